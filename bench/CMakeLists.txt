@@ -1,0 +1,17 @@
+add_executable(overlap-bench front/doctor.cpp front/main.cpp front/run.cpp front/workers.cpp)
+target_link_libraries(overlap-bench PRIVATE overlap_front)
+
+add_library(overlap_worker worker/doctor.cpp worker/sweep.cpp worker/worker.cpp)
+target_link_libraries(overlap_worker PUBLIC overlap_engine)
+
+if(OVERLAP_HAS_HOST)
+  add_executable(overlap-bench-host worker/host/main.cpp)
+  target_link_libraries(overlap-bench-host PRIVATE overlap_worker overlap_host_kernels)
+endif()
+
+if(OVERLAP_HAS_CUDA)
+  add_executable(overlap-bench-cuda worker/cuda/main.cpp)
+  target_link_libraries(overlap-bench-cuda PRIVATE overlap_worker overlap_cuda_kernels)
+  add_executable(overlap-bench-bare-cuda bare/cuda/main.cpp)
+  target_link_libraries(overlap-bench-bare-cuda PRIVATE overlap_cuda_kernels benchmark::benchmark)
+endif()

@@ -1,0 +1,99 @@
+#include "bench/worker/worker.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "harness/analysis/checkup.hpp"
+#include "harness/core/files.hpp"
+#include "harness/core/wire.hpp"
+#include "harness/ranks/launcher.hpp"
+#include "harness/report/console.hpp"
+
+namespace overlap {
+namespace {
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+void report_failure(const std::string& what) {
+  print_notice(fmt::format("rank {} on {}: {}", launcher_placement().value_or(Placement{}).rank,
+                           host_name(), what));
+}
+
+[[noreturn]] void end_at_deadline(const std::string& what) {
+  report_failure(what);
+  // The rank that is really stuck times out at about the same moment, and has the most to say.
+  std::this_thread::sleep_for(std::chrono::seconds(1));
+  std::_Exit(kExitRunFailed);
+}
+
+Machine survey(const Group& group, const Backend& backend,
+               std::map<std::string, std::string> environment) {
+  RankInfo mine = backend.describe();
+  mine.rank = group.rank();
+  mine.host = host_name();
+  mine.environment = std::move(environment);
+  mine.versions["mpi"] = Group::library_version();
+  mine.versions["overlap_bench"] = OVERLAP_VERSION;
+  Machine machine;
+  for (const std::string& text : group.all_gather(to_wire(mine)))
+    machine.push_back(rank_from_wire(text));
+  return machine;
+}
+
+int run_plan(const Group& group, Engine& engine, const Plan& plan) {
+  auto environment = recorded_environment();
+  if (plan.command == Command::doctor) engine.backend->trace_transport();
+  const Machine machine = survey(group, *engine.backend, std::move(environment));
+  const Bench bench{group, *engine.backend, engine.kernels};
+  return plan.command == Command::run ? run_sweep(bench, plan, machine)
+                                      : run_doctor(bench, plan, machine);
+}
+
+int serve(Watchdog& watchdog, const Plan& own_plan, Engine (*make_engine)(const Group&)) {
+  const Group group(watchdog);
+  Engine engine;  // outside the try: after a failure, its destructors could wait for ever
+  try {
+    // Hosts could see different files, and ranks with different plans would hang.
+    const Plan plan = plan_from_wire(group.broadcast(to_wire(own_plan)));
+    watchdog.begin("setting up the back end");
+    engine = make_engine(group);
+    const int exit_code = run_plan(group, engine, plan);
+    watchdog.begin("shutting down");
+    group.meet();
+    engine.kernels = {};
+    engine.backend.reset();
+    group.finish();
+    return exit_code;
+  } catch (const std::exception& error) {
+    report_failure(fmt::format("{} (while {})", error.what(), watchdog.phase()));
+    watchdog.begin("ending after that failure");
+    watchdog.set_timeout(5);
+    if (engine.backend) engine.backend->abandon();
+    group.abort(kExitRunFailed);
+  }
+}
+
+}  // namespace
+
+int worker_main(const std::vector<std::string>& arguments, Engine (*make_engine)(const Group&)) {
+  if (arguments.size() != 2 || arguments[0] != "--plan") {
+    print_notice("this program is started by overlap-bench; run that instead");
+    return kExitBadInput;
+  }
+  try {
+    const Plan plan = plan_from_wire(read_text_file(arguments[1], kGiB));
+    Watchdog watchdog(plan.settings.timeout_s, end_at_deadline);
+    return serve(watchdog, plan, make_engine);
+  } catch (const std::exception& error) {
+    report_failure(error.what());
+    return kExitRunFailed;
+  }
+}
+
+}  // namespace overlap

@@ -1,0 +1,52 @@
+# Everything but NVIDIA's libraries. Sets OVERLAP_HAS_HOST.
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(benchmark 1.6.1 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(tomlplusplus REQUIRED)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2)
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS CXX)
+include(CheckCXXSymbolExists)
+include(CMakePushCheckState)
+cmake_push_check_state()
+set(CMAKE_REQUIRED_LIBRARIES MPI::MPI_CXX)
+check_cxx_symbol_exists(OPEN_MPI mpi.h OVERLAP_OPEN_MPI)
+cmake_pop_check_state()
+
+find_path(FCCP_INCLUDE_DIR csv.h PATH_SUFFIXES libfccp fast-cpp-csv-parser NO_CMAKE_SYSTEM_PATH)
+find_path(FCCP_INCLUDE_DIR NAMES csv.h PATHS /usr/include/libfccp /usr/local/include/libfccp NO_DEFAULT_PATH)
+if(NOT FCCP_INCLUDE_DIR)
+  # Neither conda-forge nor PyPI packages it, and it has no releases.
+  include(FetchContent)
+  FetchContent_Declare(fccp
+    GIT_REPOSITORY https://github.com/ben-strasser/fast-cpp-csv-parser.git
+    GIT_TAG 574a9fe4d323ba63416877a4a5fe59088d37aa34)
+  FetchContent_MakeAvailable(fccp)
+  set(FCCP_INCLUDE_DIR "${fccp_SOURCE_DIR}")
+endif()
+add_library(fccp::fccp INTERFACE IMPORTED)
+target_include_directories(fccp::fccp INTERFACE "${FCCP_INCLUDE_DIR}")
+
+set(OVERLAP_HAS_HOST OFF)
+if(OVERLAP_HOST)
+  # Debian's CMake package for oneDNN demands OpenCL, which the CPU engine does not use.
+  find_path(ONEDNN_INCLUDE_DIR oneapi/dnnl/dnnl.hpp)
+  find_library(ONEDNN_LIBRARY dnnl)
+  find_package(OpenMP COMPONENTS CXX)
+  if(ONEDNN_INCLUDE_DIR AND ONEDNN_LIBRARY AND OpenMP_CXX_FOUND)
+    add_library(oneDNN::oneDNN UNKNOWN IMPORTED)
+    set_target_properties(oneDNN::oneDNN PROPERTIES
+      IMPORTED_LOCATION "${ONEDNN_LIBRARY}"
+      INTERFACE_INCLUDE_DIRECTORIES "${ONEDNN_INCLUDE_DIR}"
+      INTERFACE_LINK_LIBRARIES OpenMP::OpenMP_CXX)
+    set(OVERLAP_HAS_HOST ON)
+  elseif(NOT OVERLAP_HOST STREQUAL AUTO)
+    message(FATAL_ERROR "The host back end needs oneDNN (libdnnl-dev) and OpenMP")
+  endif()
+endif()

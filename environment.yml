@@ -1,0 +1,31 @@
+# A second toolchain that needs no root. scripts/test-conda builds and tests in it.
+name: overlap-bench
+channels:
+  - conda-forge
+dependencies:
+  - cuda-version=12.9
+  - cuda-nvcc
+  - cuda-cudart-dev
+  - cuda-nvtx-dev
+  - libcublas-dev
+  - cudnn
+  - nccl
+  - openmpi=5
+  - onednn=3
+  - gxx=13
+  - gcc=13
+  - cmake
+  - ninja
+  - git
+  - pkg-config
+  - libhwloc
+  - benchmark
+  - cli11
+  - eigen
+  - fmt
+  - nlohmann_json
+  - tomlplusplus
+  - gtest
+  - gmock
+  - python
+  - pytest

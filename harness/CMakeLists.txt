@@ -1,0 +1,84 @@
+# Needs neither MPI nor CUDA, so the front program starts on any login node.
+add_library(overlap_front
+  analysis/checkup_machine.cpp
+  analysis/checkup_measured.cpp
+  analysis/figures.cpp
+  analysis/ranking.cpp
+  analysis/reduce_round.cpp
+  analysis/statistics.cpp
+  analysis/stopping.cpp
+  analysis/summary.cpp
+  config/command_line.cpp
+  config/config_file.cpp
+  config/csv_config.cpp
+  config/expand.cpp
+  config/request.cpp
+  config/settings.cpp
+  config/toml_config.cpp
+  core/axes.cpp
+  core/compute_spec.cpp
+  core/csv.cpp
+  core/data_type.cpp
+  core/files.cpp
+  core/json.cpp
+  core/load_spec.cpp
+  core/machine.cpp
+  core/messages.cpp
+  core/sample.cpp
+  core/text.cpp
+  core/units.cpp
+  ranks/launcher.cpp
+  report/conclusion.cpp
+  report/console.cpp
+  report/report.cpp
+  report/series_table.cpp
+  report/text_table.cpp
+  results/google_benchmark.cpp
+  results/manifest.cpp
+  results/result_folder.cpp
+  results/saved_run.cpp
+  results/summary_table.cpp
+  results/table.cpp)
+target_link_libraries(overlap_front
+  PUBLIC overlap_options
+  PRIVATE benchmark::benchmark CLI11::CLI11 Eigen3::Eigen fccp::fccp nlohmann_json::nlohmann_json
+          tomlplusplus::tomlplusplus)
+set_source_files_properties(ranks/launcher.cpp PROPERTIES COMPILE_DEFINITIONS
+  "OVERLAP_MPIEXEC=\"${MPIEXEC_EXECUTABLE}\";OVERLAP_OPEN_MPI=$<BOOL:${OVERLAP_OPEN_MPI}>")
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)  # csv.h shortens file names on purpose
+  set_source_files_properties(core/csv.cpp PROPERTIES COMPILE_OPTIONS -Wno-stringop-truncation)
+endif()
+
+# What both workers share.
+add_library(overlap_engine
+  backend/cold_cache.cpp
+  backend/collective.cpp
+  backend/nccl_log.cpp
+  backend/pattern.cpp
+  measure/calibration.cpp
+  measure/executor.cpp
+  measure/read_timeline.cpp
+  measure/schedule.cpp
+  measure/series.cpp
+  ranks/binding.cpp
+  ranks/core_shares.cpp
+  ranks/group.cpp
+  ranks/watchdog.cpp)
+target_link_libraries(overlap_engine PUBLIC overlap_front PRIVATE MPI::MPI_CXX PkgConfig::hwloc)
+
+add_library(overlap_host_backend backend/host/host_backend.cpp backend/host/host_streams.cpp)
+target_link_libraries(overlap_host_backend PUBLIC overlap_engine PRIVATE MPI::MPI_CXX)
+
+if(OVERLAP_HAS_CUDA)
+  add_library(overlap_cuda_backend
+    backend/cuda/cuda_backend.cpp
+    backend/cuda/cuda_check.cpp
+    backend/cuda/cuda_memory.cpp
+    backend/cuda/cuda_streams.cpp
+    backend/cuda/device_query.cpp
+    backend/cuda/gate_kernel.cu
+    backend/cuda/nccl_communicator.cpp
+    backend/cuda/nvml.cpp)
+  target_link_libraries(overlap_cuda_backend
+    PUBLIC overlap_engine CUDA::cudart NCCL::NCCL PRIVATE ${CMAKE_DL_LIBS})
+endif()

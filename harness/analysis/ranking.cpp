@@ -1,0 +1,38 @@
+#include "harness/analysis/ranking.hpp"
+
+#include <algorithm>
+
+namespace overlap {
+namespace {
+
+Estimate paired_ratio(const Summary& over, const Summary& under) {
+  std::vector<double> ratios;
+  for (std::size_t i = 0; i < std::min(over.rounds.size(), under.rounds.size()); ++i) {
+    ratios.push_back(over.rounds[i].overlap_us / under.rounds[i].overlap_us);
+  }
+  return estimate(ratios);
+}
+
+}  // namespace
+
+std::optional<Ranking> rank_sizes(const std::vector<Summary>& series) {
+  std::vector<const Summary*> measured;
+  for (const Summary& summary : series) {
+    if (summary.status == Status::ok) measured.push_back(&summary);
+  }
+  if (measured.empty()) return std::nullopt;
+  Ranking ranking;
+  ranking.sizes = static_cast<int>(measured.size());
+  ranking.best = std::ranges::min(
+      measured, {}, [](const Summary* summary) { return (*summary)[&Figures::overlap_us].median; });
+  for (const Summary* summary : measured) {
+    ranking.ideal_speedup =
+        std::fmax(ranking.ideal_speedup, (*summary)[&Figures::ideal_speedup].median);
+    if (summary != ranking.best && judge(paired_ratio(*summary, *ranking.best)) != Verdict::above) {
+      ranking.as_good.push_back(summary->item.size);
+    }
+  }
+  return ranking;
+}
+
+}  // namespace overlap

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+
+#include "harness/analysis/summary.hpp"
+
+namespace overlap {
+
+/// The sizes of one series, ranked by overlapped time.
+struct Ranking {
+  const Summary* best = nullptr;
+  std::vector<Bytes> as_good;  // sizes that paired rounds do not show to be slower than the best
+  int sizes = 0;
+  double ideal_speedup = kNone;  // the largest over the sizes
+};
+
+/// Nothing if no case was measured. The result points into `series`.
+std::optional<Ranking> rank_sizes(const std::vector<Summary>& series);
+
+}  // namespace overlap

@@ -1,0 +1,129 @@
+#include "harness/analysis/reduce_round.hpp"
+
+#include <span>
+
+#include "harness/analysis/statistics.hpp"
+
+namespace overlap {
+namespace {
+
+using Intervals = std::vector<Interval>;
+
+/// The times at which any of the intervals was in flight, as disjoint intervals in order.
+Intervals merged(Intervals intervals) {
+  std::ranges::sort(intervals, {}, &Interval::begin_us);
+  Intervals result;
+  for (const Interval& interval : intervals) {
+    if (!result.empty() && interval.begin_us <= result.back().end_us) {
+      result.back().end_us = std::max(result.back().end_us, interval.end_us);
+    } else {
+      result.push_back(interval);
+    }
+  }
+  return result;
+}
+
+/// Those of some disjoint, ordered intervals that share time with `window`.
+std::span<const Interval> touching(const Intervals& ordered, const Interval& window) {
+  const auto first = std::ranges::upper_bound(ordered, window.begin_us, {}, &Interval::end_us);
+  return {first,
+          std::ranges::lower_bound(first, ordered.end(), window.end_us, {}, &Interval::begin_us)};
+}
+
+double shared_us(const Intervals& ordered, const Interval& window) {
+  double shared = 0;
+  for (const Interval& interval : touching(ordered, window)) shared += interval.shared_with(window);
+  return shared;
+}
+
+/// What a lane's launches can meet: the other lane's, and the load.
+Intervals rivals(const Timeline& run, Intervals other_lane) {
+  other_lane.insert(other_lane.end(), run.pulses.begin(), run.pulses.end());
+  if (run.host_load) other_lane.push_back({0, run.end_us()});
+  return merged(std::move(other_lane));
+}
+
+std::vector<double> lengths(const Intervals& intervals) {
+  std::vector<double> result;
+  for (const Interval& interval : intervals) result.push_back(interval.length_us());
+  return result;
+}
+
+/// With nothing to meet, as in the A/A control, all launches count.
+Intervals those_that_met(Intervals launches, const Intervals& rivals) {
+  if (rivals.empty()) return launches;
+  std::erase_if(launches, [&](const Interval& launch) { return shared_us(rivals, launch) <= 0; });
+  return launches;
+}
+
+double covered_share(const Intervals& launches, const Intervals& rivals) {
+  double covered = 0;
+  double all = 0;
+  for (const Interval& launch : launches) {
+    covered += shared_us(rivals, launch);
+    all += launch.length_us();
+  }
+  return all > 0 ? covered / all : kNone;
+}
+
+/// A call that merely shares the machine makes progress while a collective is in flight. A blocked
+/// one makes none: its delay is nearly all of that time, and most of one collective's length.
+bool is_blocked(const Interval& call, double solo_us, const Intervals& collectives) {
+  const double delay_us = call.length_us() - solo_us;
+  double longest_us = 0;
+  for (const Interval& each : touching(collectives, call)) {
+    longest_us = std::max(longest_us, each.length_us());
+  }
+  const double beside_us = shared_us(collectives, call);
+  return delay_us >= 0.5 * std::max(solo_us, longest_us) && delay_us >= 0.8 * beside_us &&
+         delay_us <= 1.25 * beside_us;
+}
+
+}  // namespace
+
+Sample reduce_round(const RoundRuns& runs, const std::vector<Message>& messages) {
+  const Timeline& overlap = runs.overlap.stamped;
+  Sample sample;
+  sample.compute_us = runs.compute.plain.end_us();
+  sample.comm_us = runs.comm.plain.end_us();
+  sample.serial_us = runs.serial.plain.end_us();
+  sample.overlap_us = runs.overlap.plain.end_us();
+  sample.overlap_compute_us = runs.overlap.plain.compute_end_us;
+  sample.stamped_overlap_us = overlap.end_us();
+  sample.load_achieved = overlap.load_achieved;
+  sample.call_times_us = lengths(overlap.calls);
+  for (const ArmRuns* arm : {&runs.compute, &runs.comm, &runs.overlap}) {
+    sample.starved = std::fmax(sample.starved, arm->stamped.starved_us / arm->stamped.end_us());
+  }
+
+  if (!overlap.calls.empty()) {
+    const Intervals in_flight = rivals(overlap, overlap.messages);
+    const Intervals met = those_that_met(overlap.calls, in_flight);
+    sample.solo_call_us = mean(lengths(runs.compute.stamped.calls));
+    sample.met_call_us = mean(lengths(met));
+    sample.coverage = covered_share(overlap.calls, in_flight);
+    sample.met_coverage = covered_share(met, in_flight);
+    // Two lanes of pulses are not in order, but they are copies, which hold no SMs.
+    const bool one_train = std::ranges::is_sorted(overlap.pulses, {}, &Interval::end_us) &&
+                           std::ranges::is_sorted(overlap.pulses, {}, &Interval::begin_us);
+    sample.blocked_calls =
+        static_cast<double>(std::ranges::count_if(met, [&](const Interval& call) {
+          return is_blocked(call, sample.solo_call_us, overlap.messages) ||
+                 (one_train && is_blocked(call, sample.solo_call_us, overlap.pulses));
+        }));
+  }
+
+  if (!messages.empty()) {
+    Intervals alone = runs.comm.stamped.messages;
+    Intervals beside = overlap.messages;
+    if (messages.back().bytes != messages.front().bytes) {  // a short last one would bias the means
+      alone.pop_back();
+      beside.pop_back();
+    }
+    sample.solo_message_us = mean(lengths(alone));
+    sample.met_message_us = mean(lengths(those_that_met(beside, rivals(overlap, overlap.calls))));
+  }
+  return sample;
+}
+
+}  // namespace overlap

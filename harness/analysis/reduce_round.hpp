@@ -1,0 +1,13 @@
+#pragma once
+
+#include "harness/core/messages.hpp"
+#include "harness/core/sample.hpp"
+#include "harness/core/timeline.hpp"
+
+namespace overlap {
+
+/// One rank's sample from the runs of one round, in which the comm and overlap arms sent
+/// `messages`.
+Sample reduce_round(const RoundRuns& runs, const std::vector<Message>& messages);
+
+}  // namespace overlap

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "harness/core/names.hpp"
+#include "harness/core/units.hpp"
+
+// Every function here leaves out values that do not apply, and gives kNone if none are left.
+namespace overlap {
+
+double mean(const std::vector<double>& values);
+double median(std::vector<double> values);
+/// By nearest rank; `share` 1 is the maximum.
+double percentile(std::vector<double> values, double share);
+
+struct Estimate {
+  double median = kNone;
+  double lo = kNone;  // a 95% interval; none exists below 6 values
+  double hi = kNone;
+  int count = 0;
+};
+
+/// The interval comes from order statistics, so it assumes nothing about the distribution.
+Estimate estimate(std::vector<double> values);
+
+inline constexpr int kLeastRounds = 10;
+
+/// Where a ratio stands against 1.
+enum class Verdict { none, above, below, tied, inconclusive };
+
+/// A difference needs 10 rounds, an interval that excludes 1 and a median over 2% from it. Without
+/// one, the ratio is tied if the whole interval is within 5% of 1.
+Verdict judge(const Estimate& ratio);
+
+inline bool differs(Verdict verdict) {
+  return verdict == Verdict::above || verdict == Verdict::below;
+}
+
+}  // namespace overlap

@@ -1,0 +1,95 @@
+#include "harness/analysis/summary.hpp"
+
+#include <algorithm>
+
+#include "harness/core/axes.hpp"
+#include "harness/core/messages.hpp"
+
+namespace overlap {
+namespace {
+
+std::vector<Flag> flags_of(const Summary& summary, const RunFacts& facts) {
+  const auto typical = [&](Figure figure) { return summary[figure].median; };
+  const bool measured = summary.status == Status::ok;
+  const std::pair<Flag, bool> tests[] = {
+      {Flag::simulated, facts.simulated},
+      {Flag::shared_gpu, measured && facts.shared_gpu},
+      {Flag::oversubscribed, measured && facts.shared_cores},
+      // A simulated device's clock has no bearing on the host's.
+      {Flag::launch_bound, !facts.simulated && typical(&Figures::starved) > 0.05},
+      {Flag::blocked, typical(&Figures::blocked_calls) >= 1},
+      {Flag::diluted, typical(&Figures::message_us) < 3 * typical(&Figures::call_us) &&
+                          typical(&Figures::met_coverage) < 0.9},
+      {Flag::stamps, differs(judge(summary[&Figures::stamp_ratio]))},
+  };
+  std::vector<Flag> flags;
+  for (const auto& [flag, holds] : tests) {
+    if (holds) flags.push_back(flag);
+  }
+  return flags;
+}
+
+void add_tails(Summary& summary, const std::vector<Round>& rounds) {
+  std::vector<double> call_times;
+  std::vector<std::vector<double>> slowdowns(rounds.front().size());
+  for (const Round& round : rounds) {
+    for (std::size_t rank = 0; rank < round.size(); ++rank) {
+      const Sample& sample = round[rank];
+      call_times.insert(call_times.end(), sample.call_times_us.begin(), sample.call_times_us.end());
+      slowdowns[rank].push_back(sample.met_call_us / sample.solo_call_us);
+    }
+  }
+  summary.call_p99_us = percentile(call_times, 0.99);
+  summary.call_max_us = percentile(call_times, 1);
+  for (std::size_t rank = 0; rank < slowdowns.size(); ++rank) {
+    const double slowdown = median(slowdowns[rank]);
+    if (applies(slowdown) && !(slowdown <= summary.worst_rank_slowdown)) {
+      summary.worst_rank = static_cast<double>(rank);
+      summary.worst_rank_slowdown = slowdown;
+    }
+  }
+}
+
+}  // namespace
+
+RunFacts facts_of(const Machine& machine, BackendKind backend, bool checked) {
+  return {.backend = backend,
+          .ranks = static_cast<int>(machine.size()),
+          .processor = processor_name(machine),
+          .simulated = is_simulated(machine),
+          .shared_cores = ranks_share_cores(machine),
+          .shared_gpu = ranks_share_a_gpu(machine),
+          .checked = checked};
+}
+
+bool Summary::has(Flag flag) const { return std::ranges::count(flags, flag) > 0; }
+
+Summary summarise(const Measurement& measurement, const RunFacts& facts) {
+  const Case& item = measurement.item;
+  Summary summary{.item = item,
+                  .status = measurement.status,
+                  .reason = measurement.reason,
+                  .calls = measurement.calls,
+                  .notes = measurement.notes,
+                  .rounds = figures_of(measurement.rounds)};
+  if (!measurement.rounds.empty()) add_tails(summary, measurement.rounds);
+  if (const auto sent = cut_messages(item.collective, item.size, item.total, facts.ranks);
+      !sent.empty()) {
+    summary.bytes_sent = static_cast<double>(sent.back().offset + sent.back().bytes);
+  }
+  summary.flags = flags_of(summary, facts);
+  return summary;
+}
+
+std::vector<std::vector<Summary>> split_into_series(const std::vector<Summary>& summaries) {
+  std::vector<std::vector<Summary>> series;
+  for (const Summary& summary : summaries) {
+    if (series.empty() || series_name(series.back().back().item) != series_name(summary.item)) {
+      series.emplace_back();
+    }
+    series.back().push_back(summary);
+  }
+  return series;
+}
+
+}  // namespace overlap

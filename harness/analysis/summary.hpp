@@ -1,0 +1,60 @@
+#pragma once
+
+#include "harness/analysis/figures.hpp"
+#include "harness/core/machine.hpp"
+
+namespace overlap {
+
+/// What every result of a run shares.
+struct RunFacts {
+  BackendKind backend = BackendKind::host;
+  int ranks = 1;
+  std::string processor;
+  bool simulated = false;
+  bool shared_cores = false;
+  bool shared_gpu = false;
+  bool checked = true;
+};
+
+RunFacts facts_of(const Machine& machine, BackendKind backend, bool checked);
+
+enum class Flag { simulated, shared_gpu, oversubscribed, launch_bound, blocked, diluted, stamps };
+
+template <>
+inline Names<Flag> names() {
+  using enum Flag;
+  return {"flag",
+          {{"simulated", simulated},
+           {"shared-gpu", shared_gpu},
+           {"oversubscribed", oversubscribed},
+           {"launch-bound", launch_bound},
+           {"blocked", blocked},
+           {"diluted", diluted},
+           {"stamp-sensitive", stamps}}};
+}
+
+struct Summary {
+  Case item;
+  Status status = Status::ok;
+  std::string reason;
+  int calls = 0;
+  std::vector<std::string> notes;
+  std::vector<Figures> rounds;
+  std::vector<Flag> flags;
+  double bytes_sent = kNone;  // in the comm arm
+  double call_p99_us = kNone;
+  double call_max_us = kNone;
+  double worst_rank = kNone;
+  double worst_rank_slowdown = kNone;
+
+  Estimate operator[](Figure figure) const { return estimate(rounds, figure); }
+  bool has(Flag flag) const;
+  double algbw_gb_per_s(double comm_us) const { return bytes_sent / comm_us / 1000; }
+};
+
+Summary summarise(const Measurement& measurement, const RunFacts& facts);
+
+/// Neighbours that differ in size alone.
+std::vector<std::vector<Summary>> split_into_series(const std::vector<Summary>& summaries);
+
+}  // namespace overlap

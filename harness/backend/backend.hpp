@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "harness/backend/streams.hpp"
+#include "harness/core/case.hpp"
+#include "harness/core/machine.hpp"
+
+namespace overlap {
+
+/// Memory where the kernels run. Reads and writes are complete on return; use them between runs.
+class Buffer {
+ public:
+  virtual ~Buffer() = default;
+  virtual std::byte* data() const = 0;
+  virtual Bytes size() const = 0;
+  virtual void write(Bytes offset, std::span<const std::byte> bytes) = 0;
+  virtual void read(Bytes offset, std::span<std::byte> bytes) const = 0;
+  /// Sets every bit, which is a NaN in each data type, so that a check sees what was not written.
+  virtual void poison() = 0;
+};
+
+/// One out-of-place collective. Reductions are sums.
+struct CollectiveCall {
+  CollectiveKind kind;
+  DataType type;
+  Progress progress;
+  const std::byte* send;
+  std::byte* receive;
+  std::size_t count;  // elements: all of them for all-reduce, otherwise one rank's share
+};
+
+struct BackendTraits {
+  /// Whether a stamp between launches can change the time. If so, arms are also run without them.
+  bool stamps_cost_time = false;
+  double least_compute_us = 0;  // for `--calls auto`
+  Bytes cache_bytes = 0;
+  Bytes memory_bytes = 0;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual BackendTraits traits() const = 0;
+  /// The CPU, the device and the library versions; the caller fills in the rest.
+  virtual RankInfo describe() const = 0;
+  /// Sets up the collectives. All ranks call this together.
+  virtual void connect() = 0;
+  /// How the collectives travel, where that was asked for before connect() and can be told.
+  virtual void trace_transport() {}
+  virtual std::vector<std::string> transports() const { return {}; }
+
+  virtual Streams& streams() = 0;
+  virtual std::unique_ptr<Buffer> allocate(Bytes bytes) = 0;
+
+  /// Throws Unsupported if this back end cannot run the case's collective.
+  virtual void require_collective(const Case& item) const = 0;
+  /// Enqueues on the comm lane.
+  virtual void launch_collective(const CollectiveCall& call) = 0;
+
+  /// After a failure: lets go of whatever could keep the device or a peer waiting.
+  virtual void abandon() noexcept {}
+};
+
+}  // namespace overlap

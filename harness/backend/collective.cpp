@@ -1,0 +1,74 @@
+#include "harness/backend/collective.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <random>
+
+namespace overlap {
+
+Collective::Collective(Backend& backend, const Case& item, int rank, int ranks)
+    : backend_(backend),
+      item_(item),
+      rank_(static_cast<std::size_t>(rank)),
+      ranks_(static_cast<std::size_t>(ranks)) {
+  std::vector<float> sum(Pattern::kPeriod);
+  for (std::size_t sender = 0; sender < ranks_; ++sender) {
+    const std::vector<float> values = contribution(sender);
+    std::ranges::transform(sum, values, sum.begin(), std::plus());
+    if (!reduces()) expected_.emplace_back(item.dtype, values);
+  }
+  if (reduces()) expected_.emplace_back(item.dtype, sum);
+  const auto elements = static_cast<std::int64_t>(item.total / element_bytes(item.dtype));
+  send_ = Pattern(item.dtype, contribution(rank_)).make_buffer(backend, elements);
+  receive_ = backend.allocate(send_->size());
+}
+
+bool Collective::reduces() const {
+  return item_.collective == CollectiveKind::all_reduce ||
+         item_.collective == CollectiveKind::reduce_scatter;
+}
+
+std::vector<float> Collective::contribution(std::size_t rank) const {
+  constexpr std::size_t kLargestExact = 256;  // in bf16
+  const std::size_t choices = std::max<std::size_t>(1, kLargestExact / ranks_) + 1;
+  // Past 256 ranks, they take turns to contribute.
+  const std::size_t turns = (ranks_ + kLargestExact - 1) / kLargestExact;
+  std::mt19937 engine(static_cast<std::uint32_t>(rank));
+  std::vector<float> values(Pattern::kPeriod);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = i % turns == rank % turns ? static_cast<float>(engine() % choices) : 0;
+  }
+  return values;
+}
+
+void Collective::launch(const Message& message) {
+  const std::size_t elements = message.bytes / element_bytes(item_.dtype);
+  const bool whole = item_.collective == CollectiveKind::all_reduce;
+  backend_.launch_collective({item_.collective, item_.dtype, item_.progress,
+                              send_->data() + message.offset, receive_->data() + message.offset,
+                              whole ? elements : elements / ranks_});
+}
+
+std::string Collective::find_error(const std::vector<Message>& messages) const {
+  const Bytes width = element_bytes(item_.dtype);
+  const bool whole = item_.collective == CollectiveKind::all_reduce;
+  const bool scatters = !whole && item_.collective != CollectiveKind::all_gather;
+  for (const Message& message : messages) {
+    const std::size_t start = message.offset / width;
+    const std::size_t count = message.bytes / width / (whole ? 1 : ranks_);
+    const std::size_t phase = start + (scatters ? rank_ * count : 0);
+    for (std::size_t part = 0; part < expected_.size(); ++part) {
+      const std::size_t first = start + part * count;
+      if (const auto wrong = expected_[part].first_difference(*receive_, first, count, phase)) {
+        return fmt::format(
+            "{} left {} at element {}, where {} is right", name_of(item_.collective),
+            read_element(*receive_, item_.dtype, static_cast<std::int64_t>(first + *wrong)),
+            first + *wrong, expected_[part].at(static_cast<std::int64_t>(phase + *wrong)));
+      }
+    }
+  }
+  return "";
+}
+
+}  // namespace overlap

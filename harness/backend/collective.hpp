@@ -1,0 +1,32 @@
+#pragma once
+
+#include "harness/backend/pattern.hpp"
+#include "harness/core/messages.hpp"
+
+namespace overlap {
+
+/// A series' collective with its buffers. Each message has its own part of them, as gradients do.
+/// The inputs are small integers and never change, so every sum is exact in every data type.
+class Collective {
+ public:
+  Collective(Backend& backend, const Case& item, int rank, int ranks);
+
+  void launch(const Message& message);
+  void poison_output() { receive_->poison(); }
+  /// Describes the first wrong element that these messages left, or is empty.
+  std::string find_error(const std::vector<Message>& messages) const;
+
+ private:
+  std::vector<float> contribution(std::size_t rank) const;
+  bool reduces() const;
+
+  Backend& backend_;
+  Case item_;
+  std::size_t rank_;
+  std::size_t ranks_;
+  std::vector<Pattern> expected_;  // the sum, or what each rank sends
+  std::unique_ptr<Buffer> send_;
+  std::unique_ptr<Buffer> receive_;
+};
+
+}  // namespace overlap

@@ -1,0 +1,81 @@
+#include "harness/backend/cuda/cuda_backend.hpp"
+
+#include <fmt/format.h>
+#include <sys/mman.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "harness/backend/cuda/device_query.hpp"
+#include "harness/backend/nccl_log.hpp"
+
+namespace overlap {
+namespace {
+
+std::string path_of(const Descriptor& file) { return fmt::format("/proc/self/fd/{}", file.get()); }
+
+}  // namespace
+
+CudaBackend::CudaBackend(const Group& group, std::map<std::string, std::string> versions)
+    : group_(group) {
+  const int device = choose_device(group);
+  properties_ = device_properties(device);
+  info_.device = describe_device(device);
+  // Also a meeting: no rank makes a context before all have counted their GPU's users.
+  info_.cpu = bind_to_cores(group, info_.device.numa_node).cpu;
+  info_.versions = std::move(versions);
+  info_.versions.merge(cuda_versions());
+
+  OVERLAP_CHECK(cudaSetDevice, device);
+  // Before NCCL makes its own streams, so that each lane gets a hardware queue to itself.
+  streams_ = std::make_unique<CudaStreams>(group.watchdog(), [this] {
+    if (communicator_) communicator_->poll();
+  });
+}
+
+BackendTraits CudaBackend::traits() const {
+  return {.stamps_cost_time = true,
+          .least_compute_us = 2'000,
+          .cache_bytes = static_cast<Bytes>(properties_.l2CacheSize),
+          .memory_bytes = properties_.totalGlobalMem};
+}
+
+RankInfo CudaBackend::describe() const {
+  RankInfo info = info_;
+  info.versions["nccl"] = NcclCommunicator::version();
+  return info;
+}
+
+void CudaBackend::connect() {
+  if (group_.size() > 1) communicator_ = std::make_unique<NcclCommunicator>(group_);
+}
+
+void CudaBackend::trace_transport() {
+  nccl_log_ = std::make_unique<Descriptor>(memfd_create("nccl-log", MFD_CLOEXEC));
+  if (!nccl_log_->valid()) throw RunError("cannot keep NCCL's log: " + system_reason());
+  setenv("NCCL_DEBUG", "INFO", 1);
+  setenv("NCCL_DEBUG_SUBSYS", "INIT,P2P,SHM,NET", 1);
+  setenv("NCCL_DEBUG_FILE", path_of(*nccl_log_).c_str(), 1);
+}
+
+std::vector<std::string> CudaBackend::transports() const {
+  std::ostringstream log;
+  if (nccl_log_) log << std::ifstream(path_of(*nccl_log_)).rdbuf();
+  return transports_in_log(log.str());
+}
+
+std::unique_ptr<Buffer> CudaBackend::allocate(Bytes bytes) {
+  return std::make_unique<DeviceBuffer>(bytes, stream(Lane::compute));
+}
+
+void CudaBackend::launch_collective(const CollectiveCall& call) {
+  communicator_->launch(call, stream(Lane::comm));
+}
+
+void CudaBackend::abandon() noexcept {
+  device_abandoned = true;
+  streams_->open_gate();
+  if (communicator_) communicator_->abort();
+}
+
+}  // namespace overlap

@@ -1,0 +1,98 @@
+#include "harness/backend/cuda/cuda_streams.hpp"
+
+#include <nvtx3/nvToolsExt.h>
+
+#include <thread>
+
+namespace overlap {
+
+CudaStreams::CudaStreams(Watchdog& watchdog, std::function<void()> poll_peers)
+    : watchdog_(watchdog),
+      poll_peers_(std::move(poll_peers)),
+      flags_(allocate_pinned(sizeof(GateFlags))) {
+  for (auto& stream : streams_) {
+    OVERLAP_CREATE(stream, cudaStreamCreateWithFlags, cudaStreamNonBlocking);
+  }
+  // Loading a kernel can synchronise the device, so the gate's first launch finds it open.
+  open_gate();
+  launch_gate();
+  OVERLAP_CHECK(cudaStreamSynchronize, lane(Lane::compute));
+}
+
+// A full launch queue would block the very thread that has to open the gate. Queues hold about a
+// thousand entries, and one library call can take several.
+std::size_t CudaStreams::gate_capacity() const { return 64; }
+
+void CudaStreams::launch_gate() {
+  constexpr std::uint64_t kLimitNs = 2'000'000'000;
+  // Under unified addressing, mapped memory has the same address on the device.
+  GateArguments arguments{flags(), kLimitNs};
+  void* pointers[] = {&arguments};
+  OVERLAP_CHECK(cudaLaunchKernel, gate_kernel(), dim3(1), dim3(1), pointers, 0,
+                lane(Lane::compute));
+}
+
+void CudaStreams::begin(const std::string& label, std::size_t marks, bool gated) {
+  while (events_.size() < marks) {
+    MarkEvents& events = events_.emplace_back();
+    OVERLAP_CREATE(events.timed, cudaEventCreateWithFlags, cudaEventDefault);
+    OVERLAP_CREATE(events.untimed, cudaEventCreateWithFlags, cudaEventDisableTiming);
+  }
+  stamped_.assign(marks, false);
+  nvtxRangePushA(label.c_str());
+  flags()->timed_out = 0;
+  if (gated) {
+    flags()->open = 0;
+    launch_gate();
+  }
+  stamp(Lane::compute, kOrigin);
+}
+
+void CudaStreams::stamp(Lane lane, Mark mark) {
+  stamped_[mark] = true;
+  OVERLAP_CHECK(cudaEventRecord, events_[mark].timed.get(), this->lane(lane));
+}
+
+void CudaStreams::signal(Lane lane, Mark mark) {
+  OVERLAP_CHECK(cudaEventRecord, events_[mark].untimed.get(), this->lane(lane));
+}
+
+void CudaStreams::wait(Lane lane, Mark mark) {
+  const Event& event = stamped_[mark] ? events_[mark].timed : events_[mark].untimed;
+  OVERLAP_CHECK(cudaStreamWaitEvent, this->lane(lane), event.get(), 0);
+}
+
+void CudaStreams::await(Lane lane) {
+  watchdog_.waiting_for(lane == Lane::comm
+                            ? "a collective to finish (a peer may never have joined it)"
+                            : "the GPU's kernels to finish");
+  while (true) {
+    const cudaError_t status = cudaStreamQuery(this->lane(lane));
+    if (status != cudaErrorNotReady) {
+      check_status(status, "cudaStreamQuery");
+      break;
+    }
+    poll_peers_();
+    std::this_thread::yield();
+  }
+  watchdog_.waiting_for("");
+}
+
+std::optional<std::vector<double>> CudaStreams::finish() {
+  // The comm lane first: a stuck collective also holds up kernels, and is the better thing to name.
+  for (const Lane lane : {Lane::comm, Lane::compute, Lane::load, Lane::second_load}) await(lane);
+  poll_peers_();
+  nvtxRangePop();
+  if (flags()->timed_out != 0) return std::nullopt;
+  std::vector<double> times(stamped_.size(), kNone);
+  for (Mark mark = 0; mark < times.size(); ++mark) {
+    if (!stamped_[mark]) continue;
+    float milliseconds = 0;
+    OVERLAP_CHECK(cudaEventElapsedTime, &milliseconds, events_[kOrigin].timed.get(),
+                  events_[mark].timed.get());
+    times[mark] = 1000.0 * milliseconds;
+  }
+  return times;
+}
+
+}  // namespace overlap

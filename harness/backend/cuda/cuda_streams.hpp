@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <functional>
+
+#include "harness/backend/cuda/cuda_memory.hpp"
+#include "harness/backend/cuda/gate_kernel.hpp"
+#include "harness/backend/streams.hpp"
+
+namespace overlap {
+
+/// Non-blocking streams and events. The gate is a kernel ahead of the origin event, so it has left
+/// the GPU before any work starts.
+class CudaStreams final : public Streams {
+ public:
+  /// `poll_peers` is called while waiting, and throws if a collective can no longer finish.
+  CudaStreams(Watchdog& watchdog, std::function<void()> poll_peers);
+
+  cudaStream_t lane(Lane lane) const { return streams_[static_cast<std::size_t>(lane)].get(); }
+
+  std::size_t gate_capacity() const override;
+  void begin(const std::string& label, std::size_t marks, bool gated) override;
+  void open_gate() final { flags()->open = 1; }
+  void stamp(Lane lane, Mark mark) override;
+  void signal(Lane lane, Mark mark) override;
+  void wait(Lane lane, Mark mark) override;
+  std::optional<std::vector<double>> finish() override;
+
+ private:
+  using Event = Owned<cudaEvent_t, cudaEventDestroy>;
+  struct MarkEvents {
+    Event timed;
+    Event untimed;
+  };
+
+  volatile GateFlags* flags() const { return static_cast<volatile GateFlags*>(flags_.get()); }
+  void launch_gate();
+  void await(Lane lane);
+
+  Watchdog& watchdog_;
+  std::function<void()> poll_peers_;
+  std::array<Owned<cudaStream_t, cudaStreamDestroy>, kLaneCount> streams_;
+  PinnedMemory flags_;
+  std::vector<MarkEvents> events_;  // grows to the longest run so far
+  std::vector<bool> stamped_;       // for each mark of this run
+};
+
+}  // namespace overlap

@@ -1,0 +1,106 @@
+#include "harness/backend/cuda/device_query.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "harness/backend/cuda/cuda_check.hpp"
+#include "harness/backend/cuda/nvml.hpp"
+#include "harness/core/files.hpp"
+#include "harness/core/text.hpp"
+
+namespace overlap {
+namespace {
+
+std::string cuda_version_text(int code) {
+  return fmt::format("{}.{}", code / 1000, code % 1000 / 10);
+}
+
+std::string bus_id_of(int device) {
+  std::array<char, 32> text{};
+  OVERLAP_CHECK(cudaDeviceGetPCIBusId, text.data(), static_cast<int>(text.size()), device);
+  return lower(text.data());
+}
+
+std::string what_is_missing(cudaError_t status) {
+  int driver = 0;
+  OVERLAP_CHECK(cudaDriverGetVersion, &driver);
+  if (driver == 0) {
+    return "no NVIDIA driver was found (libcuda.so.1). Install one, or in a container pass --gpus "
+           "all";
+  }
+  if (status == cudaErrorInsufficientDriver) {
+    return fmt::format(
+        "the NVIDIA driver supports CUDA {}, and this build needs {}. Update the "
+        "driver, or build with an older toolkit",
+        cuda_version_text(driver), cuda_version_text(CUDART_VERSION));
+  }
+  if (status == cudaErrorNoDevice || status == cudaSuccess) {
+    return "the NVIDIA driver shows no GPU. Check nvidia-smi and CUDA_VISIBLE_DEVICES";
+  }
+  return fmt::format("cudaGetDeviceCount failed: {}", cudaGetErrorString(status));
+}
+
+}  // namespace
+
+int count_devices() {
+  int count = 0;  // left unwritten where there is no driver
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status != cudaSuccess || count == 0) {
+    fail_device("the cuda back end cannot run: " + what_is_missing(status) +
+                ". --backend host measures the CPU instead");
+  }
+  return count;
+}
+
+int choose_device(const Group& group) {
+  const int count = count_devices();
+  if (count == 1) return 0;  // srun may show each task its own
+  if (std::ssize(group.local_ranks()) > count) {
+    fail_device(fmt::format("{} ranks are on this host, but only {} GPUs are visible",
+                            group.local_ranks().size(), count));
+  }
+  return group.local_rank();
+}
+
+cudaDeviceProp device_properties(int device) {
+  cudaDeviceProp properties{};
+  OVERLAP_CHECK(cudaGetDeviceProperties, &properties, device);
+  return properties;
+}
+
+DeviceInfo describe_device(int device) {
+  const cudaDeviceProp properties = device_properties(device);
+  DeviceInfo info;
+  info.name = properties.name;
+  info.bus_id = bus_id_of(device);
+  info.compute_capability = fmt::format("{}.{}", properties.major, properties.minor);
+  info.sms = properties.multiProcessorCount;
+  info.other_processes = count_gpu_processes(info.bus_id);
+  const std::string node = read_first_line("/sys/bus/pci/devices/" + info.bus_id + "/numa_node");
+  if (!node.empty()) info.numa_node = std::stoi(node);
+  const int count = count_devices();
+  for (int other = 0; other < count; ++other) {
+    if (other == device) continue;
+    int reachable = 0;
+    OVERLAP_CHECK(cudaDeviceCanAccessPeer, &reachable, device, other);
+    info.visible.push_back(bus_id_of(other));
+    if (reachable != 0) info.peers.push_back(info.visible.back());
+  }
+  return info;
+}
+
+std::map<std::string, std::string> cuda_versions() {
+  int runtime = 0;
+  int driver = 0;
+  OVERLAP_CHECK(cudaRuntimeGetVersion, &runtime);
+  OVERLAP_CHECK(cudaDriverGetVersion, &driver);
+  std::map<std::string, std::string> versions = {{"cuda_runtime", cuda_version_text(runtime)},
+                                                 {"cuda_driver", cuda_version_text(driver)}};
+  if (const std::string release = driver_release(); !release.empty()) {
+    versions["nvidia_driver"] = release;
+  }
+  return versions;
+}
+
+}  // namespace overlap

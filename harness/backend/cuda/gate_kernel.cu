@@ -1,0 +1,18 @@
+#include "harness/backend/cuda/gate_kernel.hpp"
+#include "harness/backend/cuda/global_timer.cuh"
+
+namespace overlap {
+
+__global__ void wait_at_gate(GateArguments arguments) {
+  const std::uint64_t start = global_timer_ns();
+  while (arguments.flags->open == 0) {
+    if (global_timer_ns() - start > arguments.limit_ns) {
+      arguments.flags->timed_out = 1;
+      return;
+    }
+  }
+}
+
+const void* gate_kernel() { return reinterpret_cast<const void*>(wait_at_gate); }
+
+}  // namespace overlap

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+
+namespace overlap {
+
+/// In mapped host memory.
+struct GateFlags {
+  int open;
+  int timed_out;
+};
+
+struct GateArguments {
+  volatile GateFlags* flags;
+  std::uint64_t limit_ns;
+};
+
+/// For cudaLaunchKernel: one thread that spins until `open` is set, or sets `timed_out` at the
+/// limit.
+const void* gate_kernel();
+
+}  // namespace overlap

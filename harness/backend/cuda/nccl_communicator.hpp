@@ -1,0 +1,32 @@
+#pragma once
+
+#include <nccl.h>
+
+#include "harness/backend/backend.hpp"
+#include "harness/backend/cuda/cuda_check.hpp"
+#include "harness/ranks/group.hpp"
+
+namespace overlap {
+
+/// A blocking communicator: on a non-blocking one, an event recorded after a collective can come
+/// before its kernel.
+class NcclCommunicator {
+ public:
+  /// All ranks call this together.
+  explicit NcclCommunicator(const Group& group);
+
+  void launch(const CollectiveCall& call, cudaStream_t stream);
+  /// Throws if NCCL has met an error in the background.
+  void poll() const;
+  void abort() noexcept;
+
+  static std::string version();
+
+ private:
+  void launch_all_to_all(const CollectiveCall& call, cudaStream_t stream);
+
+  int ranks_;
+  Owned<ncclComm_t, ncclCommDestroy> handle_;
+};
+
+}  // namespace overlap

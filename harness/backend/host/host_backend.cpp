@@ -1,0 +1,118 @@
+#include "harness/backend/host/host_backend.hpp"
+
+#include <climits>
+
+#include "harness/backend/host/host_buffer.hpp"
+#include "harness/ranks/mpi_check.hpp"
+
+namespace overlap {
+namespace {
+
+MPI_Datatype mpi_type(DataType type) { return type == DataType::fp32 ? MPI_FLOAT : MPI_UINT16_T; }
+
+/// The blocking calls spin inside MPI, and match a bare loop; polling the non-blocking ones is
+/// slower.
+void run_spinning(const CollectiveCall& call, MPI_Comm peers) {
+  const int count = static_cast<int>(call.count);
+  MPI_Datatype type = mpi_type(call.type);
+  switch (call.kind) {
+    case CollectiveKind::all_reduce:
+      return OVERLAP_MPI(MPI_Allreduce, call.send, call.receive, count, type, MPI_SUM, peers);
+    case CollectiveKind::all_gather:
+      return OVERLAP_MPI(MPI_Allgather, call.send, count, type, call.receive, count, type, peers);
+    case CollectiveKind::reduce_scatter:
+      return OVERLAP_MPI(MPI_Reduce_scatter_block, call.send, call.receive, count, type, MPI_SUM,
+                         peers);
+    case CollectiveKind::all_to_all:
+      return OVERLAP_MPI(MPI_Alltoall, call.send, count, type, call.receive, count, type, peers);
+    case CollectiveKind::none: break;
+  }
+}
+
+void start(const CollectiveCall& call, MPI_Comm peers, MPI_Request* request) {
+  const int count = static_cast<int>(call.count);
+  MPI_Datatype type = mpi_type(call.type);
+  switch (call.kind) {
+    case CollectiveKind::all_reduce:
+      return OVERLAP_MPI(MPI_Iallreduce, call.send, call.receive, count, type, MPI_SUM, peers,
+                         request);
+    case CollectiveKind::all_gather:
+      return OVERLAP_MPI(MPI_Iallgather, call.send, count, type, call.receive, count, type, peers,
+                         request);
+    case CollectiveKind::reduce_scatter:
+      return OVERLAP_MPI(MPI_Ireduce_scatter_block, call.send, call.receive, count, type, MPI_SUM,
+                         peers, request);
+    case CollectiveKind::all_to_all:
+      return OVERLAP_MPI(MPI_Ialltoall, call.send, count, type, call.receive, count, type, peers,
+                         request);
+    case CollectiveKind::none: break;
+  }
+}
+
+void run_sleeping(const CollectiveCall& call, MPI_Comm peers) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  start(call, peers, &request);
+  while (true) {
+    int done = 0;
+    OVERLAP_MPI(MPI_Test, &request, &done, MPI_STATUS_IGNORE);
+    if (done != 0) return;
+    std::this_thread::sleep_for(std::chrono::microseconds(20));
+  }
+}
+
+}  // namespace
+
+/// The collectives' own, apart from the one that ranks agree on. MPI_Finalize frees it.
+struct HostBackend::Communicator {
+  MPI_Comm handle = MPI_COMM_NULL;
+};
+
+HostBackend::HostBackend(const Group& group, std::map<std::string, std::string> versions)
+    : group_(group),
+      versions_(std::move(versions)),
+      binding_(bind_to_cores(group, -1)),
+      communicator_(std::make_unique<Communicator>()) {}
+
+HostBackend::~HostBackend() = default;
+
+BackendTraits HostBackend::traits() const {
+  // Threads that share a core swap every few milliseconds, so shorter arms miss the contention.
+  return {.stamps_cost_time = false,
+          .least_compute_us = 40'000,
+          .cache_bytes = binding_.cache_bytes,
+          .memory_bytes = binding_.memory_bytes};
+}
+
+RankInfo HostBackend::describe() const {
+  RankInfo info;
+  info.cpu = binding_.cpu;
+  info.versions = versions_;
+  return info;
+}
+
+void HostBackend::connect() {
+  if (group_.size() > 1) OVERLAP_MPI(MPI_Comm_dup, MPI_COMM_WORLD, &communicator_->handle);
+}
+
+std::unique_ptr<Buffer> HostBackend::allocate(Bytes bytes) {
+  return std::make_unique<HostBuffer>(bytes);
+}
+
+void HostBackend::require_collective(const Case& item) const {
+  const bool sums = item.collective == CollectiveKind::all_reduce ||
+                    item.collective == CollectiveKind::reduce_scatter;
+  if (sums && item.dtype != DataType::fp32) {
+    throw Unsupported(fmt::format("MPI has no {} sum on the CPU", name_of(item.dtype)));
+  }
+  if (item.total / element_bytes(item.dtype) > INT_MAX) {
+    throw Unsupported("MPI counts elements in an int, and the total has more");
+  }
+}
+
+void HostBackend::launch_collective(const CollectiveCall& call) {
+  streams_.lane(Lane::comm).enqueue([call, peers = communicator_->handle] {
+    (call.progress == Progress::spin ? run_spinning : run_sleeping)(call, peers);
+  });
+}
+
+}  // namespace overlap

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "harness/backend/backend.hpp"
+#include "harness/backend/host/host_streams.hpp"
+#include "harness/ranks/binding.hpp"
+
+namespace overlap {
+
+/// Threads for streams, and MPI for collectives.
+class HostBackend final : public Backend {
+ public:
+  /// `versions` names the kernels' libraries, which the back end does not know.
+  HostBackend(const Group& group, std::map<std::string, std::string> versions);
+  ~HostBackend() override;
+
+  BackendTraits traits() const override;
+  RankInfo describe() const override;
+  void connect() override;
+  Streams& streams() override { return streams_; }
+  std::unique_ptr<Buffer> allocate(Bytes bytes) override;
+  void require_collective(const Case& item) const override;
+  void launch_collective(const CollectiveCall& call) override;
+
+  HostStream& compute_stream() { return streams_.lane(Lane::compute); }
+  int cores() const { return binding_.cpu.cores; }
+
+ private:
+  struct Communicator;
+
+  const Group& group_;
+  std::map<std::string, std::string> versions_;
+  Binding binding_;  // before the streams, whose threads inherit it
+  std::unique_ptr<Communicator> communicator_;
+  HostStreams streams_;
+};
+
+}  // namespace overlap

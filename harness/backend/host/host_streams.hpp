@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "harness/backend/streams.hpp"
+
+namespace overlap {
+
+/// A long-lived thread that runs tasks in order, and sleeps when it has none.
+class HostStream {
+ public:
+  HostStream() : thread_([this] { serve(); }) {}
+  ~HostStream();
+
+  void enqueue(std::function<void()> task);
+  /// Sleeps until the queue is empty, and hands over the first exception that a task threw.
+  /// Tasks after a failed one still run, since other lanes may be waiting for their marks.
+  std::exception_ptr drain();
+  /// Runs one task to its end on the stream's thread.
+  void run(std::function<void()> task);
+
+ private:
+  void serve();
+
+  std::mutex mutex_;
+  std::condition_variable has_work_;
+  std::condition_variable is_idle_;
+  std::deque<std::function<void()>> tasks_;  // the front one is running
+  std::exception_ptr failure_;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+class HostStreams final : public Streams {
+ public:
+  ~HostStreams() override { open_gate(); }
+
+  HostStream& lane(Lane lane) { return lanes_[static_cast<std::size_t>(lane)]; }
+
+  std::size_t gate_capacity() const override { return SIZE_MAX; }
+  void begin(const std::string& label, std::size_t marks, bool gated) override;
+  void open_gate() final;
+  void stamp(Lane lane, Mark mark) override;
+  void signal(Lane lane, Mark mark) override { stamp(lane, mark); }
+  void wait(Lane lane, Mark mark) override;
+  std::optional<std::vector<double>> finish() override;
+
+ private:
+  /// Each has its own condition, so that a stamp wakes no thread that waits for another.
+  struct Event {
+    std::mutex mutex;
+    std::condition_variable changed;
+    std::optional<std::chrono::steady_clock::time_point> time;
+
+    void reach();
+    void await();
+  };
+
+  std::deque<Event> events_;
+  std::array<HostStream, kLaneCount> lanes_;
+};
+
+}  // namespace overlap

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace overlap {
+
+/// A load that copies both ways needs the second lane.
+enum class Lane { compute, comm, load, second_load };
+inline constexpr std::size_t kLaneCount = 4;
+
+/// A point in one lane that other lanes can wait for, numbered from 0 in each run.
+using Mark = std::size_t;
+inline constexpr Mark kOrigin = 0;
+
+/// One in-order stream for each lane, and the gate that lets them start together.
+class Streams {
+ public:
+  virtual ~Streams() = default;
+
+  /// How many steps may be enqueued while the gate is closed.
+  virtual std::size_t gate_capacity() const = 0;
+
+  /// Starts a run. The origin is reached when the gate opens, or at once if there is no gate.
+  virtual void begin(const std::string& label, std::size_t marks, bool gated) = 0;
+  virtual void open_gate() = 0;
+
+  /// Reaches the mark when the lane gets here, and notes the time.
+  virtual void stamp(Lane lane, Mark mark) = 0;
+  /// The same without the time, which on a GPU is cheaper.
+  virtual void signal(Lane lane, Mark mark) = 0;
+  virtual void wait(Lane lane, Mark mark) = 0;
+
+  /// Waits for every lane, and returns each stamp's microseconds from the origin. Returns nothing
+  /// if the gate gave up waiting, which voids the run.
+  virtual std::optional<std::vector<double>> finish() = 0;
+};
+
+}  // namespace overlap

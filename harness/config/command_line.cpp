@@ -1,0 +1,145 @@
+#include "harness/config/command_line.hpp"
+
+#include <fmt/format.h>
+#include <CLI/CLI.hpp>
+
+#include <algorithm>
+
+#include "harness/config/config_file.hpp"
+#include "harness/config/expand.hpp"
+#include "harness/config/settings.hpp"
+#include "harness/core/axes.hpp"
+
+namespace overlap {
+namespace {
+
+constexpr const char* kRunExamples =
+    R"(Every axis takes a comma-separated list, and the sweep is their product.
+Flags override the config. Sizes use K, M and G as powers of 1024.
+
+Examples:
+  overlap-bench run configs/quick.toml
+  overlap-bench run -g 8 --compute bn-bwd:192x4x112x112:nhwc:fp16 --size 1M..64M
+  overlap-bench run --compute gemm:4096x4096x4096:bf16 --collective none --load sm:16
+  mpirun -n 16 --bind-to none overlap-bench run sweep.toml -o results/two-boxes
+
+Exit codes: 0 done, 2 bad input, 3 the run failed.)";
+
+void add_setting(CLI::App& command, const Option& option, Entries& into) {
+  const std::string flag = "--" + option.name;
+  command
+      .add_option_function<std::string>(
+          option.short_flag.empty() ? flag : option.short_flag + "," + flag,
+          [&into, &option, flag](const std::string& value) { into[option.name] = {{value}, flag}; },
+          option.help)
+      ->type_name(option.value_name)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+}
+
+CLI::Option* add_axis(CLI::App& command, const std::string& short_flag, const std::string& name,
+                      const std::string& help, Entries& into) {
+  const std::string flag = "--" + name;
+  return command
+      .add_option_function<std::vector<std::string>>(
+          short_flag + flag,
+          [&into, name, flag](const std::vector<std::string>& values) {
+            into[name] = {values, flag};
+          },
+          help)
+      ->allow_extra_args(false)
+      ->type_name("LIST")
+      ->group("Axes");
+}
+
+[[noreturn]] void refuse_argument(const CLI::App& command, const std::string& argument) {
+  const std::string flag = argument.substr(0, argument.find('='));
+  if (flag == "--benchmark_min_time" || flag == "--benchmark_min_warmup_time" ||
+      flag == "--benchmark_repetitions" || flag == "--benchmark_enable_random_interleaving") {
+    throw InputError(flag +
+                     " is refused: Google Benchmark decides counts and order in each "
+                     "process, which would hang the ranks; use --rounds or --budget");
+  }
+  if (flag.starts_with("--benchmark_out") || flag == "--benchmark_format") {
+    throw InputError(flag + " is not supported: every run writes benchmark.json to its -o folder");
+  }
+  if (!flag.starts_with('-')) {
+    throw InputError(
+        fmt::format("unexpected argument '{}'; separate list values with commas", argument));
+  }
+  std::vector<std::string> flags;
+  for (const CLI::Option* option : command.get_options()) {
+    for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
+  }
+  throw InputError(fmt::format("unknown flag '{}'; did you mean '{}'? See overlap-bench {} --help",
+                               flag, nearest_spelling(flag, flags), command.get_name()));
+}
+
+}  // namespace
+
+Invocation parse_command_line(const std::vector<std::string>& arguments) {
+  Invocation result;
+  Entries settings;
+  Entries axis_flags;
+  std::string config;
+
+  CLI::App app("Measures how compute and collectives slow each other.", "overlap-bench");
+  app.set_version_flag("--version", "overlap-bench " OVERLAP_VERSION);
+  app.require_subcommand(1);
+  app.get_formatter()->column_width(28);
+
+  CLI::App& run =
+      *app.add_subcommand("run", "Sweep kernels and message sizes, alone and overlapped");
+  run.allow_extras()->footer(kRunExamples);
+  const CLI::Option* config_given =
+      run.add_option("CONFIG", config, "TOML sweeps or a CSV case list")->type_name("");
+  for (const Option& option : options()) add_setting(run, option, settings);
+  run.add_flag("--dry-run", result.dry_run, "list the cases and stop; needs no GPU or launcher");
+  run.add_flag("--resume", result.resume, "finish the same command's sweep in the -o folder");
+  run.add_option("--benchmark_filter", result.filter, "run the cases whose names match")
+      ->type_name("REGEX");
+  run.add_flag("--benchmark_list_tests", result.list_tests, "list the cases' names and stop");
+  for (const Axis& axis : axes()) add_axis(run, "", axis.name, axis.help, axis_flags);
+  add_axis(run, "-b,", "minbytes", "the smallest size, as in nccl-tests", axis_flags)
+      ->type_name("SIZE");
+  add_axis(run, "-e,", "maxbytes", "the largest size", axis_flags)->type_name("SIZE");
+  add_axis(run, "-f,", "stepfactor", "the factor between sizes (default 2)", axis_flags)
+      ->type_name("N");
+
+  CLI::App& doctor = *app.add_subcommand("doctor", "Check that this box is fit to measure on");
+  doctor.allow_extras()->footer("Exit codes: 0 no check failed, 2 bad input, 3 a check failed.");
+  for (const Option& option : options()) {
+    constexpr std::string_view kShared[] = {"ranks", "backend", "format", "timeout"};
+    if (std::ranges::count(kShared, option.name) > 0) add_setting(doctor, option, settings);
+  }
+
+  if (arguments.empty()) throw InputError("no command given\n\n" + app.help());
+  if (!arguments[0].starts_with('-')) result.command = parse_name<Command>(arguments[0]);
+  try {
+    app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::CallForHelp&) {
+    result.reply = app.help();
+    return result;
+  } catch (const CLI::CallForVersion& version) {
+    result.reply = std::string(version.what()) + "\n";
+    return result;
+  } catch (const CLI::ParseError& error) {
+    throw InputError(std::string(error.what()) + "; see overlap-bench --help");
+  }
+  for (const CLI::App* command : app.get_subcommands()) {
+    for (const std::string& extra : command->remaining()) refuse_argument(*command, extra);
+  }
+
+  Request request = config_given->count() > 0 ? read_config(config) : Request{{}, {Sweep{}}};
+  parse_settings(request.settings);  // a typo in the file is an error even where a flag hides it
+  result.ranks_from_flag = settings.contains("ranks");
+  result.settings = parse_settings(overlay(request.settings, settings));
+  for (Sweep& sweep : request.sweeps) sweep.axes = overlay(sweep.axes, axis_flags);
+  validate_sweeps(request.sweeps);
+  result.sweeps = std::move(request.sweeps);
+  if (result.resume && result.settings.output.empty()) {
+    throw InputError("--resume needs the folder to finish: add -o DIR");
+  }
+  return result;
+}
+
+}  // namespace overlap

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/config/request.hpp"
+
+namespace overlap {
+
+/// A command line with its config file read and the flags laid over it.
+struct Invocation {
+  Command command = Command::run;
+  std::string reply;  // for --help and --version: print this and stop
+  Settings settings;
+  bool ranks_from_flag = false;
+  std::vector<Sweep> sweeps;
+  bool dry_run = false;
+  bool resume = false;
+  bool list_tests = false;
+  std::string filter;
+};
+
+/// `arguments` leaves out the program's name. Throws InputError.
+Invocation parse_command_line(const std::vector<std::string>& arguments);
+
+}  // namespace overlap

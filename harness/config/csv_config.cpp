@@ -1,0 +1,113 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/config/config_file.hpp"
+#include "harness/core/axes.hpp"
+#include "harness/core/csv.hpp"
+
+namespace overlap {
+namespace {
+
+/// `comment` is the user's own, and is not read.
+std::vector<std::string> valid_columns() {
+  std::vector<std::string> columns = axis_names();
+  columns.insert(columns.end(), {"backend", "comment"});
+  return columns;
+}
+
+std::size_t known_columns(const CsvRow& row) {
+  const std::vector<std::string> valid = valid_columns();
+  return static_cast<std::size_t>(std::ranges::count_if(row.cells, [&](const std::string& cell) {
+    return std::ranges::count(valid, normal_spelling(cell)) > 0;
+  }));
+}
+
+/// The rows from the header on, under the separator that gives the header most known columns.
+/// Rows above the header are a title, unless they hold a case: then they stay, and are refused.
+std::vector<CsvRow> table_in(const std::string& file_name, std::string_view text) {
+  const auto is_title = [](const CsvRow& row) {
+    return known_columns(row) == 0 && std::ranges::none_of(row.cells, [](const std::string& cell) {
+             return lower(cell).starts_with("gemm:") || lower(cell).starts_with("bn-bwd:");
+           });
+  };
+  std::vector<CsvRow> best = parse_csv(file_name, text, ',');
+  for (const char separator : {',', ';', '\t'}) {
+    std::vector<CsvRow> rows = parse_csv(file_name, text, separator);
+    rows.erase(rows.begin(), std::ranges::find_if_not(rows, is_title));
+    if (!rows.empty() && (best.empty() || known_columns(rows[0]) > known_columns(best[0]))) {
+      best = rows;
+    }
+  }
+  return best;
+}
+
+std::vector<std::string> column_names(const std::string& file_name, const CsvRow& header) {
+  const std::vector<std::string> valid = valid_columns();
+  const std::string where = fmt::format("{}:{}: ", file_name, header.line);
+  std::vector<std::string> columns;
+  for (const std::string& cell : header.cells) {
+    const std::string name = normal_spelling(cell);
+    if (!name.empty() && std::ranges::count(valid, name) == 0) {
+      throw InputError(where + unknown_word("column", cell, valid));
+    }
+    if (!name.empty() && std::ranges::count(columns, name) > 0) {
+      throw InputError(fmt::format("{}the column '{}' is given twice", where, name));
+    }
+    columns.push_back(name);
+  }
+  return columns;
+}
+
+Sweep read_row(const std::string& file_name, const std::vector<std::string>& columns,
+               const CsvRow& row) {
+  const std::string where = fmt::format("{}:{}: ", file_name, row.line);
+  Sweep sweep;
+  for (std::size_t i = 0; i < row.cells.size(); ++i) {
+    const std::string& cell = row.cells[i];
+    if (cell.empty()) continue;
+    if (i >= columns.size() || columns[i].empty()) {
+      throw InputError(
+          fmt::format("{}'{}' is in column {}, which has no name", where, cell, i + 1));
+    }
+    if (columns[i] == "comment") continue;
+    const Entry entry{{cell}, where + columns[i]};
+    entry.explain_errors([&] {
+      // In a spreadsheet's export, "1,5M" is more likely a decimal than two sizes.
+      if (cell.find(',') != std::string::npos) {
+        throw InputError(fmt::format(
+            "'{}' holds a comma; write one value a cell, with a point for decimals", cell));
+      }
+      if (columns[i] == "backend") {
+        sweep.backend = parse_name<BackendKind>(cell);
+      } else {
+        sweep.axes[columns[i]] = entry;
+      }
+    });
+  }
+  return sweep;
+}
+
+}  // namespace
+
+Request parse_csv_config(const std::string& file_name, std::string_view text) {
+  std::string lines(text);
+  if (lines.find('\n') == std::string::npos) std::ranges::replace(lines, '\r', '\n');
+  const std::vector<CsvRow> rows = table_in(file_name, lines);
+  Request request;
+  if (!rows.empty()) {
+    const std::vector<std::string> columns = column_names(file_name, rows[0]);
+    for (std::size_t i = 1; i < rows.size(); ++i) {
+      if (rows[i].cells == rows[0].cells) continue;  // two lists joined end to end
+      Sweep sweep = read_row(file_name, columns, rows[i]);
+      if (!sweep.axes.empty()) request.sweeps.push_back(std::move(sweep));
+    }
+  }
+  if (request.sweeps.empty()) {
+    throw InputError(file_name +
+                     ": holds no case; write a header like compute,size and a row a case");
+  }
+  return request;
+}
+
+}  // namespace overlap

@@ -1,0 +1,226 @@
+#include "harness/config/expand.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "harness/core/axes.hpp"
+
+namespace overlap {
+namespace {
+
+using Values = std::vector<std::string>;
+
+/// A case, and the entries to blame if it turns out to be impossible.
+struct Draft {
+  Case item;
+  const Entries* entries;
+};
+
+Values size_series(Bytes first, Bytes last, Bytes factor) {
+  if (first > last) {
+    throw InputError(fmt::format("the range runs backwards, from {} to {}", format_bytes(first),
+                                 format_bytes(last)));
+  }
+  Values sizes;
+  for (Bytes size = first; size <= last; size *= factor) sizes.push_back(format_bytes(size));
+  return sizes;
+}
+
+/// Splits comma-separated lists, and spells out ranges of bytes.
+Values values_of(const Axis& axis, const Entry& entry) {
+  Values values;
+  for (const std::string& list : entry.values) {
+    for (const std::string& value : split(list, ',')) {
+      if (value.empty()) throw InputError(fmt::format("'{}' has an empty value", list));
+      const std::size_t dots = value.find("..");
+      if (dots == std::string::npos || (axis.name != "size" && axis.name != "total")) {
+        values.push_back(value);
+        continue;
+      }
+      const Values sizes =
+          size_series(parse_bytes(value.substr(0, dots)), parse_bytes(value.substr(dots + 2)), 2);
+      values.insert(values.end(), sizes.begin(), sizes.end());
+    }
+  }
+  return values;
+}
+
+/// Turns nccl-tests' -b, -e and -f into a size entry.
+Entries with_size_entry(Entries entries) {
+  const auto first = entries.extract("minbytes");
+  const auto last = entries.extract("maxbytes");
+  const auto step = entries.extract("stepfactor");
+  if (!first && !last && !step) return entries;
+  const Entry& given = (first ? first : last ? last : step).mapped();
+  given.explain_errors([&] {
+    if (entries.contains("size")) throw InputError("give the sizes this way or as size, not both");
+    if (!first || !last) throw InputError("needs both minbytes (-b) and maxbytes (-e)");
+  });
+  const auto bytes_of = [](const Entry& entry) {
+    return entry.explain_errors([&] { return parse_bytes(entry.only_value()); });
+  };
+  Bytes factor = 2;
+  if (step) {
+    const Entry& entry = step.mapped();
+    factor = static_cast<Bytes>(
+        entry.explain_errors([&] { return parse_integer(entry.only_value(), 2, 1024); }));
+  }
+  const Bytes smallest = bytes_of(first.mapped());
+  const Bytes largest = bytes_of(last.mapped());
+  entries["size"] = {given.explain_errors([&] { return size_series(smallest, largest, factor); }),
+                     given.origin};
+  return entries;
+}
+
+Values default_kernels(BackendKind backend) {
+  if (backend == BackendKind::cuda) {
+    return {"bn-bwd:64x256x56x56:nhwc:fp16", "bn-bwd:64x256x56x56:nchw:fp16",
+            "gemm:4096x4096x4096:fp16"};
+  }
+  return {"bn-bwd:8x64x56x56:nhwc:fp32", "bn-bwd:8x64x56x56:nchw:fp32", "gemm:384x384x384:fp32"};
+}
+
+std::vector<Bytes> default_sizes(const Case& item, BackendKind backend) {
+  const Bytes largest = backend == BackendKind::cuda ? 64 * kMiB : 4 * kMiB;
+  const Bytes top = item.total == 0 ? largest : std::min(largest, item.total);
+  std::vector<Bytes> sizes;
+  for (const Bytes share : {64U, 16U, 4U, 1U}) {
+    const bool wanted = item.has_collective() ? top / share >= kKiB : share == 4;
+    if (wanted && top % (4 * share) == 0) sizes.push_back(top / share);
+  }
+  return sizes.empty() ? std::vector{top} : sizes;
+}
+
+void require_room(std::size_t cases) {
+  if (cases > kMostCases) {
+    throw InputError(fmt::format("the sweep has more than {} cases; split it", kMostCases));
+  }
+}
+
+std::vector<Case> product(const Entries& entries, BackendKind backend) {
+  std::vector<Case> cases(1);
+  for (const Axis& axis : axes()) {
+    const auto found = entries.find(axis.name);
+    if (found == entries.end() && axis.name != "compute") continue;
+    const Entry entry =
+        found != entries.end() ? found->second : Entry{default_kernels(backend), ""};
+    entry.explain_errors([&] {
+      const Values values = values_of(axis, entry);
+      require_room(cases.size() * values.size());
+      std::vector<Case> grown;
+      for (const Case& base : cases) {
+        for (const std::string& value : values) axis.set(grown.emplace_back(base), value);
+      }
+      cases = std::move(grown);
+    });
+  }
+  if (entries.contains("size")) return cases;
+  std::vector<Case> sized;
+  for (const Case& base : cases) {
+    for (const Bytes size : default_sizes(base, backend)) sized.emplace_back(base).size = size;
+  }
+  return sized;
+}
+
+/// Sizes are only comparable at one total, so the default comes from the series' largest size.
+void fill_default_totals(std::vector<Draft>& drafts, BackendKind backend) {
+  std::map<std::string, Bytes> largest;
+  for (const Draft& draft : drafts) {
+    Bytes& size = largest[series_name(draft.item)];
+    size = std::max(size, draft.item.size);
+  }
+  const Bytes least = backend == BackendKind::cuda ? 256 * kMiB : 0;
+  for (Draft& draft : drafts) {
+    if (draft.item.total == 0) {
+      draft.item.total = std::max(least, 4 * largest[series_name(draft.item)]);
+    }
+  }
+}
+
+void require_possible(const Draft& draft) {
+  const Case& item = draft.item;
+  const auto refuse = [&](const char* key, const std::string& reason) {
+    auto blamed = draft.entries->find(key);
+    if (blamed == draft.entries->end()) blamed = draft.entries->find("total");
+    return InputError(blamed == draft.entries->end() ? reason
+                                                     : blamed->second.origin + ": " + reason);
+  };
+  const std::string size = format_bytes(item.size);
+  const std::string total = format_bytes(item.total);
+  if (item.total > kMostBytes) {
+    throw refuse("size", fmt::format("the default total, {}, is over the limit of {}; set total",
+                                     total, format_bytes(kMostBytes)));
+  }
+  if (!item.has_collective()) return;
+  if (item.size > item.total) {
+    throw refuse("size", fmt::format("size {} is larger than total {}", size, total));
+  }
+  for (const auto& [key, bytes] : {std::pair("size", item.size), {"total", item.total}}) {
+    if (bytes % element_bytes(item.dtype) != 0) {
+      throw refuse(key, fmt::format("{} bytes is not a whole number of {} elements", bytes,
+                                    name_of(item.dtype)));
+    }
+  }
+  if (item.total > item.size * kMostMessages) {
+    throw refuse("size", fmt::format("total {} in sizes of {} is more than {} messages a round; "
+                                     "raise the size or lower the total",
+                                     total, size, kMostMessages));
+  }
+}
+
+std::vector<Case> cases_of(const std::vector<Sweep>& sweeps, BackendKind backend) {
+  std::vector<Entries> entries;
+  for (const Sweep& sweep : sweeps) entries.push_back(with_size_entry(sweep.axes));
+  std::vector<Draft> drafts;
+  for (const Entries& each : entries) {
+    for (const Case& item : product(each, backend)) drafts.push_back({item, &each});
+    require_room(drafts.size());
+  }
+  fill_default_totals(drafts, backend);
+  std::vector<Case> cases;
+  std::set<std::string> seen;
+  for (const Draft& draft : drafts) {
+    require_possible(draft);
+    if (seen.insert(case_name(draft.item)).second) cases.push_back(draft.item);
+  }
+  return cases;
+}
+
+}  // namespace
+
+void validate_sweeps(const std::vector<Sweep>& sweeps) {
+  for (const Sweep& sweep : sweeps) {
+    // The host's smaller default total refuses nothing that a GPU's would allow.
+    cases_of({sweep}, sweep.backend == BackendKind::cuda ? BackendKind::cuda : BackendKind::host);
+  }
+}
+
+Expansion expand_sweeps(const std::vector<Sweep>& sweeps, BackendKind backend, int ranks) {
+  Expansion expansion;
+  std::vector<Sweep> chosen;
+  for (const Sweep& sweep : sweeps) {
+    if (sweep.backend != BackendKind::automatic && sweep.backend != backend) continue;
+    if (ranks < sweep.min_ranks || ranks > sweep.max_ranks) continue;
+    chosen.push_back(sweep);
+    if (!sweep.note.empty()) expansion.notes.push_back(sweep.note);
+  }
+  if (chosen.empty()) {
+    throw InputError(fmt::format(
+        "no sweep in the config applies to the {} back end with {}; see its backend, min-ranks and "
+        "max-ranks keys",
+        name_of(backend), counted(static_cast<std::size_t>(ranks), "rank")));
+  }
+  for (const auto& series : group_by_series(cases_of(chosen, backend))) {
+    expansion.cases.insert(expansion.cases.end(), series.begin(), series.end());
+  }
+  if (std::ranges::none_of(expansion.cases, [](const Case& item) {
+        return item.has_compute() || item.has_collective();
+      })) {
+    throw InputError("compute and collective are both none, so there is nothing to measure");
+  }
+  return expansion;
+}
+
+}  // namespace overlap

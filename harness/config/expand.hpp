@@ -1,0 +1,20 @@
+#pragma once
+
+#include "harness/config/request.hpp"
+
+namespace overlap {
+
+inline constexpr std::size_t kMostCases = 10000;
+
+struct Expansion {
+  std::vector<Case> cases;  // series by series, without repeats
+  std::vector<std::string> notes;
+};
+
+/// Checks every sweep, also those meant for other machines.
+void validate_sweeps(const std::vector<Sweep>& sweeps);
+
+/// The cases of the sweeps that apply to this back end and rank count, with defaults filled in.
+Expansion expand_sweeps(const std::vector<Sweep>& sweeps, BackendKind backend, int ranks);
+
+}  // namespace overlap

@@ -1,0 +1,66 @@
+#include "harness/config/settings.hpp"
+
+namespace overlap {
+namespace {
+
+constexpr int kMostRounds = 100000;
+
+bool parse_switch(std::string_view text) {
+  const std::string word = normal_spelling(text);
+  if (word == "on" || word == "true") return true;
+  if (word == "off" || word == "false") return false;
+  throw InputError(unknown_word("value", text, {"on", "off"}));
+}
+
+}  // namespace
+
+const std::vector<Option>& options() {
+  using Text = std::string_view;
+  static const std::vector<Option> kOptions = {
+      {"ranks", "-g", "N", "ranks to start (default: every visible GPU, or 2 on the host)",
+       [](Settings& to, Text text) {
+         to.ranks = static_cast<int>(parse_integer(text, 1, kMostRanks));
+       }},
+      {"backend", "", "NAME", "auto (default: cuda where there is an NVIDIA driver), cuda or host",
+       [](Settings& to, Text text) { to.backend = parse_name<BackendKind>(text); }},
+      {"output", "-o", "DIR", "the result folder (default: a new one under results/)",
+       [](Settings& to, Text text) {
+         if (text.empty()) throw InputError("the folder's name is empty");
+         to.output = text;
+       }},
+      {"format", "", "NAME", "table (default), csv, json or markdown",
+       [](Settings& to, Text text) { to.format = parse_name<Format>(text); }},
+      {"timeout", "", "TIME", "the longest that any one step may take (default 120s)",
+       [](Settings& to, Text text) { to.timeout_s = parse_seconds(text); }},
+      {"rounds", "", "N", "rounds a case, or auto (default); a verdict needs 10",
+       [](Settings& to, Text text) {
+         to.method.rounds = normal_spelling(text) == "auto"
+                                ? 0
+                                : static_cast<int>(parse_integer(text, 1, kMostRounds));
+       }},
+      {"precision", "", "SHARE", "stop when every interval is this narrow (default 2%)",
+       [](Settings& to, Text text) { to.method.precision = parse_fraction(text); }},
+      {"budget", "", "TIME", "or when a case has had 10 rounds and this long (default 5s)",
+       [](Settings& to, Text text) { to.method.budget_s = parse_seconds(text); }},
+      {"check", "", "on|off", "check outputs after overlapped runs (default on)",
+       [](Settings& to, Text text) { to.method.check = parse_switch(text); }},
+      {"seed", "", "N", "seeds the order of the arms (default 1)",
+       [](Settings& to, Text text) {
+         to.method.seed = static_cast<std::uint32_t>(parse_integer(text, 0, UINT32_MAX));
+       }},
+  };
+  return kOptions;
+}
+
+Settings parse_settings(const Entries& entries) {
+  Settings settings;
+  for (const Option& option : options()) {
+    const auto found = entries.find(option.name);
+    if (found == entries.end()) continue;
+    const Entry& entry = found->second;
+    entry.explain_errors([&] { option.set(settings, entry.only_value()); });
+  }
+  return settings;
+}
+
+}  // namespace overlap

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "harness/config/request.hpp"
+
+namespace overlap {
+
+/// A flag that holds for the whole run. Its TOML key has the same name.
+struct Option {
+  std::string name;
+  std::string short_flag;
+  std::string value_name;
+  std::string help;
+  void (*set)(Settings&, std::string_view);
+};
+
+const std::vector<Option>& options();
+
+Settings parse_settings(const Entries& entries);
+
+inline constexpr int kMostRanks = 4096;
+
+}  // namespace overlap

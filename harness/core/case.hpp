@@ -1,0 +1,73 @@
+#pragma once
+
+#include "harness/core/compute_spec.hpp"
+#include "harness/core/load_spec.hpp"
+
+namespace overlap {
+
+enum class BackendKind { automatic, cuda, host };
+enum class CollectiveKind { all_reduce, all_gather, reduce_scatter, all_to_all, none };
+enum class Release { paced, at_once };
+enum class CacheState { warm, cold };
+enum class Progress { spin, sleep };
+
+template <>
+inline Names<BackendKind> names() {
+  using enum BackendKind;
+  return {"back end", {{"auto", automatic}, {"cuda", cuda}, {"host", host}}};
+}
+
+template <>
+inline Names<CollectiveKind> names() {
+  using enum CollectiveKind;
+  return {"collective",
+          {{"all-reduce", all_reduce},
+           {"all-gather", all_gather},
+           {"reduce-scatter", reduce_scatter},
+           {"all-to-all", all_to_all},
+           {"none", none},
+           {"allreduce", all_reduce},
+           {"allgather", all_gather},
+           {"reducescatter", reduce_scatter},
+           {"alltoall", all_to_all}}};
+}
+
+template <>
+inline Names<Release> names() {
+  return {"release", {{"paced", Release::paced}, {"at-once", Release::at_once}}};
+}
+
+template <>
+inline Names<CacheState> names() {
+  return {"cache state", {{"warm", CacheState::warm}, {"cold", CacheState::cold}}};
+}
+
+template <>
+inline Names<Progress> names() {
+  return {"progress mode", {{"spin", Progress::spin}, {"sleep", Progress::sleep}}};
+}
+
+inline constexpr int kAutoCalls = 0;
+inline constexpr int kMostCalls = 65536;
+inline constexpr Bytes kMostMessages = 65536;
+
+/// Fixed work: `calls` launches of one kernel, and `total` bytes in collectives of `size` bytes.
+struct Case {
+  ComputeSpec compute;
+  CollectiveKind collective = CollectiveKind::all_reduce;
+  Bytes size = 0;
+  Bytes total = 0;
+  int calls = kAutoCalls;
+  DataType dtype = DataType::fp32;
+  Release release = Release::paced;
+  LoadSpec load;
+  CacheState cache = CacheState::warm;
+  Progress progress = Progress::spin;
+
+  bool has_compute() const { return !std::holds_alternative<NoCompute>(compute); }
+  bool has_collective() const { return collective != CollectiveKind::none; }
+  bool has_load() const { return load.kind != LoadKind::none; }
+  bool operator==(const Case&) const = default;
+};
+
+}  // namespace overlap

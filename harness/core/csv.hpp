@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace overlap {
+
+struct CsvRow {
+  unsigned line = 0;
+  std::vector<std::string> cells;  // trimmed and unquoted
+};
+
+/// The rows that hold anything, leaving out '#' comments. `separator` is ',', ';' or a tab.
+std::vector<CsvRow> parse_csv(const std::string& file_name, std::string_view text, char separator);
+
+/// One line of CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe.
+std::string csv_line(const std::vector<std::string>& cells);
+
+}  // namespace overlap

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "harness/core/units.hpp"
+
+namespace overlap {
+
+/// Throws InputError for a file that is missing, unreadable, longer than `limit` or not UTF-8 text.
+std::string read_text_file(const std::filesystem::path& path, Bytes limit);
+
+/// The first line of a small system file, or empty where there is none.
+std::string read_first_line(const std::filesystem::path& path);
+
+/// After a crash the file holds its old text or the new, never a mixture. Throws RunError.
+void replace_file(const std::filesystem::path& path, std::string_view text);
+
+/// Returns once the text is on disk. Throws RunError.
+void append_to_file(const std::filesystem::path& path, std::string_view text);
+
+/// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor();
+
+  int get() const { return number_; }
+  bool valid() const { return number_ >= 0; }
+  /// False on failure, with errno set.
+  bool write_all(std::string_view text) const;
+
+ private:
+  int number_;
+};
+
+/// What errno says.
+std::string system_reason();
+
+}  // namespace overlap

@@ -1,0 +1,43 @@
+#include "harness/core/json.hpp"
+
+#include "harness/core/axes.hpp"
+#include "harness/core/wire.hpp"
+
+// nlohmann's own macro covers its unordered type only before version 3.12.
+#define OVERLAP_JSON_FIELDS(Type, ...)                                            \
+  void to_json(Json& nlohmann_json_j, const Type& nlohmann_json_t) {              \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, __VA_ARGS__))      \
+  }                                                                               \
+  void from_json(const Json& nlohmann_json_j, Type& nlohmann_json_t) { /*NOLINT*/ \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_FROM, __VA_ARGS__))    \
+  }
+
+namespace overlap {
+
+void to_json(Json& json, const Case& value) {
+  for (const Axis& axis : axes()) json[axis.name] = axis.get(value);
+}
+
+void from_json(const Json& json, Case& value) { value = case_from(json.get<AxisValues>()); }
+
+// NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds these by argument-dependent lookup
+OVERLAP_JSON_FIELDS(Method, rounds, precision, budget_s, check, seed)
+OVERLAP_JSON_FIELDS(Settings, backend, ranks, output, format, timeout_s, method)
+OVERLAP_JSON_FIELDS(Plan, command, command_line, settings, resume, live_progress, cases, notes)
+OVERLAP_JSON_FIELDS(DeviceInfo, name, bus_id, compute_capability, sms, numa_node, other_processes,
+                    visible, peers)
+OVERLAP_JSON_FIELDS(CpuInfo, model, cpus, cores, numa_nodes, quota_cpus)
+OVERLAP_JSON_FIELDS(RankInfo, rank, host, cpu, device, versions, environment)
+// NOLINTEND(misc-use-internal-linkage)
+
+std::string json_text(const Json& value) {
+  return value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+std::string to_wire(const Plan& plan) { return json_text(plan); }
+Plan plan_from_wire(const std::string& text) { return Json::parse(text).get<Plan>(); }
+
+std::string to_wire(const RankInfo& rank) { return json_text(rank); }
+RankInfo rank_from_wire(const std::string& text) { return Json::parse(text).get<RankInfo>(); }
+
+}  // namespace overlap

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "harness/core/names.hpp"
+
+namespace overlap {
+
+enum class LoadKind { none, sm, pcie, cpu };
+enum class Direction { h2d, d2h, both };
+
+template <>
+inline Names<LoadKind> names() {
+  using enum LoadKind;
+  return {"load", {{"none", none}, {"sm", sm}, {"pcie", pcie}, {"cpu", cpu}}};
+}
+
+template <>
+inline Names<Direction> names() {
+  using enum Direction;
+  return {"PCIe direction", {{"h2d", h2d}, {"d2h", d2h}, {"both", both}}};
+}
+
+struct LoadSpec {
+  LoadKind kind = LoadKind::none;
+  int count = 0;  // SMs or threads
+  Direction direction = Direction::both;
+
+  bool operator==(const LoadSpec&) const = default;
+};
+
+LoadSpec parse_load(std::string_view text);
+std::string format_load(const LoadSpec& spec);
+
+/// What the load achieved is counted in.
+std::string load_unit(LoadKind kind);
+
+}  // namespace overlap

@@ -1,0 +1,104 @@
+#include "harness/core/machine.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+
+namespace overlap {
+namespace {
+
+template <typename Predicate>
+std::optional<std::pair<int, int>> find_neighbours(const Machine& machine, Predicate matches) {
+  for (const RankInfo& one : machine) {
+    for (const RankInfo& other : machine) {
+      if (one.rank < other.rank && one.host == other.host && matches(one, other)) {
+        return std::pair(one.rank, other.rank);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+bool same_gpu(const RankInfo& one, const RankInfo& other) {
+  return !one.device.bus_id.empty() && one.device.bus_id == other.device.bus_id;
+}
+
+std::string nccl_host_id(const RankInfo& rank) {
+  const auto found = rank.environment.find("NCCL_HOSTID");
+  return found == rank.environment.end() ? "" : found->second;
+}
+
+bool is_recorded(std::string_view name) {
+  constexpr std::string_view kFamilies[] = {"NCCL_", "OMP_", "GOMP_", "DNNL_", "ONEDNN_"};
+  constexpr std::string_view kSecrets[] = {"KEY", "TOKEN", "SECRET", "PASS", "AUTH", "CRED"};
+  constexpr std::string_view kNames[] = {"CUDA_VISIBLE_DEVICES",
+                                         "CUDA_DEVICE_ORDER",
+                                         "CUDA_DEVICE_MAX_CONNECTIONS",
+                                         "CUDA_LAUNCH_BLOCKING",
+                                         "CUDA_MODULE_LOADING",
+                                         "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE",
+                                         "NVIDIA_TF32_OVERRIDE",
+                                         "OMPI_MCA_btl",
+                                         "OMPI_MCA_pml",
+                                         "OMPI_MCA_mpi_yield_when_idle",
+                                         "UCX_TLS"};
+  if (std::ranges::count(kNames, name) > 0) return true;
+  const auto starts = [&](std::string_view family) { return name.starts_with(family); };
+  const auto holds = [&](std::string_view word) { return name.find(word) != std::string::npos; };
+  return std::ranges::any_of(kFamilies, starts) && std::ranges::none_of(kSecrets, holds);
+}
+
+}  // namespace
+
+bool is_simulated(const Machine& machine) {
+  return std::ranges::any_of(
+      machine, [](const RankInfo& rank) { return rank.device.name.starts_with("Virtual GPU"); });
+}
+
+bool ranks_share_cores(const Machine& machine) {
+  const auto share = [](const RankInfo& one, const RankInfo& other) {
+    return std::ranges::find_first_of(one.cpu.cpus, other.cpu.cpus) != one.cpu.cpus.end();
+  };
+  return find_neighbours(machine, share).has_value();
+}
+
+bool ranks_share_a_gpu(const Machine& machine) {
+  return find_neighbours(machine, same_gpu).has_value();
+}
+
+std::string duplicate_device(const Machine& machine) {
+  const auto pair = find_neighbours(machine, [](const RankInfo& one, const RankInfo& other) {
+    return same_gpu(one, other) && nccl_host_id(one) == nccl_host_id(other);
+  });
+  if (!pair) return "";
+  const RankInfo& first = machine[static_cast<std::size_t>(pair->first)];
+  return fmt::format("ranks {} and {} both use GPU {} on {}", pair->first, pair->second,
+                     first.device.bus_id, first.host);
+}
+
+std::string processor_name(const Machine& machine) {
+  const RankInfo& first = machine.front();
+  return first.device.name.empty() ? first.cpu.model : first.device.name;
+}
+
+std::map<std::string, std::string> recorded_environment() {
+  std::map<std::string, std::string> recorded;
+  for (char* const* entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const std::size_t equals = text.find('=');
+    if (is_recorded(text.substr(0, equals))) {
+      recorded.emplace(text.substr(0, equals), text.substr(equals + 1));
+    }
+  }
+  return recorded;
+}
+
+std::string environment_value(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+}  // namespace overlap

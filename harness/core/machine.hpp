@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "harness/core/units.hpp"
+
+namespace overlap {
+
+/// Empty on the host back end. Numbers that could not be read are -1.
+struct DeviceInfo {
+  std::string name;
+  std::string bus_id;
+  std::string compute_capability;
+  int sms = -1;
+  int numa_node = -1;
+  int other_processes = -1;
+  std::vector<std::string> visible;  // bus ids of the other GPUs that this rank can see
+  std::vector<std::string> peers;    // those of them that it can access directly
+};
+
+struct CpuInfo {
+  std::string model;
+  std::vector<int> cpus;  // the hardware threads that the rank is bound to
+  int cores = 0;
+  std::vector<int> numa_nodes;
+  double quota_cpus = -1;  // the container's CPU limit
+};
+
+struct RankInfo {
+  int rank = 0;
+  std::string host;
+  CpuInfo cpu;
+  DeviceInfo device;
+  std::map<std::string, std::string> versions;
+  std::map<std::string, std::string> environment;
+};
+
+/// One entry a rank, in rank order.
+using Machine = std::vector<RankInfo>;
+
+bool is_simulated(const Machine& machine);
+bool ranks_share_cores(const Machine& machine);
+bool ranks_share_a_gpu(const Machine& machine);
+
+/// Names two ranks that NCCL would refuse as duplicates, or is empty. Like NCCL, it takes ranks
+/// with different NCCL_HOSTID values to be on different hosts.
+std::string duplicate_device(const Machine& machine);
+
+/// The GPU's name, or the CPU's on the host back end.
+std::string processor_name(const Machine& machine);
+
+/// The variables of this process that can change a measurement. Never the whole environment:
+/// result folders are shared, and CI keeps secrets there.
+std::map<std::string, std::string> recorded_environment();
+
+/// Empty where the variable is not set.
+std::string environment_value(const char* name);
+
+}  // namespace overlap

@@ -1,0 +1,25 @@
+#include "harness/core/messages.hpp"
+
+#include <algorithm>
+
+namespace overlap {
+
+std::vector<Message> cut_messages(CollectiveKind kind, Bytes size, Bytes total, int ranks) {
+  std::vector<Message> messages;
+  if (kind == CollectiveKind::none) return messages;
+  const Bytes granule = kind == CollectiveKind::all_reduce ? 1 : 16 * static_cast<Bytes>(ranks);
+  Bytes offset = 0;
+  for (Bytes start = 0; start < total; start += size) {
+    const Bytes bytes = std::min(size, total - start) / granule * granule;
+    if (bytes > 0) messages.push_back({offset, bytes});
+    offset += bytes;
+  }
+  return messages;
+}
+
+double bus_factor(CollectiveKind kind, int ranks) {
+  const double remote_share = (ranks - 1.0) / ranks;
+  return kind == CollectiveKind::all_reduce ? 2 * remote_share : remote_share;
+}
+
+}  // namespace overlap

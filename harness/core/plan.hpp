@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "harness/core/case.hpp"
+
+namespace overlap {
+
+enum class Command { run, doctor };
+enum class Format { table, csv, json, markdown };
+
+template <>
+inline Names<Command> names() {
+  return {"command", {{"run", Command::run}, {"doctor", Command::doctor}}};
+}
+
+template <>
+inline Names<Format> names() {
+  using enum Format;
+  return {"format", {{"table", table}, {"csv", csv}, {"json", json}, {"markdown", markdown}}};
+}
+
+/// How cases are measured. A resumed run must use the same.
+struct Method {
+  int rounds = 0;  // 0: adaptive
+  double precision = 0.02;
+  double budget_s = 5;
+  bool check = true;
+  std::uint32_t seed = 1;
+
+  bool operator==(const Method&) const = default;
+};
+
+struct Settings {
+  BackendKind backend = BackendKind::automatic;
+  int ranks = 0;  // 0: the back end's default
+  std::string output;
+  Format format = Format::table;
+  double timeout_s = 120;
+  Method method;
+};
+
+/// Everything the front program hands to the workers, already validated.
+struct Plan {
+  Command command = Command::run;
+  std::string command_line;
+  Settings settings;
+  bool resume = false;
+  bool live_progress = false;  // the user's standard error is a terminal
+  std::vector<Case> cases;
+  std::vector<std::string> notes;
+};
+
+}  // namespace overlap

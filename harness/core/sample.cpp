@@ -1,0 +1,79 @@
+#include "harness/core/sample.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+
+namespace overlap {
+namespace {
+
+struct Field {
+  std::string_view name;
+  double Sample::* member;
+};
+
+constexpr Field kFields[] = {
+    {"compute_us", &Sample::compute_us},
+    {"comm_us", &Sample::comm_us},
+    {"serial_us", &Sample::serial_us},
+    {"overlap_us", &Sample::overlap_us},
+    {"overlap_compute_us", &Sample::overlap_compute_us},
+    {"stamped_overlap_us", &Sample::stamped_overlap_us},
+    {"solo_call_us", &Sample::solo_call_us},
+    {"met_call_us", &Sample::met_call_us},
+    {"solo_message_us", &Sample::solo_message_us},
+    {"met_message_us", &Sample::met_message_us},
+    {"coverage", &Sample::coverage},
+    {"met_coverage", &Sample::met_coverage},
+    {"blocked_calls", &Sample::blocked_calls},
+    {"starved", &Sample::starved},
+    {"load_achieved", &Sample::load_achieved},
+};
+
+// Every sample passes through this text on its way between ranks, so figures computed during a
+// run and from its saved folder see the same numbers. No clock here resolves less than 1 ns.
+std::string to_cell(double value) {
+  return applies(value) ? fmt::format("{}", std::round(value * 1e4) / 1e4) : "";
+}
+
+double from_cell(const std::string& cell) {
+  if (cell.empty()) return kNone;
+  double value = 0;
+  const auto [rest, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
+  if (error != std::errc() || *rest != '\0') {
+    throw InputError(fmt::format("'{}' is not a number", cell));
+  }
+  return value;
+}
+
+}  // namespace
+
+std::vector<std::string> sample_columns() {
+  std::vector<std::string> columns;
+  for (const Field& field : kFields) columns.emplace_back(field.name);
+  columns.emplace_back("call_times_us");
+  return columns;
+}
+
+std::vector<std::string> sample_cells(const Sample& sample) {
+  std::vector<std::string> cells;
+  for (const Field& field : kFields) cells.push_back(to_cell(sample.*field.member));
+  std::vector<std::string> times;
+  for (const double time : sample.call_times_us) times.push_back(to_cell(time));
+  cells.push_back(join(times, " "));
+  return cells;
+}
+
+Sample sample_from_cells(const std::vector<std::string>& cells) {
+  Sample sample;
+  std::size_t column = 0;
+  for (const Field& field : kFields) sample.*field.member = from_cell(cells.at(column++));
+  if (!cells.at(column).empty()) {
+    for (const std::string& time : split(cells[column], ' ')) {
+      sample.call_times_us.push_back(from_cell(time));
+    }
+  }
+  return sample;
+}
+
+}  // namespace overlap

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "harness/core/units.hpp"
+
+namespace overlap {
+
+/// From when a launch could start until it ended, in microseconds from the arm's origin.
+struct Interval {
+  double begin_us = 0;
+  double end_us = 0;
+
+  double length_us() const { return end_us - begin_us; }
+  double shared_with(const Interval& other) const {
+    return std::max(0.0, std::min(end_us, other.end_us) - std::max(begin_us, other.begin_us));
+  }
+};
+
+/// One run of one arm on one rank. The lists are filled only where every launch was stamped.
+struct Timeline {
+  double compute_end_us = kNone;
+  double comm_end_us = kNone;
+  double load_end_us = kNone;  // when the first of the load's lanes ran out
+  std::vector<Interval> calls;
+  std::vector<Interval> messages;
+  std::vector<Interval> pulses;
+  bool host_load = false;  // CPU threads spun for the whole run
+  double load_achieved = kNone;
+  double starved_us = 0;  // the longest that a lane stood waiting for the host to enqueue
+
+  /// A load may outlast the work, and does not count.
+  double end_us() const { return std::fmax(compute_end_us, comm_end_us); }
+};
+
+/// An arm run with stamps at the ends only, and with one after every launch.
+struct ArmRuns {
+  Timeline plain;
+  Timeline stamped;
+};
+
+struct RoundRuns {
+  ArmRuns compute, comm, serial, overlap;
+};
+
+}  // namespace overlap

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <string_view>
+
+namespace overlap {
+
+using Bytes = std::uint64_t;
+inline constexpr Bytes kKiB = 1024;
+inline constexpr Bytes kMiB = 1024 * kKiB;
+inline constexpr Bytes kGiB = 1024 * kMiB;
+inline constexpr Bytes kMostBytes = 64 * kGiB;
+
+/// A figure that does not apply. It carries through ratios, and is written as an empty cell.
+inline constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
+inline bool applies(double figure) { return std::isfinite(figure); }
+
+/// "4096", "64K", "1.5M", "25 MiB", "25MB". Every suffix is a power of 1024.
+Bytes parse_bytes(std::string_view text);
+/// Exact, so that parse_bytes gives the same value back.
+std::string format_bytes(Bytes bytes);
+
+std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most);
+/// "90", "90s", "2m", "500ms".
+double parse_seconds(std::string_view text);
+/// "2%" or "0.02".
+double parse_fraction(std::string_view text);
+
+/// Three or four significant digits with a unit: "41.2 us", "3.07 ms".
+std::string format_time(double microseconds);
+
+}  // namespace overlap

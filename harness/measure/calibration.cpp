@@ -1,0 +1,70 @@
+#include "harness/measure/calibration.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/analysis/stopping.hpp"
+#include "harness/core/axes.hpp"
+
+namespace overlap {
+namespace {
+
+double largest_over_ranks(const Group& group, double mine) {
+  double largest = 0;
+  for (const std::string& text : group.all_gather(fmt::format("{}", mine))) {
+    largest = std::max(largest, std::stod(text));
+  }
+  return largest;
+}
+
+/// The least of three runs, since noise only ever adds time.
+double arm_us(const Group& group, Executor& executor, const Work& work) {
+  double least = std::numeric_limits<double>::max();
+  for (int trial = 0; trial < 3; ++trial) {
+    const double mine = executor.measure(work, Stamps::at_ends, "pilot").end_us();
+    least = std::min(least, largest_over_ranks(group, mine));
+  }
+  return least;
+}
+
+}  // namespace
+
+std::string pilot_key(const Case& item) {
+  Case work;
+  work.compute = item.compute;
+  work.collective = item.collective;
+  if (item.has_collective()) {
+    work.total = item.total;
+    work.dtype = item.dtype;
+  }
+  return case_name(work);
+}
+
+int run_pilot(const Bench& bench, Executor& executor, const std::vector<Message>& whole) {
+  const double least_us = bench.backend.traits().least_compute_us;
+  Work compute{.calls = 1};
+  double compute_us = arm_us(bench.group, executor, compute);
+  while (compute_us < least_us / 8 && compute.calls < kMostCalls) {
+    compute.calls *= 4;
+    compute_us = arm_us(bench.group, executor, compute);
+  }
+  const double comm_us = whole.empty() ? 0 : arm_us(bench.group, executor, {.messages = whole});
+  return auto_calls(compute_us / compute.calls, comm_us, least_us);
+}
+
+bool fit_pulses(const Group& group, Executor& executor, Work& work) {
+  constexpr int kAttempts = 10;
+  constexpr double kMostPulses = 16384;
+  constexpr double kMargin = 1.15;
+  work.pulses = 2;
+  for (int attempt = 1;; ++attempt) {
+    const Timeline run = executor.measure(work, Stamps::every_launch, "load-fitting");
+    const double shortfall = largest_over_ranks(group, kMargin * run.end_us() / run.load_end_us);
+    if (shortfall <= 1) return true;
+    if (attempt == kAttempts || work.pulses == kMostPulses) return false;
+    // At least doubling: work that waits for each pulse grows with the train, and hides the need.
+    const double wanted = std::ceil(work.pulses * std::max(2.0, kMargin * shortfall));
+    work.pulses = static_cast<int>(std::min(kMostPulses, wanted));
+  }
+}
+
+}  // namespace overlap

@@ -1,0 +1,32 @@
+#include "harness/measure/read_timeline.hpp"
+
+#include <map>
+
+namespace overlap {
+
+Timeline read_timeline(const Schedule& schedule, const std::vector<double>& mark_us,
+                       const std::vector<double>& enqueued_us) {
+  Timeline timeline;
+  timeline.host_load = schedule.work.loaded && schedule.work.load_lanes == 0;
+  std::map<Lane, double> end_us;
+  std::map<Lane, double> starved_us;
+  for (const Span& span : schedule.spans) {
+    end_us[span.lane] = mark_us[span.end];
+    if (schedule.stamps == Stamps::at_ends) continue;
+    const Interval interval{std::max(mark_us[span.previous], mark_us[span.released]),
+                            mark_us[span.end]};
+    (span.lane == Lane::compute ? timeline.calls
+     : span.lane == Lane::comm  ? timeline.messages
+                                : timeline.pulses)
+        .push_back(interval);
+    starved_us[span.lane] += interval.shared_with({0, enqueued_us[span.step]});
+  }
+  const auto end_of = [&](Lane lane) { return end_us.contains(lane) ? end_us[lane] : kNone; };
+  timeline.compute_end_us = end_of(Lane::compute);
+  timeline.comm_end_us = end_of(Lane::comm);
+  timeline.load_end_us = std::fmin(end_of(Lane::load), end_of(Lane::second_load));
+  timeline.starved_us = std::max(starved_us[Lane::compute], starved_us[Lane::comm]);
+  return timeline;
+}
+
+}  // namespace overlap

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "harness/core/timeline.hpp"
+#include "harness/measure/schedule.hpp"
+
+namespace overlap {
+
+/// Turns a run's mark times into intervals. `enqueued_us` holds, for each step, when the host had
+/// enqueued it: 0 for those behind the gate.
+Timeline read_timeline(const Schedule& schedule, const std::vector<double>& mark_us,
+                       const std::vector<double>& enqueued_us);
+
+}  // namespace overlap

@@ -1,0 +1,130 @@
+#include "harness/ranks/binding.hpp"
+
+#include <hwloc.h>
+#include <unistd.h>
+
+#include <memory>
+
+#include "harness/core/errors.hpp"
+#include "harness/core/files.hpp"
+#include "harness/core/text.hpp"
+#include "harness/ranks/core_shares.hpp"
+
+namespace overlap {
+namespace {
+
+using Topology = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
+using CpuSet = std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)>;
+
+CpuSet empty_set() { return {hwloc_bitmap_alloc(), hwloc_bitmap_free}; }
+
+Topology load_topology() {
+  hwloc_topology_t topology = nullptr;
+  if (hwloc_topology_init(&topology) != 0 || hwloc_topology_load(topology) != 0) {
+    throw RunError("hwloc cannot read this host's topology: " + system_reason());
+  }
+  return {topology, hwloc_topology_destroy};
+}
+
+std::vector<hwloc_obj_t> objects_on(const Topology& topology, hwloc_obj_type_t type,
+                                    const CpuSet& cpus) {
+  std::vector<hwloc_obj_t> found;
+  hwloc_obj_t object = nullptr;
+  while ((object = hwloc_get_next_obj_by_type(topology.get(), type, object)) != nullptr) {
+    if (hwloc_bitmap_intersects(object->cpuset, cpus.get()) != 0) found.push_back(object);
+  }
+  return found;
+}
+
+std::vector<int> os_indices(const std::vector<hwloc_obj_t>& objects) {
+  std::vector<int> indices;
+  for (const hwloc_obj* object : objects) indices.push_back(static_cast<int>(object->os_index));
+  return indices;
+}
+
+CpuSet allowed_cpus(const Topology& topology, int numa_node) {
+  CpuSet allowed = empty_set();
+  if (hwloc_get_cpubind(topology.get(), allowed.get(), HWLOC_CPUBIND_PROCESS) != 0) {
+    throw RunError("hwloc cannot read this process's CPU binding: " + system_reason());
+  }
+  for (const hwloc_obj* node : objects_on(topology, HWLOC_OBJ_NUMANODE, allowed)) {
+    if (static_cast<int>(node->os_index) == numa_node) {
+      hwloc_bitmap_and(allowed.get(), allowed.get(), node->cpuset);
+    }
+  }
+  return allowed;
+}
+
+Cores agree_on_share(const Group& group, const std::vector<hwloc_obj_t>& choice) {
+  std::vector<std::string> mine;
+  for (const hwloc_obj* core : choice) mine.push_back(std::to_string(core->logical_index));
+  const std::vector<std::string> all = group.all_gather(join(mine, ","));
+  std::vector<Cores> choices;
+  for (const int rank : group.local_ranks()) {
+    Cores& cores = choices.emplace_back();
+    for (const std::string& core : split(all[static_cast<std::size_t>(rank)], ',')) {
+      cores.push_back(std::stoi(core));
+    }
+  }
+  return share_cores(choices)[static_cast<std::size_t>(group.local_rank())];
+}
+
+Bytes last_level_cache(const Topology& topology, const CpuSet& cpus) {
+  for (const hwloc_obj_type_t level : {HWLOC_OBJ_L3CACHE, HWLOC_OBJ_L2CACHE}) {
+    Bytes bytes = 0;
+    for (const hwloc_obj* cache : objects_on(topology, level, cpus))
+      bytes += cache->attr->cache.size;
+    if (bytes > 0) return bytes;
+  }
+  return 0;
+}
+
+double cpu_quota() {
+  std::vector<std::string> limit = split(read_first_line("/sys/fs/cgroup/cpu.max"), ' ');
+  if (limit.size() != 2) {
+    limit = {read_first_line("/sys/fs/cgroup/cpu/cpu.cfs_quota_us"),
+             read_first_line("/sys/fs/cgroup/cpu/cpu.cfs_period_us")};
+  }
+  const double quota = std::strtod(limit[0].c_str(), nullptr);
+  const double period = std::strtod(limit[1].c_str(), nullptr);
+  return quota > 0 && period > 0 ? quota / period : -1;
+}
+
+std::string cpu_model(const Topology& topology, const CpuSet& cpus) {
+  for (hwloc_obj_t package : objects_on(topology, HWLOC_OBJ_PACKAGE, cpus)) {
+    if (const char* model = hwloc_obj_get_info_by_name(package, "CPUModel")) return trim(model);
+  }
+  return "unknown CPU";
+}
+
+}  // namespace
+
+Binding bind_to_cores(const Group& group, int numa_node) {
+  const Topology topology = load_topology();
+  const CpuSet allowed = allowed_cpus(topology, numa_node);
+  const hwloc_obj_type_t unit =
+      objects_on(topology, HWLOC_OBJ_CORE, allowed).empty() ? HWLOC_OBJ_PU : HWLOC_OBJ_CORE;
+  const Cores share = agree_on_share(group, objects_on(topology, unit, allowed));
+
+  const CpuSet cpus = empty_set();
+  for (const int core : share) {
+    const hwloc_obj* object =
+        hwloc_get_obj_by_type(topology.get(), unit, static_cast<unsigned>(core));
+    hwloc_bitmap_or(cpus.get(), cpus.get(), object->cpuset);
+  }
+  hwloc_bitmap_and(cpus.get(), cpus.get(), allowed.get());
+  if (hwloc_set_cpubind(topology.get(), cpus.get(), HWLOC_CPUBIND_PROCESS) != 0) {
+    throw RunError("cannot bind this rank to its cores: " + system_reason());
+  }
+
+  const auto host_memory = static_cast<Bytes>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  return {.cpu = {.model = cpu_model(topology, cpus),
+                  .cpus = os_indices(objects_on(topology, HWLOC_OBJ_PU, cpus)),
+                  .cores = static_cast<int>(share.size()),
+                  .numa_nodes = os_indices(objects_on(topology, HWLOC_OBJ_NUMANODE, cpus)),
+                  .quota_cpus = cpu_quota()},
+          .cache_bytes = last_level_cache(topology, cpus),
+          .memory_bytes = host_memory / group.local_ranks().size()};
+}
+
+}  // namespace overlap

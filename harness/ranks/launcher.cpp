@@ -1,0 +1,178 @@
+#include "harness/ranks/launcher.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "harness/core/errors.hpp"
+#include "harness/core/files.hpp"
+#include "harness/core/machine.hpp"
+#include "harness/core/text.hpp"
+
+namespace overlap {
+namespace {
+
+constexpr int kSignalledExit = 128;
+constexpr int kCannotStart = 127;
+
+std::optional<Placement> placement_from(const char* rank_name, const char* size_name) {
+  const std::string rank = environment_value(rank_name);
+  const std::string size = environment_value(size_name);
+  if (rank.empty() || size.empty()) return std::nullopt;
+  return Placement{static_cast<int>(parse_integer(rank, 0, INT32_MAX)),
+                   static_cast<int>(parse_integer(size, 1, INT32_MAX))};
+}
+
+void execute(const Arguments& program) {
+  std::vector<char*> pointers;
+  for (const std::string& argument : program)
+    pointers.push_back(const_cast<char*>(argument.c_str()));
+  pointers.push_back(nullptr);
+  execvp(pointers[0], pointers.data());
+}
+
+/// The child ends when this process does, even by SIGKILL.
+template <typename Prepare>
+pid_t spawn(const Arguments& program, Prepare in_child) {
+  const pid_t child = fork();
+  if (child < 0) throw RunError("cannot start a process: " + system_reason());
+  if (child > 0) return child;
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  in_child();
+  execute(program);
+  _exit(kCannotStart);
+}
+
+int exit_code_of(int status) {
+  return WIFEXITED(status) ? WEXITSTATUS(status) : kSignalledExit + WTERMSIG(status);
+}
+
+int usable_cpus() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
+}
+
+Arguments launcher_command(int ranks) {
+  const std::string chosen = environment_value("OVERLAP_BENCH_MPIEXEC");
+  Arguments command = {chosen.empty() ? OVERLAP_MPIEXEC : chosen, "-n", std::to_string(ranks)};
+  // The workers bind themselves, so the launcher must leave them every core.
+#if OVERLAP_OPEN_MPI
+  command.insert(command.end(), {"--host", fmt::format("localhost:{}", ranks), "--oversubscribe",
+                                 "--bind-to", "none", "--allow-run-as-root"});
+  // Open MPI will not start without an ssh, though one host needs none.
+  setenv("OMPI_MCA_plm_rsh_agent", "false", 0);
+  setenv("PRTE_MCA_plm_ssh_agent", "false", 0);
+  setenv("OMPI_MCA_orte_execute_quiet", "1", 0);  // the workers explain their own failures
+  if (ranks > usable_cpus()) setenv("OMPI_MCA_mpi_yield_when_idle", "1", 0);
+#else
+  command.insert(command.end(), {"-hosts", "localhost", "-launcher", "fork", "-bind-to", "none"});
+  if (ranks > usable_cpus()) setenv("MPIR_CVAR_POLLS_BEFORE_YIELD", "1", 0);
+#endif
+  return command;
+}
+
+}  // namespace
+
+std::optional<Placement> launcher_placement() {
+  if (auto open_mpi = placement_from("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"))
+    return open_mpi;
+  // A batch script, and a shell from salloc or srun --pty, have Slurm's variables too.
+  if (!environment_value("SLURM_PTY_PORT").empty() &&
+      environment_value("MPI_LOCALRANKID").empty()) {
+    return std::nullopt;
+  }
+  auto placement = placement_from("PMI_RANK", "PMI_SIZE");
+  if (!placement) placement = placement_from("SLURM_PROCID", "SLURM_STEP_NUM_TASKS");
+  const bool lone_slurm_task =
+      placement && placement->size == 1 && environment_value("MPI_LOCALRANKID").empty();
+  return lone_slurm_task ? std::nullopt : placement;
+}
+
+int run_ranks(int ranks, const Arguments& program) {
+  Arguments command = ranks > 1 ? launcher_command(ranks) : Arguments{};
+  command.insert(command.end(), program.begin(), program.end());
+
+  sigset_t watched;
+  sigset_t before;
+  sigemptyset(&watched);
+  for (const int number : {SIGINT, SIGTERM, SIGCHLD}) sigaddset(&watched, number);
+  std::signal(SIGCHLD, SIG_DFL);
+  pthread_sigmask(SIG_BLOCK, &watched, &before);
+  const pid_t child = spawn(command, [&] {
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    // mpirun would otherwise swallow the input of a shell loop that calls us.
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    // Ctrl-C must reach mpirun once: a second signal makes it quit without ending the ranks.
+    setsid();
+  });
+
+  int interrupt = 0;
+  int status = 0;
+  while (waitpid(child, &status, WNOHANG) == 0) {
+    const int received = sigwaitinfo(&watched, nullptr);
+    if (received == SIGCHLD || received < 0 || interrupt != 0) continue;
+    interrupt = received;
+    kill(child, SIGTERM);
+  }
+  if (exit_code_of(status) == kCannotStart) {
+    throw RunError(fmt::format(
+        "cannot start {}. Install the MPI that overlap-bench was built with, or name its launcher "
+        "in OVERLAP_BENCH_MPIEXEC",
+        command[0]));
+  }
+  return interrupt != 0 ? kSignalledExit + interrupt : exit_code_of(status);
+}
+
+void replace_process(const Arguments& program) {
+  execute(program);
+  throw RunError(fmt::format("cannot start {}: {}", program[0], system_reason()));
+}
+
+Captured run_and_capture(const Arguments& program, double timeout_s) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw RunError("cannot make a pipe: " + system_reason());
+  const Descriptor output(ends[0]);
+  const pid_t child = [&] {
+    const Descriptor input(ends[1]);
+    return spawn(program, [&] {
+      dup2(input.get(), STDOUT_FILENO);
+      dup2(input.get(), STDERR_FILENO);
+    });
+  }();
+
+  Captured captured;
+  std::array<char, 4 * kKiB> block{};
+  while (true) {
+    pollfd readable{output.get(), POLLIN, 0};
+    if (poll(&readable, 1, static_cast<int>(timeout_s * 1000)) == 0) {
+      kill(child, SIGKILL);
+      throw RunError(fmt::format("{} did not answer within {} s", join(program, " "), timeout_s));
+    }
+    const ssize_t count = read(output.get(), block.data(), block.size());
+    if (count <= 0) break;
+    captured.text.append(block.data(), static_cast<std::size_t>(count));
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  captured.exit_code = exit_code_of(status);
+  return captured;
+}
+
+std::string publish_text(const std::string& text) {
+  static const Descriptor kMemory(memfd_create("overlap-bench-plan", 0));
+  if (!kMemory.valid() || !kMemory.write_all(text)) {
+    throw RunError("cannot hand the plan to the workers: " + system_reason());
+  }
+  return fmt::format("/proc/{}/fd/{}", std::filesystem::read_symlink("/proc/self").string(),
+                     kMemory.get());
+}
+
+}  // namespace overlap

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+// Starting ranks. Nothing here links MPI.
+namespace overlap {
+
+using Arguments = std::vector<std::string>;
+
+struct Placement {
+  int rank = 0;
+  int size = 1;
+};
+
+/// This process's place in a job that mpirun or srun started, if it is in one.
+std::optional<Placement> launcher_placement();
+
+/// Starts `ranks` copies of a program on this host, passes signals on to them, and returns their
+/// exit code, or 128 plus the signal that ended the run.
+int run_ranks(int ranks, const Arguments& program);
+
+[[noreturn]] void replace_process(const Arguments& program);
+
+struct Captured {
+  int exit_code = 0;
+  std::string text;  // standard output and error
+};
+
+/// Throws RunError if the program has not ended by the timeout.
+Captured run_and_capture(const Arguments& program, double timeout_s);
+
+/// Keeps text in memory for as long as this process lives, also across replace_process, and
+/// returns a path at which its children can read it. There is no file to clean up.
+std::string publish_text(const std::string& text);
+
+}  // namespace overlap

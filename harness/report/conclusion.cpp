@@ -1,0 +1,152 @@
+#include "harness/report/conclusion.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/analysis/ranking.hpp"
+
+namespace overlap {
+namespace {
+
+std::string times(const Estimate& ratio) {
+  std::string text = format_ratio(ratio);
+  return text.insert(std::min(text.find(' '), text.size()), "x");
+}
+
+std::string best_size(const Ranking& ranking) {
+  const std::string best = format_bytes(ranking.best->item.size);
+  if (ranking.sizes == 1) return "";
+  if (ranking.as_good.empty()) return fmt::format("Best size: {}.", best);
+  if (std::ssize(ranking.as_good) == ranking.sizes - 1) {
+    return fmt::format("No size is measurably best; {} had the lowest time.", best);
+  }
+  std::vector<std::string> others;
+  for (const Bytes size : ranking.as_good) others.push_back(format_bytes(size));
+  return fmt::format("Best size: {}, though {} could not be told from it.", best,
+                     join(others, " and "));
+}
+
+std::string whether_overlap_pays(const Summary& best) {
+  const Estimate speedup = best[&Figures::speedup];
+  const std::string figures =
+      fmt::format("speed-up {} over serial at {}", times(speedup), format_bytes(best.item.size));
+  switch (judge(speedup)) {
+    case Verdict::above: return fmt::format("Overlap pays: {}.", figures);
+    case Verdict::below:
+      return fmt::format("Overlap does not pay, and serial is faster: {}.", figures);
+    case Verdict::tied:
+      return fmt::format("Overlap does not pay, and ties with serial: {}.", figures);
+    default: break;
+  }
+  return fmt::format("Whether overlap pays is inconclusive: {}; more rounds would narrow this.",
+                     figures);
+}
+
+std::string perfect_gain(const Ranking& ranking) {
+  if (ranking.ideal_speedup <= 1.005) {
+    return "Even perfect overlap would gain nothing at these sizes.";
+  }
+  return fmt::format("Perfect overlap could gain at most {:.2f}x.", ranking.ideal_speedup);
+}
+
+/// Over the sizes, since the largest of many noisy ratios says little by itself.
+std::string slowdown_under_load(const std::vector<Summary>& series, Figure figure,
+                                std::string_view victim) {
+  std::vector<double> slowdowns;
+  Verdict overall = Verdict::none;
+  for (const Summary& summary : series) {
+    const Verdict verdict = judge(summary[figure]);
+    if (verdict == Verdict::none) continue;
+    slowdowns.push_back(summary[figure].median);
+    if (overall == Verdict::none || overall == Verdict::tied || verdict == Verdict::above)
+      overall = verdict;
+  }
+  if (slowdowns.empty()) return "";
+  const std::string least = fmt::format("{:.2f}x", percentile(slowdowns, 0));
+  const std::string most = fmt::format("{:.2f}x", percentile(slowdowns, 1));
+  const std::string range = least == most ? least : least + " to " + most;
+  const Case& item = series.front().item;
+  const std::string rival =
+      format_load(item.load) +
+      (item.has_compute() && item.has_collective() ? " and the other lane" : "");
+  if (overall == Verdict::above)
+    return fmt::format("Beside {}, {} takes {} as long.", rival, victim, range);
+  if (overall == Verdict::tied)
+    return fmt::format("Beside {}, {} does not slow down ({}).", rival, victim, range);
+  return fmt::format("Beside {}, a slowdown of {} is inconclusive ({}).", rival, victim, range);
+}
+
+std::string control(const Summary& summary) {
+  const Estimate ratio = summary[&Figures::compute_slowdown];
+  return fmt::format("A/A control: the same work twice gives {}{}.", times(ratio),
+                     differs(judge(ratio)) ? ", a false alarm: this machine is too noisy" : "");
+}
+
+}  // namespace
+
+std::string format_ratio(const Estimate& ratio) {
+  if (ratio.count == 0) return "";
+  if (!applies(ratio.lo)) return fmt::format("{:.2f}", ratio.median);
+  return fmt::format("{:.2f} ({:.2f}-{:.2f})", ratio.median, ratio.lo, ratio.hi);
+}
+
+std::string conclusion(const std::vector<Summary>& series) {
+  const std::optional<Ranking> ranking = rank_sizes(series);
+  if (!ranking) return "";
+  const Summary& best = *ranking->best;
+  const Case& item = best.item;
+  if (best.has(Flag::shared_gpu)) return "No conclusion: the ranks took turns on one GPU.";
+
+  std::vector<std::string> sentences;
+  if (item.has_collective()) sentences.push_back(best_size(*ranking));
+  if (item.has_load()) {
+    sentences.push_back(slowdown_under_load(series, &Figures::compute_slowdown, "compute"));
+    sentences.push_back(slowdown_under_load(series, &Figures::comm_slowdown, "the collective"));
+    if (item.has_compute() && item.has_collective()) {
+      sentences.emplace_back(
+          "Serial runs without the load, so the speed-up does not say whether overlap pays.");
+    }
+  } else if (!item.has_collective()) {
+    sentences.push_back(control(best));
+  } else if (item.has_compute()) {
+    sentences.insert(sentences.end(), {whether_overlap_pays(best), perfect_gain(*ranking)});
+  } else {
+    sentences.push_back(fmt::format("Alone, {} in messages of {} takes {}.",
+                                    format_bytes(item.total), format_bytes(item.size),
+                                    format_time(best[&Figures::comm_us].median)));
+  }
+  std::erase(sentences, "");
+  return join(sentences, " ");
+}
+
+std::string flag_advice(Flag flag, BackendKind backend) {
+  const bool on_gpu = backend == BackendKind::cuda;
+  switch (flag) {
+    case Flag::simulated:
+      return "a virtual GPU made these times up for a test. They describe no hardware.";
+    case Flag::shared_gpu:
+      return "ranks took turns on one GPU, so only the output checks mean anything. Give each its "
+             "own.";
+    case Flag::oversubscribed:
+      return "ranks shared cores, so they slowed each other too. Use fewer ranks or more cores.";
+    case Flag::launch_bound:
+      return "the host could not enqueue fast enough, so the times include its delay. Use larger "
+             "sizes or shapes, or give the rank a free core.";
+    case Flag::blocked:
+      return on_gpu
+                 ? "a call stood still for about as long as a collective or a load's pulse. "
+                   "Smaller "
+                   "sizes shorten each stall; for batch norm, compare the other layout."
+                 : "a call stood still while a collective had its core. Try --progress sleep, or "
+                   "give each rank more cores.";
+    case Flag::diluted:
+      return "the collectives are shorter than a few calls, so the compute slowdown understates "
+             "the "
+             "effect while they run. Compare the lost time instead.";
+    case Flag::stamps:
+      return "time stamps after every launch changed the overlapped time (see stamp_ratio). The "
+             "slowdowns come from stamped runs; the times and the speed-up do not, so trust those.";
+  }
+  return "";
+}
+
+}  // namespace overlap

@@ -1,0 +1,72 @@
+#include "harness/report/console.hpp"
+
+#include <fmt/format.h>
+
+#include <atomic>
+#include <cstdio>
+
+#include "harness/core/errors.hpp"
+#include "harness/core/files.hpp"
+
+namespace overlap {
+namespace {
+
+constexpr std::string_view kEraseLine = "\r\033[K";
+std::atomic<bool> progress_on_screen = false;
+
+void to_stderr(std::string_view text) {
+  const std::string all =
+      fmt::format("{}{}", progress_on_screen.exchange(false) ? kEraseLine : "", text);
+  std::fwrite(all.data(), 1, all.size(), stderr);
+}
+
+std::string format_wait(double seconds) {
+  return seconds < 100 ? fmt::format("{:.0f} s", seconds) : fmt::format("{:.0f} min", seconds / 60);
+}
+
+}  // namespace
+
+void print_result(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw RunError("cannot write to standard output: " + system_reason());
+  }
+}
+
+void print_notice(std::string_view text) { to_stderr(fmt::format("overlap-bench: {}\n", text)); }
+
+ProgressLine::ProgressLine(std::size_t done_before, std::size_t total, bool live)
+    : done_before_(done_before), done_(done_before), total_(total), live_(live) {}
+
+void ProgressLine::begin_series(std::string name, std::size_t cases) {
+  name_ = std::move(name);
+  series_cases_ = cases;
+  show("", 0);
+}
+
+void ProgressLine::on_round(int done, int expected) {
+  using namespace std::chrono_literals;
+  if (Clock::now() - shown_ < (live_ ? 200ms : 10s)) return;
+  show(fmt::format(", round {}/{}", done, expected), static_cast<double>(done) / expected);
+}
+
+void ProgressLine::end_series() {
+  done_ += series_cases_;
+  to_stderr("");
+}
+
+void ProgressLine::show(const std::string& detail, double series_share) {
+  shown_ = Clock::now();
+  const double measured =
+      static_cast<double>(done_ - done_before_) + series_share * static_cast<double>(series_cases_);
+  const double spent_s = std::chrono::duration<double>(shown_ - started_).count();
+  const double left = static_cast<double>(total_ - done_before_) - measured;
+  const std::string line = fmt::format(
+      "[{}/{} cases{}{}] {}", done_, total_, detail,
+      measured > 0 ? fmt::format(", about {} left", format_wait(spent_s / measured * left)) : "",
+      name_);
+  constexpr std::size_t kNarrowTerminal = 79;  // a line that wraps cannot be rewritten
+  to_stderr(live_ ? line.substr(0, kNarrowTerminal) : line + "\n");
+  progress_on_screen = live_;
+}
+
+}  // namespace overlap

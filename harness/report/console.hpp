@@ -1,0 +1,36 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+
+namespace overlap {
+
+/// To standard output. Throws RunError if it cannot be written.
+void print_result(std::string_view text);
+
+/// A line on standard error, in one write, so that the lines of several ranks do not mix.
+void print_notice(std::string_view text);
+
+/// Progress on standard error: one line that rewrites itself on a terminal, plain lines elsewhere.
+class ProgressLine {
+ public:
+  ProgressLine(std::size_t done_before, std::size_t total, bool live);
+
+  void begin_series(std::string name, std::size_t cases);
+  void on_round(int done, int expected);
+  void end_series();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  void show(const std::string& detail, double series_share);
+
+  std::size_t done_before_, done_, total_;
+  bool live_;
+  std::string name_;
+  std::size_t series_cases_ = 0;
+  Clock::time_point started_ = Clock::now();
+  Clock::time_point shown_;
+};
+
+}  // namespace overlap

@@ -1,0 +1,154 @@
+#include "harness/report/report.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "harness/core/axes.hpp"
+#include "harness/core/json.hpp"
+#include "harness/report/conclusion.hpp"
+#include "harness/report/series_table.hpp"
+#include "harness/report/text_table.hpp"
+#include "harness/results/summary_table.hpp"
+
+namespace overlap {
+namespace {
+
+/// The same headings, paragraphs and tables as plain text or as Markdown.
+class Page {
+ public:
+  explicit Page(Format format) : markdown_(format == Format::markdown) {}
+
+  void heading(const std::string& text) {
+    text_ += text_.empty() ? "" : "\n";
+    text_ += markdown_ ? "### " + markdown_text(text) + "\n\n" : text + "\n";
+  }
+  void item(const std::string& text) {
+    text_ += markdown_ ? "- " + markdown_text(text) + "\n" : wrapped("  ", text);
+  }
+  void named_item(const std::string& name, const std::string& text) {
+    if (markdown_) return item(name + ": " + text);
+    text_ += "  " + name + "\n" + wrapped("    ", text);
+  }
+  void table(const Table& table) {
+    text_ += markdown_ ? to_markdown(table) + "\n" : to_aligned_text(table, "  ");
+  }
+  const std::string& text() const { return text_; }
+
+ private:
+  bool markdown_;
+  std::string text_;
+};
+
+Json json_rows(const Table& table) {
+  Json rows = Json::array();
+  for (const auto& cells : table.rows) {
+    Json& row = rows.emplace_back();
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      const Column& column = table.columns[i];
+      row[column.name] = !column.numeric    ? Json(cells[i])
+                         : cells[i].empty() ? Json()
+                                            : Json::parse(cells[i]);
+    }
+  }
+  return rows;
+}
+
+Json json_heading(const RunFacts& facts) {
+  return {{"backend", name_of(facts.backend)},
+          {"simulated", facts.simulated},
+          {"ranks", facts.ranks},
+          {"processor", facts.processor}};
+}
+
+std::string title(const RunFacts& facts) {
+  return fmt::format(
+      "{} back end{}, {} on {}{}", name_of(facts.backend), facts.simulated ? " (simulated)" : "",
+      counted(static_cast<std::size_t>(facts.ranks), "rank"), facts.processor,
+      facts.backend == BackendKind::host ? ". These are CPU figures, and say nothing about GPUs."
+                                         : "");
+}
+
+void add_series(Page& page, const std::vector<Summary>& series, const RunFacts& facts) {
+  page.heading(series_heading(series));
+  const Table table = series_table(series, facts);
+  if (!table.rows.empty()) page.table(table);
+  for (const std::string& remark : series_remarks(series)) page.item(remark);
+}
+
+std::string sweep_page(const std::vector<Summary>& summaries, const RunFacts& facts,
+                       const std::vector<std::string>& notes, Format format) {
+  Page page(format);
+  page.heading(title(facts));
+  for (const std::string& note : notes) page.item(note);
+  if (!facts.checked) page.item("Outputs were not checked (--check off).");
+  const auto all_series = split_into_series(summaries);
+  for (const auto& series : all_series) add_series(page, series, facts);
+
+  std::set<Flag> flags;
+  for (const Summary& summary : summaries) flags.insert(summary.flags.begin(), summary.flags.end());
+  if (!flags.empty()) page.heading("Flags");
+  for (const Flag flag : flags) page.item(name_of(flag) + ": " + flag_advice(flag, facts.backend));
+
+  page.heading(
+      fmt::format("Conclusions ({})", facts.simulated ? "simulated" : name_of(facts.backend)));
+  for (const auto& series : all_series) {
+    const std::string text = conclusion(series);
+    page.named_item(series_heading(series), text.empty() ? "Not measured." : text);
+  }
+  return page.text();
+}
+
+}  // namespace
+
+std::string sweep_report(const std::vector<Summary>& summaries, const RunFacts& facts,
+                         const std::vector<std::string>& notes, Format format) {
+  if (format == Format::csv) return to_csv(summary_table(summaries, facts));
+  if (format != Format::json) return sweep_page(summaries, facts, notes, format);
+  Json json = json_heading(facts);
+  json["notes"] = notes;
+  json["cases"] = json_rows(summary_table(summaries, facts));
+  json["conclusions"] = Json::array();
+  for (const auto& series : split_into_series(summaries)) {
+    json["conclusions"].push_back(
+        {{"series", series_name(series.front().item)}, {"text", conclusion(series)}});
+  }
+  return json_text(json);
+}
+
+std::string doctor_report(const Findings& findings, const RunFacts& facts, Format format) {
+  Table table{{{"check"}, {"status"}, {"detail"}, {"remedy"}, {"backend"}}, {}};
+  std::string text = title(facts) + "\n\n";
+  for (const Finding& finding : findings) {
+    table.rows.push_back({finding.check, name_of(finding.level), finding.detail, finding.remedy,
+                          facts.simulated ? "simulated" : name_of(facts.backend)});
+    const std::string label = fmt::format("{:<8} {:<16} ", name_of(finding.level), finding.check);
+    text += wrapped(label, finding.detail);
+    if (!finding.remedy.empty())
+      text += wrapped(std::string(label.size(), ' ') + "-> ", finding.remedy);
+  }
+  if (format == Format::table) return text;
+  if (format == Format::csv) return to_csv(table);
+  if (format == Format::markdown) return markdown_text(title(facts)) + "\n\n" + to_markdown(table);
+  Json json = json_heading(facts);
+  json["checks"] = json_rows(table);
+  return json_text(json);
+}
+
+std::string dry_run_report(const Plan& plan) {
+  const Settings& settings = plan.settings;
+  const Table table = case_table(plan.cases, settings.backend, settings.ranks);
+  if (settings.format == Format::csv) return to_csv(table);
+  if (settings.format == Format::json)
+    return json_text({{"notes", plan.notes}, {"cases", json_rows(table)}});
+  Page page(settings.format);
+  page.heading(fmt::format("{} for the {} back end with {}", counted(plan.cases.size(), "case"),
+                           name_of(settings.backend),
+                           counted(static_cast<std::size_t>(settings.ranks), "rank")));
+  for (const Case& item : plan.cases) page.item(case_name(item));
+  if (!plan.notes.empty()) page.heading("Notes");
+  for (const std::string& note : plan.notes) page.item(note);
+  return page.text();
+}
+
+}  // namespace overlap

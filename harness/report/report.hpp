@@ -1,0 +1,17 @@
+#pragma once
+
+#include "harness/analysis/checkup.hpp"
+#include "harness/analysis/summary.hpp"
+#include "harness/core/plan.hpp"
+
+// What the commands put on standard output, in each format.
+namespace overlap {
+
+std::string sweep_report(const std::vector<Summary>& summaries, const RunFacts& facts,
+                         const std::vector<std::string>& notes, Format format);
+
+std::string doctor_report(const Findings& findings, const RunFacts& facts, Format format);
+
+std::string dry_run_report(const Plan& plan);
+
+}  // namespace overlap

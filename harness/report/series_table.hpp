@@ -1,0 +1,17 @@
+#pragma once
+
+#include "harness/analysis/summary.hpp"
+#include "harness/results/table.hpp"
+
+// One series as people read it.
+namespace overlap {
+
+std::string series_heading(const std::vector<Summary>& series);
+
+/// A row for each size that was measured.
+Table series_table(const std::vector<Summary>& series, const RunFacts& facts);
+
+/// The times that all sizes share, what was skipped or failed, and the notes.
+std::vector<std::string> series_remarks(const std::vector<Summary>& series);
+
+}  // namespace overlap

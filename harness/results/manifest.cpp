@@ -1,0 +1,93 @@
+#include "harness/results/manifest.hpp"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include "harness/core/json.hpp"
+
+namespace overlap {
+namespace {
+
+/// What must stay the same about a rank. A requeued job may get other GPUs of the same kind.
+std::string rank_difference(const RankInfo& saved, const RankInfo& now) {
+  if (saved.host != now.host) return fmt::format("host {} (now {})", saved.host, now.host);
+  if (saved.device.name != now.device.name) return "another GPU model";
+  if (saved.cpu.model != now.cpu.model || saved.cpu.cores != now.cpu.cores)
+    return "other CPU cores";
+  if (saved.versions != now.versions) return "other library versions";
+  auto variables = saved.environment;
+  variables.insert(now.environment.begin(), now.environment.end());
+  variables.erase("CUDA_VISIBLE_DEVICES");
+  for (const auto& [name, value] : variables) {
+    const auto current = now.environment.find(name);
+    if (!saved.environment.contains(name) || current == now.environment.end() ||
+        current->second != value) {
+      return "another value of " + name;
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+Manifest make_manifest(const Plan& plan, const Machine& machine) {
+  return {.command = plan.command_line,
+          .created = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr))),
+          .backend = plan.settings.backend,
+          .method = plan.settings.method,
+          .notes = plan.notes,
+          .machine = machine,
+          .cases = plan.cases};
+}
+
+std::string manifest_text(const Manifest& manifest) {
+  return json_text({{"format_version", kFormatVersion},
+                    {"version", OVERLAP_VERSION},
+                    {"command", manifest.command},
+                    {"created", manifest.created},
+                    {"backend", name_of(manifest.backend)},
+                    {"simulated", is_simulated(manifest.machine)},
+                    {"ranks", manifest.machine.size()},
+                    {"method", manifest.method},
+                    {"notes", manifest.notes},
+                    {"pilot_calls", manifest.pilot_calls},
+                    {"machine", manifest.machine},
+                    {"cases", manifest.cases}});
+}
+
+Manifest parse_manifest(const std::string& text) {
+  try {
+    const Json json = Json::parse(text);
+    if (const int version = json.at("format_version"); version != kFormatVersion) {
+      throw InputError(fmt::format("its format version is {}, and this overlap-bench reads {}",
+                                   version, kFormatVersion));
+    }
+    Manifest manifest;
+    json.at("command").get_to(manifest.command);
+    json.at("created").get_to(manifest.created);
+    manifest.backend = parse_name<BackendKind>(json.at("backend").get<std::string>());
+    json.at("method").get_to(manifest.method);
+    json.at("notes").get_to(manifest.notes);
+    json.at("machine").get_to(manifest.machine);
+    json.at("cases").get_to(manifest.cases);
+    json.at("pilot_calls").get_to(manifest.pilot_calls);
+    if (manifest.machine.empty()) throw InputError("it lists no ranks");
+    return manifest;
+  } catch (const Json::exception& error) {
+    throw InputError(error.what());
+  }
+}
+
+std::string why_not_resumable(const Manifest& saved, const Manifest& now) {
+  if (saved.backend != now.backend) return fmt::format("the {} back end", name_of(saved.backend));
+  if (saved.machine.size() != now.machine.size()) return counted(saved.machine.size(), "rank");
+  if (saved.cases != now.cases) return "other cases";
+  if (saved.method != now.method) return "other rounds, precision, budget, check or seed";
+  for (std::size_t rank = 0; rank < saved.machine.size(); ++rank) {
+    std::string difference = rank_difference(saved.machine[rank], now.machine[rank]);
+    if (!difference.empty()) return difference;
+  }
+  return "";
+}
+
+}  // namespace overlap

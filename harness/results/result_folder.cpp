@@ -1,0 +1,116 @@
+#include "harness/results/result_folder.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <array>
+#include <ctime>
+#include <random>
+
+#include "harness/core/csv.hpp"
+#include "harness/results/google_benchmark.hpp"
+#include "harness/results/summary_table.hpp"
+
+namespace overlap {
+
+namespace fs = std::filesystem;
+
+std::string default_folder_name(BackendKind backend) {
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  std::array<char, 32> date{};
+  std::strftime(date.data(), date.size(), "%Y%m%d-%H%M%S", localtime_r(&now, &local));
+  return fmt::format("results/{}-{}-{:04x}", date.data(), name_of(backend),
+                     std::random_device()() & 0xFFFFU);
+}
+
+void require_usable_folder(const fs::path& folder, bool resume) {
+  const auto refuse = [&](std::string_view reason) {
+    return InputError(fmt::format("cannot use {} for results: {}", folder.string(), reason));
+  };
+  std::error_code error;
+  fs::path nearest = fs::absolute(folder);
+  while (!exists(symlink_status(nearest, error))) {
+    if (error == std::errc::filename_too_long) throw refuse(error.message());
+    nearest = nearest.parent_path();
+  }
+  if (!is_directory(nearest, error)) throw refuse(nearest.string() + " is not a folder");
+  if (access(nearest.c_str(), W_OK | X_OK) != 0)
+    throw refuse(nearest.string() + ": " + system_reason());
+  const bool holds_run = exists(folder / kManifestFile, error);
+  if (resume && !holds_run) throw refuse("it holds no run to resume (no manifest.json)");
+  if (!resume && exists(folder, error) && !is_empty(folder, error)) {
+    throw refuse(holds_run
+                     ? "it already holds a run. Add --resume to finish that, or choose another -o"
+                     : "it already exists and is not empty. Choose another -o");
+  }
+}
+
+ResultFolder::ResultFolder(fs::path folder, Manifest manifest, bool resume)
+    : folder_(std::move(folder)),
+      manifest_(std::move(manifest)),
+      facts_(facts_of(manifest_.machine, manifest_.backend, manifest_.method.check)),
+      summary_text_(to_csv(summary_table({}, facts_))) {
+  require_usable_folder(folder_, resume);
+  lock();
+  require_usable_folder(folder_, resume);  // another run may have come and gone before the lock
+  std::string samples = samples_header();
+  if (resume) {
+    const SavedRun saved = read_saved_run(folder_);
+    if (const std::string reason = why_not_resumable(saved.manifest, manifest_); !reason.empty()) {
+      throw InputError(fmt::format("cannot resume {}: it was measured with {}. Its command was: {}",
+                                   folder_.string(), reason, saved.manifest.command));
+    }
+    manifest_ = saved.manifest;
+    samples += take_in(saved.finished);
+  } else {
+    replace_file(folder_ / kManifestFile, manifest_text(manifest_));
+  }
+  replace_file(folder_ / kSamplesFile, samples);
+  replace_file(folder_ / kSummaryFile, summary_text_);
+}
+
+void ResultFolder::lock() {
+  std::error_code error;
+  fs::create_directories(folder_, error);
+  if (error)
+    throw InputError(fmt::format("cannot create {}: {}", folder_.string(), error.message()));
+  lock_ = std::make_unique<Descriptor>(open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  // Some network file systems have no locks; there, only a folder that is not empty is refused.
+  if (flock(lock_->get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw InputError(fmt::format("another run is writing to {}", folder_.string()));
+  }
+}
+
+std::string ResultFolder::take_in(const std::vector<Measurement>& measurements) {
+  std::string samples;
+  for (const Measurement& measurement : measurements) {
+    samples += samples_rows(measurement);
+    summaries_.push_back(summarise(measurement, facts_));
+    summary_text_ += csv_line(summary_table({summaries_.back()}, facts_).rows.front());
+  }
+  return samples;
+}
+
+void ResultFolder::record_pilots(const std::map<std::string, int>& pilot_calls) {
+  if (pilot_calls == manifest_.pilot_calls) return;
+  manifest_.pilot_calls = pilot_calls;
+  replace_file(folder_ / kManifestFile, manifest_text(manifest_));
+}
+
+void ResultFolder::add(const std::vector<Measurement>& series) {
+  append_to_file(folder_ / kSamplesFile, take_in(series));
+  replace_file(folder_ / kSummaryFile, summary_text_);
+  if (Clock::now() >= benchmark_due_) finish();
+}
+
+void ResultFolder::finish() {
+  // The file is written whole each time, so a long sweep keeps that to a fiftieth of its time.
+  const Clock::time_point started = Clock::now();
+  replace_file(folder_ / kBenchmarkFile, benchmark_json(summaries_, facts_));
+  benchmark_due_ = started + 50 * (Clock::now() - started);
+}
+
+}  // namespace overlap

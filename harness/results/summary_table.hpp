@@ -1,0 +1,16 @@
+#pragma once
+
+#include "harness/analysis/summary.hpp"
+#include "harness/results/table.hpp"
+
+namespace overlap {
+
+inline constexpr char kNoteSeparator = '|';
+
+/// summary.csv: a row for each case.
+Table summary_table(const std::vector<Summary>& summaries, const RunFacts& facts);
+
+/// The columns that say what a case is, for cases that have not been run.
+Table case_table(const std::vector<Case>& cases, BackendKind backend, int ranks);
+
+}  // namespace overlap

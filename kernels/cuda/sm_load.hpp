@@ -1,0 +1,12 @@
+#pragma once
+
+#include "harness/backend/cuda/cuda_backend.hpp"
+#include "harness/backend/workload.hpp"
+
+namespace overlap {
+
+/// Pulses that hold `sms` whole SMs and move no data. A pulse lasts as long as its bytes would take
+/// at 50 GB/s, so that larger sizes hold the SMs for longer at a time, as larger collectives do.
+std::unique_ptr<Load> make_sm_load(CudaBackend& backend, int sms);
+
+}  // namespace overlap

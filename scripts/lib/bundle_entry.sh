@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Each program in a bundle's bin/ is this script. It finds the libraries, then starts the program of
+# the same name in libexec/.
+set -euo pipefail
+bundle=$(cd "$(dirname "$(readlink -f "$0")")/.." && pwd)
+
+if [[ ${OVERLAP_BENCH_MPIEXEC:-} != "$bundle/libexec/mpirun" ]]; then
+  # The user's own choice first, then pip's copies, which are the ones that PyTorch trains with.
+  libraries=$bundle/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+  while IFS= read -r site; do
+    for folder in "$site"/nvidia/{cudnn,nccl,cu13,cublas,cuda_runtime}/lib; do
+      [[ ! -d $folder ]] || libraries+=:$folder
+    done
+  done < <(python3 -c 'import sys; print(*filter(None, sys.path), sep="\n")' 2>/dev/null)
+  export LD_LIBRARY_PATH=$libraries:${CUDA_HOME:-/usr/local/cuda}/lib64
+
+  export OVERLAP_BENCH_MPIEXEC=$bundle/libexec/mpirun
+  export OPAL_PREFIX=$bundle/mpi OPAL_SYSCONFDIR=$bundle/mpi OPAL_PKGDATADIR=$bundle/mpi/share
+  export OMPI_MCA_mca_base_component_path=$bundle/mpi/openmpi
+  export PMIX_MCA_mca_base_component_path=$bundle/mpi/pmix
+  export OMPI_MCA_plm_rsh_agent=${OMPI_MCA_plm_rsh_agent:-false}
+  export HWLOC_PLUGINS_PATH=$bundle/mpi/no-plugins
+fi
+exec "$bundle/libexec/$(basename "$0")" "$@"

@@ -1,0 +1,48 @@
+# shellcheck shell=bash disable=SC2034,SC2154
+# What the scripts share: messages, packages and the build. The caller sets $root.
+
+build_packages=(g++ cmake ninja-build pkg-config libbenchmark-dev libcli11-dev libdnnl-dev
+  libeigen3-dev libfccp-dev libfmt-dev libhwloc-dev libopenmpi-dev libtomlplusplus-dev
+  nlohmann-json3-dev openmpi-bin)
+test_packages=(libgtest-dev libgmock-dev libbenchmark-tools python3-pytest python3-scipy)
+
+say() { echo "$(basename "$0"): $*" >&2; }
+
+die() {
+  say "$@"
+  exit 1
+}
+
+as_root() {
+  if [[ $EUID -eq 0 ]]; then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    die "that needs root or sudo. Ask for those packages, or use environment.yml (docs/building.md)"
+  fi
+}
+
+install_missing() {
+  if ! command -v dpkg-query >/dev/null; then
+    say "this is not Debian or Ubuntu, so the libraries in docs/building.md must be installed already"
+    return
+  fi
+  local package missing=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  say "installing ${missing[*]}"
+  as_root apt-get update -qq >&2
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Usage: build_project PRESET [CMAKE_OPTION...]. Standard output is left for results.
+build_project() {
+  local log
+  log=$(cd "$root" && cmake --preset "$@" 2>&1) || die "CMake failed:"$'\n'"$log"
+  grep -E 'Back ends|Leaving out' <<<"$log" >&2
+  say "building"
+  cmake --build "$root/build" --parallel "$(nproc)" >&2
+}
