@@ -12,7 +12,7 @@ namespace {
 Summary measure(const Bench& bench, const RunFacts& facts, const Case& item, int rounds) {
   PilotCalls pilots;
   return summarise(
-      measure_series(bench, {item}, {.rounds = rounds}, pilots, [](int, int) {}).front(), facts);
+      measure_series(bench, {item}, {.rounds = rounds, .check = item.has_collective()}, pilots, [](int, int) {}).front(), facts);
 }
 
 Case compute_only(const char* kernel) {
@@ -52,7 +52,7 @@ void add_measured_checks(Findings& findings, const Bench& bench, const RunFacts&
   const bool on_gpu = facts.backend == BackendKind::cuda;
   bench.group.watchdog().begin("connecting the ranks");
   bench.backend.connect();
-  const Bytes size = on_gpu ? 64 * kMiB : 4 * kMiB;
+  const Bytes size = on_gpu ? 16 * kMiB : 4 * kMiB;
   findings.push_back(review_all_reduce(
       measure(bench, facts, {.size = size, .total = size}, kLeastRounds), facts.ranks));
   if (on_gpu) findings.push_back(review_transport(transports_of_all(bench), machine));

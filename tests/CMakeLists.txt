@@ -1,0 +1,52 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_executable(unit-tests
+  unit/checkup_test.cpp
+  unit/config_test.cpp
+  unit/csv_config_test.cpp
+  unit/figures_test.cpp
+  unit/host_streams_test.cpp
+  unit/reduce_round_test.cpp
+  unit/reference_test.cpp
+  unit/report_test.cpp
+  unit/result_folder_test.cpp
+  unit/schedule_test.cpp
+  unit/statistics_test.cpp
+  unit/values_test.cpp)
+set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+target_compile_definitions(unit-tests PRIVATE SAMPLES_DIR="${CMAKE_CURRENT_SOURCE_DIR}/samples")
+target_compile_options(unit-tests PRIVATE -O0)  # they take longer to optimise than to run
+target_link_libraries(unit-tests PRIVATE overlap_kernels overlap_host_backend GTest::gmock_main)
+gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
+
+if(OVERLAP_HAS_CUDA)
+  add_subdirectory(virtual_gpu)
+endif()
+
+# Tests of the real programs. A file whose back end was not built shows as skipped.
+find_program(PYTEST NAMES pytest-3 pytest NAMES_PER_DIR REQUIRED)
+function(add_program_test name label built)
+  if(built)
+    add_test(NAME ${label}.${name}
+      COMMAND "${PYTEST}" -q -ra -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}/programs/test_${name}.py")
+  else()
+    add_test(NAME ${label}.${name} COMMAND sh -c "echo this build leaves out its back end; exit 77")
+  endif()
+  set_tests_properties(${label}.${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 900
+    ENVIRONMENT "OVERLAP_BUILD=${PROJECT_BINARY_DIR};OVERLAP_MPIEXEC=${MPIEXEC_EXECUTABLE};PYTHONDONTWRITEBYTECODE=1")
+endfunction()
+
+add_program_test(command_line front ON)
+foreach(name host_sweeps host_results)
+  add_program_test(${name} host ${OVERLAP_HAS_HOST})
+endforeach()
+foreach(name gpu_configs gpu_answers gpu_contracts gpu_faults gpu_doctor gpu_check)
+  add_program_test(${name} virtual-gpu ${OVERLAP_HAS_CUDA})
+endforeach()
+
+foreach(check doctor kernels solo loads sweep sanitizer nccl nccl-one-gpu)
+  add_test(NAME gpu.${check} COMMAND sh -c "rm -f ${check}.tar.gz; exec \"$0\" \"$@\""
+    "${PROJECT_SOURCE_DIR}/scripts/gpu-check" --bin "${PROJECT_BINARY_DIR}" -o ${check}.tar.gz ${check})
+  set_tests_properties(gpu.${check} PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu TIMEOUT 500)
+endforeach()

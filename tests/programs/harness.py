@@ -1,0 +1,105 @@
+"""Runs the real programs, each test in its own empty folder."""
+
+import csv
+import io
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("OVERLAP_BUILD", ROOT / "build"))
+PROGRAM = BUILD / "overlap-bench"
+MPIEXEC = os.environ.get("OVERLAP_MPIEXEC", "mpirun")
+VIRTUAL_GPU = BUILD / "tests/virtual_gpu/libvirtual_gpu.so"
+BROKEN_CONTRACT = "virtual GPU: broken contract"
+
+GEMM = "gemm:16x24x32:fp32"
+NHWC = "bn-bwd:2x8x4x4:nhwc:fp16"
+NCHW = "bn-bwd:2x8x4x4:nchw:fp16"
+
+# Not a speed requirement: it only turns a hang into a failure.
+HANG_S = 300
+
+
+def environment(**extra):
+    """Without the caller's own tuning or batch job, and with Open MPI allowed to run anywhere."""
+    foreign = ("NCCL_", "CUDA_LAUNCH", "CUDA_DEVICE", "OMP_", "SLURM_")
+    return {
+        **{name: value for name, value in os.environ.items() if not name.startswith(foreign)},
+        "OMPI_ALLOW_RUN_AS_ROOT": "1",
+        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+        "OMPI_MCA_rmaps_base_oversubscribe": "1",
+        "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+        "PRTE_MCA_plm_ssh_agent": "false",
+        **extra,
+    }
+
+
+def execute(*command, status=0, env=None):
+    result = subprocess.run(
+        [str(word) for word in command],
+        env=environment(**(env or {})),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=HANG_S,
+        check=False,
+    )
+    assert status is None or result.returncode == status, result.stdout + result.stderr
+    return result
+
+
+def words(arguments):
+    """Splits text at spaces, and keeps a path whole."""
+    return [w for each in arguments for w in ([each] if isinstance(each, Path) else each.split())]
+
+
+def bench(*arguments, **options):
+    return execute(PROGRAM, *words(arguments), **options)
+
+
+def host(*arguments, **options):
+    return bench("run --backend host --format csv", *arguments, **options)
+
+
+def virtual(scenario=""):
+    return {"LD_PRELOAD": str(VIRTUAL_GPU), "VIRTUAL_GPU": scenario}
+
+
+def gpu(*arguments, scenario="", command="run", env=None, **options):
+    env = virtual(scenario) | (env or {})
+    result = bench(command, "--backend cuda --format csv", *arguments, env=env, **options)
+    assert BROKEN_CONTRACT not in result.stderr, result.stderr
+    return result
+
+
+def rows(source):
+    text = source.read_text() if isinstance(source, Path) else source.stdout
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def column(source, name):
+    return [row[name] for row in rows(source)]
+
+
+def imported_symbols(program):
+    listing = execute("nm", "-D", "--undefined-only", program).stdout
+    return {line.split()[-1].split("@")[0] for line in listing.splitlines()}
+
+
+def stand_ins():
+    listing = execute("nm", "-D", "--defined-only", VIRTUAL_GPU).stdout
+    return {line.split()[-1] for line in listing.splitlines()}
+
+
+def workers_in(folder):
+    """The live worker processes that were started in a test's folder."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            name = (process / "exe").readlink().name
+            if name.startswith("overlap-bench-") and (process / "cwd").readlink() == folder:
+                found.append(int(process.name))
+        except OSError:
+            continue
+    return found

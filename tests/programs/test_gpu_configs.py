@@ -1,0 +1,79 @@
+"""Every shipped config, through the real binary on the virtual GPU."""
+
+import json
+from pathlib import Path
+
+import pytest
+from harness import GEMM, NCHW, NHWC, ROOT, column, gpu, rows
+
+CONFIGS = sorted((ROOT / "configs").iterdir())
+each_config = pytest.mark.parametrize("config", CONFIGS, ids=lambda path: path.name)
+
+
+def assert_all_measured(result, ranks):
+    cases = rows(result)
+    assert cases
+    for case in cases:
+        assert (case["status"], case["backend"], case["ranks"]) == ("ok", "cuda", str(ranks))
+        assert "simulated" in case["flags"]
+
+
+@each_config
+@pytest.mark.parametrize("ranks", [2, 8])
+def test_small_shapes_with_output_checks(config, ranks):
+    small = f"--compute {NHWC}:relu,{NCHW},{GEMM} --size 2K,5K --total 8K --calls 4 --rounds 1"
+    assert_all_measured(gpu(config, small, f"-g {ranks}"), ranks)
+
+
+@each_config
+@pytest.mark.parametrize("ranks", [2, 8])
+def test_full_shapes(config, ranks):
+    result = gpu(config, f"-g {ranks} --check off --rounds 1 -o out", scenario="data=0")
+    assert_all_measured(result, ranks)
+    assert set(column(result, "check")) == {"off"}
+    assert json.loads(Path("out/manifest.json").read_text())["simulated"] is True
+
+
+@pytest.mark.parametrize("name", ["quick.toml", "contention.toml"])
+def test_one_gpu_runs_loads_and_says_so(name):
+    result = gpu(ROOT / "configs" / name, "--check off --rounds 1", scenario="data=0,gpus=1")
+    assert_all_measured(result, 1)
+    assert "One GPU cannot run a collective" in result.stderr
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_every_collective_in_every_type(ranks):
+    result = gpu(f"-g {ranks} --compute none --size 1000 --total 2500 --rounds 1 --dtype fp32,fp16,bf16",
+                 "--collective all-reduce,all-gather,reduce-scatter,all-to-all")
+    assert column(result, "status") == ["ok"] * 12
+
+
+def test_every_kernel_warm_and_cold():
+    kernels = [
+        f"{kernel}:{dtype}{relu}"
+        for dtype in ("fp32", "fp16", "bf16")
+        for kernel, relu in (("gemm:65x67x69", ""), ("bn-bwd:5x12x9x11:nchw", ""),
+                             ("bn-bwd:5x12x9x11:nhwc", ""), ("bn-bwd:5x12x9x11:nhwc", ":relu"))
+    ]
+    result = gpu("-g 1 --collective none --calls 2 --rounds 1 --cache warm,cold --compute", ",".join(kernels))
+    assert column(result, "status") == ["ok"] * 24
+
+
+@pytest.mark.parametrize(
+    ("arguments", "scenario", "reason"),
+    [
+        (f"--compute {NCHW}:relu", "", "fuses ReLU only in NHWC"),
+        (f"--compute {NHWC}", "rank=1,unsupported=cudnnBatchNormalizationBackwardEx", "cuDNN does not support"),
+        (f"--compute {GEMM}", "rank=1,unsupported=cublasLtMatmulAlgoGetHeuristic", "cuBLASLt has no"),
+        (f"--compute {GEMM} --load sm:133", "", "more than this GPU's 132 SMs"),
+        (f"--compute {GEMM} --load sm:8", "rank=1,unsupported=occupy_sm", "only 4 distinct SMs"),
+        ("--compute gemm:2x2x2:fp32 --cache cold", "", "such small tensors"),
+        (f"--compute {GEMM} --size 1G --total 48G", "", "a rank has 81920 MiB"),
+        (f"--compute {GEMM} --collective all-gather --size 16 --total 64", "", "less than 16 bytes"),
+    ],
+)
+def test_what_one_rank_cannot_do_all_skip(arguments, scenario, reason):
+    sizes = "" if "--size" in arguments else "--size 1K --total 4K"
+    (case,) = rows(gpu("-g 2 --rounds 1", arguments, sizes, scenario=scenario))
+    assert case["status"] == "skipped"
+    assert reason in case["reason"]

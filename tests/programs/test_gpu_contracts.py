@@ -1,0 +1,53 @@
+"""The virtual GPU itself: it catches each broken rule, and nothing slips past it."""
+
+import re
+
+import pytest
+from harness import BROKEN_CONTRACT, BUILD, MPIEXEC, ROOT, execute, imported_symbols, stand_ins, virtual
+
+MISTAKES = """alignment allocation-behind-gate blocking-stream duplicate-device first-launch
+freed-memory full-queue leak:event leak:memory matrix-shape mismatched-collectives:count
+mismatched-collectives:kind mismatched-collectives:type no-device no-forward-pass no-stream
+out-of-bounds shared-memory short-workspace:cublas short-workspace:cudnn stale-handle
+unfinished-event ungrouped-transfer unique-id unrecorded-event untimed-event wait-behind-gate"""
+
+# These work without a device, so the real libraries check their arguments.
+REAL = """cublasLtGetStatusName cublasLtGetVersion cublasLtMatmulDescCreate cublasLtMatmulDescDestroy
+cublasLtMatmulPreferenceCreate cublasLtMatmulPreferenceDestroy cublasLtMatmulPreferenceSetAttribute
+cublasLtMatrixLayoutCreate cublasLtMatrixLayoutDestroy cudaGetErrorName cudaGetErrorString
+cudaRuntimeGetVersion cudnnCreateActivationDescriptor cudnnCreateTensorDescriptor
+cudnnDeriveBNTensorDescriptor cudnnDestroyActivationDescriptor cudnnDestroyTensorDescriptor
+cudnnGetErrorString cudnnGetVersion cudnnSetActivationDescriptor cudnnSetTensor4dDescriptor
+ncclGetErrorString ncclGetLastError ncclGetVersion"""
+
+
+def make(mistake, status):
+    program = BUILD / "tests/virtual_gpu/break-rule"
+    return execute(MPIEXEC, "-n", "2", program, mistake, env=virtual(), status=status)
+
+
+def test_correct_calls_pass():
+    assert BROKEN_CONTRACT not in make("nothing", 0).stderr
+
+
+@pytest.mark.parametrize("mistake", MISTAKES.split())
+def test_a_broken_rule_is_caught(mistake):
+    result = make(mistake, None)
+    assert result.returncode != 0
+    assert f"{BROKEN_CONTRACT} [{mistake.split(':')[0]}]" in result.stderr
+
+
+def test_every_rule_is_broken_here_and_documented():
+    folder = ROOT / "tests/virtual_gpu"
+    source = "".join(path.read_text() for path in folder.glob("*.cpp"))
+    rules = set(re.findall(r'(?:broken|require_no_closed_gate)\(\s*"([a-z-]+)"', source))
+    rules -= {"scenario", "unmodelled"}
+    assert rules == {mistake.split(":")[0] for mistake in MISTAKES.split()}
+    assert all(f"`{rule}`" in (folder / "README.md").read_text() for rule in rules)
+
+
+@pytest.mark.parametrize("program", ["overlap-bench-cuda", "overlap-bench-bare-cuda"])
+def test_no_imported_symbol_falls_through_by_accident(program):
+    nvidia = {name for name in imported_symbols(BUILD / program) if re.match(r"_*(cu|nccl|nvml)", name)}
+    assert "cudaMalloc" in nvidia  # a static runtime would bypass the virtual GPU altogether
+    assert nvidia - stand_ins() == set(REAL.split())

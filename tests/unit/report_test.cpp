@@ -1,0 +1,57 @@
+#include "harness/report/report.hpp"
+
+#include "harness/report/conclusion.hpp"
+#include "harness/report/text_table.hpp"
+#include "tests/unit/support.hpp"
+
+namespace overlap {
+namespace {
+
+Summary at(Bytes size, double overlap_us, std::size_t rounds = 10) {
+  return summarise(steady(gemm_case(size), sample_with_overlap(overlap_us), rounds), kTwoHostRanks);
+}
+
+TEST(Conclusion, GivesBestSizeVerdictAndBound) {
+  EXPECT_EQ(conclusion({at(kKiB, 150), at(kMiB, 112)}),
+            "Best size: 1M. Overlap pays: speed-up 1.25x (1.25-1.25) over serial at 1M. "
+            "Perfect overlap could gain at most 1.40x.");
+}
+
+TEST(Conclusion, ClaimsNoMoreThanWasShown) {
+  EXPECT_THAT(conclusion({at(kMiB, 175)}), HasSubstr("serial is faster: speed-up 0.80x"));
+  EXPECT_THAT(conclusion({at(kMiB, 139)}), HasSubstr("ties with serial"));
+  EXPECT_THAT(conclusion({at(kKiB, 113), at(kMiB, 112)}), HasSubstr("No size is measurably best"));
+  EXPECT_THAT(conclusion({at(kKiB, 150, 3), at(kMiB, 112, 3)}), AllOf(HasSubstr("inconclusive"), Not(HasSubstr("Best size"))));
+}
+
+TEST(Conclusion, DoesNotJudgeOverlapAgainstAnUnloadedSerialArm) {
+  Summary loaded = at(kMiB, 175);
+  loaded.item.load = parse_load("sm:8");
+  EXPECT_THAT(conclusion({loaded}), AllOf(HasSubstr("compute takes 1.50x as long"), Not(HasSubstr("does not pay"))));
+}
+
+TEST(Conclusion, IsWithheldWhenRanksShareAGpu) {
+  Summary shared = at(kMiB, 112);
+  shared.flags = {Flag::shared_gpu};
+  EXPECT_THAT(conclusion({shared}), HasSubstr("No conclusion"));
+}
+
+TEST(Report, NamesItsBackEndAndSkips) {
+  const Summary skipped = summarise({.item = gemm_case(kKiB), .status = Status::skipped, .reason = "why not"}, kTwoHostRanks);
+  EXPECT_THAT(sweep_report({skipped, at(kMiB, 112)}, kTwoHostRanks, {}, Format::table),
+              AllOf(testing::StartsWith("host back end, 2 ranks on Test CPU"), HasSubstr("skipped: why not (at 1K)"),
+                    HasSubstr("Conclusions (host)")));
+}
+
+TEST(Report, KeepsANoteAsTextInMarkdown) {
+  EXPECT_THAT(sweep_report({at(kMiB, 112)}, kTwoHostRanks, {"<b>|*x*\n# y"}, Format::markdown),
+              HasSubstr("- \\<b\\>\\|\\*x\\* \\# y\n"));
+}
+
+TEST(TextTable, AlignsNumbersRight) {
+  const Table table{{{"n", true}, {"unused"}, {"name"}}, {{"100", "", "a"}, {"7", "", ""}}};
+  EXPECT_EQ(to_aligned_text(without_empty_columns(table), ""), "  n  name\n100  a\n  7\n");
+}
+
+}  // namespace
+}  // namespace overlap

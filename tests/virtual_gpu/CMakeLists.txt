@@ -1,0 +1,21 @@
+add_library(virtual_gpu MODULE
+  batch_norm_math.cpp
+  cublas_api.cpp
+  cudnn_api.cpp
+  device.cpp
+  launch_api.cpp
+  nccl_api.cpp
+  nvml_api.cpp
+  resources.cpp
+  runtime_api.cpp
+  scenario.cpp
+  "${PROJECT_SOURCE_DIR}/harness/core/data_type.cpp")
+set_target_properties(virtual_gpu PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_include_directories(virtual_gpu SYSTEM PRIVATE
+  ${CUDAToolkit_INCLUDE_DIRS} "${CUDNN_INCLUDE_DIR}" "${NCCL_INCLUDE_DIR}")
+target_link_libraries(virtual_gpu PRIVATE overlap_options Eigen3::Eigen MPI::MPI_CXX ${CMAKE_DL_LIBS})
+target_link_options(virtual_gpu PRIVATE LINKER:-soname,libnvidia-ml.so.1)
+
+add_executable(break-rule break_rule.cpp)
+set_target_properties(break-rule PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(break-rule PRIVATE overlap_cuda_kernels CUDA::cublasLt CUDNN::CUDNN MPI::MPI_CXX)

@@ -1,0 +1,143 @@
+#include "tests/virtual_gpu/device.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <thread>
+#include <vector>
+
+#include "tests/virtual_gpu/resources.hpp"
+#include "tests/virtual_gpu/scenario.hpp"
+
+namespace virtual_gpu {
+
+using Kind = Operation::Kind;
+
+Device& device() {
+  static Device only;
+  return only;
+}
+
+Device::Queue& Device::queue_of(cudaStream_t stream) {
+  if (stream == nullptr) broken("no-stream", "work on the null stream, which no event here times");
+  require_handle(stream, "stream");
+  return streams_.at(stream);
+}
+
+void Device::enqueue(cudaStream_t stream, Operation operation) {
+  constexpr std::size_t kQueueLength = 1024;
+  Queue& queue = queue_of(stream);
+  while (queue.size() >= kQueueLength) {
+    require_no_closed_gate("full-queue", "a launch into a full queue");
+    if (!step()) std::this_thread::yield();
+  }
+  queue.push_back(std::move(operation));
+}
+
+bool Device::query(cudaStream_t stream) {
+  const Queue& queue = queue_of(stream);
+  while (!queue.empty() && step()) {
+  }
+  return queue.empty();
+}
+
+void Device::synchronize(cudaStream_t stream) {
+  while (!query(stream)) {
+    require_no_closed_gate("wait-behind-gate", "a synchronising call");
+    std::this_thread::yield();
+  }
+}
+
+bool Device::is_idle() const {
+  return std::ranges::all_of(streams_, [](const auto& stream) { return stream.second.empty(); });
+}
+
+void Device::require_no_closed_gate(const std::string& rule, const std::string& call) const {
+  for (const auto& [stream, queue] : streams_) {
+    for (const Operation& operation : queue) {
+      if (operation.kind == Kind::gate && operation.delay_us && !operation.delay_us()) {
+        broken(rule, call + " behind a closed gate");
+      }
+    }
+  }
+}
+
+void Device::note_launch(const std::string& code) {
+  if (loaded_code_.insert(code).second) require_no_closed_gate("first-launch", "the first " + code);
+}
+
+bool Device::is_running(Kind kind) const {
+  return std::ranges::any_of(streams_, [&](const auto& stream) {
+    return !stream.second.empty() && stream.second.front().begin_us && stream.second.front().kind == kind;
+  });
+}
+
+int Device::held_sms(Kind kind) const {
+  int held = 0;
+  for (const auto& [stream, queue] : streams_) {
+    if (!queue.empty() && queue.front().begin_us && queue.front().kind == kind) held += queue.front().sms;
+  }
+  return held;
+}
+
+/// Those that have waited longest go first, and one that does not fit holds up those behind it.
+void Device::start_what_fits() {
+  std::vector<Operation*> waiting;
+  for (auto& [stream, queue] : streams_) {
+    if (queue.empty() || queue.front().begin_us) continue;
+    Operation& first = queue.front();
+    if (first.awaited && !first.awaited->has_value()) continue;
+    first.first_in_line_us = first.first_in_line_us.value_or(now_us_);
+    waiting.push_back(&first);
+  }
+  std::ranges::stable_sort(waiting, {}, &Operation::first_in_line_us);
+  bool held_up = false;
+  for (Operation* operation : waiting) {
+    const int free_sms = kSms - held_sms(Kind::cooperative) - held_sms(Kind::occupier) - held_sms(Kind::collective);
+    if (operation->sms > 0) held_up = held_up || operation->sms > free_sms;
+    if (operation->sms == 0 || !held_up) operation->begin_us = now_us_;
+  }
+}
+
+double Device::speed_of(const Operation& operation) const {
+  if (operation.kind != Kind::kernel && operation.kind != Kind::cooperative) return 1;
+  double speed = 1.0 - static_cast<double>(held_sms(Kind::occupier)) / kSms;
+  if (is_running(Kind::collective)) speed /= scenario().beside_collective;
+  if (is_running(Kind::copy)) speed /= scenario().beside_copy;
+  return speed;
+}
+
+/// Ends one operation. False if none can end until the host or another rank acts.
+bool Device::step() {
+  start_what_fits();
+  Queue* next = nullptr;
+  double next_in_us = std::numeric_limits<double>::infinity();
+  std::vector<std::pair<Operation*, double>> running;
+  for (auto& [stream, queue] : streams_) {
+    if (queue.empty() || !queue.front().begin_us) continue;
+    Operation& operation = queue.front();
+    if (operation.delay_us) {
+      const std::optional<double> delay_us = operation.delay_us();
+      if (!delay_us) return false;
+      operation.work_us += *delay_us;
+      operation.delay_us = nullptr;
+    }
+    const double speed = running.emplace_back(&operation, speed_of(operation)).second;
+    if (speed > 0 && operation.work_us / speed < next_in_us) {
+      next_in_us = operation.work_us / speed;
+      next = &queue;
+    }
+  }
+  if (next == nullptr) return false;
+
+  now_us_ += next_in_us;
+  for (const auto& [operation, speed] : running) {
+    operation->work_us = std::max(0.0, operation->work_us - next_in_us * speed);
+  }
+  const Operation ended = std::move(next->front());
+  next->pop_front();
+  if (ended.kind == Kind::gate) gate_opened_us_ = now_us_ - (struck() ? scenario().late_us : 0);
+  if (ended.on_end) ended.on_end(ended.begin_us.value_or(now_us_), now_us_);
+  return true;
+}
+
+}  // namespace virtual_gpu

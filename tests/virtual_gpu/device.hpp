@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+namespace virtual_gpu {
+
+inline constexpr int kSms = 132;
+
+/// One recording of an event: the time at which its stream reached it.
+using Occurrence = std::shared_ptr<std::optional<double>>;
+
+/// An entry in a stream.
+struct Operation {
+  enum class Kind {
+    marker,       // takes no SMs: a record or a wait
+    gate,         // stops the clock until it opens
+    copy,         // takes no SMs
+    kernel,       // runs on whatever SMs are free, and the slower for fewer
+    cooperative,  // needs every SM at once
+    occupier,     // holds `sms`
+    collective,   // holds `sms`
+  };
+  Kind kind = Kind::marker;
+  double work_us = 0;
+  int sms = 0;
+  Occurrence awaited = {};
+  /// For what depends on the host or on other ranks: how much longer than `work_us` the operation
+  /// takes, once that is known. The clock stands still until then.
+  std::function<std::optional<double>()> delay_us = {};
+  std::function<void(double begin_us, double end_us)> on_end = {};
+
+  std::optional<double> first_in_line_us = {};
+  std::optional<double> begin_us = {};
+};
+
+/// Streams on a virtual clock. The clock moves only while the host waits or asks.
+class Device {
+ public:
+  void add_stream(cudaStream_t stream) { streams_[stream]; }
+  void enqueue(cudaStream_t stream, Operation operation);
+
+  /// Runs as far as it can without waiting. True if the stream is then empty.
+  bool query(cudaStream_t stream);
+  void synchronize(cudaStream_t stream);
+  bool is_idle() const;
+
+  /// For calls that can wait for the whole device, and so deadlock against a closed gate.
+  void require_no_closed_gate(const std::string& rule, const std::string& call) const;
+  /// The first launch of any code loads it, which is such a call.
+  void note_launch(const std::string& code);
+
+  /// The time since the last gate opened, which is the same moment on every rank that is not late.
+  double shared_time_us() const { return now_us_ - gate_opened_us_; }
+
+ private:
+  using Queue = std::deque<Operation>;
+  Queue& queue_of(cudaStream_t stream);
+  bool step();
+  void start_what_fits();
+  int held_sms(Operation::Kind kind) const;
+  bool is_running(Operation::Kind kind) const;
+  double speed_of(const Operation& operation) const;
+
+  std::map<cudaStream_t, Queue> streams_;
+  std::set<std::string> loaded_code_;
+  double now_us_ = 0;
+  double gate_opened_us_ = 0;
+};
+
+Device& device();
+
+/// The bus id's number of the GPU that cudaSetDevice chose.
+int current_bus();
+
+}  // namespace virtual_gpu

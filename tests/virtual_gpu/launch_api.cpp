@@ -1,0 +1,97 @@
+// The project's own kernels: nvcc's registration calls, and what each kernel would have done.
+
+#include <cstring>
+
+#include "harness/backend/cuda/gate_kernel.hpp"
+#include "kernels/cuda/occupier_kernel.hpp"
+#include "tests/virtual_gpu/device.hpp"
+#include "tests/virtual_gpu/resources.hpp"
+#include "tests/virtual_gpu/scenario.hpp"
+
+using namespace virtual_gpu;
+
+namespace {
+
+struct Kernel {
+  std::string name;
+  std::size_t most_shared_bytes = 48 * overlap::kKiB;
+};
+
+// Registration comes before main.
+std::map<const void*, Kernel>& kernels() {
+  static std::map<const void*, Kernel> registered;
+  return registered;
+}
+
+Operation gate(const overlap::GateArguments& arguments) {
+  volatile overlap::GateFlags* const flags = arguments.flags;
+  if (!is_pinned(const_cast<overlap::GateFlags*>(flags), sizeof *flags)) {
+    broken("freed-memory", "the gate's flags are not in mapped memory");
+  }
+  static double timeouts = 0;
+  const bool gives_up = flags->open == 0 && struck() && timeouts++ < scenario().gate_timeouts;
+  return {.kind = Operation::Kind::gate,
+          .delay_us = [=] { return flags->open != 0 ? std::optional(0.0) : std::nullopt; },
+          .on_end = [=](double /*begin_us*/, double /*end_us*/) { flags->timed_out = gives_up ? 1 : 0; }};
+}
+
+Operation occupier(const overlap::OccupierArguments& arguments, unsigned blocks, std::size_t shared_bytes) {
+  // Blocks that leave room for another share an SM.
+  const unsigned per_sm = 2 * shared_bytes > 227 * overlap::kKiB && !should_refuse("occupy_sm") ? 1 : 2;
+  const auto record = [=](double begin_us, double end_us) {
+    const auto bytes = device_bytes(arguments.holds, blocks * sizeof(overlap::SmHold), "the occupier");
+    for (unsigned block = 0; block < blocks; ++block) {
+      const overlap::SmHold hold{static_cast<std::uint64_t>(begin_us * 1000),
+                                 static_cast<std::uint64_t>(end_us * 1000), block / per_sm};
+      std::memcpy(&bytes[block * sizeof hold], &hold, sizeof hold);
+    }
+  };
+  return {.kind = Operation::Kind::occupier,
+          .work_us = static_cast<double>(arguments.duration_ns) / 1000,
+          .sms = static_cast<int>((blocks + per_sm - 1) / per_sm),
+          .on_end = record};
+}
+
+}  // namespace
+
+VIRTUAL_GPU_API cudaError_t cudaFuncSetAttribute(const void* func, cudaFuncAttribute attr, int value) {
+  if (should_fail(__func__) || attr != cudaFuncAttributeMaxDynamicSharedMemorySize) return cudaErrorInvalidValue;
+  kernels().at(func).most_shared_bytes = static_cast<std::size_t>(value);
+  return cudaSuccess;
+}
+
+VIRTUAL_GPU_API cudaError_t cudaLaunchKernel(const void* func, dim3 gridDim, dim3 /*blockDim*/, void** args,
+                                             size_t sharedMem, cudaStream_t stream) {
+  if (should_fail(__func__)) return cudaErrorLaunchFailure;
+  const Kernel& kernel = kernels().at(func);
+  if (sharedMem > kernel.most_shared_bytes) broken("shared-memory", "over 48 KiB needs cudaFuncSetAttribute");
+  Operation operation;
+  if (kernel.name.find("wait_at_gate") != std::string::npos) {
+    operation = gate(*static_cast<overlap::GateArguments*>(args[0]));
+  } else if (kernel.name.find("occupy_sm") != std::string::npos) {
+    operation = occupier(*static_cast<overlap::OccupierArguments*>(args[0]), gridDim.x, sharedMem);
+  } else {
+    broken("unmodelled", "the kernel " + kernel.name);
+  }
+  device().note_launch(kernel.name);
+  device().enqueue(stream, std::move(operation));
+  return cudaSuccess;
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier): these are nvcc's names
+VIRTUAL_GPU_API void** __cudaRegisterFatBinary(void* /*image*/) {
+  static void* module = nullptr;
+  return &module;
+}
+VIRTUAL_GPU_API void __cudaRegisterFatBinaryEnd(void** /*module*/) {}
+VIRTUAL_GPU_API void __cudaUnregisterFatBinary(void** /*module*/) {}
+VIRTUAL_GPU_API char __cudaInitModule(void** /*module*/) { return 1; }
+VIRTUAL_GPU_API void __cudaRegisterFunction(void** /*module*/, const char* address, char* /*code*/, const char* name) {
+  kernels()[address].name = name;
+}
+
+// nvcc imports these for <<< >>> launches, of which the project has none.
+VIRTUAL_GPU_API void __cudaPopCallConfiguration() { broken("unmodelled", __func__); }
+VIRTUAL_GPU_API void __cudaGetKernel() { broken("unmodelled", __func__); }
+VIRTUAL_GPU_API void __cudaLaunchKernel() { broken("unmodelled", __func__); }
+// NOLINTEND(bugprone-reserved-identifier)

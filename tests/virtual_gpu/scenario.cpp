@@ -1,0 +1,75 @@
+#include "tests/virtual_gpu/scenario.hpp"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <sstream>
+
+namespace virtual_gpu {
+namespace {
+
+bool after_was_called = false;
+
+Scenario read_scenario() {
+  Scenario s;
+  const std::map<std::string, double*> numbers = {
+      {"gpus", &s.gpus}, {"driver", &s.driver}, {"peer_access", &s.peer_access},
+      {"other_processes", &s.other_processes}, {"duplicate", &s.duplicate}, {"data", &s.data},
+      {"call_us", &s.call_us}, {"latency_us", &s.latency_us}, {"stamp_us", &s.stamp_us},
+      {"beside_collective", &s.beside_collective}, {"beside_copy", &s.beside_copy},
+      {"late_us", &s.late_us}, {"rank", &s.rank}, {"async_error", &s.async_error},
+      {"gate_timeouts", &s.gate_timeouts}};
+  const std::map<std::string, std::string*> words = {
+      {"transport", &s.transport}, {"after", &s.after}, {"fail", &s.fail},
+      {"unsupported", &s.unsupported}, {"hang", &s.hang}, {"wrong", &s.wrong}};
+  const char* const text = std::getenv("VIRTUAL_GPU");
+  std::istringstream settings(text == nullptr ? "" : text);
+  std::string key;
+  std::string value;
+  while (std::getline(settings, key, '=') && std::getline(settings, value, ',')) {
+    if (numbers.contains(key)) {
+      *numbers.at(key) = std::stod(value);
+    } else if (words.contains(key)) {
+      *words.at(key) = value;
+    } else {
+      broken("scenario", "unknown key " + key);
+    }
+  }
+  return s;
+}
+
+double own_rank() {
+  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMI_RANK"}) {
+    if (const char* rank = std::getenv(name)) return std::stod(rank);
+  }
+  return 0;
+}
+
+}  // namespace
+
+const Scenario& scenario() {
+  static const Scenario kScenario = read_scenario();
+  return kScenario;
+}
+
+bool struck() {
+  static const bool kIsVictim = scenario().rank < 0 || scenario().rank == own_rank();
+  return kIsVictim && (scenario().after.empty() || after_was_called);
+}
+
+bool should_fail(std::string_view function) {
+  if (function == scenario().after) after_was_called = true;
+  while (struck() && function == scenario().hang) pause();
+  return struck() && function == scenario().fail;
+}
+
+bool should_refuse(std::string_view function) { return struck() && function == scenario().unsupported; }
+
+void broken(std::string_view rule, const std::string& detail) {
+  std::fprintf(stderr, "virtual GPU: broken contract [%s]: %s\n", std::string(rule).c_str(), detail.c_str());
+  std::_Exit(kExitBrokenContract);
+}
+
+}  // namespace virtual_gpu

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace virtual_gpu {
+
+/// What a test plants, read from VIRTUAL_GPU="key=value,key=value".
+struct Scenario {
+  // The machine.
+  double gpus = 8;
+  double driver = 99000;
+  double peer_access = 1;
+  double other_processes = 0;
+  double duplicate = 0;  // every GPU has the same bus id
+  double data = 1;       // 0 moves and computes nothing, for full-size shapes
+  std::string transport = "P2P/CUMEM";
+
+  // Known answers.
+  double call_us = 100;
+  double latency_us = 10;  // a collective takes this, plus its bytes at 100 GB/s
+  double stamp_us = 0;
+  double beside_collective = 1;  // a kernel's slowdown while a collective runs
+  double beside_copy = 1;
+  double late_us = 0;  // how long after the others `rank` leaves each gate
+
+  // Faults. They strike `rank` (or all), once the function `after` has been called (or at once).
+  double rank = -1;
+  std::string after;
+  std::string fail;         // this function returns an error
+  std::string unsupported;  // this function answers "not supported"
+  std::string hang;         // this function never returns
+  std::string wrong;        // "sum", "gemm" or "batch-norm": one output is off
+  double async_error = 0;
+  double gate_timeouts = 0;  // this many gates give up
+};
+
+const Scenario& scenario();
+
+/// Whether this process is the scenario's `rank`, and `after` has been called.
+bool struck();
+
+/// Whether a kernel of this many operations is worked out. A full-size one would take minutes, so it
+/// leaves its outputs unwritten, which fails any check of them.
+inline bool computes(std::size_t operations) { return scenario().data != 0 && operations < 10'000'000; }
+
+/// Each stand-in function starts with this. True if it is to fail.
+bool should_fail(std::string_view function);
+bool should_refuse(std::string_view function);
+
+inline constexpr int kExitBrokenContract = 70;
+
+/// Ends the process, naming the rule. README.md gives the source of each.
+[[noreturn]] void broken(std::string_view rule, const std::string& detail);
+
+}  // namespace virtual_gpu
+
+#define VIRTUAL_GPU_API extern "C" __attribute__((visibility("default")))
