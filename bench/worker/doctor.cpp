@@ -11,8 +11,10 @@ namespace {
 
 Summary measure(const Bench& bench, const RunFacts& facts, const Case& item, int rounds) {
   PilotCalls pilots;
-  return summarise(
-      measure_series(bench, {item}, {.rounds = rounds, .check = item.has_collective()}, pilots, [](int, int) {}).front(), facts);
+  return summarise(measure_series(bench, {item}, {.rounds = rounds, .check = item.has_collective()},
+                                  pilots, [](int, int) {})
+                       .front(),
+                   facts);
 }
 
 Case compute_only(const char* kernel) {

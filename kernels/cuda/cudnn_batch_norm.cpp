@@ -37,8 +37,10 @@ class CudnnBatchNorm final : public BatchNorm {
     describe_tensors();
     allocate_scratch(context.backend);
     require(forward(), "cudnnBatchNormalizationForwardTrainingEx");
-    require(backward(), kBackwardName);
+    const cudnnStatus_t status = backward();
+    // Also when the case is about to be skipped: the forward pass is still using the tensors.
     OVERLAP_CHECK(cudaStreamSynchronize, context.backend.stream(Lane::compute));
+    require(status, kBackwardName);
   }
 
   void launch() override { check_status(backward(), kBackwardName); }

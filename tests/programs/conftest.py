@@ -1,6 +1,7 @@
 import time
 
 import pytest
+
 from harness import HANG_S, workers_in
 
 

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+
 from harness import BUILD, GEMM, PROGRAM, ROOT, bench, column, execute, rows
 
 
@@ -71,8 +72,10 @@ def test_the_front_program_links_neither_cuda_nor_mpi():
 
 
 def test_flags_override_the_config():
-    result = bench("run --backend host --dry-run --format json -b 1K -e 2K --total 8K",
-                   ROOT / "configs/quick.toml")
+    result = bench(
+        "run --backend host --dry-run --format json -b 1K -e 2K --total 8K",
+        ROOT / "configs/quick.toml",
+    )
     cases = json.loads(result.stdout)["cases"]
     assert [case["size_bytes"] for case in cases] == [1024, 2048] * 3
 
@@ -82,7 +85,10 @@ def test_quick_has_loads_in_place_of_collectives_on_one_gpu():
     assert "One GPU cannot run a collective" in bench(*quick).stdout
     cases = rows(bench(*quick, "--format csv"))
     assert {(row["collective"], row["load"].split(":")[0]) for row in cases} == {
-        ("none", "sm"), ("none", "pcie"), ("none", "cpu")}
+        ("none", "sm"),
+        ("none", "pcie"),
+        ("none", "cpu"),
+    }
 
 
 def test_google_benchmark_lists_and_filters():

@@ -5,6 +5,7 @@ Unless a scenario says otherwise, a call takes 100 us, and a collective 10 us pl
 """
 
 import pytest
+
 from harness import GEMM, NCHW, NHWC, column, gpu, rows
 
 MIB = 2**20
@@ -15,32 +16,54 @@ def collective_us(size):
 
 
 def measure(arguments, scenario="", ranks=2):
-    return rows(gpu(f"-g {ranks} --check off --rounds 10", arguments, scenario="data=0," + scenario))
+    return rows(
+        gpu(f"-g {ranks} --check off --rounds 10", arguments, scenario="data=0," + scenario)
+    )
 
 
 def assert_figures(case, **expected):
-    assert {name: float(case[name]) for name in expected} == pytest.approx(expected, rel=0.02, abs=1e-3)
+    assert {name: float(case[name]) for name in expected} == pytest.approx(
+        expected, rel=0.02, abs=1e-3
+    )
 
 
 @pytest.mark.parametrize("ranks", [2, 8])
 def test_a_gemm_that_runs_half_again_as_long_beside_a_collective(ranks):
-    (case,) = measure(f"--compute {GEMM} --calls 128 --size 1G --total 1G --release at-once",
-                      "beside_collective=1.5", ranks)
+    (case,) = measure(
+        f"--compute {GEMM} --calls 128 --size 1G --total 1G --release at-once",
+        "beside_collective=1.5",
+        ranks,
+    )
     comm = collective_us(1024 * MIB)
     overlap = 12800 + comm / 3  # in the collective's time, compute does two thirds as much
     algbw = 1024 * MIB / comm / 1000
-    assert_figures(case, compute_slowdown=1.5, comm_slowdown=1, compute_us=12800, comm_us=comm,
-                   serial_us=12800 + comm, overlap_us=overlap, compute_lost_us=comm / 3,
-                   coverage=comm / overlap, hidden=2 / 3, speedup=(12800 + comm) / overlap,
-                   ideal_speedup=(12800 + comm) / 12800, algbw_gb_per_s=algbw,
-                   busbw_gb_per_s=algbw * 2 * (ranks - 1) / ranks, call_max_us=150)
+    assert_figures(
+        case,
+        compute_slowdown=1.5,
+        comm_slowdown=1,
+        compute_us=12800,
+        comm_us=comm,
+        serial_us=12800 + comm,
+        overlap_us=overlap,
+        compute_lost_us=comm / 3,
+        coverage=comm / overlap,
+        hidden=2 / 3,
+        speedup=(12800 + comm) / overlap,
+        ideal_speedup=(12800 + comm) / 12800,
+        algbw_gb_per_s=algbw,
+        busbw_gb_per_s=algbw * 2 * (ranks - 1) / ranks,
+        call_max_us=150,
+    )
     assert (case["compute_slowdown_verdict"], case["speedup_verdict"]) == ("slower", "faster")
     assert "blocked" not in case["flags"]
 
 
 @pytest.mark.parametrize("ranks", [2, 8])
 def test_a_kernel_that_waits_for_the_collective_to_end(ranks):
-    stalled, free = measure(f"--compute {NHWC},{NCHW} --calls 32 --size 256M --total 256M --release at-once", ranks=ranks)
+    stalled, free = measure(
+        f"--compute {NHWC},{NCHW} --calls 32 --size 256M --total 256M --release at-once",
+        ranks=ranks,
+    )
     comm = collective_us(256 * MIB)
     assert_figures(stalled, compute_lost_us=comm, call_max_us=100 + comm, speedup=1, hidden=0)
     assert "blocked" in stalled["flags"]
@@ -79,8 +102,11 @@ def test_the_pilot_makes_compute_twice_the_collective():
 
 
 def test_loads_report_what_they_achieved():
-    held, one_way, both_ways = measure(f"--compute {GEMM} --collective none --load sm:33,pcie:d2h,pcie:both",
-                                       "beside_copy=1.25", ranks=1)
+    held, one_way, both_ways = measure(
+        f"--compute {GEMM} --collective none --load sm:33,pcie:d2h,pcie:both",
+        "beside_copy=1.25",
+        ranks=1,
+    )
     assert_figures(held, load_achieved=33, compute_slowdown=132 / 99, coverage=1)
     assert "held SMs 0-32 at once" in held["notes"]
     assert_figures(one_way, load_achieved=25, compute_slowdown=1.25, coverage=1)
@@ -100,7 +126,12 @@ def test_stamps_stay_out_of_the_arms_times_and_are_reported():
 
 
 def test_settings_without_effect_are_reported():
-    result = gpu("-g 1 --compute gemm:1024x1024x8:fp32 --collective none --check off --rounds 1",
-                 "--cache cold --progress sleep --load pcie:h2d --size 1K", scenario="data=0")
+    result = gpu(
+        "-g 1 --compute gemm:1024x1024x8:fp32 --collective none --check off --rounds 1",
+        "--cache cold --progress sleep --load pcie:h2d --size 1K",
+        scenario="data=0",
+    )
     (notes,) = column(result, "notes")
-    assert all(f"{setting} had no effect" in notes for setting in ("cache cold", "progress sleep", "size"))
+    assert all(
+        f"{setting} had no effect" in notes for setting in ("cache cold", "progress sleep", "size")
+    )

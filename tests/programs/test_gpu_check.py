@@ -5,12 +5,21 @@ import tarfile
 from pathlib import Path
 
 import pytest
+
 from harness import BUILD, GEMM, ROOT, execute, virtual
 
 
 def gpu_check(*checks, scenario, status):
-    return execute(ROOT / "scripts/gpu-check", "--bin", BUILD, "-o", "report.tar.gz", *checks,
-                   env=virtual(scenario), status=status)
+    return execute(
+        ROOT / "scripts/gpu-check",
+        "--bin",
+        BUILD,
+        "-o",
+        "report.tar.gz",
+        *checks,
+        env=virtual(scenario),
+        status=status,
+    )
 
 
 def test_it_leaves_one_archive_and_says_it_is_simulated():

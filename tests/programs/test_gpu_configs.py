@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+
 from harness import GEMM, NCHW, NHWC, ROOT, column, gpu, rows
 
 CONFIGS = sorted((ROOT / "configs").iterdir())
@@ -43,8 +44,10 @@ def test_one_gpu_runs_loads_and_says_so(name):
 
 @pytest.mark.parametrize("ranks", [2, 3])
 def test_every_collective_in_every_type(ranks):
-    result = gpu(f"-g {ranks} --compute none --size 1000 --total 2500 --rounds 1 --dtype fp32,fp16,bf16",
-                 "--collective all-reduce,all-gather,reduce-scatter,all-to-all")
+    result = gpu(
+        f"-g {ranks} --compute none --size 1000 --total 2500 --rounds 1 --dtype fp32,fp16,bf16",
+        "--collective all-reduce,all-gather,reduce-scatter,all-to-all",
+    )
     assert column(result, "status") == ["ok"] * 12
 
 
@@ -52,10 +55,16 @@ def test_every_kernel_warm_and_cold():
     kernels = [
         f"{kernel}:{dtype}{relu}"
         for dtype in ("fp32", "fp16", "bf16")
-        for kernel, relu in (("gemm:65x67x69", ""), ("bn-bwd:5x12x9x11:nchw", ""),
-                             ("bn-bwd:5x12x9x11:nhwc", ""), ("bn-bwd:5x12x9x11:nhwc", ":relu"))
+        for kernel, relu in (
+            ("gemm:65x67x69", ""),
+            ("bn-bwd:5x12x9x11:nchw", ""),
+            ("bn-bwd:5x12x9x11:nhwc", ""),
+            ("bn-bwd:5x12x9x11:nhwc", ":relu"),
+        )
     ]
-    result = gpu("-g 1 --collective none --calls 2 --rounds 1 --cache warm,cold --compute", ",".join(kernels))
+    result = gpu(
+        "-g 1 --collective none --calls 2 --rounds 1 --cache warm,cold --compute", ",".join(kernels)
+    )
     assert column(result, "status") == ["ok"] * 24
 
 
@@ -63,13 +72,25 @@ def test_every_kernel_warm_and_cold():
     ("arguments", "scenario", "reason"),
     [
         (f"--compute {NCHW}:relu", "", "fuses ReLU only in NHWC"),
-        (f"--compute {NHWC}", "rank=1,unsupported=cudnnBatchNormalizationBackwardEx", "cuDNN does not support"),
-        (f"--compute {GEMM}", "rank=1,unsupported=cublasLtMatmulAlgoGetHeuristic", "cuBLASLt has no"),
+        (
+            f"--compute {NHWC}",
+            "rank=1,unsupported=cudnnBatchNormalizationBackwardEx",
+            "cuDNN does not support",
+        ),
+        (
+            f"--compute {GEMM}",
+            "rank=1,unsupported=cublasLtMatmulAlgoGetHeuristic",
+            "cuBLASLt has no",
+        ),
         (f"--compute {GEMM} --load sm:133", "", "more than this GPU's 132 SMs"),
         (f"--compute {GEMM} --load sm:8", "rank=1,unsupported=occupy_sm", "only 4 distinct SMs"),
         ("--compute gemm:2x2x2:fp32 --cache cold", "", "such small tensors"),
         (f"--compute {GEMM} --size 1G --total 48G", "", "a rank has 81920 MiB"),
-        (f"--compute {GEMM} --collective all-gather --size 16 --total 64", "", "less than 16 bytes"),
+        (
+            f"--compute {GEMM} --collective all-gather --size 16 --total 64",
+            "",
+            "less than 16 bytes",
+        ),
     ],
 )
 def test_what_one_rank_cannot_do_all_skip(arguments, scenario, reason):

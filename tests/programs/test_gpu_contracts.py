@@ -3,7 +3,17 @@
 import re
 
 import pytest
-from harness import BROKEN_CONTRACT, BUILD, MPIEXEC, ROOT, execute, imported_symbols, stand_ins, virtual
+
+from harness import (
+    BROKEN_CONTRACT,
+    BUILD,
+    MPIEXEC,
+    ROOT,
+    execute,
+    imported_symbols,
+    stand_ins,
+    virtual,
+)
 
 MISTAKES = """alignment allocation-behind-gate blocking-stream duplicate-device first-launch
 freed-memory full-queue leak:event leak:memory matrix-shape mismatched-collectives:count
@@ -12,7 +22,8 @@ out-of-bounds shared-memory short-workspace:cublas short-workspace:cudnn stale-h
 unfinished-event ungrouped-transfer unique-id unrecorded-event untimed-event wait-behind-gate"""
 
 # These work without a device, so the real libraries check their arguments.
-REAL = """cublasLtGetStatusName cublasLtGetVersion cublasLtMatmulDescCreate cublasLtMatmulDescDestroy
+REAL = """cublasLtGetStatusName cublasLtGetVersion cublasLtMatmulDescCreate
+cublasLtMatmulDescDestroy
 cublasLtMatmulPreferenceCreate cublasLtMatmulPreferenceDestroy cublasLtMatmulPreferenceSetAttribute
 cublasLtMatrixLayoutCreate cublasLtMatrixLayoutDestroy cudaGetErrorName cudaGetErrorString
 cudaRuntimeGetVersion cudnnCreateActivationDescriptor cudnnCreateTensorDescriptor
@@ -48,6 +59,8 @@ def test_every_rule_is_broken_here_and_documented():
 
 @pytest.mark.parametrize("program", ["overlap-bench-cuda", "overlap-bench-bare-cuda"])
 def test_no_imported_symbol_falls_through_by_accident(program):
-    nvidia = {name for name in imported_symbols(BUILD / program) if re.match(r"_*(cu|nccl|nvml)", name)}
+    nvidia = {
+        name for name in imported_symbols(BUILD / program) if re.match(r"_*(cu|nccl|nvml)", name)
+    }
     assert "cudaMalloc" in nvidia  # a static runtime would bypass the virtual GPU altogether
     assert nvidia - stand_ins() == set(REAL.split())

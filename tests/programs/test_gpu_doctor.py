@@ -1,4 +1,5 @@
 import pytest
+
 from harness import gpu, rows
 
 
@@ -9,16 +10,27 @@ def doctor(scenario="", ranks=2, **options):
 
 def test_a_healthy_box():
     checks = doctor()
-    for name in ("devices", "other-processes", "peer-access", "versions", "environment", "all-reduce",
-                 "transport", "noise", "time-stamps"):
+    for name in (
+        "devices",
+        "other-processes",
+        "peer-access",
+        "versions",
+        "environment",
+        "all-reduce",
+        "transport",
+        "noise",
+        "time-stamps",
+    ):
         assert (checks[name]["status"], checks[name]["backend"]) == ("ok", "simulated"), name
     assert "P2P" in checks["transport"]["detail"]
     assert "nccl 2." in checks["versions"]["detail"]
 
 
 def test_each_warning_has_its_remedy():
-    checks = doctor("rank=1,other_processes=1,peer_access=0,transport=SHM/direct/direct,stamp_us=20",
-                    env={"CUDA_DEVICE_MAX_CONNECTIONS": "1"})
+    checks = doctor(
+        "rank=1,other_processes=1,peer_access=0,transport=SHM/direct/direct,stamp_us=20",
+        env={"CUDA_DEVICE_MAX_CONNECTIONS": "1"},
+    )
     for name in ("other-processes", "peer-access", "transport", "time-stamps", "environment"):
         assert checks[name]["status"] == "warning", name
         assert checks[name]["remedy"] != ""
@@ -28,7 +40,11 @@ def test_each_warning_has_its_remedy():
 
 @pytest.mark.parametrize(
     ("scenario", "check"),
-    [("duplicate=1", "devices"), ("rank=1,wrong=sum", "all-reduce"), ("rank=0,fail=ncclCommInitRank", "measurements")],
+    [
+        ("duplicate=1", "devices"),
+        ("rank=1,wrong=sum", "all-reduce"),
+        ("rank=0,fail=ncclCommInitRank", "measurements"),
+    ],
 )
 def test_a_failed_check_exits_3(scenario, check):
     assert doctor(scenario, status=3)[check]["status"] == "failed"

@@ -4,7 +4,20 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import BUILD, GEMM, MPIEXEC, NHWC, PROGRAM, column, execute, gpu, imported_symbols, stand_ins, virtual
+
+from harness import (
+    BUILD,
+    GEMM,
+    MPIEXEC,
+    NHWC,
+    PROGRAM,
+    column,
+    execute,
+    gpu,
+    imported_symbols,
+    stand_ins,
+    virtual,
+)
 
 SWEEP = f"-g 2 --compute {NHWC},{GEMM} --size 1K --total 4K --calls 2 --rounds 1 -o out"
 IN_SECOND_CASE = "rank=1,after=cublasLtMatmulAlgoGetHeuristic"
@@ -94,5 +107,7 @@ def test_an_unfit_box_is_refused_before_anything_is_created(scenario, env, statu
 
 
 def test_a_launcher_that_starts_more_ranks_than_gpus():
-    result = execute(MPIEXEC, "-n", "3", PROGRAM, "run", "--backend=cuda", env=virtual("gpus=2"), status=3)
+    result = execute(
+        MPIEXEC, "-n", "3", PROGRAM, "run", "--backend=cuda", env=virtual("gpus=2"), status=3
+    )
     assert "3 ranks are on this host, but only 2 GPUs" in result.stderr

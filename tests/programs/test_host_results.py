@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
+
 from harness import GEMM, HANG_S, PROGRAM, environment, execute, host, rows, workers_in
 
 SWEEP = f"--compute {GEMM} --size 1K,4K --total 8K --calls 4"
@@ -36,11 +37,15 @@ def test_the_folder_agrees_with_itself():
         assert set(COLUMNS.split()) <= set(case)
         samples = [row for row in rows(folder / "samples.csv") if row["case"] == case["case"]]
         by_round = list(zip(samples[::2], samples[1::2], strict=True))
-        serial, overlap = ([max(float(a[arm]), float(b[arm])) for a, b in by_round] for arm in ("serial_us", "overlap_us"))
+        serial, overlap = (
+            [max(float(a[arm]), float(b[arm])) for a, b in by_round]
+            for arm in ("serial_us", "overlap_us")
+        )
         speedups = sorted(s / t for s, t in zip(serial, overlap, strict=True))
         assert float(case["overlap_us"]) == pytest.approx(statistics.median(overlap), abs=1e-3)
         assert [float(case["speedup" + end]) for end in ("_lo", "", "_hi")] == pytest.approx(
-            [speedups[1], speedups[5], speedups[9]], abs=1e-4)
+            [speedups[1], speedups[5], speedups[9]], abs=1e-4
+        )
         runs = [run for run in benchmarks if run["name"] == case["case"] + "/manual_time"]
         assert [run["real_time"] for run in runs] == pytest.approx(overlap)
         assert sorted(run["speedup"] for run in runs) == pytest.approx(speedups)
@@ -48,7 +53,10 @@ def test_the_folder_agrees_with_itself():
 
 def test_compare_py_pairs_runs_with_different_round_counts():
     compare = Path("/usr/share/benchmark/compare.py")
-    if not compare.exists() or execute(sys.executable, "-c", "import scipy", status=None).returncode:
+    if (
+        not compare.exists()
+        or execute(sys.executable, "-c", "import scipy", status=None).returncode
+    ):
         pytest.skip("Google Benchmark's compare.py or SciPy is not installed")
     host(SWEEP, "--rounds 10 -o a")
     host(SWEEP, "--rounds 12 -o b")

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 import pytest
+
 from harness import GEMM, MPIEXEC, PROGRAM, bench, column, execute, host, rows
 
 SMALL = f"--compute {GEMM} --size 1K,3K --total 8K --calls 4 --rounds 2"
@@ -18,7 +19,9 @@ def test_every_collective_is_exact(ranks):
     for case in cases:
         assert (case["backend"], case["ranks"], case["check"]) == ("host", str(ranks), "on")
         factor = (ranks - 1) / ranks * (2 if case["collective"] == "all-reduce" else 1)
-        assert float(case["busbw_gb_per_s"]) == pytest.approx(factor * float(case["algbw_gb_per_s"]), abs=2e-6)
+        assert float(case["busbw_gb_per_s"]) == pytest.approx(
+            factor * float(case["algbw_gb_per_s"]), abs=2e-6
+        )
 
 
 def test_kernels_match_the_reference_or_are_skipped_visibly():
@@ -27,7 +30,11 @@ def test_kernels_match_the_reference_or_are_skipped_visibly():
         for dtype in ("fp32", "bf16", "fp16")
         for kernel in (
             f"gemm:33x65x129:{dtype}",
-            *(f"bn-bwd:3x20x7x9:{layout}:{dtype}{relu}" for layout in ("nhwc", "nchw") for relu in ("", ":relu")),
+            *(
+                f"bn-bwd:3x20x7x9:{layout}:{dtype}{relu}"
+                for layout in ("nhwc", "nchw")
+                for relu in ("", ":relu")
+            ),
         )
     ]
     cases = rows(host("-g 1 --collective none --calls 2 --rounds 1 --compute", ",".join(kernels)))
@@ -50,7 +57,9 @@ def test_what_the_host_cannot_do_is_a_visible_skip():
 
 
 def test_one_rank_needs_no_launcher_and_skips_collectives():
-    result = host(SMALL, "-g 1 --collective all-reduce,none", env={"OVERLAP_BENCH_MPIEXEC": "/none"})
+    result = host(
+        SMALL, "-g 1 --collective all-reduce,none", env={"OVERLAP_BENCH_MPIEXEC": "/none"}
+    )
     assert column(result, "status") == ["skipped", "skipped", "ok", "ok"]
     assert "one-rank collective launches no kernel" in rows(result)[0]["reason"]
     control = rows(result)[2]
@@ -59,28 +68,40 @@ def test_one_rank_needs_no_launcher_and_skips_collectives():
 
 
 def test_a_missing_launcher_is_named():
-    assert "cannot start /none" in host(SMALL, env={"OVERLAP_BENCH_MPIEXEC": "/none"}, status=3).stderr
+    assert (
+        "cannot start /none" in host(SMALL, env={"OVERLAP_BENCH_MPIEXEC": "/none"}, status=3).stderr
+    )
 
 
 def test_under_mpirun_one_rank_prints():
-    result = execute(MPIEXEC, "-n", "2", PROGRAM, "run", "--backend=host", "--format=csv", *SMALL.split())
+    result = execute(
+        MPIEXEC, "-n", "2", PROGRAM, "run", "--backend=host", "--format=csv", *SMALL.split()
+    )
     assert column(result, "ranks") == ["2", "2"]
 
 
 def test_ranks_get_disjoint_cores_or_are_flagged():
     result = host(SMALL, "-o out")
-    first, second = (rank["cpu"] for rank in json.loads(Path("out/manifest.json").read_text())["machine"])
+    first, second = (
+        rank["cpu"] for rank in json.loads(Path("out/manifest.json").read_text())["machine"]
+    )
     shared = bool(set(first["cpus"]) & set(second["cpus"]))
     assert ("oversubscribed" in column(result, "flags")[0]) == shared
     assert not shared or first["cpus"] == sorted(os.sched_getaffinity(0))
 
     one_cpu = str(min(os.sched_getaffinity(0)))
-    result = execute("taskset", "-c", one_cpu, PROGRAM, "run", "--backend=host", "--format=csv", *SMALL.split())
+    result = execute(
+        "taskset", "-c", one_cpu, PROGRAM, "run", "--backend=host", "--format=csv", *SMALL.split()
+    )
     assert all("oversubscribed" in flags for flags in column(result, "flags"))
 
 
 def test_one_pilot_serves_a_kernel_and_adaptive_runs_have_ten_rounds():
-    cases = rows(host("--compute gemm:128x128x128:fp32 --size 4K --release paced,at-once --budget 1ms -o out"))
+    cases = rows(
+        host(
+            "--compute gemm:128x128x128:fp32 --size 4K --release paced,at-once --budget 1ms -o out"
+        )
+    )
     (calls,) = json.loads(Path("out/manifest.json").read_text())["pilot_calls"].values()
     assert calls.bit_count() == 1
     assert [(case["calls"], case["rounds"]) for case in cases] == [(str(calls), "10")] * 2
@@ -106,6 +127,14 @@ def test_piped_output_is_plain_and_concludes():
 
 def test_doctor_checks_the_host():
     checks = {row["check"]: row for row in rows(bench("doctor --backend host --format csv"))}
-    assert list(checks) == ["versions", "cpu-binding", "numa", "environment", "all-reduce", "noise", "time-stamps"]
+    assert list(checks) == [
+        "versions",
+        "cpu-binding",
+        "numa",
+        "environment",
+        "all-reduce",
+        "noise",
+        "time-stamps",
+    ]
     assert checks["all-reduce"]["status"] == "ok"
     assert "onednn" in checks["versions"]["detail"]

@@ -18,16 +18,26 @@ std::string concerns(const Findings& findings) {
   return join(found, ", ");
 }
 
-std::string after(const std::function<void(Machine&)>& change, BackendKind backend = BackendKind::cuda) {
+std::string after(const std::function<void(Machine&)>& change,
+                  BackendKind backend = BackendKind::cuda) {
   Machine machine = two_gpus();
   change(machine);
-  return concerns(review_hardware(machine, backend)) + concerns(review_environment(machine, backend));
+  return concerns(review_hardware(machine, backend)) +
+         concerns(review_environment(machine, backend));
 }
 
 TEST(Checkup, FindsEachFaultOfTheHardwareAndNothingElse) {
   EXPECT_EQ(after([](Machine&) {}), "");
-  EXPECT_EQ(after([](Machine& m) { m[1].device.bus_id = "a"; m[1].device.visible = {}; }), "failed devices");
-  EXPECT_EQ(after([](Machine& m) { m[1].device.bus_id = "a"; m[1].host = "other"; }), "");
+  EXPECT_EQ(after([](Machine& m) {
+              m[1].device.bus_id = "a";
+              m[1].device.visible = {};
+            }),
+            "failed devices");
+  EXPECT_EQ(after([](Machine& m) {
+              m[1].device.bus_id = "a";
+              m[1].host = "other";
+            }),
+            "");
   EXPECT_EQ(after([](Machine& m) { m[1].device.name = "Older GPU"; }), "warning devices");
   EXPECT_EQ(after([](Machine& m) { m[1].device.other_processes = 1; }), "warning other-processes");
   EXPECT_EQ(after([](Machine& m) { m[1].device.peers = {}; }), "warning peer-access");
@@ -35,12 +45,15 @@ TEST(Checkup, FindsEachFaultOfTheHardwareAndNothingElse) {
   EXPECT_EQ(after([](Machine& m) { m[1].cpu.cpus = {2}; }), "warning cpu-binding");
   EXPECT_EQ(after([](Machine& m) { m[0].cpu.quota_cpus = 1.5; }), "warning cpu-binding");
   EXPECT_EQ(after([](Machine& m) { m[1].cpu.numa_nodes = {0}; }), "warning numa");
-  EXPECT_EQ(after([](Machine& m) { m[1].cpu.numa_nodes = {0, 1}; }, BackendKind::host), "warning numa");
+  EXPECT_EQ(after([](Machine& m) { m[1].cpu.numa_nodes = {0, 1}; }, BackendKind::host),
+            "warning numa");
 }
 
 TEST(Checkup, JudgesVariablesOnAnyRankForItsBackEndOnly) {
-  const auto with = [](const char* name, const char* value, BackendKind backend = BackendKind::cuda) {
-    return after([&](Machine& m) { m[1].environment = {{name, value}, {"NCCL_DEBUG", "INFO"}}; }, backend);
+  const auto with = [](const char* name, const char* value,
+                       BackendKind backend = BackendKind::cuda) {
+    return after([&](Machine& m) { m[1].environment = {{name, value}, {"NCCL_DEBUG", "INFO"}}; },
+                 backend);
   };
   EXPECT_EQ(with("CUDA_LAUNCH_BLOCKING", "1"), "failed environment");
   EXPECT_EQ(with("CUDA_LAUNCH_BLOCKING", "0"), "");
@@ -57,10 +70,12 @@ TEST(Checkup, JudgesMeasurements) {
   EXPECT_EQ(concerns({review_stamps(2, 25)}), "");
   EXPECT_EQ(concerns({review_stamps(9, 25)}), "warning time-stamps");
   Sample sample = sample_with_overlap(110);
-  EXPECT_EQ(concerns({review_noise(summarise(steady(gemm_case(), sample), kTwoHostRanks))}), "warning noise");
+  EXPECT_EQ(concerns({review_noise(summarise(steady(gemm_case(), sample), kTwoHostRanks))}),
+            "warning noise");
   sample.met_call_us = 10.1;
   EXPECT_EQ(concerns({review_noise(summarise(steady(gemm_case(), sample), kTwoHostRanks))}), "");
-  EXPECT_EQ(concerns({review_all_reduce({.status = Status::failed, .reason = "wrong"}, 2)}), "failed all-reduce");
+  EXPECT_EQ(concerns({review_all_reduce({.status = Status::failed, .reason = "wrong"}, 2)}),
+            "failed all-reduce");
 }
 
 }  // namespace

@@ -8,10 +8,14 @@ namespace overlap {
 namespace {
 
 std::vector<Case> from_flags(const std::string& flags, BackendKind backend = BackendKind::host) {
-  return expand_sweeps(parse_command_line(split("run --compute gemm:8x8x8:fp32 " + flags, ' ')).sweeps, backend, 2).cases;
+  return expand_sweeps(
+             parse_command_line(split("run --compute gemm:8x8x8:fp32 " + flags, ' ')).sweeps,
+             backend, 2)
+      .cases;
 }
 
-Expansion from_toml(const std::string& text, BackendKind backend = BackendKind::host, int ranks = 2) {
+Expansion from_toml(const std::string& text, BackendKind backend = BackendKind::host,
+                    int ranks = 2) {
   const Request request = parse_toml_config("a.toml", text);
   parse_settings(request.settings);
   validate_sweeps(request.sweeps);
@@ -20,7 +24,8 @@ Expansion from_toml(const std::string& text, BackendKind backend = BackendKind::
 
 std::string sizes(const std::vector<Case>& cases) {
   std::vector<std::string> texts;
-  for (const Case& item : cases) texts.push_back(format_bytes(item.size) + "/" + format_bytes(item.total));
+  for (const Case& item : cases)
+    texts.push_back(format_bytes(item.size) + "/" + format_bytes(item.total));
   return join(texts, " ");
 }
 
@@ -41,7 +46,8 @@ TEST(Flags, DefaultSizesFitTheTotal) {
 }
 
 TEST(Flags, TheSweepIsTheProductWithEachSeriesTogether) {
-  const std::vector<Case> cases = from_flags("--size 1M,2M --load none,cpu:1 --release paced,at-once");
+  const std::vector<Case> cases =
+      from_flags("--size 1M,2M --load none,cpu:1 --release paced,at-once");
   ASSERT_EQ(cases.size(), 8U);
   Case second = cases[0];
   second.size = 2 * kMiB;
@@ -73,7 +79,8 @@ TEST(Toml, TopLevelAxesAreEachSweepsDefault) {
     [[sweep]]
     [[sweep]]
     minbytes = "2K"
-    maxbytes = "4K")").cases;
+    maxbytes = "4K")")
+                         .cases;
   EXPECT_EQ(sizes(cases), "1K/16K 2K/16K 4K/16K");
 }
 
@@ -90,14 +97,17 @@ TEST(Toml, SweepsChooseTheirMachines) {
     size = "2M")";
   EXPECT_EQ(sizes(from_toml(text, BackendKind::cuda, 8).cases), "1M/256M");
   EXPECT_THAT(from_toml(text, BackendKind::cuda, 1).notes, ElementsAre("alone"));
-  EXPECT_THAT(complaint([&] { from_toml(text); }), HasSubstr("no sweep in the config applies to the host"));
+  EXPECT_THAT(complaint([&] { from_toml(text); }),
+              HasSubstr("no sweep in the config applies to the host"));
 }
 
 TEST(Toml, ErrorsGiveFileLineKeyAndSpelling) {
   const std::pair<const char*, const char*> mistakes[] = {
       {"[[sweep]]\n\nsise = 1", "a.toml:3: unknown key 'sise'; did you mean 'size'?"},
-      {"[[sweep]]\ncollective = 'all-redcue'", "a.toml:2: collective: unknown collective 'all-redcue'; did you mean 'all-reduce'?"},
-      {"size = 1024\n[[sweep]]\n[[sweep]]\nbackend = 'cuda'\nload = 'sms:1'", "a.toml:5: load: unknown load 'sms'"},
+      {"[[sweep]]\ncollective = 'all-redcue'",
+       "a.toml:2: collective: unknown collective 'all-redcue'; did you mean 'all-reduce'?"},
+      {"size = 1024\n[[sweep]]\n[[sweep]]\nbackend = 'cuda'\nload = 'sms:1'",
+       "a.toml:5: load: unknown load 'sms'"},
       {"[[sweeps]]", "did you mean 'sweep'"},
       {"[[sweep]]\nranks = 2", "a.toml:2: ranks holds for the whole run"},
       {"ranks = [1, 2]\n[[sweep]]", "a.toml:1: ranks: takes one value"},

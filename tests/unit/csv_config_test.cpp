@@ -15,13 +15,14 @@ TEST(CsvConfig, RowsOfOneKernelShareTheDefaultTotal) {
 }
 
 TEST(CsvConfig, ReadsFilesAsPeopleSaveThem) {
-  for (const char* text : {
-           "\xEF\xBB\xBF" "compute,size\r\ngemm:64x64x64:fp32,4M\r\n",
-           "compute,size\rgemm:64x64x64:fp32,4M\r",
-           "Size;Compute\n4 MiB;GEMM:64x64x64:float32",
-           "compute\tsize\tload\n gemm:64x64x64:fp32 \t4MB\t\n",
-           "My cases,\n\n\"compute\", \"size\",comment\n# why\n,,\n\"gemm:64x64x64:fp32\",4194304,\"a, b\"\n",
-           "compute,size,backend\ngemm:64x64x64:fp32,4M,host\ngemm:8x8x8:fp16,1M,cuda\n"}) {
+  for (const char* text :
+       {"\xEF\xBB\xBF"
+        "compute,size\r\ngemm:64x64x64:fp32,4M\r\n",
+        "compute,size\rgemm:64x64x64:fp32,4M\r", "Size;Compute\n4 MiB;GEMM:64x64x64:float32",
+        "compute\tsize\tload\n gemm:64x64x64:fp32 \t4MB\t\n",
+        "My cases,\n\n\"compute\", \"size\",comment\n# "
+        "why\n,,\n\"gemm:64x64x64:fp32\",4194304,\"a, b\"\n",
+        "compute,size,backend\ngemm:64x64x64:fp32,4M,host\ngemm:8x8x8:fp16,1M,cuda\n"}) {
     EXPECT_THAT(from_csv(text), ElementsAre(gemm_case(4 * kMiB))) << text;
   }
 }

@@ -64,7 +64,9 @@ TEST(Summary, RaisesEachFlag) {
   EXPECT_THAT(flags_with(&Sample::stamped_overlap_us, 120), ElementsAre(Flag::stamps));
   Machine machine = two_gpus();
   machine[1].cpu.cpus = {1, 2};
-  EXPECT_THAT(summarise(steady(gemm_case(), sample_with_overlap(110)), facts_of(machine, BackendKind::cuda, true)).flags,
+  EXPECT_THAT(summarise(steady(gemm_case(), sample_with_overlap(110)),
+                        facts_of(machine, BackendKind::cuda, true))
+                  .flags,
               ElementsAre(Flag::oversubscribed));
 }
 

@@ -10,7 +10,9 @@ using Intervals = std::vector<Interval>;
 ArmRuns arm(const Intervals& calls, const Intervals& messages, const Intervals& pulses = {}) {
   const Timeline run{.compute_end_us = calls.empty() ? kNone : calls.back().end_us,
                      .comm_end_us = messages.empty() ? kNone : messages.back().end_us,
-                     .calls = calls, .messages = messages, .pulses = pulses};
+                     .calls = calls,
+                     .messages = messages,
+                     .pulses = pulses};
   return {run, run};
 }
 
@@ -23,8 +25,9 @@ RoundRuns with_overlap(const ArmRuns& overlap) {
 
 TEST(ReduceRound, CountsOnlyLaunchesThatMet) {
   // Only the third call meets the first message; the second message comes after the last call.
-  const Sample sample = reduce_round(
-      with_overlap(arm({{0, 10}, {10, 20}, {20, 35}, {35, 45}}, {{20, 32}, {45, 53}})), kTwoMessages);
+  const Sample sample =
+      reduce_round(with_overlap(arm({{0, 10}, {10, 20}, {20, 35}, {35, 45}}, {{20, 32}, {45, 53}})),
+                   kTwoMessages);
   EXPECT_EQ(sample.compute_us, 40);
   EXPECT_EQ(sample.comm_us, 16);
   EXPECT_EQ(sample.serial_us, 52);
@@ -41,14 +44,16 @@ TEST(ReduceRound, CountsOnlyLaunchesThatMet) {
 }
 
 TEST(ReduceRound, HasNoSlowdownWhereNothingMet) {
-  const Sample sample = reduce_round(with_overlap(arm(kFourCalls, {{40, 48}, {48, 56}})), kTwoMessages);
+  const Sample sample =
+      reduce_round(with_overlap(arm(kFourCalls, {{40, 48}, {48, 56}})), kTwoMessages);
   EXPECT_FALSE(applies(sample.met_call_us));
   EXPECT_FALSE(applies(sample.met_message_us));
   EXPECT_EQ(sample.coverage, 0);
 }
 
 TEST(ReduceRound, CountsAllCallsInTheControl) {
-  const Sample sample = reduce_round({arm(kFourCalls, {}), {}, {}, arm({{0, 10}, {10, 22}}, {})}, {});
+  const Sample sample =
+      reduce_round({arm(kFourCalls, {}), {}, {}, arm({{0, 10}, {10, 22}}, {})}, {});
   EXPECT_EQ(sample.met_call_us, 11);
   EXPECT_FALSE(applies(sample.comm_us));
 }
@@ -67,8 +72,9 @@ TEST(ReduceRound, TakesArmTimesFromThePlainRuns) {
 }
 
 TEST(ReduceRound, CoversLoadsWithoutCountingTimeTwice) {
-  const Sample sample = reduce_round(
-      with_overlap(arm(kFourCalls, {{5, 15}, {40, 48}}, {{0, 10}, {0, 12}, {45, 60}})), kTwoMessages);
+  const Sample sample =
+      reduce_round(with_overlap(arm(kFourCalls, {{5, 15}, {40, 48}}, {{0, 10}, {0, 12}, {45, 60}})),
+                   kTwoMessages);
   EXPECT_DOUBLE_EQ(sample.coverage, 15.0 / 40);
   EXPECT_EQ(sample.met_message_us, 9);
 }
@@ -91,7 +97,8 @@ TEST(ReduceRound, LeavesOutAShortLastMessage) {
 
 TEST(ReduceRound, TellsAStallFromSharing) {
   const auto blocked = [](const Intervals& calls) {
-    return reduce_round(with_overlap(arm(calls, {{10, 60}, {100, 108}})), kTwoMessages).blocked_calls;
+    return reduce_round(with_overlap(arm(calls, {{10, 60}, {100, 108}})), kTwoMessages)
+        .blocked_calls;
   };
   EXPECT_EQ(blocked({{0, 10}, {10, 70}, {70, 80}}), 1);
   EXPECT_EQ(blocked({{0, 10}, {10, 35}, {35, 60}}), 0);

@@ -8,7 +8,9 @@
 namespace overlap {
 namespace {
 
-float* floats(const std::unique_ptr<Buffer>& buffer) { return reinterpret_cast<float*>(buffer->data()); }
+float* floats(const std::unique_ptr<Buffer>& buffer) {
+  return reinterpret_cast<float*>(buffer->data());
+}
 
 class LoopGemm final : public Gemm {
  public:
@@ -16,7 +18,8 @@ class LoopGemm final : public Gemm {
   void launch() override {
     for (int i = 0; i < 6; ++i) {
       floats(c_)[i] = 0;
-      for (int k = 0; k < terms; ++k) floats(c_)[i] += floats(a_)[(i / 3 * 4) + k] * floats(b_)[(k * 3) + (i % 3)];
+      for (int k = 0; k < terms; ++k)
+        floats(c_)[i] += floats(a_)[(i / 3 * 4) + k] * floats(b_)[(k * 3) + (i % 3)];
     }
   }
   int terms = 4;
@@ -34,7 +37,8 @@ class TwoValueBatchNorm final : public BatchNorm {
     const float unit = half_gap / deviation;
     floats(dbias_)[0] = dy[0] + dy[1];
     floats(dscale_)[0] = unit * (dy[1] - dy[0]);
-    floats(dx_)[1] = (floats(scale_)[0] / deviation * (dy[1] - dy[0]) / 2 * (1 - (unit * unit))) + error;
+    floats(dx_)[1] =
+        (floats(scale_)[0] / deviation * (dy[1] - dy[0]) / 2 * (1 - (unit * unit))) + error;
     floats(dx_)[0] = -floats(dx_)[1];
   }
   float error = 0;

@@ -21,13 +21,15 @@ TEST(Conclusion, ClaimsNoMoreThanWasShown) {
   EXPECT_THAT(conclusion({at(kMiB, 175)}), HasSubstr("serial is faster: speed-up 0.80x"));
   EXPECT_THAT(conclusion({at(kMiB, 139)}), HasSubstr("ties with serial"));
   EXPECT_THAT(conclusion({at(kKiB, 113), at(kMiB, 112)}), HasSubstr("No size is measurably best"));
-  EXPECT_THAT(conclusion({at(kKiB, 150, 3), at(kMiB, 112, 3)}), AllOf(HasSubstr("inconclusive"), Not(HasSubstr("Best size"))));
+  EXPECT_THAT(conclusion({at(kKiB, 150, 3), at(kMiB, 112, 3)}),
+              AllOf(HasSubstr("inconclusive"), Not(HasSubstr("Best size"))));
 }
 
 TEST(Conclusion, DoesNotJudgeOverlapAgainstAnUnloadedSerialArm) {
   Summary loaded = at(kMiB, 175);
   loaded.item.load = parse_load("sm:8");
-  EXPECT_THAT(conclusion({loaded}), AllOf(HasSubstr("compute takes 1.50x as long"), Not(HasSubstr("does not pay"))));
+  EXPECT_THAT(conclusion({loaded}),
+              AllOf(HasSubstr("compute takes 1.50x as long"), Not(HasSubstr("does not pay"))));
 }
 
 TEST(Conclusion, IsWithheldWhenRanksShareAGpu) {
@@ -37,10 +39,11 @@ TEST(Conclusion, IsWithheldWhenRanksShareAGpu) {
 }
 
 TEST(Report, NamesItsBackEndAndSkips) {
-  const Summary skipped = summarise({.item = gemm_case(kKiB), .status = Status::skipped, .reason = "why not"}, kTwoHostRanks);
+  const Summary skipped = summarise(
+      {.item = gemm_case(kKiB), .status = Status::skipped, .reason = "why not"}, kTwoHostRanks);
   EXPECT_THAT(sweep_report({skipped, at(kMiB, 112)}, kTwoHostRanks, {}, Format::table),
-              AllOf(testing::StartsWith("host back end, 2 ranks on Test CPU"), HasSubstr("skipped: why not (at 1K)"),
-                    HasSubstr("Conclusions (host)")));
+              AllOf(testing::StartsWith("host back end, 2 ranks on Test CPU"),
+                    HasSubstr("skipped: why not (at 1K)"), HasSubstr("Conclusions (host)")));
 }
 
 TEST(Report, KeepsANoteAsTextInMarkdown) {

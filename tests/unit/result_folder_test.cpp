@@ -27,7 +27,9 @@ class Folder : public testing::Test {
   }
 
   fs::path path_ = fs::temp_directory_path() / ("overlap-bench-test-" + std::to_string(getpid()));
-  Manifest manifest_{.command = "the command", .machine = two_gpus(), .cases = {gemm_case(kMiB), gemm_case(4 * kMiB)}};
+  Manifest manifest_{.command = "the command",
+                     .machine = two_gpus(),
+                     .cases = {gemm_case(kMiB), gemm_case(4 * kMiB)}};
 };
 
 TEST_F(Folder, ResumesWithoutLoss) {
@@ -70,7 +72,8 @@ TEST_F(Folder, RefusesToResumeAnotherRun) {
 
 TEST_F(Folder, IsNeverOverwrittenOrShared) {
   const ResultFolder first(path_, manifest_, false);
-  EXPECT_THAT(complaint([&] { ResultFolder(path_, manifest_, false); }), HasSubstr("already holds a run"));
+  EXPECT_THAT(complaint([&] { ResultFolder(path_, manifest_, false); }),
+              HasSubstr("already holds a run"));
   EXPECT_THAT(resuming(), HasSubstr("another run is writing"));
 }
 
@@ -91,8 +94,10 @@ TEST_F(Folder, OfFormatOneOpensWhole) {
   ASSERT_EQ(rebuilt.size(), saved.size());
   for (std::size_t row = 0; row < saved.size(); ++row) {
     std::map<std::string, std::string> cells;
-    for (std::size_t i = 0; i < rebuilt[0].cells.size(); ++i) cells[rebuilt[0].cells[i]] = rebuilt[row].cells[i];
-    for (std::size_t i = 0; i < saved[0].cells.size(); ++i) EXPECT_EQ(cells[saved[0].cells[i]], saved[row].cells[i]);
+    for (std::size_t i = 0; i < rebuilt[0].cells.size(); ++i)
+      cells[rebuilt[0].cells[i]] = rebuilt[row].cells[i];
+    for (std::size_t i = 0; i < saved[0].cells.size(); ++i)
+      EXPECT_EQ(cells[saved[0].cells[i]], saved[row].cells[i]);
   }
 }
 

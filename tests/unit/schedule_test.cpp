@@ -29,7 +29,8 @@ TEST(Schedule, MessageIWaitsForCallCeilingOfITimesCallsOverN) {
 }
 
 TEST(Schedule, PacedRunIsStampedOnlyAtTheEnds) {
-  EXPECT_EQ(spelled({.calls = 4, .messages = messages(2)}, Stamps::at_ends), "w0 C C g1 w1 M C C s2 w2 M s3");
+  EXPECT_EQ(spelled({.calls = 4, .messages = messages(2)}, Stamps::at_ends),
+            "w0 C C g1 w1 M C C s2 w2 M s3");
 }
 
 TEST(Schedule, StampedRunReusesStampsAsSignals) {
@@ -42,8 +43,9 @@ TEST(Schedule, OnePacedMessageIsTheSerialArm) {
 }
 
 TEST(Schedule, AtOnceWaitsOnlyForTheOrigin) {
-  EXPECT_EQ(spelled({.calls = 4, .messages = messages(2), .release = Release::at_once}, Stamps::at_ends),
-            "w0 M w0 C C M s1 C C s2");
+  EXPECT_EQ(
+      spelled({.calls = 4, .messages = messages(2), .release = Release::at_once}, Stamps::at_ends),
+      "w0 M w0 C C M s1 C C s2");
 }
 
 TEST(Schedule, LoadsAreInterleavedAheadOfTheWork) {
@@ -54,7 +56,11 @@ TEST(Schedule, LoadsAreInterleavedAheadOfTheWork) {
 TEST(Schedule, NeverWaitsForAMarkThatIsNotYetEnqueued) {
   for (const int calls : {0, 1, 7, 64}) {
     for (const std::size_t count : {1U, 5U, 300U}) {
-      const Work work{.calls = calls, .messages = messages(count), .loaded = true, .load_lanes = 2, .pulses = 9};
+      const Work work{.calls = calls,
+                      .messages = messages(count),
+                      .loaded = true,
+                      .load_lanes = 2,
+                      .pulses = 9};
       std::set<Mark> enqueued = {kOrigin};
       std::map<Lane, std::size_t> launches;
       for (const Step& step : build_schedule(work, Stamps::at_ends).steps) {
@@ -73,7 +79,8 @@ TEST(Schedule, NeverWaitsForAMarkThatIsNotYetEnqueued) {
 
 TEST(ReadTimeline, TimesALaunchFromWhenItCouldStart) {
   // w0 C s1 w1 M s2 C s3 w3 M s4: the second message is released at 20, but its lane is busy to 25.
-  const Schedule schedule = build_schedule({.calls = 2, .messages = messages(2)}, Stamps::every_launch);
+  const Schedule schedule =
+      build_schedule({.calls = 2, .messages = messages(2)}, Stamps::every_launch);
   std::vector<double> enqueued(schedule.steps.size());
   enqueued.at(6) = 13;  // the second call came 3 us late
   const Timeline timeline = read_timeline(schedule, {0, 10, 25, 20, 30}, enqueued);

@@ -14,7 +14,8 @@ Estimate of_one_to(std::size_t count) {
 
 // The ranks are those of the published tables for the sign test.
 TEST(Estimate, UsesOrderStatistics) {
-  for (const auto& [count, rank] : {std::pair(6U, 1U), {10U, 2U}, {20U, 6U}, {100U, 40U}, {10000U, 4902U}}) {
+  for (const auto& [count, rank] :
+       {std::pair(6U, 1U), {10U, 2U}, {20U, 6U}, {100U, 40U}, {10000U, 4902U}}) {
     const Estimate result = of_one_to(count);
     EXPECT_EQ(result.median, (count + 1) / 2.0);
     EXPECT_EQ(result.lo, rank);

@@ -42,15 +42,20 @@ TEST(Specs, RoundTrip) {
     EXPECT_EQ(format_compute(parse_compute(text)), text);
   }
   EXPECT_EQ(format_compute(parse_compute("BN_BWD:2X3X4X5:NCHW:half")), "bn-bwd:2x3x4x5:nchw:fp16");
-  for (const char* text : {"none", "sm:16", "pcie:d2h", "cpu:3"}) EXPECT_EQ(format_load(parse_load(text)), text);
+  for (const char* text : {"none", "sm:16", "pcie:d2h", "cpu:3"})
+    EXPECT_EQ(format_load(parse_load(text)), text);
 }
 
 TEST(Specs, NameTheMistake) {
   const std::pair<const char*, const char*> mistakes[] = {
-      {"gem:1x1x1:fp32", "did you mean 'gemm'"}, {"gemm:1x1:fp32", "not MxNxK"},
-      {"gemm:1x1x0:fp32", "'0' is not a whole number"}, {"gemm:65536x65536x1:fp32", "2^31"},
-      {"bn-bwd:2x2x2x2:nhcw:fp32", "unknown layout"}, {"bn-bwd:1x8x1x1:nhwc:fp32", "more than one value"},
-      {"bn-bwd:2147483647x2147483647x2147483647x2:nhwc:fp32", "2^31"}, {"none:1", "unknown kernel"}};
+      {"gem:1x1x1:fp32", "did you mean 'gemm'"},
+      {"gemm:1x1:fp32", "not MxNxK"},
+      {"gemm:1x1x0:fp32", "'0' is not a whole number"},
+      {"gemm:65536x65536x1:fp32", "2^31"},
+      {"bn-bwd:2x2x2x2:nhcw:fp32", "unknown layout"},
+      {"bn-bwd:1x8x1x1:nhwc:fp32", "more than one value"},
+      {"bn-bwd:2147483647x2147483647x2147483647x2:nhwc:fp32", "2^31"},
+      {"none:1", "unknown kernel"}};
   for (const auto& mistake : mistakes) {
     EXPECT_THAT(complaint([&] { parse_compute(mistake.first); }), HasSubstr(mistake.second));
   }
@@ -59,7 +64,8 @@ TEST(Specs, NameTheMistake) {
 
 TEST(DataTypes, RoundToNearest) {
   const std::vector<float> values = {1.0F + 0x1p-9F, 256, 257.5F};
-  EXPECT_THAT(decode(DataType::fp16, encode(DataType::fp16, values)), ElementsAre(values[0], 256, 257.5));
+  EXPECT_THAT(decode(DataType::fp16, encode(DataType::fp16, values)),
+              ElementsAre(values[0], 256, 257.5));
   EXPECT_THAT(decode(DataType::bf16, encode(DataType::bf16, values)), ElementsAre(1, 256, 258));
 }
 
@@ -76,7 +82,8 @@ TEST(IdleSettings, AreNamed) {
   Case item = gemm_case();
   item.progress = Progress::sleep;
   EXPECT_THAT(idle_settings(item, BackendKind::host), IsEmpty());
-  EXPECT_THAT(idle_settings(item, BackendKind::cuda), ElementsAre(HasSubstr("progress sleep had no effect")));
+  EXPECT_THAT(idle_settings(item, BackendKind::cuda),
+              ElementsAre(HasSubstr("progress sleep had no effect")));
 }
 
 TEST(Messages, CoverTheTotal) {
@@ -85,7 +92,8 @@ TEST(Messages, CoverTheTotal) {
 }
 
 TEST(Messages, SharesRoundDownTo16Bytes) {
-  EXPECT_THAT(cut_messages(CollectiveKind::all_gather, 100, 220, 3), ElementsAre(Message{0, 96}, Message{96, 96}));
+  EXPECT_THAT(cut_messages(CollectiveKind::all_gather, 100, 220, 3),
+              ElementsAre(Message{0, 96}, Message{96, 96}));
   EXPECT_THAT(cut_messages(CollectiveKind::all_to_all, 16, 64, 2), IsEmpty());
 }
 
@@ -95,8 +103,10 @@ TEST(Messages, BusFactorsAreThoseOfNcclTests) {
 }
 
 TEST(Csv, TextStaysText) {
-  EXPECT_EQ(csv_line({"=1+1", "-3.5", "-x", "a,\"b\"", "two\nlines"}), "'=1+1,-3.5,'-x,\"a,\"\"b\"\"\",two lines\n");
-  EXPECT_THAT(parse_csv("f", csv_line({"a,\"b\"", "", "c"}), ',').at(0).cells, ElementsAre("a,\"b\"", "", "c"));
+  EXPECT_EQ(csv_line({"=1+1", "-3.5", "-x", "a,\"b\"", "two\nlines"}),
+            "'=1+1,-3.5,'-x,\"a,\"\"b\"\"\",two lines\n");
+  EXPECT_THAT(parse_csv("f", csv_line({"a,\"b\"", "", "c"}), ',').at(0).cells,
+              ElementsAre("a,\"b\"", "", "c"));
 }
 
 TEST(Text, ShellWordsAreQuoted) {
@@ -108,7 +118,8 @@ TEST(Text, ShellWordsAreQuoted) {
 TEST(CoreShares, AreDisjointAndEqualWhereThereAreEnough) {
   const Cores five = {0, 1, 2, 3, 4};
   EXPECT_THAT(share_cores({five, five}), ElementsAre(Cores{0, 1}, Cores{2, 3}));
-  EXPECT_THAT(share_cores({{0, 1}, {2, 3}, {0, 1}, {2, 3}}), ElementsAre(Cores{0}, Cores{2}, Cores{1}, Cores{3}));
+  EXPECT_THAT(share_cores({{0, 1}, {2, 3}, {0, 1}, {2, 3}}),
+              ElementsAre(Cores{0}, Cores{2}, Cores{1}, Cores{3}));
   EXPECT_THAT(share_cores({{0, 1}, {0, 1}, {0, 1}}), ElementsAre(Cores{0}, Cores{1}, Cores{0}));
 }
 
@@ -126,14 +137,16 @@ TEST(SmHolds, CountOnlyDistinctSmsHeldAtOnce) {
 
 TEST(SmHolds, MeanEndsWithTheWork) {
   // From the origin these are 20-60 and 60-120 us, and the work ends at 100.
-  EXPECT_DOUBLE_EQ(mean_sms_held({{1'020'000, 1'060'000, 0}, {1'060'000, 1'120'000, 0}}, 120, 100), 0.8);
+  EXPECT_DOUBLE_EQ(mean_sms_held({{1'020'000, 1'060'000, 0}, {1'060'000, 1'120'000, 0}}, 120, 100),
+                   0.8);
 }
 
 TEST(NcclLog, NamesTransports) {
-  EXPECT_THAT(transports_in_log("h:1:2 [0] NCCL INFO Channel 00/0 : 0[0] -> 1[1] via P2P/CUMEM/read\n"
-                                "h:1:2 [0] NCCL INFO Channel 01 : 0[0] -> 1[1] via direct shared memory\n"
-                                "h:1:2 [0] NCCL INFO Channel 00/0 : 1[1] -> 2[0] [send] via NET/IB/2/GDRDMA\n"
-                                "h:1:2 [0] NCCL INFO Loaded via plugin\n"),
+  EXPECT_THAT(transports_in_log(
+                  "h:1:2 [0] NCCL INFO Channel 00/0 : 0[0] -> 1[1] via P2P/CUMEM/read\n"
+                  "h:1:2 [0] NCCL INFO Channel 01 : 0[0] -> 1[1] via direct shared memory\n"
+                  "h:1:2 [0] NCCL INFO Channel 00/0 : 1[1] -> 2[0] [send] via NET/IB/2/GDRDMA\n"
+                  "h:1:2 [0] NCCL INFO Loaded via plugin\n"),
               ElementsAre("NET/IB", "P2P", "SHM"));
 }
 

@@ -48,7 +48,8 @@ void use_gate() {
 
 void use_events() {
   cudaEvent_t event = nullptr;
-  cudaEventCreateWithFlags(&event, makes("untimed-event") ? cudaEventDisableTiming : cudaEventDefault);
+  cudaEventCreateWithFlags(&event,
+                           makes("untimed-event") ? cudaEventDisableTiming : cudaEventDefault);
   if (makes("unrecorded-event")) cudaStreamWaitEvent(stream, event, 0);
   cudaEventRecord(event, stream);
   if (!makes("unfinished-event")) cudaStreamSynchronize(stream);
@@ -84,14 +85,17 @@ void use_cudnn() {
   cudnnDeriveBNTensorDescriptor(channels, data, kMode);
   char* const m = memory;
   if (!makes("no-forward-pass")) {
-    cudnnBatchNormalizationForwardTrainingEx(handle, kMode, kOps, &kOne, &kZero, data, m, nullptr, nullptr, data, m,
-        channels, m, m, 1, nullptr, nullptr, 1e-5, m, m, nullptr, m, kBytes, m, kBytes);
+    cudnnBatchNormalizationForwardTrainingEx(handle, kMode, kOps, &kOne, &kZero, data, m, nullptr,
+                                             nullptr, data, m, channels, m, m, 1, nullptr, nullptr,
+                                             1e-5, m, m, nullptr, m, kBytes, m, kBytes);
   }
   std::size_t workspace = 0;
-  cudnnGetBatchNormalizationBackwardExWorkspaceSize(handle, kMode, kOps, data, data, data, nullptr, data, channels, nullptr, &workspace);
+  cudnnGetBatchNormalizationBackwardExWorkspaceSize(handle, kMode, kOps, data, data, data, nullptr,
+                                                    data, channels, nullptr, &workspace);
   if (makes("short-workspace:cudnn")) --workspace;
-  cudnnBatchNormalizationBackwardEx(handle, kMode, kOps, &kOne, &kZero, &kOne, &kZero, data, m, nullptr, nullptr, data, m,
-      nullptr, nullptr, data, m, channels, m, nullptr, m, m, 1e-5, m, m, nullptr, m, workspace, m, kBytes);
+  cudnnBatchNormalizationBackwardEx(handle, kMode, kOps, &kOne, &kZero, &kOne, &kZero, data, m,
+                                    nullptr, nullptr, data, m, nullptr, nullptr, data, m, channels,
+                                    m, nullptr, m, m, 1e-5, m, m, nullptr, m, workspace, m, kBytes);
   cudaStreamSynchronize(stream);
   cudnnDestroy(handle);
 }
@@ -104,12 +108,15 @@ void use_cublas() {
   cublasLtMatrixLayoutCreate(&layout, CUDA_R_32F, 4, 4, makes("matrix-shape") ? 3 : 4);
   cublasLtMatmulPreferenceCreate(&preference);
   const std::size_t workspace = 1024;
-  cublasLtMatmulPreferenceSetAttribute(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &workspace, sizeof workspace);
+  cublasLtMatmulPreferenceSetAttribute(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+                                       &workspace, sizeof workspace);
   cublasLtMatmulHeuristicResult_t choice{};
   int found = 0;
-  cublasLtMatmulAlgoGetHeuristic(handle, nullptr, layout, layout, layout, layout, preference, 1, &choice, &found);
-  cublasLtMatmul(handle, nullptr, &kOne, memory, layout, memory, layout, &kZero, memory, layout, memory, layout, &choice.algo,
-      memory + (makes("alignment") ? 16 : 0), workspace - (makes("short-workspace:cublas") ? 1 : 0), stream);
+  cublasLtMatmulAlgoGetHeuristic(handle, nullptr, layout, layout, layout, layout, preference, 1,
+                                 &choice, &found);
+  cublasLtMatmul(handle, nullptr, &kOne, memory, layout, memory, layout, &kZero, memory, layout,
+                 memory, layout, &choice.algo, memory + (makes("alignment") ? 16 : 0),
+                 workspace - (makes("short-workspace:cublas") ? 1 : 0), stream);
   cudaStreamSynchronize(stream);
   cublasLtDestroy(handle);
 }
@@ -121,9 +128,11 @@ void use_nccl(int rank, int ranks) {
   ncclComm_t comm = nullptr;
   ncclCommInitRank(&comm, ranks, id, rank);
   if (makes("ungrouped-transfer")) ncclSend(memory, 1, ncclFloat32, 1 - rank, comm, stream);
-  if (rank == 1 && makes("mismatched-collectives:kind")) ncclAllGather(memory, memory, 4, ncclFloat32, comm, stream);
+  if (rank == 1 && makes("mismatched-collectives:kind"))
+    ncclAllGather(memory, memory, 4, ncclFloat32, comm, stream);
   ncclAllReduce(memory, memory, rank == 1 && makes("mismatched-collectives:count") ? 5 : 4,
-                rank == 1 && makes("mismatched-collectives:type") ? ncclFloat16 : ncclFloat32, ncclSum, comm, stream);
+                rank == 1 && makes("mismatched-collectives:type") ? ncclFloat16 : ncclFloat32,
+                ncclSum, comm, stream);
   cudaStreamSynchronize(stream);
   ncclCommDestroy(comm);
 }
@@ -138,7 +147,8 @@ int main(int argc, char** argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   if (!makes("no-device")) cudaSetDevice(makes("duplicate-device") ? 0 : rank);
-  cudaStreamCreateWithFlags(&stream, makes("blocking-stream") ? cudaStreamDefault : cudaStreamNonBlocking);
+  cudaStreamCreateWithFlags(&stream,
+                            makes("blocking-stream") ? cudaStreamDefault : cudaStreamNonBlocking);
   cudaMalloc(reinterpret_cast<void**>(&memory), kBytes);
   use_gate();
   use_events();

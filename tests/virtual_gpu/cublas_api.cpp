@@ -15,7 +15,8 @@ struct Matrix {
   explicit Matrix(cublasLtMatrixLayout_t layout) {
     const auto read = [&](cublasLtMatrixLayoutAttribute_t attribute, auto& into) {
       std::size_t written = 0;
-      if (REAL(cublasLtMatrixLayoutGetAttribute)(layout, attribute, &into, sizeof into, &written) != CUBLAS_STATUS_SUCCESS) {
+      if (REAL(cublasLtMatrixLayoutGetAttribute)(layout, attribute, &into, sizeof into, &written) !=
+          CUBLAS_STATUS_SUCCESS) {
         broken("stale-handle", "not a matrix layout");
       }
     };
@@ -24,7 +25,9 @@ struct Matrix {
     read(CUBLASLT_MATRIX_LAYOUT_ROWS, rows);
     read(CUBLASLT_MATRIX_LAYOUT_COLS, columns);
     read(CUBLASLT_MATRIX_LAYOUT_LD, stride);
-    type = element == CUDA_R_32F ? DataType::fp32 : element == CUDA_R_16F ? DataType::fp16 : DataType::bf16;
+    type = element == CUDA_R_32F   ? DataType::fp32
+           : element == CUDA_R_16F ? DataType::fp16
+                                   : DataType::bf16;
     if (stride < rows) broken("matrix-shape", "the leading dimension is less than the rows");
   }
 
@@ -34,7 +37,8 @@ struct Matrix {
   std::size_t rows = 0, columns = 0, stride = 0;
 };
 
-void multiply(const Matrix& a, const void* a_data, const Matrix& b, const void* b_data, const Matrix& d, void* d_data) {
+void multiply(const Matrix& a, const void* a_data, const Matrix& b, const void* b_data,
+              const Matrix& d, void* d_data) {
   const std::vector<float> left = read_floats(a_data, a.elements(), a.type);
   const std::vector<float> right = read_floats(b_data, b.elements(), b.type);
   std::vector<float> product(d.elements());
@@ -68,43 +72,53 @@ VIRTUAL_GPU_API cublasStatus_t cublasLtDestroy(cublasLtHandle_t lightHandle) {
 VIRTUAL_GPU_API cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
     cublasLtHandle_t lightHandle, cublasLtMatmulDesc_t /*operation*/, cublasLtMatrixLayout_t /*a*/,
     cublasLtMatrixLayout_t /*b*/, cublasLtMatrixLayout_t /*c*/, cublasLtMatrixLayout_t /*d*/,
-    cublasLtMatmulPreference_t preference, int /*wanted*/, cublasLtMatmulHeuristicResult_t heuristicResultsArray[],
-    int* returnAlgoCount) {
+    cublasLtMatmulPreference_t preference, int /*wanted*/,
+    cublasLtMatmulHeuristicResult_t heuristicResultsArray[], int* returnAlgoCount) {
   if (should_fail(__func__)) return CUBLAS_STATUS_INTERNAL_ERROR;
   require_handle(lightHandle, "cuBLASLt handle");
   *returnAlgoCount = should_refuse(__func__) ? 0 : 1;
   cublasLtMatmulHeuristicResult_t& result = heuristicResultsArray[0] = {};
   std::size_t written = 0;
   const cublasStatus_t status = REAL(cublasLtMatmulPreferenceGetAttribute)(
-      preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &result.workspaceSize, sizeof result.workspaceSize, &written);
+      preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &result.workspaceSize,
+      sizeof result.workspaceSize, &written);
   result.algo.data[0] = result.workspaceSize;
   return status;
 }
 
 VIRTUAL_GPU_API cublasStatus_t cublasLtMatmul(
-    cublasLtHandle_t lightHandle, cublasLtMatmulDesc_t /*operation*/, const void* alpha, const void* A,
-    cublasLtMatrixLayout_t Adesc, const void* B, cublasLtMatrixLayout_t Bdesc, const void* beta, const void* /*c*/,
-    cublasLtMatrixLayout_t /*c_layout*/, void* D, cublasLtMatrixLayout_t Ddesc, const cublasLtMatmulAlgo_t* algo,
-    void* workspace, size_t workspaceSizeInBytes, cudaStream_t stream) {
+    cublasLtHandle_t lightHandle, cublasLtMatmulDesc_t /*operation*/, const void* alpha,
+    const void* A, cublasLtMatrixLayout_t Adesc, const void* B, cublasLtMatrixLayout_t Bdesc,
+    const void* beta, const void* /*c*/, cublasLtMatrixLayout_t /*c_layout*/, void* D,
+    cublasLtMatrixLayout_t Ddesc, const cublasLtMatmulAlgo_t* algo, void* workspace,
+    size_t workspaceSizeInBytes, cudaStream_t stream) {
   if (should_fail(__func__)) return CUBLAS_STATUS_EXECUTION_FAILED;
   require_handle(lightHandle, "cuBLASLt handle");
   const Matrix a(Adesc);
   const Matrix b(Bdesc);
   const Matrix d(Ddesc);
-  if (a.columns != b.rows || d.rows != a.rows || d.columns != b.columns) broken("matrix-shape", "the matrices do not fit");
-  if (*static_cast<const float*>(alpha) != 1 || *static_cast<const float*>(beta) != 0) broken("unmodelled", "alpha or beta");
-  if (workspaceSizeInBytes < algo->data[0]) broken("short-workspace", "less than the algorithm needs");
-  if (reinterpret_cast<std::uintptr_t>(workspace) % 256 != 0) broken("alignment", "the workspace needs 256 bytes");
+  if (a.columns != b.rows || d.rows != a.rows || d.columns != b.columns)
+    broken("matrix-shape", "the matrices do not fit");
+  if (*static_cast<const float*>(alpha) != 1 || *static_cast<const float*>(beta) != 0)
+    broken("unmodelled", "alpha or beta");
+  if (workspaceSizeInBytes < algo->data[0])
+    broken("short-workspace", "less than the algorithm needs");
+  if (reinterpret_cast<std::uintptr_t>(workspace) % 256 != 0)
+    broken("alignment", "the workspace needs 256 bytes");
 
   device().note_launch("GEMM " + std::to_string(d.rows) + "x" + std::to_string(d.columns) + "x" +
-                       std::to_string(a.columns) + " of type " + std::to_string(static_cast<int>(d.type)));
-  device().enqueue(stream, {.kind = Operation::Kind::kernel, .work_us = scenario().call_us, .sms = 1,
+                       std::to_string(a.columns) + " of type " +
+                       std::to_string(static_cast<int>(d.type)));
+  device().enqueue(stream, {.kind = Operation::Kind::kernel,
+                            .work_us = scenario().call_us,
+                            .sms = 1,
                             .on_end = [=](double /*begin_us*/, double /*end_us*/) {
-    device_bytes(workspace, workspaceSizeInBytes, "GEMM's workspace");
-    for (const auto& [matrix, data] : {std::pair(a, A), {b, B}, {d, D}}) {
-      device_bytes(data, matrix.elements() * element_bytes(matrix.type), "GEMM");
-    }
-    if (computes(d.elements() * a.columns)) multiply(a, A, b, B, d, D);
-  }});
+                              device_bytes(workspace, workspaceSizeInBytes, "GEMM's workspace");
+                              for (const auto& [matrix, data] : {std::pair(a, A), {b, B}, {d, D}}) {
+                                device_bytes(data, matrix.elements() * element_bytes(matrix.type),
+                                             "GEMM");
+                              }
+                              if (computes(d.elements() * a.columns)) multiply(a, A, b, B, d, D);
+                            }});
   return CUBLAS_STATUS_SUCCESS;
 }

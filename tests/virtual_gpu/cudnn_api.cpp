@@ -31,12 +31,15 @@ Tensor tensor_of(TensorHandle descriptor) {
   std::array<int, 4> shape{};
   std::array<int, 4> strides{};
   int rank = 0;
-  if (REAL(cudnnGetTensorNdDescriptor)(descriptor, 4, &type, &rank, shape.data(), strides.data()) != CUDNN_STATUS_SUCCESS) {
+  if (REAL(cudnnGetTensorNdDescriptor)(descriptor, 4, &type, &rank, shape.data(), strides.data()) !=
+      CUDNN_STATUS_SUCCESS) {
     broken("stale-handle", "not a tensor descriptor");
   }
   std::size_t elements = 1;
   for (const int extent : shape) elements *= static_cast<std::size_t>(extent);
-  return {type == CUDNN_DATA_FLOAT ? DataType::fp32 : type == CUDNN_DATA_HALF ? DataType::fp16 : DataType::bf16,
+  return {type == CUDNN_DATA_FLOAT  ? DataType::fp32
+          : type == CUDNN_DATA_HALF ? DataType::fp16
+                                    : DataType::bf16,
           elements, static_cast<std::size_t>(shape[1]), static_cast<std::size_t>(strides[1])};
 }
 
@@ -45,7 +48,8 @@ bool is_persistent(cudnnBatchNormMode_t mode, const Tensor& tensor) {
 }
 
 cudnnStatus_t admit(const char* function, cudnnHandle_t handle, cudnnBatchNormMode_t mode,
-                    cudnnBatchNormOps_t operations, TensorHandle x, cudnnActivationDescriptor_t activation) {
+                    cudnnBatchNormOps_t operations, TensorHandle x,
+                    cudnnActivationDescriptor_t activation) {
   if (should_fail(function)) return CUDNN_STATUS_EXECUTION_FAILED;
   require_handle(handle, "cuDNN handle");
   const bool fused = operations != CUDNN_BATCHNORM_OPS_BN;
@@ -54,13 +58,15 @@ cudnnStatus_t admit(const char* function, cudnnHandle_t handle, cudnnBatchNormMo
   return refused ? CUDNN_STATUS_NOT_SUPPORTED : CUDNN_STATUS_SUCCESS;
 }
 
-void require_scratch(const void* memory, std::size_t given, std::size_t needed, const std::string& name) {
+void require_scratch(const void* memory, std::size_t given, std::size_t needed,
+                     const std::string& name) {
   if (given < needed) broken("short-workspace", "the " + name + " is less than its query gave");
   device_bytes(memory, given, name);
 }
 
-void launch(cudnnHandle_t handle, const std::string& name, bool cooperative, TensorHandle per_channel,
-            const BatchNormCall& call, void (*compute)(const BatchNormCall&)) {
+void launch(cudnnHandle_t handle, const std::string& name, bool cooperative,
+            TensorHandle per_channel, const BatchNormCall& call,
+            void (*compute)(const BatchNormCall&)) {
   const Tensor& tensor = call.tensor;
   const Tensor channels = tensor_of(per_channel);
   if (channels.type != DataType::fp32 || channels.elements != tensor.channels) {
@@ -68,13 +74,18 @@ void launch(cudnnHandle_t handle, const std::string& name, bool cooperative, Ten
   }
   const auto run = [=](double /*begin_us*/, double /*end_us*/) {
     for (const void* data : std::array<const void*, 4>{call.x, call.y, call.dy, call.dx}) {
-      if (data != nullptr) device_bytes(data, call.tensor.elements * element_bytes(call.tensor.type), name);
+      if (data != nullptr)
+        device_bytes(data, call.tensor.elements * element_bytes(call.tensor.type), name);
     }
     if (computes(call.tensor.elements)) compute(call);
   };
-  device().note_launch(name + " of " + std::to_string(tensor.elements) + " elements, stride " + std::to_string(tensor.channel_stride));
-  device().enqueue(streams[handle], {.kind = cooperative ? Operation::Kind::cooperative : Operation::Kind::kernel,
-                                     .work_us = scenario().call_us, .sms = cooperative ? kSms : 1, .on_end = run});
+  device().note_launch(name + " of " + std::to_string(tensor.elements) + " elements, stride " +
+                       std::to_string(tensor.channel_stride));
+  device().enqueue(streams[handle],
+                   {.kind = cooperative ? Operation::Kind::cooperative : Operation::Kind::kernel,
+                    .work_us = scenario().call_us,
+                    .sms = cooperative ? kSms : 1,
+                    .on_end = run});
 }
 
 }  // namespace
@@ -99,16 +110,17 @@ VIRTUAL_GPU_API cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t 
 }
 
 VIRTUAL_GPU_API cudnnStatus_t cudnnGetBatchNormalizationForwardTrainingExWorkspaceSize(
-    cudnnHandle_t handle, cudnnBatchNormMode_t mode, cudnnBatchNormOps_t bnOps, TensorHandle xDesc, TensorHandle /*z*/,
-    TensorHandle /*y*/, TensorHandle /*per_channel*/, cudnnActivationDescriptor_t activationDesc, size_t* sizeInBytes) {
+    cudnnHandle_t handle, cudnnBatchNormMode_t mode, cudnnBatchNormOps_t bnOps, TensorHandle xDesc,
+    TensorHandle /*z*/, TensorHandle /*y*/, TensorHandle /*per_channel*/,
+    cudnnActivationDescriptor_t activationDesc, size_t* sizeInBytes) {
   *sizeInBytes = kForwardWorkspace;
   return admit(__func__, handle, mode, bnOps, xDesc, activationDesc);
 }
 
 VIRTUAL_GPU_API cudnnStatus_t cudnnGetBatchNormalizationBackwardExWorkspaceSize(
-    cudnnHandle_t handle, cudnnBatchNormMode_t mode, cudnnBatchNormOps_t bnOps, TensorHandle xDesc, TensorHandle /*y*/,
-    TensorHandle /*dy*/, TensorHandle /*dz*/, TensorHandle /*dx*/, TensorHandle /*per_channel*/,
-    cudnnActivationDescriptor_t activationDesc, size_t* sizeInBytes) {
+    cudnnHandle_t handle, cudnnBatchNormMode_t mode, cudnnBatchNormOps_t bnOps, TensorHandle xDesc,
+    TensorHandle /*y*/, TensorHandle /*dy*/, TensorHandle /*dz*/, TensorHandle /*dx*/,
+    TensorHandle /*per_channel*/, cudnnActivationDescriptor_t activationDesc, size_t* sizeInBytes) {
   *sizeInBytes = kBackwardWorkspace;
   return admit(__func__, handle, mode, bnOps, xDesc, activationDesc);
 }
@@ -121,12 +133,14 @@ VIRTUAL_GPU_API cudnnStatus_t cudnnGetBatchNormalizationTrainingExReserveSpaceSi
 }
 
 VIRTUAL_GPU_API cudnnStatus_t cudnnBatchNormalizationForwardTrainingEx(
-    cudnnHandle_t handle, cudnnBatchNormMode_t mode, cudnnBatchNormOps_t bnOps, const void* /*alpha*/,
-    const void* /*beta*/, TensorHandle xDesc, const void* xData, TensorHandle /*z_layout*/, const void* /*z*/,
-    TensorHandle /*y_layout*/, void* yData, TensorHandle bnScaleBiasMeanVarDesc, const void* bnScale,
-    const void* bnBias, double /*average_factor*/, void* /*running_mean*/, void* /*running_variance*/, double epsilon,
-    void* resultSaveMean, void* resultSaveInvVariance, cudnnActivationDescriptor_t activationDesc, void* workspace,
-    size_t workSpaceSizeInBytes, void* reserveSpace, size_t reserveSpaceSizeInBytes) {
+    cudnnHandle_t handle, cudnnBatchNormMode_t mode, cudnnBatchNormOps_t bnOps,
+    const void* /*alpha*/, const void* /*beta*/, TensorHandle xDesc, const void* xData,
+    TensorHandle /*z_layout*/, const void* /*z*/, TensorHandle /*y_layout*/, void* yData,
+    TensorHandle bnScaleBiasMeanVarDesc, const void* bnScale, const void* bnBias,
+    double /*average_factor*/, void* /*running_mean*/, void* /*running_variance*/, double epsilon,
+    void* resultSaveMean, void* resultSaveInvVariance, cudnnActivationDescriptor_t activationDesc,
+    void* workspace, size_t workSpaceSizeInBytes, void* reserveSpace,
+    size_t reserveSpaceSizeInBytes) {
   const cudnnStatus_t status = admit(__func__, handle, mode, bnOps, xDesc, activationDesc);
   if (status != CUDNN_STATUS_SUCCESS) return status;
   require_scratch(workspace, workSpaceSizeInBytes, kForwardWorkspace, "workspace");
@@ -134,34 +148,55 @@ VIRTUAL_GPU_API cudnnStatus_t cudnnBatchNormalizationForwardTrainingEx(
   const Tensor tensor = tensor_of(xDesc);
   forward_passes[resultSaveMean] = {tensor, mode, bnOps, epsilon, reserveSpace};
   launch(handle, "batch-norm forward", is_persistent(mode, tensor), bnScaleBiasMeanVarDesc,
-         {.tensor = tensor, .relu = bnOps != CUDNN_BATCHNORM_OPS_BN, .epsilon = epsilon, .x = xData, .scale = bnScale,
-          .bias = bnBias, .y = yData, .mean = resultSaveMean, .inverse_deviation = resultSaveInvVariance},
+         {.tensor = tensor,
+          .relu = bnOps != CUDNN_BATCHNORM_OPS_BN,
+          .epsilon = epsilon,
+          .x = xData,
+          .scale = bnScale,
+          .bias = bnBias,
+          .y = yData,
+          .mean = resultSaveMean,
+          .inverse_deviation = resultSaveInvVariance},
          run_forward);
   return status;
 }
 
 VIRTUAL_GPU_API cudnnStatus_t cudnnBatchNormalizationBackwardEx(
-    cudnnHandle_t handle, cudnnBatchNormMode_t mode, cudnnBatchNormOps_t bnOps, const void* /*alpha*/,
-    const void* betaDataDiff, const void* /*parameter_alpha*/, const void* betaParamDiff, TensorHandle xDesc,
-    const void* xData, TensorHandle /*y_layout*/, const void* yData, TensorHandle /*dy_layout*/, const void* dyData,
-    TensorHandle /*dz_layout*/, void* /*dz*/, TensorHandle /*dx_layout*/, void* dxData, TensorHandle dBnScaleBiasDesc,
-    const void* bnScaleData, const void* bnBiasData, void* dBnScaleData, void* dBnBiasData, double epsilon,
-    const void* savedMean, const void* savedInvVariance, cudnnActivationDescriptor_t activationDesc, void* workSpace,
-    size_t workSpaceSizeInBytes, void* reserveSpace, size_t reserveSpaceSizeInBytes) {
+    cudnnHandle_t handle, cudnnBatchNormMode_t mode, cudnnBatchNormOps_t bnOps,
+    const void* /*alpha*/, const void* betaDataDiff, const void* /*parameter_alpha*/,
+    const void* betaParamDiff, TensorHandle xDesc, const void* xData, TensorHandle /*y_layout*/,
+    const void* yData, TensorHandle /*dy_layout*/, const void* dyData, TensorHandle /*dz_layout*/,
+    void* /*dz*/, TensorHandle /*dx_layout*/, void* dxData, TensorHandle dBnScaleBiasDesc,
+    const void* bnScaleData, const void* bnBiasData, void* dBnScaleData, void* dBnBiasData,
+    double epsilon, const void* savedMean, const void* savedInvVariance,
+    cudnnActivationDescriptor_t activationDesc, void* workSpace, size_t workSpaceSizeInBytes,
+    void* reserveSpace, size_t reserveSpaceSizeInBytes) {
   const cudnnStatus_t status = admit(__func__, handle, mode, bnOps, xDesc, activationDesc);
   if (status != CUDNN_STATUS_SUCCESS) return status;
   const bool relu = bnOps != CUDNN_BATCHNORM_OPS_BN;
   if (relu && (yData == nullptr || bnBiasData == nullptr)) return CUDNN_STATUS_BAD_PARAM;
-  if (*static_cast<const float*>(betaDataDiff) != 0 || *static_cast<const float*>(betaParamDiff) != 0) broken("unmodelled", "beta");
+  if (*static_cast<const float*>(betaDataDiff) != 0 ||
+      *static_cast<const float*>(betaParamDiff) != 0)
+    broken("unmodelled", "beta");
   require_scratch(workSpace, workSpaceSizeInBytes, kBackwardWorkspace, "workspace");
   require_scratch(reserveSpace, reserveSpaceSizeInBytes, kReserveSpace, "reserve space");
   const Tensor tensor = tensor_of(xDesc);
   if (forward_passes[savedMean] != Setup{tensor, mode, bnOps, epsilon, reserveSpace}) {
-    broken("no-forward-pass", "backward needs the statistics and reserve space of a forward pass with the same settings");
+    broken(
+        "no-forward-pass",
+        "backward needs the statistics and reserve space of a forward pass with the same settings");
   }
   launch(handle, "batch-norm backward", is_persistent(mode, tensor), dBnScaleBiasDesc,
-         {.tensor = tensor, .relu = relu, .x = xData, .dy = dyData, .scale = bnScaleData, .y = const_cast<void*>(yData),
-          .dx = dxData, .dscale = dBnScaleData, .dbias = dBnBiasData, .mean = const_cast<void*>(savedMean),
+         {.tensor = tensor,
+          .relu = relu,
+          .x = xData,
+          .dy = dyData,
+          .scale = bnScaleData,
+          .y = const_cast<void*>(yData),
+          .dx = dxData,
+          .dscale = dBnScaleData,
+          .dbias = dBnBiasData,
+          .mean = const_cast<void*>(savedMean),
           .inverse_deviation = const_cast<void*>(savedInvVariance)},
          run_backward);
   return status;

@@ -67,32 +67,34 @@ void Device::note_launch(const std::string& code) {
 
 bool Device::is_running(Kind kind) const {
   return std::ranges::any_of(streams_, [&](const auto& stream) {
-    return !stream.second.empty() && stream.second.front().begin_us && stream.second.front().kind == kind;
+    return !stream.second.empty() && stream.second.front().begin_us &&
+           stream.second.front().kind == kind;
   });
 }
 
 int Device::held_sms(Kind kind) const {
   int held = 0;
   for (const auto& [stream, queue] : streams_) {
-    if (!queue.empty() && queue.front().begin_us && queue.front().kind == kind) held += queue.front().sms;
+    if (!queue.empty() && queue.front().begin_us && queue.front().kind == kind)
+      held += queue.front().sms;
   }
   return held;
 }
 
 /// Those that have waited longest go first, and one that does not fit holds up those behind it.
 void Device::start_what_fits() {
-  std::vector<Operation*> waiting;
+  std::multimap<double, Operation*> waiting;
   for (auto& [stream, queue] : streams_) {
     if (queue.empty() || queue.front().begin_us) continue;
     Operation& first = queue.front();
     if (first.awaited && !first.awaited->has_value()) continue;
     first.first_in_line_us = first.first_in_line_us.value_or(now_us_);
-    waiting.push_back(&first);
+    waiting.emplace(*first.first_in_line_us, &first);
   }
-  std::ranges::stable_sort(waiting, {}, &Operation::first_in_line_us);
   bool held_up = false;
-  for (Operation* operation : waiting) {
-    const int free_sms = kSms - held_sms(Kind::cooperative) - held_sms(Kind::occupier) - held_sms(Kind::collective);
+  for (const auto& [since_us, operation] : waiting) {
+    const int free_sms =
+        kSms - held_sms(Kind::cooperative) - held_sms(Kind::occupier) - held_sms(Kind::collective);
     if (operation->sms > 0) held_up = held_up || operation->sms > free_sms;
     if (operation->sms == 0 || !held_up) operation->begin_us = now_us_;
   }

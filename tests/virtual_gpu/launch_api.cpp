@@ -32,14 +32,18 @@ Operation gate(const overlap::GateArguments& arguments) {
   const bool gives_up = flags->open == 0 && struck() && timeouts++ < scenario().gate_timeouts;
   return {.kind = Operation::Kind::gate,
           .delay_us = [=] { return flags->open != 0 ? std::optional(0.0) : std::nullopt; },
-          .on_end = [=](double /*begin_us*/, double /*end_us*/) { flags->timed_out = gives_up ? 1 : 0; }};
+          .on_end = [=](double /*begin_us*/,
+                        double /*end_us*/) { flags->timed_out = gives_up ? 1 : 0; }};
 }
 
-Operation occupier(const overlap::OccupierArguments& arguments, unsigned blocks, std::size_t shared_bytes) {
+Operation occupier(const overlap::OccupierArguments& arguments, unsigned blocks,
+                   std::size_t shared_bytes) {
   // Blocks that leave room for another share an SM.
-  const unsigned per_sm = 2 * shared_bytes > 227 * overlap::kKiB && !should_refuse("occupy_sm") ? 1 : 2;
+  const unsigned per_sm =
+      2 * shared_bytes > 227 * overlap::kKiB && !should_refuse("occupy_sm") ? 1 : 2;
   const auto record = [=](double begin_us, double end_us) {
-    const auto bytes = device_bytes(arguments.holds, blocks * sizeof(overlap::SmHold), "the occupier");
+    const auto bytes =
+        device_bytes(arguments.holds, blocks * sizeof(overlap::SmHold), "the occupier");
     for (unsigned block = 0; block < blocks; ++block) {
       const overlap::SmHold hold{static_cast<std::uint64_t>(begin_us * 1000),
                                  static_cast<std::uint64_t>(end_us * 1000), block / per_sm};
@@ -54,17 +58,20 @@ Operation occupier(const overlap::OccupierArguments& arguments, unsigned blocks,
 
 }  // namespace
 
-VIRTUAL_GPU_API cudaError_t cudaFuncSetAttribute(const void* func, cudaFuncAttribute attr, int value) {
-  if (should_fail(__func__) || attr != cudaFuncAttributeMaxDynamicSharedMemorySize) return cudaErrorInvalidValue;
+VIRTUAL_GPU_API cudaError_t cudaFuncSetAttribute(const void* func, cudaFuncAttribute attr,
+                                                 int value) {
+  if (should_fail(__func__) || attr != cudaFuncAttributeMaxDynamicSharedMemorySize)
+    return cudaErrorInvalidValue;
   kernels().at(func).most_shared_bytes = static_cast<std::size_t>(value);
   return cudaSuccess;
 }
 
-VIRTUAL_GPU_API cudaError_t cudaLaunchKernel(const void* func, dim3 gridDim, dim3 /*blockDim*/, void** args,
-                                             size_t sharedMem, cudaStream_t stream) {
+VIRTUAL_GPU_API cudaError_t cudaLaunchKernel(const void* func, dim3 gridDim, dim3 /*blockDim*/,
+                                             void** args, size_t sharedMem, cudaStream_t stream) {
   if (should_fail(__func__)) return cudaErrorLaunchFailure;
   const Kernel& kernel = kernels().at(func);
-  if (sharedMem > kernel.most_shared_bytes) broken("shared-memory", "over 48 KiB needs cudaFuncSetAttribute");
+  if (sharedMem > kernel.most_shared_bytes)
+    broken("shared-memory", "over 48 KiB needs cudaFuncSetAttribute");
   Operation operation;
   if (kernel.name.find("wait_at_gate") != std::string::npos) {
     operation = gate(*static_cast<overlap::GateArguments*>(args[0]));
@@ -86,7 +93,8 @@ VIRTUAL_GPU_API void** __cudaRegisterFatBinary(void* /*image*/) {
 VIRTUAL_GPU_API void __cudaRegisterFatBinaryEnd(void** /*module*/) {}
 VIRTUAL_GPU_API void __cudaUnregisterFatBinary(void** /*module*/) {}
 VIRTUAL_GPU_API char __cudaInitModule(void** /*module*/) { return 1; }
-VIRTUAL_GPU_API void __cudaRegisterFunction(void** /*module*/, const char* address, char* /*code*/, const char* name) {
+VIRTUAL_GPU_API void __cudaRegisterFunction(void** /*module*/, const char* address, char* /*code*/,
+                                            const char* name) {
   kernels()[address].name = name;
 }
 

@@ -47,11 +47,14 @@ bool in_group = false;
 std::vector<Transfer> sends, receives;
 
 DataType type_of(ncclDataType_t type) {
-  return type == ncclFloat32 ? DataType::fp32 : type == ncclFloat16 ? DataType::fp16 : DataType::bf16;
+  return type == ncclFloat32   ? DataType::fp32
+         : type == ncclFloat16 ? DataType::fp16
+                               : DataType::bf16;
 }
 
 std::size_t elements_sent(const Signature& call) {
-  return call.count * (call.kind == Kind::reduce_scatter || call.kind == Kind::all_to_all ? ranks : 1);
+  return call.count *
+         (call.kind == Kind::reduce_scatter || call.kind == Kind::all_to_all ? ranks : 1);
 }
 
 std::size_t elements_received(const Signature& call) {
@@ -67,10 +70,18 @@ void exchange(const Signature& call, const void* send, void* receive) {
   std::vector<float> out(elements_received(call));
   const int count = static_cast<int>(call.count);
   switch (call.kind) {
-    case Kind::all_reduce: MPI_Allreduce(in.data(), out.data(), count, MPI_FLOAT, MPI_SUM, peers); break;
-    case Kind::all_gather: MPI_Allgather(in.data(), count, MPI_FLOAT, out.data(), count, MPI_FLOAT, peers); break;
-    case Kind::reduce_scatter: MPI_Reduce_scatter_block(in.data(), out.data(), count, MPI_FLOAT, MPI_SUM, peers); break;
-    case Kind::all_to_all: MPI_Alltoall(in.data(), count, MPI_FLOAT, out.data(), count, MPI_FLOAT, peers); break;
+    case Kind::all_reduce:
+      MPI_Allreduce(in.data(), out.data(), count, MPI_FLOAT, MPI_SUM, peers);
+      break;
+    case Kind::all_gather:
+      MPI_Allgather(in.data(), count, MPI_FLOAT, out.data(), count, MPI_FLOAT, peers);
+      break;
+    case Kind::reduce_scatter:
+      MPI_Reduce_scatter_block(in.data(), out.data(), count, MPI_FLOAT, MPI_SUM, peers);
+      break;
+    case Kind::all_to_all:
+      MPI_Alltoall(in.data(), count, MPI_FLOAT, out.data(), count, MPI_FLOAT, peers);
+      break;
   }
   if (struck() && scenario().wrong == "sum") out[out.size() / 2] += 1;
   write_floats(receive, out, type);
@@ -89,7 +100,8 @@ struct Meeting {
     if (all.empty()) {
       mine.time_us = device().shared_time_us();
       all.resize(ranks);
-      MPI_Iallgather(&mine, sizeof mine, MPI_BYTE, all.data(), sizeof mine, MPI_BYTE, peers, &request);
+      MPI_Iallgather(&mine, sizeof mine, MPI_BYTE, all.data(), sizeof mine, MPI_BYTE, peers,
+                     &request);
     }
     int met = 0;
     MPI_Test(&request, &met, MPI_STATUS_IGNORE);
@@ -104,14 +116,17 @@ struct Meeting {
 
 ncclResult_t launch(const Signature& call, const void* send, void* receive, cudaStream_t stream) {
   constexpr double kBytesPerUs = 100'000;
-  const std::size_t bytes = std::max(elements_sent(call), elements_received(call)) * element_bytes(type_of(call.type));
+  const std::size_t bytes =
+      std::max(elements_sent(call), elements_received(call)) * element_bytes(type_of(call.type));
   // The size chooses the algorithm, and each algorithm connects at its first use.
-  device().note_launch("collective " + std::to_string(static_cast<int>(call.kind)) + " of " + std::to_string(bytes) + " bytes");
+  device().note_launch("collective " + std::to_string(static_cast<int>(call.kind)) + " of " +
+                       std::to_string(bytes) + " bytes");
   const auto meeting = std::make_shared<Meeting>(Meeting{{call, 0}, send, receive});
-  device().enqueue(stream, {.kind = Operation::Kind::collective,
-                            .work_us = scenario().latency_us + static_cast<double>(bytes) / kBytesPerUs,
-                            .sms = kCollectiveSms,
-                            .delay_us = [meeting] { return meeting->wait_us(); }});
+  device().enqueue(stream,
+                   {.kind = Operation::Kind::collective,
+                    .work_us = scenario().latency_us + static_cast<double>(bytes) / kBytesPerUs,
+                    .sms = kCollectiveSms,
+                    .delay_us = [meeting] { return meeting->wait_us(); }});
   return ncclSuccess;
 }
 
@@ -122,7 +137,9 @@ bool refuses(const char* function, ncclComm_t comm, ncclRedOp_t operation = nccl
 }
 
 ncclResult_t add_transfer(std::vector<Transfer>& transfers, const Transfer& transfer) {
-  if (!in_group) broken("ungrouped-transfer", "sends and receives that depend on each other deadlock outside a group");
+  if (!in_group)
+    broken("ungrouped-transfer",
+           "sends and receives that depend on each other deadlock outside a group");
   transfers.push_back(transfer);
   return ncclSuccess;
 }
@@ -132,8 +149,9 @@ bool is_one_share_for_each_peer(const std::vector<Transfer>& transfers) {
   for (std::size_t peer = 0; peer < transfers.size(); ++peer) {
     const Transfer& each = transfers[peer];
     const std::size_t offset = peer * model.count * element_bytes(type_of(model.type));
-    if (each.peer != static_cast<int>(peer) || each.count != model.count || each.type != model.type ||
-        each.stream != model.stream || each.buffer != static_cast<const std::byte*>(transfers[0].buffer) + offset) {
+    if (each.peer != static_cast<int>(peer) || each.count != model.count ||
+        each.type != model.type || each.stream != model.stream ||
+        each.buffer != static_cast<const std::byte*>(transfers[0].buffer) + offset) {
       return false;
     }
   }
@@ -149,10 +167,12 @@ VIRTUAL_GPU_API ncclResult_t ncclGetUniqueId(ncclUniqueId* uniqueId) {
   return ncclSuccess;
 }
 
-VIRTUAL_GPU_API ncclResult_t ncclCommInitRank(ncclComm_t* comm, int nranks, ncclUniqueId commId, int rank) {
+VIRTUAL_GPU_API ncclResult_t ncclCommInitRank(ncclComm_t* comm, int nranks, ncclUniqueId commId,
+                                              int rank) {
   if (should_fail(__func__)) return ncclSystemError;
   device().require_no_closed_gate("allocation-behind-gate", __func__);
-  if (kUniqueId != commId.internal) broken("unique-id", "every rank needs the id that one of them made");
+  if (kUniqueId != commId.internal)
+    broken("unique-id", "every rank needs the id that one of them made");
   MPI_Comm_split(MPI_COMM_WORLD, 0, rank, &peers);
   ranks = static_cast<std::size_t>(nranks);
   const int bus = current_bus();
@@ -162,7 +182,8 @@ VIRTUAL_GPU_API ncclResult_t ncclCommInitRank(ncclComm_t* comm, int nranks, nccl
     broken("duplicate-device", "two ranks use one GPU");
   }
   if (const char* log = std::getenv("NCCL_DEBUG_FILE")) {
-    std::ofstream(log) << "box:1:1 [0] NCCL INFO Channel 00/0 : 0[0] -> 1[1] via " << scenario().transport << "\n";
+    std::ofstream(log) << "box:1:1 [0] NCCL INFO Channel 00/0 : 0[0] -> 1[1] via "
+                       << scenario().transport << "\n";
   }
   *comm = static_cast<ncclComm_t>(create_handle("communicator"));
   return ncclSuccess;
@@ -185,20 +206,24 @@ VIRTUAL_GPU_API ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t
   return ncclSuccess;
 }
 
-VIRTUAL_GPU_API ncclResult_t ncclAllReduce(const void* sendbuff, void* recvbuff, size_t count, ncclDataType_t datatype,
-                                           ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream) {
+VIRTUAL_GPU_API ncclResult_t ncclAllReduce(const void* sendbuff, void* recvbuff, size_t count,
+                                           ncclDataType_t datatype, ncclRedOp_t op, ncclComm_t comm,
+                                           cudaStream_t stream) {
   if (refuses(__func__, comm, op)) return ncclInternalError;
   return launch({Kind::all_reduce, datatype, count}, sendbuff, recvbuff, stream);
 }
 
 VIRTUAL_GPU_API ncclResult_t ncclAllGather(const void* sendbuff, void* recvbuff, size_t sendcount,
-                                           ncclDataType_t datatype, ncclComm_t comm, cudaStream_t stream) {
+                                           ncclDataType_t datatype, ncclComm_t comm,
+                                           cudaStream_t stream) {
   if (refuses(__func__, comm)) return ncclInternalError;
   return launch({Kind::all_gather, datatype, sendcount}, sendbuff, recvbuff, stream);
 }
 
-VIRTUAL_GPU_API ncclResult_t ncclReduceScatter(const void* sendbuff, void* recvbuff, size_t recvcount, ncclDataType_t datatype,
-                                               ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream) {
+VIRTUAL_GPU_API ncclResult_t ncclReduceScatter(const void* sendbuff, void* recvbuff,
+                                               size_t recvcount, ncclDataType_t datatype,
+                                               ncclRedOp_t op, ncclComm_t comm,
+                                               cudaStream_t stream) {
   if (refuses(__func__, comm, op)) return ncclInternalError;
   return launch({Kind::reduce_scatter, datatype, recvcount}, sendbuff, recvbuff, stream);
 }
@@ -208,21 +233,22 @@ VIRTUAL_GPU_API ncclResult_t ncclGroupStart() {
   return should_fail(__func__) ? ncclInternalError : ncclSuccess;
 }
 
-VIRTUAL_GPU_API ncclResult_t ncclSend(const void* sendbuff, size_t count, ncclDataType_t datatype, int peer,
-                                      ncclComm_t comm, cudaStream_t stream) {
+VIRTUAL_GPU_API ncclResult_t ncclSend(const void* sendbuff, size_t count, ncclDataType_t datatype,
+                                      int peer, ncclComm_t comm, cudaStream_t stream) {
   if (refuses(__func__, comm)) return ncclInternalError;
   return add_transfer(sends, {sendbuff, count, datatype, peer, stream});
 }
 
-VIRTUAL_GPU_API ncclResult_t ncclRecv(void* recvbuff, size_t count, ncclDataType_t datatype, int peer, ncclComm_t comm,
-                                      cudaStream_t stream) {
+VIRTUAL_GPU_API ncclResult_t ncclRecv(void* recvbuff, size_t count, ncclDataType_t datatype,
+                                      int peer, ncclComm_t comm, cudaStream_t stream) {
   if (refuses(__func__, comm)) return ncclInternalError;
   return add_transfer(receives, {recvbuff, count, datatype, peer, stream});
 }
 
 VIRTUAL_GPU_API ncclResult_t ncclGroupEnd() {
   if (should_fail(__func__)) return ncclInternalError;
-  if (sends.empty() || !is_one_share_for_each_peer(sends) || !is_one_share_for_each_peer(receives)) {
+  if (sends.empty() || !is_one_share_for_each_peer(sends) ||
+      !is_one_share_for_each_peer(receives)) {
     broken("unmodelled", "a group that is not an all-to-all");
   }
   const Transfer send = sends.front();

@@ -18,7 +18,8 @@ VIRTUAL_GPU_API int nvmlDeviceGetHandleByPciBusId_v2(const char* /*bus_id*/, voi
   return 0;
 }
 
-VIRTUAL_GPU_API int nvmlDeviceGetComputeRunningProcesses_v3(void* /*device*/, unsigned* count, void* /*into*/) {
+VIRTUAL_GPU_API int nvmlDeviceGetComputeRunningProcesses_v3(void* /*device*/, unsigned* count,
+                                                            void* /*into*/) {
   *count = struck() ? static_cast<unsigned>(scenario().other_processes) : 0;
   return *count == 0 ? 0 : 7;  // 7: insufficient size
 }

@@ -22,7 +22,8 @@ struct Resources {
 
   ~Resources() {
     if (!device.empty() || !pinned.empty()) broken("leak", "memory is still allocated at exit");
-    if (!handles.empty()) broken("leak", "a " + handles.begin()->second + " is still alive at exit");
+    if (!handles.empty())
+      broken("leak", "a " + handles.begin()->second + " is still alive at exit");
   }
 };
 
@@ -40,7 +41,8 @@ void* fresh_address(std::size_t size) {
 
 /// Pages that cost nothing until they are touched.
 std::span<std::byte> map_pages(std::size_t size) {
-  void* const pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  void* const pages = mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (pages == MAP_FAILED) broken("scenario", "the host cannot back this allocation");
   return {static_cast<std::byte*>(pages), size};
 }
@@ -72,7 +74,8 @@ void free_device(void* address) { release(resources().device, address); }
 
 std::span<std::byte> device_bytes(const void* address, std::size_t size, const std::string& user) {
   const std::span<std::byte> rest = rest_of(resources().device, address);
-  if (rest.empty()) broken("freed-memory", user + " uses memory that is freed, or not the device's");
+  if (rest.empty())
+    broken("freed-memory", user + " uses memory that is freed, or not the device's");
   if (rest.size() < size) broken("out-of-bounds", user + " runs past the end of its allocation");
   return rest.first(size);
 }
@@ -96,7 +99,8 @@ void free_pinned(void* address) { release(resources().pinned, address); }
 
 bool is_pinned(const void* address, std::size_t size) {
   const std::span<std::byte> rest = rest_of(resources().pinned, address);
-  if (!rest.empty() && rest.size() < size) broken("out-of-bounds", "a copy runs past its pinned memory");
+  if (!rest.empty() && rest.size() < size)
+    broken("out-of-bounds", "a copy runs past its pinned memory");
   return !rest.empty();
 }
 

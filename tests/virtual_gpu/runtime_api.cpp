@@ -42,7 +42,8 @@ void before_allocation(const std::string& call) {
 }  // namespace
 
 int virtual_gpu::current_bus() {
-  if (!chosen_device) broken("no-device", "cudaSetDevice was not called, so every rank would use GPU 0");
+  if (!chosen_device)
+    broken("no-device", "cudaSetDevice was not called, so every rank would use GPU 0");
   return bus_of(*chosen_device);
 }
 
@@ -83,8 +84,10 @@ VIRTUAL_GPU_API cudaError_t cudaDeviceGetPCIBusId(char* pciBusId, int len, int d
   return cudaSuccess;
 }
 
-VIRTUAL_GPU_API cudaError_t cudaDeviceCanAccessPeer(int* canAccessPeer, int device, int peerDevice) {
-  if (should_fail(__func__) || !exists(device) || !exists(peerDevice)) return cudaErrorInvalidDevice;
+VIRTUAL_GPU_API cudaError_t cudaDeviceCanAccessPeer(int* canAccessPeer, int device,
+                                                    int peerDevice) {
+  if (should_fail(__func__) || !exists(device) || !exists(peerDevice))
+    return cudaErrorInvalidDevice;
   *canAccessPeer = device == peerDevice ? 0 : static_cast<int>(scenario().peer_access);
   return cudaSuccess;
 }
@@ -116,8 +119,8 @@ VIRTUAL_GPU_API cudaError_t cudaFreeHost(void* ptr) {
   return cudaSuccess;
 }
 
-VIRTUAL_GPU_API cudaError_t cudaMemcpyAsync(void* dst, const void* src, size_t count, cudaMemcpyKind kind,
-                                            cudaStream_t stream) {
+VIRTUAL_GPU_API cudaError_t cudaMemcpyAsync(void* dst, const void* src, size_t count,
+                                            cudaMemcpyKind kind, cudaStream_t stream) {
   if (should_fail(__func__)) return cudaErrorUnknown;
   const bool to_device = kind == cudaMemcpyHostToDevice;
   const bool pinned = is_pinned(to_device ? src : dst, count);
@@ -127,24 +130,28 @@ VIRTUAL_GPU_API cudaError_t cudaMemcpyAsync(void* dst, const void* src, size_t c
     std::memcpy(to_device ? bytes : dst, to_device ? src : bytes, count);
   };
   constexpr double kBytesPerUs = 25'000;
-  device().enqueue(stream, {.kind = Operation::Kind::copy, .work_us = static_cast<double>(count) / kBytesPerUs, .on_end = copy});
+  device().enqueue(stream, {.kind = Operation::Kind::copy,
+                            .work_us = static_cast<double>(count) / kBytesPerUs,
+                            .on_end = copy});
   if (!pinned) device().synchronize(stream);  // a copy with pageable memory may be synchronous
   return cudaSuccess;
 }
 
-VIRTUAL_GPU_API cudaError_t cudaMemsetAsync(void* devPtr, int value, size_t count, cudaStream_t stream) {
+VIRTUAL_GPU_API cudaError_t cudaMemsetAsync(void* devPtr, int value, size_t count,
+                                            cudaStream_t stream) {
   if (should_fail(__func__)) return cudaErrorUnknown;
   device().enqueue(stream, {.on_end = [=](double /*begin_us*/, double /*end_us*/) {
-    std::byte* const bytes = device_bytes(devPtr, count, "a memset").data();
-    if (scenario().data != 0) std::memset(bytes, value, count);
-  }});
+                     std::byte* const bytes = device_bytes(devPtr, count, "a memset").data();
+                     if (scenario().data != 0) std::memset(bytes, value, count);
+                   }});
   return cudaSuccess;
 }
 
 VIRTUAL_GPU_API cudaError_t cudaStreamCreateWithFlags(cudaStream_t* pStream, unsigned flags) {
   if (should_fail(__func__)) return cudaErrorUnknown;
   before_allocation(__func__);
-  if (flags != cudaStreamNonBlocking) broken("blocking-stream", "it would wait for the null stream");
+  if (flags != cudaStreamNonBlocking)
+    broken("blocking-stream", "it would wait for the null stream");
   *pStream = static_cast<cudaStream_t>(create_handle("stream"));
   device().add_stream(*pStream);
   return cudaSuccess;
@@ -166,7 +173,8 @@ VIRTUAL_GPU_API cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   return cudaSuccess;
 }
 
-VIRTUAL_GPU_API cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
+VIRTUAL_GPU_API cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event,
+                                                unsigned /*flags*/) {
   if (should_fail(__func__)) return cudaErrorUnknown;
   device().enqueue(stream, {.awaited = record_of(event, __func__)});
   return cudaSuccess;
@@ -189,8 +197,11 @@ VIRTUAL_GPU_API cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stre
   if (should_fail(__func__)) return cudaErrorUnknown;
   Event& state = event_of(event);
   state.last_record = std::make_shared<std::optional<double>>();
-  device().enqueue(stream, {.work_us = state.timed ? scenario().stamp_us : 0,
-                            .on_end = [record = state.last_record](double /*begin_us*/, double end_us) { *record = end_us; }});
+  device().enqueue(stream,
+                   {.work_us = state.timed ? scenario().stamp_us : 0,
+                    .on_end = [record = state.last_record](double /*begin_us*/, double end_us) {
+                      *record = end_us;
+                    }});
   return cudaSuccess;
 }
 
@@ -198,8 +209,10 @@ VIRTUAL_GPU_API cudaError_t cudaEventElapsedTime(float* ms, cudaEvent_t start, c
   if (should_fail("cudaEventElapsedTime")) return cudaErrorUnknown;
   const std::optional<double> start_us = *record_of(start, "cudaEventElapsedTime");
   const std::optional<double> end_us = *record_of(end, "cudaEventElapsedTime");
-  if (!event_of(start).timed || !event_of(end).timed) broken("untimed-event", "the time of an event without timing");
-  if (!start_us || !end_us) broken("unfinished-event", "the time of an event that is not known to be complete");
+  if (!event_of(start).timed || !event_of(end).timed)
+    broken("untimed-event", "the time of an event without timing");
+  if (!start_us || !end_us)
+    broken("unfinished-event", "the time of an event that is not known to be complete");
   *ms = static_cast<float>((*end_us - *start_us) / 1000);
   return cudaSuccess;
 }

@@ -14,16 +14,24 @@ bool after_was_called = false;
 
 Scenario read_scenario() {
   Scenario s;
-  const std::map<std::string, double*> numbers = {
-      {"gpus", &s.gpus}, {"driver", &s.driver}, {"peer_access", &s.peer_access},
-      {"other_processes", &s.other_processes}, {"duplicate", &s.duplicate}, {"data", &s.data},
-      {"call_us", &s.call_us}, {"latency_us", &s.latency_us}, {"stamp_us", &s.stamp_us},
-      {"beside_collective", &s.beside_collective}, {"beside_copy", &s.beside_copy},
-      {"late_us", &s.late_us}, {"rank", &s.rank}, {"async_error", &s.async_error},
-      {"gate_timeouts", &s.gate_timeouts}};
+  const std::map<std::string, double*> numbers = {{"gpus", &s.gpus},
+                                                  {"driver", &s.driver},
+                                                  {"peer_access", &s.peer_access},
+                                                  {"other_processes", &s.other_processes},
+                                                  {"duplicate", &s.duplicate},
+                                                  {"data", &s.data},
+                                                  {"call_us", &s.call_us},
+                                                  {"latency_us", &s.latency_us},
+                                                  {"stamp_us", &s.stamp_us},
+                                                  {"beside_collective", &s.beside_collective},
+                                                  {"beside_copy", &s.beside_copy},
+                                                  {"late_us", &s.late_us},
+                                                  {"rank", &s.rank},
+                                                  {"async_error", &s.async_error},
+                                                  {"gate_timeouts", &s.gate_timeouts}};
   const std::map<std::string, std::string*> words = {
-      {"transport", &s.transport}, {"after", &s.after}, {"fail", &s.fail},
-      {"unsupported", &s.unsupported}, {"hang", &s.hang}, {"wrong", &s.wrong}};
+      {"transport", &s.transport},     {"after", &s.after}, {"fail", &s.fail},
+      {"unsupported", &s.unsupported}, {"hang", &s.hang},   {"wrong", &s.wrong}};
   const char* const text = std::getenv("VIRTUAL_GPU");
   std::istringstream settings(text == nullptr ? "" : text);
   std::string key;
@@ -65,10 +73,13 @@ bool should_fail(std::string_view function) {
   return struck() && function == scenario().fail;
 }
 
-bool should_refuse(std::string_view function) { return struck() && function == scenario().unsupported; }
+bool should_refuse(std::string_view function) {
+  return struck() && function == scenario().unsupported;
+}
 
 void broken(std::string_view rule, const std::string& detail) {
-  std::fprintf(stderr, "virtual GPU: broken contract [%s]: %s\n", std::string(rule).c_str(), detail.c_str());
+  std::fprintf(stderr, "virtual GPU: broken contract [%s]: %s\n", std::string(rule).c_str(),
+               detail.c_str());
   std::_Exit(kExitBrokenContract);
 }
 

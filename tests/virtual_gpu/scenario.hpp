@@ -40,9 +40,11 @@ const Scenario& scenario();
 /// Whether this process is the scenario's `rank`, and `after` has been called.
 bool struck();
 
-/// Whether a kernel of this many operations is worked out. A full-size one would take minutes, so it
-/// leaves its outputs unwritten, which fails any check of them.
-inline bool computes(std::size_t operations) { return scenario().data != 0 && operations < 10'000'000; }
+/// Whether a kernel of this many operations is worked out. A full-size one would take minutes, so
+/// it leaves its outputs unwritten, which fails any check of them.
+inline bool computes(std::size_t operations) {
+  return scenario().data != 0 && operations < 10'000'000;
+}
 
 /// Each stand-in function starts with this. True if it is to fail.
 bool should_fail(std::string_view function);

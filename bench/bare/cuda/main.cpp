@@ -68,6 +68,6 @@ int main(int argc, char** argv) {
     return kExitBadInput;
   } catch (const std::exception& error) {
     print_notice(error.what());
-    return kExitRunFailed;
+    std::_Exit(kExitRunFailed);  // exit handlers could wait for the failed device
   }
 }
