@@ -17,7 +17,6 @@ dependencies:
   - cmake
   - ninja
   - git
-  - pkg-config
   - libhwloc
   - benchmark
   - cli11

@@ -64,7 +64,7 @@ add_library(overlap_engine
   ranks/core_shares.cpp
   ranks/group.cpp
   ranks/watchdog.cpp)
-target_link_libraries(overlap_engine PUBLIC overlap_front PRIVATE MPI::MPI_CXX PkgConfig::hwloc)
+target_link_libraries(overlap_engine PUBLIC overlap_front PRIVATE MPI::MPI_CXX hwloc::hwloc)
 
 add_library(overlap_host_backend backend/host/host_backend.cpp backend/host/host_streams.cpp)
 target_link_libraries(overlap_host_backend PUBLIC overlap_engine PRIVATE MPI::MPI_CXX)

@@ -13,6 +13,8 @@ Gemm::Gemm(Backend& backend, const GemmSpec& spec)
       c_(backend.allocate(static_cast<Bytes>(spec.m * spec.n) * element_bytes(spec.type))) {}
 
 std::string Gemm::find_error() const {
+  // A split-K algorithm may round each part's sum to the output type, as PyTorch lets it.
+  const double parts = std::max(1.0, static_cast<double>(spec_.k) / 512);
   for (const std::int64_t index : sample_indices(spec_.m * spec_.n, 128)) {
     const std::int64_t row = index / spec_.n;
     const std::int64_t column = index % spec_.n;
@@ -24,7 +26,7 @@ std::string Gemm::find_error() const {
       squares += term * term;
     }
     std::string error = compare_output("GEMM's c", index, read_element(*c_, spec_.type, index), sum,
-                                       std::sqrt(squares), spec_.type);
+                                       std::sqrt(squares * parts), spec_.type);
     if (!error.empty()) return error;
   }
   return "";

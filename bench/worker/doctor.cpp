@@ -82,8 +82,9 @@ int run_doctor(const Bench& bench, const Plan& plan, const Machine& machine) {
     }
   } catch (const std::exception& error) {
     // What was found so far is often the explanation.
-    findings.push_back({"measurements", Level::failed, error.what(),
-                        "see the warnings above, and standard error"});
+    findings.push_back(
+        {"measurements", Level::failed, error.what(),
+         "see the warnings above. For NCCL's own account, try NCCL_DEBUG=WARN overlap-bench run"});
     print();
     throw;
   }

@@ -11,13 +11,14 @@ namespace {
 std::vector<Flag> flags_of(const Summary& summary, const RunFacts& facts) {
   const auto typical = [&](Figure figure) { return summary[figure].median; };
   const bool measured = summary.status == Status::ok;
+  // A simulated device's clock has no bearing on the host's.
+  const bool launch_bound = !facts.simulated && typical(&Figures::starved) > 0.05;
   const std::pair<Flag, bool> tests[] = {
       {Flag::simulated, facts.simulated},
       {Flag::shared_gpu, measured && facts.shared_gpu},
       {Flag::oversubscribed, measured && facts.shared_cores},
-      // A simulated device's clock has no bearing on the host's.
-      {Flag::launch_bound, !facts.simulated && typical(&Figures::starved) > 0.05},
-      {Flag::blocked, typical(&Figures::blocked_calls) >= 1},
+      {Flag::launch_bound, launch_bound},
+      {Flag::blocked, !launch_bound && typical(&Figures::blocked_calls) >= 1},
       {Flag::diluted, typical(&Figures::message_us) < 3 * typical(&Figures::call_us) &&
                           typical(&Figures::met_coverage) < 0.9},
       {Flag::stamps, differs(judge(summary[&Figures::stamp_ratio]))},
@@ -63,6 +64,14 @@ RunFacts facts_of(const Machine& machine, BackendKind backend, bool checked) {
 }
 
 bool Summary::has(Flag flag) const { return std::ranges::count(flags, flag) > 0; }
+
+Verdict Summary::verdict(Figure ratio) const {
+  const Verdict found = judge((*this)[ratio]);
+  // A late launch looks like a slow one. The speed-up is what a host this fast would get.
+  const bool confounded =
+      has(Flag::shared_gpu) || (has(Flag::launch_bound) && ratio != &Figures::speedup);
+  return confounded && found != Verdict::none ? Verdict::inconclusive : found;
+}
 
 Summary summarise(const Measurement& measurement, const RunFacts& facts) {
   const Case& item = measurement.item;

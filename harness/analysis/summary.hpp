@@ -49,6 +49,8 @@ struct Summary {
 
   Estimate operator[](Figure figure) const { return estimate(rounds, figure); }
   bool has(Flag flag) const;
+  /// The ratio's verdict, or `inconclusive` where a flag says that it measures something else.
+  Verdict verdict(Figure ratio) const;
   double algbw_gb_per_s(double comm_us) const { return bytes_sent / comm_us / 1000; }
 };
 

@@ -36,7 +36,7 @@ struct BackendTraits {
   bool stamps_cost_time = false;
   double least_compute_us = 0;  // for `--calls auto`
   Bytes cache_bytes = 0;
-  Bytes memory_bytes = 0;
+  Bytes memory_bytes = 0;  // what this rank can still allocate
 };
 
 class Backend {

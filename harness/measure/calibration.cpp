@@ -26,6 +26,15 @@ double arm_us(const Group& group, Executor& executor, const Work& work) {
   return least;
 }
 
+/// How many pulses started before the work ended, or would have if the train had been long enough.
+double pulses_beside_work(const Timeline& run, const Work& work) {
+  if (run.load_end_us < run.end_us())
+    return std::ceil(work.pulses * run.end_us() / run.load_end_us);
+  const auto started = std::ranges::count_if(
+      run.pulses, [&](const Interval& pulse) { return pulse.begin_us < run.end_us(); });
+  return std::ceil(static_cast<double>(started) / work.load_lanes);
+}
+
 }  // namespace
 
 std::string pilot_key(const Case& item) {
@@ -59,11 +68,13 @@ bool fit_pulses(const Group& group, Executor& executor, Work& work) {
   for (int attempt = 1;; ++attempt) {
     const Timeline run = executor.measure(work, Stamps::every_launch, "load-fitting");
     const double shortfall = largest_over_ranks(group, kMargin * run.end_us() / run.load_end_us);
-    if (shortfall <= 1) return true;
-    if (attempt == kAttempts || work.pulses == kMostPulses) return false;
+    const double beside_work = pulses_beside_work(run, work);
+    const bool done = shortfall <= 1 || attempt == kAttempts || work.pulses == kMostPulses;
     // At least doubling: work that waits for each pulse grows with the train, and hides the need.
     const double wanted = std::ceil(work.pulses * std::max(2.0, kMargin * shortfall));
-    work.pulses = static_cast<int>(std::min(kMostPulses, wanted));
+    if (!done) work.pulses = static_cast<int>(std::min(kMostPulses, wanted));
+    work.spare_pulses = static_cast<int>(std::max(0.0, work.pulses - beside_work));
+    if (done) return shortfall <= kMargin;
   }
 }
 

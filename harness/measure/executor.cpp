@@ -32,9 +32,11 @@ void Executor::set_up(const Case& item) {
     bench_.backend.require_collective(item);
   }
   const BackendTraits traits = bench_.backend.traits();
-  const Bytes needed = footprint(item.compute) + (item.has_collective() ? 2 * item.total : 0);
+  // A third more, for the output of a forward pass and for workspaces.
+  const Bytes needed =
+      footprint(item.compute) * 4 / 3 + (item.has_collective() ? 2 * item.total : 0);
   if (needed > traits.memory_bytes) {
-    throw Unsupported(fmt::format("its buffers need over {} MiB, and a rank has {} MiB",
+    throw Unsupported(fmt::format("its buffers need about {} MiB, and a rank has {} MiB",
                                   needed / kMiB, traits.memory_bytes / kMiB));
   }
   if (item.has_load()) load_ = bench_.kernels.make_load(item.load);

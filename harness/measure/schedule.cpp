@@ -56,12 +56,16 @@ class Builder {
                                   releasing_call(comm.launched, comm.total, schedule_.work.calls));
   }
 
-  /// Keeps the loads' share enqueued one pulse ahead of the work's.
+  /// Keeps the loads' share enqueued one pulse ahead of the work's. Spare pulses come last: among
+  /// the others they would pile up in the load's queue, and a full queue stops the work too.
   void top_up_loads() {
     const std::size_t done = state(Lane::compute).launched + state(Lane::comm).launched;
     const std::size_t all = state(Lane::compute).total + state(Lane::comm).total;
     const LaneState& load = state(Lane::load);
-    while (load.launched < load.total && load.launched * all <= done * load.total + all) {
+    const std::size_t beside_work =
+        load.total - static_cast<std::size_t>(schedule_.work.spare_pulses);
+    while (load.launched < load.total &&
+           (done == all || load.launched * all <= done * beside_work + all)) {
       launch(Lane::load, kOrigin);
       if (state(Lane::second_load).total > 0) launch(Lane::second_load, kOrigin);
     }

@@ -14,7 +14,8 @@ struct Work {
   Release release = Release::paced;
   bool loaded = false;
   int load_lanes = 0;
-  int pulses = 0;  // on each load lane
+  int pulses = 0;        // on each load lane
+  int spare_pulses = 0;  // those of them that are expected to start after the work has ended
   Bytes pulse_bytes = 0;
 };
 

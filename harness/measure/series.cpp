@@ -114,7 +114,6 @@ class SeriesRun {
 
   Round run_round(const Trial& trial) {
     executor_.set_label(case_name(trial.result->item));
-    const bool stamps_cost = bench_.backend.traits().stamps_cost_time;
     RoundRuns runs;
     struct Run {
       const char* arm;
@@ -127,7 +126,7 @@ class SeriesRun {
     const auto add = [&](const char* arm, const Work& work, ArmRuns& into) {
       if (work.calls == 0 && work.messages.empty()) return;
       order.push_back({arm, work, Stamps::every_launch, &into});
-      if (stamps_cost) order.push_back({arm, work, Stamps::at_ends, &into});
+      if (stamps_cost_) order.push_back({arm, work, Stamps::at_ends, &into});
     };
     add("compute", {.calls = calls_}, runs.compute);
     add("comm", {.messages = trial.overlap.messages}, runs.comm);
@@ -139,7 +138,7 @@ class SeriesRun {
       if (run.work.calls > 0) executor_.warm_up({.calls = 1});
       const Timeline timeline = executor_.measure(run.work, run.stamps, run.arm);
       if (run.stamps == Stamps::every_launch) run.into->stamped = timeline;
-      if (run.stamps == Stamps::at_ends || !stamps_cost) run.into->plain = timeline;
+      if (run.stamps == Stamps::at_ends || !stamps_cost_) run.into->plain = timeline;
     }
     return gather(reduce_round(runs, trial.overlap.messages));
   }
@@ -172,6 +171,7 @@ class SeriesRun {
   Executor executor_;
   std::vector<Message> whole_;  // the serial arm's one collective
   std::mt19937 order_;
+  bool stamps_cost_ = bench_.backend.traits().stamps_cost_time;
   int calls_ = 0;
   std::vector<Trial> trials_;
 };

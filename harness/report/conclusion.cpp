@@ -54,7 +54,7 @@ std::string slowdown_under_load(const std::vector<Summary>& series, Figure figur
   std::vector<double> slowdowns;
   Verdict overall = Verdict::none;
   for (const Summary& summary : series) {
-    const Verdict verdict = judge(summary[figure]);
+    const Verdict verdict = summary.verdict(figure);
     if (verdict == Verdict::none) continue;
     slowdowns.push_back(summary[figure].median);
     if (overall == Verdict::none || overall == Verdict::tied || verdict == Verdict::above)
@@ -114,6 +114,8 @@ std::string conclusion(const std::vector<Summary>& series) {
                                     format_bytes(item.total), format_bytes(item.size),
                                     format_time(best[&Figures::comm_us].median)));
   }
+  if (best.has(Flag::launch_bound))
+    sentences.emplace_back("These times include the host's delay in launching.");
   std::erase(sentences, "");
   return join(sentences, " ");
 }
@@ -129,7 +131,8 @@ std::string flag_advice(Flag flag, BackendKind backend) {
     case Flag::oversubscribed:
       return "ranks shared cores, so they slowed each other too. Use fewer ranks or more cores.";
     case Flag::launch_bound:
-      return "the host could not enqueue fast enough, so the times include its delay. Use larger "
+      return "the host could not enqueue fast enough, so the times include its delay and the "
+             "slowdowns have no verdict. Use larger "
              "sizes or shapes, or give the rank a free core.";
     case Flag::blocked:
       return on_gpu

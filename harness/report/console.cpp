@@ -1,6 +1,8 @@
 #include "harness/report/console.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cstdio>
@@ -13,6 +15,7 @@ namespace {
 
 constexpr std::string_view kEraseLine = "\r\033[K";
 std::atomic<bool> progress_on_screen = false;
+std::FILE* results = stdout;
 
 void to_stderr(std::string_view text) {
   const std::string all =
@@ -26,8 +29,16 @@ std::string format_wait(double seconds) {
 
 }  // namespace
 
+void reserve_standard_output() {
+  results = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "w");
+  if (results == nullptr || dup2(STDERR_FILENO, STDOUT_FILENO) < 0) {
+    throw RunError("cannot use standard output: " + system_reason());
+  }
+}
+
 void print_result(std::string_view text) {
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+  if (std::fwrite(text.data(), 1, text.size(), results) != text.size() ||
+      std::fflush(results) != 0) {
     throw RunError("cannot write to standard output: " + system_reason());
   }
 }

@@ -6,6 +6,10 @@
 
 namespace overlap {
 
+/// Sends what libraries print to standard error, keeping standard output for print_result alone.
+/// NCCL logs to standard output, in the middle of any CSV or JSON.
+void reserve_standard_output();
+
 /// To standard output. Throws RunError if it cannot be written.
 void print_result(std::string_view text);
 

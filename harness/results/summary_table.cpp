@@ -49,13 +49,14 @@ Row case_row(const Case& item, int calls, BackendKind backend, int ranks) {
   return row;
 }
 
-void add_ratio(Row& row, const std::string& name, const Estimate& ratio, const char* above,
-               const char* below) {
+void add_ratio(Row& row, const std::string& name, const Summary& summary, Figure figure,
+               const char* above, const char* below) {
+  const Estimate ratio = summary[figure];
   row.number(name, ratio.median, 4);
   row.number(name + "_lo", ratio.lo, 4);
   row.number(name + "_hi", ratio.hi, 4);
   const char* const words[] = {"", above, below, "tied", "inconclusive"};
-  row.text(name + "_verdict", words[static_cast<std::size_t>(judge(ratio))]);
+  row.text(name + "_verdict", words[static_cast<std::size_t>(summary.verdict(figure))]);
 }
 
 Row summary_row(const Summary& summary, const RunFacts& facts) {
@@ -74,9 +75,9 @@ Row summary_row(const Summary& summary, const RunFacts& facts) {
   const double algbw = summary.algbw_gb_per_s(median_of(&Figures::comm_us));
   row.number("algbw_gb_per_s", algbw, 6);
   row.number("busbw_gb_per_s", algbw * bus_factor(summary.item.collective, facts.ranks), 6);
-  add_ratio(row, "compute_slowdown", summary[&Figures::compute_slowdown], "slower", "faster");
-  add_ratio(row, "comm_slowdown", summary[&Figures::comm_slowdown], "slower", "faster");
-  add_ratio(row, "speedup", summary[&Figures::speedup], "faster", "slower");
+  add_ratio(row, "compute_slowdown", summary, &Figures::compute_slowdown, "slower", "faster");
+  add_ratio(row, "comm_slowdown", summary, &Figures::comm_slowdown, "slower", "faster");
+  add_ratio(row, "speedup", summary, &Figures::speedup, "faster", "slower");
   row.number("ideal_speedup", median_of(&Figures::ideal_speedup), 4);
   row.number("stamp_ratio", median_of(&Figures::stamp_ratio), 4);
   row.number("call_p99_us", summary.call_p99_us, 3);

@@ -21,7 +21,7 @@ bool is_not_supported(cudnnStatus_t status) {
 #if CUDNN_MAJOR >= 9
   return CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED;
 #else
-  return status == CUDNN_STATUS_NOT_SUPPORTED;
+  return status == CUDNN_STATUS_NOT_SUPPORTED || status == CUDNN_STATUS_ARCH_MISMATCH;
 #endif
 }
 
@@ -54,7 +54,7 @@ class CudnnBatchNorm final : public BatchNorm {
     if (is_not_supported(status)) {
       throw Unsupported(fmt::format(
           "cuDNN does not support {} on this GPU{}", format_compute(spec_),
-          spec_.relu ? " (it fuses ReLU only in NHWC, with channels in multiples of 4)" : ""));
+          spec_.relu && spec_.layout == Layout::nchw ? " (it fuses ReLU only in NHWC)" : ""));
     }
     check_status(status, call);
   }

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 # What the scripts share: messages, packages and the build. The caller sets $root.
 
-build_packages=(g++ cmake ninja-build pkg-config libbenchmark-dev libcli11-dev libdnnl-dev
+build_packages=(g++ cmake ninja-build libbenchmark-dev libcli11-dev libdnnl-dev
   libeigen3-dev libfccp-dev libfmt-dev libhwloc-dev libopenmpi-dev libtomlplusplus-dev
   nlohmann-json3-dev openmpi-bin)
 test_packages=(libgtest-dev libgmock-dev libbenchmark-tools python3-pytest python3-scipy)

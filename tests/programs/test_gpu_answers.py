@@ -113,6 +113,12 @@ def test_loads_report_what_they_achieved():
     assert_figures(both_ways, load_achieved=50, compute_slowdown=1.25)
 
 
+def test_a_load_longer_than_the_launch_queue_does_not_hold_up_the_work():
+    sweep = f"--compute {GEMM} --collective none --load sm:33 --size 4M --calls 4096 --rounds 1"
+    (case,) = measure(sweep, ranks=1)
+    assert_figures(case, overlap_us=409600 * 132 / 99, compute_slowdown=132 / 99, coverage=1)
+
+
 def test_a_cooperative_kernel_waits_for_each_pulse():
     (case,) = measure(f"--compute {NHWC} --collective none --load sm:1 --size 64M", ranks=1)
     assert_figures(case, call_max_us=100 + 64 * MIB / 50_000, coverage=1)

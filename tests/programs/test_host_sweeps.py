@@ -115,6 +115,12 @@ def test_settings_without_effect_are_reported():
     assert "OMP_NUM_THREADS=7 has no effect" in result.stderr
 
 
+def test_what_libraries_print_stays_out_of_the_results():
+    result = host(SMALL, env={"ONEDNN_VERBOSE": "1"})
+    assert column(result, "status") == ["ok", "ok"]
+    assert "_verbose," in result.stderr
+
+
 def test_piped_output_is_plain_and_concludes():
     result = bench("run --backend host", SMALL)
     assert result.stdout.startswith("host back end, 2 ranks")

@@ -70,6 +70,18 @@ TEST(Summary, RaisesEachFlag) {
               ElementsAre(Flag::oversubscribed));
 }
 
+TEST(Summary, BlamesNoContentionForALateHost) {
+  Sample sample = sample_with_overlap(110);
+  sample.blocked_calls = 1;
+  EXPECT_EQ(
+      summarise(steady(gemm_case(), sample), kTwoHostRanks).verdict(&Figures::compute_slowdown),
+      Verdict::above);
+  sample.starved = 0.3;
+  const Summary late = summarise(steady(gemm_case(), sample), kTwoHostRanks);
+  EXPECT_THAT(late.flags, ElementsAre(Flag::launch_bound));
+  EXPECT_EQ(late.verdict(&Figures::compute_slowdown), Verdict::inconclusive);
+}
+
 TEST(Ranking, NamesNoWinnerInsideTheNoise) {
   std::vector<Summary> series;
   for (const auto& [size, time] : {std::pair(kKiB, 130.0), {kMiB, 110.0}, {4 * kMiB, 111.0}}) {

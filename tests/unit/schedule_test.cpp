@@ -53,6 +53,12 @@ TEST(Schedule, LoadsAreInterleavedAheadOfTheWork) {
             "w0 L L w0 C L L s1 C s2");
 }
 
+TEST(Schedule, SparePulsesComeAfterTheWork) {
+  EXPECT_EQ(spelled({.calls = 2, .loaded = true, .load_lanes = 1, .pulses = 6, .spare_pulses = 4},
+                    Stamps::at_ends),
+            "w0 L L w0 C L C s1 L L L s2");
+}
+
 TEST(Schedule, NeverWaitsForAMarkThatIsNotYetEnqueued) {
   for (const int calls : {0, 1, 7, 64}) {
     for (const std::size_t count : {1U, 5U, 300U}) {

@@ -72,7 +72,6 @@ VIRTUAL_GPU_API cudaError_t cudaGetDeviceProperties(cudaDeviceProp* prop, int de
   std::snprintf(prop->name, sizeof prop->name, "Virtual GPU");
   prop->major = 9;
   prop->multiProcessorCount = kSms;
-  prop->totalGlobalMem = 80 * overlap::kGiB;
   prop->l2CacheSize = 1 * overlap::kMiB;
   prop->sharedMemPerBlockOptin = 227 * overlap::kKiB;
   return cudaSuccess;
@@ -89,6 +88,12 @@ VIRTUAL_GPU_API cudaError_t cudaDeviceCanAccessPeer(int* canAccessPeer, int devi
   if (should_fail(__func__) || !exists(device) || !exists(peerDevice))
     return cudaErrorInvalidDevice;
   *canAccessPeer = device == peerDevice ? 0 : static_cast<int>(scenario().peer_access);
+  return cudaSuccess;
+}
+
+VIRTUAL_GPU_API cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
+  if (should_fail(__func__)) return cudaErrorUnknown;
+  *free = *total = 80 * overlap::kGiB;
   return cudaSuccess;
 }
 

@@ -34,10 +34,13 @@ CudaBackend::CudaBackend(const Group& group, std::map<std::string, std::string> 
 }
 
 BackendTraits CudaBackend::traits() const {
+  std::size_t free_bytes = 0;
+  std::size_t all_bytes = 0;
+  OVERLAP_CHECK(cudaMemGetInfo, &free_bytes, &all_bytes);
   return {.stamps_cost_time = true,
           .least_compute_us = 2'000,
           .cache_bytes = static_cast<Bytes>(properties_.l2CacheSize),
-          .memory_bytes = properties_.totalGlobalMem};
+          .memory_bytes = free_bytes};
 }
 
 RankInfo CudaBackend::describe() const {
@@ -53,6 +56,8 @@ void CudaBackend::connect() {
 void CudaBackend::trace_transport() {
   nccl_log_ = std::make_unique<Descriptor>(memfd_create("nccl-log", MFD_CLOEXEC));
   if (!nccl_log_->valid()) throw RunError("cannot keep NCCL's log: " + system_reason());
+  // Or only the chosen algorithm would connect, and NVLS names no transport when it does.
+  setenv("NCCL_RUNTIME_CONNECT", "0", 1);
   setenv("NCCL_DEBUG", "INFO", 1);
   setenv("NCCL_DEBUG_SUBSYS", "INIT,P2P,SHM,NET", 1);
   setenv("NCCL_DEBUG_FILE", path_of(*nccl_log_).c_str(), 1);
