@@ -43,6 +43,8 @@ int run_command(const Invocation& invocation, Plan& plan) {
   plan.live_progress = isatty(STDERR_FILENO) != 0 && environment_value("TERM") != "dumb";
   const int exit_code = start_workers(plan);
   const std::filesystem::path folder = settings.output;
+  if (exit_code != kExitBadInput && exists(folder / kManifestFile))
+    print_notice("results are in " + settings.output);
   if (exit_code == kExitRunFailed && exists(folder / kManifestFile)) {
     const SavedRun saved = read_saved_run(folder);
     if (saved.finished.size() < saved.manifest.cases.size()) {

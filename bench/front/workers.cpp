@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "harness/core/files.hpp"
 #include "harness/core/wire.hpp"
 #include "harness/ranks/launcher.hpp"
 #include "harness/report/console.hpp"
@@ -92,11 +93,16 @@ void choose_ranks(const Invocation& invocation, Plan& plan) {
   }
 }
 
-int start_workers(const Plan& plan) {
-  const Arguments worker = {worker_program(plan.settings.backend), "--plan",
-                            publish_text(to_wire(plan))};
-  if (launcher_placement()) replace_process(worker);
+int start_workers(Plan plan) {
+  const bool under_launcher = launcher_placement().has_value();
+  // Not through mpirun: Open MPI 5 can move half a line of standard output to standard error.
+  const MemoryFile report;
+  if (!under_launcher) plan.report_path = report.path();
+  const MemoryFile plan_file(to_wire(plan));
+  const Arguments worker = {worker_program(plan.settings.backend), "--plan", plan_file.path()};
+  if (under_launcher) replace_process(worker);
   const int exit_code = run_ranks(plan.settings.ranks, worker);
+  print_result(report.text());
   if (exit_code == kExitDone || exit_code == kExitBadInput || exit_code == kExitRunFailed)
     return exit_code;
   print_notice(exit_code > 128 ? fmt::format("the run was ended by signal {}", exit_code - 128)

@@ -13,6 +13,6 @@ BackendKind choose_backend(BackendKind asked);
 void choose_ranks(const Invocation& invocation, Plan& plan);
 
 /// Returns the exit code. Under a launcher this process becomes the worker, and does not return.
-int start_workers(const Plan& plan);
+int start_workers(Plan plan);
 
 }  // namespace overlap

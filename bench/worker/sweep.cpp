@@ -79,14 +79,19 @@ class Sweep {
     bool failed = false;
     if (folder_) {
       folder_->finish();
-      print_result(sweep_report(folder_->summaries(), folder_->facts(), folder_->manifest().notes,
-                                plan_.settings.format));
       for (const Summary& summary : folder_->summaries()) {
         if (summary.status != Status::failed) continue;
         print_notice(fmt::format("{} failed: {}", case_name(summary.item), summary.reason));
         failed = true;
       }
-      print_notice("results are in " + plan_.settings.output);
+      if (plan_.report_path.empty()) {
+        // Open MPI 5's mpirun mixes the two streams if both have text waiting, so the report comes
+        // last, and after a pause.
+        print_notice("results are in " + plan_.settings.output);
+        std::this_thread::sleep_for(std::chrono::milliseconds(200));
+      }
+      print_result(sweep_report(folder_->summaries(), folder_->facts(), folder_->manifest().notes,
+                                plan_.settings.format));
     }
     return group_.any(failed) ? kExitRunFailed : kExitDone;
   }

@@ -87,8 +87,8 @@ int worker_main(const std::vector<std::string>& arguments, Engine (*make_engine)
     return kExitBadInput;
   }
   try {
-    reserve_standard_output();
     const Plan plan = plan_from_wire(read_text_file(arguments[1], kGiB));
+    reserve_standard_output(plan.report_path);
     Watchdog watchdog(plan.settings.timeout_s, end_at_deadline);
     return serve(watchdog, plan, make_engine);
   } catch (const std::exception& error) {

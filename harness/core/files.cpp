@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <array>
 #include <fstream>
+#include <sstream>
 
 #include "harness/core/errors.hpp"
 
@@ -36,6 +38,21 @@ bool Descriptor::write_all(std::string_view text) const {
     if (written > 0) text.remove_prefix(static_cast<std::size_t>(written));
   }
   return true;
+}
+
+MemoryFile::MemoryFile(std::string_view text) : file_(memfd_create("overlap-bench", 0)) {
+  if (!file_.valid() || !file_.write_all(text)) cannot_write("a file in memory");
+}
+
+std::string MemoryFile::path() const {
+  return fmt::format("/proc/{}/fd/{}", std::filesystem::read_symlink("/proc/self").string(),
+                     file_.get());
+}
+
+std::string MemoryFile::text() const {
+  std::ostringstream text;
+  text << std::ifstream(path()).rdbuf();
+  return text.str();
 }
 
 std::string read_text_file(const std::filesystem::path& path, Bytes limit) {

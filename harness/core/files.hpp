@@ -37,6 +37,19 @@ class Descriptor {
   int number_;
 };
 
+/// A file that lives in memory for as long as this object, or across an exec. Other processes of
+/// the same user can open it by its path, and it leaves nothing to clean up.
+class MemoryFile {
+ public:
+  explicit MemoryFile(std::string_view text = "");
+
+  std::string path() const;
+  std::string text() const;
+
+ private:
+  Descriptor file_;
+};
+
 /// What errno says.
 std::string system_reason();
 

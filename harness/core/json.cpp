@@ -23,7 +23,8 @@ void from_json(const Json& json, Case& value) { value = case_from(json.get<AxisV
 // NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds these by argument-dependent lookup
 OVERLAP_JSON_FIELDS(Method, rounds, precision, budget_s, check, seed)
 OVERLAP_JSON_FIELDS(Settings, backend, ranks, output, format, timeout_s, method)
-OVERLAP_JSON_FIELDS(Plan, command, command_line, settings, resume, live_progress, cases, notes)
+OVERLAP_JSON_FIELDS(Plan, command, command_line, settings, resume, live_progress, report_path,
+                    cases, notes)
 OVERLAP_JSON_FIELDS(DeviceInfo, name, bus_id, compute_capability, sms, numa_node, other_processes,
                     visible, peers)
 OVERLAP_JSON_FIELDS(CpuInfo, model, cpus, cores, numa_nodes, quota_cpus)

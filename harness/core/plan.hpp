@@ -49,6 +49,7 @@ struct Plan {
   Settings settings;
   bool resume = false;
   bool live_progress = false;  // the user's standard error is a terminal
+  std::string report_path;     // where the front program collects the report, if it is still there
   std::vector<Case> cases;
   std::vector<std::string> notes;
 };

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -164,15 +163,6 @@ Captured run_and_capture(const Arguments& program, double timeout_s) {
   waitpid(child, &status, 0);
   captured.exit_code = exit_code_of(status);
   return captured;
-}
-
-std::string publish_text(const std::string& text) {
-  static const Descriptor kMemory(memfd_create("overlap-bench-plan", 0));
-  if (!kMemory.valid() || !kMemory.write_all(text)) {
-    throw RunError("cannot hand the plan to the workers: " + system_reason());
-  }
-  return fmt::format("/proc/{}/fd/{}", std::filesystem::read_symlink("/proc/self").string(),
-                     kMemory.get());
 }
 
 }  // namespace overlap

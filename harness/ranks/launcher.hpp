@@ -31,8 +31,4 @@ struct Captured {
 /// Throws RunError if the program has not ended by the timeout.
 Captured run_and_capture(const Arguments& program, double timeout_s);
 
-/// Keeps text in memory for as long as this process lives, also across replace_process, and
-/// returns a path at which its children can read it. There is no file to clean up.
-std::string publish_text(const std::string& text);
-
 }  // namespace overlap

@@ -29,8 +29,9 @@ std::string format_wait(double seconds) {
 
 }  // namespace
 
-void reserve_standard_output() {
-  results = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "w");
+void reserve_standard_output(const std::string& path) {
+  results = path.empty() ? fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "w")
+                         : std::fopen(path.c_str(), "ae");
   if (results == nullptr || dup2(STDERR_FILENO, STDOUT_FILENO) < 0) {
     throw RunError("cannot use standard output: " + system_reason());
   }

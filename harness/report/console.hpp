@@ -8,7 +8,8 @@ namespace overlap {
 
 /// Sends what libraries print to standard error, keeping standard output for print_result alone.
 /// NCCL logs to standard output, in the middle of any CSV or JSON.
-void reserve_standard_output();
+/// With a path, print_result writes there instead.
+void reserve_standard_output(const std::string& path);
 
 /// To standard output. Throws RunError if it cannot be written.
 void print_result(std::string_view text);

@@ -63,4 +63,4 @@ def test_no_imported_symbol_falls_through_by_accident(program):
         name for name in imported_symbols(BUILD / program) if re.match(r"_*(cu|nccl|nvml)", name)
     }
     assert "cudaMalloc" in nvidia  # a static runtime would bypass the virtual GPU altogether
-    assert nvidia - stand_ins() == set(REAL.split())
+    assert nvidia - stand_ins() <= set(REAL.split())

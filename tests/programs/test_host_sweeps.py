@@ -80,6 +80,14 @@ def test_under_mpirun_one_rank_prints():
     assert column(result, "ranks") == ["2", "2"]
 
 
+def test_a_long_report_does_not_pass_through_the_launcher():
+    launcher = Path("drops-output")
+    launcher.write_text(f'#!/bin/sh\nexec "{MPIEXEC}" "$@" >/dev/null\n')
+    launcher.chmod(0o755)
+    result = host(SMALL, "-o out", env={"OVERLAP_BENCH_MPIEXEC": "./drops-output"})
+    assert result.stdout == Path("out/summary.csv").read_text()
+
+
 def test_ranks_get_disjoint_cores_or_are_flagged():
     result = host(SMALL, "-o out")
     first, second = (

@@ -1,20 +1,9 @@
 #include "harness/backend/cuda/cuda_backend.hpp"
 
-#include <fmt/format.h>
-#include <sys/mman.h>
-
-#include <fstream>
-#include <sstream>
-
 #include "harness/backend/cuda/device_query.hpp"
 #include "harness/backend/nccl_log.hpp"
 
 namespace overlap {
-namespace {
-
-std::string path_of(const Descriptor& file) { return fmt::format("/proc/self/fd/{}", file.get()); }
-
-}  // namespace
 
 CudaBackend::CudaBackend(const Group& group, std::map<std::string, std::string> versions)
     : group_(group) {
@@ -54,19 +43,15 @@ void CudaBackend::connect() {
 }
 
 void CudaBackend::trace_transport() {
-  nccl_log_ = std::make_unique<Descriptor>(memfd_create("nccl-log", MFD_CLOEXEC));
-  if (!nccl_log_->valid()) throw RunError("cannot keep NCCL's log: " + system_reason());
   // Or only the chosen algorithm would connect, and NVLS names no transport when it does.
   setenv("NCCL_RUNTIME_CONNECT", "0", 1);
   setenv("NCCL_DEBUG", "INFO", 1);
   setenv("NCCL_DEBUG_SUBSYS", "INIT,P2P,SHM,NET", 1);
-  setenv("NCCL_DEBUG_FILE", path_of(*nccl_log_).c_str(), 1);
+  setenv("NCCL_DEBUG_FILE", nccl_log_.path().c_str(), 1);
 }
 
 std::vector<std::string> CudaBackend::transports() const {
-  std::ostringstream log;
-  if (nccl_log_) log << std::ifstream(path_of(*nccl_log_)).rdbuf();
-  return transports_in_log(log.str());
+  return transports_in_log(nccl_log_.text());
 }
 
 std::unique_ptr<Buffer> CudaBackend::allocate(Bytes bytes) {

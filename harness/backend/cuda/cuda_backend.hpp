@@ -31,7 +31,7 @@ class CudaBackend final : public Backend {
   const Group& group_;
   RankInfo info_;
   cudaDeviceProp properties_{};
-  std::unique_ptr<Descriptor> nccl_log_;
+  MemoryFile nccl_log_;
   std::unique_ptr<CudaStreams> streams_;
   std::unique_ptr<NcclCommunicator> communicator_;
 };
