@@ -9,7 +9,13 @@
 namespace overlap {
 namespace {
 
-/// `comment` is the user's own, and is not read.
+/// The user's own text, which is not read. Any other unknown column could be a mistyped axis.
+bool is_comment(std::string column) {
+  if (column.ends_with('s')) column.pop_back();
+  constexpr std::string_view kNames[] = {"comment", "note", "remark", "description", "name", "id"};
+  return std::ranges::count(kNames, column) > 0;
+}
+
 std::vector<std::string> valid_columns() {
   std::vector<std::string> columns = axis_names();
   columns.insert(columns.end(), {"backend", "comment"});
@@ -48,10 +54,11 @@ std::vector<std::string> column_names(const std::string& file_name, const CsvRow
   std::vector<std::string> columns;
   for (const std::string& cell : header.cells) {
     const std::string name = normal_spelling(cell);
-    if (!name.empty() && std::ranges::count(valid, name) == 0) {
+    const bool is_read = !name.empty() && !is_comment(name);
+    if (is_read && std::ranges::count(valid, name) == 0) {
       throw InputError(where + unknown_word("column", cell, valid));
     }
-    if (!name.empty() && std::ranges::count(columns, name) > 0) {
+    if (is_read && std::ranges::count(columns, name) > 0) {
       throw InputError(fmt::format("{}the column '{}' is given twice", where, name));
     }
     columns.push_back(name);
@@ -70,7 +77,7 @@ Sweep read_row(const std::string& file_name, const std::vector<std::string>& col
       throw InputError(
           fmt::format("{}'{}' is in column {}, which has no name", where, cell, i + 1));
     }
-    if (columns[i] == "comment") continue;
+    if (is_comment(columns[i])) continue;
     const Entry entry{{cell}, where + columns[i]};
     entry.explain_errors([&] {
       // In a spreadsheet's export, "1,5M" is more likely a decimal than two sizes.

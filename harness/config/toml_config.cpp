@@ -114,10 +114,13 @@ Request parse_toml_config(const std::string& file_name, std::string_view text) {
     const auto line = error.source().begin.line;
     const std::vector<std::string> lines = split(text, '\n');
     constexpr std::size_t kShownLetters = 100;
-    throw InputError(fmt::format(
-        "{}:{}: not valid TOML (text needs quotes, like size = \"4M\"): {}\n    {}", file_name,
-        line, error.description(),
-        line >= 1 && line <= lines.size() ? lines[line - 1].substr(0, kShownLetters) : ""));
+    const std::string shown =
+        line >= 1 && line <= lines.size() ? lines[line - 1].substr(0, kShownLetters) : "";
+    const bool bare_value =
+        shown.find('=') != std::string::npos && shown.find('"') == std::string::npos;
+    throw InputError(fmt::format("{}:{}: not valid TOML{}: {}\n    {}", file_name, line,
+                                 bare_value ? " (text needs quotes, like size = \"4M\")" : "",
+                                 error.description(), shown));
   }
 }
 

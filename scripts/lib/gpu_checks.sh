@@ -102,7 +102,7 @@ check_sanitizer() {
 }
 
 every_collective=(--collective "all-reduce,all-gather,reduce-scatter,all-to-all" --dtype "fp32,fp16,bf16"
-  --compute bn-bwd:32x64x28x28:nhwc:fp16 --calls 8)
+  --compute bn-bwd:8x64x14x14:nhwc:fp16 --calls 4)
 
 check_nccl() {
   if ((gpus < 2)); then

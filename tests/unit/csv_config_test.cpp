@@ -22,6 +22,7 @@ TEST(CsvConfig, ReadsFilesAsPeopleSaveThem) {
         "compute\tsize\tload\n gemm:64x64x64:fp32 \t4MB\t\n",
         "My cases,\n\n\"compute\", \"size\",comment\n# "
         "why\n,,\n\"gemm:64x64x64:fp32\",4194304,\"a, b\"\n",
+        "ID,compute,size,Remarks\n7,gemm:64x64x64:fp32,4M,slow\n",
         "compute,size,backend\ngemm:64x64x64:fp32,4M,host\ngemm:8x8x8:fp16,1M,cuda\n"}) {
     EXPECT_THAT(from_csv(text), ElementsAre(gemm_case(4 * kMiB))) << text;
   }
