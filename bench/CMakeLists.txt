@@ -1,4 +1,5 @@
-add_executable(overlap-bench front/doctor.cpp front/main.cpp front/run.cpp front/workers.cpp)
+add_executable(overlap-bench
+  front/compare.cpp front/doctor.cpp front/main.cpp front/report.cpp front/run.cpp front/workers.cpp)
 target_link_libraries(overlap-bench PRIVATE overlap_front)
 
 add_library(overlap_worker worker/doctor.cpp worker/sweep.cpp worker/worker.cpp)

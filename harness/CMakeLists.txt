@@ -1,7 +1,12 @@
+include(EmbedPage)
+embed_page("${CMAKE_CURRENT_SOURCE_DIR}/report/html" "${CMAKE_CURRENT_BINARY_DIR}/html_page.cpp")
+
 # Needs neither MPI nor CUDA, so the front program starts on any login node.
 add_library(overlap_front
   analysis/checkup_machine.cpp
   analysis/checkup_measured.cpp
+  analysis/compare_metric.cpp
+  analysis/comparison.cpp
   analysis/figures.cpp
   analysis/ranking.cpp
   analysis/reduce_round.cpp
@@ -28,8 +33,11 @@ add_library(overlap_front
   core/text.cpp
   core/units.cpp
   ranks/launcher.cpp
+  report/comparison_report.cpp
   report/conclusion.cpp
   report/console.cpp
+  report/html_report.cpp
+  report/page.cpp
   report/report.cpp
   report/series_table.cpp
   report/text_table.cpp
@@ -38,7 +46,8 @@ add_library(overlap_front
   results/result_folder.cpp
   results/saved_run.cpp
   results/summary_table.cpp
-  results/table.cpp)
+  results/table.cpp
+  "${CMAKE_CURRENT_BINARY_DIR}/html_page.cpp")
 target_link_libraries(overlap_front
   PUBLIC overlap_options
   PRIVATE benchmark::benchmark CLI11::CLI11 Eigen3::Eigen fccp::fccp nlohmann_json::nlohmann_json

@@ -13,6 +13,8 @@ int dispatch(const std::vector<std::string>& arguments) {
     print_result(invocation.reply);
     return kExitDone;
   }
+  if (invocation.command == Command::compare) return compare_command(invocation);
+  if (invocation.command == Command::report) return report_command(invocation);
   Plan plan{.command = invocation.command,
             .command_line = "overlap-bench",
             .settings = invocation.settings};

@@ -1,5 +1,3 @@
-#include <set>
-
 #include "bench/worker/worker.hpp"
 #include "harness/analysis/checkup.hpp"
 #include "harness/measure/series.hpp"
@@ -38,15 +36,6 @@ Finding time_the_stamps(const Bench& bench, const Case& item) {
     call_us.push_back(plain / work.calls);
   }
   return review_stamps(median(stamp_us), median(call_us));
-}
-
-std::vector<std::string> transports_of_all(const Bench& bench) {
-  std::set<std::string> all;
-  for (const std::string& list : bench.group.all_gather(join(bench.backend.transports(), ","))) {
-    for (const std::string& name : split(list, ',')) all.insert(name);
-  }
-  all.erase("");
-  return {all.begin(), all.end()};
 }
 
 void add_measured_checks(Findings& findings, const Bench& bench, const RunFacts& facts,

@@ -5,6 +5,7 @@
 #include "harness/core/axes.hpp"
 #include "harness/measure/series.hpp"
 #include "harness/report/console.hpp"
+#include "harness/report/html_report.hpp"
 #include "harness/report/report.hpp"
 #include "harness/results/result_folder.hpp"
 
@@ -63,7 +64,9 @@ class Sweep {
                                       progress.on_round(done, expected);
                                     });
       group_.watchdog().begin("saving " + series_name(series.front()));
+      const std::vector<std::string> transports = transports_of_all(bench_);
       if (!folder_) continue;
+      folder_->record_transports(transports);
       for (Measurement& result : results) {
         std::ranges::copy(idle_settings(result.item, plan_.settings.backend),
                           std::back_inserter(result.notes));
@@ -79,6 +82,9 @@ class Sweep {
     bool failed = false;
     if (folder_) {
       folder_->finish();
+      const std::filesystem::path path = plan_.settings.output;
+      replace_file(path / kReportFile,
+                   html_report({{path, folder_->manifest(), folder_->summaries()}}));
       for (const Summary& summary : folder_->summaries()) {
         if (summary.status != Status::failed) continue;
         print_notice(fmt::format("{} failed: {}", case_name(summary.item), summary.reason));
@@ -90,7 +96,8 @@ class Sweep {
         print_notice("results are in " + plan_.settings.output);
         std::this_thread::sleep_for(std::chrono::milliseconds(200));
       }
-      print_result(sweep_report(folder_->summaries(), folder_->facts(), folder_->manifest().notes,
+      print_result(sweep_report(folder_->summaries(), folder_->facts(),
+                                notes_of(folder_->manifest(), folder_->summaries().size()),
                                 plan_.settings.format));
     }
     return group_.any(failed) ? kExitRunFailed : kExitDone;

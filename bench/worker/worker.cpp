@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <set>
 
 #include "harness/analysis/checkup.hpp"
 #include "harness/core/files.hpp"
@@ -48,7 +49,7 @@ Machine survey(const Group& group, const Backend& backend,
 
 int run_plan(const Group& group, Engine& engine, const Plan& plan) {
   auto environment = recorded_environment();
-  if (plan.command == Command::doctor) engine.backend->trace_transport();
+  engine.backend->trace_transport(plan.command == Command::doctor);
   const Machine machine = survey(group, *engine.backend, std::move(environment));
   const Bench bench{group, *engine.backend, engine.kernels};
   return plan.command == Command::run ? run_sweep(bench, plan, machine)
@@ -80,6 +81,15 @@ int serve(Watchdog& watchdog, const Plan& own_plan, Engine (*make_engine)(const 
 }
 
 }  // namespace
+
+std::vector<std::string> transports_of_all(const Bench& bench) {
+  std::set<std::string> all;
+  for (const std::string& list : bench.group.all_gather(join(bench.backend.transports(), ","))) {
+    for (const std::string& name : split(list, ',')) all.insert(name);
+  }
+  all.erase("");
+  return {all.begin(), all.end()};
+}
 
 int worker_main(const std::vector<std::string>& arguments, Engine (*make_engine)(const Group&)) {
   if (arguments.size() != 2 || arguments[0] != "--plan") {

@@ -80,7 +80,8 @@ Summary summarise(const Measurement& measurement, const RunFacts& facts) {
                   .reason = measurement.reason,
                   .calls = measurement.calls,
                   .notes = measurement.notes,
-                  .rounds = figures_of(measurement.rounds)};
+                  .rounds = figures_of(measurement.rounds),
+                  .timeline = measurement.timeline};
   if (!measurement.rounds.empty()) add_tails(summary, measurement.rounds);
   if (const auto sent = cut_messages(item.collective, item.size, item.total, facts.ranks);
       !sent.empty()) {

@@ -41,6 +41,7 @@ struct Summary {
   std::vector<std::string> notes;
   std::vector<Figures> rounds;
   std::vector<Flag> flags;
+  Timeline timeline;
   double bytes_sent = kNone;  // in the comm arm
   double call_p99_us = kNone;
   double call_max_us = kNone;

@@ -48,8 +48,9 @@ class Backend {
   virtual RankInfo describe() const = 0;
   /// Sets up the collectives. All ranks call this together.
   virtual void connect() = 0;
-  /// How the collectives travel, where that was asked for before connect() and can be told.
-  virtual void trace_transport() {}
+  /// Call before connect(). With `thorough`, it may override the user's logging and slow the start.
+  virtual void trace_transport(bool /*thorough*/) {}
+  /// How the collectives have travelled so far, where that was traced and can be told.
   virtual std::vector<std::string> transports() const { return {}; }
 
   virtual Streams& streams() = 0;

@@ -51,6 +51,80 @@ CLI::Option* add_axis(CLI::App& command, const std::string& short_flag, const st
       ->group("Axes");
 }
 
+/// A setting of `run` that another command has too, with its own help.
+void add_shared_setting(CLI::App& command, std::string_view name, const std::string& help,
+                        Entries& into) {
+  add_setting(command, *std::ranges::find(options(), name, &Option::name), into);
+  if (!help.empty()) command.get_option("--" + std::string(name))->description(help);
+}
+
+std::vector<std::size_t> parse_metrics(const Entry& entry) {
+  std::vector<std::string> valid;
+  for (const Metric& metric : kMetrics) valid.emplace_back(metric.name);
+  std::vector<std::size_t> metrics;
+  for (const std::string& name : split(join(entry.values, ","), ',')) {
+    const auto found = std::ranges::find(valid, normal_spelling(name), normal_spelling);
+    if (found == valid.end()) throw InputError(unknown_word("metric", name, valid));
+    const auto position = static_cast<std::size_t>(found - valid.begin());
+    if (std::ranges::count(metrics, position) == 0) metrics.push_back(position);
+  }
+  return metrics;
+}
+
+void add_reading_commands(CLI::App& app, Invocation& result, Entries& settings) {
+  CLI::App& compare =
+      *app.add_subcommand("compare", "Gate a CI job: is the last folder slower than the others?");
+  compare.allow_extras()->footer(
+      "Exit codes: 0 passed, 1 a case is slower, missing or failed, 2 bad input.");
+  compare.add_option("FOLDERS", result.folders, "one or more baselines, then the new run")
+      ->type_name("");
+  compare
+      .add_option_function<std::vector<std::string>>(
+          "--metric",
+          [&](const std::vector<std::string>& values) {
+            const Entry entry{values, "--metric"};
+            result.gate.metrics = entry.explain_errors([&] { return parse_metrics(entry); });
+          },
+          "what to gate on (default overlap_us,comm_us,compute_slowdown)")
+      ->allow_extra_args(false)
+      ->type_name("LIST");
+  compare
+      .add_option_function<std::string>(
+          "--fail-above",
+          [&](const std::string& value) {
+            result.gate.threshold =
+                Entry{{}, "--fail-above"}.explain_errors([&] { return parse_fraction(value); });
+          },
+          "the change that counts (default 5%)")
+      ->type_name("SHARE");
+  compare.add_flag("--fail-inconclusive", result.gate.fail_inconclusive,
+                   "fail too where noise hides the answer");
+  add_shared_setting(compare, "format", "table (default), markdown, json, junit or csv", settings);
+
+  CLI::App& report = *app.add_subcommand("report", "Show result folders, and write report.html");
+  report.allow_extras()
+      ->add_option("FOLDERS", result.folders, "several share the charts")
+      ->type_name("");
+  add_shared_setting(report, "output", "the page (default: in the folder, or for several, here)",
+                     settings);
+  add_shared_setting(report, "format", "", settings);
+}
+
+void require_complete(const Invocation& invocation) {
+  if (invocation.resume && invocation.settings.output.empty()) {
+    throw InputError("--resume needs the folder to finish: add -o DIR");
+  }
+  if (invocation.settings.format == Format::junit && invocation.command != Command::compare) {
+    throw InputError("--format junit is for compare only");
+  }
+  if (invocation.command == Command::compare && invocation.folders.size() < 2) {
+    throw InputError("compare needs a baseline and a new run: overlap-bench compare BASE... NEW");
+  }
+  if (invocation.command == Command::report && invocation.folders.empty()) {
+    throw InputError("report needs a result folder: overlap-bench report DIR...");
+  }
+}
+
 [[noreturn]] void refuse_argument(const CLI::App& command, const std::string& argument) {
   const std::string flag = argument.substr(0, argument.find('='));
   if (flag == "--benchmark_min_time" || flag == "--benchmark_min_warmup_time" ||
@@ -107,10 +181,9 @@ Invocation parse_command_line(const std::vector<std::string>& arguments) {
 
   CLI::App& doctor = *app.add_subcommand("doctor", "Check that this box is fit to measure on");
   doctor.allow_extras()->footer("Exit codes: 0 no check failed, 2 bad input, 3 a check failed.");
-  for (const Option& option : options()) {
-    constexpr std::string_view kShared[] = {"ranks", "backend", "format", "timeout"};
-    if (std::ranges::count(kShared, option.name) > 0) add_setting(doctor, option, settings);
-  }
+  for (const char* name : {"ranks", "backend", "format", "timeout"})
+    add_shared_setting(doctor, name, "", settings);
+  add_reading_commands(app, result, settings);
 
   if (arguments.empty()) throw InputError("no command given\n\n" + app.help());
   if (!arguments[0].starts_with('-')) result.command = parse_name<Command>(arguments[0]);
@@ -136,9 +209,7 @@ Invocation parse_command_line(const std::vector<std::string>& arguments) {
   for (Sweep& sweep : request.sweeps) sweep.axes = overlay(sweep.axes, axis_flags);
   validate_sweeps(request.sweeps);
   result.sweeps = std::move(request.sweeps);
-  if (result.resume && result.settings.output.empty()) {
-    throw InputError("--resume needs the folder to finish: add -o DIR");
-  }
+  require_complete(result);
   return result;
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "harness/config/request.hpp"
+#include "harness/core/gate.hpp"
 
 namespace overlap {
 
@@ -18,6 +19,8 @@ struct Invocation {
   bool resume = false;
   bool list_tests = false;
   std::string filter;
+  std::vector<std::string> folders;  // for compare and report
+  Gate gate;
 };
 
 /// `arguments` leaves out the program's name. Throws InputError.

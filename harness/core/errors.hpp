@@ -5,6 +5,7 @@
 namespace overlap {
 
 inline constexpr int kExitDone = 0;
+inline constexpr int kExitRegression = 1;
 inline constexpr int kExitBadInput = 2;
 inline constexpr int kExitRunFailed = 3;
 

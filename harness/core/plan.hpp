@@ -8,18 +8,24 @@
 
 namespace overlap {
 
-enum class Command { run, doctor };
-enum class Format { table, csv, json, markdown };
+enum class Command { run, doctor, compare, report };
+enum class Format { table, csv, json, markdown, junit };
 
 template <>
 inline Names<Command> names() {
-  return {"command", {{"run", Command::run}, {"doctor", Command::doctor}}};
+  return {"command",
+          {{"run", Command::run},
+           {"doctor", Command::doctor},
+           {"compare", Command::compare},
+           {"report", Command::report}}};
 }
 
 template <>
 inline Names<Format> names() {
   using enum Format;
-  return {"format", {{"table", table}, {"csv", csv}, {"json", json}, {"markdown", markdown}}};
+  return {
+      "format",
+      {{"table", table}, {"csv", csv}, {"json", json}, {"markdown", markdown}, {"junit", junit}}};
 }
 
 /// How cases are measured. A resumed run must use the same.

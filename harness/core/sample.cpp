@@ -36,7 +36,9 @@ std::string to_cell(double value) {
   return applies(value) ? fmt::format("{}", std::round(value * 1e4) / 1e4) : "";
 }
 
-double from_cell(const std::string& cell) {
+}  // namespace
+
+double number_from_cell(const std::string& cell) {
   if (cell.empty()) return kNone;
   double value = 0;
   const auto [rest, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
@@ -46,7 +48,18 @@ double from_cell(const std::string& cell) {
   return value;
 }
 
-}  // namespace
+std::string times_cell(const std::vector<double>& times) {
+  std::vector<std::string> texts;
+  for (const double time : times) texts.push_back(to_cell(time));
+  return join(texts, " ");
+}
+
+std::vector<double> times_from_cell(const std::string& cell) {
+  std::vector<double> times;
+  if (cell.empty()) return times;
+  for (const std::string& text : split(cell, ' ')) times.push_back(number_from_cell(text));
+  return times;
+}
 
 std::vector<std::string> sample_columns() {
   std::vector<std::string> columns;
@@ -58,21 +71,15 @@ std::vector<std::string> sample_columns() {
 std::vector<std::string> sample_cells(const Sample& sample) {
   std::vector<std::string> cells;
   for (const Field& field : kFields) cells.push_back(to_cell(sample.*field.member));
-  std::vector<std::string> times;
-  for (const double time : sample.call_times_us) times.push_back(to_cell(time));
-  cells.push_back(join(times, " "));
+  cells.push_back(times_cell(sample.call_times_us));
   return cells;
 }
 
 Sample sample_from_cells(const std::vector<std::string>& cells) {
   Sample sample;
   std::size_t column = 0;
-  for (const Field& field : kFields) sample.*field.member = from_cell(cells.at(column++));
-  if (!cells.at(column).empty()) {
-    for (const std::string& time : split(cells[column], ' ')) {
-      sample.call_times_us.push_back(from_cell(time));
-    }
-  }
+  for (const Field& field : kFields) sample.*field.member = number_from_cell(cells.at(column++));
+  sample.call_times_us = times_from_cell(cells.at(column));
   return sample;
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "harness/core/case.hpp"
+#include "harness/core/timeline.hpp"
 
 namespace overlap {
 
@@ -35,6 +36,13 @@ std::vector<std::string> sample_columns();
 std::vector<std::string> sample_cells(const Sample& sample);
 Sample sample_from_cells(const std::vector<std::string>& cells);
 
+/// Times in one cell, separated by spaces.
+std::string times_cell(const std::vector<double>& times);
+std::vector<double> times_from_cell(const std::string& cell);
+
+/// An empty cell is kNone. Throws InputError.
+double number_from_cell(const std::string& cell);
+
 enum class Status { ok, skipped, failed };
 
 template <>
@@ -51,6 +59,7 @@ struct Measurement {
   int calls = 0;  // as run: `auto` resolved
   std::vector<std::string> notes;
   std::vector<Round> rounds;
+  Timeline timeline;  // this rank's stamped overlap run of median length
 };
 
 }  // namespace overlap

@@ -34,6 +34,9 @@ struct Timeline {
   double end_us() const { return std::fmax(compute_end_us, comm_end_us); }
 };
 
+inline constexpr std::pair<const char*, std::vector<Interval> Timeline::*> kTimelineLanes[] = {
+    {"compute", &Timeline::calls}, {"comm", &Timeline::messages}, {"load", &Timeline::pulses}};
+
 /// An arm run with stamps at the ends only, and with one after every launch.
 struct ArmRuns {
   Timeline plain;

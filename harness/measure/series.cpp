@@ -43,14 +43,16 @@ class SeriesRun {
     const auto started = std::chrono::steady_clock::now();
     for (int done = 1; !trials_.empty(); ++done) {
       std::ranges::shuffle(trials_, order_);
-      for (const Trial& trial : trials_) trial.result->rounds.push_back(run_round(trial));
+      for (Trial& trial : trials_) trial.result->rounds.push_back(run_round(trial));
       const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - started;
       const int expected = agree_on_rounds(done, spent.count());
       on_round(done, expected);
       if (done >= expected) break;
     }
-    if (!method_.check) return;
-    for (const Trial& trial : trials_) {
+    for (Trial& trial : trials_) {
+      std::ranges::sort(trial.overlap_runs, {}, &Timeline::end_us);
+      trial.result->timeline = trial.overlap_runs[trial.overlap_runs.size() / 2];
+      if (!method_.check) continue;
       executor_.set_label(case_name(trial.result->item));
       executor_.poison_outputs();
       executor_.measure(trial.overlap, Stamps::at_ends, "checked");
@@ -62,6 +64,7 @@ class SeriesRun {
   struct Trial {
     Measurement* result;
     Work overlap;
+    std::vector<Timeline> overlap_runs = {};
   };
 
   std::vector<Message> messages_of(Bytes size) const {
@@ -110,9 +113,10 @@ class SeriesRun {
     trial.result->status = Status::failed;
     trial.result->reason = error;
     trial.result->rounds.clear();  // times of wrong work are not results
+    trial.result->timeline = {};
   }
 
-  Round run_round(const Trial& trial) {
+  Round run_round(Trial& trial) {
     executor_.set_label(case_name(trial.result->item));
     RoundRuns runs;
     struct Run {
@@ -140,6 +144,7 @@ class SeriesRun {
       if (run.stamps == Stamps::every_launch) run.into->stamped = timeline;
       if (run.stamps == Stamps::at_ends || !stamps_cost_) run.into->plain = timeline;
     }
+    trial.overlap_runs.push_back(runs.overlap.stamped);
     return gather(reduce_round(runs, trial.overlap.messages));
   }
 

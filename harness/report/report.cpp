@@ -5,69 +5,14 @@
 #include <set>
 
 #include "harness/core/axes.hpp"
-#include "harness/core/json.hpp"
 #include "harness/report/conclusion.hpp"
+#include "harness/report/page.hpp"
 #include "harness/report/series_table.hpp"
 #include "harness/report/text_table.hpp"
 #include "harness/results/summary_table.hpp"
 
 namespace overlap {
 namespace {
-
-/// The same headings, paragraphs and tables as plain text or as Markdown.
-class Page {
- public:
-  explicit Page(Format format) : markdown_(format == Format::markdown) {}
-
-  void heading(const std::string& text) {
-    text_ += text_.empty() ? "" : "\n";
-    text_ += markdown_ ? "### " + markdown_text(text) + "\n\n" : text + "\n";
-  }
-  void item(const std::string& text) {
-    text_ += markdown_ ? "- " + markdown_text(text) + "\n" : wrapped("  ", text);
-  }
-  void named_item(const std::string& name, const std::string& text) {
-    if (markdown_) return item(name + ": " + text);
-    text_ += "  " + name + "\n" + wrapped("    ", text);
-  }
-  void table(const Table& table) {
-    text_ += markdown_ ? to_markdown(table) + "\n" : to_aligned_text(table, "  ");
-  }
-  const std::string& text() const { return text_; }
-
- private:
-  bool markdown_;
-  std::string text_;
-};
-
-Json json_rows(const Table& table) {
-  Json rows = Json::array();
-  for (const auto& cells : table.rows) {
-    Json& row = rows.emplace_back();
-    for (std::size_t i = 0; i < cells.size(); ++i) {
-      const Column& column = table.columns[i];
-      row[column.name] = !column.numeric    ? Json(cells[i])
-                         : cells[i].empty() ? Json()
-                                            : Json::parse(cells[i]);
-    }
-  }
-  return rows;
-}
-
-Json json_heading(const RunFacts& facts) {
-  return {{"backend", name_of(facts.backend)},
-          {"simulated", facts.simulated},
-          {"ranks", facts.ranks},
-          {"processor", facts.processor}};
-}
-
-std::string title(const RunFacts& facts) {
-  return fmt::format(
-      "{} back end{}, {} on {}{}", name_of(facts.backend), facts.simulated ? " (simulated)" : "",
-      counted(static_cast<std::size_t>(facts.ranks), "rank"), facts.processor,
-      facts.backend == BackendKind::host ? ". These are CPU figures, and say nothing about GPUs."
-                                         : "");
-}
 
 void add_series(Page& page, const std::vector<Summary>& series, const RunFacts& facts) {
   page.heading(series_heading(series));
@@ -81,7 +26,6 @@ std::string sweep_page(const std::vector<Summary>& summaries, const RunFacts& fa
   Page page(format);
   page.heading(title(facts));
   for (const std::string& note : notes) page.item(note);
-  if (!facts.checked) page.item("Outputs were not checked (--check off).");
   const auto all_series = split_into_series(summaries);
   for (const auto& series : all_series) add_series(page, series, facts);
 

@@ -40,23 +40,31 @@ void add_by_size(std::vector<std::string>& remarks, const std::vector<Summary>& 
 
 }  // namespace
 
-std::string series_heading(const std::vector<Summary>& series) {
+std::string kernel_heading(const std::vector<Summary>& series) {
   const Case& item = series.front().item;
+  if (!item.has_compute()) return "";
+  const int calls = std::ranges::max(series, {}, &Summary::calls).calls;
+  return format_compute(item.compute) + (calls > 0 ? fmt::format(" x {}", calls) : "");
+}
+
+std::string setting_heading(const Case& item) {
   std::vector<std::string> parts;
-  if (item.has_compute()) {
-    const int calls = std::ranges::max(series, {}, &Summary::calls).calls;
-    parts.push_back(format_compute(item.compute) + (calls > 0 ? fmt::format(" x {}", calls) : ""));
-  }
   if (item.has_collective())
     parts.push_back(name_of(item.collective) + " of " + format_bytes(item.total));
-  std::string heading = parts.empty() ? "nothing" : join(parts, " beside ");
   for (const Axis& axis : axes()) {
-    constexpr std::string_view kShown[] = {"compute", "collective", "size", "total", "calls"};
-    if (std::ranges::count(kShown, axis.name) == 0 && axis.get(item) != axis.get(Case{})) {
-      heading += fmt::format(", {} {}", axis.name, axis.get(item));
+    constexpr std::string_view kElsewhere[] = {"compute", "collective", "size", "total", "calls"};
+    if (std::ranges::count(kElsewhere, axis.name) == 0 && axis.get(item) != axis.get(Case{})) {
+      parts.push_back(axis.name + " " + axis.get(item));
     }
   }
-  return heading;
+  return join(parts, ", ");
+}
+
+std::string series_heading(const std::vector<Summary>& series) {
+  const Case& item = series.front().item;
+  std::vector<std::string> parts = {kernel_heading(series), setting_heading(item)};
+  std::erase(parts, "");
+  return parts.empty() ? "nothing" : join(parts, item.has_collective() ? " beside " : ", ");
 }
 
 Table series_table(const std::vector<Summary>& series, const RunFacts& facts) {

@@ -6,6 +6,9 @@
 // One series as people read it.
 namespace overlap {
 
+/// The kernel and its calls, everything else but the size, and the two together.
+std::string kernel_heading(const std::vector<Summary>& series);
+std::string setting_heading(const Case& item);
 std::string series_heading(const std::vector<Summary>& series);
 
 /// A row for each size that was measured.

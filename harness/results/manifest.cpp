@@ -51,6 +51,7 @@ std::string manifest_text(const Manifest& manifest) {
                     {"method", manifest.method},
                     {"notes", manifest.notes},
                     {"pilot_calls", manifest.pilot_calls},
+                    {"transports", manifest.transports},
                     {"machine", manifest.machine},
                     {"cases", manifest.cases}});
 }
@@ -68,6 +69,7 @@ Manifest parse_manifest(const std::string& text) {
     manifest.backend = parse_name<BackendKind>(json.at("backend").get<std::string>());
     json.at("method").get_to(manifest.method);
     json.at("notes").get_to(manifest.notes);
+    json.at("transports").get_to(manifest.transports);
     json.at("machine").get_to(manifest.machine);
     json.at("cases").get_to(manifest.cases);
     json.at("pilot_calls").get_to(manifest.pilot_calls);
@@ -76,6 +78,41 @@ Manifest parse_manifest(const std::string& text) {
   } catch (const Json::exception& error) {
     throw InputError(error.what());
   }
+}
+
+RunFacts facts_of(const Manifest& manifest) {
+  return facts_of(manifest.machine, manifest.backend, manifest.method.check);
+}
+
+std::vector<std::string> notes_of(const Manifest& manifest, std::size_t finished) {
+  std::vector<std::string> notes = manifest.notes;
+  if (!manifest.method.check) notes.emplace_back("Outputs were not checked (--check off).");
+  if (finished < manifest.cases.size()) {
+    notes.push_back(fmt::format("The run is unfinished: it has {} of {}.", finished,
+                                counted(manifest.cases.size(), "case")));
+  }
+  return notes;
+}
+
+std::map<std::string, std::string> describe_environment(const Manifest& manifest) {
+  std::map<std::string, std::set<std::string>> values;
+  for (const RankInfo& rank : manifest.machine) {
+    values["host"].insert(rank.host);
+    values["CPU"].insert(rank.cpu.model);
+    values["cores a rank"].insert(std::to_string(rank.cpu.cores));
+    for (const auto& [library, version] : rank.versions)
+      values[library + " version"].insert(version);
+    for (const auto& [name, value] : rank.environment) values["$" + name].insert(value);
+    if (manifest.backend != BackendKind::cuda) continue;
+    values["GPU"].insert(rank.device.name);
+    values["GPU bus ids"].insert(rank.device.bus_id);
+    values["GPU peers a rank"].insert(std::to_string(rank.device.peers.size()));
+    values["NCCL transport"] =
+        manifest.transports.empty() ? std::set<std::string>{"(not recorded)"} : manifest.transports;
+  }
+  std::map<std::string, std::string> described;
+  for (const auto& [name, all] : values) described[name] = join({all.begin(), all.end()}, ", ");
+  return described;
 }
 
 std::string why_not_resumable(const Manifest& saved, const Manifest& now) {

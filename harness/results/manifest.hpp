@@ -1,8 +1,9 @@
 #pragma once
 
 #include <map>
+#include <set>
 
-#include "harness/core/machine.hpp"
+#include "harness/analysis/summary.hpp"
 #include "harness/core/plan.hpp"
 
 namespace overlap {
@@ -19,12 +20,21 @@ struct Manifest {
   Machine machine;
   std::vector<Case> cases;
   std::map<std::string, int> pilot_calls;
+  std::set<std::string> transports;  // empty where NCCL's log was not read
 };
 
 Manifest make_manifest(const Plan& plan, const Machine& machine);
 std::string manifest_text(const Manifest& manifest);
 /// Throws InputError.
 Manifest parse_manifest(const std::string& text);
+
+RunFacts facts_of(const Manifest& manifest);
+
+/// What a reader must know before the figures, once `finished` of the cases have been measured.
+std::vector<std::string> notes_of(const Manifest& manifest, std::size_t finished);
+
+/// Whatever could explain a change between two runs, by name, with the ranks' values merged.
+std::map<std::string, std::string> describe_environment(const Manifest& manifest);
 
 /// Why results of `now` must not be added to those of `saved`, or empty.
 std::string why_not_resumable(const Manifest& saved, const Manifest& now);

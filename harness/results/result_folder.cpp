@@ -51,12 +51,12 @@ void require_usable_folder(const fs::path& folder, bool resume) {
 ResultFolder::ResultFolder(fs::path folder, Manifest manifest, bool resume)
     : folder_(std::move(folder)),
       manifest_(std::move(manifest)),
-      facts_(facts_of(manifest_.machine, manifest_.backend, manifest_.method.check)),
+      facts_(facts_of(manifest_)),
       summary_text_(to_csv(summary_table({}, facts_))) {
   require_usable_folder(folder_, resume);
   lock();
   require_usable_folder(folder_, resume);  // another run may have come and gone before the lock
-  std::string samples = samples_header();
+  Rows rows;
   if (resume) {
     const SavedRun saved = read_saved_run(folder_);
     if (const std::string reason = why_not_resumable(saved.manifest, manifest_); !reason.empty()) {
@@ -64,11 +64,12 @@ ResultFolder::ResultFolder(fs::path folder, Manifest manifest, bool resume)
                                    folder_.string(), reason, saved.manifest.command));
     }
     manifest_ = saved.manifest;
-    samples += take_in(saved.finished);
+    rows = take_in(saved.finished);
   } else {
     replace_file(folder_ / kManifestFile, manifest_text(manifest_));
   }
-  replace_file(folder_ / kSamplesFile, samples);
+  replace_file(folder_ / kSamplesFile, samples_header() + rows.samples);
+  replace_file(folder_ / kTimelinesFile, kTimelinesHeader + rows.timelines);
   replace_file(folder_ / kSummaryFile, summary_text_);
 }
 
@@ -84,14 +85,15 @@ void ResultFolder::lock() {
   }
 }
 
-std::string ResultFolder::take_in(const std::vector<Measurement>& measurements) {
-  std::string samples;
+ResultFolder::Rows ResultFolder::take_in(const std::vector<Measurement>& measurements) {
+  Rows rows;
   for (const Measurement& measurement : measurements) {
-    samples += samples_rows(measurement);
+    rows.samples += samples_rows(measurement);
+    rows.timelines += timelines_rows(measurement);
     summaries_.push_back(summarise(measurement, facts_));
     summary_text_ += csv_line(summary_table({summaries_.back()}, facts_).rows.front());
   }
-  return samples;
+  return rows;
 }
 
 void ResultFolder::record_pilots(const std::map<std::string, int>& pilot_calls) {
@@ -100,8 +102,17 @@ void ResultFolder::record_pilots(const std::map<std::string, int>& pilot_calls) 
   replace_file(folder_ / kManifestFile, manifest_text(manifest_));
 }
 
+void ResultFolder::record_transports(const std::vector<std::string>& transports) {
+  const std::size_t known = manifest_.transports.size();
+  manifest_.transports.insert(transports.begin(), transports.end());
+  if (manifest_.transports.size() != known)
+    replace_file(folder_ / kManifestFile, manifest_text(manifest_));
+}
+
 void ResultFolder::add(const std::vector<Measurement>& series) {
-  append_to_file(folder_ / kSamplesFile, take_in(series));
+  const Rows rows = take_in(series);
+  append_to_file(folder_ / kSamplesFile, rows.samples);
+  append_to_file(folder_ / kTimelinesFile, rows.timelines);
   replace_file(folder_ / kSummaryFile, summary_text_);
   if (Clock::now() >= benchmark_due_) finish();
 }

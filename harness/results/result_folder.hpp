@@ -27,6 +27,7 @@ class ResultFolder {
   const std::vector<Summary>& summaries() const { return summaries_; }
 
   void record_pilots(const std::map<std::string, int>& pilot_calls);
+  void record_transports(const std::vector<std::string>& transports);
   void add(const std::vector<Measurement>& series);
   /// Brings benchmark.json up to date.
   void finish();
@@ -34,8 +35,10 @@ class ResultFolder {
  private:
   using Clock = std::chrono::steady_clock;
   void lock();
-  /// Returns the rows for samples.csv.
-  std::string take_in(const std::vector<Measurement>& measurements);
+  struct Rows {
+    std::string samples, timelines;
+  };
+  Rows take_in(const std::vector<Measurement>& measurements);
 
   std::filesystem::path folder_;
   std::unique_ptr<Descriptor> lock_;

@@ -41,33 +41,79 @@ std::size_t to_count(const std::string& cell) {
   return cell.empty() ? 0 : static_cast<std::size_t>(parse_integer(cell, 0, INT32_MAX));
 }
 
+Manifest read_manifest(const std::filesystem::path& folder) {
+  const std::filesystem::path path = folder / kManifestFile;
+  std::error_code error;
+  if (!exists(path, error) && !error) {
+    throw InputError(
+        fmt::format("{} is not a result folder: it has no {}", folder.string(), kManifestFile));
+  }
+  const std::string text = read_text_file(path, kMostFileBytes);
+  try {
+    return parse_manifest(text);
+  } catch (const InputError& reason) {
+    throw InputError(fmt::format("cannot read {}: {}", path.string(), reason.what()));
+  }
+}
+
+/// Calls `visit` for each row of summary.csv with the manifest's case, and the row's cells.
+template <typename Visitor>
+void for_each_case(const std::filesystem::path& folder, const Manifest& manifest, Visitor visit) {
+  std::map<std::string, Case> unseen;
+  for (const Case& item : manifest.cases) unseen[case_name(item)] = item;
+  for_each_row(folder / kSummaryFile, [&](const auto& cell) {
+    const auto found = unseen.extract(cell("case"));
+    if (!found) throw InputError("the case is repeated, or is not in the manifest");
+    visit(found.mapped(), cell);
+  });
+}
+
+void read_intervals(Timeline& timeline, const auto& cell) {
+  const std::vector<double> begins = times_from_cell(cell("begin_us"));
+  const std::vector<double> ends = times_from_cell(cell("end_us"));
+  if (begins.size() != ends.size()) throw InputError("begin_us and end_us differ in length");
+  for (const auto& [lane, intervals] : kTimelineLanes) {
+    if (cell("lane") != lane) continue;
+    for (std::size_t i = 0; i < ends.size(); ++i)
+      (timeline.*intervals).push_back({begins[i], ends[i]});
+  }
+}
+
 }  // namespace
 
-SavedRun read_saved_run(const std::filesystem::path& folder) {
-  SavedRun run;
-  const std::string manifest = read_text_file(folder / kManifestFile, kMostFileBytes);
-  try {
-    run.manifest = parse_manifest(manifest);
-  } catch (const InputError& error) {
-    throw InputError(
-        fmt::format("cannot read {}: {}", (folder / kManifestFile).string(), error.what()));
-  }
-  std::map<std::string, Case> planned;
-  for (const Case& item : run.manifest.cases) planned[case_name(item)] = item;
+RecordedRun read_recorded_run(const std::filesystem::path& folder) {
+  const Manifest manifest = read_manifest(folder);
+  RecordedRun run{folder, facts_of(manifest), describe_environment(manifest), {}};
+  for_each_case(folder, manifest, [&](const Case& item, const auto& cell) {
+    RecordedCase& recorded = run.cases.emplace_back(
+        RecordedCase{item, parse_name<Status>(cell("status")), cell("reason"), {}});
+    recorded.item.calls = static_cast<int>(to_count(cell("calls")));
+    const auto rounds = static_cast<int>(to_count(cell("rounds")));
+    for (std::size_t i = 0; i < kMetrics.size(); ++i) {
+      const std::string name(kMetrics[i].name);
+      recorded.metrics[i] = {number_from_cell(cell(name)), number_from_cell(cell(name + "_lo")),
+                             number_from_cell(cell(name + "_hi")), rounds};
+    }
+  });
+  return run;
+}
 
+SavedRun read_saved_run(const std::filesystem::path& folder) {
+  SavedRun run{read_manifest(folder), {}};
   std::map<std::string, std::size_t> positions;
   std::vector<std::size_t> round_counts;
-  for_each_row(folder / kSummaryFile, [&](const auto& cell) {
-    if (!planned.contains(cell("case")) ||
-        !positions.emplace(cell("case"), positions.size()).second) {
-      throw InputError("the case is repeated, or is not in the manifest");
-    }
-    run.finished.push_back({.item = planned[cell("case")],
+  for_each_case(folder, run.manifest, [&](const Case& item, const auto& cell) {
+    positions[cell("case")] = run.finished.size();
+    run.finished.push_back({.item = item,
                             .status = parse_name<Status>(cell("status")),
                             .reason = cell("reason"),
                             .calls = static_cast<int>(to_count(cell("calls")))});
     if (!cell("notes").empty()) run.finished.back().notes = split(cell("notes"), kNoteSeparator);
     round_counts.push_back(to_count(cell("rounds")));
+  });
+  for_each_row(folder / kTimelinesFile, [&](const auto& cell) {
+    const auto position = positions.find(cell("case"));
+    if (position != positions.end()) read_intervals(run.finished[position->second].timeline, cell);
   });
 
   const std::size_t ranks = run.manifest.machine.size();
@@ -94,6 +140,21 @@ SavedRun read_saved_run(const std::filesystem::path& folder) {
     }
   }
   return run;
+}
+
+std::string timelines_rows(const Measurement& measurement) {
+  std::string text;
+  for (const auto& [lane, intervals] : kTimelineLanes) {
+    std::vector<double> begins;
+    std::vector<double> ends;
+    for (const Interval& interval : measurement.timeline.*intervals) {
+      begins.push_back(interval.begin_us);
+      ends.push_back(interval.end_us);
+    }
+    if (!ends.empty())
+      text += csv_line({case_name(measurement.item), lane, times_cell(begins), times_cell(ends)});
+  }
+  return text;
 }
 
 std::string samples_header() { return "case,round,rank," + csv_line(sample_columns()); }

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "harness/core/sample.hpp"
+#include "harness/analysis/comparison.hpp"
 #include "harness/results/manifest.hpp"
 
 namespace overlap {
@@ -10,6 +10,7 @@ namespace overlap {
 inline constexpr const char* kManifestFile = "manifest.json";
 inline constexpr const char* kSamplesFile = "samples.csv";
 inline constexpr const char* kSummaryFile = "summary.csv";
+inline constexpr const char* kTimelinesFile = "timelines.csv";
 inline constexpr const char* kBenchmarkFile = "benchmark.json";
 
 struct SavedRun {
@@ -21,7 +22,13 @@ struct SavedRun {
 /// and are left out. Throws InputError.
 SavedRun read_saved_run(const std::filesystem::path& folder);
 
+/// Only the manifest and summary.csv. Throws InputError.
+RecordedRun read_recorded_run(const std::filesystem::path& folder);
+
 std::string samples_header();
 std::string samples_rows(const Measurement& measurement);
+
+inline constexpr const char* kTimelinesHeader = "case,lane,begin_us,end_us\n";
+std::string timelines_rows(const Measurement& measurement);
 
 }  // namespace overlap

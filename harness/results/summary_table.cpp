@@ -49,12 +49,15 @@ Row case_row(const Case& item, int calls, BackendKind backend, int ranks) {
   return row;
 }
 
+void add_estimate(Row& row, const std::string& name, const Estimate& estimate, int decimals) {
+  row.number(name, estimate.median, decimals);
+  row.number(name + "_lo", estimate.lo, decimals);
+  row.number(name + "_hi", estimate.hi, decimals);
+}
+
 void add_ratio(Row& row, const std::string& name, const Summary& summary, Figure figure,
                const char* above, const char* below) {
-  const Estimate ratio = summary[figure];
-  row.number(name, ratio.median, 4);
-  row.number(name + "_lo", ratio.lo, 4);
-  row.number(name + "_hi", ratio.hi, 4);
+  add_estimate(row, name, summary[figure], 4);
   const char* const words[] = {"", above, below, "tied", "inconclusive"};
   row.text(name + "_verdict", words[static_cast<std::size_t>(summary.verdict(figure))]);
 }
@@ -65,10 +68,10 @@ Row summary_row(const Summary& summary, const RunFacts& facts) {
   row.text("status", name_of(summary.status));
   row.text("reason", summary.reason);
   row.number("rounds", static_cast<double>(summary.rounds.size()), 0);
-  row.number("compute_us", median_of(&Figures::compute_us), 3);
-  row.number("comm_us", median_of(&Figures::comm_us), 3);
-  row.number("serial_us", median_of(&Figures::serial_us), 3);
-  row.number("overlap_us", median_of(&Figures::overlap_us), 3);
+  add_estimate(row, "compute_us", summary[&Figures::compute_us], 3);
+  add_estimate(row, "comm_us", summary[&Figures::comm_us], 3);
+  add_estimate(row, "serial_us", summary[&Figures::serial_us], 3);
+  add_estimate(row, "overlap_us", summary[&Figures::overlap_us], 3);
   row.number("compute_lost_us", median_of(&Figures::compute_lost_us), 3);
   row.number("coverage", median_of(&Figures::coverage), 4);
   row.number("hidden", median_of(&Figures::hidden), 4);

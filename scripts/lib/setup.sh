@@ -3,7 +3,7 @@
 
 build_packages=(g++ cmake ninja-build libbenchmark-dev libcli11-dev libdnnl-dev
   libeigen3-dev libfccp-dev libfmt-dev libhwloc-dev libopenmpi-dev libtomlplusplus-dev
-  nlohmann-json3-dev openmpi-bin)
+  libjs-vega nlohmann-json3-dev openmpi-bin)
 test_packages=(libgtest-dev libgmock-dev libbenchmark-tools python3-pytest python3-scipy)
 
 say() { echo "$(basename "$0"): $*" >&2; }

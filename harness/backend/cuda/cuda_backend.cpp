@@ -42,11 +42,12 @@ void CudaBackend::connect() {
   if (group_.size() > 1) communicator_ = std::make_unique<NcclCommunicator>(group_);
 }
 
-void CudaBackend::trace_transport() {
+void CudaBackend::trace_transport(bool thorough) {
+  if (!thorough && !environment_value("NCCL_DEBUG").empty()) return;
   // Or only the chosen algorithm would connect, and NVLS names no transport when it does.
-  setenv("NCCL_RUNTIME_CONNECT", "0", 1);
+  if (thorough) setenv("NCCL_RUNTIME_CONNECT", "0", 1);
   setenv("NCCL_DEBUG", "INFO", 1);
-  setenv("NCCL_DEBUG_SUBSYS", "INIT,P2P,SHM,NET", 1);
+  setenv("NCCL_DEBUG_SUBSYS", "INIT", 1);  // which logs nothing once a size has been warmed up
   setenv("NCCL_DEBUG_FILE", nccl_log_.path().c_str(), 1);
 }
 

@@ -16,7 +16,7 @@ class CudaBackend final : public Backend {
   BackendTraits traits() const override;
   RankInfo describe() const override;
   void connect() override;
-  void trace_transport() override;
+  void trace_transport(bool thorough) override;
   std::vector<std::string> transports() const override;
   Streams& streams() override { return *streams_; }
   std::unique_ptr<Buffer> allocate(Bytes bytes) override;

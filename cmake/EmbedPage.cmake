@@ -1,0 +1,28 @@
+# Writes the C++ source that holds report.html's page, with Vega's modules inside it.
+function(embed_page folder output)
+  find_path(VEGA_DIR vega-view.min.js PATHS /usr/share/javascript/vega NO_CMAKE_FIND_ROOT_PATH)
+  set(vega "")
+  if(VEGA_DIR)
+    # Debian ships the modules but no bundle. charts.js loads these as CommonJS.
+    foreach(module canvas dataflow encode event-selector expression format functions loader parser runtime
+        scale scenegraph selection statistics time transforms util view view-transforms)
+      file(READ "${VEGA_DIR}/vega-${module}.min.js" text)
+      string(REGEX REPLACE "//# sourceMappingURL=[^\n]*" "" text "${text}")
+      string(REGEX REPLACE "^selection$" selections module ${module})
+      string(APPEND vega "\"vega-${module}\": function (exports, module, require) {\n${text}},\n")
+    endforeach()
+  else()
+    message(STATUS "Leaving out the charts of report.html: they need Vega (libjs-vega, or set VEGA_DIR)")
+  endif()
+
+  foreach(file page.html page.css charts.js page.js)
+    string(REPLACE "." "_" name ${file})
+    file(READ "${folder}/${file}" ${name})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${folder}/${file}")
+  endforeach()
+  set(data ")page\";\nconst char* const overlap::kPageAfterData = R\"page(")
+  string(CONFIGURE "${page_html}" page @ONLY)
+  file(WRITE "${output}.new" "#include \"harness/report/html_report.hpp\"
+const char* const overlap::kPageBeforeData = R\"page(${page})page\";\n")
+  file(COPY_FILE "${output}.new" "${output}" ONLY_IF_DIFFERENT)
+endfunction()

@@ -1,0 +1,180 @@
+// Lays out the page. Everything that a user wrote goes in as text, never as markup.
+/* global hasCharts, chartFigure, ratioChart, heatMap, timelineChart, formatBytes, MOST_LINES */
+"use strict";
+
+/** @type {Run[]} */
+const runs = JSON.parse((document.getElementById("data") || document.body).textContent || "");
+const main = document.querySelector("main") || document.body;
+
+/** @type {Line[]} */
+const allLines = runs.flatMap((run) => run.series.map((series) =>
+  ({ run, series, label: named(run, series.kernel || "no compute") })));
+
+/** @param {Run} run @param {string} text @returns {string} */
+function named(run, text) {
+  return runs.length > 1 ? `${run.name}: ${text}` : text;
+}
+
+/** @param {Element} parent @param {string} tag @returns {HTMLElement} */
+function add(parent, tag, text = "", className = "") {
+  const element = parent.appendChild(document.createElement(tag));
+  element.textContent = text;
+  if (className) element.className = className;
+  return element;
+}
+
+/** @param {Element} parent @param {object | null} specification */
+function addChart(parent, specification) {
+  if (specification !== null) parent.appendChild(chartFigure(specification));
+}
+
+function addConclusions() {
+  for (const run of runs) {
+    add(main, "p", named(run, run.title));
+    for (const note of run.notes) add(main, "p", note, "aside");
+  }
+  add(main, "h2", "Conclusions");
+  for (const { run, series } of allLines) {
+    add(main, "h3", named(run, series.heading));
+    add(main, "p", series.conclusion || "Not measured.");
+    add(main, "p", series.remarks.join("; "), "aside");
+  }
+}
+
+/** @param {Element} parent @param {Line[]} lines */
+function addChartsOf(parent, lines) {
+  const { compute, collective } = lines[0].series.cases[0];
+  for (let first = 0; first < lines.length; first += MOST_LINES) {
+    const some = lines.slice(first, first + MOST_LINES);
+    const charts = add(parent, "div", "", "charts");
+    addChart(charts, ratioChart(some, "compute_slowdown", "Compute slowdown (1 is unharmed)"));
+    if (compute !== "none" && collective !== "none") {
+      addChart(charts, ratioChart(some, "speedup", "Speed-up over serial (above 1, overlap pays)"));
+    }
+    addChart(charts, ratioChart(some, "comm_slowdown", "Collective slowdown (1 is unharmed)"));
+    if (first + MOST_LINES >= lines.length) addChart(charts, heatMap(lines));
+  }
+}
+
+/** Series that differ only in their kernel or their run share charts. @param {Line[]} measured */
+function addSweeps(measured) {
+  add(main, "h2", "Against message size");
+  const settings = [...new Set(measured.map((line) => line.series.setting))];
+  settings.forEach((setting, index) => {
+    const details = /** @type {HTMLDetailsElement} */ (add(main, "details"));
+    add(details, "summary", setting || "compute alone");
+    const draw = () => addChartsOf(details, measured.filter((line) => line.series.setting === setting));
+    // A large sweep draws the rest when they are opened.
+    details.open = index < 12;
+    if (details.open) draw();
+    else details.addEventListener("toggle", draw, { once: true });
+  });
+}
+
+/** @param {Line[]} measured */
+function addTimeline(measured) {
+  const lines = measured.filter(({ series }) => series.timeline !== null && series.timeline.bars.length > 0);
+  if (lines.length === 0) return;
+  add(main, "h2", "A typical round");
+  add(main, "p", "Rank 0's overlap arm in the round of median length, at the fastest size. Each bar is one " +
+    "launch, from when it could start until it ended.", "aside");
+  const choice = /** @type {HTMLSelectElement} */ (add(main, "select"));
+  choice.setAttribute("aria-label", "Series");
+  for (const { run, series } of lines) add(choice, "option", named(run, series.heading));
+  const holder = add(main, "div");
+  const draw = () => {
+    holder.replaceChildren();
+    addChart(holder, timelineChart(lines[choice.selectedIndex]));
+  };
+  choice.addEventListener("change", draw);
+  draw();
+}
+
+/** @typedef {{name: string, key: string, number?: boolean, show?: (row: Row) => string}} Column */
+
+/** @param {string} name @param {string} key @returns {Column} */
+function timeColumn(name, key) {
+  return { name: `${name} (ms)`, key, number: true, show: (row) => (row[key] / 1000).toFixed(row[key] < 1000 ? 3 : 2) };
+}
+
+/** @param {string} name @param {string} key @returns {Column} */
+function ratioColumn(name, key) {
+  return { name, key, number: true, show: (row) => row[key].toFixed(2) +
+    (row[`${key}_lo`] === null ? "" : ` (${row[`${key}_lo`].toFixed(2)}\u2013${row[`${key}_hi`].toFixed(2)})`) };
+}
+
+/** @param {Element} body @param {Column[]} columns @param {Row[]} rows */
+function fillTable(body, columns, rows) {
+  body.replaceChildren();
+  for (const row of rows) {
+    const line = add(body, "tr");
+    for (const { key, number, show } of columns) {
+      add(line, "td", row[key] === null ? "" : show ? show(row) : row[key], number ? "number" : "");
+    }
+  }
+}
+
+function addTable() {
+  add(main, "h2", "Every case");
+  /** @type {Row[]} */
+  const rows = allLines.flatMap(({ run, series }) => series.cases.map((row) => ({
+    ...row,
+    series: named(run, series.heading),
+    remark: row.status === "ok" ? row.flags : `${row.status}: ${row.reason}`,
+  })));
+  /** @type {Column[]} */
+  const everyColumn = [
+    { name: "series", key: "series" },
+    { name: "size", key: "size_bytes", number: true, show: (row) => formatBytes(row.size_bytes) },
+    timeColumn("comm", "comm_us"), timeColumn("serial", "serial_us"), timeColumn("overlap", "overlap_us"),
+    timeColumn("compute lost", "compute_lost_us"),
+    ratioColumn("compute slowdown", "compute_slowdown"), ratioColumn("comm slowdown", "comm_slowdown"),
+    ratioColumn("speed-up", "speedup"),
+    { name: "load", key: "load_achieved", number: true, show: (row) => `${row.load_achieved.toFixed(1)} ${row.load_unit}` },
+    { name: "flags", key: "remark" },
+  ];
+  const columns = everyColumn.filter(({ key }) => rows.some((row) => row[key] !== null && row[key] !== ""));
+  const table = add(add(main, "div", "", "scrolls"), "table");
+  table.id = "cases";
+  const header = add(add(table, "thead"), "tr");
+  const body = add(table, "tbody");
+  for (const { name, key, number } of columns) {
+    const cell = add(header, "th", "", number ? "number" : "");
+    add(cell, "button", name).addEventListener("click", () => {
+      const sign = cell.getAttribute("aria-sort") === "ascending" ? -1 : 1;
+      for (const each of header.children) each.removeAttribute("aria-sort");
+      cell.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+      rows.sort((one, other) => Number(one[key] === null) - Number(other[key] === null) ||
+        sign * (Number(one[key] > other[key]) - Number(one[key] < other[key])));
+      fillTable(body, columns, rows);
+    });
+  }
+  fillTable(body, columns, rows);
+  const advice = runs.flatMap((run) => Object.entries(run.flags).map(([flag, text]) => `${flag}: ${text}`));
+  for (const text of new Set(advice)) add(main, "p", text, "aside");
+}
+
+function addMachines() {
+  add(main, "h2", "The machine and the command");
+  for (const run of runs) {
+    add(main, "h3", `${run.name}, measured ${run.created}`);
+    add(main, "pre", run.command);
+    const table = add(main, "table");
+    for (const [key, value] of Object.entries(run.machine)) {
+      const line = add(table, "tr");
+      add(line, "th", key);
+      add(line, "td", value);
+    }
+  }
+}
+
+addConclusions();
+const measuredLines = allLines.filter((line) => line.series.conclusion !== "");
+if (!hasCharts) {
+  add(main, "p", "This overlap-bench was built without Vega (libjs-vega), so there are no charts.");
+} else if (measuredLines.length > 0) {
+  addSweeps(measuredLines);
+  addTimeline(measuredLines);
+}
+addTable();
+addMachines();

@@ -1,0 +1,38 @@
+// The data that html_report.cpp writes, and what page.html defines.
+
+/** A row of summary.csv. */
+type Row = Record<string, any>;
+
+interface Series {
+  heading: string;
+  kernel: string;
+  setting: string;
+  conclusion: string;
+  remarks: string[];
+  cases: Row[];
+  timeline: { size: number; bars: [string, number, number][] } | null;
+}
+
+interface Run {
+  name: string;
+  title: string;
+  backend: string;
+  simulated: boolean;
+  ranks: number;
+  processor: string;
+  command: string;
+  created: string;
+  notes: string[];
+  machine: Record<string, string>;
+  flags: Record<string, string>;
+  series: Series[];
+}
+
+/** One series of one run, as a chart draws it. */
+interface Line {
+  label: string;
+  run: Run;
+  series: Series;
+}
+
+declare const vegaModules: Record<string, (exports: object, module: object, require: (name: string) => any) => void>;

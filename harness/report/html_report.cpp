@@ -1,0 +1,68 @@
+#include "harness/report/html_report.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/analysis/ranking.hpp"
+#include "harness/report/conclusion.hpp"
+#include "harness/report/page.hpp"
+#include "harness/report/series_table.hpp"
+#include "harness/results/summary_table.hpp"
+
+namespace overlap {
+namespace {
+
+Json bars_of(const Summary& summary) {
+  Json bars = Json::array();
+  for (const auto& [lane, intervals] : kTimelineLanes) {
+    for (const Interval& each : summary.timeline.*intervals)
+      bars.push_back({lane, each.begin_us, each.end_us});
+  }
+  return {{"size", summary.item.size}, {"bars", bars}};
+}
+
+Json series_json(const std::vector<Summary>& series, const RunFacts& facts) {
+  const std::optional<Ranking> ranking = rank_sizes(series);
+  return {{"heading", series_heading(series)},
+          {"kernel", kernel_heading(series)},
+          {"setting", setting_heading(series.front().item)},
+          {"conclusion", conclusion(series)},
+          {"remarks", series_remarks(series)},
+          {"cases", json_rows(summary_table(series, facts))},
+          {"timeline", ranking ? bars_of(*ranking->best) : Json()}};
+}
+
+Json run_json(const ReportedRun& run) {
+  const Manifest& manifest = run.manifest;
+  const RunFacts facts = facts_of(manifest);
+  Json json = json_heading(facts);
+  json["name"] = run.name;
+  json["title"] = title(facts);
+  json["command"] = manifest.command;
+  json["created"] = manifest.created;
+  json["notes"] = notes_of(manifest, run.summaries.size());
+  json["machine"] = describe_environment(manifest);
+  json["flags"] = Json::object();
+  for (const Summary& summary : run.summaries) {
+    for (const Flag flag : summary.flags)
+      json["flags"][name_of(flag)] = flag_advice(flag, facts.backend);
+  }
+  json["series"] = Json::array();
+  for (const auto& series : split_into_series(run.summaries))
+    json["series"].push_back(series_json(series, facts));
+  return json;
+}
+
+}  // namespace
+
+std::string html_report(const std::vector<ReportedRun>& runs) {
+  Json data = Json::array();
+  for (const ReportedRun& run : runs) data.push_back(run_json(run));
+  std::string page = kPageBeforeData;
+  // The data sits in a script element, which a "</script>" in someone's text would end.
+  for (const char letter : data.dump(-1, ' ', false, Json::error_handler_t::replace)) {
+    page += letter == '<' ? std::string_view("\\u003c") : std::string_view(&letter, 1);
+  }
+  return page + kPageAfterData;
+}
+
+}  // namespace overlap

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "harness/analysis/summary.hpp"
+#include "harness/results/manifest.hpp"
+
+namespace overlap {
+
+inline constexpr const char* kReportFile = "report.html";
+
+struct ReportedRun {
+  std::string name;
+  Manifest manifest;
+  std::vector<Summary> summaries;
+};
+
+/// One page that needs no other file. Several runs share its charts.
+std::string html_report(const std::vector<ReportedRun>& runs);
+
+/// The page around its data, which CMake puts together from html/ and Vega's package.
+extern const char* const kPageBeforeData;
+extern const char* const kPageAfterData;
+
+}  // namespace overlap
