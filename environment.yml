@@ -28,3 +28,4 @@ dependencies:
   - gmock
   - python
   - pytest
+  - pyyaml

@@ -3,6 +3,7 @@ include(GoogleTest)
 
 add_executable(unit-tests
   unit/checkup_test.cpp
+  unit/comparison_test.cpp
   unit/config_test.cpp
   unit/csv_config_test.cpp
   unit/figures_test.cpp
@@ -37,8 +38,10 @@ function(add_program_test name label built)
     ENVIRONMENT "OVERLAP_BUILD=${PROJECT_BINARY_DIR};OVERLAP_MPIEXEC=${MPIEXEC_EXECUTABLE};PYTHONDONTWRITEBYTECODE=1")
 endfunction()
 
-add_program_test(command_line front ON)
-foreach(name host_sweeps host_results)
+foreach(name command_line compare page)
+  add_program_test(${name} front ON)
+endforeach()
+foreach(name host_sweeps host_results recipes)
   add_program_test(${name} host ${OVERLAP_HAS_HOST})
 endforeach()
 foreach(name gpu_configs gpu_answers gpu_contracts gpu_faults gpu_doctor gpu_check)

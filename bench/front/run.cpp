@@ -48,10 +48,10 @@ int run_command(const Invocation& invocation, Plan& plan) {
   if (exit_code == kExitRunFailed && exists(folder / kManifestFile)) {
     const SavedRun saved = read_saved_run(folder);
     if (saved.finished.size() < saved.manifest.cases.size()) {
-      print_notice(fmt::format("{} of {} are saved. To measure the rest: {}{}",
-                               saved.finished.size(), counted(saved.manifest.cases.size(), "case"),
-                               plan.command_line,
-                               plan.resume ? "" : " --resume -o " + shell_word(settings.output)));
+      print_notice(fmt::format(
+          "cases saved: {} of {}. To measure the rest: {}{}{}", saved.finished.size(),
+          saved.manifest.cases.size(), plan.command_line, plan.resume ? "" : " --resume",
+          invocation.settings.output.empty() ? " -o " + shell_word(settings.output) : ""));
     }
   }
   return exit_code;

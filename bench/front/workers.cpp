@@ -102,6 +102,7 @@ int start_workers(Plan plan) {
   const Arguments worker = {worker_program(plan.settings.backend), "--plan", plan_file.path()};
   if (under_launcher) replace_process(worker);
   const int exit_code = run_ranks(plan.settings.ranks, worker);
+  if (plan.live_progress) erase_progress_line();
   print_result(report.text());
   if (exit_code == kExitDone || exit_code == kExitBadInput || exit_code == kExitRunFailed)
     return exit_code;

@@ -51,7 +51,8 @@ Finding review_noise(const Summary& summary) {
                   ratio.lo, ratio.hi, ratio.count);
   if (judge(ratio) == Verdict::tied) return {"noise", Level::ok, detail};
   return {"noise", Level::warning, detail,
-          "small differences will be inconclusive: stop other work on this box, or raise --budget"};
+          "small differences will be inconclusive: stop other work on this box, or give run a "
+          "larger --budget"};
 }
 
 Finding review_stamps(double stamp_us, double call_us) {

@@ -28,6 +28,8 @@ std::optional<Ranking> rank_sizes(const std::vector<Summary>& series) {
   for (const Summary* summary : measured) {
     ranking.ideal_speedup =
         std::fmax(ranking.ideal_speedup, (*summary)[&Figures::ideal_speedup].median);
+    // Noise can put a measured speed-up above the bound.
+    ranking.ideal_speedup = std::fmax(ranking.ideal_speedup, (*summary)[&Figures::speedup].median);
     if (summary != ranking.best && judge(paired_ratio(*summary, *ranking.best)) != Verdict::above) {
       ranking.as_good.push_back(summary->item.size);
     }

@@ -50,6 +50,10 @@ struct Summary {
 
   Estimate operator[](Figure figure) const { return estimate(rounds, figure); }
   bool has(Flag flag) const;
+  /// Compute and a collective ran, but never at the same time.
+  bool missed_each_other() const {
+    return item.has_collective() && (*this)[&Figures::coverage].median == 0;
+  }
   /// The ratio's verdict, or `inconclusive` where a flag says that it measures something else.
   Verdict verdict(Figure ratio) const;
   double algbw_gb_per_s(double comm_us) const { return bytes_sent / comm_us / 1000; }

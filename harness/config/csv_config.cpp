@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/config/config_file.hpp"
+#include "harness/config/settings.hpp"
 #include "harness/core/axes.hpp"
 #include "harness/core/csv.hpp"
 
@@ -56,6 +57,12 @@ std::vector<std::string> column_names(const std::string& file_name, const CsvRow
     const std::string name = normal_spelling(cell);
     const bool is_read = !name.empty() && !is_comment(name);
     if (is_read && std::ranges::count(valid, name) == 0) {
+      if (std::ranges::count(options(), name, &Option::name) > 0) {
+        throw InputError(
+            fmt::format("{}{} holds for the whole run; pass --{} instead", where, name, name));
+      }
+      if (name.find(':') != std::string::npos)
+        throw InputError(where + "this case needs a header above it, like compute,size");
       throw InputError(where + unknown_word("column", cell, valid));
     }
     if (is_read && std::ranges::count(columns, name) > 0) {

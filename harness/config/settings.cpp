@@ -1,5 +1,7 @@
 #include "harness/config/settings.hpp"
 
+#include "harness/core/wire.hpp"
+
 namespace overlap {
 namespace {
 
@@ -27,6 +29,7 @@ const std::vector<Option>& options() {
        [](Settings& to, Text text) {
          if (text.empty()) throw InputError("the folder's name is empty");
          to.output = text;
+         if (!survives_wire(to.output)) throw InputError("the name is not UTF-8 text");
        }},
       {"format", "", "NAME", "table (default), csv, json or markdown",
        [](Settings& to, Text text) { to.format = parse_name<Format>(text); }},

@@ -35,6 +35,8 @@ std::string json_text(const Json& value) {
   return value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
+bool survives_wire(const std::string& text) { return Json::parse(json_text(text)) == text; }
+
 std::string to_wire(const Plan& plan) { return json_text(plan); }
 Plan plan_from_wire(const std::string& text) { return Json::parse(text).get<Plan>(); }
 

@@ -27,7 +27,9 @@ void Executor::set_up(const Case& item) {
   }
   if (item.has_collective()) {
     if (bench_.group.size() == 1) {
-      throw Unsupported("a one-rank collective launches no kernel; it needs 2 or more ranks");
+      throw Unsupported(
+          "a one-rank collective launches no kernel; use 2 or more ranks, or --collective none "
+          "with a --load");
     }
     bench_.backend.require_collective(item);
   }

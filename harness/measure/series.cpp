@@ -90,7 +90,11 @@ class SeriesRun {
 
     work.loaded = item.has_load();
     work.load_lanes = executor_.load_lanes();
-    if (work.load_lanes == 0) return;
+    if (work.load_lanes == 0) {
+      if (!item.has_collective() && trials_.size() > 1)
+        result.notes.emplace_back("size had no effect: there is no collective");
+      return;
+    }
     work.pulse_bytes = std::clamp(item.size, kLeastPulseBytes, kMostPulseBytes);
     if (work.pulse_bytes != item.size && !item.has_collective()) {
       result.notes.push_back(fmt::format("size had no effect: a load's pulses are from {} to {}",

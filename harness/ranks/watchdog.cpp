@@ -54,8 +54,7 @@ void Watchdog::watch(const Alarm& alarm) {
   const std::string report =
       fmt::format("timed out after {} s while {}{}. If the step is only slow, raise --timeout",
                   timeout_.count(), phase_, where);
-  lock.unlock();
-  alarm(report);
+  alarm(report);  // with the lock held, so that a rank that was only slow goes no further
 }
 
 }  // namespace overlap

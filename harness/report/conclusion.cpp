@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "harness/analysis/ranking.hpp"
 
 namespace overlap {
@@ -37,11 +39,23 @@ std::string whether_overlap_pays(const Summary& best) {
       return fmt::format("Overlap does not pay, and ties with serial: {}.", figures);
     default: break;
   }
-  return fmt::format("Whether overlap pays is inconclusive: {}; more rounds would narrow this.",
-                     figures);
+  return fmt::format(
+      "Whether overlap pays is inconclusive: {}; {}.", figures,
+      speedup.count < kLeastRounds ? "a verdict needs 10 rounds" : "more rounds would narrow this");
+}
+
+std::string harm_to_compute(const Summary& best) {
+  if (best.verdict(&Figures::compute_slowdown) != Verdict::above) return "";
+  return fmt::format("There, calls that meet a collective take {} as long{}.",
+                     times(best[&Figures::compute_slowdown]),
+                     best.has(Flag::blocked) ? ", and some stall until it ends" : "");
 }
 
 std::string perfect_gain(const Ranking& ranking) {
+  if (std::ssize(ranking.best->rounds) < kLeastRounds) {
+    return fmt::format("So few rounds only suggest that perfect overlap could gain {:.2f}x.",
+                       ranking.ideal_speedup);
+  }
   if (ranking.ideal_speedup <= 1.005) {
     return "Even perfect overlap would gain nothing at these sizes.";
   }
@@ -96,6 +110,13 @@ std::string conclusion(const std::vector<Summary>& series) {
   const Case& item = best.item;
   if (best.has(Flag::shared_gpu)) return "No conclusion: the ranks took turns on one GPU.";
 
+  const auto says_nothing = [](const Summary& each) {
+    return each.status != Status::ok || each.missed_each_other();
+  };
+  if (std::ranges::all_of(series, says_nothing)) {
+    return "No conclusion: nothing overlapped. Use smaller sizes, more calls or --release at-once.";
+  }
+
   std::vector<std::string> sentences;
   if (item.has_collective()) sentences.push_back(best_size(*ranking));
   if (item.has_load()) {
@@ -108,11 +129,14 @@ std::string conclusion(const std::vector<Summary>& series) {
   } else if (!item.has_collective()) {
     sentences.push_back(control(best));
   } else if (item.has_compute()) {
-    sentences.insert(sentences.end(), {whether_overlap_pays(best), perfect_gain(*ranking)});
+    sentences.insert(sentences.end(),
+                     {whether_overlap_pays(best), harm_to_compute(best), perfect_gain(*ranking)});
   } else {
-    sentences.push_back(fmt::format("Alone, {} in messages of {} takes {}.",
-                                    format_bytes(item.total), format_bytes(item.size),
-                                    format_time(best[&Figures::comm_us].median)));
+    sentences.push_back(
+        fmt::format("Alone, {} in messages of {} takes {}; with nothing beside it, its slowdown is "
+                    "an A/A control.",
+                    format_bytes(item.total), format_bytes(item.size),
+                    format_time(best[&Figures::comm_us].median)));
   }
   if (best.has(Flag::launch_bound))
     sentences.emplace_back("These times include the host's delay in launching.");

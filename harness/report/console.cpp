@@ -46,6 +46,8 @@ void print_result(std::string_view text) {
 
 void print_notice(std::string_view text) { to_stderr(fmt::format("overlap-bench: {}\n", text)); }
 
+void erase_progress_line() { to_stderr(kEraseLine); }
+
 ProgressLine::ProgressLine(std::size_t done_before, std::size_t total, bool live)
     : done_before_(done_before), done_(done_before), total_(total), live_(live) {}
 

@@ -17,6 +17,9 @@ void print_result(std::string_view text);
 /// A line on standard error, in one write, so that the lines of several ranks do not mix.
 void print_notice(std::string_view text);
 
+/// Removes a progress line that a worker left on the terminal.
+void erase_progress_line();
+
 /// Progress on standard error: one line that rewrites itself on a terminal, plain lines elsewhere.
 class ProgressLine {
  public:

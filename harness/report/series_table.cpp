@@ -115,6 +115,11 @@ std::vector<std::string> series_remarks(const std::vector<Summary>& series) {
   }
   add_by_size(remarks, series, [](const Summary& summary) {
     std::vector<std::string> lines = summary.notes;
+    if (summary.missed_each_other()) {
+      lines.emplace_back(summary.item.release == Release::paced
+                             ? "nothing overlapped: every message waited for the last call"
+                             : "nothing overlapped");
+    }
     if (summary.status != Status::ok)
       lines.insert(lines.begin(), name_of(summary.status) + ": " + summary.reason);
     return lines;

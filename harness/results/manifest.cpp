@@ -119,7 +119,10 @@ std::string why_not_resumable(const Manifest& saved, const Manifest& now) {
   if (saved.backend != now.backend) return fmt::format("the {} back end", name_of(saved.backend));
   if (saved.machine.size() != now.machine.size()) return counted(saved.machine.size(), "rank");
   if (saved.cases != now.cases) return "other cases";
-  if (saved.method != now.method) return "other rounds, precision, budget, check or seed";
+  const Json method = saved.method;
+  for (const auto& [key, value] : method.items()) {
+    if (Json(now.method).at(key) != value) return fmt::format("another {} ({})", key, value.dump());
+  }
   for (std::size_t rank = 0; rank < saved.machine.size(); ++rank) {
     std::string difference = rank_difference(saved.machine[rank], now.machine[rank]);
     if (!difference.empty()) return difference;

@@ -4,7 +4,7 @@
 build_packages=(g++ cmake ninja-build libbenchmark-dev libcli11-dev libdnnl-dev
   libeigen3-dev libfccp-dev libfmt-dev libhwloc-dev libopenmpi-dev libtomlplusplus-dev
   libjs-vega nlohmann-json3-dev openmpi-bin)
-test_packages=(libgtest-dev libgmock-dev libbenchmark-tools python3-pytest python3-scipy)
+test_packages=(libgtest-dev libgmock-dev libbenchmark-tools python3-pytest python3-scipy python3-yaml)
 
 say() { echo "$(basename "$0"): $*" >&2; }
 

@@ -33,6 +33,7 @@ def test_full_shapes(config, ranks):
     assert_all_measured(result, ranks)
     assert set(column(result, "check")) == {"off"}
     assert json.loads(Path("out/manifest.json").read_text())["simulated"] is True
+    assert json.loads(Path("out/manifest.json").read_text())["transports"] == ["P2P"]
 
 
 @pytest.mark.parametrize("name", ["quick.toml", "contention.toml"])

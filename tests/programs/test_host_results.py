@@ -25,7 +25,14 @@ def test_the_folder_agrees_with_itself():
     result = host(SWEEP, "--rounds 11 -o deep/out", env=secrets)
     folder = Path("deep/out")
     files = {path.name: path.read_text() for path in folder.iterdir()}
-    assert sorted(files) == ["benchmark.json", "manifest.json", "samples.csv", "summary.csv"]
+    assert sorted(files) == [
+        "benchmark.json",
+        "manifest.json",
+        "report.html",
+        "samples.csv",
+        "summary.csv",
+        "timelines.csv",
+    ]
     assert files["summary.csv"] == result.stdout
     assert not any("hush" in text for text in files.values())
     manifest = json.loads(files["manifest.json"])
@@ -96,7 +103,7 @@ def test_resume_measures_only_what_is_missing():
     [
         ("front", signal.SIGINT, "ended by signal 2"),
         ("front", signal.SIGTERM, "ended by signal 15"),
-        ("rank", signal.SIGKILL, "cases are saved"),
+        ("rank", signal.SIGKILL, "results are in out"),
     ],
 )
 def test_an_ended_run_keeps_its_finished_cases(victim, how, message):
@@ -114,5 +121,5 @@ def test_an_ended_run_keeps_its_finished_cases(victim, how, message):
             run.kill()
     assert run.returncode == 3
     assert message in errors
-    assert "1 of 2 cases are saved" in errors
+    assert "cases saved: 1 of 2" in errors
     assert "--resume" in errors

@@ -66,6 +66,7 @@ TEST(Flags, ImpossibleCasesAreRefused) {
       {"-b 1M", "needs both"},
       {"--size 4..1G --total 1..64G --calls 1,2,3,4,5,6,7,8,9,10", "more than 10000 cases"},
       {"--sise 1M", "did you mean '--size'"},
+      {"-o n\xff", "not UTF-8"},
       {"--rounds 0", "--rounds: '0'"},
       {"--resume", "add -o DIR"}};
   for (const auto& mistake : mistakes) {

@@ -36,7 +36,8 @@ TEST(CsvConfig, ErrorsGiveFileLineColumnAndSpelling) {
       {"compute,size\nnone,1M,2M", "a.csv:2: '2M' is in column 3, which has no name"},
       {"compute,size\n\"none,1M", "a.csv:2: a quote is not closed"},
       {"size,size\n1M,2M", "given twice"},
-      {"gemm:8x8x8:fp32,1M\ncompute,size\nnone,1M", "a.csv:1: unknown column 'gemm:8x8x8:fp32'"},
+      {"gemm:8x8x8:fp32,1M\ncompute,size\nnone,1M", "a.csv:1: this case needs a header"},
+      {"size,rounds\n1M,3", "pass --rounds instead"},
       {"compute,size\n", "holds no case"},
       {"", "holds no case"}};
   for (const auto& mistake : mistakes) {

@@ -14,6 +14,7 @@ Summary at(Bytes size, double overlap_us, std::size_t rounds = 10) {
 TEST(Conclusion, GivesBestSizeVerdictAndBound) {
   EXPECT_EQ(conclusion({at(kKiB, 150), at(kMiB, 112)}),
             "Best size: 1M. Overlap pays: speed-up 1.25x (1.25-1.25) over serial at 1M. "
+            "There, calls that meet a collective take 1.50x (1.50-1.50) as long. "
             "Perfect overlap could gain at most 1.40x.");
 }
 
@@ -23,6 +24,18 @@ TEST(Conclusion, ClaimsNoMoreThanWasShown) {
   EXPECT_THAT(conclusion({at(kKiB, 113), at(kMiB, 112)}), HasSubstr("No size is measurably best"));
   EXPECT_THAT(conclusion({at(kKiB, 150, 3), at(kMiB, 112, 3)}),
               AllOf(HasSubstr("inconclusive"), Not(HasSubstr("Best size"))));
+}
+
+TEST(Conclusion, NeverBoundsTheGainBelowWhatWasMeasured) {
+  EXPECT_THAT(conclusion({at(kMiB, 70)}), HasSubstr("at most 2.00x"));
+}
+
+TEST(Conclusion, IsWithheldWhenNothingOverlapped) {
+  Summary serial = at(16 * kMiB, 140);
+  for (Figures& round : serial.rounds) round.coverage = 0;
+  EXPECT_THAT(conclusion({serial}), HasSubstr("nothing overlapped. Use smaller sizes"));
+  EXPECT_THAT(sweep_report({at(kMiB, 112), serial}, kTwoHostRanks, {}, Format::table),
+              AllOf(HasSubstr("waited for the last call (at 16M)"), HasSubstr("Best size: 1M")));
 }
 
 TEST(Conclusion, DoesNotJudgeOverlapAgainstAnUnloadedSerialArm) {

@@ -90,7 +90,7 @@ TEST_F(Folder, OfFormatOneOpensWhole) {
   ASSERT_EQ(resuming(), "(accepted)");
   const auto saved = parse_csv("saved", read_text_file(sample / kSummaryFile, kGiB), ',');
   const auto rebuilt = parse_csv("rebuilt", text_of(kSummaryFile), ',');
-  ASSERT_EQ(saved.size(), 5U);
+  ASSERT_EQ(saved.size(), 9U);
   ASSERT_EQ(rebuilt.size(), saved.size());
   for (std::size_t row = 0; row < saved.size(); ++row) {
     std::map<std::string, std::string> cells;

@@ -69,6 +69,11 @@ function ratioChart(lines, column, text) {
   const points = pointsOf(lines, column);
   if (points.length === 0) return null;
   const sizes = [...new Set(points.map((point) => point.size))].sort((one, other) => one - other);
+  const least = Math.min(0.95, ...points.map((point) => point.lo));
+  const most = Math.max(1.05, ...points.map((point) => point.hi));
+  // Or one wide interval would flatten every line.
+  const logarithmic = most > 12 * least;
+  const logTicks = [-3, -2, -1, 0, 1, 2, 3, 4].flatMap((power) => [10 ** power, 3 * 10 ** power]);
   const labels = lines.map((line) => line.label);
   /** @type {(name: string, range: unknown[]) => object} */
   const byLine = (name, range) => ({ name, type: "ordinal", domain: labels, range });
@@ -85,15 +90,16 @@ function ratioChart(lines, column, text) {
     data: [{ name: "points", values: points }],
     scales: [
       { name: "x", type: "log", range: "width", domain: [sizes[0] / 1.3, sizes[sizes.length - 1] * 1.3] },
-      { name: "y", range: "height", zero: false, nice: true, domain: [
-        Math.min(0.95, ...points.map((point) => point.lo)), Math.max(1.05, ...points.map((point) => point.hi))] },
+      { name: "y", type: logarithmic ? "log" : "linear", range: "height", zero: false, nice: !logarithmic,
+        domain: [least, most] },
       { name: "sizeLabel", type: "ordinal", domain: sizes, range: sizes.map(formatBytes) },
       byLine("colour", COLOURS), byLine("shape", SHAPES), byLine("dash", DASHES),
     ],
     axes: [
       { orient: "bottom", scale: "x", values: sizes, title: "message size (bytes)", labelOverlap: true,
         encode: { labels: { update: { text: scaled("sizeLabel", "value") } } } },
-      { orient: "left", scale: "y", grid: true, tickCount: 6, title: "ratio: median and 95% interval" },
+      { orient: "left", scale: "y", grid: true, title: `median and 95% interval${logarithmic ? ", log scale" : ""}`,
+        ...(logarithmic ? { values: logTicks, format: "~f" } : { tickCount: 6 }) },
     ],
     legends: [{ fill: "colour", shape: "shape", orient: "bottom", direction: "vertical", symbolStrokeWidth: 0 }],
     marks: [

@@ -43,13 +43,14 @@ function addConclusions() {
 
 /** @param {Element} parent @param {Line[]} lines */
 function addChartsOf(parent, lines) {
-  const { compute, collective } = lines[0].series.cases[0];
+  const { compute, collective, load } = lines[0].series.cases[0];
   for (let first = 0; first < lines.length; first += MOST_LINES) {
     const some = lines.slice(first, first + MOST_LINES);
     const charts = add(parent, "div", "", "charts");
     addChart(charts, ratioChart(some, "compute_slowdown", "Compute slowdown (1 is unharmed)"));
     if (compute !== "none" && collective !== "none") {
-      addChart(charts, ratioChart(some, "speedup", "Speed-up over serial (above 1, overlap pays)"));
+      const meaning = load === "none" ? "above 1, overlap pays" : "which runs without the load";
+      addChart(charts, ratioChart(some, "speedup", `Speed-up over serial (${meaning})`));
     }
     addChart(charts, ratioChart(some, "comm_slowdown", "Collective slowdown (1 is unharmed)"));
     if (first + MOST_LINES >= lines.length) addChart(charts, heatMap(lines));
@@ -119,15 +120,18 @@ function addTable() {
   /** @type {Row[]} */
   const rows = allLines.flatMap(({ run, series }) => series.cases.map((row) => ({
     ...row,
-    series: named(run, series.heading),
+    run: runs.length > 1 ? run.name : "",
+    kernel: series.kernel,
+    setting: allLines.every((line) => line.series.setting === series.setting) ? "" : series.setting,
     remark: row.status === "ok" ? row.flags : `${row.status}: ${row.reason}`,
   })));
   /** @type {Column[]} */
   const everyColumn = [
-    { name: "series", key: "series" },
+    { name: "kernel", key: "kernel" },
     { name: "size", key: "size_bytes", number: true, show: (row) => formatBytes(row.size_bytes) },
+    { name: "run", key: "run" }, { name: "setting", key: "setting" },
     timeColumn("comm", "comm_us"), timeColumn("serial", "serial_us"), timeColumn("overlap", "overlap_us"),
-    timeColumn("compute lost", "compute_lost_us"),
+    timeColumn("lost", "compute_lost_us"),
     ratioColumn("compute slowdown", "compute_slowdown"), ratioColumn("comm slowdown", "comm_slowdown"),
     ratioColumn("speed-up", "speedup"),
     { name: "load", key: "load_achieved", number: true, show: (row) => `${row.load_achieved.toFixed(1)} ${row.load_unit}` },

@@ -1,0 +1,89 @@
+"""report.html, opened in a real browser with no network."""
+
+import html
+import json
+import math
+import re
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from saved_runs import HOSTILE, SAMPLE, hostile_manifest, saved_run
+
+from harness import bench, execute, rows
+
+
+def open_page(page):
+    browser = shutil.which("chromium") or shutil.which("google-chrome")
+    if browser is None or '"vega-view":' not in page.read_text():
+        pytest.skip("Chromium is not installed, or this build has no Vega")
+    probe = (Path(__file__).parent / "page_probe.js").read_text()
+    probed = Path("probed.html").resolve()
+    probed.write_text(page.read_text().replace("</body>", f"<script>{probe}</script></body>"))
+    flags = """--headless --no-sandbox --disable-gpu --enable-logging=stderr --user-data-dir=profile
+        --disable-background-networking --disable-component-update --virtual-time-budget=5000"""
+    offline = "--host-resolver-rules=MAP * ~NOTFOUND"
+    result = execute(browser, *flags.split(), offline, "--dump-dom", probed.as_uri())
+    assert "CONSOLE" not in result.stderr, result.stderr
+    return json.loads(html.unescape(re.search("<pre>(.*)</pre>", result.stdout, re.DOTALL)[1]))
+
+
+def recorded(description):
+    """The value in summary.csv that a point or cell says it shows."""
+    figure, kernel, kibibytes = re.match(r"(\w+) of (\S+) x \d+ at (\d+)K", description).groups()
+    (case,) = (
+        case
+        for case in rows(SAMPLE / "summary.csv")
+        if (case["compute"], case["size_bytes"], case["status"])
+        == (kernel, str(int(kibibytes) * 1024), "ok")
+    )
+    return float(case[figure])
+
+
+def test_the_page_plots_what_the_summary_holds():
+    saved_run("run")
+    assert bench("report run --format csv").stdout == (SAMPLE / "summary.csv").read_text()
+    seen = open_page(Path("run/report.html"))
+
+    assert (
+        seen["text"].index("host back end")
+        < seen["text"].index("Conclusions")
+        < seen["text"].index("Against message size")
+    )
+    *ratios, heat_map, timeline = seen["charts"]
+    assert [len(chart["points"]) for chart in ratios] == [4, 4, 4]
+    for chart in ratios:
+        scale = math.log if chart["log"] else float
+        (low, low_y), *_, (high, high_y) = (tick for tick in chart["ticks"] if tick[0] is not None)
+        pixels = (high_y - low_y) / (scale(high) - scale(low))
+        for description, y in chart["points"]:
+            assert y == pytest.approx(
+                low_y + (scale(recorded(description)) - scale(low)) * pixels, abs=2
+            )
+    assert len(heat_map["cells"]) == 4
+    for description, text in heat_map["cells"]:
+        assert float(text) == pytest.approx(recorded(description), abs=0.0051)
+    lanes = rows(SAMPLE / "timelines.csv")
+    launches = [len(lane["end_us"].split()) for lane in lanes[:4]]  # the first series' two sizes
+    assert timeline["bars"] in (sum(launches[:2]), sum(launches[2:]))
+    assert seen["rising"] == ["4K"] * 4 + ["16K"] * 4 == seen["falling"][::-1]
+    assert "host back end" in "".join(ElementTree.fromstring(seen["saved"]).itertext())
+
+
+def test_folders_overlay_and_names_stay_text():
+    saved_run("base")
+    other = saved_run('=<img src=x onerror=alert(1)>|"y"', manifest=hostile_manifest)
+    assert len(rows(bench("report base", other, "--format csv"))) == 16
+    seen = open_page(Path("report.html"))
+    assert len(seen["charts"][0]["points"]) == 8
+    assert seen["text"].count(HOSTILE) >= 4
+    assert str(other) in "".join(ElementTree.fromstring(seen["saved"]).itertext())
+
+
+def test_the_page_loads_nothing_and_says_when_a_run_is_unfinished():
+    saved_run("run", cases=lambda summary: summary.pop())
+    assert "it has 7 of 8 cases" in bench("report run -o page.html").stdout
+    assert not re.search(
+        r"<(script|img|link)[^>]* (src|href)=\"(?!data:)", Path("page.html").read_text()
+    )
