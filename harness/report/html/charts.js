@@ -143,7 +143,8 @@ function heatMap(lines) {
     marks: [
       { type: "rect", from, aria: false, encode: { enter: {
         x: { scale: "x", field: "sizeLabel" }, width: { scale: "x", band: 1 },
-        y: { scale: "y", field: "line" }, height: { scale: "y", band: 1 }, fill: { scale: "heat", field: "value" } } } },
+        y: { scale: "y", field: "line" }, height: { scale: "y", band: 1 },
+        fill: { scale: "heat", field: "value" } } } },
       { type: "text", from, encode: { enter: {
         x: { scale: "x", field: "sizeLabel", band: 0.5 }, y: { scale: "y", field: "line", band: 0.5 },
         align: { value: "center" }, baseline: { value: "middle" }, fontSize: { value: 12 },

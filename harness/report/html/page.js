@@ -57,7 +57,10 @@ function addChartsOf(parent, lines) {
   }
 }
 
-/** Series that differ only in their kernel or their run share charts. @param {Line[]} measured */
+/**
+ * Series that differ only in their kernel or their run share charts.
+ * @param {Line[]} measured
+ */
 function addSweeps(measured) {
   add(main, "h2", "Against message size");
   const settings = [...new Set(measured.map((line) => line.series.setting))];
@@ -134,7 +137,8 @@ function addTable() {
     timeColumn("lost", "compute_lost_us"),
     ratioColumn("compute slowdown", "compute_slowdown"), ratioColumn("comm slowdown", "comm_slowdown"),
     ratioColumn("speed-up", "speedup"),
-    { name: "load", key: "load_achieved", number: true, show: (row) => `${row.load_achieved.toFixed(1)} ${row.load_unit}` },
+    { name: "load", key: "load_achieved", number: true,
+      show: (row) => `${row.load_achieved.toFixed(1)} ${row.load_unit}` },
     { name: "flags", key: "remark" },
   ];
   const columns = everyColumn.filter(({ key }) => rows.some((row) => row[key] !== null && row[key] !== ""));
