@@ -57,7 +57,9 @@ int run_pilot(const Bench& bench, Executor& executor, const std::vector<Message>
     compute_us = arm_us(bench.group, executor, compute);
   }
   const double comm_us = whole.empty() ? 0 : arm_us(bench.group, executor, {.messages = whole});
-  return auto_calls(compute_us / compute.calls, comm_us, least_us);
+  // A few calls run slower than many, while the caches fill, so a first answer comes out short.
+  compute.calls = auto_calls(compute_us / compute.calls, comm_us, least_us);
+  return auto_calls(arm_us(bench.group, executor, compute) / compute.calls, comm_us, least_us);
 }
 
 bool fit_pulses(const Group& group, Executor& executor, Work& work) {
