@@ -2,18 +2,22 @@
 function(embed_page folder output)
   find_path(VEGA_DIR vega-view.min.js PATHS /usr/share/javascript/vega NO_CMAKE_FIND_ROOT_PATH)
   set(vega "")
-  if(VEGA_DIR)
-    # Debian ships the modules but no bundle. charts.js loads these as CommonJS.
-    foreach(module canvas dataflow encode event-selector expression format functions loader parser runtime
-        scale scenegraph selection statistics time transforms util view view-transforms)
-      file(READ "${VEGA_DIR}/vega-${module}.min.js" text)
-      string(REGEX REPLACE "//# sourceMappingURL=[^\n]*" "" text "${text}")
-      string(REGEX REPLACE "^selection$" selections module ${module})
-      string(APPEND vega "\"vega-${module}\": function (exports, module, require) {\n${text}},\n")
-    endforeach()
-  else()
-    message(STATUS "Leaving out the charts of report.html: they need Vega (libjs-vega, or set VEGA_DIR)")
-  endif()
+  # Debian ships the modules but no bundle. charts.js loads these as CommonJS.
+  foreach(module canvas dataflow encode event-selector expression format functions loader parser
+      runtime scale scenegraph selections statistics time transforms util view view-transforms)
+    set(path "${VEGA_DIR}/vega-${module}.min.js")
+    if(NOT EXISTS "${path}")
+      string(REPLACE "vega-selections." "vega-selection." path "${path}")  # its name in 5.22
+    endif()
+    if(NOT EXISTS "${path}")
+      message(STATUS "Leaving out the charts of report.html: they need Vega (libjs-vega, or set VEGA_DIR)")
+      set(vega "")
+      break()
+    endif()
+    file(READ "${path}" text)
+    string(REGEX REPLACE "//# sourceMappingURL=[^\n]*" "" text "${text}")
+    string(APPEND vega "\"vega-${module}\": function (exports, module, require) {\n${text}},\n")
+  endforeach()
 
   foreach(file page.html page.css charts.js page.js)
     string(REPLACE "." "_" name ${file})
