@@ -10,7 +10,7 @@ namespace overlap {
 namespace {
 
 std::filesystem::path page_path(const Invocation& invocation) {
-  const std::filesystem::path chosen = invocation.settings.output;
+  std::filesystem::path chosen = invocation.settings.output;
   if (chosen.empty()) {
     return invocation.folders.size() == 1
                ? invocation.folders.front() / std::filesystem::path(kReportFile)

@@ -20,6 +20,7 @@ Figures figures_of(const Round& round) {
   const double serial = figures.serial_us = largest(&Sample::serial_us);
   const double overlap = figures.overlap_us = largest(&Sample::overlap_us);
   figures.compute_lost_us = largest(&Sample::overlap_compute_us) - compute;
+  figures.lane_slowdown = largest(&Sample::overlap_compute_us) / compute;
   figures.coverage = average(&Sample::coverage);
   figures.compute_slowdown =
       average([](const Sample& s) { return s.met_call_us / s.solo_call_us; });

@@ -19,6 +19,7 @@ struct Figures {
   double speedup = kNone;
   double ideal_speedup = kNone;
   double stamp_ratio = kNone;
+  double lane_slowdown = kNone;  // of all the calls together, with no stamps between them
   double load_achieved = kNone;
   double call_us = kNone;
   double message_us = kNone;

@@ -66,17 +66,25 @@ double covered_share(const Intervals& launches, const Intervals& rivals) {
   return all > 0 ? covered / all : kNone;
 }
 
-/// A call that merely shares the machine makes progress while a collective is in flight. A blocked
-/// one makes none: its delay is nearly all of that time, and most of one collective's length.
-bool is_blocked(const Interval& call, double solo_us, const Intervals& collectives) {
+/// A call that merely shares the machine makes progress while a collective runs. A blocked one
+/// makes none: its delay is all of that time. Where the two take turns, a collective is in flight
+/// also while it waits for the call, so those that ended during the call count for their time alone
+/// too.
+bool is_blocked(const Interval& call, double solo_us, const Intervals& collectives,
+                double collective_solo_us) {
   const double delay_us = call.length_us() - solo_us;
   double longest_us = 0;
+  double turns_us = 0;
   for (const Interval& each : touching(collectives, call)) {
     longest_us = std::max(longest_us, each.length_us());
+    if (each.end_us < call.end_us) turns_us += std::min(each.shared_with(call), collective_solo_us);
   }
-  const double beside_us = shared_us(collectives, call);
-  return delay_us >= 0.5 * std::max(solo_us, longest_us) && delay_us >= 0.8 * beside_us &&
-         delay_us <= 1.25 * beside_us;
+  const auto explains = [&](double held_us, double one_us) {
+    return delay_us >= 0.5 * std::max(solo_us, one_us) && delay_us >= 0.8 * held_us &&
+           delay_us <= 1.25 * held_us;
+  };
+  return explains(shared_us(collectives, call), longest_us) ||
+         explains(turns_us, collective_solo_us);
 }
 
 }  // namespace
@@ -106,10 +114,12 @@ Sample reduce_round(const RoundRuns& runs, const std::vector<Message>& messages)
     // Two lanes of pulses are not in order, but they are copies, which hold no SMs.
     const bool one_train = std::ranges::is_sorted(overlap.pulses, {}, &Interval::end_us) &&
                            std::ranges::is_sorted(overlap.pulses, {}, &Interval::begin_us);
+    const double message_us = mean(lengths(runs.comm.stamped.messages));
+    const double pulse_us = percentile(lengths(overlap.pulses), 0);  // the last ones run alone
     sample.blocked_calls =
         static_cast<double>(std::ranges::count_if(met, [&](const Interval& call) {
-          return is_blocked(call, sample.solo_call_us, overlap.messages) ||
-                 (one_train && is_blocked(call, sample.solo_call_us, overlap.pulses));
+          return is_blocked(call, sample.solo_call_us, overlap.messages, message_us) ||
+                 (one_train && is_blocked(call, sample.solo_call_us, overlap.pulses, pulse_us));
         }));
   }
 

@@ -138,6 +138,13 @@ std::string conclusion(const std::vector<Summary>& series) {
                     format_bytes(item.total), format_bytes(item.size),
                     format_time(best[&Figures::comm_us].median)));
   }
+  // On an H100, PCIe copies slow the stamps themselves, which doubles the apparent harm.
+  if (best.has(Flag::stamps) && item.has_compute() && (item.has_load() || item.has_collective())) {
+    sentences.push_back(
+        fmt::format("Time stamps affect the slowdown: without them, all the calls together take {} "
+                    "as long at {}.",
+                    times(best[&Figures::lane_slowdown]), format_bytes(item.size)));
+  }
   if (best.has(Flag::launch_bound))
     sentences.emplace_back("These times include the host's delay in launching.");
   std::erase(sentences, "");

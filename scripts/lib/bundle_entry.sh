@@ -17,7 +17,7 @@ if [[ ${OVERLAP_BENCH_MPIEXEC:-} != "$bundle/libexec/mpirun" ]]; then
   export OVERLAP_BENCH_MPIEXEC=$bundle/libexec/mpirun
   export OPAL_PREFIX=$bundle/mpi OPAL_SYSCONFDIR=$bundle/mpi OPAL_PKGDATADIR=$bundle/mpi/share
   export OMPI_MCA_mca_base_component_path=$bundle/mpi/openmpi
-  export PMIX_MCA_mca_base_component_path=$bundle/mpi/pmix
+  export PMIX_PKGLIBDIR=$bundle/mpi/pmix  # or it would load the plug-ins of the box's own PMIx
   export OMPI_MCA_plm_rsh_agent=${OMPI_MCA_plm_rsh_agent:-false}
   export HWLOC_PLUGINS_PATH=$bundle/mpi/no-plugins
 fi

@@ -29,6 +29,8 @@ tally() {
   ((measured > 0))
 }
 
+least_and_median() { sort -g | awk '{ all[NR] = $1 } END { print all[1], all[int((NR + 1) / 2)] }'; }
+
 commas() { (IFS=, && echo "$*"); }
 
 count_gpus() {
@@ -54,22 +56,21 @@ check_kernels() {
   sweep kernels -g 1 --compute "$(commas "${kernels[@]}")" --collective none --calls 4 --rounds 1 && tally kernels
 }
 
+# The fastest round of each, since they must be compared at one clock: within 100 ms, a large GEMM
+# slows by a sixth, in either program. The ratio of the medians stands beside it.
 check_solo() {
-  local kernel calls=16 pass ours bare
+  local kernel calls=16 name
   echo "the harness's solo time over a bare library loop's (target: within 2%)"
   for kernel in bn-bwd:64x256x56x56:{nhwc,nchw}:fp16 bn-bwd:192x4x112x112:nhwc:fp16:relu gemm:4096x4096x4096:fp16; do
-    # In turns, since a GPU's clock drifts as it warms.
-    for pass in 1 2 3; do
-      local name=solo-${kernel//:/-}-$pass
-      sweep "$name" -g 1 --compute "$kernel" --collective none --calls "$calls" --rounds 10 --check off || return
-      in_time overlap-bench-bare-cuda "$kernel" "$calls" --benchmark_repetitions=50 --benchmark_format=json >"$name/bare.json" || return
-      ours=$(column "$name" compute_us)
-      bare=$(awk '/"aggregate_name": "median"/ { found = 1 } found && /"real_time"/ { print $2 + 0; exit }' "$name/bare.json")
-      [[ -n $ours && -n $bare ]] || return
-      awk -v ours="$ours" -v bare="$bare" -v calls="$calls" 'BEGIN { print ours / bare, ours / calls, bare / calls }' >>"solo-${kernel//:/-}.txt"
-    done
-    sort -n "solo-${kernel//:/-}.txt" | awk -v kernel="$kernel" 'NR == 2 {
-      printf "%-38s %.3f (%.1f / %.1f us a call)%s\n", kernel, $1, $2, $3, ($1 < 0.98 || $1 > 1.02) ? "  misses the target" : "" }'
+    name=solo-${kernel//:/-}
+    sweep "$name" -g 1 --compute "$kernel" --collective none --calls "$calls" --rounds 20 --check off || return
+    in_time overlap-bench-bare-cuda "$kernel" "$calls" --benchmark_repetitions=100 --benchmark_format=json >"$name/bare.json" || return
+    {
+      awk -F, 'NR > 1 { print $4 }' "$name/samples.csv" | least_and_median
+      awk '/"run_type"/ { timed = /iteration/ } timed && /"real_time"/ { print $2 + 0 }' "$name/bare.json" | least_and_median
+    } | xargs | awk -v kernel="$kernel" -v calls="$calls" 'NF != 4 { exit 1 } { ratio = $1 / $3
+      printf "%-38s %.3f (%.1f / %.1f us a call), medians %.3f%s\n", kernel, ratio, $1 / calls, $3 / calls, $2 / $4,
+        (ratio < 0.98 || ratio > 1.02) ? "  misses the target" : "" }' || return
   done
 }
 

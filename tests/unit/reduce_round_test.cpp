@@ -95,6 +95,14 @@ TEST(ReduceRound, LeavesOutAShortLastMessage) {
   EXPECT_EQ(sample.met_message_us, 12);
 }
 
+TEST(ReduceRound, SeesAStallWhereCallsAndPulsesTakeTurns) {
+  // As on an H100: each pulse of 20 waits out a call of 10, and each call a pulse.
+  const Intervals pulses = {{0, 30}, {30, 60}, {60, 90}, {90, 110}};
+  const RoundRuns turns{
+      arm(kFourCalls, {}), {}, {}, arm({{0, 10}, {10, 40}, {40, 70}}, {}, pulses)};
+  EXPECT_EQ(reduce_round(turns, {}).blocked_calls, 2);
+}
+
 TEST(ReduceRound, TellsAStallFromSharing) {
   const auto blocked = [](const Intervals& calls) {
     return reduce_round(with_overlap(arm(calls, {{10, 60}, {100, 108}})), kTwoMessages)

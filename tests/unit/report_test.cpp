@@ -30,6 +30,13 @@ TEST(Conclusion, NeverBoundsTheGainBelowWhatWasMeasured) {
   EXPECT_THAT(conclusion({at(kMiB, 70)}), HasSubstr("at most 2.00x"));
 }
 
+TEST(Conclusion, GivesTheUnstampedSlowdownWhereStampsMatter) {
+  Summary sensitive = at(kMiB, 112);
+  sensitive.flags = {Flag::stamps};
+  EXPECT_THAT(conclusion({sensitive}),
+              HasSubstr("without them, all the calls together take 1.05x"));
+}
+
 TEST(Conclusion, IsWithheldWhenNothingOverlapped) {
   Summary serial = at(16 * kMiB, 140);
   for (Figures& round : serial.rounds) round.coverage = 0;
