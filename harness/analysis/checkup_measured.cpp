@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "harness/analysis/checkup.hpp"
-#include "harness/core/messages.hpp"
 
 namespace overlap {
 namespace {
@@ -36,8 +35,7 @@ Finding review_transport(const std::vector<std::string>& transports, const Machi
 
 Finding review_all_reduce(const Summary& summary, int ranks) {
   if (summary.status != Status::ok) return not_measured("all-reduce", summary);
-  const double busbw = summary.algbw_gb_per_s(summary[&Figures::comm_us].median) *
-                       bus_factor(summary.item.collective, ranks);
+  const double busbw = summary.busbw_gb_per_s(summary[&Figures::comm_us].median, ranks);
   return {"all-reduce", Level::ok,
           fmt::format("every sum is exact; bus bandwidth {:.1f} GB/s at {}", busbw,
                       format_bytes(summary.item.size))};

@@ -65,6 +65,10 @@ RunFacts facts_of(const Machine& machine, BackendKind backend, bool checked) {
 
 bool Summary::has(Flag flag) const { return std::ranges::count(flags, flag) > 0; }
 
+double Summary::busbw_gb_per_s(double comm_us, int ranks) const {
+  return algbw_gb_per_s(comm_us) * bus_factor(item.collective, ranks);
+}
+
 Verdict Summary::verdict(Figure ratio) const {
   const Verdict found = judge((*this)[ratio]);
   // A late launch looks like a slow one. The speed-up is what a host this fast would get.

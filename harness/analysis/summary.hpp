@@ -57,6 +57,7 @@ struct Summary {
   /// The ratio's verdict, or `inconclusive` where a flag says that it measures something else.
   Verdict verdict(Figure ratio) const;
   double algbw_gb_per_s(double comm_us) const { return bytes_sent / comm_us / 1000; }
+  double busbw_gb_per_s(double comm_us, int ranks) const;
 };
 
 Summary summarise(const Measurement& measurement, const RunFacts& facts);

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "harness/core/axes.hpp"
-#include "harness/core/messages.hpp"
 #include "harness/report/conclusion.hpp"
 #include "harness/report/text_table.hpp"
 
@@ -77,8 +76,7 @@ Table series_table(const std::vector<Summary>& series, const RunFacts& facts) {
   for (const Summary& summary : series) {
     if (summary.status != Status::ok) continue;
     const Case& item = summary.item;
-    const double busbw = summary.algbw_gb_per_s(summary[&Figures::comm_us].median) *
-                         bus_factor(item.collective, facts.ranks);
+    const double busbw = summary.busbw_gb_per_s(summary[&Figures::comm_us].median, facts.ranks);
     std::vector<std::string> flags;
     for (const Flag flag : summary.flags) flags.push_back(name_of(flag));
     table.rows.push_back(

@@ -8,7 +8,6 @@
 #include <sstream>
 
 #include "harness/core/axes.hpp"
-#include "harness/core/messages.hpp"
 
 namespace overlap {
 namespace {
@@ -67,7 +66,7 @@ void replay(benchmark::State& state, const Summary& summary, const Figures& roun
   }
   if (const double algbw = summary.algbw_gb_per_s(round.comm_us); applies(algbw)) {
     state.counters["algbw_gb_per_s"] = algbw;
-    state.counters["busbw_gb_per_s"] = algbw * bus_factor(summary.item.collective, ranks);
+    state.counters["busbw_gb_per_s"] = summary.busbw_gb_per_s(round.comm_us, ranks);
   }
 }
 

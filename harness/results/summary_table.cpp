@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "harness/core/axes.hpp"
-#include "harness/core/messages.hpp"
 
 namespace overlap {
 namespace {
@@ -75,9 +74,9 @@ Row summary_row(const Summary& summary, const RunFacts& facts) {
   row.number("compute_lost_us", median_of(&Figures::compute_lost_us), 3);
   row.number("coverage", median_of(&Figures::coverage), 4);
   row.number("hidden", median_of(&Figures::hidden), 4);
-  const double algbw = summary.algbw_gb_per_s(median_of(&Figures::comm_us));
-  row.number("algbw_gb_per_s", algbw, 6);
-  row.number("busbw_gb_per_s", algbw * bus_factor(summary.item.collective, facts.ranks), 6);
+  const double comm_us = median_of(&Figures::comm_us);
+  row.number("algbw_gb_per_s", summary.algbw_gb_per_s(comm_us), 6);
+  row.number("busbw_gb_per_s", summary.busbw_gb_per_s(comm_us, facts.ranks), 6);
   add_ratio(row, "compute_slowdown", summary, &Figures::compute_slowdown, "slower", "faster");
   add_ratio(row, "comm_slowdown", summary, &Figures::comm_slowdown, "slower", "faster");
   add_ratio(row, "speedup", summary, &Figures::speedup, "faster", "slower");
