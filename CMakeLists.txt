@@ -40,9 +40,12 @@ target_compile_options(overlap_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${wa
 target_link_options(overlap_options INTERFACE LINKER:--enable-new-dtags LINKER:--as-needed)
 target_link_libraries(overlap_options INTERFACE fmt::fmt Threads::Threads)
 
+include(Sanitizers)
+
 add_subdirectory(harness)
 add_subdirectory(kernels)
 add_subdirectory(bench)
+include(Install)
 
 if(OVERLAP_COVERAGE AND OVERLAP_HAS_CUDA)
   foreach(target overlap_cuda_backend overlap_cuda_kernels overlap-bench-cuda overlap-bench-bare-cuda)

@@ -11,9 +11,11 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "analysis": {"core"},
     "ranks": {"core"},
     "backend": {"core", "ranks"},
-    "measure": {"core", "analysis", "ranks", "backend"},
-    "results": {"core", "analysis"},
-    "report": {"core", "analysis", "results"},
+    "fusion": {"core", "analysis"},
+    "import": {"core", "analysis"},
+    "measure": {"core", "analysis", "fusion", "ranks", "backend"},
+    "results": {"core", "analysis", "fusion"},
+    "report": {"core", "analysis", "fusion", "import", "results"},
     "kernels": {"core", "backend"},
 }
 NVIDIA_HEADER = re.compile(r"^(cuda|cudnn|cublas|nccl|nvtx)|/cuda/")

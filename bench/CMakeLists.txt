@@ -1,5 +1,14 @@
 add_executable(overlap-bench
-  front/compare.cpp front/doctor.cpp front/main.cpp front/report.cpp front/run.cpp front/workers.cpp)
+  front/buckets.cpp
+  front/compare.cpp
+  front/doctor.cpp
+  front/main.cpp
+  front/nccl_tests.cpp
+  front/predict.cpp
+  front/report.cpp
+  front/run.cpp
+  front/trace.cpp
+  front/workers.cpp)
 target_link_libraries(overlap-bench PRIVATE overlap_front)
 
 add_library(overlap_worker worker/doctor.cpp worker/sweep.cpp worker/worker.cpp)

@@ -19,6 +19,7 @@ add_library(overlap_front
   config/expand.cpp
   config/request.cpp
   config/settings.cpp
+  config/shipped_files.cpp
   config/toml_config.cpp
   core/axes.cpp
   core/compute_spec.cpp
@@ -57,6 +58,9 @@ set_source_files_properties(ranks/launcher.cpp PROPERTIES COMPILE_DEFINITIONS
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)  # csv.h shortens file names on purpose
   set_source_files_properties(core/csv.cpp PROPERTIES COMPILE_OPTIONS -Wno-stringop-truncation)
 endif()
+
+add_subdirectory(fusion)
+add_subdirectory(import)
 
 # What both workers share.
 add_library(overlap_engine

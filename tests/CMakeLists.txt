@@ -30,7 +30,7 @@ find_program(PYTEST NAMES pytest-3 pytest NAMES_PER_DIR REQUIRED)
 function(add_program_test name label built)
   if(built)
     add_test(NAME ${label}.${name}
-      COMMAND "${PYTEST}" -q -ra -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}/programs/test_${name}.py")
+      COMMAND "${PYTEST}" -q -ra -p no:cacheprovider "${PROJECT_SOURCE_DIR}/tests/programs/test_${name}.py")
   else()
     add_test(NAME ${label}.${name} COMMAND sh -c "echo this build leaves out its back end; exit 77")
   endif()
@@ -47,6 +47,10 @@ endforeach()
 foreach(name gpu_configs gpu_answers gpu_contracts gpu_faults gpu_doctor gpu_check)
   add_program_test(${name} virtual-gpu ${OVERLAP_HAS_CUDA})
 endforeach()
+
+add_subdirectory(fusion)
+add_subdirectory(import)
+add_subdirectory(release)
 
 foreach(check doctor kernels solo loads sweep sanitizer nccl nccl-one-gpu)
   add_test(NAME gpu.${check} COMMAND sh -c "rm -f ${check}.tar.gz; exec \"$0\" \"$@\""

@@ -2,11 +2,22 @@
 
 #include "harness/config/command_line.hpp"
 
-// Each returns the exit code.
+// Each command returns the exit code.
 namespace overlap {
 
+CommandSpec buckets_spec();
+CommandSpec predict_spec();
+CommandSpec trace_spec();
+
+int buckets_command(const Invocation& invocation);
+int predict_command(const Invocation& invocation);
+int trace_command(const Invocation& invocation);
 int compare_command(const Invocation& invocation);
 int report_command(const Invocation& invocation);
+
+/// `report` and `compare`, where a path is a file: an nccl-tests log.
+int report_logs(const Invocation& invocation);
+int compare_with_log(const Invocation& invocation);
 
 /// These complete the plan, and start the workers.
 int run_command(const Invocation& invocation, Plan& plan);

@@ -7,16 +7,14 @@ namespace overlap {
 
 int compare_command(const Invocation& invocation) {
   std::vector<RecordedRun> baselines;
-  for (const std::string& folder : invocation.folders)
-    baselines.push_back(read_recorded_run(folder));
+  for (const std::string& folder : invocation.paths) baselines.push_back(read_recorded_run(folder));
   const RecordedRun now = std::move(baselines.back());
   baselines.pop_back();
 
   const Comparison comparison = compare_runs(baselines, now, invocation.gate);
   for (const std::string& warning : comparison.warnings) print_notice("warning: " + warning);
   const std::string heading =
-      now.name + " against " +
-      join({invocation.folders.begin(), invocation.folders.end() - 1}, ", ");
+      now.name + " against " + join({invocation.paths.begin(), invocation.paths.end() - 1}, ", ");
   print_result(comparison_report(comparison, invocation.gate, now.facts, heading,
                                  invocation.settings.format));
   return gate_failed(comparison, invocation.gate) ? kExitRegression : kExitDone;

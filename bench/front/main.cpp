@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <filesystem>
 #include <thread>
 
 #include "bench/front/commands.hpp"
@@ -8,13 +10,25 @@ namespace overlap {
 namespace {
 
 int dispatch(const std::vector<std::string>& arguments) {
-  const Invocation invocation = parse_command_line(arguments);
+  const Invocation invocation =
+      parse_command_line(arguments, {buckets_spec(), predict_spec(), trace_spec()});
   if (!invocation.reply.empty()) {
     print_result(invocation.reply);
     return kExitDone;
   }
-  if (invocation.command == Command::compare) return compare_command(invocation);
-  if (invocation.command == Command::report) return report_command(invocation);
+  const bool has_log = std::ranges::any_of(invocation.paths, [](const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::exists(path, ignored) && !std::filesystem::is_directory(path, ignored);
+  });
+  switch (invocation.command) {
+    case Command::buckets: return buckets_command(invocation);
+    case Command::predict: return predict_command(invocation);
+    case Command::trace: return trace_command(invocation);
+    case Command::compare:
+      return has_log ? compare_with_log(invocation) : compare_command(invocation);
+    case Command::report: return has_log ? report_logs(invocation) : report_command(invocation);
+    default: break;
+  }
   Plan plan{.command = invocation.command,
             .command_line = "overlap-bench",
             .settings = invocation.settings};

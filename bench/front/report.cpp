@@ -12,8 +12,8 @@ namespace {
 std::filesystem::path page_path(const Invocation& invocation) {
   std::filesystem::path chosen = invocation.settings.output;
   if (chosen.empty()) {
-    return invocation.folders.size() == 1
-               ? invocation.folders.front() / std::filesystem::path(kReportFile)
+    return invocation.paths.size() == 1
+               ? invocation.paths.front() / std::filesystem::path(kReportFile)
                : kReportFile;
   }
   std::error_code ignored;
@@ -29,18 +29,18 @@ std::filesystem::path page_path(const Invocation& invocation) {
 int report_command(const Invocation& invocation) {
   const std::filesystem::path page = page_path(invocation);
   const Format format = invocation.settings.format;
-  if (format == Format::json && invocation.folders.size() > 1)
+  if (format == Format::json && invocation.paths.size() > 1)
     throw InputError("--format json takes one folder");
   std::vector<ReportedRun> runs;
   std::string text;
-  for (const std::string& folder : invocation.folders) {
+  for (const std::string& folder : invocation.paths) {
     const SavedRun saved = read_saved_run(folder);
     const RunFacts facts = facts_of(saved.manifest);
     ReportedRun& run = runs.emplace_back(ReportedRun{folder, saved.manifest, {}});
     for (const Measurement& measurement : saved.finished)
       run.summaries.push_back(summarise(measurement, facts));
     std::vector<std::string> notes = notes_of(saved.manifest, run.summaries.size());
-    if (invocation.folders.size() > 1) notes.insert(notes.begin(), "From " + folder);
+    if (invocation.paths.size() > 1) notes.insert(notes.begin(), "From " + folder);
     const std::string part = sweep_report(run.summaries, facts, notes, format);
     // Several folders make one CSV table, under one header.
     text += text.empty()            ? part

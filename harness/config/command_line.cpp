@@ -76,7 +76,7 @@ void add_reading_commands(CLI::App& app, Invocation& result, Entries& settings) 
       *app.add_subcommand("compare", "Gate a CI job: is the last folder slower than the others?");
   compare.allow_extras()->footer(
       "Exit codes: 0 passed, 1 a case is slower, missing or failed, 2 bad input.");
-  compare.add_option("FOLDERS", result.folders, "one or more baselines, then the new run")
+  compare.add_option("FOLDERS", result.paths, "one or more baselines, then the new run")
       ->type_name("");
   compare
       .add_option_function<std::vector<std::string>>(
@@ -103,11 +103,30 @@ void add_reading_commands(CLI::App& app, Invocation& result, Entries& settings) 
 
   CLI::App& report = *app.add_subcommand("report", "Show result folders, and write report.html");
   report.allow_extras()
-      ->add_option("FOLDERS", result.folders, "several share the charts")
+      ->add_option("FOLDERS", result.paths, "several share the charts")
       ->type_name("");
   add_shared_setting(report, "output", "the page (default: in the folder, or for several, here)",
                      settings);
   add_shared_setting(report, "format", "", settings);
+}
+
+void add_command(CLI::App& app, const CommandSpec& spec, Invocation& result, Entries& settings) {
+  CLI::App& command = *app.add_subcommand(name_of(spec.command), spec.summary);
+  command.allow_extras()->footer(spec.footer);
+  if (!spec.paths_name.empty())
+    command.add_option(spec.paths_name, result.paths, spec.paths_help)->type_name("");
+  for (const FlagSpec& flag : spec.flags) {
+    if (!flag.value_name.empty()) {
+      add_axis(command, "", flag.name, flag.help, result.flags)
+          ->type_name(flag.value_name)
+          ->group("Options");
+      continue;
+    }
+    command.add_flag_callback(
+        "--" + flag.name, [&] { result.flags[flag.name] = {{"on"}, "--" + flag.name}; }, flag.help);
+  }
+  for (const FlagSpec& setting : spec.settings)
+    add_shared_setting(command, setting.name, setting.help, settings);
 }
 
 void require_complete(const Invocation& invocation) {
@@ -117,10 +136,10 @@ void require_complete(const Invocation& invocation) {
   if (invocation.settings.format == Format::junit && invocation.command != Command::compare) {
     throw InputError("--format junit is for compare only");
   }
-  if (invocation.command == Command::compare && invocation.folders.size() < 2) {
+  if (invocation.command == Command::compare && invocation.paths.size() < 2) {
     throw InputError("compare needs a baseline and a new run: overlap-bench compare BASE... NEW");
   }
-  if (invocation.command == Command::report && invocation.folders.empty()) {
+  if (invocation.command == Command::report && invocation.paths.empty()) {
     throw InputError("report needs a result folder: overlap-bench report DIR...");
   }
 }
@@ -150,7 +169,8 @@ void require_complete(const Invocation& invocation) {
 
 }  // namespace
 
-Invocation parse_command_line(const std::vector<std::string>& arguments) {
+Invocation parse_command_line(const std::vector<std::string>& arguments,
+                              const std::vector<CommandSpec>& commands) {
   Invocation result;
   Entries settings;
   Entries axis_flags;
@@ -183,6 +203,7 @@ Invocation parse_command_line(const std::vector<std::string>& arguments) {
   doctor.allow_extras()->footer("Exit codes: 0 no check failed, 2 bad input, 3 a check failed.");
   for (const char* name : {"ranks", "backend", "format", "timeout"})
     add_shared_setting(doctor, name, "", settings);
+  for (const CommandSpec& spec : commands) add_command(app, spec, result, settings);
   add_reading_commands(app, result, settings);
 
   if (arguments.empty()) throw InputError("no command given\n\n" + app.help());

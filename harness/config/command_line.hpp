@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/config/command_spec.hpp"
 #include "harness/config/request.hpp"
 #include "harness/core/gate.hpp"
 
@@ -19,11 +20,13 @@ struct Invocation {
   bool resume = false;
   bool list_tests = false;
   std::string filter;
-  std::vector<std::string> folders;  // for compare and report
+  std::vector<std::string> paths;  // for the commands that read files or folders
+  Entries flags;  // those of the command's CommandSpec that were given; a switch is "on"
   Gate gate;
 };
 
 /// `arguments` leaves out the program's name. Throws InputError.
-Invocation parse_command_line(const std::vector<std::string>& arguments);
+Invocation parse_command_line(const std::vector<std::string>& arguments,
+                              const std::vector<CommandSpec>& commands = {});
 
 }  // namespace overlap

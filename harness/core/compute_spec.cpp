@@ -63,6 +63,35 @@ GemmSpec parse_gemm(const Fields& fields) {
   return spec;
 }
 
+ConvSpec parse_conv(const Fields& fields) {
+  if (fields.size() != 6) {
+    throw InputError(
+        "write conv-bwd:NxCxHxW:KxRxS:STRIDE:nhwc|nchw:DTYPE, like "
+        "conv-bwd:8x64x56x56:64x3x3:1:nhwc:fp32");
+  }
+  const auto input = parse_shape(fields[1], "NxCxHxW");
+  const auto filters = parse_shape(fields[2], "KxRxS");
+  require_indexable(input);
+  const ConvSpec spec{input[0],
+                      input[1],
+                      input[2],
+                      input[3],
+                      filters[0],
+                      filters[1],
+                      filters[2],
+                      parse_integer(fields[3], 1, 1024),
+                      parse_name<Layout>(fields[4]),
+                      parse_name<DataType>(fields[5])};
+  require_indexable({spec.k, spec.c, spec.r, spec.s});
+  require_indexable({spec.n, spec.k, spec.out_h(), spec.out_w()});
+  return spec;
+}
+
+UpdateSpec parse_update(const Fields& fields) {
+  if (fields.size() != 2) throw InputError("write update:ELEMENTS, like update:1000000");
+  return {parse_integer(fields[1], 1, kMostElements)};
+}
+
 }  // namespace
 
 ComputeSpec parse_compute(std::string_view text) {
@@ -71,12 +100,14 @@ ComputeSpec parse_compute(std::string_view text) {
   try {
     if (kernel == "bn-bwd") return parse_batch_norm(fields);
     if (kernel == "gemm") return parse_gemm(fields);
+    if (kernel == "conv-bwd") return parse_conv(fields);
+    if (kernel == "update") return parse_update(fields);
   } catch (const InputError& error) {
     throw InputError(fmt::format("in '{}': {}", text, error.what()));
   }
   if (kernel == "none" && fields.size() == 1) return NoCompute{};
-  throw InputError(
-      unknown_word("kernel", kernel == "none" ? text : fields[0], {"bn-bwd", "gemm", "none"}));
+  throw InputError(unknown_word("kernel", kernel == "none" ? text : fields[0],
+                                {"bn-bwd", "conv-bwd", "gemm", "update", "none"}));
 }
 
 std::string format_compute(const ComputeSpec& spec) {
@@ -87,6 +118,13 @@ std::string format_compute(const ComputeSpec& spec) {
   if (const auto* gemm = std::get_if<GemmSpec>(&spec)) {
     return fmt::format("gemm:{}x{}x{}:{}", gemm->m, gemm->n, gemm->k, name_of(gemm->type));
   }
+  if (const auto* conv = std::get_if<ConvSpec>(&spec)) {
+    return fmt::format("conv-bwd:{}x{}x{}x{}:{}x{}x{}:{}:{}:{}", conv->n, conv->c, conv->h, conv->w,
+                       conv->k, conv->r, conv->s, conv->stride, name_of(conv->layout),
+                       name_of(conv->type));
+  }
+  if (const auto* update = std::get_if<UpdateSpec>(&spec))
+    return fmt::format("update:{}", update->elements);
   return "none";
 }
 
@@ -98,6 +136,12 @@ Bytes footprint(const ComputeSpec& spec) {
     const std::int64_t elements = gemm->m * gemm->k + gemm->k * gemm->n + gemm->m * gemm->n;
     return static_cast<Bytes>(elements) * element_bytes(gemm->type);
   }
+  if (const auto* conv = std::get_if<ConvSpec>(&spec)) {
+    return static_cast<Bytes>(2 * conv->inputs() + 2 * conv->weights() + conv->outputs()) *
+           element_bytes(conv->type);
+  }
+  if (const auto* update = std::get_if<UpdateSpec>(&spec))
+    return 3 * static_cast<Bytes>(update->elements) * sizeof(float);
   return 0;
 }
 

@@ -8,13 +8,18 @@
 
 namespace overlap {
 
-enum class Command { run, doctor, compare, report };
+enum class Command { run, doctor, compare, report, explain, tune, buckets, predict, trace };
 enum class Format { table, csv, json, markdown, junit };
 
 template <>
 inline Names<Command> names() {
   return {"command",
           {{"run", Command::run},
+           {"explain", Command::explain},
+           {"tune", Command::tune},
+           {"buckets", Command::buckets},
+           {"predict", Command::predict},
+           {"trace", Command::trace},
            {"doctor", Command::doctor},
            {"compare", Command::compare},
            {"report", Command::report}}};

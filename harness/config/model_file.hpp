@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "harness/core/model.hpp"
+
+namespace overlap {
+
+/// Reads a model's CSV. Throws InputError.
+Model read_model(const std::string& path);
+
+}  // namespace overlap

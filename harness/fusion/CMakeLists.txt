@@ -1,0 +1,1 @@
+# The frameworks' fusion policies, and what they predict.
