@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "harness/config/config_file.hpp"
+#include "harness/config/csv_table.hpp"
 #include "harness/config/settings.hpp"
 #include "harness/core/axes.hpp"
-#include "harness/core/csv.hpp"
 
 namespace overlap {
 namespace {
@@ -30,23 +30,13 @@ std::size_t known_columns(const CsvRow& row) {
   }));
 }
 
-/// The rows from the header on, under the separator that gives the header most known columns.
 /// Rows above the header are a title, unless they hold a case: then they stay, and are refused.
-std::vector<CsvRow> table_in(const std::string& file_name, std::string_view text) {
-  const auto is_title = [](const CsvRow& row) {
-    return known_columns(row) == 0 && std::ranges::none_of(row.cells, [](const std::string& cell) {
-             return lower(cell).starts_with("gemm:") || lower(cell).starts_with("bn-bwd:");
-           });
-  };
-  std::vector<CsvRow> best = parse_csv(file_name, text, ',');
-  for (const char separator : {',', ';', '\t'}) {
-    std::vector<CsvRow> rows = parse_csv(file_name, text, separator);
-    rows.erase(rows.begin(), std::ranges::find_if_not(rows, is_title));
-    if (!rows.empty() && (best.empty() || known_columns(rows[0]) > known_columns(best[0]))) {
-      best = rows;
-    }
-  }
-  return best;
+bool is_title(const CsvRow& row) {
+  return known_columns(row) == 0 && std::ranges::none_of(row.cells, [](const std::string& cell) {
+           const std::string text = lower(cell);
+           return text.starts_with("gemm:") || text.starts_with("bn-bwd:") ||
+                  text.starts_with("conv-bwd:") || text.starts_with("update:");
+         });
 }
 
 std::vector<std::string> column_names(const std::string& file_name, const CsvRow& header) {
@@ -105,14 +95,11 @@ Sweep read_row(const std::string& file_name, const std::vector<std::string>& col
 }  // namespace
 
 Request parse_csv_config(const std::string& file_name, std::string_view text) {
-  std::string lines(text);
-  if (lines.find('\n') == std::string::npos) std::ranges::replace(lines, '\r', '\n');
-  const std::vector<CsvRow> rows = table_in(file_name, lines);
+  const std::vector<CsvRow> rows = find_table(file_name, text, known_columns, is_title).rows;
   Request request;
   if (!rows.empty()) {
     const std::vector<std::string> columns = column_names(file_name, rows[0]);
     for (std::size_t i = 1; i < rows.size(); ++i) {
-      if (rows[i].cells == rows[0].cells) continue;  // two lists joined end to end
       Sweep sweep = read_row(file_name, columns, rows[i]);
       if (!sweep.axes.empty()) request.sweeps.push_back(std::move(sweep));
     }

@@ -1,1 +1,11 @@
 # The frameworks' fusion policies, and what they predict.
+target_sources(overlap_front PRIVATE
+  buckets.cpp
+  cycle.cpp
+  frameworks.cpp
+  pack.cpp
+  partition.cpp
+  paste.cpp
+  ../config/csv_table.cpp
+  ../config/model_file.cpp
+  ../config/number_style.cpp)

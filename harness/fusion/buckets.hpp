@@ -40,8 +40,12 @@ struct Pace {
   std::function<double(Bytes)> collective_us;
 };
 
+/// Every gradient is ready at time 0, which is all that can be said of a model without times.
+Pace all_at_once(const Model& model);
+
 /// In launch order. The same arguments give the same buckets, so ranks that agree on the pace agree
-/// on the order. The pace is read only where depends_on_pace().
+/// on the order. The pace is read only where depends_on_pace(). `after_layer` never decreases.
+/// Throws InputError for a gradient of no whole elements, or over kMostMessages partitions.
 std::vector<Bucket> form_buckets(const Model& model, const PolicySpec& policy, const Job& job,
                                  const Pace& pace);
 
@@ -54,7 +58,8 @@ bool has_bucket_size(PolicyKind kind);
 bool has_cycle(PolicyKind kind);
 bool has_credit(PolicyKind kind);
 
-/// With the framework's defaults in place of the zeros.
+/// With the framework's defaults in place of the zeros. For display: DDP's default forms other
+/// buckets than the same size set explicitly, and BytePS's default credit is 0, meaning no limit.
 PolicySpec with_defaults(const PolicySpec& policy, const Job& job);
 
 /// What to set to get this policy, in the framework's own names and units, ready to paste.

@@ -1,0 +1,175 @@
+#include "harness/config/model_file.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <map>
+
+#include "harness/config/csv_table.hpp"
+#include "harness/config/number_style.hpp"
+#include "harness/config/request.hpp"
+#include "harness/config/shipped_files.hpp"
+#include "harness/core/files.hpp"
+
+namespace overlap {
+namespace {
+
+constexpr std::string_view kColumns[] = {"name", "grad_bytes", "compute", "time_us", "forward_us"};
+
+/// Letters and digits only, so that "Time (us)" is time_us.
+std::string bare(std::string_view heading) {
+  std::string letters = lower(heading);
+  for (const std::string_view micro : {"\xC2\xB5", "\xCE\xBC"}) {
+    if (const auto at = letters.find(micro); at != std::string::npos) letters.replace(at, 2, "u");
+  }
+  std::erase_if(letters, [](unsigned char letter) { return std::isalnum(letter) == 0; });
+  return letters;
+}
+
+std::string_view column_meant(const std::string& heading) {
+  const auto* const found = std::ranges::find(kColumns, bare(heading), bare);
+  return found == std::end(kColumns) ? "" : *found;
+}
+
+std::size_t known_columns(const CsvRow& row) {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      row.cells, [](const std::string& cell) { return !column_meant(cell).empty(); }));
+}
+
+bool is_title(const CsvRow& row) { return known_columns(row) < 2; }
+
+class Columns {
+ public:
+  Columns(const std::string& file_name, const CsvRow& header) : count_(header.cells.size()) {
+    const std::string where = fmt::format("{}:{}: ", file_name, header.line);
+    for (std::size_t i = 0; i < count_; ++i) {
+      const std::string_view name = column_meant(header.cells[i]);
+      if (!name.empty() && !places_.emplace(name, i).second) {
+        throw InputError(fmt::format("{}the column '{}' is given twice", where, name));
+      }
+    }
+    // Other columns are the user's own, but ignoring time_ms would give a model without times.
+    for (const std::string& heading : header.cells) {
+      for (const std::string_view name : kColumns) {
+        if (places_.contains(name) || !bare(heading).starts_with(name.substr(0, 4))) continue;
+        if (bare(heading) == "timestamp") continue;
+        throw InputError(fmt::format("{}unknown column '{}'; did you mean '{}'? If not, rename it",
+                                     where, heading, name));
+      }
+    }
+    if (!places_.contains("name") || !places_.contains("grad_bytes")) {
+      throw InputError(where + "a model needs a header with the columns name and grad_bytes");
+    }
+  }
+
+  std::string cell(const CsvRow& row, std::string_view name) const {
+    const auto place = places_.find(name);
+    return place == places_.end() || place->second >= row.cells.size() ? ""
+                                                                       : row.cells[place->second];
+  }
+
+  bool holds(const CsvRow& row) const {
+    return std::all_of(row.cells.begin() + std::ptrdiff_t(std::min(count_, row.cells.size())),
+                       row.cells.end(), [](const std::string& cell) { return cell.empty(); });
+  }
+
+ private:
+  std::size_t count_;
+  std::map<std::string_view, std::size_t> places_;
+};
+
+double number_in(const std::string& text) {
+  double number = 0;
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && *rest == '\0' ? number : kNone;
+}
+
+Bytes parse_gradient(const std::string& text) {
+  if (text.empty()) throw InputError("the cell is empty; write 0 for work without a gradient");
+  return number_in(text) == 0 ? 0 : parse_bytes(text);
+}
+
+double parse_time(const std::string& text) {
+  if (text.empty()) return kNone;
+  const double time_us = number_in(text);
+  if (time_us >= 0 && time_us <= kMostLayerUs) return time_us;
+  throw InputError(
+      fmt::format("'{}' is not a number of microseconds from 0 to {:.0f}", text, kMostLayerUs));
+}
+
+std::vector<ComputeSpec> parse_kernels(const std::string& text) {
+  if (text.empty()) return {};
+  const std::vector<std::string> specs = split(text, '+');
+  if (specs.size() > kMostKernelsInLayer) {
+    throw InputError(
+        fmt::format("{} kernels are over the limit of {}", specs.size(), kMostKernelsInLayer));
+  }
+  std::vector<ComputeSpec> kernels;
+  for (const std::string& spec : specs) kernels.push_back(parse_compute(spec));
+  std::erase(kernels, ComputeSpec{NoCompute{}});
+  return kernels;
+}
+
+Layer read_layer(const std::string& file_name, const Columns& columns, const NumberStyle& style,
+                 const CsvRow& row) {
+  const std::string where = fmt::format("{}:{}: ", file_name, row.line);
+  if (!columns.holds(row)) {
+    throw InputError(where + "more cells than the header has; quote a cell that holds a comma");
+  }
+  const auto read = [&](const char* name, auto parse) {
+    return Entry{{}, where + name}.explain_errors([&] { return parse(columns.cell(row, name)); });
+  };
+  const auto time = [&](const std::string& cell) { return parse_time(style.plain(cell, false)); };
+  const auto size = [&](const std::string& cell) {
+    return parse_gradient(style.plain(cell, true));
+  };
+  Layer layer{columns.cell(row, "name"), read("grad_bytes", size), read("compute", parse_kernels),
+              read("time_us", time), read("forward_us", time)};
+  if (layer.name.empty()) throw InputError(where + "this layer has no name");
+  if (layer.compute.empty()) return layer;
+  if (layer.time_us > 0) throw InputError(where + "give a layer compute or time_us, not both");
+  layer.time_us = kNone;
+  return layer;
+}
+
+/// A spreadsheet's sum under the table would otherwise count every gradient twice.
+void drop_total_row(Model& model) {
+  const std::string name = bare(model.back().name);
+  const bool is_total =
+      name == "total" || name == "totals" || name == "sum" || name == "grandtotal";
+  if (is_total && 2 * model.back().grad_bytes == gradient_bytes(model)) model.pop_back();
+}
+
+}  // namespace
+
+Model parse_model(const std::string& file_name, std::string_view text) {
+  const auto [separator, rows] = find_table(file_name, text, known_columns, is_title);
+  if (rows.empty()) throw InputError(file_name + ": is empty; a model starts name,grad_bytes");
+  const Columns columns(file_name, rows[0]);
+  const auto body = std::span(rows).subspan(1);
+  if (body.size() > kMostLayers) {
+    throw InputError(
+        fmt::format("{}: {} layers are over the limit of {}", file_name, body.size(), kMostLayers));
+  }
+  std::vector<std::string> numbers;
+  for (const CsvRow& row : body) {
+    for (const char* name : {"grad_bytes", "time_us", "forward_us"}) {
+      numbers.push_back(columns.cell(row, name));
+    }
+  }
+  const NumberStyle style(numbers, separator);
+  Model model;
+  for (const CsvRow& row : body) model.push_back(read_layer(file_name, columns, style, row));
+  if (gradient_bytes(model) == 0) throw InputError(file_name + ": holds no gradient");
+  drop_total_row(model);
+  return model;
+}
+
+Model read_model(const std::string& path) {
+  const std::filesystem::path file = find_model(path);
+  return parse_model(file.string(), read_text_file(file, kMostModelFileBytes));
+}
+
+}  // namespace overlap
