@@ -33,7 +33,9 @@ add_library(overlap_front
   core/sample.cpp
   core/text.cpp
   core/units.cpp
+  ranks/keeper.cpp
   ranks/launcher.cpp
+  ranks/processes.cpp
   report/comparison_report.cpp
   report/conclusion.cpp
   report/console.cpp

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <sched.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,9 +18,6 @@
 namespace overlap {
 namespace {
 
-constexpr int kSignalledExit = 128;
-constexpr int kCannotStart = 127;
-
 std::optional<Placement> placement_from(const char* rank_name, const char* size_name) {
   const std::string rank = environment_value(rank_name);
   const std::string size = environment_value(size_name);
@@ -30,38 +26,20 @@ std::optional<Placement> placement_from(const char* rank_name, const char* size_
                    static_cast<int>(parse_integer(size, 1, INT32_MAX))};
 }
 
-void execute(const Arguments& program) {
-  std::vector<char*> pointers;
-  for (const std::string& argument : program)
-    pointers.push_back(const_cast<char*>(argument.c_str()));
-  pointers.push_back(nullptr);
-  execvp(pointers[0], pointers.data());
-}
-
-/// The child ends when this process does, even by SIGKILL.
-template <typename Prepare>
-pid_t spawn(const Arguments& program, Prepare in_child) {
-  const pid_t child = fork();
-  if (child < 0) throw RunError("cannot start a process: " + system_reason());
-  if (child > 0) return child;
-  prctl(PR_SET_PDEATHSIG, SIGTERM);
-  in_child();
-  execute(program);
-  _exit(kCannotStart);
-}
-
-int exit_code_of(int status) {
-  return WIFEXITED(status) ? WEXITSTATUS(status) : kSignalledExit + WTERMSIG(status);
-}
-
 int usable_cpus() {
   cpu_set_t allowed;
   return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
 }
 
+std::string launcher_program() {
+  std::string chosen = environment_value("OVERLAP_BENCH_MPIEXEC");
+  if (!chosen.empty()) return chosen;
+  // An archive may have been unpacked on a box that keeps its MPI elsewhere.
+  return access(OVERLAP_MPIEXEC, X_OK) == 0 ? OVERLAP_MPIEXEC : "mpiexec";
+}
+
 Arguments launcher_command(int ranks) {
-  const std::string chosen = environment_value("OVERLAP_BENCH_MPIEXEC");
-  Arguments command = {chosen.empty() ? OVERLAP_MPIEXEC : chosen, "-n", std::to_string(ranks)};
+  Arguments command = {launcher_program(), "-n", std::to_string(ranks)};
   // The workers bind themselves, so the launcher must leave them every core.
 #if OVERLAP_OPEN_MPI
   command.insert(command.end(), {"--host", fmt::format("localhost:{}", ranks), "--oversubscribe",
@@ -95,39 +73,17 @@ std::optional<Placement> launcher_placement() {
   return lone_slurm_task ? std::nullopt : placement;
 }
 
-int run_ranks(int ranks, const Arguments& program) {
+int run_ranks(int ranks, const Arguments& program, const Supervision& supervision) {
   Arguments command = ranks > 1 ? launcher_command(ranks) : Arguments{};
   command.insert(command.end(), program.begin(), program.end());
-
-  sigset_t watched;
-  sigset_t before;
-  sigemptyset(&watched);
-  for (const int number : {SIGINT, SIGTERM, SIGCHLD}) sigaddset(&watched, number);
-  std::signal(SIGCHLD, SIG_DFL);
-  pthread_sigmask(SIG_BLOCK, &watched, &before);
-  const pid_t child = spawn(command, [&] {
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    // mpirun would otherwise swallow the input of a shell loop that calls us.
-    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    // Ctrl-C must reach mpirun once: a second signal makes it quit without ending the ranks.
-    setsid();
-  });
-
-  int interrupt = 0;
-  int status = 0;
-  while (waitpid(child, &status, WNOHANG) == 0) {
-    const int received = sigwaitinfo(&watched, nullptr);
-    if (received == SIGCHLD || received < 0 || interrupt != 0) continue;
-    interrupt = received;
-    kill(child, SIGTERM);
-  }
-  if (exit_code_of(status) == kCannotStart) {
+  const int exit_code = run_kept(command, supervision);
+  if (exit_code == kCannotStart) {
     throw RunError(fmt::format(
         "cannot start {}. Install the MPI that overlap-bench was built with, or name its launcher "
         "in OVERLAP_BENCH_MPIEXEC",
         command[0]));
   }
-  return interrupt != 0 ? kSignalledExit + interrupt : exit_code_of(status);
+  return exit_code;
 }
 
 void replace_process(const Arguments& program) {
@@ -141,9 +97,10 @@ Captured run_and_capture(const Arguments& program, double timeout_s) {
   const Descriptor output(ends[0]);
   const pid_t child = [&] {
     const Descriptor input(ends[1]);
-    return spawn(program, [&] {
+    return fork_child([&] {
       dup2(input.get(), STDOUT_FILENO);
       dup2(input.get(), STDERR_FILENO);
+      return execute(program);
     });
   }();
 

@@ -2,12 +2,11 @@
 
 #include <optional>
 #include <string>
-#include <vector>
+
+#include "harness/ranks/keeper.hpp"
 
 // Starting ranks. Nothing here links MPI.
 namespace overlap {
-
-using Arguments = std::vector<std::string>;
 
 struct Placement {
   int rank = 0;
@@ -18,8 +17,8 @@ struct Placement {
 std::optional<Placement> launcher_placement();
 
 /// Starts `ranks` copies of a program on this host, passes signals on to them, and returns their
-/// exit code, or 128 plus the signal that ended the run.
-int run_ranks(int ranks, const Arguments& program);
+/// exit code, or 128 plus the signal that ended the run. None is left when it returns.
+int run_ranks(int ranks, const Arguments& program, const Supervision& supervision = {});
 
 [[noreturn]] void replace_process(const Arguments& program);
 
