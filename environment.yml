@@ -23,7 +23,11 @@ dependencies:
   - eigen
   - fmt
   - nlohmann_json
+  - simdjson
+  - sqlite
   - tomlplusplus
+  - zlib
+  - rapidcheck
   - gtest
   - gmock
   - python

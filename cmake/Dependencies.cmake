@@ -1,12 +1,10 @@
 # Everything but NVIDIA's libraries. Sets OVERLAP_HAS_HOST.
 
 find_package(Threads REQUIRED)
-find_package(benchmark 1.6.1 REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(Eigen3 REQUIRED NO_MODULE)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json 3.10 REQUIRED)
-find_package(tomlplusplus REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(ZLIB REQUIRED)
+include(SmallLibraries)
+
 # conda's pkg-config file for hwloc needs development packages that its library does not.
 find_path(HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
 find_library(HWLOC_LIBRARY hwloc REQUIRED)
@@ -23,19 +21,10 @@ set(CMAKE_REQUIRED_LIBRARIES MPI::MPI_CXX)
 check_cxx_symbol_exists(OPEN_MPI mpi.h OVERLAP_OPEN_MPI)
 cmake_pop_check_state()
 
-find_path(FCCP_INCLUDE_DIR csv.h PATH_SUFFIXES libfccp fast-cpp-csv-parser NO_CMAKE_SYSTEM_PATH)
-find_path(FCCP_INCLUDE_DIR NAMES csv.h PATHS /usr/include/libfccp /usr/local/include/libfccp NO_DEFAULT_PATH)
-if(NOT FCCP_INCLUDE_DIR)
-  # Neither conda-forge nor PyPI packages it, and it has no releases.
-  include(FetchContent)
-  FetchContent_Declare(fccp
-    GIT_REPOSITORY https://github.com/ben-strasser/fast-cpp-csv-parser.git
-    GIT_TAG 574a9fe4d323ba63416877a4a5fe59088d37aa34)
-  FetchContent_MakeAvailable(fccp)
-  set(FCCP_INCLUDE_DIR "${fccp_SOURCE_DIR}")
+# On Debian, plain mpiexec belongs to whichever MPI the administrator prefers.
+if(OVERLAP_OPEN_MPI AND EXISTS "${MPIEXEC_EXECUTABLE}.openmpi")
+  string(APPEND MPIEXEC_EXECUTABLE .openmpi)
 endif()
-add_library(fccp::fccp INTERFACE IMPORTED)
-target_include_directories(fccp::fccp INTERFACE "${FCCP_INCLUDE_DIR}")
 
 set(OVERLAP_HAS_HOST OFF)
 if(OVERLAP_HOST)
