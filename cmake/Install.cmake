@@ -1,0 +1,61 @@
+# cmake --install, and CPack's .tar.gz and .deb. Nothing installed knows the prefix, so it can be moved.
+
+include(GNUInstallDirs)
+set(data_folder "${CMAKE_INSTALL_DATADIR}/overlap-bench")
+
+# The program looks for the shipped configs beside itself, as in a build, and then where they are installed.
+file(RELATIVE_PATH configs_from_programs
+  "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_DATADIR}/overlap-bench/configs")
+set_property(SOURCE harness/config/shipped_files.cpp TARGET_DIRECTORY overlap_front APPEND PROPERTY
+  COMPILE_DEFINITIONS "OVERLAP_CONFIGS_FROM_PROGRAMS=\"${configs_from_programs}\"")
+if(NOT PROJECT_BINARY_DIR STREQUAL PROJECT_SOURCE_DIR)
+  file(REAL_PATH "${PROJECT_BINARY_DIR}" real_build)
+  file(REAL_PATH "${PROJECT_SOURCE_DIR}/configs" real_configs)
+  file(RELATIVE_PATH configs_from_build "${real_build}" "${real_configs}")
+  file(CREATE_LINK "${configs_from_build}" "${PROJECT_BINARY_DIR}/configs" SYMBOLIC COPY_ON_ERROR)
+endif()
+
+set(man_page "${PROJECT_BINARY_DIR}/overlap-bench.1")
+add_custom_command(OUTPUT "${man_page}"
+  COMMAND bash "${PROJECT_SOURCE_DIR}/packaging/man-page.sh" $<TARGET_FILE:overlap-bench> "${man_page}"
+  DEPENDS overlap-bench packaging/man-page.sh packaging/help-to-roff.awk VERBATIM)
+add_custom_target(man-page ALL DEPENDS "${man_page}")
+
+foreach(program overlap-bench overlap-bench-host overlap-bench-cuda)
+  if(TARGET ${program})
+    # cuDNN, NCCL and MPI are often in a conda environment or pip's folders, where the loader does not look.
+    set_target_properties(${program} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+    install(TARGETS ${program})
+  endif()
+endforeach()
+install(DIRECTORY configs DESTINATION "${data_folder}")
+install(FILES "${man_page}" DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
+install(FILES packaging/completion.bash RENAME overlap-bench
+  DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
+install(FILES README.md TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC)
+
+set(CPACK_GENERATOR TGZ)
+find_program(DPKG_SHLIBDEPS dpkg-shlibdeps)
+if(DPKG_SHLIBDEPS)
+  list(APPEND CPACK_GENERATOR DEB)
+endif()
+set(CPACK_PACKAGE_DIRECTORY "${PROJECT_BINARY_DIR}/packages")
+set(CPACK_PACKAGE_CONTACT "The overlap-bench developers")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "measure how compute and collectives slow each other")
+set(CPACK_PACKAGE_DESCRIPTION "Runs deep-learning kernels beside NCCL or MPI collectives, and says how
+much they slow each other, why, and which bucket size to set.")
+set(CPACK_PACKAGE_FILE_NAME "overlap-bench-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR}")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# The launcher is run, not linked, so dpkg-shlibdeps cannot see it.
+if(OVERLAP_OPEN_MPI)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS openmpi-bin)
+else()
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS mpich)
+endif()
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS bash-completion)
+set(CPACK_SOURCE_GENERATOR "")
+include(CPack)

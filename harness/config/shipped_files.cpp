@@ -1,8 +1,66 @@
 #include "harness/config/shipped_files.hpp"
 
-namespace overlap {
+#include <fmt/format.h>
 
-std::filesystem::path find_config(const std::string& name) { return name; }
-std::filesystem::path find_model(const std::string& name) { return name; }
+#include <algorithm>
+#include <set>
+
+#include "harness/core/errors.hpp"
+#include "harness/core/text.hpp"
+
+namespace overlap {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Found from the program's own place, so that an installation can be moved. Empty if there is
+/// none.
+fs::path configs_folder() {
+  std::error_code error;
+  const fs::path programs = fs::read_symlink("/proc/self/exe", error).parent_path();
+  for (const char* const place : {"configs", OVERLAP_CONFIGS_FROM_PROGRAMS}) {
+    fs::path folder = fs::canonical(programs / place, error);
+    if (is_directory(folder, error)) return folder;
+  }
+  return {};
+}
+
+/// `folders` are the ways to say where shipped files of this kind are; the first is below configs/.
+fs::path find_shipped(const std::string& name, std::string_view kind,
+                      const std::vector<fs::path>& folders) {
+  std::error_code error;
+  // A result folder is often named after its config, and must not hide it.
+  const fs::file_status status = fs::symlink_status(name, error);
+  if (status.type() != fs::file_type::not_found && !fs::is_directory(name, error)) return name;
+  const fs::path typed = fs::path(name).lexically_normal();
+  const fs::path configs = configs_folder();
+  if (configs.empty() ||
+      (typed.has_parent_path() && std::ranges::count(folders, typed.parent_path()) == 0))
+    return name;
+
+  std::set<fs::path> files;
+  for (const fs::directory_entry& entry : fs::directory_iterator(configs / folders[0], error)) {
+    if (entry.is_regular_file(error) && entry.path().extension() != ".md")
+      files.insert(entry.path());
+  }
+  std::vector<std::string> names;
+  for (const fs::path& file : files) {
+    if (file.filename() == typed.filename() || file.stem() == typed.filename()) return file;
+    names.push_back(file.stem());
+  }
+  if (exists(status) || names.empty()) return name;
+  throw InputError(fmt::format("cannot read {}: No such file or directory. The shipped {} are {}",
+                               name, kind, join(names, ", ")));
+}
+
+}  // namespace
+
+fs::path find_config(const std::string& name) {
+  return find_shipped(name, "configs", {"", "configs"});
+}
+
+fs::path find_model(const std::string& name) {
+  return find_shipped(name, "models", {"models", "configs/models"});
+}
 
 }  // namespace overlap

@@ -5,8 +5,9 @@
 
 namespace overlap {
 
-/// The path itself if it exists; otherwise the shipped config or model that it names, such as
-/// "quick", "configs/quick.toml" or "resnet50". A name that matches nothing comes back unchanged.
+/// The path itself if it is a file; otherwise the shipped config or model that it names, such as
+/// "quick", "configs/quick.toml" or "resnet50". Such a name that matches nothing throws
+/// InputError, listing what is shipped; any other path comes back unchanged.
 std::filesystem::path find_config(const std::string& name);
 std::filesystem::path find_model(const std::string& name);
 
