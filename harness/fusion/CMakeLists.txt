@@ -3,9 +3,12 @@ target_sources(overlap_front PRIVATE
   buckets.cpp
   cycle.cpp
   frameworks.cpp
+  link.cpp
   pack.cpp
   partition.cpp
   paste.cpp
+  simulate.cpp
   ../config/csv_table.cpp
   ../config/model_file.cpp
-  ../config/number_style.cpp)
+  ../config/number_style.cpp
+  ../report/buckets_report.cpp)
