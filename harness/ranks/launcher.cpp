@@ -18,6 +18,13 @@
 namespace overlap {
 namespace {
 
+// Each rank's parent. A killed rank cannot speak, and a quiet mpirun does not name it. The ranks
+// that the launcher ends afterwards go unmentioned, since it signals their whole process group.
+constexpr const char* kNameKilledRank = R"sh("$@"; status=$?
+[ $status -le 128 ] || echo "overlap-bench: rank ${OMPI_COMM_WORLD_RANK:-$PMI_RANK} was ended by \
+signal $((status - 128)); if nobody sent it, dmesg may say why" >&2
+exit $status)sh";
+
 std::optional<Placement> placement_from(const char* rank_name, const char* size_name) {
   const std::string rank = environment_value(rank_name);
   const std::string size = environment_value(size_name);
@@ -53,6 +60,7 @@ Arguments launcher_command(int ranks) {
   command.insert(command.end(), {"-hosts", "localhost", "-launcher", "fork", "-bind-to", "none"});
   if (ranks > usable_cpus()) setenv("MPIR_CVAR_POLLS_BEFORE_YIELD", "1", 0);
 #endif
+  command.insert(command.end(), {"/bin/sh", "-c", kNameKilledRank, "rank"});
   return command;
 }
 
