@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "harness/config/config_file.hpp"
+#include "harness/config/number_style.hpp"
 #include "harness/config/settings.hpp"
 
 namespace overlap {
@@ -15,6 +16,42 @@ std::string scalar_text(const toml::node& node) {
   if (const auto* real = node.as_floating_point()) return fmt::format("{}", real->get());
   if (const auto* truth = node.as_boolean()) return truth->get() ? "true" : "false";
   throw InputError("takes text, a number or a list of them");
+}
+
+/// Settles what a comma in a quoted number means, or refuses it.
+std::string without_decimal_comma(const std::string& key, const std::string& value) {
+  if (value.find(',') == std::string::npos) return value;
+  if (key == "size" || key == "total" || key == "calls")
+    refuse_comma_in_number(value, key != "calls");
+  constexpr std::string_view kOneNumber[] = {"budget", "maxbytes", "minbytes", "precision",
+                                             "timeout"};
+  if (std::ranges::count(kOneNumber, key) == 0) return value;
+  return NumberStyle({}, ';').plain(value, key.ends_with("bytes"));
+}
+
+/// What a person probably did to a line that is not TOML.
+std::string_view likely_cause(std::string_view line) {
+  const auto has = [&](std::string_view part) { return line.find(part) != std::string_view::npos; };
+  if (has("\u201C") || has("\u201D") || has("\u2018") || has("\u2019"))
+    return " (it has curly quotes; write straight ones)";
+  if (has("\u00A0")) return " (it has a no-break space; type a plain one)";
+  if (!line.empty() && !has("=") && !has("[") && !has("\""))
+    return " (write key = value, or start a title or comment with #)";
+  if (has("=") && !has("\"")) return " (text needs quotes, like size = \"4M\")";
+  return "";
+}
+
+/// toml++ recurses once for each part of a dotted key, so a long enough line overflows the stack.
+void refuse_long_lines(const std::string& file_name, std::string_view text) {
+  constexpr Bytes kMostLineBytes = 32 * kKiB;
+  for (std::size_t line = 1, begin = 0; begin < text.size(); ++line) {
+    const std::size_t end = std::min(text.find('\n', begin), text.size());
+    if (end - begin > kMostLineBytes) {
+      throw InputError(fmt::format("{}:{}: the line is over the limit of {}; a list may span lines",
+                                   file_name, line, format_bytes(kMostLineBytes)));
+    }
+    begin = end + 1;
+  }
 }
 
 class Reader {
@@ -70,10 +107,13 @@ class Reader {
       Entry entry{{}, where(key) + ": " + name};
       entry.explain_errors([&, &value = node] {
         if (entries.contains(name)) throw InputError("is given twice");
+        const auto add = [&](const toml::node& scalar) {
+          entry.values.push_back(without_decimal_comma(name, scalar_text(scalar)));
+        };
         const toml::array* const list = value.as_array();
-        if (list == nullptr) return entry.values.push_back(scalar_text(value));
+        if (list == nullptr) return add(value);
         if (list->empty()) throw InputError("the list is empty");
-        for (const toml::node& each : *list) entry.values.push_back(scalar_text(each));
+        for (const toml::node& each : *list) add(each);
       });
       entries[name] = entry;
     }
@@ -108,19 +148,19 @@ class Reader {
 }  // namespace
 
 Request parse_toml_config(const std::string& file_name, std::string_view text) {
+  std::string document(text);
+  if (text.find('\n') == std::string::npos) std::ranges::replace(document, '\r', '\n');
+  refuse_long_lines(file_name, document);
   try {
-    return Reader(file_name).read(toml::parse(text));
+    return Reader(file_name).read(toml::parse(document));
   } catch (const toml::parse_error& error) {
-    const auto line = error.source().begin.line;
-    const std::vector<std::string> lines = split(text, '\n');
+    const auto number = error.source().begin.line;
+    const std::vector<std::string> lines = split(document, '\n');
+    const std::string line = number >= 1 && number <= lines.size() ? lines[number - 1] : "";
     constexpr std::size_t kShownLetters = 100;
-    const std::string shown =
-        line >= 1 && line <= lines.size() ? lines[line - 1].substr(0, kShownLetters) : "";
-    const bool bare_value =
-        shown.find('=') != std::string::npos && shown.find('"') == std::string::npos;
-    throw InputError(fmt::format("{}:{}: not valid TOML{}: {}\n    {}", file_name, line,
-                                 bare_value ? " (text needs quotes, like size = \"4M\")" : "",
-                                 error.description(), shown));
+    throw InputError(fmt::format("{}:{}: not valid TOML{}: {}\n    {}", file_name, number,
+                                 likely_cause(line), error.description(),
+                                 line.substr(0, kShownLetters)));
   }
 }
 

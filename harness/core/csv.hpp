@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,7 +13,8 @@ struct CsvRow {
 };
 
 /// The rows that hold anything, leaving out '#' comments. `separator` is ',', ';' or a tab.
-std::vector<CsvRow> parse_csv(const std::string& file_name, std::string_view text, char separator);
+std::vector<CsvRow> parse_csv(const std::string& file_name, std::string_view text, char separator,
+                              std::size_t most_rows = SIZE_MAX);
 
 /// One line of CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe.
 std::string csv_line(const std::vector<std::string>& cells);

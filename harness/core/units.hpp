@@ -23,7 +23,10 @@ Bytes parse_bytes(std::string_view text);
 /// Exact, so that parse_bytes gives the same value back.
 std::string format_bytes(Bytes bytes);
 
+/// "64", also as "64.0" or "6.4E+01".
 std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most);
+/// Throws InputError for a list such as "1,5M" or "4,096", whose comma may belong to a number.
+void refuse_comma_in_number(std::string_view list, bool of_bytes);
 /// "90", "90s", "2m", "500ms".
 double parse_seconds(std::string_view text);
 /// "2%" or "0.02".
