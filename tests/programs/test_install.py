@@ -1,0 +1,137 @@
+"""This build, installed and packaged. scripts/check-install does the same from nothing."""
+
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, GEMM, PROGRAM, ROOT, bench, column, execute
+
+JOB = f"run quick --backend host --compute {GEMM} --size 1K --calls 2 --rounds 1 --format csv"
+LISTING = ("run", "--backend=host", "--dry-run", "--format=csv")
+
+
+def needs(*programs):
+    for program in programs:
+        if shutil.which(program) is None:
+            pytest.skip(f"{program} is not installed")
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """Moved after it was installed."""
+    folder = tmp_path_factory.mktemp("install")
+    execute("cmake", "--install", BUILD, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved here")
+
+
+def package(kind, pattern):
+    execute("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", kind, "-B", Path.cwd())
+    (found,) = Path().glob(pattern)
+    return found
+
+
+def does_its_job(prefix):
+    result = execute(prefix / "bin/overlap-bench", *JOB.split())
+    assert (column(result, "status"), column(result, "ranks")) == (["ok"], ["2"])
+
+
+def flags_of(command):
+    entries = re.findall(r"^ {2,10}(-\w, *)?(--[\w-]+)", bench(command, "--help").stdout, re.M)
+    return {name.strip(", ") for entry in entries for name in entry if name}
+
+
+def commands():
+    listing = re.split("subcommands:", bench("--help").stdout, flags=re.I)[1].split("\n\n")[0]
+    return re.findall(r"^  (\w+)", listing, re.M)
+
+
+def test_a_moved_installation_measures_through_a_link(prefix):
+    Path("bin").mkdir()
+    Path("bin/overlap-bench").symlink_to(prefix / "bin/overlap-bench")
+    does_its_job(Path.cwd())
+
+
+def test_nothing_of_the_tests_or_the_checkout_is_installed(prefix):
+    assert {path.name for path in prefix.iterdir()} == {"bin", "share"}
+    for program in (prefix / "bin").iterdir():
+        assert program.name in {"overlap-bench", "overlap-bench-host", "overlap-bench-cuda"}
+        assert f"{BUILD}/" not in execute("readelf", "--dynamic", program).stdout
+
+
+@pytest.mark.parametrize("installed", [False, True])
+def test_shipped_files_are_found_by_name(prefix, installed):
+    program = prefix / "bin/overlap-bench" if installed else PROGRAM
+    for config in (path for path in (ROOT / "configs").iterdir() if path.is_file()):
+        expected = execute(program, *LISTING, config, status=None)
+        for name in (config.stem, config.name, f"configs/{config.name}"):
+            result = execute(program, *LISTING, name, status=expected.returncode)
+            assert result.stdout == expected.stdout
+    for model in (ROOT / "configs/models").glob("*.csv"):
+        buckets = (program, "buckets", "--policy=ddp", "--format=csv", "--model")
+        expected = execute(*buckets, model).stdout
+        for name in (model.stem, f"configs/models/{model.name}"):
+            assert execute(*buckets, name).stdout == expected
+
+
+def test_the_users_own_file_comes_first_and_a_result_folder_does_not():
+    shipped = bench(*LISTING, "quick").stdout
+    Path("quick").mkdir()
+    assert bench(*LISTING, "quick").stdout == shipped
+    Path("quick.toml").write_text(f'compute = "{GEMM}"\nsize = "1K"')
+    assert column(bench(*LISTING, "quick.toml"), "compute") == [GEMM]
+    assert "No such file" in bench(*LISTING, "mine/ci.toml", status=2).stderr
+    assert re.search("shipped configs are .*quick", bench(*LISTING, "quik", status=2).stderr)
+
+
+def test_the_archive():
+    execute("tar", "-xzf", package("TGZ", "overlap-bench-*.tar.gz"), "--strip-components=1")
+    does_its_job(Path.cwd())
+
+
+def test_the_debian_package():
+    needs("dpkg-shlibdeps", "file")
+    if (Path(sys.prefix) / "conda-meta").exists():
+        pytest.skip("conda's libraries are not Debian's packages")
+    deb = package("DEB", "overlap-bench_*.deb")
+    depends = execute("dpkg-deb", "--field", deb, "Depends").stdout
+    for name in ("libc6", "libdnnl", "libhwloc", "(openmpi-bin|mpich)"):
+        assert re.search(f"(^|, ){name}", depends), depends
+    assert "-dev" not in depends
+    execute("dpkg-deb", "--extract", deb, "root")
+    does_its_job(Path("root/usr").absolute())
+
+
+def test_the_man_page_has_every_flag_of_every_command(prefix):
+    needs("groff")
+    page = prefix / "share/man/man1/overlap-bench.1"
+    result = execute("groff", "-man", "-Tascii", "-ww", "-P-cbou", "-rLL=200n", page)
+    assert result.stderr == ""
+    sections = dict(re.findall(r"^OVERLAP-BENCH (\w+)\n((?:(?: .*)?\n)+)", result.stdout, re.M))
+    assert [name.lower() for name in sections] == commands()
+    for command in commands():
+        assert flags_of(command) <= set(re.findall(r"-[\w-]+", sections[command.upper()]))
+    assert "  overlap-bench run " in sections["RUN"]
+    assert bench("--version").stdout.strip() in result.stdout
+
+
+def test_completion(prefix):
+    def offers(line):
+        script = """source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+            _overlap_bench "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}" """
+        completion = prefix / "share/bash-completion/completions/overlap-bench"
+        result = execute("bash", "-c", script, completion, prefix / "bin/overlap-bench", *line)
+        return set(result.stdout.split())
+
+    assert offers([""]) == set(commands()) >= {"run", "compare"}
+    for command in commands():
+        assert offers([command, "-"]) == flags_of(command) >= {"-h", "--help"}
+    assert offers(["run", "--format", ""]) == {"table", "csv", "json", "markdown"}
+    assert offers(["run", "--check", "o"]) == {"on", "off"}
+    assert offers(["run", "--dtype", "fp32,b"]) == {"fp32,bf16"}
+    assert offers(["run", "-o", ""]) == set()
+    Path("quiet.toml").touch()
+    assert offers(["run", "qui"]) == {"quick", "quiet.toml"}
+    assert "small" in offers(["buckets", "--model", "s"])
