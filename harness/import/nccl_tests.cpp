@@ -8,6 +8,7 @@
 
 #include "harness/core/files.hpp"
 #include "harness/import/nccl_tests_run.hpp"
+#include "harness/import/printable.hpp"
 
 namespace overlap {
 namespace {
@@ -90,8 +91,9 @@ bool is_coherent(const NcclTestsRow& row) {
 
 void add_distinct(std::vector<std::string>& list, std::string_view item) {
   constexpr std::size_t kMostItems = 16384;
-  if (!item.empty() && list.size() < kMostItems && std::ranges::count(list, item) == 0)
-    list.emplace_back(item);
+  std::string name = printable(item);
+  if (!name.empty() && list.size() < kMostItems && std::ranges::count(list, name) == 0)
+    list.push_back(std::move(name));
 }
 
 void refuse_cpu_times() {

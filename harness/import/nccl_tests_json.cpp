@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/import/nccl_tests_run.hpp"
+#include "harness/import/printable.hpp"
 
 namespace overlap {
 namespace {
@@ -15,7 +16,7 @@ const Value& member(const Value& object, const char* key) {
 }
 
 std::string text_of(const Value& value) {
-  return value.is_string() ? trim(value.get_ref<const std::string&>()) : "";
+  return value.is_string() ? printable(trim(value.get_ref<const std::string&>())) : "";
 }
 
 double number_of(const Value& value) { return value.is_number() ? value.get<double>() : kNone; }

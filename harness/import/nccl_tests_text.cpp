@@ -4,6 +4,7 @@
 
 #include "harness/import/nccl_tests_row.hpp"
 #include "harness/import/nccl_tests_run.hpp"
+#include "harness/import/printable.hpp"
 
 namespace overlap {
 namespace {
@@ -60,7 +61,7 @@ class TextReader {
       end_run();
     } else if (says("NCCL version ") && !has_rows()) {
       const std::string_view version = word_after(words, "version");
-      run_.table.nccl_version = version.substr(0, version.find('+'));
+      run_.table.nccl_version = printable(version.substr(0, version.find('+')));
     } else if (const std::string named = collective_of_program(line);
                !named.empty() && !says("concluded")) {
       // The program's own word outranks any command line. Two command lines leave it open.
