@@ -11,8 +11,6 @@
 namespace overlap {
 namespace {
 
-constexpr double kGigabit = 125;
-
 double ring_factor(int ranks) { return bus_factor(CollectiveKind::all_reduce, ranks); }
 
 /// What follows the prefix, in bytes. Only case tells Gb/s from GB/s, so "gb/s" is neither.

@@ -7,8 +7,11 @@
 
 namespace overlap {
 
-/// "25gbit", "25 Gbit/s", "25Gbps" or "12.5GB/s", in decimal units as networks are sold. Rates are
-/// bytes a microsecond. Throws InputError, also where it is unclear whether bits or bytes are meant.
+/// Rates are bytes a microsecond. This is 1 Gbit/s.
+inline constexpr double kGigabit = 125;
+
+/// "25gbit", "25 Gbit/s", "25Gbps" or "12.5GB/s", in decimal units as networks are sold. Throws
+/// InputError, also where it is unclear whether bits or bytes are meant.
 double parse_rate(std::string_view text);
 std::string format_rate(double rate);
 

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "harness/analysis/summary.hpp"
+#include "harness/fusion/link.hpp"
+#include "harness/fusion/simulate.hpp"
+
+// What a prediction takes from a result folder.
+namespace overlap {
+
+/// How compute and an all-reduce slowed each other, by the size of the all-reduce.
+class Contention {
+ public:
+  /// A case that sent `bytes_sent` in collectives of about `size`. One in which the two hardly met
+  /// says nothing, and is left out.
+  void add(const Summary& summary, double size, double bytes_sent);
+
+  bool known() const { return !points_.empty(); }
+  Bytes smallest() const { return static_cast<Bytes>(points_.begin()->first); }
+  Bytes largest() const { return static_cast<Bytes>(points_.rbegin()->first); }
+  Slowdowns beside(Bytes bytes, double solo_us) const;
+
+ private:
+  struct Point {
+    std::vector<double> shares_lost;  // of compute's time while a collective is in flight
+    std::vector<double> delays_us_per_byte;
+  };
+  double at(Bytes bytes, std::vector<double> Point::* values) const;
+
+  std::map<double, Point> points_;
+};
+
+/// The measured all-reduces that differ from the first in nothing but their work and sizes. Mixing
+/// two NCCL settings, say, would describe neither. `left_out` counts the other all-reduces.
+std::vector<Summary> like_the_first(const std::vector<Summary>& summaries, std::size_t& left_out);
+
+/// From the cases of `run`. Throws InputError.
+Link link_of(const std::vector<Summary>& summaries, int ranks);
+
+/// Each layer's solo time: its time_us, or the sum of its kernels' times in those cases of `run`.
+/// Throws InputError for a kernel that has none.
+std::vector<double> layer_times(const Model& model, const std::vector<Summary>& summaries);
+
+}  // namespace overlap

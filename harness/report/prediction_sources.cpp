@@ -1,0 +1,114 @@
+#include "harness/report/prediction_sources.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/import/nccl_tests.hpp"
+#include "harness/report/page.hpp"
+#include "harness/results/saved_run.hpp"
+
+namespace overlap {
+namespace {
+
+struct Folder {
+  Manifest manifest;
+  RunFacts facts;
+  std::vector<Summary> summaries;
+  std::vector<Summary> all_reduces;
+};
+
+Folder read_folder(const std::string& path, std::string_view role, Sources& sources) {
+  const SavedRun saved = read_saved_run(path);
+  Folder folder{saved.manifest, facts_of(saved.manifest)};
+  for (const Measurement& each : saved.finished) {
+    folder.summaries.push_back(summarise(each, folder.facts));
+  }
+  std::size_t left_out = 0;
+  folder.all_reduces = like_the_first(folder.summaries, left_out);
+  sources.notes.push_back(fmt::format("{} from {}: {}", role, path, title(folder.facts)));
+  if (left_out > 0) {
+    sources.notes.push_back(fmt::format("Left out of {}: {} with a load, or set unlike its first.",
+                                        path, counted(left_out, "case")));
+  }
+  return folder;
+}
+
+std::string backend_of(const RunFacts& facts) {
+  return facts.simulated ? "simulated" : name_of(facts.backend);
+}
+
+Link link_in_tables(const std::vector<NcclTestsTable>& tables, const std::string& path,
+                    Sources& sources) {
+  const auto is_all_reduce = [](const NcclTestsTable& table) {
+    return table.kind() == CollectiveKind::all_reduce;
+  };
+  const auto table = std::ranges::find_if(tables, is_all_reduce);
+  if (table == tables.end()) {
+    throw InputError(fmt::format("it holds {}, not all-reduce; run all_reduce_perf",
+                                 tables.front().collective));
+  }
+  if (table->wrong_data) throw InputError("its own check found wrong data");
+  sources.backend = "nccl-tests";
+  sources.notes.push_back(fmt::format("Link from {}: nccl-tests{}{}", path,
+                                      table->devices.empty() ? "" : " on ",
+                                      join(table->devices, ", ")));
+  sources.notes.insert(sources.notes.end(), table->notes.begin(), table->notes.end());
+  if (const auto count = std::ranges::count_if(tables, is_all_reduce); count > 1) {
+    sources.notes.push_back(fmt::format("Only the first of its {} all-reduce tables is used.", count));
+  }
+  std::map<Bytes, std::vector<double>> times_us;
+  for (const NcclTestsRow& row : table->rows) times_us[row.size].push_back(row.time_us);
+  return {times_us, table->ranks};
+}
+
+template <typename Make>
+Link named_link(const std::string& path, Make make) {
+  try {
+    return make();
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{} cannot be the link: {}", path, error.what()));
+  }
+}
+
+void add_profile(Basis& basis, const Folder& profile) {
+  basis.layer_us = layer_times(basis.model, profile.summaries);
+  for (const Summary& summary : profile.all_reduces) {
+    const Bytes size = std::min(summary.item.size, summary.item.total);
+    basis.contention.add(summary, static_cast<double>(size), summary.bytes_sent);
+  }
+}
+
+}  // namespace
+
+Basis read_basis(Model model, DataType dtype, const std::string& link_path,
+                 const std::string& profile_path, Sources& sources) {
+  std::error_code ignored;
+  Folder profile;
+  const auto read_link = [&] {
+    if (!std::filesystem::is_directory(link_path, ignored)) {
+      const auto tables = read_nccl_tests(link_path);
+      return named_link(link_path, [&] { return link_in_tables(tables, link_path, sources); });
+    }
+    profile = read_folder(link_path, profile_path.empty() ? "Link and profile" : "Link", sources);
+    sources.backend = backend_of(profile.facts);
+    return named_link(link_path, [&] { return link_of(profile.all_reduces, profile.facts.ranks); });
+  };
+  Basis basis{.model = std::move(model), .dtype = dtype, .link = read_link()};
+  if (!profile_path.empty()) {
+    profile = read_folder(profile_path, "Profile", sources);
+    const std::string backend = backend_of(profile.facts);
+    if (backend != (sources.backend == "nccl-tests" ? "cuda" : sources.backend)) {
+      sources.notes.push_back(fmt::format("A {} link with a {} profile describes no real machine.",
+                                          sources.backend, backend));
+      sources.backend += "+" + backend;
+    }
+  }
+  add_profile(basis, profile);
+  if (std::ranges::none_of(basis.layer_us, [](double time_us) { return time_us > 0; })) {
+    throw InputError("the model has no backward work to overlap; give it time_us or compute");
+  }
+  return basis;
+}
+
+}  // namespace overlap
