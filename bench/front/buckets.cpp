@@ -47,8 +47,8 @@ Pace assumed_pace(const Model& model, PolicyKind kind, const Job& job, double ra
   if (has_credit(kind)) {
     const double us_per_byte = bus_factor(CollectiveKind::all_reduce, job.ranks) / rate;
     pace.collective_us = [=](Bytes bytes) { return static_cast<double>(bytes) * us_per_byte; };
-    link = fmt::format(", and a ring of {} ranks at {} without latency", job.ranks,
-                       format_rate(rate));
+    link =
+        fmt::format(", and a ring of {} ranks at {} without latency", job.ranks, format_rate(rate));
   }
   notes.push_back(fmt::format("The pace is the model's time_us, {} of backward{}.",
                               format_time(pace.ready_us.back()), link));
@@ -83,7 +83,8 @@ int buckets_command(const Invocation& invocation) {
   const Model model = read_model(required_flag(flags, "model", "--model resnet50"));
 
   std::vector<std::string> notes;
-  const auto buckets = form_buckets(model, policy, job, assumed_pace(model, kind, job, rate, notes));
+  const auto buckets =
+      form_buckets(model, policy, job, assumed_pace(model, kind, job, rate, notes));
   const Format format = invocation.settings.format;
   if (format == Format::csv) std::ranges::for_each(notes, print_notice);
   print_result(buckets_report(model, policy, job, buckets, notes, format));

@@ -84,19 +84,18 @@ std::vector<WhatIf> what_ifs_from(const Invocation& invocation, const Basis& bas
 }  // namespace
 
 CommandSpec predict_spec() {
-  return {
-      .command = Command::predict,
-      .summary = "Predict a model's step on a link that is not at hand",
-      .footer = kFooter,
-      .flags = with_policy_flags(
-          {{"link", "FILE|DIR", "an nccl-tests all-reduce log, or a result folder of run"},
-           {"profile", "DIR", "a result folder of tune or run: slowdowns and layer times"},
-           {"nominal", "RATE", "the rate that the measured link is sold as, like 3gbit"},
-           {"bandwidth", "LIST", "what if the link had this nominal rate, like 25gbit"},
-           {"compress", "LIST", "what if gradients travelled as fp16"},
-           {"policy", "LIST", "ddp (default), or others of buckets; serial is always shown"},
-           {"bucket", "LIST", "sizes, ranges like 1M..64M, or default (default: a spread)"}}),
-      .settings = {{"ranks", "", "what if the job had this many ranks"}, {"format"}}};
+  return {.command = Command::predict,
+          .summary = "Predict a model's step on a link that is not at hand",
+          .footer = kFooter,
+          .flags = with_policy_flags(
+              {{"link", "FILE|DIR", "an nccl-tests all-reduce log, or a result folder of run"},
+               {"profile", "DIR", "a result folder of tune or run: slowdowns and layer times"},
+               {"nominal", "RATE", "the rate that the measured link is sold as, like 3gbit"},
+               {"bandwidth", "LIST", "what if the link had this nominal rate, like 25gbit"},
+               {"compress", "LIST", "what if gradients travelled as fp16"},
+               {"policy", "LIST", "ddp (default), or others of buckets; serial is always shown"},
+               {"bucket", "LIST", "sizes, ranges like 1M..64M, or default (default: a spread)"}}),
+          .settings = {{"ranks", "", "what if the job had this many ranks"}, {"format"}}};
 }
 
 int predict_command(const Invocation& invocation) {

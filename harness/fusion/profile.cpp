@@ -20,13 +20,14 @@ Case settings_of(Case item) {
   item.compute = NoCompute{};
   item.size = item.total = 0;
   item.calls = kAutoCalls;
+  item.load = {};
   return item;
 }
 
 }  // namespace
 
 void Contention::add(const Summary& summary, double size, double bytes_sent) {
-  if (!(summary[&Figures::coverage].median >= kLeastCoverage)) return;
+  if (summary.item.has_load() || !(summary[&Figures::coverage].median >= kLeastCoverage)) return;
   // compute_slowdown would not do: it also counts the parts of a call that met no collective.
   std::vector<double> shares;
   std::vector<double> delays;
@@ -59,7 +60,7 @@ std::vector<Summary> like_the_first(const std::vector<Summary>& summaries, std::
   for (const Summary& summary : summaries) {
     const Case& item = summary.item;
     if (!is_measured(summary) || item.collective != CollectiveKind::all_reduce) continue;
-    if (!item.has_load() && (kept.empty() || settings_of(item) == settings_of(kept[0].item))) {
+    if (kept.empty() || settings_of(item) == settings_of(kept[0].item)) {
       kept.push_back(summary);
     } else {
       ++left_out;

@@ -10,8 +10,8 @@ namespace overlap {
 /// How compute and an all-reduce slowed each other, by the size of the all-reduce.
 class Contention {
  public:
-  /// A case that sent `bytes_sent` in collectives of about `size`. One in which the two hardly met
-  /// says nothing, and is left out.
+  /// A case that sent `bytes_sent` in collectives of about `size`. One in which the two hardly met,
+  /// or a load ran beside them, is left out.
   void add(const Summary& summary, double size, double bytes_sent);
 
   bool known() const { return !points_.empty(); }
@@ -29,8 +29,8 @@ class Contention {
   std::map<double, Point> points_;
 };
 
-/// The measured all-reduces that differ from the first in nothing but their work and sizes. Mixing
-/// two NCCL settings, say, would describe neither. `left_out` counts the other all-reduces.
+/// The measured all-reduces that differ from the first in nothing but their work, sizes and load.
+/// Mixing two NCCL settings, say, would describe neither. `left_out` counts the other all-reduces.
 std::vector<Summary> like_the_first(const std::vector<Summary>& summaries, std::size_t& left_out);
 
 /// From the cases of `run`. Throws InputError.

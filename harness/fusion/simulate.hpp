@@ -16,8 +16,8 @@ struct Transfer {
 };
 
 /// The time of a backward pass, its collectives, and the next forward pass if the model has one.
-/// `transfers` goes with `buckets`. With `forward_overlaps`, a layer's forward pass waits for its own
-/// gradient only.
+/// `transfers` goes with `buckets`. With `forward_overlaps`, a layer's forward pass waits for its
+/// own gradient only.
 double simulate_step(const Model& model, const std::vector<double>& layer_us,
                      const std::vector<Bucket>& buckets, const std::vector<Transfer>& transfers,
                      bool forward_overlaps);

@@ -9,8 +9,8 @@ namespace overlap {
 namespace {
 
 Table bucket_table(const Model& model, const std::vector<Bucket>& buckets, PolicyKind kind) {
-  Table table{{{"bucket", true}, {"bytes", true}, {"tensors", true}, {"first"}, {"last"}, {"after"}},
-              {}};
+  Table table{
+      {{"bucket", true}, {"bytes", true}, {"tensors", true}, {"first"}, {"last"}, {"after"}}, {}};
   if (has_cycle(kind)) table.columns.insert(table.columns.end(), {{"delay_us", true}, {"copied"}});
   if (has_credit(kind)) table.columns.push_back({"offset_bytes", true});
   for (const Bucket& bucket : buckets) {

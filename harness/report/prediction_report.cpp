@@ -26,10 +26,22 @@ double scaling(const Basis& basis, const Prediction& prediction) {
 }
 
 Table data_table(const Basis& basis, const Sources& sources, const Predictions& predictions) {
-  Table table{{{"source"}, {"backend"}, {"ranks", true}, {"bandwidth_gbit_per_s", true},
-               {"compress"}, {"policy"}, {"bucket"}, {"collectives", true}, {"step_us", true},
-               {"contention_free_us", true}, {"compute_us", true}, {"comm_us", true},
-               {"exposed_us", true}, {"speedup", true}, {"scaling", true}, {"extrapolated"}},
+  Table table{{{"source"},
+               {"backend"},
+               {"ranks", true},
+               {"bandwidth_gbit_per_s", true},
+               {"compress"},
+               {"policy"},
+               {"bucket"},
+               {"collectives", true},
+               {"step_us", true},
+               {"contention_free_us", true},
+               {"compute_us", true},
+               {"comm_us", true},
+               {"exposed_us", true},
+               {"speedup", true},
+               {"scaling", true},
+               {"extrapolated"}},
               {}};
   for (const auto& group : predictions) {
     for (const Prediction& each : group) {
@@ -49,8 +61,14 @@ Table data_table(const Basis& basis, const Sources& sources, const Predictions& 
 }
 
 Table reading_table(const Basis& basis, const std::vector<Prediction>& group) {
-  Table table{{{"policy"}, {"bucket", true}, {"collectives", true}, {"step", true},
-               {"without contention", true}, {"exposed", true}, {"scaling", true}, {"extrapolated"}},
+  Table table{{{"policy"},
+               {"bucket", true},
+               {"collectives", true},
+               {"step", true},
+               {"without contention", true},
+               {"exposed", true},
+               {"scaling", true},
+               {"extrapolated"}},
               {}};
   for (const Prediction& each : group) {
     const double share = scaling(basis, each);
@@ -85,8 +103,9 @@ std::string prediction_report(const Basis& basis, const Sources& sources,
     return json_text(json);
   }
   Page page(format);
-  page.heading(fmt::format("Predicted, not measured: {} of compute and {} bytes of gradients a step",
-                           format_time(basis.compute_us()), gradient_bytes(basis.model)));
+  page.heading(
+      fmt::format("Predicted, not measured: {} of compute and {} bytes of gradients a step",
+                  format_time(basis.compute_us()), gradient_bytes(basis.model)));
   for (const std::string& note : notes) page.item(note);
   for (std::size_t i = 0; i < predictions.size(); ++i) {
     page.heading(name(i) + " (predicted)");

@@ -28,7 +28,7 @@ Folder read_folder(const std::string& path, std::string_view role, Sources& sour
   folder.all_reduces = like_the_first(folder.summaries, left_out);
   sources.notes.push_back(fmt::format("{} from {}: {}", role, path, title(folder.facts)));
   if (left_out > 0) {
-    sources.notes.push_back(fmt::format("Left out of {}: {} with a load, or set unlike its first.",
+    sources.notes.push_back(fmt::format("Left out of {}: {} with other settings than its first.",
                                         path, counted(left_out, "case")));
   }
   return folder;
@@ -45,8 +45,8 @@ Link link_in_tables(const std::vector<NcclTestsTable>& tables, const std::string
   };
   const auto table = std::ranges::find_if(tables, is_all_reduce);
   if (table == tables.end()) {
-    throw InputError(fmt::format("it holds {}, not all-reduce; run all_reduce_perf",
-                                 tables.front().collective));
+    throw InputError(
+        fmt::format("it holds {}, not all-reduce; run all_reduce_perf", tables.front().collective));
   }
   if (table->wrong_data) throw InputError("its own check found wrong data");
   sources.backend = "nccl-tests";
@@ -55,7 +55,8 @@ Link link_in_tables(const std::vector<NcclTestsTable>& tables, const std::string
                                       join(table->devices, ", ")));
   sources.notes.insert(sources.notes.end(), table->notes.begin(), table->notes.end());
   if (const auto count = std::ranges::count_if(tables, is_all_reduce); count > 1) {
-    sources.notes.push_back(fmt::format("Only the first of its {} all-reduce tables is used.", count));
+    sources.notes.push_back(
+        fmt::format("Only the first of its {} all-reduce tables is used.", count));
   }
   std::map<Bytes, std::vector<double>> times_us;
   for (const NcclTestsRow& row : table->rows) times_us[row.size].push_back(row.time_us);

@@ -36,7 +36,8 @@ std::string explained(Extrapolation kind, const Basis& basis) {
   }
   if (kind == Extrapolation::bandwidth) {
     return fmt::format(
-        "the gain is an upper bound. It takes the wire as the only limit, and the new link to reach "
+        "the gain is an upper bound. It takes the wire as the only limit, and the new link to "
+        "reach "
         "{}.",
         applies(basis.nominal_rate) ? "the same share of its nominal rate" : "its full rate");
   }
@@ -77,7 +78,7 @@ std::vector<std::string> prediction_notes(const Basis& basis, const Sources& sou
   if (!basis.contention.known()) {
     notes.emplace_back(
         "Contention is ignored, which favours overlap. To count it, give --profile a result folder "
-        "in which compute met an all-reduce.");
+        "in which compute met an all-reduce, without a load.");
   }
   if (!has_forward(basis.model)) {
     notes.emplace_back("Backward only: the model has no forward_us, so gains look larger.");
@@ -92,7 +93,8 @@ std::vector<std::string> prediction_notes(const Basis& basis, const Sources& sou
       copies |= has_cycle(each.policy.kind);
     }
   }
-  if (casts) notes.emplace_back("The casts to fp16 are not counted, so its gain is an upper bound.");
+  if (casts)
+    notes.emplace_back("The casts to fp16 are not counted, so its gain is an upper bound.");
   if (copies) notes.emplace_back("Horovod's fusion-buffer copies are not counted.");
   for (const Extrapolation kind : kinds) {
     notes.push_back(fmt::format("Extrapolated, {}: {}", name_of(kind), explained(kind, basis)));

@@ -1,0 +1,67 @@
+#!/usr/bin/env python3
+"""Writes the model CSV of a PyTorch module, in the order in which its gradients become ready.
+
+    scripts/export_model.py torchvision.models:resnet50 --input 128x3x224x224 --dtype fp16
+    scripts/export_model.py my_package.nets:build --input 8x512 --tokens 30522 --measure
+
+docs/models.md says what each mode records and leaves out.
+"""
+
+import argparse
+import csv
+import io
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from lib.torch_job import Job, Row, add_job_arguments, positive
+from lib.torch_kernels import kernel_rows
+from lib.torch_times import timed_rows
+
+
+def csv_text(rows: Sequence[Row]) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
+    writer.writeheader()
+    for row in rows:
+        # A spreadsheet would run such a name, and overlap-bench would take # for a comment.
+        guard = "'" if row["name"].lstrip().startswith(tuple("=+-@#")) else ""
+        writer.writerow(row | {"name": guard + row["name"]})
+    return text.getvalue()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("factory", help="MODULE:FUNCTION that returns the torch.nn.Module")
+    add_job_arguments(parser)
+    parser.add_argument(
+        "--measure", action="store_true", help="write time_us and forward_us in place of kernels"
+    )
+    parser.add_argument(
+        "--device", help="default: meta, which needs no memory; with --measure, cuda or else cpu"
+    )
+    parser.add_argument("--repeats", type=positive, default=9, help="measured steps (default 9)")
+    parser.add_argument("-o", "--output", type=Path, help="default: standard output")
+    options = parser.parse_args()
+    if options.measure and options.device == "meta":
+        parser.error("the meta device runs nothing, so it cannot be measured")
+
+    try:
+        job = Job(options, options.device or (None if options.measure else "meta"))
+        rows, notes = timed_rows(job, options.repeats) if options.measure else kernel_rows(job)
+        if options.output:
+            options.output.write_text(csv_text(rows), encoding="utf-8")
+        else:
+            sys.stdout.write(csv_text(rows))
+    except (OSError, RuntimeError, TypeError, ValueError) as error:
+        hint = "; try --device cpu" if "meta" in str(error).lower() else ""
+        parser.exit(2, f"{parser.prog}: {error}{hint}\n")
+    for note in notes:
+        print(f"{parser.prog}: {note}", file=sys.stderr)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

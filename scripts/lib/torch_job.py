@@ -1,0 +1,141 @@
+"""A user's PyTorch module with a batch for it, built from the command line."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+try:
+    import torch as torch  # type: ignore[import-not-found, unused-ignore]
+except ModuleNotFoundError:
+    print("This script needs PyTorch 2.3 or later: run it with your job's Python.", file=sys.stderr)
+    sys.exit(2)
+
+Row = dict[str, str]
+DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def shape(text: str) -> list[int]:
+    return [positive(extent) for extent in text.lower().replace(",", "x").split("x")]
+
+
+def add_job_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--input",
+        type=shape,
+        action="append",
+        default=[],
+        help="an input's shape, like 64x3x224x224; not needed if the factory returns "
+        "(module, inputs)",
+    )
+    parser.add_argument(
+        "--tokens", type=positive, metavar="N", help="the inputs are integers below N"
+    )
+    parser.add_argument("--dtype", choices=DTYPES, default="fp32", help="of the compute")
+    parser.add_argument("--layout", choices=["nchw", "nhwc"], default="nchw")
+
+
+def find_factory(name: str) -> Any:
+    module, _, function = name.partition(":")
+    if not module or not function:
+        raise ValueError(f"'{name}' is not MODULE:FUNCTION, like torchvision.models:resnet50")
+    sys.path.append(os.getcwd())
+    try:
+        return getattr(importlib.import_module(module), function)
+    except (ImportError, AttributeError) as error:
+        raise ValueError(f"cannot load {name}: {error}") from error
+
+
+def tensors_in(value: Any) -> Iterator[Any]:
+    if isinstance(value, torch.Tensor):
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for each in value.values() if isinstance(value, Mapping) else value:
+            yield from tensors_in(each)
+
+
+class Job:
+    def __init__(self, options: argparse.Namespace, device: str | None) -> None:
+        self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        self.dtype: str = options.dtype
+        self.layout: str = options.layout
+        factory = find_factory(options.factory)
+        with self.device:
+            made = factory()
+        self.module, inputs = made if isinstance(made, tuple) else (made, None)
+        if not isinstance(self.module, torch.nn.Module):
+            raise ValueError(f"{options.factory} did not return a torch.nn.Module")
+        self.module.to(self.device).train()
+        self.parameters = {n: p for n, p in self.module.named_parameters() if p.requires_grad}
+        if not self.parameters:
+            raise ValueError("the module has no parameter that needs a gradient")
+        if inputs is None:
+            inputs = [self.random_input(each, options.tokens) for each in options.input]
+            if not inputs:
+                raise ValueError("give --input, or return (module, inputs) from the factory")
+        self.inputs = [inputs] if isinstance(inputs, torch.Tensor) else inputs
+        if self.layout == "nhwc":
+            for tensor in [*self.module.parameters(), *tensors_in(self.inputs)]:
+                if tensor.dim() == 4:
+                    tensor.data = tensor.data.contiguous(memory_format=torch.channels_last)
+
+    def random_input(self, extents: list[int], tokens: int | None) -> Any:
+        if tokens:
+            return torch.randint(tokens, extents, device=self.device)
+        first = next(iter(self.parameters.values()))
+        return torch.randn(extents, device=self.device, dtype=first.dtype)
+
+    def loss(self, module: Any = None) -> Any:
+        """A forward pass of the module, or of a wrapper around it."""
+        module = self.module if module is None else module
+        args, named = ((), self.inputs) if isinstance(self.inputs, Mapping) else (self.inputs, {})
+        if self.dtype == "fp32" or self.device.type == "meta":
+            output = module(*args, **named)
+        else:
+            with torch.autocast(self.device.type, DTYPES[self.dtype]):
+                output = module(*args, **named)
+        parts = [each.float().mean() for each in tensors_in(output) if each.requires_grad]
+        if not parts:
+            raise ValueError("the module returns no tensor that depends on its parameters")
+        return sum(parts)
+
+    @contextmanager
+    def on_gradient(self, ready: Callable[[str], None]) -> Iterator[None]:
+        """Calls `ready` at the moment at which DDP would learn of each gradient."""
+        hooks = [
+            parameter.register_post_accumulate_grad_hook(lambda _, name=name: ready(name))
+            for name, parameter in self.parameters.items()
+        ]
+        try:
+            yield
+        finally:
+            for hook in hooks:
+                hook.remove()
+
+    def gradient_row(self, name: str) -> Row:
+        parameter = self.parameters[name]
+        if parameter.grad.is_sparse:
+            raise ValueError(f"{name} has a sparse gradient, which no all-reduce of a bucket sends")
+        return {"name": name, "grad_bytes": str(parameter.numel() * parameter.element_size())}
+
+    def notes(self, ready: list[str]) -> list[str]:
+        """What the rows of these gradients do not show."""
+        if len(set(ready)) != len(ready):
+            raise ValueError("a gradient became ready twice; use checkpoint(use_reentrant=False)")
+        notes = []
+        if unused := sorted(self.parameters.keys() - set(ready)):
+            notes.append(f"left out, since they got no gradient: {', '.join(unused)}")
+        types = {self.parameters[name].dtype for name in ready}
+        if types != {torch.float32}:
+            names = " and ".join(sorted(str(each).removeprefix("torch.") for each in types))
+            notes.append(f"the gradients are {names}; overlap-bench takes one --dtype for all")
+        return notes

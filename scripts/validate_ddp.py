@@ -1,0 +1,188 @@
+#!/usr/bin/env python3
+"""Holds the bucket size that `overlap-bench tune` picks against real DistributedDataParallel.
+
+It exports the model with measured times, tunes it, and runs DDP at every size: on NCCL where there
+are GPUs, else on Gloo. Run it on an idle machine. Exits 1 if the pick misses DDP's best by more
+than the tolerance.
+"""
+
+import argparse
+import csv
+import io
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median, quantiles
+from typing import Any
+
+from export_model import csv_text
+from lib.torch_job import Job, add_job_arguments, positive, torch
+from lib.torch_times import timed_rows
+
+MIB = 2**20
+WARM_UP_STEPS = 3  # DDP forms its real buckets after the first step
+
+
+def bucket_list(text: str) -> list[str]:
+    """As `tune` prints them: bytes, or default."""
+    sizes = [str(positive(str(int(float(each) * MIB)))) for each in text.split(",")]
+    return ["default", *dict.fromkeys(sizes)]
+
+
+def label(bucket: str) -> str:
+    return bucket if bucket == "default" else f"{int(bucket) / MIB:g}"
+
+
+def join_job(rank: int, options: argparse.Namespace, store: Path) -> str:
+    """Gives the rank its own GPU or cores, as overlap-bench does, and returns its device."""
+    on_gpu = torch.cuda.is_available()
+    if on_gpu:
+        torch.cuda.set_device(rank)
+    else:
+        cores = sorted(os.sched_getaffinity(0))
+        share = max(1, len(cores) // options.ranks)
+        os.sched_setaffinity(0, cores[rank * share % len(cores) :][:share])
+        torch.set_num_threads(share)
+        os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
+    torch.distributed.init_process_group(
+        "nccl" if on_gpu else "gloo", store.as_uri(), rank=rank, world_size=options.ranks
+    )
+    return f"cuda:{rank}" if on_gpu else "cpu"
+
+
+def export(options: argparse.Namespace, device: str) -> str:
+    """On all ranks at once, since they share caches and memory in the real job too."""
+    job = Job(options, device)
+    torch.distributed.barrier()
+    return csv_text(timed_rows(job, 7)[0])
+
+
+def step_us(job: Job, wrapped: Any) -> float:
+    """Forward and backward, on the slowest rank."""
+    wait = torch.cuda.synchronize if job.device.type == "cuda" else lambda: None
+    wrapped.zero_grad()
+    torch.distributed.barrier()
+    wait()
+    start = time.perf_counter()
+    job.loss(wrapped).backward()
+    wait()
+    took = torch.tensor(1e6 * (time.perf_counter() - start), device=job.device)
+    torch.distributed.all_reduce(took, torch.distributed.ReduceOp.MAX)
+    return float(took)
+
+
+def race_ddp(options: argparse.Namespace, device: str) -> str:
+    """Each size's steps, interleaved so that the machine's drift falls on all of them alike."""
+    jobs = {}
+    for bucket in options.bucket_mb:
+        job = Job(options, device)
+        cap = {} if bucket == "default" else {"bucket_cap_mb": int(bucket) / MIB}
+        jobs[bucket] = job, torch.nn.parallel.DistributedDataParallel(job.module, **cap)
+    steps: dict[str, list[float]] = {bucket: [] for bucket in jobs}
+    for repeat in range(WARM_UP_STEPS + options.repeats):
+        for bucket in random.Random(repeat).sample(list(jobs), len(jobs)):
+            steps[bucket].append(step_us(*jobs[bucket]))
+    return json.dumps({bucket: times[WARM_UP_STEPS:] for bucket, times in steps.items()})
+
+
+Task = Callable[[argparse.Namespace, str], str]
+
+
+def rank_main(rank: int, task: Task, options: argparse.Namespace, result: Path) -> None:
+    text = task(options, join_job(rank, options, result.with_suffix(".store")))
+    torch.distributed.barrier()
+    torch.distributed.destroy_process_group()
+    if rank == 0:
+        result.write_text(text, encoding="utf-8")
+
+
+def on_all_ranks(task: Task, options: argparse.Namespace, result: Path) -> Path:
+    torch.multiprocessing.spawn(rank_main, (task, options, result), nprocs=options.ranks)
+    return result
+
+
+def tune(options: argparse.Namespace, model: Path) -> dict[str, dict[str, str]]:
+    """The row of each bucket size, and of serial."""
+    # Gloo's threads sleep while they wait for the network.
+    backend = ["cuda"] if torch.cuda.is_available() else ["host", "--progress", "sleep"]
+    command = [options.program, "tune", "--model", model, "--backend", *backend]
+    command += ["--ranks", str(options.ranks), "--budget", options.budget, "--format", "csv"]
+    command += ["--policy", "ddp", "--bucket", ",".join(options.bucket_mb)]
+    command += ["-o", model.with_name("tune")]
+    text = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    rows = [row for row in csv.DictReader(io.StringIO(text)) if row["step_us"]]
+    # Of two rows for one size, the first is the better ranked.
+    return {row["bucket"] if row["policy"] == "ddp" else "serial": row for row in reversed(rows)}
+
+
+def report(tuned: dict[str, dict[str, str]], steps: dict[str, list[float]]) -> float:
+    """Prints both tools' figures, and returns by how much the pick misses DDP's best."""
+    print(f"{'bucket_cap_mb':>13}  {'tune ms':>8}  {'verdict':<8}  {'DDP ms':>8}  quartiles")
+    for bucket, times in steps.items():
+        ours = f"{float(tuned[bucket]['step_us']) / 1e3:.1f}" if bucket in tuned else ""
+        verdict = tuned[bucket]["verdict"] if bucket in tuned else ""
+        low, middle, high = (each / 1e3 for each in quantiles(times))
+        print(f"{label(bucket):>13}  {ours:>8}  {verdict:<8}  {middle:8.1f}  {low:.1f}-{high:.1f}")
+    if tuned.get("serial", {}).get("verdict") == "best":
+        print("tune advises against overlap; its best DDP size is judged instead.")
+    verdicts = ["best", "tied"]
+    pick = min(
+        steps.keys() & tuned.keys(),
+        key=lambda each: (
+            [tuned[each]["verdict"] != verdict for verdict in verdicts],
+            float(tuned[each]["step_us"]),
+        ),
+    )
+    best = min(steps, key=lambda each: median(steps[each]))
+    miss = median(steps[pick]) / median(steps[best]) - 1
+    print(f"tune picks {label(pick)}, DDP's best is {label(best)}: the pick is {miss:.1%} slower.")
+    return miss
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "factory", nargs="?", help="MODULE:FUNCTION (default: ResNet-18 at a batch of 4)"
+    )
+    add_job_arguments(parser)
+    parser.add_argument("--ranks", type=positive, default=torch.cuda.device_count() or 2)
+    parser.add_argument(
+        "--bucket-mb", type=bucket_list, default="1,5,25,100", help="beside DDP's own default"
+    )
+    parser.add_argument("--repeats", type=positive, default=20, help="DDP steps at each size")
+    parser.add_argument("--budget", default="90s", help="for tune")
+    parser.add_argument("--tolerance", type=float, default=5, help="in percent")
+    parser.add_argument(
+        "--program", type=Path, default=Path(__file__).resolve().parents[1] / "build/overlap-bench"
+    )
+    options = parser.parse_args()
+    if not options.factory:
+        options.factory = "torchvision.models:resnet18"
+        options.input = options.input or [[4, 3, 224, 224]]
+    if options.ranks < 2 or 0 < torch.cuda.device_count() < options.ranks:
+        parser.error("needs two or more ranks, and a GPU each; CUDA_VISIBLE_DEVICES= selects Gloo")
+    if options.repeats < 2:
+        parser.error("--repeats must be 2 or more")
+    if not options.program.is_file():
+        parser.error(f"{options.program} is not built; give --program")
+
+    failures = (subprocess.CalledProcessError, torch.multiprocessing.ProcessRaisedException)
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            tuned = tune(options, on_all_ranks(export, options, Path(folder, "model.csv")))
+            steps = on_all_ranks(race_ddp, options, Path(folder, "ddp.json")).read_text()
+        except failures as error:
+            parser.exit(3, f"{parser.prog}: {error}\n")
+    library = "NCCL" if torch.cuda.is_available() else "Gloo, on CPUs"
+    print(f"{options.factory}, {options.ranks} ranks, PyTorch {torch.__version__} with {library}")
+    return int(100 * report(tuned, json.loads(steps)) > options.tolerance)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

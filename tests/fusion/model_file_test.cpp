@@ -1,0 +1,62 @@
+#include "harness/config/model_file.hpp"
+
+#include "tests/fusion/models.hpp"
+
+namespace overlap {
+namespace {
+
+Model parsed(const std::string& text) { return parse_model("m.csv", text); }
+
+TEST(ModelFile, ReadsKernelsOrTimes) {
+  const Model expected = {
+      {"a", 4096, {GemmSpec{1, 2, 3}, UpdateSpec{5}}, kNone, 7}, {"b", 0, {}, 2.5}, {"c", kMiB}};
+  EXPECT_EQ(parsed("name,grad_bytes,compute,time_us,forward_us\n"
+                   "a,4096,gemm:1x2x3:fp32 + update:5,,7\nb,0,none,2.5,\nc,1 MiB\n"),
+            expected);
+}
+
+TEST(ModelFile, ReadsItAsPeopleSaveIt) {
+  const Model clean = parsed("name,grad_bytes,time_us\na,2048000,1234.5\nb,4096,1.125\n");
+  for (const char* text : {
+           "\xEF\xBB\xBFname,grad_bytes,time_us\r\na,2048000,1234.5\r\n\r\n,,\r\nb,4K,1.125",
+           "My net\nName;Grad Bytes;Time (\xC2\xB5s)\na;2.048.000;1.234,5\nb;4.096;1,125\n",
+           "time_us\tshape\tgrad_bytes\tname\n1 234,5\t2x3\t2 048 000\ta\n1,125\t\t4096,0\t b \n",
+           "name,grad_bytes,time_us\r\"a\",\"2,048,000\",\"1,234.5\"\rb,\"4,096\",1.125\r",
+           "name,grad_bytes,time_us\na,2.048e6,1234.5\nb,4096,1.125\nTotal,2052096,1235.625\n",
+           "name,grad_bytes,time_us\na,2048000,1234.5\nname,grad_bytes,time_us\nb,4096,1.125\n",
+       }) {
+    EXPECT_EQ(parsed(text), clean) << text;
+  }
+}
+
+TEST(ModelFile, NamesTheFault) {
+  const std::string header = "name,grad_bytes,compute,time_us\n";
+  const std::pair<std::string, std::string> faults[] = {
+      {"", "is empty"},
+      {"a,4096\n", "needs a header"},
+      {header, "holds no gradient"},
+      {header + "a,0\n", "holds no gradient"},
+      {header + "a,\n", "m.csv:2: grad_bytes: the cell is empty"},
+      {header + "a,-4\n", "not a size"},
+      {header + "a,65G\n", "over the limit"},
+      {header + ",4\n", "no name"},
+      {header + "a,4,gemm:1x1x1:fp32+\n", "compute: unknown kernel"},
+      {header + "a,4,gemm:1x1x1:fp32,5\n", "not both"},
+      {header + "a,4,,nan\n", "time_us: 'nan' is not a number"},
+      {header + "a,4,,5ms\n", "not a number of microseconds"},
+      {header + "a,4,,1,5\n", "more cells than the header"},
+      {"name,grad_bytes,time_ms\na,4,1\n", "did you mean 'time_us'"},
+      {"name,grad_bytes,Grad_Bytes\na,4,4\n", "given twice"},
+      {"name;grad_bytes;time_us\na;4;1,234\n", "could mean 1234 or 1.234"},
+  };
+  for (const auto& fault : faults) EXPECT_REFUSED(parsed(fault.first), fault.second);
+}
+
+TEST(ModelFile, HasALimitOnLayers) {
+  std::string text = "name,grad_bytes\n";
+  for (std::size_t i = 0; i <= kMostLayers; ++i) text += "a,4\n";
+  EXPECT_REFUSED(parsed(text), "65537 layers are over the limit");
+}
+
+}  // namespace
+}  // namespace overlap

@@ -1,0 +1,116 @@
+import json
+from pathlib import Path
+
+import pytest
+from saved_runs import SAMPLE
+
+from harness import ROOT, bench, rows
+
+MIB = 2**20
+SHARED_CORES = ROOT / "results/host-example"
+
+
+def log(collective="all_reduce", ranks=2):
+    """A MiB takes a millisecond, which is 8.39 Gbit/s."""
+    lines = [f"# Collective test starting: {collective}_perf", "# Using devices"]
+    lines += [f"#  Rank {n} Group 0 Pid 7 on box device {n} [0x0{n}] A GPU" for n in range(ranks)]
+    lines += ["# size count type redop root time algbw busbw #wrong time algbw busbw #wrong"]
+    for mib in (1, 2, 4):
+        half = f"{1000 * mib} 1.05 {1.05 * 2 * (ranks - 1) / ranks:.2f} 0"
+        lines.append(f"{mib * MIB} {mib * MIB // 4} float sum -1 {half} {half}")
+    Path("link.log").write_text("\n".join(lines) + "\n")
+    return "--link link.log"
+
+
+def model(columns="time_us", cells="2000"):
+    layers = "".join(f"layer{n},1M,{cells}\n" for n in range(4))
+    Path("m.csv").write_text(f"name,grad_bytes,{columns}\n{layers}")
+    return "predict --model m.csv"
+
+
+def predicted(*arguments):
+    return rows(bench(*arguments, "--format csv"))
+
+
+def steps(table):
+    return [float(row["step_us"]) for row in table]
+
+
+def test_a_step_is_backward_and_the_wait_for_the_last_collective():
+    result = bench(model(), log(), "--bucket 1M..2M --format csv")
+    assert [(row["policy"], row["bucket"]) for row in rows(result)] == [
+        ("serial", ""),
+        ("ddp", str(MIB)),
+        ("ddp", str(2 * MIB)),
+    ]
+    assert steps(rows(result)) == [12000, 9000, 10000]
+    assert {(row["source"], row["scaling"], row["extrapolated"]) for row in rows(result)} == {
+        ("predicted", "", "")
+    }
+    assert "Contention is ignored" in result.stderr
+    assert "Backward only" in result.stderr
+
+
+def test_scaling_needs_the_forward_pass():
+    table = predicted(model("time_us,forward_us", "2000,1000"), log(), "--bucket 1M")
+    assert steps(table) == [16000, 13000]
+    assert table[0]["scaling"] == "0.750"
+
+
+def test_what_ifs_stand_beside_the_measured_link():
+    flags = "--policy serial --nominal 10gbit --bandwidth 40gbit --compress fp16"
+    table = predicted(model(), log(), flags)
+    assert steps(table) == pytest.approx([12000, 9000, 10000, 8500])
+    assert [row["extrapolated"] for row in table] == ["", "bandwidth", "", "bandwidth"]
+    text = " ".join(bench(model(), log(), flags).stdout.split())
+    assert text.startswith("Predicted, not measured")
+    assert "8.39 Gbit/s: 84% of its nominal 10 Gbit/s" in text
+    assert "the gain is an upper bound" in text
+    assert "at best 25% shorter" in text
+
+
+def test_more_ranks_are_an_extrapolation():
+    table = predicted(model(), log(), "--policy serial --ranks 4")
+    assert steps(table) == pytest.approx([12000, 14000])
+    assert table[1]["extrapolated"] == "ranks"
+
+
+def test_a_result_folder_gives_the_link_and_kernel_times():
+    Path("m.csv").write_text("name,grad_bytes,compute\na,4096,gemm:256x256x256:fp32\n")
+    [serial] = predicted("predict --model m.csv --policy serial --link", SAMPLE)
+    # Two kernels ran beside this size, and each sent eight collectives an arm.
+    assert float(serial["comm_us"]) == pytest.approx((53.880 + 63.740) / 2 / 8, abs=0.01)
+    assert float(serial["compute_us"]) == pytest.approx((752.988 + 771.145) / 2 / 4, abs=0.01)
+    assert serial["backend"] == "host"
+
+
+def test_a_profile_adds_contention_beside_the_free_figure():
+    result = bench(model(), log(), "--bucket 1M --format json --profile", SHARED_CORES)
+    report = json.loads(result.stdout)
+    serial, ddp = report["predictions"]
+    assert serial["step_us"] == serial["contention_free_us"] == 12000
+    assert ddp["step_us"] > ddp["contention_free_us"] == 9000
+    assert any("describes no real machine" in note for note in report["notes"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--ranks 1", "one rank has no link"),
+        ("--bandwidth 25", "--bandwidth: '25' is not a rate"),
+        ("--compress fp16 --dtype bf16", "16 bits already"),
+        ("--bucket 4M..1M", "runs backwards"),
+        ("--profile absent", "absent"),
+    ],
+)
+def test_refuses_bad_flags(flags, cause):
+    assert cause in bench(model(), log(), flags, status=2).stderr
+
+
+def test_refuses_what_cannot_carry_a_prediction():
+    assert "--link is needed" in bench(model(), status=2).stderr
+    assert "not all-reduce" in bench(model(), log("reduce_scatter"), status=2).stderr
+    assert "one rank" in bench(model(), log(ranks=1), status=2).stderr
+    assert "no backward work" in bench(model("note", "x"), log(), status=2).stderr
+    untimed = model("compute", "gemm:7x7x7:fp32")
+    assert "no time is known for gemm:7x7x7:fp32" in bench(untimed, log(), status=2).stderr
