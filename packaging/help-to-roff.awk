@@ -20,12 +20,13 @@ BEGIN {
   is_verbatim = 0
 }
 
-/^ *$/ { verbatim(0); in_list = 0; after_blank = 1; next }
+/^ *$/ { verbatim(0); in_list = in_examples = 0; after_blank = 1; next }
 
 /^[A-Za-z][A-Za-z -]*:$/ {
   verbatim(0)
   print ".SS " escaped(substr($0, 1, length($0) - 1))
-  in_list = tolower($0) !~ /^example/
+  in_examples = tolower($0) ~ /^example/
+  in_list = !in_examples
   after_blank = 0
   next
 }
@@ -48,7 +49,7 @@ in_list && /^  / {
 {
   if (after_blank || in_list || /^Usage:/) print ".PP"
   after_blank = in_list = 0
-  verbatim($0 ~ /^ /)
+  verbatim(in_examples || $0 ~ /^ /)
   print escaped($0)
 }
 

@@ -9,7 +9,7 @@ import pytest
 
 from harness import BUILD, GEMM, PROGRAM, ROOT, bench, column, execute
 
-JOB = f"run quick --backend host --compute {GEMM} --size 1K --calls 2 --rounds 1 --format csv"
+JOB = f"run quick --backend host --compute {GEMM} --size 1K --total 4K --rounds 1 --calls 2"
 LISTING = ("run", "--backend=host", "--dry-run", "--format=csv")
 
 
@@ -34,7 +34,7 @@ def package(kind, pattern):
 
 
 def does_its_job(prefix):
-    result = execute(prefix / "bin/overlap-bench", *JOB.split())
+    result = execute(prefix / "bin/overlap-bench", *JOB.split(), "--format=csv")
     assert (column(result, "status"), column(result, "ranks")) == (["ok"], ["2"])
 
 
