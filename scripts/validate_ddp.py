@@ -148,7 +148,7 @@ def report(tuned: dict[str, dict[str, str]], steps: dict[str, list[float]]) -> f
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "factory", nargs="?", help="MODULE:FUNCTION (default: ResNet-18 at a batch of 4)"
+        "factory", nargs="?", help="MODULE:FUNCTION (default: ResNet-18 at a batch of 2)"
     )
     add_job_arguments(parser)
     parser.add_argument("--ranks", type=positive, default=torch.cuda.device_count() or 2)
@@ -164,7 +164,7 @@ def main() -> int:
     options = parser.parse_args()
     if not options.factory:
         options.factory = "torchvision.models:resnet18"
-        options.input = options.input or [[4, 3, 224, 224]]
+        options.input = options.input or [[2, 3, 224, 224]]
     if options.ranks < 2 or 0 < torch.cuda.device_count() < options.ranks:
         parser.error("needs two or more ranks, and a GPU each; CUDA_VISIBLE_DEVICES= selects Gloo")
     if options.repeats < 2:

@@ -30,6 +30,11 @@ std::vector<Bytes> sizes_in(const std::string& text) {
 }
 
 std::vector<Bytes> bucket_sizes(const Entries& flags, const Model& model) {
+  if (const auto given = flags.find("bucket"); given != flags.end()) {
+    for (const std::string& list : given->second.values) {
+      given->second.explain_errors([&] { refuse_comma_in_number(list, true); });
+    }
+  }
   std::vector<Bytes> sizes;
   for (const auto& range : flag_list(flags, "bucket", sizes_in)) {
     sizes.insert(sizes.end(), range.begin(), range.end());

@@ -81,6 +81,16 @@ double Link::peak_bytes_per_us() const {
 
 double Link::peak_rate() const { return peak_bytes_per_us() * ring_factor(ranks_); }
 
+void Link::require_reach(Bytes bytes) const {
+  if (bytes <= 16 * largest()) return;
+  const double gain_from_doubling = 2 * time_us(largest() / 2) / time_us(largest());
+  if (largest() >= kMiB && gain_from_doubling < 1.25) return;
+  throw InputError(
+      fmt::format("the link was measured only up to {}, too little to show its bandwidth, and a "
+                  "collective here has {} bytes; measure larger sizes",
+                  format_bytes(largest()), bytes));
+}
+
 double Link::latency_us() const {
   const auto [size, time] = *curve_.begin();
   return std::max(0.0, time - size / peak_bytes_per_us());

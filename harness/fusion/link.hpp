@@ -30,6 +30,8 @@ class Link {
   Bytes largest() const { return static_cast<Bytes>(curve_.rbegin()->first); }
   /// The best bus bandwidth at any size.
   double peak_rate() const;
+  /// Throws InputError for a size far beyond a curve that latency still bounds.
+  void require_reach(Bytes bytes) const;
 
   /// As a ring of that many ranks, over the same wires.
   Link with_ranks(int ranks) const;

@@ -52,6 +52,7 @@ Prediction predict(const Basis& basis, const WhatIf& what_if, const PolicySpec& 
   std::vector<Transfer> free;
   for (const Bucket& bucket : buckets) {
     const Bytes size = sizes.emplace_back(bucket.bytes() / shrink);
+    basis.link.require_reach(size);
     const double solo_us = link.time_us(size);
     contended.push_back({solo_us, basis.contention.beside(size, solo_us)});
     free.push_back({solo_us});

@@ -28,6 +28,12 @@ TEST(Link, InterpolatesAndExtends) {
   EXPECT_REFUSED(Link({{0, {1}}}, 2), "no timed all-reduce");
 }
 
+TEST(Link, ReachesFarOnlyFromALevelCurve) {
+  EXPECT_NO_THROW(Link({{kMiB, {100}}, {2 * kMiB, {190}}}, 2).require_reach(kGiB));
+  EXPECT_REFUSED(Link({{kMiB, {100}}, {2 * kMiB, {110}}}, 2).require_reach(kGiB), "only up to 2M");
+  EXPECT_REFUSED(Link({{128, {40}}}, 2).require_reach(kMiB), "measure larger sizes");
+}
+
 TEST(Link, ScalesLatencyAndTrafficApart) {
   EXPECT_DOUBLE_EQ(two_ranks().with_ranks(4).time_us(1000), 9 * 3 + 1.5);
   EXPECT_DOUBLE_EQ(two_ranks().with_peak_rate(10'000).time_us(1000), 9.1);

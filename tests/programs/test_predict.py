@@ -100,6 +100,7 @@ def test_a_profile_adds_contention_beside_the_free_figure():
         ("--bandwidth 25", "--bandwidth: '25' is not a rate"),
         ("--compress fp16 --dtype bf16", "16 bits already"),
         ("--bucket 4M..1M", "runs backwards"),
+        ("--bucket 1,5M", "could be one number or a list"),
         ("--profile absent", "absent"),
     ],
 )
