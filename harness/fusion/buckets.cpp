@@ -20,7 +20,8 @@ class Driver {
       : model_(model), pace_(pace), cycle_us_(cycle_us), mechanism_(mechanism) {}
 
   std::vector<Bucket> run() && {
-    for (double now = next_event(); now != kNever; now = next_event()) {
+    while (next_event() != kNever) {
+      const double now = next_event();
       deliver_events(now);
       for (Bucket& bucket : mechanism_.take_launches()) start(std::move(bucket), now);
     }
