@@ -55,8 +55,13 @@ void add_device(KernelStudy& study, const GpuTrace& trace, const DeviceActivity&
     if (kernel.is_nccl) continue;
     const Ns length = kernel.span.length();
     const Ns inside = comm.shared_with(kernel.span);
-    Samples& samples = groups[key_of(trace, kernel)];
     study.compute_us += to_us(length);
+    // Queued before the profile began. Pooled without their shapes, they give false slowdowns.
+    if (kernel.launch < 0 && !trace.launches.empty()) {
+      ++study.without_launch;
+      continue;
+    }
+    Samples& samples = groups[key_of(trace, kernel)];
     if (length == 0 ? comm.holds(kernel.span.begin) : inside >= length - inside) {
       samples.overlapped_us.push_back(to_us(length));
     } else if (inside == 0) {

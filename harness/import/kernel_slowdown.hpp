@@ -36,7 +36,8 @@ struct KernelStudy {
   bool has_nccl = false;
   bool has_shapes = false;
   bool from_nsight = false;
-  double compute_us = 0;  // sums over launches
+  std::size_t without_launch = 0;  // kernels that are left out
+  double compute_us = 0;           // sums over launches
   double overlapped_us = 0;
   double never_alone_us = 0;  // the part of overlapped_us with nothing to compare it with
 };

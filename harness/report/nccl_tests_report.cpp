@@ -59,8 +59,9 @@ std::vector<std::string> conclusions_of(const NcclTestsTable& table) {
   if (!lines.empty() || rows.empty() || rows.front().size == rows.back().size ||
       !is_one_sweep(rows))
     return lines;
-  lines.push_back(fmt::format("The smallest message, of {} bytes, takes {}.", rows[0].size,
-                              format_time(rows[0].time_us)));
+  const NcclTestsRow& quickest = *std::ranges::min_element(rows, {}, &NcclTestsRow::time_us);
+  lines.push_back(fmt::format("The quickest collective takes {}, at a size of {}.",
+                              format_time(quickest.time_us), format_bytes(quickest.size)));
   const NcclTestsRow& peak = *std::ranges::max_element(rows, {}, &NcclTestsRow::busbw_gb_per_s);
   if (peak.busbw_gb_per_s < 0.1) return lines;  // too few digits to compare
   const auto reaching = [&](double share) {

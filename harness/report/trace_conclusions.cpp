@@ -87,16 +87,15 @@ std::vector<std::string> trace_conclusions(const std::vector<DeviceTime>& device
   if (!arrivals.empty()) lines.push_back(lateness(devices, arrivals));
   constexpr double kMuchIdlePercent = 20;
   if (const double idle = percent(mean.idle, mean.span); idle > kMuchIdlePercent) {
-    const std::string line = fmt::format(
+    lines.push_back(fmt::format(
         "The GPU is idle for {} of the time{}. That points to the host: input, Python, "
         "synchronisation, or the profiler's own cost.",
         percent_cell(idle),
         mean.comm > 0 && mean.idle > mean.exposed ? ", which costs more than communication does"
-                                                  : "");
-    lines.push_back(line);
+                                                  : ""));
   }
   if (mean.both > 0)
-    lines.emplace_back("Overlap also slows the compute beside it. --kernels shows by how much.");
+    lines.emplace_back("NCCL can also slow the compute beside it; --kernels measures that.");
   return lines;
 }
 

@@ -64,9 +64,12 @@ Table time_table(const std::vector<DeviceTime>& devices) {
     table.columns.push_back({name, true});
   const auto time = [](Ns length) { return time_cell(to_us(length)); };
   for (const DeviceTime& device : devices) {
-    table.rows.push_back({device_name(device.label), time(device.span), time(device.pure_compute()),
-                          time(device.both), time(device.pure_comm()), time(device.copies),
-                          time(device.idle()), percent_cell(percent(device.both, device.comm)),
+    const std::string name = devices.size() == 1 && !device.label.rank
+                                 ? fmt::format("GPU {}", device.label.id.device)
+                                 : device_name(device.label);
+    table.rows.push_back({name, time(device.span), time(device.pure_compute()), time(device.both),
+                          time(device.pure_comm()), time(device.copies), time(device.idle()),
+                          percent_cell(percent(device.both, device.comm)),
                           percent_cell(percent(device.most_gain(), device.span))});
   }
   return without_empty_columns(table);

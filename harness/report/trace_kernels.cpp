@@ -120,11 +120,11 @@ std::vector<std::string> conclusions_of(const KernelStudy& study) {
     slowed.push_back(&row);
     lost_us += row.lost_us;
   }
-  if (judged_us == 0) {
-    return {
-        fmt::format("This trace cannot show what NCCL slows: no kernel ran {} times both alone and "
-                    "beside it with the same recorded shapes.",
-                    kLeastRounds)};
+  if (slowed.empty() && judged_us < 0.1 * study.overlapped_us) {
+    return {fmt::format(
+        "This trace cannot show what NCCL slows. That needs {} launches both alone and "
+        "beside it with the same recorded shapes, which {} of the overlapped compute has.",
+        kLeastRounds, percent_cell(percent(judged_us, study.overlapped_us)))};
   }
   std::vector<std::string> lines;
   if (slowed.empty()) {
@@ -135,14 +135,15 @@ std::vector<std::string> conclusions_of(const KernelStudy& study) {
         fmt::format("Beside NCCL, {} measurably slower, and lost {}: {} of all compute.",
                     counted(slowed.size(), "kernel") + (slowed.size() == 1 ? " was" : " were"),
                     format_time(lost_us), percent_cell(percent(lost_us, study.compute_us))));
-    lines.push_back(fmt::format("{} lost most, {}: its {} takes {} as long.", operator_text(worst),
-                                format_time(worst.lost_us), short_kernel(worst.kernel),
+    lines.push_back(fmt::format("{} lost most, {}: its kernel takes {} as long.",
+                                operator_text(worst), format_time(worst.lost_us),
                                 slowdown_text(worst.slowdown)));
   }
-  lines.push_back(fmt::format(
-      "That covers the {} of overlapped compute that can be judged; the rest may lose time too.",
-      percent_cell(percent(judged_us, study.overlapped_us))));
-  if (judged_us >= 0.999 * study.overlapped_us) lines.pop_back();
+  if (judged_us < 0.999 * study.overlapped_us) {
+    lines.push_back(fmt::format(
+        "That covers the {} of overlapped compute that can be judged; the rest may lose time too.",
+        percent_cell(percent(judged_us, study.overlapped_us))));
+  }
   return lines;
 }
 
@@ -154,6 +155,10 @@ Notes kernel_notes(const KernelStudy& study) {
     notes.push_back(std::string("The trace has no shapes. Record them with ") +
                     (study.from_nsight ? "torch.autograd.profiler.emit_nvtx(record_shapes=True)."
                                        : "torch.profiler.profile(record_shapes=True)."));
+  }
+  if (study.without_launch > 0) {
+    notes.push_back("Left out, as launched before the profile began: " +
+                    counted(study.without_launch, "kernel") + ".");
   }
   if (study.never_alone_us > 0) {
     notes.push_back(

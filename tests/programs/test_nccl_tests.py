@@ -1,0 +1,131 @@
+"""nccl-tests output in `report` and `compare`. tests/import holds the text's vintages."""
+
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+from harness import bench, column, rows
+from made_traces import nccl_json, nccl_log, overlapping, write
+from saved_runs import saved_run
+
+TIMES = {4096: 10, 16384: 20}
+
+
+def our_run(backend="cuda", gpu="Made-up GPU", factor=1.0):
+    """Each collective takes what it takes in TIMES, times `factor`."""
+
+    def manifest(parsed):
+        parsed["backend"] = backend
+        for rank in parsed["machine"]:
+            rank["device"] |= {"name": gpu, "bus_id": str(rank["rank"])}
+
+    def cases(summary):
+        for row in summary:
+            size = int(row["size_bytes"])
+            arm = TIMES[size] * factor * int(row["total_bytes"]) / size
+            row |= {"comm_us": arm, "comm_us_lo": 0.99 * arm, "comm_us_hi": 1.01 * arm}
+
+    return saved_run("ours", manifest=manifest, cases=cases)
+
+
+def test_report_has_every_format():
+    log = write("a.log", nccl_log({1024: 10, 1048576: 100, 4194304: 380}))
+    last = rows(bench("report --format csv", log))[-1]
+    names = ["collective", "size_bytes", "comm_us", "busbw_gb_per_s", "ranks"]
+    assert [last[name] for name in names] == ["all-reduce", "4194304", "380.000", "11.04", "2"]
+    assert "peaks at 11.04 GB/s, at 4M" in bench("report", log).stdout
+    assert "| 4M | float | 380 us |" in bench("report --format markdown", log).stdout
+    [table] = json.loads(bench("report --format json", log).stdout)["tables"]
+    assert (table["gpus"], table["rows"][0]["comm_us"]) == (["Made-up GPU"], 10)
+    assert len(rows(bench("report --format csv", log, log))) == 6
+
+
+def test_json_is_read_without_its_environment():
+    result = bench("report --format json", write("out", json.dumps(nccl_json())))
+    [table] = json.loads(result.stdout)["tables"]
+    assert (table["collective"], table["ranks"], table["nccl_version"]) == (
+        "all-reduce",
+        4,
+        "2.28.9",
+    )
+    assert [row["busbw_gb_per_s"] for row in table["rows"]] == [15.73]
+    assert "1 row" in table["notes"][0]
+    assert "not-for-reports" not in result.stdout
+
+
+def test_wrong_data_is_said_first():
+    log = write("a.log", nccl_log(TIMES).replace("0 OK", "4 FAILED"))
+    assert "WRONG DATA" in bench("report", log).stdout.splitlines()[1]
+    assert "wrong data" in bench("report --format csv", log).stderr
+    assert "wrong data" in bench("compare", log, our_run(), status=2).stderr
+
+
+REFUSED = {
+    "not nccl-tests output": "hello\n",
+    "no whole row": nccl_log({}),
+    "cut short": json.dumps(nccl_json())[:-30],
+    "no nccl-tests results": '{"results": []}',
+    "overlap-bench trace": overlapping().text(),
+    "without -C": nccl_log(TIMES).replace(" time", " cputime"),
+    "-C 1": json.dumps(nccl_json()).replace('"time"', '"cpu_time"'),
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_a_bad_log_is_refused_with_its_cause(cause):
+    assert cause in bench("report", write("bad", REFUSED[cause]), status=2).stderr
+
+
+def test_compare_divides_our_arm_into_collectives():
+    result = bench("compare --format csv", write("a.log", nccl_log(TIMES)), our_run())
+    compared = [row for row in rows(result) if row["metric"]]
+    assert {(row["base"], row["new"], row["verdict"]) for row in compared} == {
+        ("10.0000", "10.0000", "same"),
+        ("20.0000", "20.0000", "same"),
+    }
+
+
+def test_compare_gates_whichever_comes_last():
+    log, ours = write("a.log", nccl_log(TIMES)), our_run(factor=1.2)
+    assert "FAILED at 5%" in bench("compare", log, ours, status=1).stdout
+    assert "Passed at 30%" in bench("compare --fail-above 30% --format markdown", log, ours).stdout
+    assert "faster" in column(bench("compare --format csv", ours, log), "verdict")
+    junit = ElementTree.fromstring(bench("compare --format junit", log, ours, status=1).stdout)
+    assert "+20.0%" in junit.find(".//failure").get("message")
+    assert not json.loads(bench("compare --format json", log, ours, status=1).stdout)["passed"]
+
+
+def test_the_spread_of_several_logs_counts():
+    logs = [write(f"{i}.log", nccl_log({4096: time})) for i, time in enumerate([9, 10, 13])]
+    result = bench("compare --format csv", *logs, our_run(factor=1.2))
+    assert set(column(result, "verdict")) == {"inconclusive", "skipped"}
+
+
+def test_another_gpu_is_pointed_out():
+    result = bench("compare", write("a.log", nccl_log(TIMES, gpu="Other")), our_run())
+    assert "another model of GPU" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("log", "run", "cause"),
+    [
+        (nccl_log(TIMES), {"backend": "host"}, "host back end"),
+        (nccl_log(TIMES), {"gpu": "Virtual GPU"}, "simulated"),
+        (nccl_log(TIMES, ranks=4), {}, "4 in the log, 2 in ours"),
+        (nccl_log({8: 10}), {}, "different work"),
+        (nccl_log(TIMES).replace("float", "int32"), {}, "different work"),
+        ("4096 1024 float sum -1 10.0 0.41 0.41 N/A\n", {}, "does not name"),
+    ],
+    ids=["host", "simulated", "ranks", "size", "type", "collective"],
+)
+def test_unlike_things_are_not_compared(log, run, cause):
+    assert cause in bench("compare", write("a.log", log), our_run(**run), status=2).stderr
+
+
+def test_flags_and_paths_that_make_no_sense_for_a_log():
+    log, ours = write("a.log", nccl_log(TIMES)), our_run()
+    assert "only comm_us" in bench("compare --metric speedup", log, ours, status=2).stderr
+    assert "one result folder" in bench("compare", log, log, status=2).stderr
+    assert "use compare" in bench("report", log, ours, status=2).stderr
+    assert "no page" in bench("report -o page.html", log, status=2).stderr

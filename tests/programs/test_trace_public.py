@@ -1,0 +1,96 @@
+"""Real files from multi-GPU machines, where ../shared/data lies beside the repository."""
+
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT, bench, column, rows
+
+DATA = ROOT.parent / "shared/data"
+PRESENT = (DATA / "expected.json").exists()
+EXPECTED = json.loads((DATA / "expected.json").read_text()) if PRESENT else {}
+pytestmark = pytest.mark.skipif(not PRESENT, reason="there is no ../shared/data")
+
+ONE_GPU = DATA / "kineto/old_dialect_resnet50_v100_no_nccl.json.gz"
+TWO_GPUS = DATA / "kineto/resnet50_ddp_a100_rank0.json.gz"
+
+
+def numbers(row, names):
+    return {name: float(row[name]) if row[name] else None for name in names}
+
+
+def test_devices():
+    for name, devices in EXPECTED["traces"].items():
+        found = rows(bench("trace --format csv", DATA / name))
+        assert [numbers(row, devices[0]) for row in found] == devices, name
+
+
+def test_kernel_slowdowns():
+    for expected in EXPECTED["kernel_slowdowns"]:
+        found = rows(bench("trace --kernels --format csv", DATA / expected["file"]))
+        names = ["alone_count", "overlapped_count", "slowdown"]
+        key = (expected["operator"], expected["input_dims"])
+        alike = [numbers(r, names) for r in found if (r["operator"], r["input_dims"]) == key]
+        assert {name: expected[name] for name in names} in alike
+
+
+def test_the_false_slowdown_is_gone():
+    result = bench("trace --kernels --format csv", DATA / "kineto/recsys_v100_2rank_rank1.json.gz")
+    sorts = [row for row in rows(result) if "DeviceRadixSortHistogramKernel" in row["kernel"]]
+    assert rows(result)
+    assert all(float(row["slowdown"]) < 2 for row in sorts)
+
+
+def test_the_late_rank():
+    result = bench("trace --format csv", DATA / "kineto/dlrm_v100_8rank")
+    assert column(result, "collectives") == ["8"] * 8
+    assert max(rows(result), key=lambda row: float(row["held_up_us"]))["rank"] == "7"
+
+
+def test_a_model_from_one_gpu_gives_the_all_reduces_of_two():
+    bench("trace --export-model model.csv", ONE_GPU)
+    sizes = [int(size) for size in column(Path("model.csv"), "grad_bytes")]
+    assert (len(sizes), sum(sizes)) == (161, 102_228_128)
+    events = json.loads(gzip.decompress(TWO_GPUS.read_bytes()))["traceEvents"]
+    recorded = sorted(
+        (event["ts"], 4 * event["args"]["In msg nelems"])
+        for event in events
+        if event.get("cat") == "kernel" and "AllReduce" in event["name"]
+    )
+    buckets = bench("buckets --model model.csv --policy ddp --bucket default --format csv")
+    assert [int(size) for size in column(buckets, "bytes")] * 3 == [size for _, size in recorded]
+    assert len(recorded) == 15
+    assert "record_shapes=True" in bench("trace --export-model m.csv", TWO_GPUS, status=2).stderr
+
+
+def test_nccl_tests():
+    for name, expected in EXPECTED["nccl_tests"].items():
+        found = rows(bench("report --format csv", DATA / name))
+        assert len(found) == expected["rows"], name
+        assert numbers(found[-1], expected["last_row"]) == expected["last_row"], name
+        if not name.startswith("nccl-tests/five"):
+            assert found[0]["collective"].replace("-", "") in name
+
+
+def test_horovod():
+    for name, expected in EXPECTED["horovod"].items():
+        [timeline] = json.loads(bench("trace --format json", DATA / name).stdout)["timelines"]
+        stages = {stage["stage"]: stage for stage in timeline["stages"]}
+        assert expected == {
+            "negotiations": stages["NEGOTIATE_ALLREDUCE"]["count"],
+            "allreduced_tensors": stages["NCCL_ALLREDUCE"]["count"],
+            "nccl_allreduce_union_us": timeline["communication_us"],
+        }
+
+
+def test_every_other_file_is_read_or_refused_with_a_cause():
+    known = {*EXPECTED["traces"], *EXPECTED["nccl_tests"]}
+    for path in DATA.rglob("*"):
+        if not path.is_file() or str(path.relative_to(DATA)) in known:
+            continue
+        for command in ["trace", "report"]:
+            result = bench(command, path, status=None)
+            refused = result.returncode == 2 and f"cannot read {path}: " in result.stderr
+            assert refused or (result.returncode == 0 and result.stdout), result.stderr
