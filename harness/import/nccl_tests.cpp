@@ -84,7 +84,7 @@ bool is_coherent(const NcclTestsRow& row) {
   if (row.size == 0) return true;
   if (row.time_us <= row.time_error_us) return false;
   const double kilobytes = static_cast<double>(row.size) / 1000;
-  // Until 2020, all-gather and reduce-scatter left a rank's own share, up to half, out of algbw.
+  // Older all-gathers and reduce-scatters leave a rank's own share, up to half, out of algbw.
   return row.algbw_gb_per_s <= 1.01 * kilobytes / (row.time_us - row.time_error_us) + 0.01 &&
          row.algbw_gb_per_s >= 0.49 * kilobytes / (row.time_us + row.time_error_us) - 0.01;
 }

@@ -9,6 +9,8 @@
 namespace overlap {
 namespace {
 
+constexpr std::size_t kMostRecords = 200'000;
+
 /// Empty where `key` is missing or last.
 std::string_view word_after(const Words& words, std::string_view key) {
   const auto found = std::ranges::find(words, key);
@@ -22,6 +24,7 @@ class TextReader {
     Words words = words_of(line);
     drop_debug_message(words);
     if (words.empty()) return;
+    if (records_ > kMostRecords) throw InputError("it is over the limit of 200,000 rows");
     if (Words cells = row_start(words); !cells.empty()) {
       end_row();
       begin_run();
@@ -93,6 +96,7 @@ class TextReader {
       ++run_.unread_rows;
     }
     cells_.clear();
+    ++records_;
   }
 
   void end_run() {
@@ -104,13 +108,15 @@ class TextReader {
     run_ = {};
     columns_ = {};
     ranks_.clear();
+    records_ += begun_ ? 1 : 0;
     begun_ = false;
   }
 
   std::vector<NcclTestsRun> runs_;
   NcclTestsRun run_;
   bool begun_ = false;
-  std::string named_;  // the collective of the next run
+  std::size_t records_ = 0;  // rows and runs
+  std::string named_;        // the collective of the next run
   NcclTestsColumns columns_;
   std::set<std::string_view> ranks_;
   Words cells_;  // of the last row, to which later lines may add

@@ -14,7 +14,7 @@ struct Context {
   std::int64_t sequence = kNoId;
 };
 
-/// Before PyTorch 1.10 the engine had no operator of its own around each node.
+/// In the old dialect the engine has no operator of its own around each node.
 bool is_backward_node(const Operator& op, std::string_view name) {
   return !op.is_annotation &&
          (name.starts_with("autograd::engine::") || name == kGradientOperator ||

@@ -5,7 +5,7 @@
 
 namespace overlap {
 
-/// Gathers a PyTorch profiler trace, of any dialect since PyTorch 1.8.
+/// Gathers a PyTorch profiler trace, in the old dialect ("Kernel", "Operator") or the new.
 class PytorchEvents {
  public:
   explicit PytorchEvents(Detail detail) : detail_(detail) {}

@@ -125,7 +125,7 @@ def nsight(name, kernels, ranges=()):
             process = 1 << 48 | pid << 24
             db.execute("INSERT INTO StringIds VALUES (?, ?)", (i, kernel))
             db.execute(
-                "INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL VALUES (?, ?, ?, ?, ?, ?, 1, 1, 1, 32, 1, 1)",
+                "INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL VALUES (?,?,?,?,?,?, 1,1,1, 32,1,1)",
                 (start, end, device, process, i, i),
             )
             call = (10 * i + 2, 10 * i + 3, process | 5, i)

@@ -4,10 +4,10 @@ import json
 from xml.etree import ElementTree
 
 import pytest
-
-from harness import bench, column, rows
 from made_traces import nccl_json, nccl_log, overlapping, write
 from saved_runs import saved_run
+
+from harness import bench, column, rows
 
 TIMES = {4096: 10, 16384: 20}
 
@@ -64,6 +64,7 @@ def test_wrong_data_is_said_first():
 REFUSED = {
     "not nccl-tests output": "hello\n",
     "no whole row": nccl_log({}),
+    "over the limit": "8 2 float\n" * 200_100,
     "cut short": json.dumps(nccl_json())[:-30],
     "no nccl-tests results": '{"results": []}',
     "overlap-bench trace": overlapping().text(),

@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 
 import pytest
-
-from harness import bench, column, rows
 from made_traces import ENGINE, NCCL, Profile, contended, nsight, overlapping, training, write
 from saved_runs import HOSTILE
+
+from harness import bench, column, rows
 
 
 def trace(*arguments, **options):

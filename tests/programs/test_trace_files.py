@@ -7,9 +7,9 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from made_traces import Profile, byteps_text, horovod_events, nccl_log, nsight, overlapping, write
 
 from harness import PROGRAM, bench, column, execute, rows
-from made_traces import Profile, byteps_text, horovod_events, nccl_log, nsight, overlapping, write
 
 PLAIN = overlapping().text()
 OLD = PLAIN.replace('"kernel"', '"Kernel"').replace('"tid": 7', '"tid": "stream 7"')
