@@ -3,6 +3,7 @@
 
 #include "bench/front/commands.hpp"
 #include "harness/core/files.hpp"
+#include "harness/import/sort_by.hpp"
 #include "harness/import/trace_file.hpp"
 #include "harness/report/console.hpp"
 #include "harness/report/trace_report.hpp"
@@ -74,7 +75,7 @@ void summarise(const Invocation& invocation) {
       notes.add({"A timeline holds no compute, so overlap cannot be read from it."});
     return notes.print_with(timelines_report(timelines, notes.all(), format));
   }
-  std::ranges::stable_sort(devices, {}, [](const DeviceTime& device) { return device.label.rank; });
+  sort_by(devices, [](const DeviceTime& device) { return device.label.rank; });
   const Arrivals arrivals = find_arrivals(devices);
   notes.add(arrivals.notes);
   notes.print_with(devices_report(devices, arrivals.devices, notes.all(), format));

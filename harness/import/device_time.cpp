@@ -1,5 +1,7 @@
 #include "harness/import/device_time.hpp"
 
+#include "harness/import/sort_by.hpp"
+
 namespace overlap {
 
 DeviceLabel label_of(const GpuTrace& trace, const DeviceId& id, const std::string& file) {
@@ -30,7 +32,7 @@ std::vector<DeviceTime> device_times(const GpuTrace& trace, const std::string& f
           {kernel.span, std::hash<std::string>()(trace.texts[kernel.name])});
     }
     for (auto& [group, runs] : time.collectives)
-      std::ranges::stable_sort(runs, {}, [](const CollectiveRun& run) { return run.span.end; });
+      sort_by(runs, [](const CollectiveRun& run) { return run.span.end; });
     time.span = whole.length();
     time.copies = SpanSet(device.copies).without(compute).without(comm).shared_with(whole);
     times.push_back(std::move(time));

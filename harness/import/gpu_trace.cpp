@@ -4,12 +4,14 @@
 #include <tuple>
 #include <unordered_set>
 
+#include "harness/import/sort_by.hpp"
+
 namespace overlap {
 namespace {
 
 void nest_operators(std::vector<Operator>& operators) {
   // Profilers write an operator before its children, which settles ties in a coarse clock.
-  std::ranges::stable_sort(operators, {}, [](const Operator& each) {
+  sort_by(operators, [](const Operator& each) {
     return std::tuple(each.thread, each.span.begin, -each.span.end);
   });
   std::vector<int> open;

@@ -3,6 +3,8 @@
 #include <array>
 #include <numeric>
 
+#include "harness/import/sort_by.hpp"
+
 namespace overlap {
 namespace {
 
@@ -103,9 +105,8 @@ void add_kernels(KernelStudy& study, const GpuTrace& trace, const std::string& f
 }
 
 void rank_kernels(KernelStudy& study) {
-  std::ranges::stable_sort(study.kernels, {}, [](const KernelSlowdown& row) {
-    return std::pair(row.evidence, -row.lost_us);
-  });
+  sort_by(study.kernels,
+          [](const KernelSlowdown& row) { return std::pair(row.evidence, -row.lost_us); });
 }
 
 }  // namespace overlap

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "harness/import/sort_by.hpp"
+
 namespace overlap {
 namespace {
 
@@ -84,7 +86,7 @@ std::vector<PassEvent> pass_events(const GpuTrace& trace, const DeviceActivity& 
     }
   }
   // Stable, so that a gradient stays ahead of what starts in the same tick of a coarse clock.
-  std::ranges::stable_sort(events, {}, &PassEvent::time);
+  sort_by(events, &PassEvent::time);
   return events;
 }
 

@@ -1,5 +1,6 @@
 #include "harness/report/nccl_tests_report.hpp"
 
+#include "harness/import/sort_by.hpp"
 #include "harness/report/text_table.hpp"
 #include "harness/report/trace_cells.hpp"
 
@@ -55,7 +56,7 @@ std::vector<std::string> conclusions_of(const NcclTestsTable& table) {
     lines.emplace_back("One rank sends nothing, so these are not a link's figures.");
   Rows rows = table.rows;
   std::erase_if(rows, [](const NcclTestsRow& row) { return row.size == 0; });
-  std::ranges::stable_sort(rows, {}, &NcclTestsRow::size);
+  sort_by(rows, &NcclTestsRow::size);
   if (!lines.empty() || rows.empty() || rows.front().size == rows.back().size ||
       !is_one_sweep(rows))
     return lines;
