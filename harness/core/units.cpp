@@ -98,7 +98,8 @@ void refuse_comma_in_number(std::string_view list, bool of_bytes) {
     if (before == 0 || before > 3 || after == 0) continue;
     const std::size_t next = rest.find_first_not_of(' ', after);
     const bool has_unit = next != std::string_view::npos && rest[next] != ',' && rest[next] != '.';
-    if (rest[0] != '0' && !(of_bytes && (after == 3 || has_unit))) continue;
+    const bool may_be_one = rest[0] == '0' || (of_bytes && (after == 3 || has_unit));
+    if (!may_be_one) continue;
     throw InputError(fmt::format(
         "'{}' could be one number or a list; write a number with a point for decimals and no "
         "thousands separator, and a list with a space after each comma",

@@ -19,7 +19,18 @@ WORK = f"--backend host --compute {GEMM} --size 1K --total 4K --rounds 2"
 SWEEP = f"run {WORK} --calls 2,3,4"
 ALONE = f"run {WORK} --calls 2,3 --collective none -g 1"
 # Each command that writes a result folder, and how many cases it has saved when it is held.
-COMMANDS = {"run": (SWEEP, 1)}
+COMMANDS = {
+    "run": (SWEEP, 1),
+    "explain": (f"explain {WORK} --calls 2", 0),
+    "tune": ("tune --backend host --model model.csv --policy ddp --bucket 4K,8K --rounds 2", 0),
+}
+
+
+@pytest.fixture(autouse=True)
+def _model(in_empty_folder):
+    Path("job").mkdir()
+    for folder in (Path(), Path("job")):
+        (folder / "model.csv").write_text(f"name,grad_bytes,compute\na,4K,{GEMM}\nb,4K,{GEMM}\n")
 
 
 def resume(arguments, folder):
@@ -30,7 +41,8 @@ def resume(arguments, folder):
     assert summary.read_text().startswith(saved)
     manifest = json.loads((folder / "manifest.json").read_text())
     cases = rows(summary)
-    assert len({case["case"] for case in cases}) == len(cases) == len(manifest["cases"])
+    assert len({case["case"] for case in cases}) == len(cases)
+    assert len(cases) == len(manifest["cases"]) or not arguments.startswith("run")
     expected = [
         (case["case"], str(each), str(rank))
         for case in cases
@@ -87,6 +99,14 @@ def test_ctrl_c_twice_at_a_terminal(command):
         for _ in range(2):
             os.killpg(run.front.pid, signal.SIGINT)
         assert "ended by signal 2" in run.ends_with(3)
+    resume(arguments, run.output)
+
+
+def test_ctrl_c_ends_a_later_launch_and_starts_no_other():
+    arguments = f"{ALONE} --env NCCL_BUFFSIZE=1,2,3"
+    with HeldRun("job", arguments, cases=3) as run:  # in the second launch of the ranks
+        run.send(signal.SIGINT, "front")
+        assert "cases saved: 3 of 6" in run.ends_with(3)
     resume(arguments, run.output)
 
 
