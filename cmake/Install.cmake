@@ -24,7 +24,9 @@ add_custom_target(man-page ALL DEPENDS "${man_page}")
 foreach(program overlap-bench overlap-bench-host overlap-bench-cuda)
   if(TARGET ${program})
     # cuDNN, NCCL and MPI are often in a conda environment or pip's folders, where the loader does not look.
-    set_target_properties(${program} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+    # The build gets the same RUNPATH, or CMake would pad it with an empty entry: the current folder.
+    set_target_properties(${program} PROPERTIES
+      INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
     install(TARGETS ${program})
   endif()
 endforeach()
