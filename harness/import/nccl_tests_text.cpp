@@ -36,7 +36,8 @@ class TextReader {
       begin_run();
       columns_ = *columns;
     } else {
-      read_remark({words.front().data(), words.back().data() + words.back().size()}, words);
+      const auto length = words.back().data() + words.back().size() - line.data();
+      read_remark(line.substr(0, static_cast<std::size_t>(length)), words);
     }
   }
 

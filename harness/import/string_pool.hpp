@@ -16,8 +16,8 @@ using TextId = std::uint32_t;
 class StringPool {
  public:
   StringPool() = default;
-  StringPool(StringPool&&) = default;
-  StringPool& operator=(StringPool&&) = default;
+  StringPool(StringPool&&) noexcept = default;
+  StringPool& operator=(StringPool&&) noexcept = default;
 
   TextId add(std::string_view text) {
     if (text.empty()) return 0;

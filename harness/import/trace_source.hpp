@@ -8,7 +8,7 @@
 #include "harness/core/errors.hpp"
 #include "harness/core/units.hpp"
 
-struct gzFile_s;
+struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib names it
 
 namespace overlap {
 
