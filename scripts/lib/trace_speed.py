@@ -14,7 +14,8 @@ from pathlib import Path
 PEER = """
 import sys
 from hta.trace_analysis import TraceAnalysis
-overlap = TraceAnalysis(trace_dir=sys.argv[1]).get_comm_comp_overlap(visualize=False)
+analysis = TraceAnalysis(trace_dir=sys.argv[1], include_last_profiler_step=True)
+overlap = analysis.get_comm_comp_overlap(visualize=False)
 print(overlap["comp_comm_overlap_pctg"].iloc[0])
 """
 LEAST_SPEEDUP = 10
