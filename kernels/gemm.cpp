@@ -13,20 +13,15 @@ Gemm::Gemm(Backend& backend, const GemmSpec& spec)
       c_(backend.allocate(static_cast<Bytes>(spec.m * spec.n) * element_bytes(spec.type))) {}
 
 std::string Gemm::find_error() const {
-  // A split-K algorithm may round each part's sum to the output type, as PyTorch lets it.
-  const double parts = std::max(1.0, static_cast<double>(spec_.k) / 512);
   for (const std::int64_t index : sample_indices(spec_.m * spec_.n, 128)) {
     const std::int64_t row = index / spec_.n;
     const std::int64_t column = index % spec_.n;
-    double sum = 0;
-    double squares = 0;
+    Products sum;
     for (std::int64_t i = 0; i < spec_.k; ++i) {
-      const double term = a_values_.at(row * spec_.k + i) * b_values_.at(i * spec_.n + column);
-      sum += term;
-      squares += term * term;
+      sum.add(a_values_.at(row * spec_.k + i) * b_values_.at(i * spec_.n + column));
     }
-    std::string error = compare_output("GEMM's c", index, read_element(*c_, spec_.type, index), sum,
-                                       std::sqrt(squares * parts), spec_.type);
+    std::string error = compare_output("GEMM's c", index, read_element(*c_, spec_.type, index),
+                                       sum.total, sum.typical(), spec_.type);
     if (!error.empty()) return error;
   }
   return "";

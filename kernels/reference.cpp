@@ -18,6 +18,15 @@ std::vector<std::int64_t> sample_indices(std::int64_t count, std::int64_t most) 
   return indices;
 }
 
+void Products::add(double product) {
+  total += product;
+  squares += product * product;
+  ++terms;
+}
+
+// A split-K algorithm may round each part's sum to the output type, as PyTorch lets it.
+double Products::typical() const { return std::sqrt(squares * std::max(1.0, terms / 512)); }
+
 std::string compare_output(std::string_view tensor, std::int64_t index, double found,
                            double reference, double typical, DataType type) {
   // A few units in the last place for the 16-bit types; for fp32, sums of millions of terms.

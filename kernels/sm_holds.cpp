@@ -29,4 +29,21 @@ double mean_sms_held(const std::vector<SmHold>& holds, double load_end_us, doubl
   return held_us / work_end_us;
 }
 
+double mean_sms_held_together(const std::vector<SmHold>& holds, unsigned blocks) {
+  std::size_t held = 0;
+  for (auto pulse = holds.begin(); pulse != holds.end(); pulse += blocks)
+    held += sms_held_together({pulse, pulse + blocks}).size();
+  return static_cast<double>(held * blocks) / static_cast<double>(holds.size());
+}
+
+double gb_per_s_of_one_sm(const std::vector<SmHold>& holds) {
+  std::uint64_t bytes = 0;
+  std::uint64_t held_ns = 0;
+  for (const SmHold& hold : holds) {
+    bytes += hold.bytes;
+    held_ns += hold.end_ns - hold.begin_ns;
+  }
+  return static_cast<double>(bytes) / static_cast<double>(held_ns);
+}
+
 }  // namespace overlap

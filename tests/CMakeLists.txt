@@ -2,6 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 add_executable(unit-tests
+  unit/causes_test.cpp
   unit/checkup_test.cpp
   unit/comparison_test.cpp
   unit/config_test.cpp
@@ -13,6 +14,7 @@ add_executable(unit-tests
   unit/report_test.cpp
   unit/result_folder_test.cpp
   unit/schedule_test.cpp
+  unit/search_test.cpp
   unit/statistics_test.cpp
   unit/values_test.cpp)
 set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
@@ -41,10 +43,10 @@ endfunction()
 foreach(name command_line compare page)
   add_program_test(${name} front ON)
 endforeach()
-foreach(name host_sweeps host_results recipes)
+foreach(name host_answers host_sweeps host_results recipes)
   add_program_test(${name} host ${OVERLAP_HAS_HOST})
 endforeach()
-foreach(name gpu_configs gpu_answers gpu_contracts gpu_faults gpu_doctor gpu_check)
+foreach(name gpu_configs gpu_answers gpu_contracts gpu_faults gpu_doctor gpu_check gpu_knobs gpu_explain gpu_tune)
   add_program_test(${name} virtual-gpu ${OVERLAP_HAS_CUDA})
 endforeach()
 
@@ -52,7 +54,7 @@ add_subdirectory(fusion)
 add_subdirectory(import)
 add_subdirectory(release)
 
-foreach(check doctor kernels solo loads sweep sanitizer nccl nccl-one-gpu)
+foreach(check doctor kernels solo loads knobs sweep sanitizer nccl nccl-one-gpu explain tune)
   add_test(NAME gpu.${check} COMMAND sh -c "rm -f ${check}.tar.gz; exec \"$0\" \"$@\""
     "${PROJECT_SOURCE_DIR}/scripts/gpu-check" --bin "${PROJECT_BINARY_DIR}" -o ${check}.tar.gz ${check})
   set_tests_properties(gpu.${check} PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu TIMEOUT 500)

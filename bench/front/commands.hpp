@@ -19,7 +19,7 @@ int report_command(const Invocation& invocation);
 int report_logs(const Invocation& invocation);
 int compare_with_log(const Invocation& invocation);
 
-/// These complete the plan, and start the workers.
+/// These complete the plan, and start the workers. The first serves `explain` and `tune` too.
 int run_command(const Invocation& invocation, Plan& plan);
 int doctor_command(const Invocation& invocation, Plan& plan);
 

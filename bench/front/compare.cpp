@@ -1,13 +1,18 @@
 #include "bench/front/commands.hpp"
 #include "harness/report/comparison_report.hpp"
 #include "harness/report/console.hpp"
-#include "harness/results/saved_run.hpp"
+#include "harness/report/reported_run.hpp"
 
 namespace overlap {
 
 int compare_command(const Invocation& invocation) {
   std::vector<RecordedRun> baselines;
-  for (const std::string& folder : invocation.paths) baselines.push_back(read_recorded_run(folder));
+  for (const std::string& folder : invocation.paths) {
+    RecordedRun& run = baselines.emplace_back(read_recorded_run(folder));
+    if (run.kind == Command::run) continue;
+    run.environment["answer of " + name_of(run.kind)] =
+        short_answer(summarise_run(folder, read_saved_run(folder)));
+  }
   const RecordedRun now = std::move(baselines.back());
   baselines.pop_back();
 

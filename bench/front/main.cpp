@@ -33,8 +33,8 @@ int dispatch(const std::vector<std::string>& arguments) {
             .command_line = "overlap-bench",
             .settings = invocation.settings};
   for (const std::string& argument : arguments) plan.command_line += " " + shell_word(argument);
-  return invocation.command == Command::run ? run_command(invocation, plan)
-                                            : doctor_command(invocation, plan);
+  return invocation.command == Command::doctor ? doctor_command(invocation, plan)
+                                               : run_command(invocation, plan);
 }
 
 /// Under a launcher every rank tends to meet the same error. The others give rank 0 time to report

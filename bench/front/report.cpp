@@ -1,7 +1,6 @@
-#include "harness/report/report.hpp"
-
 #include "bench/front/commands.hpp"
 #include "harness/core/files.hpp"
+#include "harness/report/chrome_trace.hpp"
 #include "harness/report/console.hpp"
 #include "harness/report/html_report.hpp"
 #include "harness/results/saved_run.hpp"
@@ -31,23 +30,27 @@ int report_command(const Invocation& invocation) {
   const Format format = invocation.settings.format;
   if (format == Format::json && invocation.paths.size() > 1)
     throw InputError("--format json takes one folder");
+  const std::string& timeline = invocation.settings.timeline;
+  if (!timeline.empty() && invocation.paths.size() > 1)
+    throw InputError("--timeline takes one folder");
+  if (!timeline.empty()) require_trace_path(timeline, invocation.paths.front());
   std::vector<ReportedRun> runs;
   std::string text;
   for (const std::string& folder : invocation.paths) {
-    const SavedRun saved = read_saved_run(folder);
-    const RunFacts facts = facts_of(saved.manifest);
-    ReportedRun& run = runs.emplace_back(ReportedRun{folder, saved.manifest, {}});
-    for (const Measurement& measurement : saved.finished)
-      run.summaries.push_back(summarise(measurement, facts));
-    std::vector<std::string> notes = notes_of(saved.manifest, run.summaries.size());
-    if (invocation.paths.size() > 1) notes.insert(notes.begin(), "From " + folder);
-    const std::string part = sweep_report(run.summaries, facts, notes, format);
+    const ReportedRun& run = runs.emplace_back(summarise_run(folder, read_saved_run(folder)));
+    if (format == Format::csv && run.manifest.kind != runs.front().manifest.kind) {
+      throw InputError("--format csv takes folders of one command, since their columns differ");
+    }
+    const std::string part = result_report(
+        run, format,
+        invocation.paths.size() > 1 ? std::vector{"From " + folder} : std::vector<std::string>{});
     // Several folders make one CSV table, under one header.
     text += text.empty()            ? part
             : format == Format::csv ? part.substr(part.find('\n') + 1)
                                     : "\n" + part;
   }
   print_result(text);
+  if (!timeline.empty()) replace_file(timeline, chrome_trace(runs.front()));
   replace_file(page, html_report(runs));
   print_notice("wrote " + page.string());
   return kExitDone;

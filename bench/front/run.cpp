@@ -3,9 +3,11 @@
 
 #include "bench/front/commands.hpp"
 #include "bench/front/workers.hpp"
-#include "harness/config/expand.hpp"
+#include "harness/config/candidates.hpp"
+#include "harness/config/model_file.hpp"
 #include "harness/core/axes.hpp"
 #include "harness/ranks/launcher.hpp"
+#include "harness/report/chrome_trace.hpp"
 #include "harness/report/console.hpp"
 #include "harness/report/report.hpp"
 #include "harness/results/google_benchmark.hpp"
@@ -20,6 +22,57 @@ std::string case_names(const std::vector<Case>& cases) {
   return text;
 }
 
+void keep_explainable(std::vector<Case>& cases) {
+  std::erase_if(cases, [](const Case& item) {
+    return !item.has_compute() || !item.has_collective() || item.has_load();
+  });
+  if (cases.empty()) {
+    throw InputError(
+        "explain needs a case with a kernel, a collective and no load, since it chooses the loads "
+        "itself. For a load of your own, use run");
+  }
+  if (std::ranges::count(cases, cases.front().env, &Case::env) != std::ssize(cases)) {
+    throw InputError("explain takes one value of each env variable; run can sweep them");
+  }
+}
+
+bool sets_gpu_knob(const Case& item) {
+  return item.max_ctas > 0 || item.kernel != KernelOptions{} || item.priority != Priority::normal ||
+         item.order != Order{};
+}
+
+void add_cases(const Invocation& invocation, Plan& plan) {
+  Settings& settings = plan.settings;
+  if (plan.command != Command::run && settings.ranks == 1) {
+    throw InputError(
+        fmt::format("{} needs 2 or more ranks, since a one-rank collective launches no kernel. On "
+                    "one GPU, overlap-bench run configs/contention.toml measures each kind of load",
+                    name_of(plan.command)));
+  }
+  if (plan.command == Command::tune) plan.model = read_model(settings.model);
+  const Expansion expansion =
+      plan.command == Command::tune
+          ? expand_candidates(invocation.sweeps, plan.model, settings.backend, settings.ranks)
+          : expand_sweeps(invocation.sweeps, settings.backend, settings.ranks);
+  plan.cases = filter_cases(expansion.cases, invocation.filter);
+  plan.notes.insert(plan.notes.end(), expansion.notes.begin(), expansion.notes.end());
+  if (plan.command == Command::explain) keep_explainable(plan.cases);
+  if (!invocation.observe_given && plan.command != Command::tune &&
+      settings.backend == BackendKind::cuda) {
+    settings.method.observe =
+        plan.command == Command::explain || std::ranges::any_of(plan.cases, sets_gpu_knob);
+  }
+}
+
+void say_how_to_resume(const Invocation& invocation, const Plan& plan) {
+  const SavedRun saved = read_saved_run(plan.settings.output);
+  if (!is_unfinished(saved.manifest, saved.finished.size())) return;
+  print_notice(fmt::format(
+      "cases saved: {} of {}. To measure the rest: {}{}{}", saved.finished.size(),
+      saved.manifest.cases.size(), plan.command_line, plan.resume ? "" : " --resume",
+      invocation.settings.output.empty() ? " -o " + shell_word(plan.settings.output) : ""));
+}
+
 }  // namespace
 
 int run_command(const Invocation& invocation, Plan& plan) {
@@ -29,11 +82,9 @@ int run_command(const Invocation& invocation, Plan& plan) {
   settings.backend = choose_backend(settings.backend);
   if (settings.output.empty()) settings.output = default_folder_name(settings.backend);
   if (leads && !only_listing) require_usable_folder(settings.output, invocation.resume);
+  if (leads && !settings.timeline.empty()) require_trace_path(settings.timeline, settings.output);
   choose_ranks(invocation, plan);
-
-  const Expansion expansion = expand_sweeps(invocation.sweeps, settings.backend, settings.ranks);
-  plan.cases = filter_cases(expansion.cases, invocation.filter);
-  plan.notes.insert(plan.notes.end(), expansion.notes.begin(), expansion.notes.end());
+  add_cases(invocation, plan);
   if (only_listing) {
     if (leads) print_result(invocation.list_tests ? case_names(plan.cases) : dry_run_report(plan));
     return kExitDone;
@@ -41,19 +92,14 @@ int run_command(const Invocation& invocation, Plan& plan) {
 
   plan.resume = invocation.resume;
   plan.live_progress = isatty(STDERR_FILENO) != 0 && environment_value("TERM") != "dumb";
-  const int exit_code = start_workers(plan);
-  const std::filesystem::path folder = settings.output;
-  if (exit_code != kExitBadInput && exists(folder / kManifestFile))
-    print_notice("results are in " + settings.output);
-  if (exit_code == kExitRunFailed && exists(folder / kManifestFile)) {
-    const SavedRun saved = read_saved_run(folder);
-    if (saved.finished.size() < saved.manifest.cases.size()) {
-      print_notice(fmt::format(
-          "cases saved: {} of {}. To measure the rest: {}{}{}", saved.finished.size(),
-          saved.manifest.cases.size(), plan.command_line, plan.resume ? "" : " --resume",
-          invocation.settings.output.empty() ? " -o " + shell_word(settings.output) : ""));
-    }
+  if (leads) {
+    for (const std::string& note : plan.notes) print_notice(note);
   }
+  const int exit_code = start_workers(plan);
+  const bool saved =
+      exit_code != kExitBadInput && exists(std::filesystem::path(settings.output) / kManifestFile);
+  if (saved) print_notice("results are in " + settings.output);
+  if (saved && exit_code == kExitRunFailed) say_how_to_resume(invocation, plan);
   return exit_code;
 }
 

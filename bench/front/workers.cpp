@@ -9,6 +9,7 @@
 #include "harness/core/wire.hpp"
 #include "harness/ranks/launcher.hpp"
 #include "harness/report/console.hpp"
+#include "harness/results/saved_run.hpp"
 
 namespace overlap {
 namespace {
@@ -48,6 +49,37 @@ int ranks_for_listing(Plan& plan) {
         "No GPU is here to count, so this assumes 2 ranks; -g N lists another box's cases.");
     return 2;
   }
+}
+
+/// Returns run_ranks' code, and replaces `report` if the ranks gave one.
+int launch(Plan plan, std::string& report) {
+  const bool under_launcher = launcher_placement().has_value();
+  // Not through mpirun: Open MPI 5 can move half a line of standard output to standard error.
+  const MemoryFile report_file;
+  if (!under_launcher) plan.report_path = report_file.path();
+  plan.replaced_env = set_variables(plan.env);
+  const MemoryFile plan_file(to_wire(plan));
+  const Arguments worker = {worker_program(plan.settings.backend), "--plan", plan_file.path()};
+  if (under_launcher) replace_process(worker);
+  const int exit_code =
+      run_ranks(plan.settings.ranks, worker, {plan.settings.timeout_s, print_notice});
+  set_variables(plan.replaced_env);
+  if (plan.live_progress) erase_progress_line();
+  if (std::string text = report_file.text(); !text.empty()) report = std::move(text);
+  return exit_code;
+}
+
+std::vector<Variables> environments_of(const std::vector<Case>& cases) {
+  std::vector<Variables> all;
+  for (const Case& item : cases) {
+    if (std::ranges::count(all, item.env) == 0) all.push_back(item.env);
+  }
+  if (all.size() > 1 && launcher_placement()) {
+    throw InputError(
+        "each value of --env needs fresh processes, which ranks under mpirun or srun cannot start. "
+        "Launch once for each value, or use -g");
+  }
+  return all.empty() ? std::vector<Variables>(1) : all;
 }
 
 }  // namespace
@@ -94,21 +126,27 @@ void choose_ranks(const Invocation& invocation, Plan& plan) {
 }
 
 int start_workers(Plan plan) {
-  const bool under_launcher = launcher_placement().has_value();
-  // Not through mpirun: Open MPI 5 can move half a line of standard output to standard error.
-  const MemoryFile report;
-  if (!under_launcher) plan.report_path = report.path();
-  const MemoryFile plan_file(to_wire(plan));
-  const Arguments worker = {worker_program(plan.settings.backend), "--plan", plan_file.path()};
-  if (under_launcher) replace_process(worker);
-  const int exit_code = run_ranks(plan.settings.ranks, worker);
-  if (plan.live_progress) erase_progress_line();
-  print_result(report.text());
-  if (exit_code == kExitDone || exit_code == kExitBadInput || exit_code == kExitRunFailed)
-    return exit_code;
-  print_notice(exit_code > 128 ? fmt::format("the run was ended by signal {}", exit_code - 128)
-                               : fmt::format("the ranks ended with status {}", exit_code));
-  return kExitRunFailed;
+  std::string report;
+  int worst = kExitDone;
+  for (const Variables& environment : environments_of(plan.cases)) {
+    plan.env = environment;
+    const int exit_code = launch(plan, report);
+    // One value that a library refuses must not cost the others their results.
+    if (exit_code != kExitDone) worst = exit_code == kExitBadInput ? kExitBadInput : kExitRunFailed;
+    if (exit_code == kExitRunFailed && !environment.empty())
+      print_notice("that was with " + format_variables(environment));
+    if (exit_code != kExitDone && exit_code != kExitRunFailed) {
+      if (exit_code != kExitBadInput) {
+        print_notice(exit_code > 128
+                         ? fmt::format("the run was ended by signal {}", exit_code - 128)
+                         : fmt::format("the ranks ended with status {}", exit_code));
+      }
+      break;
+    }
+    plan.resume = exists(fs::path(plan.settings.output) / kManifestFile);
+  }
+  print_result(report);
+  return worst;
 }
 
 }  // namespace overlap

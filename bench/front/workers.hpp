@@ -12,7 +12,8 @@ BackendKind choose_backend(BackendKind asked);
 /// Sets the plan's number of ranks: the launcher's, the user's, or the back end's default.
 void choose_ranks(const Invocation& invocation, Plan& plan);
 
-/// Returns the exit code. Under a launcher this process becomes the worker, and does not return.
+/// Starts fresh ones for each value of the env axis, and returns the exit code. Under a launcher
+/// this process becomes the worker, and does not return.
 int start_workers(Plan plan);
 
 }  // namespace overlap

@@ -1,5 +1,6 @@
 #include "bench/worker/worker.hpp"
 #include "harness/analysis/checkup.hpp"
+#include "harness/measure/observe.hpp"
 #include "harness/measure/series.hpp"
 #include "harness/report/console.hpp"
 #include "harness/report/report.hpp"
@@ -9,10 +10,11 @@ namespace {
 
 Summary measure(const Bench& bench, const RunFacts& facts, const Case& item, int rounds) {
   PilotCalls pilots;
-  return summarise(measure_series(bench, {item}, {.rounds = rounds, .check = item.has_collective()},
-                                  pilots, [](int, int) {})
-                       .front(),
-                   facts);
+  return summarise(
+      measure_together(bench, {item}, {.rounds = rounds, .check = item.has_collective()}, pilots,
+                       [](int, int) {})
+          .front(),
+      facts);
 }
 
 Case compute_only(const char* kernel) {

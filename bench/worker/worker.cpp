@@ -4,9 +4,8 @@
 #include <unistd.h>
 
 #include <array>
-#include <set>
 
-#include "harness/analysis/checkup.hpp"
+#include "bench/worker/session.hpp"
 #include "harness/core/files.hpp"
 #include "harness/core/wire.hpp"
 #include "harness/ranks/launcher.hpp"
@@ -52,8 +51,13 @@ int run_plan(const Group& group, Engine& engine, const Plan& plan) {
   engine.backend->trace_transport(plan.command == Command::doctor);
   const Machine machine = survey(group, *engine.backend, std::move(environment));
   const Bench bench{group, *engine.backend, engine.kernels};
-  return plan.command == Command::run ? run_sweep(bench, plan, machine)
-                                      : run_doctor(bench, plan, machine);
+  if (plan.command == Command::doctor) return run_doctor(bench, plan, machine);
+  Session session(bench, plan, machine);
+  if (const int refusal = session.open()) return refusal;
+  (plan.command == Command::run       ? measure_sweep
+   : plan.command == Command::explain ? measure_causes
+                                      : measure_settings)(session);
+  return session.report();
 }
 
 int serve(Watchdog& watchdog, const Plan& own_plan, Engine (*make_engine)(const Group&)) {
@@ -81,15 +85,6 @@ int serve(Watchdog& watchdog, const Plan& own_plan, Engine (*make_engine)(const 
 }
 
 }  // namespace
-
-std::vector<std::string> transports_of_all(const Bench& bench) {
-  std::set<std::string> all;
-  for (const std::string& list : bench.group.all_gather(join(bench.backend.transports(), ","))) {
-    for (const std::string& name : split(list, ',')) all.insert(name);
-  }
-  all.erase("");
-  return {all.begin(), all.end()};
-}
 
 int worker_main(const std::vector<std::string>& arguments, Engine (*make_engine)(const Group&)) {
   if (arguments.size() != 2 || arguments[0] != "--plan") {

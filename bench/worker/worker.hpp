@@ -14,11 +14,7 @@ struct Engine {
 /// The whole life of a rank. `arguments` is what the front program passes: --plan PATH.
 int worker_main(const std::vector<std::string>& arguments, Engine (*make_engine)(const Group&));
 
-/// Those that any rank's collectives have used. All ranks call this together.
-std::vector<std::string> transports_of_all(const Bench& bench);
-
-/// The commands. All ranks call them together, and return the same exit code.
-int run_sweep(const Bench& bench, const Plan& plan, const Machine& machine);
+/// All ranks call this together, and get the same exit code.
 int run_doctor(const Bench& bench, const Plan& plan, const Machine& machine);
 
 }  // namespace overlap

@@ -31,6 +31,11 @@ void require_comparable(const RecordedRun& base, const RecordedRun& now) {
   }
   if (base.facts.simulated != now.facts.simulated)
     throw refuse("simulated with real results", origin(base), origin(now));
+  if ((base.kind == Command::tune) != (now.kind == Command::tune))
+    throw refuse("different commands", name_of(base.kind), name_of(now.kind));
+  if (base.model != now.model)
+    throw InputError(fmt::format(
+        "cannot compare different work: {} and {} replayed different models", base.name, now.name));
   if (base.facts.ranks != now.facts.ranks)
     throw refuse("different numbers of ranks", base.facts.ranks, now.facts.ranks);
   if (base.facts.shared_gpu || now.facts.shared_gpu) {
@@ -106,6 +111,8 @@ CaseChange compare_case(const Match& match, const Gate& gate, double stretch) {
     change.outcome = Outcome::failed;
   } else if (now->status == Status::skipped) {
     change.outcome = match.baselines.empty() ? Outcome::skipped : Outcome::missing;
+  } else if (now->stage != Stage::final) {
+    change.reason = "it was not a finalist";
   } else if (match.baselines.empty()) {
     change.outcome = Outcome::added;
     change.reason = "no baseline measured it";
@@ -117,7 +124,10 @@ CaseChange compare_case(const Match& match, const Gate& gate, double stretch) {
           compare_metric(metric, base, now->metrics[metric], gate.threshold, stretch));
       change.outcome = std::max(change.outcome, change.metrics.back().outcome);
     }
-    if (change.metrics.empty()) change.reason = "none of the metrics applies to it";
+    if (change.metrics.empty())
+      change.reason = now->item.replays()
+                          ? "it was no finalist in a baseline, or has none of the metrics"
+                          : "none of the metrics applies to it";
   }
   return change;
 }
@@ -129,7 +139,7 @@ std::vector<Difference> moved_best_sizes(const std::vector<Match>& matches) {
   std::map<std::string, std::vector<const Match*>> series;
   for (const Match& match : matches) {
     if (!match.baselines.empty() && match.now != nullptr && match.now->status == Status::ok &&
-        match.now->item.has_collective()) {
+        match.now->item.has_collective() && !match.now->item.replays()) {
       series[series_name(match.now->item)].push_back(&match);
     }
   }

@@ -4,6 +4,7 @@
 
 #include "harness/analysis/summary.hpp"
 #include "harness/core/gate.hpp"
+#include "harness/core/plan.hpp"
 
 namespace overlap {
 
@@ -13,6 +14,7 @@ struct RecordedCase {
   Status status = Status::ok;
   std::string reason;
   std::array<Estimate, kMetrics.size()> metrics;
+  Stage stage = Stage::final;  // only a finalist has metrics
 };
 
 struct RecordedRun {
@@ -20,6 +22,8 @@ struct RecordedRun {
   RunFacts facts;
   std::map<std::string, std::string> environment;
   std::vector<RecordedCase> cases;
+  Command kind = Command::run;
+  Model model = {};
 };
 
 /// In rising order of concern. A case takes the greatest of its metrics'.

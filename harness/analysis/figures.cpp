@@ -4,6 +4,39 @@
 #include <functional>
 
 namespace overlap {
+namespace {
+
+/// The figures that are a field of the samples, averaged over ranks.
+constexpr std::pair<Figure, double Sample::*> kAverages[] = {
+    {&Figures::coverage, &Sample::coverage},
+    {&Figures::load_achieved, &Sample::load_achieved},
+    {&Figures::call_us, &Sample::solo_call_us},
+    {&Figures::message_us, &Sample::solo_message_us},
+    {&Figures::met_message_us, &Sample::met_message_us},
+    {&Figures::met_coverage, &Sample::met_coverage},
+    {&Figures::in_flight_us, &Sample::in_flight_us},
+    {&Figures::stall_us, &Sample::stall_us},
+    {&Figures::collective_cpu_us, &Sample::collective_cpu_us},
+    {&Figures::solo_to_host_us, &Sample::solo_to_host_us},
+    {&Figures::solo_reduce_us, &Sample::solo_reduce_us},
+    {&Figures::solo_to_device_us, &Sample::solo_to_device_us},
+    {&Figures::to_host_us, &Sample::to_host_us},
+    {&Figures::reduce_us, &Sample::reduce_us},
+    {&Figures::to_device_us, &Sample::to_device_us},
+    {&Figures::compute_clock_mhz, &Sample::compute_clock_mhz},
+    {&Figures::overlap_clock_mhz, &Sample::overlap_clock_mhz},
+    {&Figures::compute_power_w, &Sample::compute_power_w},
+    {&Figures::overlap_power_w, &Sample::overlap_power_w}};
+
+double throttle_on_any(const Round& round) {
+  if (!applies(round.front().overlap_throttle)) return kNone;
+  unsigned mask = 0;
+  for (const Sample& sample : round)
+    mask |= static_cast<unsigned>(std::clamp(std::fmax(sample.overlap_throttle, 0), 0.0, 65535.0));
+  return mask;
+}
+
+}  // namespace
 
 Figures figures_of(const Round& round) {
   const auto over_ranks = [&](auto field) {
@@ -12,16 +45,18 @@ Figures figures_of(const Round& round) {
     return values;
   };
   const auto largest = [&](auto field) { return percentile(over_ranks(field), 1); };
+  const auto least = [&](auto field) { return percentile(over_ranks(field), 0); };
   const auto average = [&](auto field) { return mean(over_ranks(field)); };
 
   Figures figures;
+  for (const auto& [figure, field] : kAverages) figures.*figure = average(field);
   const double compute = figures.compute_us = largest(&Sample::compute_us);
   const double comm = figures.comm_us = largest(&Sample::comm_us);
   const double serial = figures.serial_us = largest(&Sample::serial_us);
   const double overlap = figures.overlap_us = largest(&Sample::overlap_us);
   figures.compute_lost_us = largest(&Sample::overlap_compute_us) - compute;
   figures.lane_slowdown = largest(&Sample::overlap_compute_us) / compute;
-  figures.coverage = average(&Sample::coverage);
+
   figures.compute_slowdown =
       average([](const Sample& s) { return s.met_call_us / s.solo_call_us; });
   figures.comm_slowdown =
@@ -32,10 +67,15 @@ Figures figures_of(const Round& round) {
     figures.ideal_speedup = serial / std::max(compute, comm);
   }
   figures.stamp_ratio = largest(&Sample::stamped_overlap_us) / overlap;
-  figures.load_achieved = average(&Sample::load_achieved);
-  figures.call_us = average(&Sample::solo_call_us);
-  figures.message_us = average(&Sample::solo_message_us);
-  figures.met_coverage = average(&Sample::met_coverage);
+  figures.rank_wait_us = largest(&Sample::in_flight_us) - least(&Sample::in_flight_us);
+  figures.comm_excess_us = largest(&Sample::in_flight_us) - least(&Sample::comm_us);
+  if (applies(figures.rank_wait_us)) {
+    figures.last_rank = static_cast<double>(
+        std::ranges::min_element(round, {}, &Sample::in_flight_us) - round.begin());
+  }
+  figures.clock_ratio =
+      largest([](const Sample& s) { return s.compute_clock_mhz / s.overlap_clock_mhz; });
+  figures.throttle = throttle_on_any(round);
   figures.blocked_calls = largest(&Sample::blocked_calls);
   figures.starved = largest(&Sample::starved);
   return figures;
@@ -47,10 +87,14 @@ std::vector<Figures> figures_of(const std::vector<Round>& rounds) {
   return figures;
 }
 
-Estimate estimate(const std::vector<Figures>& rounds, Figure figure) {
+std::vector<double> values_of(const std::vector<Figures>& rounds, Figure figure) {
   std::vector<double> values;
   for (const Figures& round : rounds) values.push_back(round.*figure);
-  return estimate(std::move(values));
+  return values;
+}
+
+Estimate estimate(const std::vector<Figures>& rounds, Figure figure) {
+  return estimate(values_of(rounds, figure));
 }
 
 }  // namespace overlap

@@ -26,12 +26,29 @@ struct Figures {
   double met_coverage = kNone;
   double blocked_calls = kNone;
   double starved = kNone;
+  double in_flight_us = kNone;
+  double met_message_us = kNone;
+  double stall_us = kNone;
+  double collective_cpu_us = kNone;
+  double solo_to_host_us = kNone, solo_reduce_us = kNone, solo_to_device_us = kNone;
+  double to_host_us = kNone, reduce_us = kNone, to_device_us = kNone;
+  // The rank whose collectives were in flight for the least time is the one that the others waited
+  // for.
+  double last_rank = kNone;
+  double rank_wait_us = kNone;
+  double comm_excess_us = kNone;  // the longest time in flight, over the shortest time alone
+  double compute_clock_mhz = kNone, overlap_clock_mhz = kNone;
+  double clock_ratio = kNone;  // the first over the second, on the rank where that is largest
+  double compute_power_w = kNone, overlap_power_w = kNone;
+  double throttle = kNone;  // in the overlap arm, on any rank
 };
 
 using Figure = double Figures::*;
 
 Figures figures_of(const Round& round);
 std::vector<Figures> figures_of(const std::vector<Round>& rounds);
+
+std::vector<double> values_of(const std::vector<Figures>& rounds, Figure figure);
 
 /// Ratios are formed within a round, and only then summarised.
 Estimate estimate(const std::vector<Figures>& rounds, Figure figure);

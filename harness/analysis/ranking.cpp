@@ -3,18 +3,6 @@
 #include <algorithm>
 
 namespace overlap {
-namespace {
-
-Estimate paired_ratio(const Summary& over, const Summary& under) {
-  std::vector<double> ratios;
-  for (std::size_t i = 0; i < std::min(over.rounds.size(), under.rounds.size()); ++i) {
-    ratios.push_back(over.rounds[i].overlap_us / under.rounds[i].overlap_us);
-  }
-  return estimate(ratios);
-}
-
-}  // namespace
-
 std::optional<Ranking> rank_sizes(const std::vector<Summary>& series) {
   std::vector<const Summary*> measured;
   for (const Summary& summary : series) {
@@ -30,7 +18,8 @@ std::optional<Ranking> rank_sizes(const std::vector<Summary>& series) {
         std::fmax(ranking.ideal_speedup, (*summary)[&Figures::ideal_speedup].median);
     // Noise can put a measured speed-up above the bound.
     ranking.ideal_speedup = std::fmax(ranking.ideal_speedup, (*summary)[&Figures::speedup].median);
-    if (summary != ranking.best && judge(paired_ratio(*summary, *ranking.best)) != Verdict::above) {
+    if (summary != ranking.best &&
+        judge(paired_ratio(*summary, *ranking.best, &Figures::overlap_us)) != Verdict::above) {
       ranking.as_good.push_back(summary->item.size);
     }
   }

@@ -1,6 +1,7 @@
 #include "harness/analysis/reduce_round.hpp"
 
 #include <span>
+#include <tuple>
 
 #include "harness/analysis/statistics.hpp"
 
@@ -87,16 +88,47 @@ bool is_blocked(const Interval& call, double solo_us, const Intervals& collectiv
          explains(turns_us, collective_solo_us);
 }
 
+Sample sample_of_arms(const RoundRuns& runs) {
+  const auto& [compute, comm, serial, overlap] = runs;
+  return {.compute_us = compute.plain.end_us(),
+          .comm_us = comm.plain.end_us(),
+          .serial_us = serial.plain.end_us(),
+          .overlap_us = overlap.plain.end_us(),
+          .compute_clock_mhz = compute.plain.device.clock_mhz,
+          .comm_clock_mhz = comm.plain.device.clock_mhz,
+          .serial_clock_mhz = serial.plain.device.clock_mhz,
+          .overlap_clock_mhz = overlap.plain.device.clock_mhz,
+          .compute_power_w = compute.plain.device.power_w,
+          .comm_power_w = comm.plain.device.power_w,
+          .serial_power_w = serial.plain.device.power_w,
+          .overlap_power_w = overlap.plain.device.power_w,
+          .compute_throttle = compute.plain.device.throttle,
+          .comm_throttle = comm.plain.device.throttle,
+          .serial_throttle = serial.plain.device.throttle,
+          .overlap_throttle = overlap.plain.device.throttle};
+}
+
 }  // namespace
+
+Sample reduce_step(const RoundRuns& runs) {
+  Sample sample = sample_of_arms(runs);
+  sample.solo_call_us = runs.compute.plain.backward_end_us;
+  sample.met_call_us = runs.overlap.plain.backward_end_us;
+  sample.overlap_compute_us = sample.compute_us + sample.met_call_us - sample.solo_call_us;
+  const Timeline& stamped = runs.overlap.stamped;
+  if (stamped.messages.empty()) return sample;
+  sample.solo_message_us = sample.comm_us;
+  sample.met_message_us = sample.in_flight_us = total_length_us(stamped.messages);
+  sample.coverage = covered_share({{0, stamped.backward_end_us}}, merged(stamped.messages));
+  sample.starved = stamped.starved_us / stamped.end_us();
+  return sample;
+}
 
 Sample reduce_round(const RoundRuns& runs, const std::vector<Message>& messages) {
   const Timeline& overlap = runs.overlap.stamped;
-  Sample sample;
-  sample.compute_us = runs.compute.plain.end_us();
-  sample.comm_us = runs.comm.plain.end_us();
-  sample.serial_us = runs.serial.plain.end_us();
-  sample.overlap_us = runs.overlap.plain.end_us();
-  sample.overlap_compute_us = runs.overlap.plain.compute_end_us;
+  Sample sample = sample_of_arms(runs);
+  sample.overlap_compute_us =
+      runs.overlap.plain.compute_end_us - runs.overlap.plain.compute_begin_us;
   sample.stamped_overlap_us = overlap.end_us();
   sample.load_achieved = overlap.load_achieved;
   sample.call_times_us = lengths(overlap.calls);
@@ -109,6 +141,7 @@ Sample reduce_round(const RoundRuns& runs, const std::vector<Message>& messages)
     const Intervals met = those_that_met(overlap.calls, in_flight);
     sample.solo_call_us = mean(lengths(runs.compute.stamped.calls));
     sample.met_call_us = mean(lengths(met));
+    sample.stall_us = percentile(sample.call_times_us, 1) - sample.solo_call_us;
     sample.coverage = covered_share(overlap.calls, in_flight);
     sample.met_coverage = covered_share(met, in_flight);
     // Two lanes of pulses are not in order, but they are copies, which hold no SMs.
@@ -124,6 +157,12 @@ Sample reduce_round(const RoundRuns& runs, const std::vector<Message>& messages)
   }
 
   if (!messages.empty()) {
+    sample.in_flight_us = total_length_us(overlap.messages);
+    if (!overlap.host_load) sample.collective_cpu_us = runs.overlap.plain.collective_cpu_us;
+    std::tie(sample.solo_to_host_us, sample.solo_reduce_us, sample.solo_to_device_us) =
+        std::tuple_cat(runs.comm.stamped.stage_us);
+    std::tie(sample.to_host_us, sample.reduce_us, sample.to_device_us) =
+        std::tuple_cat(overlap.stage_us);
     Intervals alone = runs.comm.stamped.messages;
     Intervals beside = overlap.messages;
     if (messages.back().bytes != messages.front().bytes) {  // a short last one would bias the means

@@ -10,4 +10,8 @@ namespace overlap {
 /// `messages`.
 Sample reduce_round(const RoundRuns& runs, const std::vector<Message>& messages);
 
+/// The same for a replayed step, whose layers differ: the slowdowns are those of the whole backward
+/// pass and of all collectives together. The comm arm and the stamped run may be missing.
+Sample reduce_step(const RoundRuns& runs);
+
 }  // namespace overlap

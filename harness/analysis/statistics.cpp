@@ -59,6 +59,19 @@ Estimate estimate(std::vector<double> values) {
   return result;
 }
 
+bool is_within(const Estimate& estimate, double share) {
+  return estimate.lo >= estimate.median * (1 - share) &&
+         estimate.hi <= estimate.median * (1 + share);
+}
+
+std::vector<double> paired_ratios(const std::vector<double>& over,
+                                  const std::vector<double>& under) {
+  std::vector<double> ratios;
+  for (std::size_t i = 0; i < std::min(over.size(), under.size()); ++i)
+    ratios.push_back(over[i] / under[i]);
+  return ratios;
+}
+
 Verdict judge(const Estimate& ratio) {
   if (ratio.count == 0) return Verdict::none;
   if (ratio.count < kLeastRounds) return Verdict::inconclusive;

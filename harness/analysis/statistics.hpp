@@ -23,6 +23,13 @@ struct Estimate {
 /// The interval comes from order statistics, so it assumes nothing about the distribution.
 Estimate estimate(std::vector<double> values);
 
+/// Whether the interval lies within that share of the median.
+bool is_within(const Estimate& estimate, double share);
+
+/// Round by round, for as many rounds as both have.
+std::vector<double> paired_ratios(const std::vector<double>& over,
+                                  const std::vector<double>& under);
+
 inline constexpr int kLeastRounds = 10;
 
 /// Where a ratio stands against 1.

@@ -20,8 +20,7 @@ bool is_precise(const std::vector<Round>& rounds, double precision) {
       std::array{&Figures::compute_slowdown, &Figures::comm_slowdown, &Figures::speedup},
       [&](Figure figure) {
         const Estimate ratio = estimate(figures, figure);
-        return ratio.count == 0 || (ratio.lo >= ratio.median * (1 - precision) &&
-                                    ratio.hi <= ratio.median * (1 + precision));
+        return ratio.count == 0 || is_within(ratio, precision);
       });
 }
 

@@ -8,6 +8,23 @@
 namespace overlap {
 namespace {
 
+// Less than this can be the profiler's own doing.
+constexpr double kLeastStartDelayUs = 20;
+
+std::vector<std::string> usual_throttle(const std::vector<Figures>& rounds) {
+  std::map<std::string, std::size_t> counts;
+  for (const Figures& round : rounds) {
+    for (const std::string& reason :
+         throttle_reasons(static_cast<unsigned>(std::fmax(round.throttle, 0))))
+      ++counts[reason];
+  }
+  std::vector<std::string> usual;
+  for (const auto& [reason, count] : counts) {
+    if (2 * count >= rounds.size()) usual.push_back(reason);
+  }
+  return usual;
+}
+
 std::vector<Flag> flags_of(const Summary& summary, const RunFacts& facts) {
   const auto typical = [&](Figure figure) { return summary[figure].median; };
   const bool measured = summary.status == Status::ok;
@@ -22,6 +39,9 @@ std::vector<Flag> flags_of(const Summary& summary, const RunFacts& facts) {
       {Flag::diluted, typical(&Figures::message_us) < 3 * typical(&Figures::call_us) &&
                           typical(&Figures::met_coverage) < 0.9},
       {Flag::stamps, differs(judge(summary[&Figures::stamp_ratio]))},
+      {Flag::late_start, summary.observed.start_delay_us >
+                             std::fmax(kLeastStartDelayUs, 0.2 * typical(&Figures::call_us))},
+      {Flag::throttled, !summary.throttle.empty()},
   };
   std::vector<Flag> flags;
   for (const auto& [flag, holds] : tests) {
@@ -60,7 +80,8 @@ RunFacts facts_of(const Machine& machine, BackendKind backend, bool checked) {
           .simulated = is_simulated(machine),
           .shared_cores = ranks_share_cores(machine),
           .shared_gpu = ranks_share_a_gpu(machine),
-          .checked = checked};
+          .checked = checked,
+          .sms = machine.front().device.sms};
 }
 
 bool Summary::has(Flag flag) const { return std::ranges::count(flags, flag) > 0; }
@@ -71,10 +92,22 @@ double Summary::busbw_gb_per_s(double comm_us, int ranks) const {
 
 Verdict Summary::verdict(Figure ratio) const {
   const Verdict found = judge((*this)[ratio]);
-  // A late launch looks like a slow one. The speed-up is what a host this fast would get.
+  // A late launch looks like a slow one. The speed-up is what a host this fast would get, and
+  // live launching is there to feel the host.
   const bool confounded =
-      has(Flag::shared_gpu) || (has(Flag::launch_bound) && ratio != &Figures::speedup);
+      has(Flag::shared_gpu) ||
+      (has(Flag::launch_bound) && ratio != &Figures::speedup && item.launch == LaunchMode::gated);
   return confounded && found != Verdict::none ? Verdict::inconclusive : found;
+}
+
+std::string flag_names(const Summary& summary) {
+  std::vector<std::string> flags;
+  for (const Flag flag : summary.flags) flags.push_back(name_of(flag));
+  return join(flags, " ");
+}
+
+Estimate paired_ratio(const Summary& over, const Summary& under, Figure figure) {
+  return estimate(paired_ratios(values_of(over.rounds, figure), values_of(under.rounds, figure)));
 }
 
 Summary summarise(const Measurement& measurement, const RunFacts& facts) {
@@ -85,7 +118,11 @@ Summary summarise(const Measurement& measurement, const RunFacts& facts) {
                   .calls = measurement.calls,
                   .notes = measurement.notes,
                   .rounds = figures_of(measurement.rounds),
-                  .timeline = measurement.timeline};
+                  .timelines = measurement.timelines,
+                  .observed = measurement.observed,
+                  .stage = measurement.stage,
+                  .buckets = measurement.buckets};
+  summary.throttle = usual_throttle(summary.rounds);
   if (!measurement.rounds.empty()) add_tails(summary, measurement.rounds);
   if (const auto sent = cut_messages(item.collective, item.size, item.total, facts.ranks);
       !sent.empty()) {

@@ -14,11 +14,22 @@ struct RunFacts {
   bool shared_cores = false;
   bool shared_gpu = false;
   bool checked = true;
+  int sms = 0;
 };
 
 RunFacts facts_of(const Machine& machine, BackendKind backend, bool checked);
 
-enum class Flag { simulated, shared_gpu, oversubscribed, launch_bound, blocked, diluted, stamps };
+enum class Flag {
+  simulated,
+  shared_gpu,
+  oversubscribed,
+  launch_bound,
+  blocked,
+  diluted,
+  stamps,
+  late_start,
+  throttled
+};
 
 template <>
 inline Names<Flag> names() {
@@ -30,7 +41,9 @@ inline Names<Flag> names() {
            {"launch-bound", launch_bound},
            {"blocked", blocked},
            {"diluted", diluted},
-           {"stamp-sensitive", stamps}}};
+           {"stamp-sensitive", stamps},
+           {"late-start", late_start},
+           {"throttled", throttled}}};
 }
 
 struct Summary {
@@ -41,8 +54,12 @@ struct Summary {
   std::vector<std::string> notes;
   std::vector<Figures> rounds;
   std::vector<Flag> flags;
-  Timeline timeline;
-  double bytes_sent = kNone;  // in the comm arm
+  std::vector<Timeline> timelines;
+  Observed observed;
+  Stage stage = Stage::final;
+  int buckets = 0;
+  std::vector<std::string> throttle;  // the reasons given in at least half of the rounds
+  double bytes_sent = kNone;          // in the comm arm
   double call_p99_us = kNone;
   double call_max_us = kNone;
   double worst_rank = kNone;
@@ -59,6 +76,12 @@ struct Summary {
   double algbw_gb_per_s(double comm_us) const { return bytes_sent / comm_us / 1000; }
   double busbw_gb_per_s(double comm_us, int ranks) const;
 };
+
+/// Separated by spaces.
+std::string flag_names(const Summary& summary);
+
+/// For cases whose rounds were interleaved.
+Estimate paired_ratio(const Summary& over, const Summary& under, Figure figure);
 
 Summary summarise(const Measurement& measurement, const RunFacts& facts);
 

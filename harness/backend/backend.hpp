@@ -6,6 +6,7 @@
 #include "harness/backend/streams.hpp"
 #include "harness/core/case.hpp"
 #include "harness/core/machine.hpp"
+#include "harness/core/observed.hpp"
 
 namespace overlap {
 
@@ -29,14 +30,22 @@ struct CollectiveCall {
   const std::byte* send;
   std::byte* receive;
   std::size_t count;  // elements: all of them for all-reduce, otherwise one rank's share
+  int max_ctas = 0;
+  Path path = Path::direct;
+  std::size_t part = 0;  // which of the staged path's
 };
 
 struct BackendTraits {
   /// Whether a stamp between launches can change the time. If so, arms are also run without them.
   bool stamps_cost_time = false;
+  /// Whether a new kernel or message size must be run once before it is timed.
+  bool first_launch_can_block = false;
   double least_compute_us = 0;  // for `--calls auto`
   Bytes cache_bytes = 0;
-  Bytes memory_bytes = 0;  // what this rank can still allocate
+  Bytes memory_bytes = 0;       // what this rank can still allocate
+  std::vector<int> spare_cpus;  // on this host, that no rank is bound to
+  int sms = 0;
+  bool nvlink = false;
 };
 
 class Backend {
@@ -53,11 +62,23 @@ class Backend {
   /// How the collectives have travelled so far, where that was traced and can be told.
   virtual std::vector<std::string> transports() const { return {}; }
 
+  /// The channels that NCCL has set up, or 0 where that cannot be told.
+  virtual int channels() const { return 0; }
+
+  /// The CPU time that the threads which carry the collectives have used so far.
+  virtual double collective_cpu_us() = 0;
+  virtual DeviceState device_state() const { return {}; }
+  /// Recording slows launches, so it is for runs that are not samples.
+  virtual void record_kernels(bool /*on*/) {}
+  /// Those recorded since the last call, in order of starting.
+  virtual std::vector<KernelRecord> take_kernel_records() { return {}; }
+
   virtual Streams& streams() = 0;
   virtual std::unique_ptr<Buffer> allocate(Bytes bytes) = 0;
 
-  /// Throws Unsupported if this back end cannot run the case's collective.
-  virtual void require_collective(const Case& item) const = 0;
+  /// Returns notes on settings that the environment overrides. Throws Unsupported if this back end
+  /// cannot run the case's collective. All ranks call this together, and get the same answer.
+  virtual std::vector<std::string> prepare_collective(const Case& item) = 0;
   /// Enqueues on the comm lane.
   virtual void launch_collective(const CollectiveCall& call) = 0;
 

@@ -7,8 +7,9 @@ namespace {
 
 class TakingTurns final : public Workload {
  public:
-  TakingTurns(const Kernels& kernels, const ComputeSpec& spec, std::size_t count) {
-    while (copies_.size() < count) copies_.push_back(kernels.make_workload(spec));
+  TakingTurns(const Kernels& kernels, const Case& item, std::size_t count) {
+    while (copies_.size() < count)
+      copies_.push_back(kernels.make_workload(item.compute, item.kernel));
   }
 
   void launch() override {
@@ -39,17 +40,17 @@ std::size_t copies_for_cold_cache(Bytes footprint, Bytes cache_bytes) {
   return footprint >= between_uses ? 1 : 1 + (between_uses + footprint - 1) / footprint;
 }
 
-std::unique_ptr<Workload> make_cold_workload(const Kernels& kernels, const ComputeSpec& spec,
+std::unique_ptr<Workload> make_cold_workload(const Kernels& kernels, const Case& item,
                                              Bytes cache_bytes) {
   constexpr std::size_t kMostCopies = 1024;
   if (cache_bytes == 0)
     throw Unsupported("cache cold needs the cache's size, which is unknown here");
-  const std::size_t copies = copies_for_cold_cache(footprint(spec), cache_bytes);
+  const std::size_t copies = copies_for_cold_cache(footprint(item.compute), cache_bytes);
   if (copies > kMostCopies) {
     throw Unsupported(fmt::format(
         "cache cold would need {} copies of such small tensors (limit {})", copies, kMostCopies));
   }
-  return std::make_unique<TakingTurns>(kernels, spec, copies);
+  return std::make_unique<TakingTurns>(kernels, item, copies);
 }
 
 }  // namespace overlap

@@ -8,10 +8,7 @@
 namespace overlap {
 
 Collective::Collective(Backend& backend, const Case& item, int rank, int ranks)
-    : backend_(backend),
-      item_(item),
-      rank_(static_cast<std::size_t>(rank)),
-      ranks_(static_cast<std::size_t>(ranks)) {
+    : item_(item), rank_(static_cast<std::size_t>(rank)), ranks_(static_cast<std::size_t>(ranks)) {
   std::vector<float> sum(Pattern::kPeriod);
   for (std::size_t sender = 0; sender < ranks_; ++sender) {
     const std::vector<float> values = contribution(sender);
@@ -42,12 +39,17 @@ std::vector<float> Collective::contribution(std::size_t rank) const {
   return values;
 }
 
-void Collective::launch(const Message& message) {
+CollectiveCall Collective::call_for(const Message& message) const {
   const std::size_t elements = message.bytes / element_bytes(item_.dtype);
   const bool whole = item_.collective == CollectiveKind::all_reduce;
-  backend_.launch_collective({item_.collective, item_.dtype, item_.progress,
-                              send_->data() + message.offset, receive_->data() + message.offset,
-                              whole ? elements : elements / ranks_});
+  return {item_.collective,
+          item_.dtype,
+          item_.progress,
+          send_->data() + message.offset,
+          receive_->data() + message.offset,
+          whole ? elements : elements / ranks_,
+          item_.max_ctas,
+          item_.path};
 }
 
 std::string Collective::find_error(const std::vector<Message>& messages) const {

@@ -11,7 +11,7 @@ class Collective {
  public:
   Collective(Backend& backend, const Case& item, int rank, int ranks);
 
-  void launch(const Message& message);
+  CollectiveCall call_for(const Message& message) const;
   void poison_output() { receive_->poison(); }
   /// Describes the first wrong element that these messages left, or is empty.
   std::string find_error(const std::vector<Message>& messages) const;
@@ -20,7 +20,6 @@ class Collective {
   std::vector<float> contribution(std::size_t rank) const;
   bool reduces() const;
 
-  Backend& backend_;
   Case item_;
   std::size_t rank_;
   std::size_t ranks_;

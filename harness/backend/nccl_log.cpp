@@ -1,5 +1,6 @@
 #include "harness/backend/nccl_log.hpp"
 
+#include <charconv>
 #include <set>
 
 #include "harness/core/text.hpp"
@@ -20,6 +21,26 @@ std::vector<std::string> transports_in_log(std::string_view log) {
     }
   }
   return {found.begin(), found.end()};
+}
+
+int channels_in_log(std::string_view log) {
+  const auto number_at = [&](std::size_t start) {
+    int number = 0;
+    std::from_chars(log.data() + start, log.data() + log.size(), number);
+    return number;
+  };
+  if (const std::size_t end = log.find(" coll channels");
+      end != std::string_view::npos && end > 0) {
+    return number_at(log.rfind(' ', end - 1) + 1);
+  }
+  // "Channel 00/24 :" lists a ring, where "Channel 00/0 : 0 -> 1 via" is a connection.
+  constexpr std::string_view kRing = "NCCL INFO Channel 00/";
+  for (std::size_t at = log.find(kRing); at != std::string_view::npos;
+       at = log.find(kRing, at + 1)) {
+    if (log.substr(at, log.find('\n', at) - at).find(" via ") == std::string_view::npos)
+      return number_at(at + kRing.size());
+  }
+  return 0;
 }
 
 }  // namespace overlap

@@ -10,4 +10,7 @@ namespace overlap {
 /// "SHM" or "NET/IB". Best effort: the log is not a stable interface.
 std::vector<std::string> transports_in_log(std::string_view log);
 
+/// The channels that the log's first communicator has for collectives, or 0.
+int channels_in_log(std::string_view log);
+
 }  // namespace overlap

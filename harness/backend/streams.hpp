@@ -23,6 +23,9 @@ class Streams {
   /// How many steps may be enqueued while the gate is closed.
   virtual std::size_t gate_capacity() const = 0;
 
+  /// Gives one lane, or none, a stream of high priority, where there is such a thing. Between runs.
+  virtual void raise(std::optional<Lane> /*lane*/) {}
+
   /// Starts a run. The origin is reached when the gate opens, or at once if there is no gate.
   virtual void begin(const std::string& label, std::size_t marks, bool gated) = 0;
   virtual void open_gate() = 0;
@@ -32,6 +35,8 @@ class Streams {
   /// The same without the time, which on a GPU is cheaper.
   virtual void signal(Lane lane, Mark mark) = 0;
   virtual void wait(Lane lane, Mark mark) = 0;
+  /// Holds the lane up, and takes nothing that the others need.
+  virtual void pause(Lane lane, double microseconds) = 0;
 
   /// Waits for every lane, and returns each stamp's microseconds from the origin. Returns nothing
   /// if the gate gave up waiting, which voids the run.

@@ -5,12 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "harness/backend/element_call.hpp"
+#include "harness/backend/streams.hpp"
 #include "harness/core/case.hpp"
 #include "harness/core/timeline.hpp"
 
 namespace overlap {
 
-/// A compute kernel with its tensors, set up and already launched once.
+/// A compute kernel with its tensors.
 class Workload {
  public:
   virtual ~Workload() = default;
@@ -23,26 +25,40 @@ class Workload {
   virtual std::vector<std::string> notes() const { return {}; }
 };
 
+struct PulseTrain {
+  int pulses = 0;  // on each of the load's lanes
+  Bytes bytes = 0;
+  double length_us =
+      0;  // where the pulses take the collectives' place; otherwise they run back to back
+};
+
 /// Synthetic contention: a train of pulses on each of its lanes, or host threads if it has none.
 class Load {
  public:
   virtual ~Load() = default;
   virtual int lanes() const = 0;
   /// Before a run, while it is still safe to allocate.
-  virtual void prepare(int /*pulses*/, Bytes /*pulse_bytes*/) {}
+  virtual void prepare(const PulseTrain& /*train*/) {}
   /// Enqueues one pulse on the first or second load lane.
   virtual void launch(int /*lane*/) {}
   /// Just before the gate opens.
   virtual void start() {}
-  /// After the run: the mean load achieved until the work ended, in load_unit().
+  /// After the run: the mean load achieved until the work ended or, in the collectives' place,
+  /// during
+  /// a pulse. In load_unit().
   virtual double finish(const Timeline& timeline) = 0;
   virtual std::vector<std::string> notes() const { return {}; }
 };
 
-/// A back end's kernels, which the programs hand to the harness. Both may throw Unsupported.
+using ElementLauncher = std::function<void(Lane, const ElementCall&)>;
+
+/// A back end's kernels, which the programs hand to the harness. The makers may throw Unsupported.
 struct Kernels {
-  std::function<std::unique_ptr<Workload>(const ComputeSpec&)> make_workload;
-  std::function<std::unique_ptr<Load>(const LoadSpec&)> make_load;
+  std::function<std::unique_ptr<Workload>(const ComputeSpec&, const KernelOptions&)> make_workload;
+  std::function<std::unique_ptr<Load>(const LoadSpec&, bool stands_in)> make_load;
+  ElementLauncher launch_elementwise;
+  std::vector<ComputeSpec>
+      units_of_work;  // to make up a layer that is given as a time; largest first
 };
 
 }  // namespace overlap

@@ -13,20 +13,48 @@
 namespace overlap {
 namespace {
 
-constexpr const char* kRunExamples =
+struct MeasuringCommand {
+  Command command;
+  const char* summary;
+  const char* examples;
+};
+
+constexpr MeasuringCommand kMeasuringCommands[] = {
+    {Command::run, "How much: sweep kernels and message sizes, alone and overlapped",
+     R"(  overlap-bench run configs/quick.toml
+  overlap-bench run -g 8 --compute bn-bwd:192x4x112x112:nhwc:fp16 --size 1M..64M
+  overlap-bench run --compute gemm:4096x4096x4096:bf16 --collective none --load sm:16
+  mpirun -n 16 --bind-to none overlap-bench run sweep.toml -o results/two-boxes)"},
+    {Command::explain, "Why: set one case against loads that match its collective",
+     R"(  overlap-bench explain --compute bn-bwd:64x256x56x56:nhwc:fp16 --size 32M
+  overlap-bench explain configs/quick.toml    (of several cases, the one that suffers most))"},
+    {Command::tune, "What to set: replay a backward pass, and search the settings",
+     R"(  overlap-bench tune --model resnet50
+  overlap-bench tune --model mine.csv --policy horovod --cycle 1ms,5ms --budget 5m
+  overlap-bench tune --model bert-large --bucket 8M..256M --max-ctas auto,8 --exhaustive)"}};
+
+constexpr const char* kMeasuringFooter =
     R"(Every axis takes a comma-separated list, and the sweep is their product.
 Flags override the config. Sizes use K, M and G as powers of 1024.
 
 Examples:
-  overlap-bench run configs/quick.toml
-  overlap-bench run -g 8 --compute bn-bwd:192x4x112x112:nhwc:fp16 --size 1M..64M
-  overlap-bench run --compute gemm:4096x4096x4096:bf16 --collective none --load sm:16
-  mpirun -n 16 --bind-to none overlap-bench run sweep.toml -o results/two-boxes
+{}
 
 Exit codes: 0 done, 2 bad input, 3 the run failed.)";
 
+constexpr double kTuningBudgetSeconds = 120;
+
+bool measures(Command command) {
+  return std::ranges::count(kMeasuringCommands, command, &MeasuringCommand::command) > 0;
+}
+
 void add_setting(CLI::App& command, const Option& option, Entries& into) {
   const std::string flag = "--" + option.name;
+  if (option.value_name.empty()) {
+    command.add_flag_callback(
+        flag, [&into, &option, flag] { into[option.name] = {{"on"}, flag}; }, option.help);
+    return;
+  }
   command
       .add_option_function<std::string>(
           option.short_flag.empty() ? flag : option.short_flag + "," + flag,
@@ -56,6 +84,74 @@ void add_shared_setting(CLI::App& command, std::string_view name, const std::str
                         Entries& into) {
   add_setting(command, *std::ranges::find(options(), name, &Option::name), into);
   if (!help.empty()) command.get_option("--" + std::string(name))->description(help);
+}
+
+/// What the flags of a command that measures are parsed into.
+struct Typed {
+  Entries settings;
+  Entries axes;
+  std::optional<std::string> config;
+};
+
+void add_measuring_command(CLI::App& app, const MeasuringCommand& spec, Invocation& result,
+                           Typed& typed) {
+  const bool replays = spec.command == Command::tune;
+  CLI::App& command = *app.add_subcommand(name_of(spec.command), spec.summary);
+  command.allow_extras()->footer(fmt::format(kMeasuringFooter, spec.examples));
+  command
+      .add_option_function<std::string>(
+          "CONFIG", [&](const std::string& path) { typed.config = path; },
+          "TOML sweeps or a CSV case list")
+      ->type_name("");
+  for (const Option& option : options()) {
+    if (option.is_for(spec.command)) add_setting(command, option, typed.settings);
+  }
+  command.add_flag("--dry-run", result.dry_run,
+                   "list the cases and stop; needs no GPU or launcher");
+  command.add_flag("--resume", result.resume, "finish the same command's run in the -o folder");
+  for (const Axis& axis : axes()) {
+    if (axis.is_for(replays)) add_axis(command, "", axis.name, axis.help, typed.axes);
+  }
+  if (replays) {
+    command.get_option("--budget")
+        ->description(
+            "the most time to spend measuring (default 2m; none with --exhaustive or --rounds)");
+    command.get_option("--rounds")
+        ->description("rounds a finalist, or auto (default); a verdict needs 10");
+    return;
+  }
+  command.add_option("--benchmark_filter", result.filter, "run the cases whose names match")
+      ->type_name("REGEX");
+  command.add_flag("--benchmark_list_tests", result.list_tests, "list the cases' names and stop");
+  add_axis(command, "-b,", "minbytes", "the smallest size, as in nccl-tests", typed.axes)
+      ->type_name("SIZE");
+  add_axis(command, "-e,", "maxbytes", "the largest size", typed.axes)->type_name("SIZE");
+  add_axis(command, "-f,", "stepfactor", "the factor between sizes (default 2)", typed.axes)
+      ->type_name("N");
+}
+
+/// Reads the config, and lays the flags over it.
+void resolve(const Typed& typed, Invocation& result) {
+  Request request = typed.config ? read_config(*typed.config) : Request{{}, {Sweep{}}};
+  parse_settings(request.settings);  // a typo in the file is an error even where a flag hides it
+  const Entries settings = overlay(request.settings, typed.settings);
+  result.ranks_from_flag = typed.settings.contains("ranks");
+  result.observe_given = settings.contains("observe");
+  result.settings = parse_settings(settings);
+  if (!measures(result.command)) return;
+  for (const Option& option : options()) {
+    if (!settings.contains(option.name) || option.is_for(result.command)) continue;
+    throw InputError(fmt::format("{}: is a setting of {}, not of {}",
+                                 settings.at(option.name).origin, name_of(option.only.front()),
+                                 name_of(result.command)));
+  }
+  for (Sweep& sweep : request.sweeps) sweep.axes = overlay(sweep.axes, typed.axes);
+  result.sweeps = std::move(request.sweeps);
+  if (result.command != Command::tune) return validate_sweeps(result.sweeps);
+  for (const Sweep& sweep : result.sweeps) product(sweep.axes, true);
+  Method& method = result.settings.method;
+  if (!settings.contains("budget"))
+    method.budget_s = method.exhaustive || method.rounds > 0 ? 0 : kTuningBudgetSeconds;
 }
 
 std::vector<std::size_t> parse_metrics(const Entry& entry) {
@@ -108,6 +204,7 @@ void add_reading_commands(CLI::App& app, Invocation& result, Entries& settings) 
   add_shared_setting(report, "output", "the page (default: in the folder, or for several, here)",
                      settings);
   add_shared_setting(report, "format", "", settings);
+  add_shared_setting(report, "timeline", "", settings);
 }
 
 void add_command(CLI::App& app, const CommandSpec& spec, Invocation& result, Entries& settings) {
@@ -132,6 +229,9 @@ void add_command(CLI::App& app, const CommandSpec& spec, Invocation& result, Ent
 void require_complete(const Invocation& invocation) {
   if (invocation.resume && invocation.settings.output.empty()) {
     throw InputError("--resume needs the folder to finish: add -o DIR");
+  }
+  if (invocation.command == Command::tune && invocation.settings.model.empty()) {
+    throw InputError("tune needs a model: --model FILE.csv, or --model resnet50");
   }
   if (invocation.settings.format == Format::junit && invocation.command != Command::compare) {
     throw InputError("--format junit is for compare only");
@@ -172,32 +272,16 @@ void require_complete(const Invocation& invocation) {
 Invocation parse_command_line(const std::vector<std::string>& arguments,
                               const std::vector<CommandSpec>& commands) {
   Invocation result;
-  Entries settings;
-  Entries axis_flags;
-  std::string config;
+  Typed typed;
+  Entries& settings = typed.settings;
 
   CLI::App app("Measures how compute and collectives slow each other.", "overlap-bench");
   app.set_version_flag("--version", "overlap-bench " OVERLAP_VERSION);
   app.require_subcommand(1);
   app.get_formatter()->column_width(28);
 
-  CLI::App& run =
-      *app.add_subcommand("run", "Sweep kernels and message sizes, alone and overlapped");
-  run.allow_extras()->footer(kRunExamples);
-  const CLI::Option* config_given =
-      run.add_option("CONFIG", config, "TOML sweeps or a CSV case list")->type_name("");
-  for (const Option& option : options()) add_setting(run, option, settings);
-  run.add_flag("--dry-run", result.dry_run, "list the cases and stop; needs no GPU or launcher");
-  run.add_flag("--resume", result.resume, "finish the same command's sweep in the -o folder");
-  run.add_option("--benchmark_filter", result.filter, "run the cases whose names match")
-      ->type_name("REGEX");
-  run.add_flag("--benchmark_list_tests", result.list_tests, "list the cases' names and stop");
-  for (const Axis& axis : axes()) add_axis(run, "", axis.name, axis.help, axis_flags);
-  add_axis(run, "-b,", "minbytes", "the smallest size, as in nccl-tests", axis_flags)
-      ->type_name("SIZE");
-  add_axis(run, "-e,", "maxbytes", "the largest size", axis_flags)->type_name("SIZE");
-  add_axis(run, "-f,", "stepfactor", "the factor between sizes (default 2)", axis_flags)
-      ->type_name("N");
+  for (const MeasuringCommand& spec : kMeasuringCommands)
+    add_measuring_command(app, spec, result, typed);
 
   CLI::App& doctor = *app.add_subcommand("doctor", "Check that this box is fit to measure on");
   doctor.allow_extras()->footer("Exit codes: 0 no check failed, 2 bad input, 3 a check failed.");
@@ -223,13 +307,7 @@ Invocation parse_command_line(const std::vector<std::string>& arguments,
     for (const std::string& extra : command->remaining()) refuse_argument(*command, extra);
   }
 
-  Request request = config_given->count() > 0 ? read_config(config) : Request{{}, {Sweep{}}};
-  parse_settings(request.settings);  // a typo in the file is an error even where a flag hides it
-  result.ranks_from_flag = settings.contains("ranks");
-  result.settings = parse_settings(overlay(request.settings, settings));
-  for (Sweep& sweep : request.sweeps) sweep.axes = overlay(sweep.axes, axis_flags);
-  validate_sweeps(request.sweeps);
-  result.sweeps = std::move(request.sweeps);
+  resolve(typed, result);
   require_complete(result);
   return result;
 }

@@ -15,6 +15,7 @@ struct Invocation {
   std::string reply;  // for --help and --version: print this and stop
   Settings settings;
   bool ranks_from_flag = false;
+  bool observe_given = false;
   std::vector<Sweep> sweeps;
   bool dry_run = false;
   bool resume = false;

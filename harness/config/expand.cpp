@@ -18,35 +18,6 @@ struct Draft {
   const Entries* entries;
 };
 
-Values size_series(Bytes first, Bytes last, Bytes factor) {
-  if (first > last) {
-    throw InputError(fmt::format("the range runs backwards, from {} to {}", format_bytes(first),
-                                 format_bytes(last)));
-  }
-  Values sizes;
-  for (Bytes size = first; size <= last; size *= factor) sizes.push_back(format_bytes(size));
-  return sizes;
-}
-
-/// Splits comma-separated lists, and spells out ranges of bytes.
-Values values_of(const Axis& axis, const Entry& entry) {
-  Values values;
-  for (const std::string& list : entry.values) {
-    for (const std::string& value : split(list, ',')) {
-      if (value.empty()) throw InputError(fmt::format("'{}' has an empty value", list));
-      const std::size_t dots = value.find("..");
-      if (dots == std::string::npos || (axis.name != "size" && axis.name != "total")) {
-        values.push_back(value);
-        continue;
-      }
-      const Values sizes =
-          size_series(parse_bytes(value.substr(0, dots)), parse_bytes(value.substr(dots + 2)), 2);
-      values.insert(values.end(), sizes.begin(), sizes.end());
-    }
-  }
-  return values;
-}
-
 /// Turns nccl-tests' -b, -e and -f into a size entry.
 Entries with_size_entry(Entries entries) {
   const auto first = entries.extract("minbytes");
@@ -93,29 +64,9 @@ std::vector<Bytes> default_sizes(const Case& item, BackendKind backend) {
   return sizes.empty() ? std::vector{top} : sizes;
 }
 
-void require_room(std::size_t cases) {
-  if (cases > kMostCases) {
-    throw InputError(fmt::format("the sweep has more than {} cases; split it", kMostCases));
-  }
-}
-
-std::vector<Case> product(const Entries& entries, BackendKind backend) {
-  std::vector<Case> cases(1);
-  for (const Axis& axis : axes()) {
-    const auto found = entries.find(axis.name);
-    if (found == entries.end() && axis.name != "compute") continue;
-    const Entry entry =
-        found != entries.end() ? found->second : Entry{default_kernels(backend), ""};
-    entry.explain_errors([&] {
-      const Values values = values_of(axis, entry);
-      require_room(cases.size() * values.size());
-      std::vector<Case> grown;
-      for (const Case& base : cases) {
-        for (const std::string& value : values) axis.set(grown.emplace_back(base), value);
-      }
-      cases = std::move(grown);
-    });
-  }
+std::vector<Case> with_defaults(Entries entries, BackendKind backend) {
+  entries.try_emplace("compute", Entry{default_kernels(backend), "--compute"});
+  std::vector<Case> cases = product(entries, false);
   if (entries.contains("size")) return cases;
   std::vector<Case> sized;
   for (const Case& base : cases) {
@@ -153,7 +104,7 @@ void require_possible(const Draft& draft) {
     throw refuse("size", fmt::format("the default total, {}, is over the limit of {}; set total",
                                      total, format_bytes(kMostBytes)));
   }
-  if (!item.has_collective()) return;
+  if (!item.has_collective() && !item.has_stand_in()) return;
   if (item.size > item.total) {
     throw refuse("size", fmt::format("size {} is larger than total {}", size, total));
   }
@@ -175,7 +126,7 @@ std::vector<Case> cases_of(const std::vector<Sweep>& sweeps, BackendKind backend
   for (const Sweep& sweep : sweeps) entries.push_back(with_size_entry(sweep.axes));
   std::vector<Draft> drafts;
   for (const Entries& each : entries) {
-    for (const Case& item : product(each, backend)) drafts.push_back({item, &each});
+    for (const Case& item : with_defaults(each, backend)) drafts.push_back({item, &each});
     require_room(drafts.size());
   }
   fill_default_totals(drafts, backend);
@@ -191,27 +142,20 @@ std::vector<Case> cases_of(const std::vector<Sweep>& sweeps, BackendKind backend
 }  // namespace
 
 void validate_sweeps(const std::vector<Sweep>& sweeps) {
+  std::map<std::tuple<BackendKind, int, int>, std::size_t>
+      counts;  // of the sweeps that must run together
   for (const Sweep& sweep : sweeps) {
     // The host's smaller default total refuses nothing that a GPU's would allow.
-    cases_of({sweep}, sweep.backend == BackendKind::cuda ? BackendKind::cuda : BackendKind::host);
+    const BackendKind backend =
+        sweep.backend == BackendKind::cuda ? BackendKind::cuda : BackendKind::host;
+    require_room(counts[{sweep.backend, sweep.min_ranks, sweep.max_ranks}] +=
+                 cases_of({sweep}, backend).size());
   }
 }
 
 Expansion expand_sweeps(const std::vector<Sweep>& sweeps, BackendKind backend, int ranks) {
   Expansion expansion;
-  std::vector<Sweep> chosen;
-  for (const Sweep& sweep : sweeps) {
-    if (sweep.backend != BackendKind::automatic && sweep.backend != backend) continue;
-    if (ranks < sweep.min_ranks || ranks > sweep.max_ranks) continue;
-    chosen.push_back(sweep);
-    if (!sweep.note.empty()) expansion.notes.push_back(sweep.note);
-  }
-  if (chosen.empty()) {
-    throw InputError(fmt::format(
-        "no sweep in the config applies to the {} back end with {}; see its backend, min-ranks and "
-        "max-ranks keys",
-        name_of(backend), counted(static_cast<std::size_t>(ranks), "rank")));
-  }
+  const std::vector<Sweep> chosen = sweeps_that_apply(sweeps, backend, ranks, expansion.notes);
   for (const auto& series : group_by_series(cases_of(chosen, backend))) {
     expansion.cases.insert(expansion.cases.end(), series.begin(), series.end());
   }

@@ -1,10 +1,8 @@
 #pragma once
 
-#include "harness/config/request.hpp"
+#include "harness/config/product.hpp"
 
 namespace overlap {
-
-inline constexpr std::size_t kMostCases = 10000;
 
 struct Expansion {
   std::vector<Case> cases;  // series by series, without repeats

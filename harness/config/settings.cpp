@@ -1,5 +1,7 @@
 #include "harness/config/settings.hpp"
 
+#include <algorithm>
+
 #include "harness/core/wire.hpp"
 
 namespace overlap {
@@ -14,7 +16,17 @@ bool parse_switch(std::string_view text) {
   throw InputError(unknown_word("value", text, {"on", "off"}));
 }
 
+std::string parse_path(std::string_view text, const std::string& what) {
+  if (text.empty()) throw InputError("the " + what + "'s name is empty");
+  if (!survives_wire(std::string(text))) throw InputError("the name is not UTF-8 text");
+  return std::string(text);
+}
+
 }  // namespace
+
+bool Option::is_for(Command command) const {
+  return only.empty() || std::ranges::count(only, command) > 0;
+}
 
 const std::vector<Option>& options() {
   using Text = std::string_view;
@@ -26,11 +38,7 @@ const std::vector<Option>& options() {
       {"backend", "", "NAME", "auto (default: cuda where there is an NVIDIA driver), cuda or host",
        [](Settings& to, Text text) { to.backend = parse_name<BackendKind>(text); }},
       {"output", "-o", "DIR", "the result folder (default: a new one under results/)",
-       [](Settings& to, Text text) {
-         if (text.empty()) throw InputError("the folder's name is empty");
-         to.output = text;
-         if (!survives_wire(to.output)) throw InputError("the name is not UTF-8 text");
-       }},
+       [](Settings& to, Text text) { to.output = parse_path(text, "folder"); }},
       {"format", "", "NAME", "table (default), csv, json or markdown",
        [](Settings& to, Text text) { to.format = parse_name<Format>(text); }},
       {"timeout", "", "TIME", "the longest that any one step may take (default 120s)",
@@ -51,6 +59,28 @@ const std::vector<Option>& options() {
        [](Settings& to, Text text) {
          to.method.seed = static_cast<std::uint32_t>(parse_integer(text, 0, UINT32_MAX));
        }},
+      {"observe",
+       "",
+       "on|off",
+       "see which kernels ran, in an untimed pass with CUPTI (default: on for explain, and where a "
+       "GPU knob is set)",
+       [](Settings& to, Text text) { to.method.observe = parse_switch(text); },
+       {Command::run, Command::explain}},
+      {"timeline", "", "FILE",
+       "also write a typical round of each case as a Chrome trace, for Perfetto",
+       [](Settings& to, Text text) { to.timeline = parse_path(text, "file"); }},
+      {"model",
+       "",
+       "CSV",
+       "the model to replay: a file, or resnet50, bert-large, gpt-block or small",
+       [](Settings& to, Text text) { to.model = parse_path(text, "model"); },
+       {Command::tune}},
+      {"exhaustive",
+       "",
+       "",
+       "give every candidate the finalists' rounds, instead of racing them",
+       [](Settings& to, Text text) { to.method.exhaustive = parse_switch(text); },
+       {Command::tune}},
   };
   return kOptions;
 }

@@ -8,9 +8,12 @@ namespace overlap {
 struct Option {
   std::string name;
   std::string short_flag;
-  std::string value_name;
+  std::string value_name;  // empty for a switch
   std::string help;
   void (*set)(Settings&, std::string_view);
+  std::vector<Command> only = {};  // of the commands that measure; empty for all of them
+
+  bool is_for(Command command) const;
 };
 
 const std::vector<Option>& options();

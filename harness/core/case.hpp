@@ -1,7 +1,10 @@
 #pragma once
 
 #include "harness/core/compute_spec.hpp"
+#include "harness/core/knobs.hpp"
 #include "harness/core/load_spec.hpp"
+#include "harness/core/policy_spec.hpp"
+#include "harness/core/variables.hpp"
 
 namespace overlap {
 
@@ -52,6 +55,7 @@ inline constexpr int kMostCalls = 65536;
 inline constexpr Bytes kMostMessages = 65536;
 
 /// Fixed work: `calls` launches of one kernel, and `total` bytes in collectives of `size` bytes.
+/// With a policy, it is one way to replay a model instead, and has no kernel or sizes of its own.
 struct Case {
   ComputeSpec compute;
   CollectiveKind collective = CollectiveKind::all_reduce;
@@ -63,11 +67,35 @@ struct Case {
   LoadSpec load;
   CacheState cache = CacheState::warm;
   Progress progress = Progress::spin;
+  double pulse_us = 0;
+  int max_ctas = 0;  // 0: NCCL's choice
+  KernelOptions kernel;
+  Priority priority = Priority::normal;
+  Order order;
+  double skew_us = 0;
+  LaunchMode launch = LaunchMode::gated;
+  Path path = Path::direct;
+  Variables env;
+  PolicySpec policy;
+  Compress compress = Compress::none;
+  Update update = Update::none;
 
   bool has_compute() const { return !std::holds_alternative<NoCompute>(compute); }
   bool has_collective() const { return collective != CollectiveKind::none; }
   bool has_load() const { return load.kind != LoadKind::none; }
+  /// The load takes the collective's place, a pulse for each message.
+  bool has_stand_in() const { return pulse_us > 0 && has_load() && !has_collective(); }
+  bool replays() const { return policy.kind != PolicyKind::none; }
   bool operator==(const Case&) const = default;
 };
+
+/// The same job under a framework with nothing set.
+inline Case baseline_of(const Case& item, PolicyKind policy) {
+  return {.dtype = item.dtype,
+          .launch = item.launch,
+          .env = item.env,
+          .policy = {policy},
+          .update = item.update == Update::none ? Update::none : Update::at_end};
+}
 
 }  // namespace overlap

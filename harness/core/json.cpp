@@ -12,19 +12,45 @@
     NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_FROM, __VA_ARGS__))    \
   }
 
+template <>
+struct nlohmann::adl_serializer<std::optional<std::string>> {
+  static void to_json(overlap::Json& json, const std::optional<std::string>& text) {
+    json = text ? overlap::Json(*text) : overlap::Json();
+  }
+  static void from_json(const overlap::Json& json, std::optional<std::string>& text) {
+    text = json.is_null() ? std::nullopt : std::optional(json.get<std::string>());
+  }
+};
+
 namespace overlap {
 
-void to_json(Json& json, const Case& value) {
-  for (const Axis& axis : axes()) json[axis.name] = axis.get(value);
+void to_json(Json& json, const Layer& value) {
+  std::vector<std::string> compute;
+  for (const ComputeSpec& spec : value.compute) compute.push_back(format_compute(spec));
+  json = {{"name", value.name}, {"grad_bytes", value.grad_bytes}, {"compute", compute}};
+  if (applies(value.time_us)) json["time_us"] = value.time_us;
+  if (applies(value.forward_us)) json["forward_us"] = value.forward_us;
 }
+
+void from_json(const Json& json, Layer& value) {
+  value = {json.at("name"),
+           json.at("grad_bytes"),
+           {},
+           json.value("time_us", kNone),
+           json.value("forward_us", kNone)};
+  for (const Json& spec : json.at("compute"))
+    value.compute.push_back(parse_compute(spec.get<std::string>()));
+}
+
+void to_json(Json& json, const Case& value) { json = axis_values(value); }
 
 void from_json(const Json& json, Case& value) { value = case_from(json.get<AxisValues>()); }
 
 // NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds these by argument-dependent lookup
-OVERLAP_JSON_FIELDS(Method, rounds, precision, budget_s, check, seed)
-OVERLAP_JSON_FIELDS(Settings, backend, ranks, output, format, timeout_s, method)
+OVERLAP_JSON_FIELDS(Method, rounds, precision, budget_s, check, seed, observe, exhaustive)
+OVERLAP_JSON_FIELDS(Settings, backend, ranks, output, format, timeout_s, timeline, model, method)
 OVERLAP_JSON_FIELDS(Plan, command, command_line, settings, resume, live_progress, report_path,
-                    cases, notes)
+                    cases, notes, model, env, replaced_env)
 OVERLAP_JSON_FIELDS(DeviceInfo, name, bus_id, compute_capability, sms, numa_node, other_processes,
                     visible, peers)
 OVERLAP_JSON_FIELDS(CpuInfo, model, cpus, cores, numa_nodes, quota_cpus)

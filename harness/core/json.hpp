@@ -14,6 +14,8 @@ std::string json_text(const Json& value);
 
 void to_json(Json& json, const Case& value);
 void from_json(const Json& json, Case& value);
+void to_json(Json& json, const Layer& value);
+void from_json(const Json& json, Layer& value);
 void to_json(Json& json, const Method& value);
 void from_json(const Json& json, Method& value);
 void to_json(Json& json, const RankInfo& value);

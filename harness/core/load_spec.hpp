@@ -7,13 +7,13 @@
 
 namespace overlap {
 
-enum class LoadKind { none, sm, pcie, cpu };
+enum class LoadKind { none, sm, memory, pcie, cpu };
 enum class Direction { h2d, d2h, both };
 
 template <>
 inline Names<LoadKind> names() {
   using enum LoadKind;
-  return {"load", {{"none", none}, {"sm", sm}, {"pcie", pcie}, {"cpu", cpu}}};
+  return {"load", {{"none", none}, {"sm", sm}, {"memory", memory}, {"pcie", pcie}, {"cpu", cpu}}};
 }
 
 template <>
@@ -22,10 +22,18 @@ inline Names<Direction> names() {
   return {"PCIe direction", {{"h2d", h2d}, {"d2h", d2h}, {"both", both}}};
 }
 
+/// What a large collective holds on a box with NVLink.
+inline constexpr int kUsualCollectiveSms = 16;
+
+inline constexpr const char* kLoadForms =
+    "none, sm:COUNT, memory[:GB_PER_S|max[:SMS]], pcie:h2d|d2h|both or cpu:THREADS[:own|other]";
+
 struct LoadSpec {
   LoadKind kind = LoadKind::none;
   int count = 0;  // SMs or threads
   Direction direction = Direction::both;
+  double gb_per_s = 0;  // of memory, reads and writes together; 0 is as fast as it goes
+  bool other_cores = false;
 
   bool operator==(const LoadSpec&) const = default;
 };

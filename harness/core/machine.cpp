@@ -31,26 +31,6 @@ std::string nccl_host_id(const RankInfo& rank) {
   return found == rank.environment.end() ? "" : found->second;
 }
 
-bool is_recorded(std::string_view name) {
-  constexpr std::string_view kFamilies[] = {"NCCL_", "OMP_", "GOMP_", "DNNL_", "ONEDNN_"};
-  constexpr std::string_view kSecrets[] = {"KEY", "TOKEN", "SECRET", "PASS", "AUTH", "CRED"};
-  constexpr std::string_view kNames[] = {"CUDA_VISIBLE_DEVICES",
-                                         "CUDA_DEVICE_ORDER",
-                                         "CUDA_DEVICE_MAX_CONNECTIONS",
-                                         "CUDA_LAUNCH_BLOCKING",
-                                         "CUDA_MODULE_LOADING",
-                                         "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE",
-                                         "NVIDIA_TF32_OVERRIDE",
-                                         "OMPI_MCA_btl",
-                                         "OMPI_MCA_pml",
-                                         "OMPI_MCA_mpi_yield_when_idle",
-                                         "UCX_TLS"};
-  if (std::ranges::count(kNames, name) > 0) return true;
-  const auto starts = [&](std::string_view family) { return name.starts_with(family); };
-  const auto holds = [&](std::string_view word) { return name.find(word) != std::string::npos; };
-  return std::ranges::any_of(kFamilies, starts) && std::ranges::none_of(kSecrets, holds);
-}
-
 }  // namespace
 
 bool is_simulated(const Machine& machine) {
@@ -84,12 +64,32 @@ std::string processor_name(const Machine& machine) {
   return first.device.name.empty() ? first.cpu.model : first.device.name;
 }
 
+bool is_recorded_variable(std::string_view name) {
+  constexpr std::string_view kFamilies[] = {"NCCL_", "OMP_", "GOMP_", "DNNL_", "ONEDNN_"};
+  constexpr std::string_view kSecrets[] = {"KEY", "TOKEN", "SECRET", "PASS", "AUTH", "CRED"};
+  constexpr std::string_view kNames[] = {"CUDA_VISIBLE_DEVICES",
+                                         "CUDA_DEVICE_ORDER",
+                                         "CUDA_DEVICE_MAX_CONNECTIONS",
+                                         "CUDA_LAUNCH_BLOCKING",
+                                         "CUDA_MODULE_LOADING",
+                                         "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE",
+                                         "NVIDIA_TF32_OVERRIDE",
+                                         "OMPI_MCA_btl",
+                                         "OMPI_MCA_pml",
+                                         "OMPI_MCA_mpi_yield_when_idle",
+                                         "UCX_TLS"};
+  if (std::ranges::count(kNames, name) > 0) return true;
+  const auto starts = [&](std::string_view family) { return name.starts_with(family); };
+  const auto holds = [&](std::string_view word) { return name.find(word) != std::string::npos; };
+  return std::ranges::any_of(kFamilies, starts) && std::ranges::none_of(kSecrets, holds);
+}
+
 std::map<std::string, std::string> recorded_environment() {
   std::map<std::string, std::string> recorded;
   for (char* const* entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     const std::size_t equals = text.find('=');
-    if (is_recorded(text.substr(0, equals))) {
+    if (is_recorded_variable(text.substr(0, equals))) {
       recorded.emplace(text.substr(0, equals), text.substr(equals + 1));
     }
   }

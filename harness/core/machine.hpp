@@ -54,6 +54,7 @@ std::string processor_name(const Machine& machine);
 /// The variables of this process that can change a measurement. Never the whole environment:
 /// result folders are shared, and CI keeps secrets there.
 std::map<std::string, std::string> recorded_environment();
+bool is_recorded_variable(std::string_view name);
 
 /// Empty where the variable is not set.
 std::string environment_value(const char* name);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "harness/core/case.hpp"
+#include "harness/core/model.hpp"
 
 namespace overlap {
 
@@ -37,9 +38,11 @@ inline Names<Format> names() {
 struct Method {
   int rounds = 0;  // 0: adaptive
   double precision = 0.02;
-  double budget_s = 5;
+  double budget_s = 5;  // for each case; for `tune`, for all of them, or 0 for no limit
   bool check = true;
   std::uint32_t seed = 1;
+  bool observe = false;
+  bool exhaustive = false;
 
   bool operator==(const Method&) const = default;
 };
@@ -50,6 +53,8 @@ struct Settings {
   std::string output;
   Format format = Format::table;
   double timeout_s = 120;
+  std::string timeline;
+  std::string model;
   Method method;
 };
 
@@ -63,6 +68,9 @@ struct Plan {
   std::string report_path;     // where the front program collects the report, if it is still there
   std::vector<Case> cases;
   std::vector<std::string> notes;
+  Model model;
+  Variables env;  // these workers were started with it, and measure the cases that ask for it
+  Variables replaced_env;  // what the user's shell had instead
 };
 
 }  // namespace overlap

@@ -25,6 +25,17 @@ struct Sample {
   double blocked_calls = kNone;
   double starved = kNone;
   double load_achieved = kNone;
+  double in_flight_us = kNone;
+  double stall_us = kNone;
+  double collective_cpu_us = kNone;
+  double solo_to_host_us = kNone, solo_reduce_us = kNone, solo_to_device_us = kNone;
+  double to_host_us = kNone, reduce_us = kNone, to_device_us = kNone;
+  double compute_clock_mhz = kNone, comm_clock_mhz = kNone, serial_clock_mhz = kNone,
+         overlap_clock_mhz = kNone;
+  double compute_power_w = kNone, comm_power_w = kNone, serial_power_w = kNone,
+         overlap_power_w = kNone;
+  double compute_throttle = kNone, comm_throttle = kNone, serial_throttle = kNone,
+         overlap_throttle = kNone;
   std::vector<double> call_times_us;
 };
 
@@ -51,6 +62,15 @@ inline Names<Status> names() {
   return {"status", {{"ok", ok}, {"skipped", skipped}, {"failed", failed}}};
 }
 
+/// How far a candidate of `tune` got. Only the rounds of finalists can be compared in pairs.
+enum class Stage { final, outraced, dropped };
+
+template <>
+inline Names<Stage> names() {
+  return {"stage",
+          {{"final", Stage::final}, {"outraced", Stage::outraced}, {"dropped", Stage::dropped}}};
+}
+
 /// A finished case, before any statistics.
 struct Measurement {
   Case item;
@@ -59,7 +79,11 @@ struct Measurement {
   int calls = 0;  // as run: `auto` resolved
   std::vector<std::string> notes;
   std::vector<Round> rounds;
-  Timeline timeline;  // this rank's stamped overlap run of median length
+  std::vector<Timeline>
+      timelines;  // each rank's stamped overlap run, in the round of median length
+  Observed observed;
+  Stage stage = Stage::final;
+  int buckets = 0;  // that a replayed step sent
 };
 
 }  // namespace overlap

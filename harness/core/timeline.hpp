@@ -1,9 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
-#include "harness/core/units.hpp"
+#include "harness/core/observed.hpp"
 
 namespace overlap {
 
@@ -18,6 +19,15 @@ struct Interval {
   }
 };
 
+inline double total_length_us(const std::vector<Interval>& intervals) {
+  double total = 0;
+  for (const Interval& interval : intervals) total += interval.length_us();
+  return total;
+}
+
+/// Copy to the host, reduce there, and copy back.
+inline constexpr std::size_t kStagedParts = 3;
+
 /// One run of one arm on one rank. The lists are filled only where every launch was stamped.
 struct Timeline {
   double compute_end_us = kNone;
@@ -28,7 +38,12 @@ struct Timeline {
   std::vector<Interval> pulses;
   bool host_load = false;  // CPU threads spun for the whole run
   double load_achieved = kNone;
-  double starved_us = 0;  // the longest that a lane stood waiting for the host to enqueue
+  double starved_us = 0;           // the longest that a lane stood waiting for the host to enqueue
+  double compute_begin_us = 0;     // after any skew or offset
+  double backward_end_us = kNone;  // of a replayed step
+  std::array<double, kStagedParts> stage_us = {kNone, kNone, kNone};  // over all messages
+  double collective_cpu_us = kNone;  // used by the threads that carry the collectives
+  DeviceState device;
 
   /// A load may outlast the work, and does not count.
   double end_us() const { return std::fmax(compute_end_us, comm_end_us); }

@@ -4,17 +4,10 @@
 
 #include "harness/analysis/stopping.hpp"
 #include "harness/core/axes.hpp"
+#include "harness/measure/agreement.hpp"
 
 namespace overlap {
 namespace {
-
-double largest_over_ranks(const Group& group, double mine) {
-  double largest = 0;
-  for (const std::string& text : group.all_gather(fmt::format("{}", mine))) {
-    largest = std::max(largest, std::stod(text));
-  }
-  return largest;
-}
 
 /// The least of three runs, since noise only ever adds time.
 double arm_us(const Group& group, Executor& executor, const Work& work) {
@@ -29,7 +22,7 @@ double arm_us(const Group& group, Executor& executor, const Work& work) {
 /// How many pulses started before the work ended, or would have if the train had been long enough.
 double pulses_beside_work(const Timeline& run, const Work& work) {
   if (run.load_end_us < run.end_us())
-    return std::ceil(work.pulses * run.end_us() / run.load_end_us);
+    return std::ceil(work.train.pulses * run.end_us() / run.load_end_us);
   const auto started = std::ranges::count_if(
       run.pulses, [&](const Interval& pulse) { return pulse.begin_us < run.end_us(); });
   return std::ceil(static_cast<double>(started) / work.load_lanes);
@@ -48,7 +41,7 @@ std::string pilot_key(const Case& item) {
   return case_name(work);
 }
 
-int run_pilot(const Bench& bench, Executor& executor, const std::vector<Message>& whole) {
+int run_pilot(const Bench& bench, Executor& executor, const Work& whole) {
   const double least_us = bench.backend.traits().least_compute_us;
   Work compute{.calls = 1};
   double compute_us = arm_us(bench.group, executor, compute);
@@ -56,7 +49,7 @@ int run_pilot(const Bench& bench, Executor& executor, const std::vector<Message>
     compute.calls *= 4;
     compute_us = arm_us(bench.group, executor, compute);
   }
-  const double comm_us = whole.empty() ? 0 : arm_us(bench.group, executor, {.messages = whole});
+  const double comm_us = whole.messages.empty() ? 0 : arm_us(bench.group, executor, whole);
   // A few calls run slower than many, while the caches fill, so a first answer comes out short.
   compute.calls = auto_calls(compute_us / compute.calls, comm_us, least_us);
   return auto_calls(arm_us(bench.group, executor, compute) / compute.calls, comm_us, least_us);
@@ -66,16 +59,16 @@ bool fit_pulses(const Group& group, Executor& executor, Work& work) {
   constexpr int kAttempts = 10;
   constexpr double kMostPulses = 16384;
   constexpr double kMargin = 1.15;
-  work.pulses = 2;
+  work.train.pulses = 2;
   for (int attempt = 1;; ++attempt) {
     const Timeline run = executor.measure(work, Stamps::every_launch, "load-fitting");
     const double shortfall = largest_over_ranks(group, kMargin * run.end_us() / run.load_end_us);
     const double beside_work = pulses_beside_work(run, work);
-    const bool done = shortfall <= 1 || attempt == kAttempts || work.pulses == kMostPulses;
+    const bool done = shortfall <= 1 || attempt == kAttempts || work.train.pulses == kMostPulses;
     // At least doubling: work that waits for each pulse grows with the train, and hides the need.
-    const double wanted = std::ceil(work.pulses * std::max(2.0, kMargin * shortfall));
-    if (!done) work.pulses = static_cast<int>(std::min(kMostPulses, wanted));
-    work.spare_pulses = static_cast<int>(std::max(0.0, work.pulses - beside_work));
+    const double wanted = std::ceil(work.train.pulses * std::max(2.0, kMargin * shortfall));
+    if (!done) work.train.pulses = static_cast<int>(std::min(kMostPulses, wanted));
+    work.spare_pulses = static_cast<int>(std::max(0.0, work.train.pulses - beside_work));
     if (done) return shortfall <= kMargin;
   }
 }

@@ -10,12 +10,11 @@ namespace overlap {
 /// The frozen results of `--calls auto`, by pilot_key.
 using PilotCalls = std::map<std::string, int>;
 
-/// The same for cases that should do the same compute: those that differ only in size, release,
-/// load, cache or progress.
+/// The same for cases that should do the same compute: those with one kernel, collective and total.
 std::string pilot_key(const Case& item);
 
 /// Times the kernel and one collective of `total`, and returns auto_calls for them.
-int run_pilot(const Bench& bench, Executor& executor, const std::vector<Message>& whole);
+int run_pilot(const Bench& bench, Executor& executor, const Work& whole);
 
 /// Lengthens the load's train of pulses until it outlasts the work. False if it never does.
 bool fit_pulses(const Group& group, Executor& executor, Work& work);

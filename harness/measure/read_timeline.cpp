@@ -3,11 +3,28 @@
 #include <map>
 
 namespace overlap {
+namespace {
+
+void add_span(Timeline& timeline, const Span& span, const Interval& interval) {
+  if (span.part) {
+    double& stage_us = timeline.stage_us[*span.part];
+    stage_us = std::fmax(stage_us, 0) + interval.length_us();
+  }
+  if (span.part > 0U) {
+    timeline.messages.back().end_us = interval.end_us;
+    return;
+  }
+  (span.lane == Lane::compute ? timeline.calls
+   : span.lane == Lane::comm  ? timeline.messages
+                              : timeline.pulses)
+      .push_back(interval);
+}
+
+}  // namespace
 
 Timeline read_timeline(const Schedule& schedule, const std::vector<double>& mark_us,
                        const std::vector<double>& enqueued_us) {
   Timeline timeline;
-  timeline.host_load = schedule.work.loaded && schedule.work.load_lanes == 0;
   std::map<Lane, double> end_us;
   std::map<Lane, double> starved_us;
   for (const Span& span : schedule.spans) {
@@ -15,13 +32,12 @@ Timeline read_timeline(const Schedule& schedule, const std::vector<double>& mark
     if (schedule.stamps == Stamps::at_ends) continue;
     const Interval interval{std::max(mark_us[span.previous], mark_us[span.released]),
                             mark_us[span.end]};
-    (span.lane == Lane::compute ? timeline.calls
-     : span.lane == Lane::comm  ? timeline.messages
-                                : timeline.pulses)
-        .push_back(interval);
+    add_span(timeline, span, interval);
     starved_us[span.lane] += interval.shared_with({0, enqueued_us[span.step]});
   }
   const auto end_of = [&](Lane lane) { return end_us.contains(lane) ? end_us[lane] : kNone; };
+  timeline.compute_begin_us = mark_us[schedule.compute_begin];
+  if (schedule.backward_end) timeline.backward_end_us = mark_us[*schedule.backward_end];
   timeline.compute_end_us = end_of(Lane::compute);
   timeline.comm_end_us = end_of(Lane::comm);
   timeline.load_end_us = std::fmin(end_of(Lane::load), end_of(Lane::second_load));

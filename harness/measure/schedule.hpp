@@ -1,55 +1,70 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "harness/backend/streams.hpp"
-#include "harness/core/messages.hpp"
 
 namespace overlap {
-
-/// What one arm launches.
-struct Work {
-  int calls = 0;
-  std::vector<Message> messages;
-  Release release = Release::paced;
-  bool loaded = false;
-  int load_lanes = 0;
-  int pulses = 0;        // on each load lane
-  int spare_pulses = 0;  // those of them that are expected to start after the work has ended
-  Bytes pulse_bytes = 0;
-};
 
 enum class Stamps { at_ends, every_launch };
 
 struct Step {
-  enum class Kind { launch, stamp, signal, wait };
+  enum class Kind { launch, stamp, signal, wait, pause };
   Kind kind;
   Lane lane;
-  std::size_t operand;  // the launch's number on its lane, or a mark
+  std::size_t operand;  // what to launch, a mark, or a pause's nanoseconds
 
   bool operator==(const Step&) const = default;
 };
 
-/// A stamped launch. It could start once both `previous` and `released` were reached.
+/// Stamped work. It could start once both `previous` and `released` were reached.
 struct Span {
   Lane lane;
   std::size_t step;
   Mark previous, released, end;
+  std::optional<std::size_t> part;  // of a staged collective
 };
 
 /// One run, as the steps that the host enqueues, in order. Every mark is enqueued before any wait
 /// for it, and the lanes are interleaved so that a bounded launch queue keeps them all fed.
 struct Schedule {
-  Work work;
   Stamps stamps = Stamps::at_ends;
   std::vector<Step> steps;
   std::vector<Span> spans;
   std::size_t marks = 1;  // the origin
+  Mark compute_begin = kOrigin;
+  std::optional<Mark> backward_end;
 };
 
-Schedule build_schedule(const Work& work, Stamps stamps);
+/// Adds steps to a schedule, leaving out waits and marks that it already has.
+class ScheduleWriter {
+ public:
+  explicit ScheduleWriter(Schedule& schedule) : schedule_(schedule) {}
 
-/// The number of calls that message `index` (from 0) of `messages` waits for when paced.
-int releasing_call(std::size_t index, std::size_t messages, int calls);
+  void wait(Lane lane, Mark mark);
+  void launch(Lane lane, std::size_t operand);
+  /// Returns the stamp at its end.
+  Mark pause(Lane lane, double microseconds);
+  /// A mark after all that the lane has so far.
+  Mark mark(Lane lane);
+  /// Stamps the work since the lane's last stamp.
+  Mark end_span(Lane lane, std::optional<std::size_t> part = std::nullopt);
+
+ private:
+  struct LaneState {
+    std::size_t last_step = 0;
+    Mark last_stamp = kOrigin;
+    std::optional<Mark> at_end = {};
+    std::optional<Mark> awaited = {};
+  };
+
+  LaneState& state(Lane lane) { return lanes_[static_cast<std::size_t>(lane)]; }
+  void add(Step::Kind kind, Lane lane, std::size_t operand);
+  Mark add_mark(Step::Kind kind, Lane lane);
+
+  Schedule& schedule_;
+  std::array<LaneState, kLaneCount> lanes_;
+};
 
 }  // namespace overlap

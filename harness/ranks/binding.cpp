@@ -55,18 +55,34 @@ CpuSet allowed_cpus(const Topology& topology, int numa_node) {
   return allowed;
 }
 
-Cores agree_on_share(const Group& group, const std::vector<hwloc_obj_t>& choice) {
+/// Each local rank's list, in order.
+std::vector<std::vector<int>> gather_locally(const Group& group, const std::vector<int>& numbers) {
   std::vector<std::string> mine;
-  for (const hwloc_obj* core : choice) mine.push_back(std::to_string(core->logical_index));
+  for (const int number : numbers) mine.push_back(std::to_string(number));
   const std::vector<std::string> all = group.all_gather(join(mine, ","));
-  std::vector<Cores> choices;
+  std::vector<std::vector<int>> lists;
   for (const int rank : group.local_ranks()) {
-    Cores& cores = choices.emplace_back();
-    for (const std::string& core : split(all[static_cast<std::size_t>(rank)], ',')) {
-      cores.push_back(std::stoi(core));
-    }
+    std::vector<int>& list = lists.emplace_back();
+    for (const std::string& number : split(all[static_cast<std::size_t>(rank)], ','))
+      list.push_back(std::stoi(number));
   }
-  return share_cores(choices)[static_cast<std::size_t>(group.local_rank())];
+  return lists;
+}
+
+std::vector<int> spare_cpus(const Group& group, const Topology& topology,
+                            const std::vector<int>& mine) {
+  const CpuSet spare = empty_set();
+  hwloc_bitmap_copy(spare.get(), hwloc_topology_get_allowed_cpuset(topology.get()));
+  for (const std::vector<int>& taken : gather_locally(group, mine)) {
+    for (const int cpu : taken) hwloc_bitmap_clr(spare.get(), static_cast<unsigned>(cpu));
+  }
+  return os_indices(objects_on(topology, HWLOC_OBJ_PU, spare));
+}
+
+Cores agree_on_share(const Group& group, const std::vector<hwloc_obj_t>& choice) {
+  Cores mine;
+  for (const hwloc_obj* core : choice) mine.push_back(static_cast<int>(core->logical_index));
+  return share_cores(gather_locally(group, mine))[static_cast<std::size_t>(group.local_rank())];
 }
 
 Bytes last_level_cache(const Topology& topology, const CpuSet& cpus) {
@@ -118,13 +134,15 @@ Binding bind_to_cores(const Group& group, int numa_node) {
   }
 
   const auto host_memory = static_cast<Bytes>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  const std::vector<int> own_cpus = os_indices(objects_on(topology, HWLOC_OBJ_PU, cpus));
   return {.cpu = {.model = cpu_model(topology, cpus),
-                  .cpus = os_indices(objects_on(topology, HWLOC_OBJ_PU, cpus)),
+                  .cpus = own_cpus,
                   .cores = static_cast<int>(share.size()),
                   .numa_nodes = os_indices(objects_on(topology, HWLOC_OBJ_NUMANODE, cpus)),
                   .quota_cpus = cpu_quota()},
           .cache_bytes = last_level_cache(topology, cpus),
-          .memory_bytes = host_memory / group.local_ranks().size()};
+          .memory_bytes = host_memory / group.local_ranks().size(),
+          .spare_cpus = spare_cpus(group, topology, own_cpus)};
 }
 
 }  // namespace overlap

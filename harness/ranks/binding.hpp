@@ -7,8 +7,9 @@ namespace overlap {
 
 struct Binding {
   CpuInfo cpu;
-  Bytes cache_bytes = 0;   // the last-level caches above the rank's cores
-  Bytes memory_bytes = 0;  // the rank's even share of the host's memory
+  Bytes cache_bytes = 0;        // the last-level caches above the rank's cores
+  Bytes memory_bytes = 0;       // the rank's even share of the host's memory
+  std::vector<int> spare_cpus;  // those that the system allows and no rank is bound to
 };
 
 /// Binds the whole process to its share of the cores that the launcher allowed, preferring those of

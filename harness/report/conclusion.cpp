@@ -9,11 +9,6 @@
 namespace overlap {
 namespace {
 
-std::string times(const Estimate& ratio) {
-  std::string text = format_ratio(ratio);
-  return text.insert(std::min(text.find(' '), text.size()), "x");
-}
-
 std::string best_size(const Ranking& ranking) {
   const std::string best = format_bytes(ranking.best->item.size);
   if (ranking.sizes == 1) return "";
@@ -29,8 +24,8 @@ std::string best_size(const Ranking& ranking) {
 
 std::string whether_overlap_pays(const Summary& best) {
   const Estimate speedup = best[&Figures::speedup];
-  const std::string figures =
-      fmt::format("speed-up {} over serial at {}", times(speedup), format_bytes(best.item.size));
+  const std::string figures = fmt::format("speed-up {} over serial at {}", format_times(speedup),
+                                          format_bytes(best.item.size));
   switch (judge(speedup)) {
     case Verdict::above: return fmt::format("Overlap pays: {}.", figures);
     case Verdict::below:
@@ -47,7 +42,7 @@ std::string whether_overlap_pays(const Summary& best) {
 std::string harm_to_compute(const Summary& best) {
   if (best.verdict(&Figures::compute_slowdown) != Verdict::above) return "";
   return fmt::format("There, calls that meet a collective take {} as long{}.",
-                     times(best[&Figures::compute_slowdown]),
+                     format_times(best[&Figures::compute_slowdown]),
                      best.has(Flag::blocked) ? ", and some stall until it ends" : "");
 }
 
@@ -91,7 +86,7 @@ std::string slowdown_under_load(const std::vector<Summary>& series, Figure figur
 
 std::string control(const Summary& summary) {
   const Estimate ratio = summary[&Figures::compute_slowdown];
-  return fmt::format("A/A control: the same work twice gives {}{}.", times(ratio),
+  return fmt::format("A/A control: the same work twice gives {}{}.", format_times(ratio),
                      differs(judge(ratio)) ? ", a false alarm: this machine is too noisy" : "");
 }
 
@@ -101,6 +96,22 @@ std::string format_ratio(const Estimate& ratio) {
   if (ratio.count == 0) return "";
   if (!applies(ratio.lo)) return fmt::format("{:.2f}", ratio.median);
   return fmt::format("{:.2f} ({:.2f}-{:.2f})", ratio.median, ratio.lo, ratio.hi);
+}
+
+std::string format_times(const Estimate& ratio) {
+  std::string text = format_ratio(ratio);
+  return text.insert(std::min(text.find(' '), text.size()), "x");
+}
+
+std::string format_time(const Estimate& time) {
+  const std::string middle = format_time(time.median);
+  if (!applies(time.lo)) return middle;
+  const std::string unit = middle.substr(middle.find(' '));
+  const double scale = unit == " us" ? 1 : unit == " ms" ? 1e3 : 1e6;
+  const std::size_t point = middle.find('.');
+  const std::size_t decimals = point == std::string::npos ? 0 : middle.find(' ') - point - 1;
+  return fmt::format("{} ({:.{}f}-{:.{}f})", middle, time.lo / scale, decimals, time.hi / scale,
+                     decimals);
 }
 
 std::string conclusion(const std::vector<Summary>& series) {
@@ -143,7 +154,7 @@ std::string conclusion(const std::vector<Summary>& series) {
     sentences.push_back(
         fmt::format("Time stamps affect the slowdown: without them, all the calls together take {} "
                     "as long at {}.",
-                    times(best[&Figures::lane_slowdown]), format_bytes(item.size)));
+                    format_times(best[&Figures::lane_slowdown]), format_bytes(item.size)));
   }
   if (best.has(Flag::launch_bound))
     sentences.emplace_back("These times include the host's delay in launching.");
@@ -179,6 +190,11 @@ std::string flag_advice(Flag flag, BackendKind backend) {
     case Flag::stamps:
       return "time stamps after every launch changed the overlapped time (see stamp_ratio). The "
              "slowdowns come from stamped runs; the times and the speed-up do not, so trust those.";
+    case Flag::late_start:
+      return "the collective waited for SMs that compute held. Try --priority high.";
+    case Flag::throttled:
+      return "the GPU held its clock down for power or heat (see the throttle and clock columns). "
+             "That may be the slowdown itself, so these rounds are kept.";
   }
   return "";
 }

@@ -57,9 +57,20 @@ void ProgressLine::begin_series(std::string name, std::size_t cases) {
   show("", 0);
 }
 
-void ProgressLine::on_round(int done, int expected) {
+bool ProgressLine::is_due() const {
   using namespace std::chrono_literals;
-  if (Clock::now() - shown_ < (live_ ? 200ms : 10s)) return;
+  return Clock::now() - shown_ >= (live_ ? 200ms : 10s);
+}
+
+void ProgressLine::show_activity(const std::string& activity) {
+  if (!is_due()) return;
+  shown_ = Clock::now();
+  show_line(fmt::format(
+      "[{}] {}", format_wait(std::chrono::duration<double>(shown_ - started_).count()), activity));
+}
+
+void ProgressLine::on_round(int done, int expected) {
+  if (!is_due()) return;
   show(fmt::format(", round {}/{}", done, expected), static_cast<double>(done) / expected);
 }
 
@@ -74,10 +85,13 @@ void ProgressLine::show(const std::string& detail, double series_share) {
       static_cast<double>(done_ - done_before_) + series_share * static_cast<double>(series_cases_);
   const double spent_s = std::chrono::duration<double>(shown_ - started_).count();
   const double left = static_cast<double>(total_ - done_before_) - measured;
-  const std::string line = fmt::format(
+  show_line(fmt::format(
       "[{}/{} cases{}{}] {}", done_, total_, detail,
       measured > 0 ? fmt::format(", about {} left", format_wait(spent_s / measured * left)) : "",
-      name_);
+      name_));
+}
+
+void ProgressLine::show_line(const std::string& line) {
   constexpr std::size_t kNarrowTerminal = 79;  // a line that wraps cannot be rewritten
   to_stderr(live_ ? line.substr(0, kNarrowTerminal) : line + "\n");
   progress_on_screen = live_;

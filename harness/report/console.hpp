@@ -28,10 +28,14 @@ class ProgressLine {
   void begin_series(std::string name, std::size_t cases);
   void on_round(int done, int expected);
   void end_series();
+  /// For work that is not counted in cases.
+  void show_activity(const std::string& activity);
 
  private:
   using Clock = std::chrono::steady_clock;
   void show(const std::string& detail, double series_share);
+  void show_line(const std::string& line);
+  bool is_due() const;
 
   std::size_t done_before_, done_, total_;
   bool live_;

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include "harness/analysis/ranking.hpp"
+#include "harness/core/axes.hpp"
 #include "harness/report/conclusion.hpp"
-#include "harness/report/page.hpp"
+#include "harness/report/explanation_report.hpp"
 #include "harness/report/series_table.hpp"
+#include "harness/report/tuning_report.hpp"
 #include "harness/results/summary_table.hpp"
 
 namespace overlap {
@@ -14,7 +16,8 @@ namespace {
 Json bars_of(const Summary& summary) {
   Json bars = Json::array();
   for (const auto& [lane, intervals] : kTimelineLanes) {
-    for (const Interval& each : summary.timeline.*intervals)
+    if (summary.timelines.empty()) break;
+    for (const Interval& each : summary.timelines.front().*intervals)
       bars.push_back({lane, each.begin_us, each.end_us});
   }
   return {{"size", summary.item.size}, {"bars", bars}};
@@ -26,9 +29,31 @@ Json series_json(const std::vector<Summary>& series, const RunFacts& facts) {
           {"kernel", kernel_heading(series)},
           {"setting", setting_heading(series.front().item)},
           {"conclusion", conclusion(series)},
-          {"remarks", series_remarks(series)},
+          {"remarks", series_remarks(series, facts)},
           {"cases", json_rows(summary_table(series, facts))},
           {"timeline", ranking ? bars_of(*ranking->best) : Json()}};
+}
+
+/// With every candidate's step, for the chart, and the pick's timeline.
+Json search_json(const ReportedRun& run) {
+  Json json = tuning_json(run);
+  json["candidates"] = Json::array();
+  for (const Summary& each : run.summaries) {
+    if (each.status != Status::ok) continue;
+    Case any_bucket = each.item;
+    any_bucket.policy.bucket = 0;
+    const Estimate step = each[&Figures::overlap_us];
+    json["candidates"].push_back({{"setting", setting_text(each.item)},
+                                  {"line", series_name(any_bucket)},
+                                  {"bucket", each.item.policy.bucket},
+                                  {"final", each.stage == Stage::final},
+                                  {"step_us", step.median},
+                                  {"step_us_lo", step.lo},
+                                  {"step_us_hi", step.hi}});
+  }
+  const std::optional<Tuning> tuning = judge_candidates(run.summaries);
+  json["timeline"] = tuning ? bars_of(*tuning->finalists[tuning->pick].summary) : Json();
+  return json;
 }
 
 Json run_json(const ReportedRun& run) {
@@ -47,8 +72,16 @@ Json run_json(const ReportedRun& run) {
       json["flags"][name_of(flag)] = flag_advice(flag, facts.backend);
   }
   json["series"] = Json::array();
-  for (const auto& series : split_into_series(run.summaries))
-    json["series"].push_back(series_json(series, facts));
+  json["explanation"] = json["tuning"] = nullptr;
+  if (manifest.kind == Command::run || run.summaries.empty()) {
+    for (const auto& series : split_into_series(run.summaries))
+      json["series"].push_back(series_json(series, facts));
+  } else if (manifest.kind == Command::explain) {
+    json["series"].push_back(series_json({run.summaries.front()}, facts));
+    json["explanation"] = explanation_json(run.summaries, facts);
+  } else {
+    json["tuning"] = search_json(run);
+  }
   return json;
 }
 

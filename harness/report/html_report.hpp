@@ -1,17 +1,10 @@
 #pragma once
 
-#include "harness/analysis/summary.hpp"
-#include "harness/results/manifest.hpp"
+#include "harness/report/reported_run.hpp"
 
 namespace overlap {
 
 inline constexpr const char* kReportFile = "report.html";
-
-struct ReportedRun {
-  std::string name;
-  Manifest manifest;
-  std::vector<Summary> summaries;
-};
 
 /// One page that needs no other file. Several runs share its charts.
 std::string html_report(const std::vector<ReportedRun>& runs);

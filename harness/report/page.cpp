@@ -24,6 +24,11 @@ void Page::table(const Table& table) {
   text_ += markdown_ ? to_markdown(table) + "\n" : to_aligned_text(table, "  ");
 }
 
+void Page::code(const std::vector<std::string>& lines) {
+  text_ +=
+      markdown_ ? "\n```\n" + join(lines, "\n") + "\n```\n" : "    " + join(lines, "\n    ") + "\n";
+}
+
 Json json_rows(const Table& table) {
   Json rows = Json::array();
   for (const auto& cells : table.rows) {

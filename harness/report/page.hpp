@@ -16,6 +16,8 @@ class Page {
   void item(const std::string& text);
   void named_item(const std::string& name, const std::string& text);
   void table(const Table& table);
+  /// Lines to be copied, and so never wrapped.
+  void code(const std::vector<std::string>& lines);
   const std::string& text() const { return text_; }
 
  private:

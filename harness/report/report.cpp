@@ -14,13 +14,6 @@
 namespace overlap {
 namespace {
 
-void add_series(Page& page, const std::vector<Summary>& series, const RunFacts& facts) {
-  page.heading(series_heading(series));
-  const Table table = series_table(series, facts);
-  if (!table.rows.empty()) page.table(table);
-  for (const std::string& remark : series_remarks(series)) page.item(remark);
-}
-
 std::string sweep_page(const std::vector<Summary>& summaries, const RunFacts& facts,
                        const std::vector<std::string>& notes, Format format) {
   Page page(format);

@@ -22,7 +22,7 @@ std::string number_cell(double value, int decimals, std::string_view unit) {
 
 /// Each distinct line once, naming its sizes unless it holds for them all.
 void add_by_size(std::vector<std::string>& remarks, const std::vector<Summary>& series,
-                 std::vector<std::string> (*lines_of)(const Summary&)) {
+                 const std::function<std::vector<std::string>(const Summary&)>& lines_of) {
   std::vector<std::string> order;
   std::map<std::string, std::vector<std::string>> sizes;
   for (const Summary& summary : series) {
@@ -34,6 +34,50 @@ void add_by_size(std::vector<std::string>& remarks, const std::vector<Summary>& 
   for (const std::string& line : order) {
     const bool everywhere = sizes[line].size() == series.size();
     remarks.push_back(everywhere ? line : fmt::format("{} (at {})", line, join(sizes[line], ", ")));
+  }
+}
+
+/// What was asked for stands beside what the profiler saw.
+void add_observations(std::vector<std::string>& lines, const Summary& summary,
+                      const RunFacts& facts) {
+  const Case& item = summary.item;
+  const Observed& seen = summary.observed;
+  if (!seen.kernel.empty()) {
+    lines.push_back(fmt::format("kernel: {}, {:.0f} blocks, {} launch", seen.kernel,
+                                seen.kernel_blocks, seen.launch_type));
+  }
+  if (const int left = facts.sms - item.kernel.sm_carveout;
+      left < facts.sms && std::holds_alternative<GemmSpec>(item.compute) &&
+      seen.kernel_blocks > left) {
+    lines.push_back(
+        fmt::format("sm-carveout {} did not limit the grid: {:.0f} blocks for the {} SMs left",
+                    item.kernel.sm_carveout, seen.kernel_blocks, left));
+  }
+  if (applies(seen.ctas)) {
+    const std::string asked =
+        item.max_ctas == 0
+            ? ""
+            : fmt::format(" ({} max-ctas {})", seen.ctas > item.max_ctas ? "despite" : "with",
+                          item.max_ctas);
+    lines.push_back(fmt::format("collective: {:.0f} blocks{}{}", seen.ctas, asked,
+                                seen.transport.empty() ? "" : " over " + seen.transport));
+  } else if (!item.env.empty() && !seen.transport.empty()) {
+    lines.push_back("collective: over " + seen.transport);
+  }
+  if (summary.has(Flag::late_start))
+    lines.push_back("the collective starts " + format_time(seen.start_delay_us) + " late");
+  if (summary.has(Flag::throttled)) {
+    lines.push_back(fmt::format("{}: {:.0f} MHz after compute alone, {:.0f} MHz after overlap",
+                                join(summary.throttle, " and "),
+                                summary[&Figures::compute_clock_mhz].median,
+                                summary[&Figures::overlap_clock_mhz].median));
+  }
+  if (summary[&Figures::reduce_us].count > 0) {
+    lines.push_back(fmt::format(
+        "to host, reduce, to GPU: {}, {}, {} alone; {}, {}, {} overlapped",
+        time_cell(summary, &Figures::solo_to_host_us), time_cell(summary, &Figures::solo_reduce_us),
+        time_cell(summary, &Figures::solo_to_device_us), time_cell(summary, &Figures::to_host_us),
+        time_cell(summary, &Figures::reduce_us), time_cell(summary, &Figures::to_device_us)));
   }
 }
 
@@ -52,7 +96,7 @@ std::string setting_heading(const Case& item) {
     parts.push_back(name_of(item.collective) + " of " + format_bytes(item.total));
   for (const Axis& axis : axes()) {
     constexpr std::string_view kElsewhere[] = {"compute", "collective", "size", "total", "calls"};
-    if (std::ranges::count(kElsewhere, axis.name) == 0 && axis.get(item) != axis.get(Case{})) {
+    if (std::ranges::count(kElsewhere, axis.name) == 0 && !axis.is_default(item)) {
       parts.push_back(axis.name + " " + axis.get(item));
     }
   }
@@ -77,8 +121,7 @@ Table series_table(const std::vector<Summary>& series, const RunFacts& facts) {
     if (summary.status != Status::ok) continue;
     const Case& item = summary.item;
     const double busbw = summary.busbw_gb_per_s(summary[&Figures::comm_us].median, facts.ranks);
-    std::vector<std::string> flags;
-    for (const Flag flag : summary.flags) flags.push_back(name_of(flag));
+
     table.rows.push_back(
         {format_bytes(item.size), time_cell(summary, &Figures::comm_us),
          number_cell(busbw, busbw < 1 ? 3 : 1, " GB/s"), time_cell(summary, &Figures::overlap_us),
@@ -89,12 +132,12 @@ Table series_table(const std::vector<Summary>& series, const RunFacts& facts) {
          item.has_compute() && item.has_collective() ? format_ratio(summary[&Figures::speedup])
                                                      : "",
          number_cell(summary[&Figures::load_achieved].median, 1, " " + load_unit(item.load.kind)),
-         join(flags, " ")});
+         flag_names(summary)});
   }
   return without_empty_columns(table);
 }
 
-std::vector<std::string> series_remarks(const std::vector<Summary>& series) {
+std::vector<std::string> series_remarks(const std::vector<Summary>& series, const RunFacts& facts) {
   std::vector<std::string> remarks;
   Summary pooled;  // the compute and serial arms are the same at every size
   std::size_t rounds = 0;
@@ -111,8 +154,9 @@ std::vector<std::string> series_remarks(const std::vector<Summary>& series) {
     shared.push_back(counted(rounds, "round"));
     remarks.push_back(join(shared, ", "));
   }
-  add_by_size(remarks, series, [](const Summary& summary) {
+  add_by_size(remarks, series, [&](const Summary& summary) {
     std::vector<std::string> lines = summary.notes;
+    add_observations(lines, summary, facts);
     if (summary.missed_each_other()) {
       lines.emplace_back(summary.item.release == Release::paced
                              ? "nothing overlapped: every message waited for the last call"
@@ -123,6 +167,13 @@ std::vector<std::string> series_remarks(const std::vector<Summary>& series) {
     return lines;
   });
   return remarks;
+}
+
+void add_series(Page& page, const std::vector<Summary>& series, const RunFacts& facts) {
+  page.heading(series_heading(series));
+  const Table table = series_table(series, facts);
+  if (!table.rows.empty()) page.table(table);
+  for (const std::string& remark : series_remarks(series, facts)) page.item(remark);
 }
 
 }  // namespace overlap

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/analysis/summary.hpp"
-#include "harness/results/table.hpp"
+#include "harness/report/page.hpp"
 
 // One series as people read it.
 namespace overlap {
@@ -15,6 +15,9 @@ std::string series_heading(const std::vector<Summary>& series);
 Table series_table(const std::vector<Summary>& series, const RunFacts& facts);
 
 /// The times that all sizes share, what was skipped or failed, and the notes.
-std::vector<std::string> series_remarks(const std::vector<Summary>& series);
+std::vector<std::string> series_remarks(const std::vector<Summary>& series, const RunFacts& facts);
+
+/// Its heading, table and remarks.
+void add_series(Page& page, const std::vector<Summary>& series, const RunFacts& facts);
 
 }  // namespace overlap

@@ -31,18 +31,21 @@ std::string rank_difference(const RankInfo& saved, const RankInfo& now) {
 }  // namespace
 
 Manifest make_manifest(const Plan& plan, const Machine& machine) {
-  return {.command = plan.command_line,
+  return {.kind = plan.command,
+          .command = plan.command_line,
           .created = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr))),
           .backend = plan.settings.backend,
           .method = plan.settings.method,
           .notes = plan.notes,
           .machine = machine,
-          .cases = plan.cases};
+          .cases = plan.cases,
+          .model = plan.model};
 }
 
 std::string manifest_text(const Manifest& manifest) {
   return json_text({{"format_version", kFormatVersion},
                     {"version", OVERLAP_VERSION},
+                    {"kind", name_of(manifest.kind)},
                     {"command", manifest.command},
                     {"created", manifest.created},
                     {"backend", name_of(manifest.backend)},
@@ -53,7 +56,11 @@ std::string manifest_text(const Manifest& manifest) {
                     {"pilot_calls", manifest.pilot_calls},
                     {"transports", manifest.transports},
                     {"machine", manifest.machine},
-                    {"cases", manifest.cases}});
+                    {"cases", manifest.cases},
+                    {"stand_ins", manifest.stand_ins},
+                    {"model", manifest.model},
+                    {"layer_us", manifest.layer_us},
+                    {"findings", manifest.findings}});
 }
 
 Manifest parse_manifest(const std::string& text) {
@@ -67,7 +74,19 @@ Manifest parse_manifest(const std::string& text) {
     json.at("command").get_to(manifest.command);
     json.at("created").get_to(manifest.created);
     manifest.backend = parse_name<BackendKind>(json.at("backend").get<std::string>());
-    json.at("method").get_to(manifest.method);
+    // A key that only some commands need may be missing.
+    Json method = Method{};
+    method.update(json.at("method"));
+    method.get_to(manifest.method);
+    manifest.kind = parse_name<Command>(json.value("kind", "run"));
+    json.value("stand_ins", Json::array()).get_to(manifest.stand_ins);
+    json.value("model", Json::array()).get_to(manifest.model);
+    json.value("layer_us", Json::array()).get_to(manifest.layer_us);
+    json.value("findings", Json::array()).get_to(manifest.findings);
+    if (manifest.kind != Command::run && manifest.kind != Command::explain &&
+        manifest.kind != Command::tune) {
+      throw InputError(name_of(manifest.kind) + " leaves no result folder");
+    }
     json.at("notes").get_to(manifest.notes);
     json.at("transports").get_to(manifest.transports);
     json.at("machine").get_to(manifest.machine);
@@ -84,10 +103,15 @@ RunFacts facts_of(const Manifest& manifest) {
   return facts_of(manifest.machine, manifest.backend, manifest.method.check);
 }
 
+bool is_unfinished(const Manifest& manifest, std::size_t finished) {
+  return finished < (manifest.kind == Command::run ? manifest.cases.size() : 1);
+}
+
 std::vector<std::string> notes_of(const Manifest& manifest, std::size_t finished) {
   std::vector<std::string> notes = manifest.notes;
   if (!manifest.method.check) notes.emplace_back("Outputs were not checked (--check off).");
-  if (finished < manifest.cases.size()) {
+  notes.insert(notes.end(), manifest.findings.begin(), manifest.findings.end());
+  if (is_unfinished(manifest, finished)) {
     notes.push_back(fmt::format("The run is unfinished: it has {} of {}.", finished,
                                 counted(manifest.cases.size(), "case")));
   }
@@ -118,6 +142,8 @@ std::map<std::string, std::string> describe_environment(const Manifest& manifest
 std::string why_not_resumable(const Manifest& saved, const Manifest& now) {
   if (saved.backend != now.backend) return fmt::format("the {} back end", name_of(saved.backend));
   if (saved.machine.size() != now.machine.size()) return counted(saved.machine.size(), "rank");
+  if (saved.kind != now.kind) return "overlap-bench " + name_of(saved.kind);
+  if (saved.model != now.model) return "another model";
   if (saved.cases != now.cases) return "other cases";
   const Json method = saved.method;
   for (const auto& [key, value] : method.items()) {

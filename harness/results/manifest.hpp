@@ -12,6 +12,7 @@ inline constexpr int kFormatVersion = 1;
 
 /// manifest.json: what was asked for, and on what.
 struct Manifest {
+  Command kind = Command::run;
   std::string command;
   std::string created;
   BackendKind backend = BackendKind::host;
@@ -20,7 +21,11 @@ struct Manifest {
   Machine machine;
   std::vector<Case> cases;
   std::map<std::string, int> pilot_calls;
-  std::set<std::string> transports;  // empty where NCCL's log was not read
+  std::set<std::string> transports;   // empty where NCCL's log was not read
+  std::vector<Case> stand_ins;        // that `explain` chose
+  Model model;                        // that `tune` replayed
+  std::vector<double> layer_us;       // what each of its layers took alone
+  std::vector<std::string> findings;  // notes that came of measuring
 };
 
 Manifest make_manifest(const Plan& plan, const Machine& machine);
@@ -29,6 +34,9 @@ std::string manifest_text(const Manifest& manifest);
 Manifest parse_manifest(const std::string& text);
 
 RunFacts facts_of(const Manifest& manifest);
+
+/// Once `finished` cases have been saved. `explain` and `tune` save all of theirs at once.
+bool is_unfinished(const Manifest& manifest, std::size_t finished);
 
 /// What a reader must know before the figures, once `finished` of the cases have been measured.
 std::vector<std::string> notes_of(const Manifest& manifest, std::size_t finished);

@@ -41,7 +41,11 @@ void require_usable_folder(const fs::path& folder, bool resume) {
     throw refuse(nearest.string() + ": " + system_reason());
   const bool holds_run = exists(folder / kManifestFile, error);
   if (resume && !holds_run) throw refuse("it holds no run to resume (no manifest.json)");
-  if (!resume && exists(folder, error) && !is_empty(folder, error)) {
+  // A run that was killed in its very first write leaves only that draft.
+  const auto holds_more = [](const fs::directory_entry& entry) {
+    return entry.path().filename() != std::string(kManifestFile) + ".tmp";
+  };
+  if (!resume && std::any_of(fs::directory_iterator(folder, error), {}, holds_more)) {
     throw refuse(holds_run
                      ? "it already holds a run. Add --resume to finish that, or choose another -o"
                      : "it already exists and is not empty. Choose another -o");
@@ -52,7 +56,7 @@ ResultFolder::ResultFolder(fs::path folder, Manifest manifest, bool resume)
     : folder_(std::move(folder)),
       manifest_(std::move(manifest)),
       facts_(facts_of(manifest_)),
-      summary_text_(to_csv(summary_table({}, facts_))) {
+      summary_text_(summary_header(manifest_.cases.empty() ? Case{} : manifest_.cases.front())) {
   require_usable_folder(folder_, resume);
   lock();
   require_usable_folder(folder_, resume);  // another run may have come and gone before the lock
@@ -96,17 +100,9 @@ ResultFolder::Rows ResultFolder::take_in(const std::vector<Measurement>& measure
   return rows;
 }
 
-void ResultFolder::record_pilots(const std::map<std::string, int>& pilot_calls) {
-  if (pilot_calls == manifest_.pilot_calls) return;
-  manifest_.pilot_calls = pilot_calls;
+void ResultFolder::amend_manifest(const std::function<void(Manifest&)>& change) {
+  change(manifest_);
   replace_file(folder_ / kManifestFile, manifest_text(manifest_));
-}
-
-void ResultFolder::record_transports(const std::vector<std::string>& transports) {
-  const std::size_t known = manifest_.transports.size();
-  manifest_.transports.insert(transports.begin(), transports.end());
-  if (manifest_.transports.size() != known)
-    replace_file(folder_ / kManifestFile, manifest_text(manifest_));
 }
 
 void ResultFolder::add(const std::vector<Measurement>& series) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 
 #include "harness/analysis/summary.hpp"
@@ -26,8 +27,7 @@ class ResultFolder {
   const RunFacts& facts() const { return facts_; }
   const std::vector<Summary>& summaries() const { return summaries_; }
 
-  void record_pilots(const std::map<std::string, int>& pilot_calls);
-  void record_transports(const std::vector<std::string>& transports);
+  void amend_manifest(const std::function<void(Manifest&)>& change);
   void add(const std::vector<Measurement>& series);
   /// Brings benchmark.json up to date.
   void finish();

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "harness/core/axes.hpp"
 #include "harness/core/csv.hpp"
@@ -14,23 +15,40 @@ namespace {
 
 constexpr Bytes kMostFileBytes = 4 * kGiB;
 
-/// Calls `visit` for each row with a function that gives a cell by its column's name.
-template <typename Visitor>
-void for_each_row(const std::filesystem::path& path, Visitor visit) {
+/// A row's cells by their columns' names.
+class Cells {
+ public:
+  Cells(const std::map<std::string, std::size_t>& columns, const CsvRow& row)
+      : columns_(columns), row_(row) {}
+
+  const std::string& operator()(const std::string& name) const {
+    const auto column = columns_.find(name);
+    if (column == columns_.end() || column->second >= row_.cells.size())
+      throw InputError("the cell '" + name + "' is missing");
+    return row_.cells[column->second];
+  }
+  /// For a column that not every folder has.
+  std::string or_empty(const std::string& name) const {
+    return columns_.contains(name) ? (*this)(name) : "";
+  }
+
+ private:
+  const std::map<std::string, std::size_t>& columns_;
+  const CsvRow& row_;
+};
+
+void for_each_row(const std::filesystem::path& path,
+                  const std::function<void(const Cells&)>& visit) {
   if (!exists(path)) return;
   std::string text = read_text_file(path, kMostFileBytes);
   text.erase(text.rfind('\n') + 1);  // a line that a crash cut short
   const std::vector<CsvRow> rows = parse_csv(path, text, ',');
+  std::map<std::string, std::size_t> columns;
+  for (std::size_t i = 0; !rows.empty() && i < rows[0].cells.size(); ++i)
+    columns.emplace(rows[0].cells[i], i);
   for (std::size_t i = 1; i < rows.size(); ++i) {
-    const std::vector<std::string>& header = rows[0].cells;
-    const auto cell = [&](const std::string& name) -> const std::string& {
-      const auto column =
-          static_cast<std::size_t>(std::ranges::find(header, name) - header.begin());
-      if (column >= rows[i].cells.size()) throw InputError("the cell '" + name + "' is missing");
-      return rows[i].cells[column];
-    };
     try {
-      visit(cell);
+      visit({columns, rows[i]});
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}:{}: {}", path.string(), rows[i].line, error.what()));
     }
@@ -61,6 +79,7 @@ template <typename Visitor>
 void for_each_case(const std::filesystem::path& folder, const Manifest& manifest, Visitor visit) {
   std::map<std::string, Case> unseen;
   for (const Case& item : manifest.cases) unseen[case_name(item)] = item;
+  for (const Case& item : manifest.stand_ins) unseen[case_name(item)] = item;
   for_each_row(folder / kSummaryFile, [&](const auto& cell) {
     const auto found = unseen.extract(cell("case"));
     if (!found) throw InputError("the case is repeated, or is not in the manifest");
@@ -68,7 +87,27 @@ void for_each_case(const std::filesystem::path& folder, const Manifest& manifest
   });
 }
 
-void read_intervals(Timeline& timeline, const auto& cell) {
+Measurement measurement_in(const Case& item, const Cells& cell) {
+  Measurement result{.item = item,
+                     .status = parse_name<Status>(cell("status")),
+                     .reason = cell("reason"),
+                     .calls = static_cast<int>(to_count(cell.or_empty("calls")))};
+  if (!cell("notes").empty()) result.notes = split(cell("notes"), kNoteSeparator);
+  for (const auto& [name, text] : kObservedTexts) result.observed.*text = cell.or_empty(name);
+  for (const auto& [name, number] : kObservedNumbers)
+    result.observed.*number = number_from_cell(cell.or_empty(name));
+  if (item.replays()) {
+    result.stage = parse_name<Stage>(cell("stage"));
+    result.buckets = static_cast<int>(to_count(cell("buckets")));
+  }
+  return result;
+}
+
+void read_intervals(std::vector<Timeline>& timelines, std::size_t ranks, const Cells& cell) {
+  const std::size_t rank = to_count(cell.or_empty("rank"));
+  if (rank >= ranks) throw InputError("the run has no such rank");
+  timelines.resize(std::max(timelines.size(), rank + 1));
+  Timeline& timeline = timelines[rank];
   const std::vector<double> begins = times_from_cell(cell("begin_us"));
   const std::vector<double> ends = times_from_cell(cell("end_us"));
   if (begins.size() != ends.size()) throw InputError("begin_us and end_us differ in length");
@@ -83,16 +122,22 @@ void read_intervals(Timeline& timeline, const auto& cell) {
 
 RecordedRun read_recorded_run(const std::filesystem::path& folder) {
   const Manifest manifest = read_manifest(folder);
-  RecordedRun run{folder, facts_of(manifest), describe_environment(manifest), {}};
-  for_each_case(folder, manifest, [&](const Case& item, const auto& cell) {
-    RecordedCase& recorded = run.cases.emplace_back(
-        RecordedCase{item, parse_name<Status>(cell("status")), cell("reason"), {}});
-    recorded.item.calls = static_cast<int>(to_count(cell("calls")));
+  RecordedRun run{folder, facts_of(manifest), describe_environment(manifest),
+                  {},     manifest.kind,      manifest.model};
+  for_each_case(folder, manifest, [&](const Case& item, const Cells& cell) {
+    // Stand-ins are fitted to each run, so no other has the same.
+    if (manifest.kind == Command::explain && !run.cases.empty()) return;
+    const Measurement row = measurement_in(item, cell);
+    RecordedCase& recorded =
+        run.cases.emplace_back(RecordedCase{item, row.status, row.reason, {}, row.stage});
+    recorded.item.calls = row.calls;
     const auto rounds = static_cast<int>(to_count(cell("rounds")));
-    for (std::size_t i = 0; i < kMetrics.size(); ++i) {
+    for (std::size_t i = 0; i < kMetrics.size() && row.stage == Stage::final; ++i) {
       const std::string name(kMetrics[i].name);
-      recorded.metrics[i] = {number_from_cell(cell(name)), number_from_cell(cell(name + "_lo")),
-                             number_from_cell(cell(name + "_hi")), rounds};
+      const Estimate metric{number_from_cell(cell(name)), number_from_cell(cell(name + "_lo")),
+                            number_from_cell(cell(name + "_hi")), rounds};
+      // `tune` times the collectives alone in too few rounds for a verdict.
+      if (!item.replays() || !name.starts_with("comm_")) recorded.metrics[i] = metric;
     }
   });
   return run;
@@ -104,19 +149,16 @@ SavedRun read_saved_run(const std::filesystem::path& folder) {
   std::vector<std::size_t> round_counts;
   for_each_case(folder, run.manifest, [&](const Case& item, const auto& cell) {
     positions[cell("case")] = run.finished.size();
-    run.finished.push_back({.item = item,
-                            .status = parse_name<Status>(cell("status")),
-                            .reason = cell("reason"),
-                            .calls = static_cast<int>(to_count(cell("calls")))});
-    if (!cell("notes").empty()) run.finished.back().notes = split(cell("notes"), kNoteSeparator);
+    run.finished.push_back(measurement_in(item, cell));
     round_counts.push_back(to_count(cell("rounds")));
   });
-  for_each_row(folder / kTimelinesFile, [&](const auto& cell) {
+  const std::size_t ranks = run.manifest.machine.size();
+  for_each_row(folder / kTimelinesFile, [&](const Cells& cell) {
     const auto position = positions.find(cell("case"));
-    if (position != positions.end()) read_intervals(run.finished[position->second].timeline, cell);
+    if (position != positions.end())
+      read_intervals(run.finished[position->second].timelines, ranks, cell);
   });
 
-  const std::size_t ranks = run.manifest.machine.size();
   const std::vector<std::string> columns = sample_columns();
   for_each_row(folder / kSamplesFile, [&](const auto& cell) {
     const auto position = positions.find(cell("case"));
@@ -128,7 +170,8 @@ SavedRun read_saved_run(const std::filesystem::path& folder) {
       throw InputError("the rounds and ranks are out of order");
     }
     std::vector<std::string> cells;
-    for (const std::string& column : columns) cells.push_back(cell(column));
+    for (const std::string& column : columns)
+      cells.push_back(column == "overlap_us" ? cell(column) : cell.or_empty(column));
     rounds.back().push_back(sample_from_cells(cells));
   });
 
@@ -144,15 +187,18 @@ SavedRun read_saved_run(const std::filesystem::path& folder) {
 
 std::string timelines_rows(const Measurement& measurement) {
   std::string text;
-  for (const auto& [lane, intervals] : kTimelineLanes) {
-    std::vector<double> begins;
-    std::vector<double> ends;
-    for (const Interval& interval : measurement.timeline.*intervals) {
-      begins.push_back(interval.begin_us);
-      ends.push_back(interval.end_us);
+  for (std::size_t rank = 0; rank < measurement.timelines.size(); ++rank) {
+    for (const auto& [lane, intervals] : kTimelineLanes) {
+      std::vector<double> begins;
+      std::vector<double> ends;
+      for (const Interval& interval : measurement.timelines[rank].*intervals) {
+        begins.push_back(interval.begin_us);
+        ends.push_back(interval.end_us);
+      }
+      if (!ends.empty())
+        text += csv_line({case_name(measurement.item), lane, times_cell(begins), times_cell(ends),
+                          std::to_string(rank)});
     }
-    if (!ends.empty())
-      text += csv_line({case_name(measurement.item), lane, times_cell(begins), times_cell(ends)});
   }
   return text;
 }

@@ -28,7 +28,7 @@ RecordedRun read_recorded_run(const std::filesystem::path& folder);
 std::string samples_header();
 std::string samples_rows(const Measurement& measurement);
 
-inline constexpr const char* kTimelinesHeader = "case,lane,begin_us,end_us\n";
+inline constexpr const char* kTimelinesHeader = "case,lane,begin_us,end_us,rank\n";
 std::string timelines_rows(const Measurement& measurement);
 
 }  // namespace overlap

@@ -2,61 +2,30 @@
 
 #include <fmt/format.h>
 
-#include "harness/core/axes.hpp"
+#include "harness/core/csv.hpp"
+#include "harness/results/row.hpp"
 
 namespace overlap {
 namespace {
 
-/// Names each column beside its value, so that the two cannot drift apart.
-class Row {
- public:
-  void text(std::string name, std::string value) {
-    add({std::move(name), false}, std::move(value));
-  }
-  void number(std::string name, double value, int decimals) {
-    add({std::move(name), true}, applies(value) ? fmt::format("{:.{}f}", value, decimals) : "");
-  }
-  void append_to(Table& table) && {
-    table.columns = std::move(columns_);
-    table.rows.push_back(std::move(cells_));
-  }
-
- private:
-  void add(Column column, std::string cell) {
-    columns_.push_back(std::move(column));
-    cells_.push_back(std::move(cell));
-  }
-
-  std::vector<Column> columns_;
-  std::vector<std::string> cells_;
-};
-
-Row case_row(const Case& item, int calls, BackendKind backend, int ranks) {
-  Row row;
-  row.text("case", case_name(item));
-  row.text("backend", name_of(backend));
-  row.number("ranks", ranks, 0);
-  for (const Axis& axis : axes()) {
-    if (axis.name == "size" || axis.name == "total") {
-      row.number(axis.name + "_bytes", static_cast<double>(parse_bytes(axis.get(item))), 0);
-    } else if (axis.name == "calls") {
-      row.number("calls", calls > 0 ? calls : kNone, 0);
-    } else {
-      row.text(axis.name, axis.get(item));
-    }
-  }
-  return row;
-}
-
-void add_estimate(Row& row, const std::string& name, const Estimate& estimate, int decimals) {
-  row.number(name, estimate.median, decimals);
-  row.number(name + "_lo", estimate.lo, decimals);
-  row.number(name + "_hi", estimate.hi, decimals);
-}
+constexpr std::pair<const char*, Figure> kDetails[] = {
+    {"in_flight_us", &Figures::in_flight_us},
+    {"stall_us", &Figures::stall_us},
+    {"collective_cpu_us", &Figures::collective_cpu_us},
+    {"solo_to_host_us", &Figures::solo_to_host_us},
+    {"solo_reduce_us", &Figures::solo_reduce_us},
+    {"solo_to_device_us", &Figures::solo_to_device_us},
+    {"to_host_us", &Figures::to_host_us},
+    {"reduce_us", &Figures::reduce_us},
+    {"to_device_us", &Figures::to_device_us},
+    {"compute_clock_mhz", &Figures::compute_clock_mhz},
+    {"overlap_clock_mhz", &Figures::overlap_clock_mhz},
+    {"compute_power_w", &Figures::compute_power_w},
+    {"overlap_power_w", &Figures::overlap_power_w}};
 
 void add_ratio(Row& row, const std::string& name, const Summary& summary, Figure figure,
                const char* above, const char* below) {
-  add_estimate(row, name, summary[figure], 4);
+  row.estimate(name, summary[figure], 4);
   const char* const words[] = {"", above, below, "tied", "inconclusive"};
   row.text(name + "_verdict", words[static_cast<std::size_t>(summary.verdict(figure))]);
 }
@@ -67,10 +36,10 @@ Row summary_row(const Summary& summary, const RunFacts& facts) {
   row.text("status", name_of(summary.status));
   row.text("reason", summary.reason);
   row.number("rounds", static_cast<double>(summary.rounds.size()), 0);
-  add_estimate(row, "compute_us", summary[&Figures::compute_us], 3);
-  add_estimate(row, "comm_us", summary[&Figures::comm_us], 3);
-  add_estimate(row, "serial_us", summary[&Figures::serial_us], 3);
-  add_estimate(row, "overlap_us", summary[&Figures::overlap_us], 3);
+  row.estimate("compute_us", summary[&Figures::compute_us], 3);
+  row.estimate("comm_us", summary[&Figures::comm_us], 3);
+  row.estimate("serial_us", summary[&Figures::serial_us], 3);
+  row.estimate("overlap_us", summary[&Figures::overlap_us], 3);
   row.number("compute_lost_us", median_of(&Figures::compute_lost_us), 3);
   row.number("coverage", median_of(&Figures::coverage), 4);
   row.number("hidden", median_of(&Figures::hidden), 4);
@@ -88,11 +57,17 @@ Row summary_row(const Summary& summary, const RunFacts& facts) {
   row.number("worst_rank_slowdown", summary.worst_rank_slowdown, 4);
   row.number("load_achieved", median_of(&Figures::load_achieved), 3);
   row.text("load_unit", load_unit(summary.item.load.kind));
+  for (const auto& [name, figure] : kDetails) row.number(name, median_of(figure), 3);
+  row.text("throttle", join(summary.throttle, " "));
+  for (const auto& [name, number] : kObservedNumbers) row.number(name, summary.observed.*number, 3);
+  for (const auto& [name, text] : kObservedTexts) row.text(name, summary.observed.*text);
+  if (summary.item.replays()) {
+    row.text("stage", name_of(summary.stage));
+    row.number("buckets", summary.buckets, 0);
+  }
   row.text("processor", facts.processor);
   row.text("check", facts.checked ? "on" : "off");
-  std::vector<std::string> flags;
-  for (const Flag flag : summary.flags) flags.push_back(name_of(flag));
-  row.text("flags", join(flags, " "));
+  row.text("flags", flag_names(summary));
   row.text("notes", join(summary.notes, fmt::format(" {} ", kNoteSeparator)));
   return row;
 }
@@ -101,10 +76,14 @@ Row summary_row(const Summary& summary, const RunFacts& facts) {
 
 Table summary_table(const std::vector<Summary>& summaries, const RunFacts& facts) {
   Table table;
-  summary_row({.item = {.size = 1, .total = 1}}, facts).append_to(table);  // for the columns
+  summary_row({}, facts).append_to(table);  // for the columns, if there is no case
   table.rows.clear();
   for (const Summary& summary : summaries) summary_row(summary, facts).append_to(table);
   return table;
+}
+
+std::string summary_header(const Case& item) {
+  return csv_line(column_names(summary_table({{item}}, {})));
 }
 
 Table case_table(const std::vector<Case>& cases, BackendKind backend, int ranks) {

@@ -26,13 +26,14 @@ MatrixLayout transposed_layout(DataType type, std::int64_t rows, std::int64_t co
 /// Computes c' = b' a', accumulating in fp32. fp32 inputs are not rounded to TF32.
 class CublasGemm final : public Gemm {
  public:
-  CublasGemm(CublasContext& context, const GemmSpec& spec)
+  CublasGemm(CublasContext& context, const GemmSpec& spec, int sm_carveout)
       : Gemm(context.backend, spec),
         context_(context),
         a_layout_(transposed_layout(spec.type, spec.m, spec.k)),
         b_layout_(transposed_layout(spec.type, spec.k, spec.n)),
         c_layout_(transposed_layout(spec.type, spec.m, spec.n)) {
     OVERLAP_CREATE(operation_, cublasLtMatmulDescCreate, CUBLAS_COMPUTE_32F, CUDA_R_32F);
+    if (sm_carveout > 0) leave_free(sm_carveout);
     choose_algorithm();
     launch();
     OVERLAP_CHECK(cudaStreamSynchronize, context.backend.stream(Lane::compute));
@@ -48,6 +49,16 @@ class CublasGemm final : public Gemm {
   }
 
  private:
+  /// This steers the choice of algorithm, and reserves nothing.
+  void leave_free(int sms) {
+    const int all = context_.backend.properties().multiProcessorCount;
+    if (sms >= all)
+      throw Unsupported(fmt::format("sm-carveout {} leaves none of this GPU's {} SMs", sms, all));
+    const std::int32_t target = all - sms;
+    OVERLAP_CHECK(cublasLtMatmulDescSetAttribute, operation_.get(),
+                  CUBLASLT_MATMUL_DESC_SM_COUNT_TARGET, &target, sizeof target);
+  }
+
   void choose_algorithm() {
     Owned<cublasLtMatmulPreference_t, cublasLtMatmulPreferenceDestroy> preference;
     OVERLAP_CREATE(preference, cublasLtMatmulPreferenceCreate);
@@ -84,8 +95,9 @@ CublasContext::CublasContext(CudaBackend& device)
   OVERLAP_CREATE(handle, cublasLtCreate);
 }
 
-std::unique_ptr<Workload> make_cublas_gemm(CublasContext& context, const GemmSpec& spec) {
-  return std::make_unique<CublasGemm>(context, spec);
+std::unique_ptr<Workload> make_cublas_gemm(CublasContext& context, const GemmSpec& spec,
+                                           int sm_carveout) {
+  return std::make_unique<CublasGemm>(context, spec, sm_carveout);
 }
 
 }  // namespace overlap

@@ -18,6 +18,7 @@ struct CublasContext {
   std::unique_ptr<Buffer> workspace;
 };
 
-std::unique_ptr<Workload> make_cublas_gemm(CublasContext& context, const GemmSpec& spec);
+std::unique_ptr<Workload> make_cublas_gemm(CublasContext& context, const GemmSpec& spec,
+                                           int sm_carveout);
 
 }  // namespace overlap

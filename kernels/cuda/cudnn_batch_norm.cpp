@@ -1,10 +1,9 @@
-#include "kernels/cuda/cudnn_batch_norm.hpp"
+
 
 #include <fmt/format.h>
 
 #include "kernels/batch_norm.hpp"
-
-static_assert(CUDNN_VERSION >= 8900, "overlap-bench needs cuDNN 8.9 or newer");
+#include "kernels/cuda/cudnn_context.hpp"
 
 namespace overlap {
 namespace {
@@ -12,27 +11,20 @@ namespace {
 constexpr float kOne = 1;
 constexpr float kZero = 0;  // as beta, so that repeated calls do not accumulate
 
-cudnnDataType_t cudnn_type(DataType type) {
-  if (type == DataType::fp32) return CUDNN_DATA_FLOAT;
-  return type == DataType::fp16 ? CUDNN_DATA_HALF : CUDNN_DATA_BFLOAT16;
+/// PyTorch's choice is persistent mode for NHWC, and spatial mode for NCHW.
+cudnnBatchNormMode_t cudnn_mode(BatchNormMode mode, Layout layout) {
+  const bool persistent =
+      mode == BatchNormMode::automatic ? layout == Layout::nhwc : mode == BatchNormMode::persistent;
+  return persistent ? CUDNN_BATCHNORM_SPATIAL_PERSISTENT : CUDNN_BATCHNORM_SPATIAL;
 }
 
-bool is_not_supported(cudnnStatus_t status) {
-#if CUDNN_MAJOR >= 9
-  return CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED;
-#else
-  return status == CUDNN_STATUS_NOT_SUPPORTED || status == CUDNN_STATUS_ARCH_MISMATCH;
-#endif
-}
-
-/// Makes PyTorch's choices: the Ex calls, persistent mode for NHWC and spatial mode for NCHW.
+/// Uses the Ex calls, as PyTorch does.
 class CudnnBatchNorm final : public BatchNorm {
  public:
-  CudnnBatchNorm(CudnnContext& context, const BatchNormSpec& spec)
+  CudnnBatchNorm(CudnnContext& context, const BatchNormSpec& spec, BatchNormMode mode)
       : BatchNorm(context.backend, spec),
         handle_(context.handle.get()),
-        mode_(spec.layout == Layout::nhwc ? CUDNN_BATCHNORM_SPATIAL_PERSISTENT
-                                          : CUDNN_BATCHNORM_SPATIAL),
+        mode_(cudnn_mode(mode, spec.layout)),
         operations_(spec.relu ? CUDNN_BATCHNORM_OPS_BN_ACTIVATION : CUDNN_BATCHNORM_OPS_BN) {
     describe_tensors();
     allocate_scratch(context.backend);
@@ -47,25 +39,18 @@ class CudnnBatchNorm final : public BatchNorm {
 
  private:
   static constexpr const char* kBackwardName = "cudnnBatchNormalizationBackwardEx";
-  using Tensor = Owned<cudnnTensorDescriptor_t, cudnnDestroyTensorDescriptor>;
-
-  /// During set-up, "not supported" skips the case.
   void require(cudnnStatus_t status, const char* call) const {
-    if (is_not_supported(status)) {
-      throw Unsupported(fmt::format(
-          "cuDNN does not support {} on this GPU{}", format_compute(spec_),
-          spec_.relu && spec_.layout == Layout::nchw ? " (it fuses ReLU only in NHWC)" : ""));
-    }
-    check_status(status, call);
+    const bool can_fuse =
+        spec_.layout == Layout::nhwc && mode_ == CUDNN_BATCHNORM_SPATIAL_PERSISTENT;
+    require_support(
+        status, call,
+        fmt::format(
+            "cuDNN does not support {} on this GPU{}", format_compute(spec_),
+            spec_.relu && !can_fuse ? " (it fuses ReLU only in NHWC, in persistent mode)" : ""));
   }
 
   void describe_tensors() {
-    OVERLAP_CREATE(data_, cudnnCreateTensorDescriptor);
-    require(cudnnSetTensor4dDescriptor(
-                data_.get(), spec_.layout == Layout::nhwc ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW,
-                cudnn_type(spec_.type), static_cast<int>(spec_.n), static_cast<int>(spec_.c),
-                static_cast<int>(spec_.h), static_cast<int>(spec_.w)),
-            "cudnnSetTensor4dDescriptor");
+    data_ = describe_tensor(spec_.layout, spec_.type, {spec_.n, spec_.c, spec_.h, spec_.w});
     OVERLAP_CREATE(channels_, cudnnCreateTensorDescriptor);
     OVERLAP_CHECK(cudnnDeriveBNTensorDescriptor, channels_.get(), data_.get(), mode_);
     if (spec_.relu) {
@@ -118,26 +103,16 @@ class CudnnBatchNorm final : public BatchNorm {
   cudnnHandle_t handle_;
   cudnnBatchNormMode_t mode_;
   cudnnBatchNormOps_t operations_;
-  Tensor data_, channels_;
+  CudnnTensor data_, channels_;
   Owned<cudnnActivationDescriptor_t, cudnnDestroyActivationDescriptor> relu_;
   std::unique_ptr<Buffer> workspace_, reserve_;
 };
 
 }  // namespace
 
-void check_status(cudnnStatus_t status, const char* call) {
-  if (status != CUDNN_STATUS_SUCCESS) {
-    fail_device(fmt::format("{} failed: {}", call, cudnnGetErrorString(status)));
-  }
-}
-
-CudnnContext::CudnnContext(CudaBackend& device) : backend(device) {
-  OVERLAP_CREATE(handle, cudnnCreate);
-  OVERLAP_CHECK(cudnnSetStream, handle.get(), device.stream(Lane::compute));
-}
-
-std::unique_ptr<Workload> make_cudnn_batch_norm(CudnnContext& context, const BatchNormSpec& spec) {
-  return std::make_unique<CudnnBatchNorm>(context, spec);
+std::unique_ptr<Workload> make_cudnn_batch_norm(CudnnContext& context, const BatchNormSpec& spec,
+                                                BatchNormMode mode) {
+  return std::make_unique<CudnnBatchNorm>(context, spec, mode);
 }
 
 }  // namespace overlap

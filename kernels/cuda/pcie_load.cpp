@@ -12,8 +12,9 @@ class PcieLoad final : public Load {
 
   int lanes() const override { return static_cast<int>(routes_.size()); }
 
-  void prepare(int /*pulses*/, Bytes pulse_bytes) override {
-    bytes_ = pulse_bytes;
+  void prepare(const PulseTrain& train) override {
+    bytes_ = train.bytes;
+    stands_in_ = train.length_us > 0;
     for (Route& route : routes_) {
       if (route.device && route.device->size() >= bytes_) continue;
       route.host = allocate_pinned(bytes_);
@@ -32,6 +33,10 @@ class PcieLoad final : public Load {
   }
 
   double finish(const Timeline& timeline) override {
+    if (stands_in_) {
+      const auto bytes = static_cast<double>(bytes_ * timeline.pulses.size() * routes_.size());
+      return bytes / total_length_us(timeline.pulses) / 1000;
+    }
     const Interval work{0, timeline.end_us()};
     double copies = 0;
     for (const Interval& copy : timeline.pulses) {
@@ -50,6 +55,7 @@ class PcieLoad final : public Load {
   CudaBackend& backend_;
   std::vector<Route> routes_;
   Bytes bytes_ = 0;
+  bool stands_in_ = false;
 };
 
 }  // namespace

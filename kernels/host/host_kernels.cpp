@@ -3,8 +3,12 @@
 #include <fmt/format.h>
 #include <omp.h>
 
-#include "kernels/cpu_load.hpp"
+#include <cstring>
+
+#include "harness/core/half.hpp"
+#include "kernels/host/host_loads.hpp"
 #include "kernels/host/onednn.hpp"
+#include "kernels/update.hpp"
 
 static_assert(DNNL_CPU_RUNTIME == DNNL_RUNTIME_OMP, "overlap-bench needs oneDNN's OpenMP build");
 
@@ -14,6 +18,8 @@ namespace {
 std::unique_ptr<Workload> make_on_this_thread(HostBackend& backend, const ComputeSpec& spec) {
   try {
     if (const auto* gemm = std::get_if<GemmSpec>(&spec)) return make_onednn_gemm(backend, *gemm);
+    if (const auto* conv = std::get_if<ConvSpec>(&spec))
+      return make_onednn_convolution(backend, *conv);
     return make_onednn_batch_norm(backend, std::get<BatchNormSpec>(spec));
   } catch (const dnnl::error& error) {
     if (error.status == dnnl_unimplemented) {
@@ -24,24 +30,53 @@ std::unique_ptr<Workload> make_on_this_thread(HostBackend& backend, const Comput
   }
 }
 
+void update_weights(const ElementCall& call, int threads) {
+  const auto* const weights = reinterpret_cast<const float*>(call.weights);
+  const auto* const gradients = reinterpret_cast<const float*>(call.from);
+  auto* const updated = reinterpret_cast<float*>(call.to);
+#pragma omp parallel for simd num_threads(threads)
+  for (std::size_t i = 0; i < call.count; ++i)
+    updated[i] = weights[i] - kLearningRate * gradients[i];
+}
+
+void run_elementwise(const ElementCall& call, int threads) {
+  switch (call.kind) {
+    case ElementCall::Kind::update: return update_weights(call, threads);
+    case ElementCall::Kind::narrow:
+      return narrow_to_half(reinterpret_cast<const float*>(call.from),
+                            reinterpret_cast<std::uint16_t*>(call.to), call.count);
+    case ElementCall::Kind::widen:
+      return widen_from_half(reinterpret_cast<const std::uint16_t*>(call.from),
+                             reinterpret_cast<float*>(call.to), call.count);
+    case ElementCall::Kind::copy: std::memcpy(call.to, call.from, call.count);
+  }
+}
+
 }  // namespace
 
 Kernels host_kernels(HostBackend& backend) {
   // OpenMP's thread count belongs to a thread, and oneDNN reads it when it makes a primitive. So
   // both happen on the stream that will run the kernel.
-  backend.compute_stream().run([&] { omp_set_num_threads(backend.cores()); });
+  HostStream& compute = backend.stream(Lane::compute);
+  compute.run([&] { omp_set_num_threads(backend.cores()); });
+  const ElementLauncher launch = [&backend](Lane lane, const ElementCall& call) {
+    backend.stream(lane).enqueue([call, threads = lane == Lane::compute ? backend.cores() : 1] {
+      run_elementwise(call, threads);
+    });
+  };
   return {
       .make_workload =
-          [&backend](const ComputeSpec& spec) {
+          [&backend, &compute, launch](const ComputeSpec& spec, const KernelOptions& /*options*/) {
+            if (const auto* update = std::get_if<UpdateSpec>(&spec))
+              return make_update(backend, launch, *update);
             std::unique_ptr<Workload> workload;
-            backend.compute_stream().run([&] { workload = make_on_this_thread(backend, spec); });
+            compute.run([&] { workload = make_on_this_thread(backend, spec); });
             return workload;
           },
-      .make_load =
-          [](const LoadSpec& spec) {
-            if (spec.kind == LoadKind::cpu) return make_cpu_load(spec.count);
-            throw Unsupported(fmt::format("the {} load needs a GPU", name_of(spec.kind)));
-          }};
+      .make_load = [&backend](const LoadSpec& spec,
+                              bool stands_in) { return make_host_load(backend, spec, stands_in); },
+      .launch_elementwise = launch,
+      .units_of_work = {GemmSpec{384, 384, 384}, GemmSpec{192, 192, 192}, GemmSpec{96, 96, 96}}};
 }
 
 std::map<std::string, std::string> host_kernel_versions() {

@@ -4,11 +4,14 @@
 
 #include "harness/backend/host/host_backend.hpp"
 #include "harness/backend/workload.hpp"
+#include "kernels/host/host_workload.hpp"
 
 namespace overlap {
 
 std::unique_ptr<Workload> make_onednn_gemm(HostBackend& backend, const GemmSpec& spec);
 std::unique_ptr<Workload> make_onednn_batch_norm(HostBackend& backend, const BatchNormSpec& spec);
+
+std::unique_ptr<Workload> make_onednn_convolution(HostBackend& backend, const ConvSpec& spec);
 
 inline dnnl::memory::data_type onednn_type(DataType type) {
   using enum dnnl::memory::data_type;
@@ -24,8 +27,8 @@ class OneDnnCall {
   void bind(int argument, const dnnl::memory::desc& layout, const Buffer& buffer) {
     arguments_[argument] = dnnl::memory(layout, engine_, buffer.data());
   }
-  void use(const dnnl::primitive_desc& description) {
-    primitive_ = dnnl::primitive(description);
+  void use(const dnnl::primitive_desc_base& description) {
+    primitive_ = dnnl::primitive(description.get());
     implementation_ = description.impl_info_str();
   }
   void run() {

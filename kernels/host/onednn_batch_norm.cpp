@@ -8,10 +8,10 @@ using Forward = dnnl::batch_normalization_forward;
 using Backward = dnnl::batch_normalization_backward;
 using Tag = dnnl::memory::format_tag;
 
-class OneDnnBatchNorm final : public BatchNorm {
+class OneDnnBatchNorm final : public BatchNorm, public HostWorkload {
  public:
   OneDnnBatchNorm(HostBackend& backend, const BatchNormSpec& spec)
-      : BatchNorm(backend, spec), stream_(backend.compute_stream()) {
+      : BatchNorm(backend, spec), stream_(backend.stream(Lane::compute)) {
     const dnnl::memory::desc data({spec.n, spec.c, spec.h, spec.w}, onednn_type(spec.type),
                                   spec.layout == Layout::nhwc ? Tag::nhwc : Tag::nchw);
     const dnnl::memory::desc channels({spec.c}, dnnl::memory::data_type::f32, Tag::a);
@@ -49,8 +49,9 @@ class OneDnnBatchNorm final : public BatchNorm {
     call_.run();
   }
 
+  void call() override { call_.run(); }
   void launch() override {
-    stream_.enqueue([this] { call_.run(); });
+    stream_.enqueue([this] { call(); });
   }
   std::vector<std::string> notes() const override { return call_.notes(); }
 

@@ -4,10 +4,10 @@
 namespace overlap {
 namespace {
 
-class OneDnnGemm final : public Gemm {
+class OneDnnGemm final : public Gemm, public HostWorkload {
  public:
   OneDnnGemm(HostBackend& backend, const GemmSpec& spec)
-      : Gemm(backend, spec), stream_(backend.compute_stream()) {
+      : Gemm(backend, spec), stream_(backend.stream(Lane::compute)) {
     const auto matrix = [&](std::int64_t rows, std::int64_t columns) {
       return dnnl::memory::desc({rows, columns}, onednn_type(spec.type),
                                 dnnl::memory::format_tag::ab);
@@ -26,8 +26,9 @@ class OneDnnGemm final : public Gemm {
     call_.run();
   }
 
+  void call() override { call_.run(); }
   void launch() override {
-    stream_.enqueue([this] { call_.run(); });
+    stream_.enqueue([this] { call(); });
   }
   std::vector<std::string> notes() const override { return call_.notes(); }
 

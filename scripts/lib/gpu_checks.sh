@@ -2,7 +2,7 @@
 # The checks of scripts/gpu-check, which sets $gpus. Each leaves its files in the current folder,
 # prints what it found, and returns 0, $skipped or a failure. None passes or fails on a timing.
 
-all_checks=(doctor kernels solo loads sweep sanitizer nccl nccl-one-gpu)
+all_checks=(doctor kernels solo loads knobs sweep sanitizer nccl nccl-one-gpu explain tune)
 skipped=77
 deadline_s=460
 
@@ -29,8 +29,6 @@ tally() {
   ((measured > 0))
 }
 
-least_and_median() { sort -g | awk '{ all[NR] = $1 } END { print all[1], all[int((NR + 1) / 2)] }'; }
-
 commas() { (IFS=, && echo "$*"); }
 
 count_gpus() {
@@ -52,34 +50,43 @@ check_doctor() {
 check_kernels() {
   local kernels=(bn-bwd:{32x64x28x28,3x5x7x9}:{nhwc,nchw}:{fp32,fp16,bf16}
     bn-bwd:{32x64x28x28,192x4x112x112}:nhwc:{fp32,fp16,bf16}:relu bn-bwd:32x64x28x28:nchw:fp16:relu
-    gemm:{1024x512x2048,33x65x129}:{fp32,fp16,bf16})
+    gemm:{1024x512x2048,33x65x129}:{fp32,fp16,bf16} update:{1003,25000000}
+    conv-bwd:{32x64x28x28:128x3x3:1,3x5x17x9:7x7x2:2}:{nhwc,nchw}:{fp32,fp16,bf16})
   sweep kernels -g 1 --compute "$(commas "${kernels[@]}")" --collective none --calls 4 --rounds 1 && tally kernels
 }
 
-# The fastest round of each, since they must be compared at one clock: within 100 ms, a large GEMM
-# slows by a sixth, in either program. The ratio of the medians stands beside it.
 check_solo() {
-  local kernel calls=16 name
-  echo "the harness's solo time over a bare library loop's (target: within 2%)"
+  local kernel calls=16 file
+  echo "the harness's solo time over a bare library loop's, in 100 pairs (target: within 2%)"
   for kernel in bn-bwd:64x256x56x56:{nhwc,nchw}:fp16 bn-bwd:192x4x112x112:nhwc:fp16:relu gemm:4096x4096x4096:fp16; do
-    name=solo-${kernel//:/-}
-    sweep "$name" -g 1 --compute "$kernel" --collective none --calls "$calls" --rounds 20 --check off || return
-    in_time overlap-bench-bare-cuda "$kernel" "$calls" --benchmark_repetitions=100 --benchmark_format=json >"$name/bare.json" || return
-    {
-      awk -F, 'NR > 1 { print $4 }' "$name/samples.csv" | least_and_median
-      awk '/"run_type"/ { timed = /iteration/ } timed && /"real_time"/ { print $2 + 0 }' "$name/bare.json" | least_and_median
-    } | xargs | awk -v kernel="$kernel" -v calls="$calls" 'NF != 4 { exit 1 } { ratio = $1 / $3
-      printf "%-38s %.3f (%.1f / %.1f us a call), medians %.3f%s\n", kernel, ratio, $1 / calls, $3 / calls, $2 / $4,
-        (ratio < 0.98 || ratio > 1.02) ? "  misses the target" : "" }' || return
+    file=solo-${kernel//:/-}.json
+    in_time overlap-bench-bare-cuda solo "$kernel" "$calls" --benchmark_repetitions=100 --benchmark_format=json >"$file" || return
+    awk -v kernel="$kernel" -v calls="$calls" '/"name"/ { median = /_median/ }
+      median && /"real_time"/ { bare = $2 + 0 } median && /"ratio"/ { ratio = $2 + 0 }
+      END { printf "%-38s %.3f (%.1f us a call)%s\n", kernel, ratio, bare / calls, (ratio < 0.98 || ratio > 1.02) ? "  misses the target" : ""
+        exit !ratio }' "$file" || return
   done
 }
 
 check_loads() {
   sweep loads -g 1 --compute bn-bwd:64x256x56x56:nhwc:fp16,gemm:4096x4096x4096:fp16 --collective none \
-    --load sm:1,sm:16,pcie:h2d,pcie:d2h,pcie:both,cpu:2 --size 16M --calls 16 --rounds 10 || return
+    --load sm:1,sm:16,memory:300,memory,pcie:h2d,pcie:d2h,pcie:both,cpu:2 --size 16M --calls 16 --rounds 10 || return
   paste <(column loads load) <(column loads load_achieved) <(column loads load_unit) |
     awk '$2 > 0 { delivered++ } !seen[$1]++ { printf "%s%s %.1f %s", (NR > 1 ? ", " : "achieved: "), $1, $2, $3 }
-      END { exit delivered != 12 }'
+      END { exit delivered != 16 }'
+}
+
+# With a load in the collective's place, so that one GPU will do.
+check_knobs() {
+  local fixed=(-g 1 --collective none --size 16M --total 64M --calls 16 --rounds 3 --pulse 300us)
+  sweep knobs-kernels "${fixed[@]}" --load sm:16,memory:600,pcie:both --timeline timeline.json \
+    --compute bn-bwd:64x256x56x56:nhwc:fp16,gemm:4096x4096x4096:fp16 --bn-mode auto,spatial --sm-carveout 0,16 &&
+    sweep knobs-streams "${fixed[@]}" --load sm:16 --compute gemm:4096x4096x4096:fp16 --release at-once --priority normal,high \
+      --order comm-first,compute-first:200us --skew none,500us --launch gated,live --env CUDA_DEVICE_MAX_CONNECTIONS=1,32 &&
+    tally knobs-kernels && tally knobs-streams || return
+  paste -d ' ' <(column knobs-kernels observed_kernel) <(column knobs-kernels observed_blocks) <(column knobs-kernels observed_launch) |
+    sort -u | awk '{ print NF == 3 ? "CUPTI saw " $1 ": " $2 + 0 " blocks, " $3 : "CUPTI saw nothing" }'
+  column knobs-kernels overlap_clock_mhz | awk 'END { print $1 ? "NVML gives " $1 + 0 " MHz" : "NVML gives no clocks" }'
 }
 
 check_sweep() { sweep quick configs/quick.toml && tally quick; }
@@ -91,8 +98,8 @@ check_sanitizer() {
   fi
   in_time compute-sanitizer --target-processes all --error-exitcode 9 --leak-check full \
     overlap-bench run --backend cuda -g 1 -o sanitizer --collective none --calls 2 --rounds 1 \
-    --compute bn-bwd:8x8x14x14:nhwc:fp16:relu,bn-bwd:8x8x14x14:nchw:fp32,gemm:64x128x256:bf16 \
-    --load none,sm:2,pcie:both >sanitizer.txt
+    --compute bn-bwd:8x8x14x14:nhwc:fp16:relu,bn-bwd:8x8x14x14:nchw:fp32,gemm:64x128x256:bf16,conv-bwd:2x8x9x9:8x3x3:1:nhwc:fp16,update:1003 \
+    --load none,sm:2,memory:50:2,pcie:both >sanitizer.txt
   local status=$?
   if grep -q 'Device not supported' sanitizer.txt; then
     echo "compute-sanitizer does not support this device"
@@ -111,20 +118,55 @@ check_nccl() {
     return "$skipped"
   fi
   sweep nccl "${every_collective[@]}" --size 64K,16M --total 16M --rounds 2 && tally nccl &&
-    sweep batch-norm-nccl configs/batch-norm-nccl.toml --budget 1s && tally batch-norm-nccl
+    sweep batch-norm-nccl configs/batch-norm-nccl.toml --budget 1s && tally batch-norm-nccl && check_paths
 }
 
-# NCCL accepts two ranks on one GPU if they pose as two hosts. Its real kernels then run, over
-# loopback sockets, while the processes take turns on the GPU: the sums count, and the times do not.
+check_paths() {
+  on_ranks paths run --compute gemm:512x512x512:fp16 --calls 4 --size 1M --total 2M --rounds 1 \
+    --max-ctas 1,2 --priority high --path direct,staged && tally paths
+}
+
+has_two_ranks() { ((gpus > 1)) || mpirun --version 2>/dev/null | grep -Eq 'Open ?(MPI|RTE)'; }
+
+# Usage: on_ranks NAME COMMAND [flags]. NCCL accepts two ranks on one GPU if they pose as two hosts.
+# Its real kernels then run, over loopback sockets, while the processes take turns on the GPU: the
+# sums count, and the times do not.
+on_ranks() {
+  local launch=(overlap-bench)
+  # shellcheck disable=SC2016  # each rank expands its own number
+  ((gpus > 1)) || launch=(env NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1 NCCL_NET=Socket
+    mpirun -n 2 --oversubscribe --bind-to none --allow-run-as-root
+    bash -c 'NCCL_HOSTID=rank$OMPI_COMM_WORLD_RANK exec overlap-bench "$@"' rank)
+  in_time "${launch[@]}" "${@:2}" --backend cuda --timeout 60s -o "$1" </dev/null >"$1.txt"
+}
+
 check_nccl_one_gpu() {
-  if ((gpus > 1)) || ! mpirun --version 2>/dev/null | grep -Eq 'Open ?(MPI|RTE)'; then
+  if ((gpus > 1)) || ! has_two_ranks; then
     echo "this is for a box with one GPU and Open MPI"
     return "$skipped"
   fi
-  # shellcheck disable=SC2016  # each rank expands its own number
-  local as_hosts=(env NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1 NCCL_NET=Socket
-    mpirun -n 2 --oversubscribe --bind-to none --allow-run-as-root
-    bash -c 'NCCL_HOSTID=rank$OMPI_COMM_WORLD_RANK exec overlap-bench "$@" --backend cuda --timeout 40s' rank)
-  in_time "${as_hosts[@]}" run "${every_collective[@]}" --size 384K,1M --total 2M --rounds 1 -o nccl-one-gpu \
-    </dev/null >nccl-one-gpu.txt && tally nccl-one-gpu
+  on_ranks nccl-one-gpu run "${every_collective[@]}" --size 384K,1M --total 2M --rounds 1 && tally nccl-one-gpu && check_paths
+}
+
+require_two_ranks() {
+  has_two_ranks || { echo "this needs two GPUs, or Open MPI" && return "$skipped"; }
+  ((gpus > 1)) || echo "two ranks took turns on one GPU, so only the outputs count"
+}
+
+check_explain() {
+  require_two_ranks || return
+  local size=(--size 32M --budget 1s)
+  ((gpus > 1)) || size=(--size 1M --total 2M --calls 4 --rounds 1)
+  on_ranks explain explain --compute bn-bwd:64x256x56x56:nhwc:fp16 "${size[@]}" && tally explain &&
+    awk -F, '$2 == "reproduces" || $2 == "partly" { print $1 ": " $2 }' explain/causes.csv
+}
+
+check_tune() {
+  require_two_ranks || return
+  local search=(--budget 30s)
+  ((gpus > 1)) || search=(--bucket default --rounds 1)
+  printf 'name,grad_bytes,time_us,forward_us\nlast,1000004,400,200\nfirst,2000000,400,200\n' >timed.csv
+  on_ranks tune tune --model resnet50 "${search[@]}" && tally tune &&
+    on_ranks policies tune --model timed.csv --policy horovod,bytescheduler --bucket default --compress none,fp16 \
+      --update at-end,per-bucket --exhaustive --rounds 1 && tally policies
 }

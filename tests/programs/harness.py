@@ -17,6 +17,9 @@ GEMM = "gemm:16x24x32:fp32"
 NHWC = "bn-bwd:2x8x4x4:nhwc:fp16"
 NCHW = "bn-bwd:2x8x4x4:nchw:fp16"
 
+# The other shipped configs each ask one question, with knobs of their own.
+GENERAL_CONFIGS = {"aggregation", "batch-norm-nccl", "cases", "ci", "contention", "quick"}
+
 # Not a speed requirement: it only turns a hang into a failure.
 HANG_S = 300
 

@@ -21,10 +21,10 @@ setTimeout(() => {
   seen.charts = [...document.querySelectorAll("figure")].map(chartIn);
   const sizes = () => [...document.querySelectorAll("#cases tbody tr")].map((row) => row.cells[1].textContent);
   const sortBySize = document.querySelectorAll("#cases th button")[1];
-  sortBySize.click();
-  seen.rising = sizes();
-  sortBySize.click();
-  seen.falling = sizes();
+  for (const order of sortBySize ? ["rising", "falling"] : []) {
+    sortBySize.click();
+    seen[order] = sizes();
+  }
   HTMLAnchorElement.prototype.click = function () {
     seen.saved = decodeURIComponent(this.href.slice(this.href.indexOf(",") + 1));
     document.body.replaceChildren(Object.assign(document.createElement("pre"), { textContent: JSON.stringify(seen) }));

@@ -58,8 +58,13 @@ def test_cuda_without_a_gpu_says_what_is_missing():
 
 def test_dry_run_needs_no_worker_gpu_or_launcher():
     shutil.copy(PROGRAM, "alone")
-    for config in (ROOT / "configs").iterdir():
-        result = execute("./alone", "run", config, "--backend=cuda", "--dry-run", "--format=csv")
+    for config in (ROOT / "configs").glob("*.*"):
+        command = (
+            ["tune", "--model", ROOT / "configs/models/small.csv"]
+            if config.name.startswith("tune-")
+            else ["run"]
+        )
+        result = execute("./alone", *command, config, "--backend=cuda", "--dry-run", "--format=csv")
         assert set(column(result, "backend")) == {"cuda"}
     assert "has no host back end" in execute("./alone", "run", "--backend=host", status=3).stderr
     assert [path.name for path in Path().iterdir()] == ["alone"]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, GEMM, ROOT, execute, virtual
+from harness import BUILD, GEMM, MPIEXEC, ROOT, execute, virtual
 
 
 def gpu_check(*checks, scenario, status):
@@ -24,7 +24,7 @@ def gpu_check(*checks, scenario, status):
 
 def test_it_leaves_one_archive_and_says_it_is_simulated():
     result = gpu_check("solo", "nccl", scenario="gpus=1,data=0", status=0)
-    assert result.stdout.count(" 1.000 (100.0 / 100.0 us a call)") == 4
+    assert result.stdout.count(" 1.000 (100.0 us a call)") == 4
     assert "NCCL needs two GPUs" in result.stdout
     assert [path.name for path in Path().iterdir()] == ["report.tar.gz"]
     with tarfile.open("report.tar.gz") as archive:
@@ -48,7 +48,21 @@ def test_an_unknown_check_is_refused():
 
 def test_the_bare_loop_times_its_calls():
     bare = BUILD / "overlap-bench-bare-cuda"
-    result = execute(bare, GEMM, "7", "--benchmark_format=json", env=virtual())
-    assert json.loads(result.stdout)["benchmarks"][0]["real_time"] == pytest.approx(700)
+    solo = ("solo", GEMM, "7")
+
+    def repetition(*command):
+        return json.loads(
+            execute(*command, "--benchmark_format=json", env=virtual("data=1")).stdout
+        )["benchmarks"][0]
+
+    assert [repetition(bare, *solo)[key] for key in ("real_time", "ratio")] == pytest.approx(
+        [700, 1]
+    )
+    assert repetition(MPIEXEC, "-n", "2", bare, "all-reduce", "8M", "spin")[
+        "ratio"
+    ] == pytest.approx(1)
+    assert [
+        repetition(bare, "more-work", GEMM, "1s")[key] for key in ("ratio", "detected")
+    ] == pytest.approx([1.05, 1])
     assert "usage" in execute(bare, env=virtual(), status=2).stderr
-    assert "cudaMalloc" in execute(bare, GEMM, "7", env=virtual("fail=cudaMalloc"), status=3).stderr
+    assert "cudaMalloc" in execute(bare, *solo, env=virtual("fail=cudaMalloc"), status=3).stderr

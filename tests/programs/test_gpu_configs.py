@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import GEMM, NCHW, NHWC, ROOT, column, gpu, rows
+from harness import GEMM, GENERAL_CONFIGS, NCHW, NHWC, ROOT, column, gpu, rows
 
-CONFIGS = sorted((ROOT / "configs").iterdir())
+SHIPPED = sorted((ROOT / "configs").glob("*.*"))
+CONFIGS = [path for path in SHIPPED if path.stem in GENERAL_CONFIGS]
 each_config = pytest.mark.parametrize("config", CONFIGS, ids=lambda path: path.name)
 
 
@@ -34,6 +35,15 @@ def test_full_shapes(config, ranks):
     assert set(column(result, "check")) == {"off"}
     assert json.loads(Path("out/manifest.json").read_text())["simulated"] is True
     assert json.loads(Path("out/manifest.json").read_text())["transports"] == ["P2P"]
+
+
+@pytest.mark.parametrize("name", sorted({path.stem for path in SHIPPED} - GENERAL_CONFIGS))
+def test_each_question_runs(name):
+    tunes = name.startswith("tune-")
+    flags = "-g 2 --check off --rounds 1 -o out" + ("" if tunes else " --calls 4")
+    gpu(name, flags, scenario="data=0", command="tune" if tunes else "run")
+    for case in rows(Path("out/summary.csv")):
+        assert case["status"] == "ok" or ":other" in case["load"]
 
 
 @pytest.mark.parametrize("name", ["quick.toml", "contention.toml"])

@@ -22,11 +22,12 @@ from harness import (
 SWEEP = f"-g 2 --compute {NHWC},{GEMM} --size 1K --total 4K --calls 2 --rounds 1 -o out"
 IN_SECOND_CASE = "rank=1,after=cublasLtMatmulAlgoGetHeuristic"
 
-# Nothing can be done about a failed release, so those results are ignored.
+# Nothing can be done about a failed release, so those results are ignored. An algorithm whose
+# workspace cannot be sized is passed over.
 FALLIBLE = sorted(
     name.removesuffix("_v2")
     for name in imported_symbols(BUILD / "overlap-bench-cuda") & stand_ins()
-    if re.match("cu|nccl", name) and not re.search("Free|Destroy|Abort", name)
+    if re.match("cu|nccl", name) and not re.search("Free|Destroy|Abort|Convolution.*Size", name)
 )
 
 
@@ -34,6 +35,10 @@ FALLIBLE = sorted(
 def test_any_call_can_fail(call):
     rank = 0 if call == "ncclGetUniqueId" else 1
     everything = "--collective all-reduce,all-gather,reduce-scatter,all-to-all --load sm:1"
+    if re.search("Priority|Config|HostFunc", call):
+        everything = "--priority high --max-ctas 4 --skew 1ms"
+    if "Convolution" in call:
+        everything = "--compute conv-bwd:2x4x5x5:4x3x3:1:nhwc:fp16"
     result = gpu(SWEEP, everything, scenario=f"rank={rank},fail={call}", status=3)
     assert re.search(f"rank {rank} on .*{call} failed", result.stderr), result.stderr
 

@@ -29,6 +29,12 @@ def open_page(page):
     return json.loads(html.unescape(re.search("<pre>(.*)</pre>", result.stdout, re.DOTALL)[1]))
 
 
+def assert_keeps(result, saved):
+    """Every saved cell is printed again. There may be more columns."""
+    for now, then in zip(rows(result), rows(saved), strict=True):
+        assert now | then == now
+
+
 def recorded(description):
     """The value in summary.csv that a point or cell says it shows."""
     figure, kernel, kibibytes = re.match(r"(\w+) of (\S+) x \d+ at (\d+)K", description).groups()
@@ -43,7 +49,7 @@ def recorded(description):
 
 def test_the_page_plots_what_the_summary_holds():
     saved_run("run")
-    assert bench("report run --format csv").stdout == (SAMPLE / "summary.csv").read_text()
+    assert_keeps(bench("report run --format csv"), SAMPLE / "summary.csv")
     seen = open_page(Path("run/report.html"))
 
     assert (
@@ -79,6 +85,42 @@ def test_folders_overlay_and_names_stay_text():
     assert len(seen["charts"][0]["points"]) == 8
     assert seen["text"].count(HOSTILE) >= 4
     assert str(other) in "".join(ElementTree.fromstring(seen["saved"]).itertext())
+
+
+def test_the_causes_and_the_steps_are_plotted():
+    samples = SAMPLE.parent
+    bench("report", samples / "format-1-explain", samples / "format-1-tune", "-o page.html")
+    seen = open_page(Path("page.html"))
+    causes, steps, _ = seen["charts"]
+    expected = {
+        f"{row['cause']} ({row['verdict']}): {float(row['compute_slowdown']):.10g}"
+        for row in rows(samples / "format-1-explain/causes.csv")
+        if row["compute_slowdown"]
+    }
+    assert {description for description, _ in causes["points"][1:]} == expected
+    sized = [
+        row for row in rows(samples / "format-1-tune/summary.csv") if row["bucket"] != "default"
+    ]
+    plotted = [(float(text.split()[-1]), y) for text, y in steps["points"]]
+    assert sorted(step for step, _ in plotted) == pytest.approx(
+        sorted(float(row["overlap_us"]) for row in sized), abs=1e-3
+    )
+    (low, low_y), *_, (high, high_y) = steps["ticks"]
+    for step, y in plotted:
+        assert y == pytest.approx(
+            low_y + (step / 1000 - low) * (high_y - low_y) / (high - low), abs=2
+        )
+    assert (
+        seen["text"].index("Conclusions")
+        < seen["text"].index("bucket_cap_mb")
+        < seen["text"].index("Causes")
+    )
+
+
+@pytest.mark.parametrize(("kind", "table"), [("explain", "causes.csv"), ("tune", "finalists.csv")])
+def test_saved_answers_read_back_the_same(kind, table):
+    folder = SAMPLE.parent / f"format-1-{kind}"
+    assert_keeps(bench("report", folder, "--format csv -o page.html"), folder / table)
 
 
 def test_the_page_loads_nothing_and_says_when_a_run_is_unfinished():

@@ -1,5 +1,6 @@
 #include <set>
 
+#include "harness/measure/arm_schedule.hpp"
 #include "harness/measure/read_timeline.hpp"
 #include "tests/unit/support.hpp"
 
@@ -49,12 +50,12 @@ TEST(Schedule, AtOnceWaitsOnlyForTheOrigin) {
 }
 
 TEST(Schedule, LoadsAreInterleavedAheadOfTheWork) {
-  EXPECT_EQ(spelled({.calls = 2, .loaded = true, .load_lanes = 1, .pulses = 4}, Stamps::at_ends),
+  EXPECT_EQ(spelled({.calls = 2, .loaded = true, .load_lanes = 1, .train = {4}}, Stamps::at_ends),
             "w0 L L w0 C L L s1 C s2");
 }
 
 TEST(Schedule, SparePulsesComeAfterTheWork) {
-  EXPECT_EQ(spelled({.calls = 2, .loaded = true, .load_lanes = 1, .pulses = 6, .spare_pulses = 4},
+  EXPECT_EQ(spelled({.calls = 2, .loaded = true, .load_lanes = 1, .train = {6}, .spare_pulses = 4},
                     Stamps::at_ends),
             "w0 L L w0 C L C s1 L L L s2");
 }
@@ -66,7 +67,7 @@ TEST(Schedule, NeverWaitsForAMarkThatIsNotYetEnqueued) {
                       .messages = messages(count),
                       .loaded = true,
                       .load_lanes = 2,
-                      .pulses = 9};
+                      .train = {9}};
       std::set<Mark> enqueued = {kOrigin};
       std::map<Lane, std::size_t> launches;
       for (const Step& step : build_schedule(work, Stamps::at_ends).steps) {

@@ -1,5 +1,6 @@
 add_library(virtual_gpu MODULE
   batch_norm_math.cpp
+  convolution_api.cpp
   cublas_api.cpp
   cudnn_api.cpp
   device.cpp
@@ -15,6 +16,11 @@ target_include_directories(virtual_gpu SYSTEM PRIVATE
   ${CUDAToolkit_INCLUDE_DIRS} "${CUDNN_INCLUDE_DIR}" "${NCCL_INCLUDE_DIR}")
 target_link_libraries(virtual_gpu PRIVATE overlap_options Eigen3::Eigen MPI::MPI_CXX ${CMAKE_DL_LIBS})
 target_link_options(virtual_gpu PRIVATE LINKER:-soname,libnvidia-ml.so.1)
+
+if(TARGET CUDA::cupti AND CUDAToolkit_CUPTI_INCLUDE_DIR)
+  target_sources(virtual_gpu PRIVATE cupti_api.cpp)
+  target_include_directories(virtual_gpu SYSTEM PRIVATE "${CUDAToolkit_CUPTI_INCLUDE_DIR}")
+endif()
 
 add_executable(break-rule break_rule.cpp)
 set_target_properties(break-rule PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")

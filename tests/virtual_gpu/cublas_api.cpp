@@ -70,7 +70,7 @@ VIRTUAL_GPU_API cublasStatus_t cublasLtDestroy(cublasLtHandle_t lightHandle) {
 
 /// Its algorithm uses all the workspace that the preference allows.
 VIRTUAL_GPU_API cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
-    cublasLtHandle_t lightHandle, cublasLtMatmulDesc_t /*operation*/, cublasLtMatrixLayout_t /*a*/,
+    cublasLtHandle_t lightHandle, cublasLtMatmulDesc_t operationDesc, cublasLtMatrixLayout_t /*a*/,
     cublasLtMatrixLayout_t /*b*/, cublasLtMatrixLayout_t /*c*/, cublasLtMatrixLayout_t /*d*/,
     cublasLtMatmulPreference_t preference, int /*wanted*/,
     cublasLtMatmulHeuristicResult_t heuristicResultsArray[], int* returnAlgoCount) {
@@ -83,6 +83,11 @@ VIRTUAL_GPU_API cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
       preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &result.workspaceSize,
       sizeof result.workspaceSize, &written);
   result.algo.data[0] = result.workspaceSize;
+  std::int32_t target = 0;
+  REAL(cublasLtMatmulDescGetAttribute)(operationDesc, CUBLASLT_MATMUL_DESC_SM_COUNT_TARGET, &target,
+                                       sizeof target, &written);
+  result.algo.data[1] =
+      static_cast<std::uint64_t>(target > 0 && !should_refuse("carve-out") ? target : kSms);
   return status;
 }
 
@@ -109,16 +114,19 @@ VIRTUAL_GPU_API cublasStatus_t cublasLtMatmul(
   device().note_launch("GEMM " + std::to_string(d.rows) + "x" + std::to_string(d.columns) + "x" +
                        std::to_string(a.columns) + " of type " +
                        std::to_string(static_cast<int>(d.type)));
-  device().enqueue(stream, {.kind = Operation::Kind::kernel,
-                            .work_us = scenario().call_us,
-                            .sms = 1,
-                            .on_end = [=](double /*begin_us*/, double /*end_us*/) {
-                              device_bytes(workspace, workspaceSizeInBytes, "GEMM's workspace");
-                              for (const auto& [matrix, data] : {std::pair(a, A), {b, B}, {d, D}}) {
-                                device_bytes(data, matrix.elements() * element_bytes(matrix.type),
-                                             "GEMM");
-                              }
-                              if (computes(d.elements() * a.columns)) multiply(a, A, b, B, d, D);
-                            }});
+  device().enqueue(
+      stream, {.kind = Operation::Kind::kernel,
+               .work_us = scenario().call_us,
+               .sms = 1,
+               .on_end =
+                   [=](double /*begin_us*/, double /*end_us*/) {
+                     device_bytes(workspace, workspaceSizeInBytes, "GEMM's workspace");
+                     for (const auto& [matrix, data] : {std::pair(a, A), {b, B}, {d, D}}) {
+                       device_bytes(data, matrix.elements() * element_bytes(matrix.type), "GEMM");
+                     }
+                     if (computes(d.elements() * a.columns)) multiply(a, A, b, B, d, D);
+                   },
+               .name = "virtual_gemm",
+               .blocks = static_cast<int>(algo->data[1])});
   return CUBLAS_STATUS_SUCCESS;
 }

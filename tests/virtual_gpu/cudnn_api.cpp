@@ -3,6 +3,7 @@
 #include <array>
 
 #include "tests/virtual_gpu/batch_norm_math.hpp"
+#include "tests/virtual_gpu/cudnn_handles.hpp"
 #include "tests/virtual_gpu/device.hpp"
 #include "tests/virtual_gpu/real_library.hpp"
 #include "tests/virtual_gpu/resources.hpp"
@@ -37,10 +38,8 @@ Tensor tensor_of(TensorHandle descriptor) {
   }
   std::size_t elements = 1;
   for (const int extent : shape) elements *= static_cast<std::size_t>(extent);
-  return {type == CUDNN_DATA_FLOAT  ? DataType::fp32
-          : type == CUDNN_DATA_HALF ? DataType::fp16
-                                    : DataType::bf16,
-          elements, static_cast<std::size_t>(shape[1]), static_cast<std::size_t>(strides[1])};
+  return {type_of(type), elements, static_cast<std::size_t>(shape[1]),
+          static_cast<std::size_t>(strides[1])};
 }
 
 bool is_persistent(cudnnBatchNormMode_t mode, const Tensor& tensor) {
@@ -56,12 +55,6 @@ cudnnStatus_t admit(const char* function, cudnnHandle_t handle, cudnnBatchNormMo
   if (fused && activation == nullptr) return CUDNN_STATUS_BAD_PARAM;
   const bool refused = should_refuse(function) || (fused && !is_persistent(mode, tensor_of(x)));
   return refused ? CUDNN_STATUS_NOT_SUPPORTED : CUDNN_STATUS_SUCCESS;
-}
-
-void require_scratch(const void* memory, std::size_t given, std::size_t needed,
-                     const std::string& name) {
-  if (given < needed) broken("short-workspace", "the " + name + " is less than its query gave");
-  device_bytes(memory, given, name);
 }
 
 void launch(cudnnHandle_t handle, const std::string& name, bool cooperative,
@@ -85,10 +78,28 @@ void launch(cudnnHandle_t handle, const std::string& name, bool cooperative,
                    {.kind = cooperative ? Operation::Kind::cooperative : Operation::Kind::kernel,
                     .work_us = scenario().call_us,
                     .sms = cooperative ? kSms : 1,
-                    .on_end = run});
+                    .on_end = run,
+                    .name = cooperative ? "virtual_semiPersist" : "virtual_bn"});
 }
 
 }  // namespace
+
+cudaStream_t virtual_gpu::stream_of(cudnnHandle_t handle) {
+  require_handle(handle, "cuDNN handle");
+  return streams[handle];
+}
+
+DataType virtual_gpu::type_of(cudnnDataType_t type) {
+  return type == CUDNN_DATA_FLOAT  ? DataType::fp32
+         : type == CUDNN_DATA_HALF ? DataType::fp16
+                                   : DataType::bf16;
+}
+
+void virtual_gpu::require_scratch(const void* memory, std::size_t given, std::size_t needed,
+                                  const std::string& name) {
+  if (given < needed) broken("short-workspace", "the " + name + " is less than its query gave");
+  device_bytes(memory, given, name);
+}
 
 VIRTUAL_GPU_API cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
   if (should_fail(__func__)) return CUDNN_STATUS_NOT_INITIALIZED;

@@ -81,18 +81,25 @@ int Device::held_sms(Kind kind) const {
   return held;
 }
 
-/// Those that have waited longest go first, and one that does not fit holds up those behind it.
+/// Those of high priority, then those that have waited longest, go first, and one that does not fit
+/// holds up those behind it.
 void Device::start_what_fits() {
-  std::multimap<double, Operation*> waiting;
+  std::multimap<std::pair<int, double>, Operation*> waiting;
   for (auto& [stream, queue] : streams_) {
     if (queue.empty() || queue.front().begin_us) continue;
     Operation& first = queue.front();
     if (first.awaited && !first.awaited->has_value()) continue;
     first.first_in_line_us = first.first_in_line_us.value_or(now_us_);
-    waiting.emplace(*first.first_in_line_us, &first);
+    waiting.emplace(std::pair(priorities_.at(stream), *first.first_in_line_us), &first);
   }
-  bool held_up = false;
-  for (const auto& [since_us, operation] : waiting) {
+  // A wait takes no time, so what follows one in a stream of high priority is in line now too.
+  const bool more_to_come = std::ranges::any_of(streams_, [&](const auto& stream) {
+    if (priorities_.at(stream.first) == 0 || stream.second.empty()) return false;
+    const Operation& first = stream.second.front();
+    return first.awaited && first.awaited->has_value();
+  });
+  bool held_up = more_to_come;
+  for (const auto& [place, operation] : waiting) {
     const int free_sms =
         kSms - held_sms(Kind::cooperative) - held_sms(Kind::occupier) - held_sms(Kind::collective);
     if (operation->sms > 0) held_up = held_up || operation->sms > free_sms;
@@ -102,7 +109,15 @@ void Device::start_what_fits() {
 
 double Device::speed_of(const Operation& operation) const {
   if (operation.kind != Kind::kernel && operation.kind != Kind::cooperative) return 1;
-  double speed = 1.0 - static_cast<double>(held_sms(Kind::occupier)) / kSms;
+  double speed = 1.0 - scenario().sm_share * held_sms(Kind::occupier) / kSms;
+  speed /= 1 + (scenario().beside_sms - 1) *
+                   (held_sms(Kind::occupier) + held_sms(Kind::collective)) / kCollectiveSms;
+  const bool memory_is_busy = std::ranges::any_of(streams_, [](const auto& stream) {
+    return !stream.second.empty() && stream.second.front().begin_us &&
+           stream.second.front().streams_memory;
+  });
+  if (memory_is_busy) speed /= scenario().beside_memory;
+  if (is_running(Kind::collective) || is_running(Kind::copy)) speed /= scenario().beside_pcie;
   if (is_running(Kind::collective)) speed /= scenario().beside_collective;
   if (is_running(Kind::copy)) speed /= scenario().beside_copy;
   return speed;
@@ -138,6 +153,8 @@ bool Device::step() {
   const Operation ended = std::move(next->front());
   next->pop_front();
   if (ended.kind == Kind::gate) gate_opened_us_ = now_us_ - (struck() ? scenario().late_us : 0);
+  if (on_kernel_end && ended.name != nullptr)
+    on_kernel_end(ended, ended.begin_us.value_or(now_us_), now_us_);
   if (ended.on_end) ended.on_end(ended.begin_us.value_or(now_us_), now_us_);
   return true;
 }

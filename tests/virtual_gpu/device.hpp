@@ -13,6 +13,7 @@
 namespace virtual_gpu {
 
 inline constexpr int kSms = 132;
+inline constexpr int kCollectiveSms = 16;
 
 /// One recording of an event: the time at which its stream reached it.
 using Occurrence = std::shared_ptr<std::optional<double>>;
@@ -37,6 +38,10 @@ struct Operation {
   std::function<std::optional<double>()> delay_us = {};
   std::function<void(double begin_us, double end_us)> on_end = {};
 
+  bool streams_memory = false;
+  const char* name = nullptr;  // of a kernel that a profiler would see
+  int blocks = kSms;
+
   std::optional<double> first_in_line_us = {};
   std::optional<double> begin_us = {};
 };
@@ -44,7 +49,10 @@ struct Operation {
 /// Streams on a virtual clock. The clock moves only while the host waits or asks.
 class Device {
  public:
-  void add_stream(cudaStream_t stream) { streams_[stream]; }
+  void add_stream(cudaStream_t stream, int priority) {
+    streams_[stream];
+    priorities_[stream] = priority;
+  }
   void enqueue(cudaStream_t stream, Operation operation);
 
   /// Runs as far as it can without waiting. True if the stream is then empty.
@@ -60,6 +68,8 @@ class Device {
   /// The time since the last gate opened, which is the same moment on every rank that is not late.
   double shared_time_us() const { return now_us_ - gate_opened_us_; }
 
+  std::function<void(const Operation&, double begin_us, double end_us)> on_kernel_end;
+
  private:
   using Queue = std::deque<Operation>;
   Queue& queue_of(cudaStream_t stream);
@@ -70,6 +80,7 @@ class Device {
   double speed_of(const Operation& operation) const;
 
   std::map<cudaStream_t, Queue> streams_;
+  std::map<cudaStream_t, int> priorities_;
   std::set<std::string> loaded_code_;
   double now_us_ = 0;
   double gate_opened_us_ = 0;

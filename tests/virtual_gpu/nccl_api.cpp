@@ -22,6 +22,7 @@ struct Signature {
   Kind kind;
   ncclDataType_t type;
   std::size_t count;
+  std::size_t ctas;  // tells the communicators apart
   bool operator==(const Signature&) const = default;
 };
 
@@ -35,14 +36,15 @@ struct Transfer {
   std::size_t count;
   ncclDataType_t type;
   int peer;
+  ncclComm_t comm;
   cudaStream_t stream;
 };
 
 constexpr std::string_view kUniqueId = "virtual";
-constexpr int kCollectiveSms = 16;
 
 MPI_Comm peers = MPI_COMM_NULL;
 std::size_t ranks = 0;
+std::map<ncclComm_t, int> ctas_of;
 bool in_group = false;
 std::vector<Transfer> sends, receives;
 
@@ -114,19 +116,25 @@ struct Meeting {
   }
 };
 
-ncclResult_t launch(const Signature& call, const void* send, void* receive, cudaStream_t stream) {
-  constexpr double kBytesPerUs = 100'000;
+ncclResult_t launch(Signature call, const void* send, void* receive, ncclComm_t comm,
+                    cudaStream_t stream) {
+  const int ctas = ctas_of.at(comm);
+  call.ctas = static_cast<std::size_t>(ctas);
+  const double bytes_per_us = 1000 * scenario().link_gb_per_s * std::min(1.0, ctas / 8.0);
   const std::size_t bytes =
       std::max(elements_sent(call), elements_received(call)) * element_bytes(type_of(call.type));
   // The size chooses the algorithm, and each algorithm connects at its first use.
   device().note_launch("collective " + std::to_string(static_cast<int>(call.kind)) + " of " +
-                       std::to_string(bytes) + " bytes");
+                       std::to_string(bytes) + " bytes on " + std::to_string(ctas) + " CTAs");
   const auto meeting = std::make_shared<Meeting>(Meeting{{call, 0}, send, receive});
   device().enqueue(stream,
                    {.kind = Operation::Kind::collective,
-                    .work_us = scenario().latency_us + static_cast<double>(bytes) / kBytesPerUs,
-                    .sms = kCollectiveSms,
-                    .delay_us = [meeting] { return meeting->wait_us(); }});
+                    .work_us = scenario().latency_us + static_cast<double>(bytes) / bytes_per_us,
+                    .sms = ctas,
+                    .delay_us = [meeting] { return meeting->wait_us(); },
+                    .streams_memory = true,
+                    .name = "_Z39ncclDevKernel_AllReduce_Sum_f32_RING_LLv",
+                    .blocks = ctas});
   return ncclSuccess;
 }
 
@@ -183,10 +191,26 @@ VIRTUAL_GPU_API ncclResult_t ncclCommInitRank(ncclComm_t* comm, int nranks, nccl
   }
   if (const char* log = std::getenv("NCCL_DEBUG_FILE")) {
     std::ofstream(log) << "box:1:1 [0] NCCL INFO Channel 00/0 : 0[0] -> 1[1] via "
-                       << scenario().transport << "\n";
+                       << (std::getenv("NCCL_P2P_DISABLE") != nullptr ? "SHM/direct/direct"
+                                                                      : scenario().transport)
+                       << "\n";
   }
   *comm = static_cast<ncclComm_t>(create_handle("communicator"));
+  ctas_of[*comm] = kCollectiveSms;
   return ncclSuccess;
+}
+
+VIRTUAL_GPU_API ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int nranks,
+                                                    ncclUniqueId commId, int rank,
+                                                    ncclConfig_t* config) {
+  if (should_fail(__func__) || config->size != sizeof *config || config->maxCTAs <= 0)
+    return ncclInvalidArgument;
+  const ncclResult_t status = ncclCommInitRank(comm, nranks, commId, rank);
+  const char* const forced = std::getenv("NCCL_MAX_CTAS");
+  if (status == ncclSuccess)
+    ctas_of[*comm] =
+        std::min(kCollectiveSms, forced != nullptr ? std::stoi(forced) : config->maxCTAs);
+  return status;
 }
 
 VIRTUAL_GPU_API ncclResult_t ncclCommDestroy(ncclComm_t comm) {
@@ -210,14 +234,14 @@ VIRTUAL_GPU_API ncclResult_t ncclAllReduce(const void* sendbuff, void* recvbuff,
                                            ncclDataType_t datatype, ncclRedOp_t op, ncclComm_t comm,
                                            cudaStream_t stream) {
   if (refuses(__func__, comm, op)) return ncclInternalError;
-  return launch({Kind::all_reduce, datatype, count}, sendbuff, recvbuff, stream);
+  return launch({Kind::all_reduce, datatype, count}, sendbuff, recvbuff, comm, stream);
 }
 
 VIRTUAL_GPU_API ncclResult_t ncclAllGather(const void* sendbuff, void* recvbuff, size_t sendcount,
                                            ncclDataType_t datatype, ncclComm_t comm,
                                            cudaStream_t stream) {
   if (refuses(__func__, comm)) return ncclInternalError;
-  return launch({Kind::all_gather, datatype, sendcount}, sendbuff, recvbuff, stream);
+  return launch({Kind::all_gather, datatype, sendcount}, sendbuff, recvbuff, comm, stream);
 }
 
 VIRTUAL_GPU_API ncclResult_t ncclReduceScatter(const void* sendbuff, void* recvbuff,
@@ -225,7 +249,7 @@ VIRTUAL_GPU_API ncclResult_t ncclReduceScatter(const void* sendbuff, void* recvb
                                                ncclRedOp_t op, ncclComm_t comm,
                                                cudaStream_t stream) {
   if (refuses(__func__, comm, op)) return ncclInternalError;
-  return launch({Kind::reduce_scatter, datatype, recvcount}, sendbuff, recvbuff, stream);
+  return launch({Kind::reduce_scatter, datatype, recvcount}, sendbuff, recvbuff, comm, stream);
 }
 
 VIRTUAL_GPU_API ncclResult_t ncclGroupStart() {
@@ -236,13 +260,13 @@ VIRTUAL_GPU_API ncclResult_t ncclGroupStart() {
 VIRTUAL_GPU_API ncclResult_t ncclSend(const void* sendbuff, size_t count, ncclDataType_t datatype,
                                       int peer, ncclComm_t comm, cudaStream_t stream) {
   if (refuses(__func__, comm)) return ncclInternalError;
-  return add_transfer(sends, {sendbuff, count, datatype, peer, stream});
+  return add_transfer(sends, {sendbuff, count, datatype, peer, comm, stream});
 }
 
 VIRTUAL_GPU_API ncclResult_t ncclRecv(void* recvbuff, size_t count, ncclDataType_t datatype,
                                       int peer, ncclComm_t comm, cudaStream_t stream) {
   if (refuses(__func__, comm)) return ncclInternalError;
-  return add_transfer(receives, {recvbuff, count, datatype, peer, stream});
+  return add_transfer(receives, {recvbuff, count, datatype, peer, comm, stream});
 }
 
 VIRTUAL_GPU_API ncclResult_t ncclGroupEnd() {
@@ -256,5 +280,6 @@ VIRTUAL_GPU_API ncclResult_t ncclGroupEnd() {
   sends.clear();
   receives.clear();
   in_group = false;
-  return launch({Kind::all_to_all, send.type, send.count}, send.buffer, receive, send.stream);
+  return launch({Kind::all_to_all, send.type, send.count}, send.buffer, receive, send.comm,
+                send.stream);
 }

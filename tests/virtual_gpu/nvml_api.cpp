@@ -18,6 +18,28 @@ VIRTUAL_GPU_API int nvmlDeviceGetHandleByPciBusId_v2(const char* /*bus_id*/, voi
   return 0;
 }
 
+VIRTUAL_GPU_API int nvmlDeviceGetClockInfo(void* /*device*/, int /*clock*/, unsigned* megahertz) {
+  *megahertz = 1980;
+  return 0;
+}
+
+VIRTUAL_GPU_API int nvmlDeviceGetPowerUsage(void* /*device*/, unsigned* milliwatts) {
+  *milliwatts = 300'000;
+  return 0;
+}
+
+// As an older driver, it lacks this function's newer name.
+VIRTUAL_GPU_API int nvmlDeviceGetCurrentClocksThrottleReasons(void* /*device*/,
+                                                              unsigned long long* reasons) {
+  *reasons = 0x1;  // idle, which is no throttling
+  return 0;
+}
+
+VIRTUAL_GPU_API int nvmlDeviceGetNvLinkState(void* /*device*/, unsigned /*link*/, int* active) {
+  *active = static_cast<int>(scenario().nvlink);
+  return 0;
+}
+
 VIRTUAL_GPU_API int nvmlDeviceGetComputeRunningProcesses_v3(void* /*device*/, unsigned* count,
                                                             void* /*into*/) {
   *count = struck() ? static_cast<unsigned>(scenario().other_processes) : 0;

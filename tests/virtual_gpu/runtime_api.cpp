@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "harness/backend/cuda/host_call.hpp"
 #include "tests/virtual_gpu/device.hpp"
 #include "tests/virtual_gpu/resources.hpp"
 #include "tests/virtual_gpu/scenario.hpp"
@@ -152,13 +153,40 @@ VIRTUAL_GPU_API cudaError_t cudaMemsetAsync(void* devPtr, int value, size_t coun
   return cudaSuccess;
 }
 
+VIRTUAL_GPU_API cudaError_t cudaDeviceGetStreamPriorityRange(int* leastPriority,
+                                                             int* greatestPriority) {
+  *leastPriority = 0;
+  *greatestPriority = -5;
+  return should_fail(__func__) ? cudaErrorUnknown : cudaSuccess;
+}
+
+VIRTUAL_GPU_API cudaError_t cudaStreamCreateWithPriority(cudaStream_t* pStream, unsigned flags,
+                                                         int priority) {
+  const cudaError_t status =
+      should_fail(__func__) ? cudaErrorUnknown : cudaStreamCreateWithFlags(pStream, flags);
+  if (status == cudaSuccess) device().add_stream(*pStream, priority);
+  return status;
+}
+
+/// Work on the host takes as long as a collective's latency.
+VIRTUAL_GPU_API cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn,
+                                               void* userData) {
+  if (should_fail(__func__)) return cudaErrorUnknown;
+  const auto& call = *static_cast<const overlap::HostCall*>(userData);
+  device().note_launch("host function");
+  device().enqueue(stream,
+                   {.work_us = call.work ? scenario().latency_us : call.pause_us,
+                    .on_end = [=](double /*begin_us*/, double /*end_us*/) { fn(userData); }});
+  return cudaSuccess;
+}
+
 VIRTUAL_GPU_API cudaError_t cudaStreamCreateWithFlags(cudaStream_t* pStream, unsigned flags) {
   if (should_fail(__func__)) return cudaErrorUnknown;
   before_allocation(__func__);
   if (flags != cudaStreamNonBlocking)
     broken("blocking-stream", "it would wait for the null stream");
   *pStream = static_cast<cudaStream_t>(create_handle("stream"));
-  device().add_stream(*pStream);
+  device().add_stream(*pStream, 0);
   return cudaSuccess;
 }
 

@@ -13,16 +13,23 @@ struct Scenario {
   double peer_access = 1;
   double other_processes = 0;
   double duplicate = 0;  // every GPU has the same bus id
-  double data = 1;       // 0 moves and computes nothing, for full-size shapes
+  double nvlink = 0;
+  double data = 1;  // 0 moves and computes nothing, for full-size shapes
   std::string transport = "P2P/CUMEM";
 
   // Known answers.
   double call_us = 100;
-  double latency_us = 10;  // a collective takes this, plus its bytes at 100 GB/s
+  double latency_us = 10;      // a collective takes this, plus its bytes at the link's rate
+  double link_gb_per_s = 100;  // with 8 CTAs or more, and in proportion with fewer
   double stamp_us = 0;
   double beside_collective = 1;  // a kernel's slowdown while a collective runs
   double beside_copy = 1;
-  double late_us = 0;  // how long after the others `rank` leaves each gate
+  // Causes. Each slows a kernel beside a collective, and beside the load of its own kind.
+  double beside_sms = 1;  // while 16 are held, and in proportion
+  double beside_memory = 1;
+  double beside_pcie = 1;
+  double sm_share = 1;  // 0: a kernel loses nothing more by the SMs that a load holds
+  double late_us = 0;   // how long after the others `rank` leaves each gate
 
   // Faults. They strike `rank` (or all), once the function `after` has been called (or at once).
   double rank = -1;
@@ -30,7 +37,7 @@ struct Scenario {
   std::string fail;         // this function returns an error
   std::string unsupported;  // this function answers "not supported"
   std::string hang;         // this function never returns
-  std::string wrong;        // "sum", "gemm" or "batch-norm": one output is off
+  std::string wrong;  // "sum", "gemm", "batch-norm", "dx", "dw" or "element": one output is off
   double async_error = 0;
   double gate_timeouts = 0;  // this many gates give up
 };

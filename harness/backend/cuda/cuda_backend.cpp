@@ -1,24 +1,34 @@
 #include "harness/backend/cuda/cuda_backend.hpp"
 
+#include <fmt/format.h>
+
+#include "harness/backend/cuda/cupti.hpp"
 #include "harness/backend/cuda/device_query.hpp"
 #include "harness/backend/nccl_log.hpp"
+#include "harness/core/cpu_time.hpp"
 
 namespace overlap {
 
 CudaBackend::CudaBackend(const Group& group, std::map<std::string, std::string> versions)
-    : group_(group) {
-  const int device = choose_device(group);
-  properties_ = device_properties(device);
-  info_.device = describe_device(device);
-  // Also a meeting: no rank makes a context before all have counted their GPU's users.
-  info_.cpu = bind_to_cores(group, info_.device.numa_node).cpu;
+    : CudaBackend(group, choose_device(group)) {
   info_.versions = std::move(versions);
   info_.versions.merge(cuda_versions());
+}
+
+CudaBackend::CudaBackend(const Group& group, int device)
+    : group_(group),
+      info_{.device = describe_device(device)},
+      properties_(device_properties(device)),
+      nvml_(info_.device.bus_id) {
+  // Also a meeting: no rank makes a context before all have counted their GPU's users.
+  const Binding binding = bind_to_cores(group, info_.device.numa_node);
+  info_.cpu = binding.cpu;
+  spare_cpus_ = binding.spare_cpus;
 
   OVERLAP_CHECK(cudaSetDevice, device);
   // Before NCCL makes its own streams, so that each lane gets a hardware queue to itself.
   streams_ = std::make_unique<CudaStreams>(group.watchdog(), [this] {
-    if (communicator_) communicator_->poll();
+    for (const auto& [max_ctas, communicator] : communicators_) communicator.poll();
   });
 }
 
@@ -27,9 +37,13 @@ BackendTraits CudaBackend::traits() const {
   std::size_t all_bytes = 0;
   OVERLAP_CHECK(cudaMemGetInfo, &free_bytes, &all_bytes);
   return {.stamps_cost_time = true,
+          .first_launch_can_block = true,
           .least_compute_us = 2'000,
           .cache_bytes = static_cast<Bytes>(properties_.l2CacheSize),
-          .memory_bytes = free_bytes};
+          .memory_bytes = free_bytes,
+          .spare_cpus = spare_cpus_,
+          .sms = properties_.multiProcessorCount,
+          .nvlink = has_nvlink_};
 }
 
 RankInfo CudaBackend::describe() const {
@@ -39,7 +53,7 @@ RankInfo CudaBackend::describe() const {
 }
 
 void CudaBackend::connect() {
-  if (group_.size() > 1) communicator_ = std::make_unique<NcclCommunicator>(group_);
+  if (group_.size() > 1) communicators_.try_emplace(0, group_);
 }
 
 void CudaBackend::trace_transport(bool thorough) {
@@ -55,18 +69,52 @@ std::vector<std::string> CudaBackend::transports() const {
   return transports_in_log(nccl_log_.text());
 }
 
+int CudaBackend::channels() const { return channels_in_log(nccl_log_.text()); }
+
+// NCCL's threads cannot be told from the driver's, so this counts all but the one that launches.
+double CudaBackend::collective_cpu_us() {
+  const double own_us = cpu_time_us();
+  return cpu_time_us(CLOCK_PROCESS_CPUTIME_ID) - own_us;
+}
+
+void CudaBackend::record_kernels(bool on) {
+  on ? start_recording_kernels() : stop_recording_kernels();
+}
+
+std::vector<KernelRecord> CudaBackend::take_kernel_records() {
+  return overlap::take_kernel_records();
+}
+
+std::vector<std::string> CudaBackend::prepare_collective(const Case& item) {
+  if (item.path == Path::staged) {
+    if (!staged_) staged_ = std::make_unique<StagedPath>(*streams_);
+    staged_->prepare(item);
+    return {};
+  }
+  communicators_.try_emplace(item.max_ctas, group_, item.max_ctas);
+  std::vector<std::string> notes;
+  for (const char* name :
+       {"NCCL_MAX_CTAS", "NCCL_MIN_CTAS", "NCCL_MAX_NCHANNELS", "NCCL_MIN_NCHANNELS"}) {
+    if (item.max_ctas == 0 || environment_value(name).empty()) continue;
+    notes.push_back(fmt::format("{}={} overrides max-ctas {} where they differ", name,
+                                environment_value(name), item.max_ctas));
+  }
+  return notes;
+}
+
 std::unique_ptr<Buffer> CudaBackend::allocate(Bytes bytes) {
   return std::make_unique<DeviceBuffer>(bytes, stream(Lane::compute));
 }
 
 void CudaBackend::launch_collective(const CollectiveCall& call) {
-  communicator_->launch(call, stream(Lane::comm));
+  if (call.path == Path::staged) return staged_->launch(call);
+  communicators_.at(call.max_ctas).launch(call, stream(Lane::comm));
 }
 
 void CudaBackend::abandon() noexcept {
   device_abandoned = true;
   streams_->open_gate();
-  if (communicator_) communicator_->abort();
+  for (auto& [max_ctas, communicator] : communicators_) communicator.abort();
 }
 
 }  // namespace overlap

@@ -2,6 +2,8 @@
 
 #include "harness/backend/cuda/cuda_streams.hpp"
 #include "harness/backend/cuda/nccl_communicator.hpp"
+#include "harness/backend/cuda/nvml.hpp"
+#include "harness/backend/cuda/staged_path.hpp"
 #include "harness/core/files.hpp"
 #include "harness/ranks/binding.hpp"
 
@@ -18,9 +20,14 @@ class CudaBackend final : public Backend {
   void connect() override;
   void trace_transport(bool thorough) override;
   std::vector<std::string> transports() const override;
+  int channels() const override;
+  double collective_cpu_us() override;
+  DeviceState device_state() const override { return nvml_.state(); }
+  void record_kernels(bool on) override;
+  std::vector<KernelRecord> take_kernel_records() override;
   Streams& streams() override { return *streams_; }
   std::unique_ptr<Buffer> allocate(Bytes bytes) override;
-  void require_collective(const Case& /*item*/) const override {}
+  std::vector<std::string> prepare_collective(const Case& item) override;
   void launch_collective(const CollectiveCall& call) override;
   void abandon() noexcept override;
 
@@ -28,12 +35,18 @@ class CudaBackend final : public Backend {
   const cudaDeviceProp& properties() const { return properties_; }
 
  private:
+  CudaBackend(const Group& group, int device);
+
   const Group& group_;
   RankInfo info_;
-  cudaDeviceProp properties_{};
+  cudaDeviceProp properties_;
+  NvmlDevice nvml_;
+  bool has_nvlink_ = nvml_.has_nvlink();
+  std::vector<int> spare_cpus_;
   MemoryFile nccl_log_;
   std::unique_ptr<CudaStreams> streams_;
-  std::unique_ptr<NcclCommunicator> communicator_;
+  std::map<int, NcclCommunicator> communicators_;  // by max_ctas, since the limit belongs to one
+  std::unique_ptr<StagedPath> staged_;
 };
 
 }  // namespace overlap

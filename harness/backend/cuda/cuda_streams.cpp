@@ -5,6 +5,22 @@
 #include <thread>
 
 namespace overlap {
+namespace {
+
+void serve_host_call(void* data) {
+  HostCall& call = *static_cast<HostCall*>(data);
+  // A sleep would end up to 50 us late.
+  const auto end =
+      std::chrono::steady_clock::now() + std::chrono::duration<double, std::micro>(call.pause_us);
+  while (std::chrono::steady_clock::now() < end) std::this_thread::yield();
+  try {
+    if (call.work) call.work();
+  } catch (...) {
+    call.failure = std::current_exception();
+  }
+}
+
+}  // namespace
 
 CudaStreams::CudaStreams(Watchdog& watchdog, std::function<void()> poll_peers)
     : watchdog_(watchdog),
@@ -32,6 +48,21 @@ void CudaStreams::launch_gate() {
                 lane(Lane::compute));
 }
 
+void CudaStreams::raise(std::optional<Lane> lane) {
+  if (lane && !high_priority_) {
+    int lowest = 0;
+    int highest = 0;
+    OVERLAP_CHECK(cudaDeviceGetStreamPriorityRange, &lowest, &highest);
+    OVERLAP_CREATE(high_priority_, cudaStreamCreateWithPriority, cudaStreamNonBlocking, highest);
+  }
+  raised_ = lane;
+}
+
+void CudaStreams::call_host(Lane lane, HostCall call) {
+  OVERLAP_CHECK(cudaLaunchHostFunc, this->lane(lane), serve_host_call,
+                &host_calls_.emplace_back(std::move(call)));
+}
+
 void CudaStreams::begin(const std::string& label, std::size_t marks, bool gated) {
   while (events_.size() < marks) {
     MarkEvents& events = events_.emplace_back();
@@ -39,6 +70,7 @@ void CudaStreams::begin(const std::string& label, std::size_t marks, bool gated)
     OVERLAP_CREATE(events.untimed, cudaEventCreateWithFlags, cudaEventDisableTiming);
   }
   stamped_.assign(marks, false);
+  host_calls_.clear();
   nvtxRangePushA(label.c_str());
   flags()->timed_out = 0;
   if (gated) {
@@ -83,6 +115,9 @@ std::optional<std::vector<double>> CudaStreams::finish() {
   for (const Lane lane : {Lane::comm, Lane::compute, Lane::load, Lane::second_load}) await(lane);
   poll_peers_();
   nvtxRangePop();
+  for (const HostCall& call : host_calls_) {
+    if (call.failure) std::rethrow_exception(call.failure);
+  }
   if (flags()->timed_out != 0) return std::nullopt;
   std::vector<double> times(stamped_.size(), kNone);
   for (Mark mark = 0; mark < times.size(); ++mark) {

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <functional>
 
 #include "harness/backend/cuda/cuda_memory.hpp"
 #include "harness/backend/cuda/gate_kernel.hpp"
+#include "harness/backend/cuda/host_call.hpp"
 #include "harness/backend/streams.hpp"
 
 namespace overlap {
@@ -16,17 +18,26 @@ class CudaStreams final : public Streams {
   /// `poll_peers` is called while waiting, and throws if a collective can no longer finish.
   CudaStreams(Watchdog& watchdog, std::function<void()> poll_peers);
 
-  cudaStream_t lane(Lane lane) const { return streams_[static_cast<std::size_t>(lane)].get(); }
+  cudaStream_t lane(Lane lane) const {
+    return (raised_ == lane ? high_priority_ : streams_[static_cast<std::size_t>(lane)]).get();
+  }
+  /// finish() throws what the call threw.
+  void call_host(Lane lane, HostCall call);
 
   std::size_t gate_capacity() const override;
+  void raise(std::optional<Lane> lane) override;
   void begin(const std::string& label, std::size_t marks, bool gated) override;
   void open_gate() final { flags()->open = 1; }
   void stamp(Lane lane, Mark mark) override;
   void signal(Lane lane, Mark mark) override;
   void wait(Lane lane, Mark mark) override;
+  void pause(Lane lane, double microseconds) override {
+    call_host(lane, {.pause_us = microseconds});
+  }
   std::optional<std::vector<double>> finish() override;
 
  private:
+  using Stream = Owned<cudaStream_t, cudaStreamDestroy>;
   using Event = Owned<cudaEvent_t, cudaEventDestroy>;
   struct MarkEvents {
     Event timed;
@@ -39,7 +50,10 @@ class CudaStreams final : public Streams {
 
   Watchdog& watchdog_;
   std::function<void()> poll_peers_;
-  std::array<Owned<cudaStream_t, cudaStreamDestroy>, kLaneCount> streams_;
+  std::array<Stream, kLaneCount> streams_;
+  Stream high_priority_;  // made when it is first needed
+  std::optional<Lane> raised_;
+  std::deque<HostCall> host_calls_;  // of this run
   PinnedMemory flags_;
   std::vector<MarkEvents> events_;  // grows to the longest run so far
   std::vector<bool> stamped_;       // for each mark of this run

@@ -26,12 +26,18 @@ ncclDataType_t nccl_type(DataType type) {
 
 }  // namespace
 
-NcclCommunicator::NcclCommunicator(const Group& group) : ranks_(group.size()) {
+NcclCommunicator::NcclCommunicator(const Group& group, int max_ctas) : ranks_(group.size()) {
   ncclUniqueId id{};
   if (group.is_leader()) OVERLAP_CHECK(ncclGetUniqueId, &id);
   const std::string shared = group.broadcast(std::string(id.internal, sizeof id.internal));
   std::memcpy(id.internal, shared.data(), sizeof id.internal);
-  OVERLAP_CREATE(handle_, ncclCommInitRank, ranks_, id, group.rank());
+  if (max_ctas == 0) {
+    OVERLAP_CREATE(handle_, ncclCommInitRank, ranks_, id, group.rank());
+    return;
+  }
+  ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+  config.maxCTAs = max_ctas;
+  OVERLAP_CREATE(handle_, ncclCommInitRankConfig, ranks_, id, group.rank(), &config);
 }
 
 void NcclCommunicator::launch(const CollectiveCall& call, cudaStream_t stream) {

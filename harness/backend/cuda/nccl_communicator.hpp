@@ -12,8 +12,8 @@ namespace overlap {
 /// before its kernel.
 class NcclCommunicator {
  public:
-  /// All ranks call this together.
-  explicit NcclCommunicator(const Group& group);
+  /// All ranks call this together. `max_ctas` 0 leaves the choice to NCCL.
+  explicit NcclCommunicator(const Group& group, int max_ctas = 0);
 
   void launch(const CollectiveCall& call, cudaStream_t stream);
   /// Throws if NCCL has met an error in the background.

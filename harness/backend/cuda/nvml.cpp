@@ -30,14 +30,42 @@ void* nvml() {
 
 }  // namespace
 
-int count_gpu_processes(const std::string& bus_id) {
-  void* device = nullptr;
-  if (call(nvml(), "nvmlDeviceGetHandleByPciBusId_v2", bus_id.c_str(), &device) != kSuccess) {
-    return -1;
+NvmlDevice::NvmlDevice(const std::string& bus_id) : library_(nvml()) {
+  if (call(library_, "nvmlDeviceGetHandleByPciBusId_v2", bus_id.c_str(), &device_) != kSuccess)
+    library_ = nullptr;
+}
+
+DeviceState NvmlDevice::state() const {
+  constexpr int kSmClock = 1;
+  DeviceState state;
+  unsigned value = 0;
+  if (call(library_, "nvmlDeviceGetClockInfo", device_, kSmClock, &value) == kSuccess)
+    state.clock_mhz = value;
+  if (call(library_, "nvmlDeviceGetPowerUsage", device_, &value) == kSuccess)
+    state.power_w = value / 1000.0;
+  unsigned long long reasons = 0;
+  if (call(library_, "nvmlDeviceGetCurrentClocksEventReasons", device_, &reasons) == kSuccess ||
+      call(library_, "nvmlDeviceGetCurrentClocksThrottleReasons", device_, &reasons) == kSuccess) {
+    state.throttle = static_cast<double>(reasons);
   }
+  return state;
+}
+
+bool NvmlDevice::has_nvlink() const {
+  constexpr unsigned kMostLinks = 18;
+  for (unsigned link = 0; link < kMostLinks; ++link) {
+    int active = 0;
+    if (call(library_, "nvmlDeviceGetNvLinkState", device_, link, &active) == kSuccess &&
+        active != 0)
+      return true;
+  }
+  return false;
+}
+
+int NvmlDevice::count_processes() const {
   // Asked with room for none, it answers with how many there are.
   unsigned count = 0;
-  const int status = call(nvml(), "nvmlDeviceGetComputeRunningProcesses_v3", device, &count,
+  const int status = call(library_, "nvmlDeviceGetComputeRunningProcesses_v3", device_, &count,
                           static_cast<void*>(nullptr));
   return status == kSuccess || status == kInsufficientSize ? static_cast<int>(count) : -1;
 }

@@ -3,12 +3,28 @@
 #include <climits>
 
 #include "harness/backend/host/host_buffer.hpp"
+#include "harness/core/half.hpp"
 #include "harness/ranks/mpi_check.hpp"
 
 namespace overlap {
 namespace {
 
 MPI_Datatype mpi_type(DataType type) { return type == DataType::fp32 ? MPI_FLOAT : MPI_UINT16_T; }
+
+/// MPI has no fp16, so compressed gradients are summed by a function of ours, as in Horovod.
+MPI_Op sum_of(DataType type) {
+  if (type == DataType::fp32) return MPI_SUM;
+  static MPI_Op half_sum = [] {
+    MPI_User_function* const add = [](void* from, void* into, int* count, MPI_Datatype* /*type*/) {
+      add_halves(static_cast<std::uint16_t*>(from), static_cast<std::uint16_t*>(into),
+                 static_cast<std::size_t>(*count));
+    };
+    MPI_Op created = MPI_OP_NULL;
+    OVERLAP_MPI(MPI_Op_create, add, 1, &created);
+    return created;
+  }();
+  return half_sum;
+}
 
 /// The blocking calls spin inside MPI, and match a bare loop; polling the non-blocking ones is
 /// slower.
@@ -17,7 +33,8 @@ void run_spinning(const CollectiveCall& call, MPI_Comm peers) {
   MPI_Datatype type = mpi_type(call.type);
   switch (call.kind) {
     case CollectiveKind::all_reduce:
-      return OVERLAP_MPI(MPI_Allreduce, call.send, call.receive, count, type, MPI_SUM, peers);
+      return OVERLAP_MPI(MPI_Allreduce, call.send, call.receive, count, type, sum_of(call.type),
+                         peers);
     case CollectiveKind::all_gather:
       return OVERLAP_MPI(MPI_Allgather, call.send, count, type, call.receive, count, type, peers);
     case CollectiveKind::reduce_scatter:
@@ -34,8 +51,8 @@ void start(const CollectiveCall& call, MPI_Comm peers, MPI_Request* request) {
   MPI_Datatype type = mpi_type(call.type);
   switch (call.kind) {
     case CollectiveKind::all_reduce:
-      return OVERLAP_MPI(MPI_Iallreduce, call.send, call.receive, count, type, MPI_SUM, peers,
-                         request);
+      return OVERLAP_MPI(MPI_Iallreduce, call.send, call.receive, count, type, sum_of(call.type),
+                         peers, request);
     case CollectiveKind::all_gather:
       return OVERLAP_MPI(MPI_Iallgather, call.send, count, type, call.receive, count, type, peers,
                          request);
@@ -80,7 +97,8 @@ BackendTraits HostBackend::traits() const {
   return {.stamps_cost_time = false,
           .least_compute_us = 40'000,
           .cache_bytes = binding_.cache_bytes,
-          .memory_bytes = binding_.memory_bytes};
+          .memory_bytes = binding_.memory_bytes,
+          .spare_cpus = binding_.spare_cpus};
 }
 
 RankInfo HostBackend::describe() const {
@@ -98,7 +116,8 @@ std::unique_ptr<Buffer> HostBackend::allocate(Bytes bytes) {
   return std::make_unique<HostBuffer>(bytes);
 }
 
-void HostBackend::require_collective(const Case& item) const {
+std::vector<std::string> HostBackend::prepare_collective(const Case& item) {
+  if (item.path == Path::staged) throw Unsupported("the staged path needs a GPU");
   const bool sums = item.collective == CollectiveKind::all_reduce ||
                     item.collective == CollectiveKind::reduce_scatter;
   if (sums && item.dtype != DataType::fp32) {
@@ -107,12 +126,15 @@ void HostBackend::require_collective(const Case& item) const {
   if (item.total / element_bytes(item.dtype) > INT_MAX) {
     throw Unsupported("MPI counts elements in an int, and the total has more");
   }
+  return {};
+}
+
+void HostBackend::run_collective(const CollectiveCall& call) const {
+  (call.progress == Progress::spin ? run_spinning : run_sleeping)(call, communicator_->handle);
 }
 
 void HostBackend::launch_collective(const CollectiveCall& call) {
-  streams_.lane(Lane::comm).enqueue([call, peers = communicator_->handle] {
-    (call.progress == Progress::spin ? run_spinning : run_sleeping)(call, peers);
-  });
+  streams_.lane(Lane::comm).enqueue([this, call] { run_collective(call); });
 }
 
 }  // namespace overlap

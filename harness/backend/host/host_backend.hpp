@@ -18,10 +18,13 @@ class HostBackend final : public Backend {
   void connect() override;
   Streams& streams() override { return streams_; }
   std::unique_ptr<Buffer> allocate(Bytes bytes) override;
-  void require_collective(const Case& item) const override;
+  double collective_cpu_us() override { return stream(Lane::comm).cpu_us(); }
+  std::vector<std::string> prepare_collective(const Case& item) override;
   void launch_collective(const CollectiveCall& call) override;
 
-  HostStream& compute_stream() { return streams_.lane(Lane::compute); }
+  /// On this thread.
+  void run_collective(const CollectiveCall& call) const;
+  HostStream& stream(Lane lane) { return streams_.lane(lane); }
   int cores() const { return binding_.cpu.cores; }
 
  private:

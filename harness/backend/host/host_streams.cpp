@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "harness/core/cpu_time.hpp"
 #include "harness/core/units.hpp"
 
 namespace overlap {
@@ -32,6 +33,11 @@ std::exception_ptr HostStream::drain() {
 void HostStream::run(std::function<void()> task) {
   enqueue(std::move(task));
   if (const std::exception_ptr failure = drain()) std::rethrow_exception(failure);
+}
+
+double HostStream::cpu_us() {
+  clockid_t clock{};
+  return pthread_getcpuclockid(thread_.native_handle(), &clock) == 0 ? cpu_time_us(clock) : kNone;
 }
 
 void HostStream::serve() {
@@ -82,6 +88,12 @@ void HostStreams::stamp(Lane lane, Mark mark) {
 
 void HostStreams::wait(Lane lane, Mark mark) {
   this->lane(lane).enqueue([&event = events_[mark]] { event.await(); });
+}
+
+void HostStreams::pause(Lane lane, double microseconds) {
+  this->lane(lane).enqueue([=] {
+    std::this_thread::sleep_for(std::chrono::duration<double, std::micro>(microseconds));
+  });
 }
 
 std::optional<std::vector<double>> HostStreams::finish() {

@@ -25,6 +25,8 @@ class HostStream {
   std::exception_ptr drain();
   /// Runs one task to its end on the stream's thread.
   void run(std::function<void()> task);
+  /// The CPU time that the stream's thread has used.
+  double cpu_us();
 
  private:
   void serve();
@@ -50,6 +52,7 @@ class HostStreams final : public Streams {
   void stamp(Lane lane, Mark mark) override;
   void signal(Lane lane, Mark mark) override { stamp(lane, mark); }
   void wait(Lane lane, Mark mark) override;
+  void pause(Lane lane, double microseconds) override;
   std::optional<std::vector<double>> finish() override;
 
  private:

@@ -1,5 +1,5 @@
 // The charts, as Vega specifications. Users' text reaches them only as data, never as an expression.
-/* exported hasCharts, chartFigure, ratioChart, heatMap, timelineChart, formatBytes, MOST_LINES */
+/* exported hasCharts, chartFigure, ratioChart, heatMap, timelineChart, formatBytes, frame, MOST_LINES */
 /* global vegaModules */
 "use strict";
 
@@ -30,15 +30,15 @@ function formatBytes(bytes) {
 
 /**
  * A saved chart must still say where its figures came from.
- * @param {string} text @param {Line[]} lines @returns {object}
+ * @param {string} text @param {Run[]} sources @param {string} setting @returns {object}
  */
-function frame(text, lines) {
-  const origins = lines.map(({ run }) =>
+function frame(text, sources, setting) {
+  const origins = sources.map((run) =>
     `${run.simulated ? "simulated" : run.backend} back end, ${run.ranks} x ${run.processor}`);
   return {
     background: "white",
     padding: 6,
-    title: { text, subtitle: [lines[0].series.setting, ...new Set(origins)].filter(Boolean),
+    title: { text, subtitle: [setting, ...new Set(origins)].filter(Boolean),
       anchor: "start", fontSize: 14, subtitleFontSize: 11, subtitleColor: "#555", offset: 10, limit: 520 },
     config: {
       axis: { labelFontSize: 11, titleFontSize: 11, titleFontWeight: "normal", gridColor: "#eee", labelLimit: 420 },
@@ -84,7 +84,7 @@ function ratioChart(lines, column, text) {
   const colour = scaled("colour", "line");
   const from = { data: "line" };
   return {
-    ...frame(text, lines),
+    ...frame(text, lines.map((line) => line.run), lines[0].series.setting),
     width: 470,
     height: 230,
     data: [{ name: "points", values: points }],
@@ -127,7 +127,7 @@ function heatMap(lines) {
   const worst = Math.max(1.5, ...points.map((point) => point.value));
   const from = { data: "points" };
   return {
-    ...frame("Compute slowdown by kernel and size", lines),
+    ...frame("Compute slowdown by kernel and size", lines.map((line) => line.run), lines[0].series.setting),
     width: 60 * sizes.length,
     height: 28 * lines.length,
     data: [{ name: "points", values: points }],
@@ -154,15 +154,13 @@ function heatMap(lines) {
   };
 }
 
-/** @param {Line} line @returns {object | null} */
-function timelineChart(line) {
-  const { timeline } = line.series;
-  if (timeline === null) return null;
+/** @param {Round} round @returns {object} */
+function timelineChart({ run, title, setting, timeline }) {
   const bars = timeline.bars.map(([lane, begin, end], index) =>
     ({ lane, begin: begin / 1000, end: end / 1000, opacity: index % 2 ? 0.6 : 1 }));
   const lanes = [...new Set(bars.map((bar) => bar.lane))];
   return {
-    ...frame(`${line.label} at ${formatBytes(timeline.size)}`.trim(), [line]),
+    ...frame(title, [run], setting),
     width: 1000,
     height: 34 * lanes.length,
     data: [{ name: "bars", values: bars }],

@@ -1,5 +1,5 @@
 // Lays out the page. Everything that a user wrote goes in as text, never as markup.
-/* global hasCharts, chartFigure, ratioChart, heatMap, timelineChart, formatBytes, MOST_LINES */
+/* global hasCharts, chartFigure, ratioChart, heatMap, timelineChart, causesChart, stepChart, formatBytes, MOST_LINES */
 "use strict";
 
 /** @type {Run[]} */
@@ -36,9 +36,46 @@ function addConclusions() {
   add(main, "h2", "Conclusions");
   for (const { run, series } of allLines) {
     add(main, "h3", named(run, series.heading));
-    add(main, "p", series.conclusion || "Not measured.");
+    add(main, "p", (run.explanation || series).conclusion || "Not measured.");
     add(main, "p", series.remarks.join("; "), "aside");
   }
+  for (const run of runs) {
+    if (run.tuning === null) continue;
+    add(main, "h3", named(run, run.tuning.model));
+    add(main, "p", run.tuning.conclusion);
+    if (run.tuning.paste.length > 0) add(main, "pre", run.tuning.paste.join("\n"));
+    for (const remark of run.tuning.remarks) add(main, "p", remark, "aside");
+  }
+}
+
+/** @param {Run} run @param {Explanation} explanation */
+function addCauses(run, explanation) {
+  add(main, "h2", named(run, "Causes"));
+  if (hasCharts) addChart(main, causesChart(run, explanation));
+  addTable([
+    { name: "cause", key: "cause" }, { name: "verdict", key: "verdict" },
+    ratioColumn("compute slowdown", "compute_slowdown"), timeColumn("lost", "compute_lost_us"),
+    { name: "load asked for", key: "load" }, loadColumn("achieved"), { name: "detail", key: "detail" },
+  ], explanation.causes);
+  for (const { cause, remedy, command } of explanation.causes.filter((row) => row.remedy)) {
+    add(main, "h3", `Remedy for ${cause}`);
+    add(main, "p", `${remedy} To test it:`);
+    add(main, "pre", command);
+  }
+}
+
+/** @param {Run[]} tuned */
+function addSearches(tuned) {
+  add(main, "h2", "Against bucket size");
+  if (hasCharts) addChart(main, stepChart(tuned));
+  addTable([
+    { name: "setting", key: "setting" }, { name: "run", key: "run" }, { name: "verdict", key: "verdict" },
+    { name: "buckets", key: "buckets", number: true }, timeColumn("step", "step_us"),
+    ratioColumn("gain over serial", "gain_over_serial"), ratioColumn("gain over default", "gain_over_default"),
+    timeColumn("exposed", "exposed_comm_us"), ratioColumn("compute slowdown", "compute_slowdown"),
+    { name: "flags", key: "flags" },
+  ], tuned.flatMap((run) => (run.tuning ? run.tuning.finalists : []).map((row) =>
+    ({ ...row, run: runs.length > 1 ? run.name : "" }))));
 }
 
 /** @param {Element} parent @param {Line[]} lines */
@@ -75,20 +112,32 @@ function addSweeps(measured) {
   });
 }
 
-/** @param {Line[]} measured */
-function addTimeline(measured) {
-  const lines = measured.filter(({ series }) => series.timeline !== null && series.timeline.bars.length > 0);
-  if (lines.length === 0) return;
+/** @returns {Round[]} */
+function typicalRounds() {
+  const swept = allLines.flatMap(({ run, series, label }) => series.timeline === null ? [] : [{
+    run, name: named(run, series.heading), title: `${label} at ${formatBytes(series.timeline.size)}`.trim(),
+    setting: series.setting, timeline: series.timeline,
+  }]);
+  const tuned = runs.flatMap((run) => run.tuning === null || run.tuning.timeline === null ? [] : [{
+    run, name: named(run, run.tuning.model), title: run.tuning.finalists.filter((row) => row.pick)[0].setting,
+    setting: run.tuning.model, timeline: run.tuning.timeline,
+  }]);
+  return [...swept, ...tuned].filter(({ timeline }) => timeline.bars.length > 0);
+}
+
+function addTimeline() {
+  const rounds = typicalRounds();
+  if (rounds.length === 0) return;
   add(main, "h2", "A typical round");
-  add(main, "p", "Rank 0's overlap arm in the round of median length, at the fastest size. Each bar is one " +
-    "launch, from when it could start until it ended.", "aside");
+  add(main, "p", "Rank 0's overlap arm in the round of median length, at the size that did best. Each bar is one " +
+    "launch or layer, from when it could start until it ended.", "aside");
   const choice = /** @type {HTMLSelectElement} */ (add(main, "select"));
   choice.setAttribute("aria-label", "Series");
-  for (const { run, series } of lines) add(choice, "option", named(run, series.heading));
+  for (const { name } of rounds) add(choice, "option", name);
   const holder = add(main, "div");
   const draw = () => {
     holder.replaceChildren();
-    addChart(holder, timelineChart(lines[choice.selectedIndex]));
+    addChart(holder, timelineChart(rounds[choice.selectedIndex]));
   };
   choice.addEventListener("change", draw);
   draw();
@@ -107,6 +156,11 @@ function ratioColumn(name, key) {
     (row[`${key}_lo`] === null ? "" : ` (${row[`${key}_lo`].toFixed(2)}\u2013${row[`${key}_hi`].toFixed(2)})`) };
 }
 
+/** @param {string} name @returns {Column} */
+function loadColumn(name) {
+  return { name, key: "load_achieved", number: true, show: (row) => `${row.load_achieved.toFixed(1)} ${row.load_unit}` };
+}
+
 /** @param {Element} body @param {Column[]} columns @param {Row[]} rows */
 function fillTable(body, columns, rows) {
   body.replaceChildren();
@@ -118,7 +172,28 @@ function fillTable(body, columns, rows) {
   }
 }
 
-function addTable() {
+/** @param {Column[]} everyColumn @param {Row[]} rows @returns {HTMLElement} */
+function addTable(everyColumn, rows) {
+  const columns = everyColumn.filter(({ key }) => rows.some((row) => row[key] !== null && row[key] !== ""));
+  const table = add(add(main, "div", "", "scrolls"), "table");
+  const header = add(add(table, "thead"), "tr");
+  const body = add(table, "tbody");
+  for (const { name, key, number } of columns) {
+    const cell = add(header, "th", "", number ? "number" : "");
+    add(cell, "button", name).addEventListener("click", () => {
+      const sign = cell.getAttribute("aria-sort") === "ascending" ? -1 : 1;
+      for (const each of header.children) each.removeAttribute("aria-sort");
+      cell.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+      rows.sort((one, other) => Number(one[key] === null) - Number(other[key] === null) ||
+        sign * (Number(one[key] > other[key]) - Number(one[key] < other[key])));
+      fillTable(body, columns, rows);
+    });
+  }
+  fillTable(body, columns, rows);
+  return table;
+}
+
+function addCases() {
   add(main, "h2", "Every case");
   /** @type {Row[]} */
   const rows = allLines.flatMap(({ run, series }) => series.cases.map((row) => ({
@@ -137,27 +212,10 @@ function addTable() {
     timeColumn("lost", "compute_lost_us"),
     ratioColumn("compute slowdown", "compute_slowdown"), ratioColumn("comm slowdown", "comm_slowdown"),
     ratioColumn("speed-up", "speedup"),
-    { name: "load", key: "load_achieved", number: true,
-      show: (row) => `${row.load_achieved.toFixed(1)} ${row.load_unit}` },
+    loadColumn("load"),
     { name: "flags", key: "remark" },
   ];
-  const columns = everyColumn.filter(({ key }) => rows.some((row) => row[key] !== null && row[key] !== ""));
-  const table = add(add(main, "div", "", "scrolls"), "table");
-  table.id = "cases";
-  const header = add(add(table, "thead"), "tr");
-  const body = add(table, "tbody");
-  for (const { name, key, number } of columns) {
-    const cell = add(header, "th", "", number ? "number" : "");
-    add(cell, "button", name).addEventListener("click", () => {
-      const sign = cell.getAttribute("aria-sort") === "ascending" ? -1 : 1;
-      for (const each of header.children) each.removeAttribute("aria-sort");
-      cell.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-      rows.sort((one, other) => Number(one[key] === null) - Number(other[key] === null) ||
-        sign * (Number(one[key] > other[key]) - Number(one[key] < other[key])));
-      fillTable(body, columns, rows);
-    });
-  }
-  fillTable(body, columns, rows);
+  addTable(everyColumn, rows).id = "cases";
   const advice = runs.flatMap((run) => Object.entries(run.flags).map(([flag, text]) => `${flag}: ${text}`));
   for (const text of new Set(advice)) add(main, "p", text, "aside");
 }
@@ -177,12 +235,13 @@ function addMachines() {
 }
 
 addConclusions();
-const measuredLines = allLines.filter((line) => line.series.conclusion !== "");
-if (!hasCharts) {
-  add(main, "p", "This overlap-bench was built without Vega (libjs-vega), so there are no charts.");
-} else if (measuredLines.length > 0) {
-  addSweeps(measuredLines);
-  addTimeline(measuredLines);
+const sweptLines = allLines.filter((line) => line.series.conclusion !== "" && line.run.explanation === null);
+if (!hasCharts) add(main, "p", "This overlap-bench was built without Vega (libjs-vega), so there are no charts.");
+if (hasCharts && sweptLines.length > 0) addSweeps(sweptLines);
+for (const run of runs) {
+  if (run.explanation !== null) addCauses(run, run.explanation);
 }
-addTable();
+if (runs.some((run) => run.tuning !== null)) addSearches(runs.filter((run) => run.tuning !== null));
+if (hasCharts) addTimeline();
+if (allLines.length > 0) addCases();
 addMachines();

@@ -3,6 +3,26 @@
 /** A row of summary.csv. */
 type Row = Record<string, any>;
 
+interface Timeline {
+  size: number;
+  bars: [string, number, number][];
+}
+
+interface Explanation {
+  conclusion: string;
+  causes: Row[];
+}
+
+interface Tuning {
+  model: string;
+  conclusion: string;
+  paste: string[];
+  remarks: string[];
+  finalists: Row[];
+  candidates: Row[];
+  timeline: Timeline | null;
+}
+
 interface Series {
   heading: string;
   kernel: string;
@@ -10,7 +30,7 @@ interface Series {
   conclusion: string;
   remarks: string[];
   cases: Row[];
-  timeline: { size: number; bars: [string, number, number][] } | null;
+  timeline: Timeline | null;
 }
 
 interface Run {
@@ -26,6 +46,17 @@ interface Run {
   machine: Record<string, string>;
   flags: Record<string, string>;
   series: Series[];
+  explanation: Explanation | null;
+  tuning: Tuning | null;
+}
+
+/** A typical round that the reader can choose. */
+interface Round {
+  run: Run;
+  name: string;
+  title: string;
+  setting: string;
+  timeline: Timeline;
 }
 
 /** One series of one run, as a chart draws it. */

@@ -1,0 +1,126 @@
+#include "harness/config/product.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/core/axes.hpp"
+
+namespace overlap {
+namespace {
+
+using Values = std::vector<std::string>;
+
+/// "A=1,2" and "B=3" give "A=1;B=3" and "A=2;B=3".
+Values combinations_of_variables(const Values& pieces) {
+  std::map<std::string, Values> settings;
+  Values whole;  // "none", or several variables already joined, as in a case's name
+  std::string name;
+  for (const std::string& piece : pieces) {
+    const std::size_t equals = piece.find('=');
+    if (equals != std::string::npos) name = trim(piece.substr(0, equals));
+    if (name.empty() || piece == "none" || piece.find(';') != std::string::npos) {
+      whole.push_back(piece);
+    } else {
+      settings[name].push_back(equals == std::string::npos ? name + "=" + piece : piece);
+    }
+  }
+  Values joined = settings.empty() ? Values{} : Values{""};
+  for (const auto& [variable, values] : settings) {
+    require_room(joined.size() * values.size());
+    Values grown;
+    for (const std::string& before : joined) {
+      for (const std::string& value : values)
+        grown.push_back(before + (before.empty() ? "" : ";") + value);
+    }
+    joined = std::move(grown);
+  }
+  whole.insert(whole.end(), joined.begin(), joined.end());
+  return whole;
+}
+
+bool takes_bytes(const Axis& axis) {
+  return axis.name == "size" || axis.name == "total" || axis.name == "bucket" ||
+         axis.name == "credit";
+}
+
+Values spelled_out(const Axis& axis, const std::string& value) {
+  if (axis.name == "policy" && normal_spelling(value) == "all") {
+    return {"ddp", "horovod",   "bytescheduler", "byteps",
+            "xla", "deepspeed", "megatron",      "per-tensor"};
+  }
+  const std::size_t dots = value.find("..");
+  if (dots == std::string::npos || !takes_bytes(axis)) return {value};
+  return size_series(parse_bytes(value.substr(0, dots)), parse_bytes(value.substr(dots + 2)), 2);
+}
+
+Values values_of(const Axis& axis, const Entry& entry) {
+  Values values;
+  for (const std::string& list : entry.values) {
+    if (axis.name == "calls" || takes_bytes(axis)) refuse_comma_in_number(list, takes_bytes(axis));
+    for (const std::string& value : split(list, ',')) {
+      if (value.empty()) throw InputError(fmt::format("'{}' has an empty value", list));
+      std::ranges::copy(spelled_out(axis, value), std::back_inserter(values));
+    }
+  }
+  return axis.name == "env" ? combinations_of_variables(values) : values;
+}
+
+}  // namespace
+
+void require_room(std::size_t cases) {
+  if (cases > kMostCases)
+    throw InputError(fmt::format("the sweep has more than {} cases; split it", kMostCases));
+}
+
+Values size_series(Bytes first, Bytes last, Bytes factor) {
+  if (first > last) {
+    throw InputError(fmt::format("the range runs backwards, from {} to {}", format_bytes(first),
+                                 format_bytes(last)));
+  }
+  Values sizes;
+  for (Bytes size = first; size <= last; size *= factor) sizes.push_back(format_bytes(size));
+  return sizes;
+}
+
+std::vector<Case> product(const Entries& entries, bool replays) {
+  std::vector<Case> cases(1);
+  for (const Axis& axis : axes()) {
+    const auto found = entries.find(axis.name);
+    if (found == entries.end()) continue;
+    const Entry& entry = found->second;
+    entry.explain_errors([&] {
+      if (!axis.is_for(replays))
+        throw InputError(replays ? "is an axis of run and explain, not of tune"
+                                 : "is an axis of tune only");
+      const Values values = values_of(axis, entry);
+      require_room(cases.size() * values.size());
+      std::vector<Case> grown;
+      for (const Case& base : cases) {
+        for (const std::string& value : values) axis.set(grown.emplace_back(base), value);
+      }
+      cases = std::move(grown);
+    });
+  }
+  return cases;
+}
+
+std::vector<Sweep> sweeps_that_apply(const std::vector<Sweep>& sweeps, BackendKind backend,
+                                     int ranks, std::vector<std::string>& notes) {
+  std::vector<Sweep> chosen;
+  for (const Sweep& sweep : sweeps) {
+    if (sweep.backend != BackendKind::automatic && sweep.backend != backend) continue;
+    if (ranks < sweep.min_ranks || ranks > sweep.max_ranks) continue;
+    chosen.push_back(sweep);
+    if (!sweep.note.empty()) notes.push_back(sweep.note);
+  }
+  if (chosen.empty()) {
+    throw InputError(
+        fmt::format("no sweep in the config applies to the {} back end with {}; see its backend, "
+                    "min-ranks and max-ranks keys",
+                    name_of(backend), counted(static_cast<std::size_t>(ranks), "rank")));
+  }
+  return chosen;
+}
+
+}  // namespace overlap

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "harness/config/request.hpp"
+
+namespace overlap {
+
+inline constexpr std::size_t kMostCases = 10000;
+
+/// Throws InputError for more than kMostCases.
+void require_room(std::size_t cases);
+
+std::vector<std::string> size_series(Bytes first, Bytes last, Bytes factor);
+
+/// Every combination of the entries' values. `replays` says whose axes are allowed: those of
+/// `tune`, or those of `run`.
+std::vector<Case> product(const Entries& entries, bool replays);
+
+/// The sweeps for this back end and rank count. Adds their notes. Throws InputError if there is
+/// none.
+std::vector<Sweep> sweeps_that_apply(const std::vector<Sweep>& sweeps, BackendKind backend,
+                                     int ranks, std::vector<std::string>& notes);
+
+}  // namespace overlap

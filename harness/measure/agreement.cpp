@@ -1,0 +1,79 @@
+#include "harness/measure/agreement.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/analysis/statistics.hpp"
+
+namespace overlap {
+namespace {
+
+/// For each element, every rank's value.
+std::vector<std::vector<double>> gather_numbers(const Group& group,
+                                                const std::vector<double>& mine) {
+  std::vector<std::vector<double>> all(mine.size());
+  for (const std::string& text : group.all_gather(fmt::format("{}", fmt::join(mine, " ")))) {
+    const std::vector<double> numbers = times_from_cell(text);
+    for (std::size_t i = 0; i < all.size(); ++i) all[i].push_back(numbers.at(i));
+  }
+  return all;
+}
+
+}  // namespace
+
+std::vector<double> largest_over_ranks(const Group& group, const std::vector<double>& mine) {
+  std::vector<double> largest;
+  for (const std::vector<double>& values : gather_numbers(group, mine))
+    largest.push_back(percentile(values, 1));
+  return largest;
+}
+
+double largest_over_ranks(const Group& group, double mine) {
+  return largest_over_ranks(group, std::vector{mine}).front();
+}
+
+double mean_over_ranks(const Group& group, double mine) {
+  return mean(gather_numbers(group, {mine}).front());
+}
+
+Round gather_samples(const Group& group, const Sample& mine) {
+  Round round;
+  for (const std::string& line : group.all_gather(join(sample_cells(mine), ",")))
+    round.push_back(sample_from_cells(split(line, ',')));
+  return round;
+}
+
+std::vector<Timeline> gather_typical_runs(const Group& group, const std::vector<Timeline>& mine) {
+  std::vector<double> lengths;
+  for (const Timeline& run : mine) lengths.push_back(run.end_us());
+  lengths = largest_over_ranks(group, lengths);
+  const Timeline& typical = mine.at(static_cast<std::size_t>(
+      std::ranges::find(lengths, percentile(lengths, 0.5)) - lengths.begin()));
+
+  std::vector<Timeline> all(static_cast<std::size_t>(group.size()));
+  for (const auto& [lane, intervals] : kTimelineLanes) {
+    std::vector<double> ends;
+    for (const Interval& each : typical.*intervals)
+      ends.insert(ends.end(), {each.begin_us, each.end_us});
+    const std::vector<std::string> texts = group.all_gather(times_cell(ends));
+    for (std::size_t rank = 0; rank < all.size(); ++rank) {
+      ends = times_from_cell(texts[rank]);
+      for (std::size_t i = 0; i + 1 < ends.size(); i += 2)
+        (all[rank].*intervals).push_back({ends[i], ends[i + 1]});
+    }
+  }
+  return all;
+}
+
+std::string first_wrong_output(const Group& group, const std::string& mine) {
+  return group.first_complaint(
+      mine.empty() ? "" : fmt::format("wrong data on rank {}: {}", group.rank(), mine));
+}
+
+void fail_case(Measurement& result, const std::string& reason) {
+  result.status = Status::failed;
+  result.reason = reason;
+  result.rounds.clear();
+  result.timelines.clear();
+}
+
+}  // namespace overlap

@@ -1,0 +1,125 @@
+#include "harness/measure/arm_schedule.hpp"
+
+namespace overlap {
+namespace {
+
+class ArmBuilder {
+ public:
+  ArmBuilder(const Work& work, Schedule& schedule)
+      : work_(work),
+        schedule_(schedule),
+        writer_(schedule),
+        stands_in_(work.load_lanes > 0 && work.train.length_us > 0),
+        paced_(work.release == Release::paced && work.calls > 0),
+        all_calls_(static_cast<std::size_t>(work.calls)),
+        all_messages_(stands_in_ ? static_cast<std::size_t>(work.train.pulses)
+                                 : work.messages.size()),
+        all_pulses_(work.load_lanes > 0 && !stands_in_ ? static_cast<std::size_t>(work.train.pulses)
+                                                       : 0) {}
+
+  void build() {
+    add_late_starts();
+    while (calls_ < all_calls_ || messages_ < all_messages_) {
+      top_up_loads();
+      message_is_due() ? add_message() : add_call();
+    }
+    top_up_loads();
+  }
+
+ private:
+  void add_late_starts() {
+    if (work_.late_us > 0) {
+      writer_.wait(Lane::compute, kOrigin);
+      schedule_.compute_begin = start_ = writer_.pause(Lane::compute, work_.late_us);
+    }
+    if (work_.order.offset_us == 0 || all_calls_ == 0 || all_messages_ == 0) return;
+    const Lane second = !work_.order.compute_first ? Lane::compute
+                        : stands_in_               ? Lane::load
+                                                   : Lane::comm;
+    writer_.wait(second, start_);
+    const Mark begin = writer_.pause(second, work_.order.offset_us);
+    if (second == Lane::compute) schedule_.compute_begin = begin;
+  }
+
+  std::size_t calls_before(std::size_t message) const {
+    return static_cast<std::size_t>(releasing_call(message, all_messages_, work_.calls));
+  }
+
+  bool message_is_due() const {
+    if (messages_ == all_messages_) return false;
+    if (calls_ == all_calls_) return true;
+    const std::size_t lead = work_.order.compute_first ? 1 : 0;
+    return paced_ ? calls_ >= calls_before(messages_) + lead
+                  : messages_ * all_calls_ + lead <= calls_ * all_messages_;
+  }
+
+  void add_call() {
+    add_launch(Lane::compute, start_, calls_, all_calls_);
+    ++calls_;
+    while (paced_ && releases_.size() < all_messages_ && calls_before(releases_.size()) == calls_) {
+      releases_.push_back(writer_.mark(Lane::compute));
+    }
+  }
+
+  void add_message() {
+    const Mark released = paced_ ? releases_[messages_] : start_;
+    if (stands_in_) {
+      add_pulse(released, messages_, all_messages_);
+    } else {
+      for (std::size_t part = 0; part < work_.parts(); ++part) {
+        add_launch(Lane::comm, released, messages_ * work_.parts() + part,
+                   all_messages_ * work_.parts(),
+                   work_.path == Path::staged ? std::optional(part) : std::nullopt);
+      }
+    }
+    ++messages_;
+  }
+
+  /// Keeps the loads' share enqueued one pulse ahead of the work's. Spare pulses come last: among
+  /// the others they would pile up in the load's queue, and a full queue stops the work too.
+  void top_up_loads() {
+    const std::size_t done = calls_ + messages_;
+    const std::size_t all = all_calls_ + all_messages_;
+    const std::size_t beside_work = all_pulses_ - static_cast<std::size_t>(work_.spare_pulses);
+    while (pulses_ < all_pulses_ && (done == all || pulses_ * all <= done * beside_work + all)) {
+      add_pulse(kOrigin, pulses_++, all_pulses_);
+    }
+  }
+
+  void add_pulse(Mark released, std::size_t number, std::size_t count) {
+    add_launch(Lane::load, released, number, count);
+    if (work_.load_lanes > 1) add_launch(Lane::second_load, released, number, count);
+  }
+
+  void add_launch(Lane lane, Mark released, std::size_t number, std::size_t count,
+                  std::optional<std::size_t> part = std::nullopt) {
+    writer_.wait(lane, released);
+    writer_.launch(lane, number);
+    if (schedule_.stamps == Stamps::every_launch || number + 1 == count)
+      writer_.end_span(lane, part);
+  }
+
+  const Work& work_;
+  Schedule& schedule_;
+  ScheduleWriter writer_;
+  bool stands_in_, paced_;
+  std::size_t all_calls_, all_messages_, all_pulses_;
+  std::size_t calls_ = 0, messages_ = 0, pulses_ = 0;  // launched so far
+  Mark start_ = kOrigin;
+  std::vector<Mark> releases_;  // of the paced messages
+};
+
+}  // namespace
+
+int releasing_call(std::size_t index, std::size_t messages, int calls) {
+  return static_cast<int>(((index + 1) * static_cast<std::size_t>(calls) + messages - 1) /
+                          messages);
+}
+
+Schedule build_schedule(const Work& work, Stamps stamps) {
+  Schedule schedule{.stamps = stamps};
+  ArmBuilder(work, schedule).build();
+  return schedule;
+}
+
+}  // namespace overlap

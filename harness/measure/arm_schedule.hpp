@@ -1,0 +1,31 @@
+#pragma once
+
+#include "harness/backend/workload.hpp"
+#include "harness/core/messages.hpp"
+#include "harness/measure/schedule.hpp"
+
+namespace overlap {
+
+/// What one arm of a case launches.
+struct Work {
+  int calls = 0;
+  std::vector<Message> messages;
+  Release release = Release::paced;
+  bool loaded = false;
+  int load_lanes = 0;
+  PulseTrain train;      // pulses with a length are released as messages would be
+  int spare_pulses = 0;  // those of the others that are expected to start after the work has ended
+  Order order;
+  double late_us = 0;  // of this rank
+  Path path = Path::direct;
+
+  std::size_t parts() const { return path == Path::staged ? kStagedParts : 1; }
+};
+
+/// A launch on the comm lane is numbered by its message and then its part.
+Schedule build_schedule(const Work& work, Stamps stamps);
+
+/// The number of calls that message `index` (from 0) of `messages` waits for when paced.
+int releasing_call(std::size_t index, std::size_t messages, int calls);
+
+}  // namespace overlap

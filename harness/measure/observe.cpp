@@ -1,0 +1,49 @@
+#include "harness/measure/observe.hpp"
+
+#include <set>
+
+#include "harness/analysis/kernel_records.hpp"
+#include "harness/measure/agreement.hpp"
+
+namespace overlap {
+
+Observed observe(const Bench& bench, Executor& executor, const Work& work) {
+  // Few enough to wait behind the gate, since the profiler slows launches.
+  constexpr int kObservedCalls = 16;
+  constexpr std::size_t kObservedMessages = 4;
+  Work beside{.calls = std::min(work.calls, kObservedCalls),
+              .messages = work.messages,
+              .release = work.release,
+              .order = work.order,
+              .path = work.path};
+  beside.messages.resize(std::min(work.messages.size(), kObservedMessages));
+  const Work alone{.messages = beside.messages, .path = work.path};
+  const auto record = [&](const Work& arm) {
+    bench.backend.take_kernel_records();
+    Timeline timeline = executor.measure(arm, Stamps::every_launch, "observed");
+    return RecordedArm{std::move(timeline), bench.backend.take_kernel_records()};
+  };
+
+  bench.backend.record_kernels(true);
+  executor.warm_up(beside);  // the profiler allocates at its first launch
+  const RecordedArm solo = record(alone);
+  Observed observed = read_kernel_records(solo, record(beside));
+  bench.backend.record_kernels(false);
+
+  for (const auto& [name, text] : kObservedTexts)
+    observed.*text = bench.group.broadcast(observed.*text);
+  for (const auto& [name, number] : kObservedNumbers)
+    observed.*number = mean_over_ranks(bench.group, observed.*number);
+  return observed;
+}
+
+std::vector<std::string> transports_of_all(const Bench& bench) {
+  std::set<std::string> all;
+  for (const std::string& list : bench.group.all_gather(join(bench.backend.transports(), ","))) {
+    for (const std::string& name : split(list, ',')) all.insert(name);
+  }
+  all.erase("");
+  return {all.begin(), all.end()};
+}
+
+}  // namespace overlap

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "harness/measure/executor.hpp"
+
+namespace overlap {
+
+/// Runs a little of the work with the profiler on. Without one, only the transport is filled in.
+/// All ranks call this together, and all get the same result.
+Observed observe(const Bench& bench, Executor& executor, const Work& work);
+
+/// Those that any rank's collectives have used. All ranks call this together.
+std::vector<std::string> transports_of_all(const Bench& bench);
+
+}  // namespace overlap

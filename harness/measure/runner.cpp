@@ -1,0 +1,103 @@
+#include "harness/measure/runner.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/measure/read_timeline.hpp"
+
+namespace overlap {
+namespace {
+
+void enqueue(Streams& streams, const RunSetup& setup, const Step& step) {
+  switch (step.kind) {
+    case Step::Kind::launch: return setup.launch(step.lane, step.operand);
+    case Step::Kind::stamp: return streams.stamp(step.lane, step.operand);
+    case Step::Kind::signal: return streams.signal(step.lane, step.operand);
+    case Step::Kind::wait: return streams.wait(step.lane, step.operand);
+    case Step::Kind::pause:
+      return streams.pause(step.lane, static_cast<double>(step.operand) / 1000);
+  }
+}
+
+std::optional<Timeline> run(const Bench& bench, const Schedule& schedule, const RunSetup& setup,
+                            bool together) {
+  using Clock = std::chrono::steady_clock;
+  bench.group.watchdog().begin("in " + setup.label);
+  Streams& streams = bench.backend.streams();
+  streams.raise(setup.raised);
+  if (setup.load != nullptr) setup.load->prepare(setup.train);
+  const std::vector<Step>& steps = schedule.steps;
+  std::vector<double> enqueued_us(steps.size());
+  const bool gated = together && setup.mode == LaunchMode::gated;
+  const std::size_t held = gated ? std::min(steps.size(), streams.gate_capacity()) : 0;
+
+  if (together) bench.group.meet();
+  if (gated) streams.begin(setup.label, schedule.marks, true);
+  for (std::size_t i = 0; i < held; ++i) enqueue(streams, setup, steps[i]);
+  if (together) bench.group.start_together();
+  const double cpu_before_us = bench.backend.collective_cpu_us();
+  if (setup.load != nullptr) setup.load->start();
+  gated ? streams.open_gate() : streams.begin(setup.label, schedule.marks, false);
+  const Clock::time_point opened = Clock::now();
+  for (std::size_t i = held; i < steps.size(); ++i) {
+    enqueue(streams, setup, steps[i]);
+    enqueued_us[i] = std::chrono::duration<double, std::micro>(Clock::now() - opened).count();
+  }
+
+  const std::optional<std::vector<double>> mark_us = streams.finish();
+  Timeline timeline = mark_us ? read_timeline(schedule, *mark_us, enqueued_us) : Timeline{};
+  timeline.collective_cpu_us = bench.backend.collective_cpu_us() - cpu_before_us;
+  if (setup.load != nullptr) {
+    timeline.host_load = setup.load->lanes() == 0;
+    timeline.load_achieved = setup.load->finish(timeline);
+  }
+  return mark_us ? std::optional(std::move(timeline)) : std::nullopt;
+}
+
+}  // namespace
+
+void run_warm_up(const Bench& bench, const Schedule& schedule, const RunSetup& setup) {
+  run(bench, schedule, setup, false);
+}
+
+Timeline run_measured(const Bench& bench, const Schedule& schedule, const RunSetup& setup) {
+  constexpr int kAttempts = 3;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    std::optional<Timeline> timeline = run(bench, schedule, setup, true);
+    if (timeline) timeline->device = bench.backend.device_state();
+    const bool void_anywhere = bench.group.any(!timeline);
+    if (timeline && !void_anywhere) return std::move(*timeline);
+  }
+  throw RunError(
+      fmt::format("the start gate timed out {} times running. Something makes launches wait for "
+                  "the GPU: is a profiler such as Nsight Compute attached?",
+                  kAttempts));
+}
+
+void set_up_together(const Group& group, const std::function<void()>& set_up) {
+  std::string reason;
+  try {
+    set_up();
+  } catch (const Unsupported& unsupported) {
+    reason = unsupported.what();
+  }
+  reason = group.first_complaint(reason);
+  if (!reason.empty()) throw Unsupported(reason);
+}
+
+void require_memory(const Backend& backend, Bytes needed) {
+  const Bytes available = backend.traits().memory_bytes;
+  if (needed > available) {
+    throw Unsupported(fmt::format("its buffers need about {} MiB, and a rank has {} MiB",
+                                  needed / kMiB, available / kMiB));
+  }
+}
+
+void require_peers(const Group& group) {
+  if (group.size() == 1) {
+    throw Unsupported(
+        "a one-rank collective launches no kernel; use 2 or more ranks, or --collective none with "
+        "a --load");
+  }
+}
+
+}  // namespace overlap

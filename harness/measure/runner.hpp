@@ -1,0 +1,41 @@
+#pragma once
+
+#include "harness/backend/backend.hpp"
+#include "harness/backend/workload.hpp"
+#include "harness/measure/schedule.hpp"
+#include "harness/ranks/group.hpp"
+
+// Runs any schedule on either back end. All ranks make the same calls.
+namespace overlap {
+
+/// One rank's means of measuring.
+struct Bench {
+  const Group& group;
+  Backend& backend;
+  const Kernels& kernels;
+};
+
+struct RunSetup {
+  std::string label;  // for deadlines, errors and profiles
+  std::function<void(Lane, std::size_t)> launch;
+  LaunchMode mode = LaunchMode::gated;
+  std::optional<Lane> raised = {};
+  Load* load = nullptr;
+  PulseTrain train = {};
+};
+
+/// With no gate, for first launches: those can load code or connect to peers, which waits for the
+/// device and would deadlock behind a gate.
+void run_warm_up(const Bench& bench, const Schedule& schedule, const RunSetup& setup);
+
+/// The ranks start together. A run that is void on any rank is repeated on all.
+Timeline run_measured(const Bench& bench, const Schedule& schedule, const RunSetup& setup);
+
+/// If `set_up` throws Unsupported on any rank, all throw it with the same reason.
+void set_up_together(const Group& group, const std::function<void()>& set_up);
+
+/// Throws Unsupported.
+void require_memory(const Backend& backend, Bytes needed);
+void require_peers(const Group& group);
+
+}  // namespace overlap

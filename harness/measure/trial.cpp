@@ -1,0 +1,135 @@
+#include "harness/measure/trial.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/analysis/reduce_round.hpp"
+#include "harness/core/axes.hpp"
+#include "harness/measure/agreement.hpp"
+#include "harness/measure/observe.hpp"
+
+namespace overlap {
+namespace {
+
+// Shorter pulses would be mostly launch gaps, and would take the host away from enqueuing the work.
+constexpr Bytes kLeastPulseBytes = 4 * kMiB;
+constexpr Bytes kMostPulseBytes = kGiB;
+
+}  // namespace
+
+void Trial::prepare(PilotCalls& pilots) {
+  const Case& item = result_.item;
+  const Group& group = bench_.group;
+  executor_.set_label(case_name(item));
+  serial_ = {.messages = cut_messages(item.collective, item.total, item.total, group.size()),
+             .path = item.path};
+  overlap_ = {.messages = cut_messages(item.collective, item.size, item.total, group.size()),
+              .release = item.release,
+              .order = item.order,
+              .path = item.path};
+  if (item.has_collective() && overlap_.messages.empty()) {
+    result_.status = Status::skipped;
+    result_.reason = "the size leaves each rank less than 16 bytes";
+    return;
+  }
+  choose_calls(pilots);
+  if (group.rank() + 1 == group.size()) serial_.late_us = overlap_.late_us = item.skew_us;
+  result_.notes = executor_.notes();
+  if (method_.check) executor_.poison_outputs();
+  executor_.warm_up(overlap_);
+  if (method_.check) check_outputs();
+
+  if (method_.observe) result_.observed = observe(bench_, executor_, overlap_);
+  if (item.has_collective() && item.path == Path::direct)
+    result_.observed.transport = join(transports_of_all(bench_), " + ");
+  if (item.has_load()) prepare_load();
+}
+
+void Trial::choose_calls(PilotCalls& pilots) {
+  const Case& item = result_.item;
+  executor_.warm_up(
+      {.calls = item.has_compute() ? 1 : 0, .messages = serial_.messages, .path = item.path});
+  int calls = item.has_compute() ? item.calls : 0;
+  if (item.has_compute() && calls == kAutoCalls) {
+    const std::string key = pilot_key(item);
+    if (!pilots.contains(key)) pilots[key] = run_pilot(bench_, executor_, serial_);
+    calls = pilots[key];
+  }
+  result_.calls = serial_.calls = overlap_.calls = calls;
+}
+
+void Trial::prepare_load() {
+  const Case& item = result_.item;
+  overlap_.loaded = true;
+  overlap_.load_lanes = executor_.load_lanes();
+  if (overlap_.load_lanes == 0) {
+    if (item.has_stand_in())
+      result_.notes.emplace_back("pulse had no effect: CPU threads spin for the whole run");
+    return;
+  }
+  if (item.has_stand_in()) {
+    overlap_.train = {static_cast<int>((item.total + item.size - 1) / item.size), item.size,
+                      item.pulse_us};
+    executor_.warm_up(overlap_);
+    return;
+  }
+  overlap_.train = {.pulses = 1, .bytes = std::clamp(item.size, kLeastPulseBytes, kMostPulseBytes)};
+  if (overlap_.train.bytes != item.size && !item.has_collective()) {
+    result_.notes.push_back(fmt::format("size had no effect: a load's pulses are from {} to {}",
+                                        format_bytes(kLeastPulseBytes),
+                                        format_bytes(kMostPulseBytes)));
+  }
+  executor_.warm_up({.loaded = true, .load_lanes = overlap_.load_lanes, .train = overlap_.train});
+  if (!fit_pulses(bench_.group, executor_, overlap_)) {
+    result_.notes.emplace_back(
+        "the work outlasted even the longest load, so its slowdown is a lower bound");
+  }
+}
+
+void Trial::check_outputs() {
+  if (const std::string error = executor_.find_error(overlap_); !error.empty())
+    fail_case(result_, error);
+}
+
+void Trial::run_round(std::mt19937& order) {
+  executor_.set_label(case_name(result_.item));
+  RoundRuns runs;
+  struct Run {
+    const char* arm;
+    Work work;
+    Stamps stamps;
+    ArmRuns* into;
+  };
+  std::vector<Run> arms = {{"serial", serial_, Stamps::at_ends, &runs.serial}};
+  const auto add = [&](const char* arm, const Work& work, ArmRuns& into) {
+    if (work.calls == 0 && work.messages.empty()) return;
+    arms.push_back({arm, work, Stamps::every_launch, &into});
+    if (stamps_cost_) arms.push_back({arm, work, Stamps::at_ends, &into});
+  };
+  add("compute", {.calls = overlap_.calls}, runs.compute);
+  add("comm", {.messages = overlap_.messages, .path = overlap_.path}, runs.comm);
+  add("overlap", overlap_, runs.overlap);
+
+  std::ranges::shuffle(arms, order);
+  for (const Run& run : arms) {
+    // So that the cache does not depend on which arm came before.
+    if (run.work.calls > 0) executor_.warm_up({.calls = 1});
+    const Timeline timeline = executor_.measure(run.work, run.stamps, run.arm);
+    if (run.stamps == Stamps::every_launch) run.into->stamped = timeline;
+    if (run.stamps == Stamps::at_ends || !stamps_cost_) run.into->plain = timeline;
+  }
+  overlap_runs_.push_back(runs.overlap.stamped);
+  Sample sample = reduce_round(runs, overlap_.messages);
+  if (!stamps_cost_) sample.stamped_overlap_us = kNone;  // there was one run, so nothing to compare
+  result_.rounds.push_back(gather_samples(bench_.group, sample));
+}
+
+void Trial::finish() {
+  result_.timelines = gather_typical_runs(bench_.group, overlap_runs_);
+  if (!method_.check) return;
+  executor_.set_label(case_name(result_.item));
+  executor_.poison_outputs();
+  executor_.measure(overlap_, Stamps::at_ends, "checked");
+  check_outputs();
+}
+
+}  // namespace overlap

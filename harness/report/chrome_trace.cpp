@@ -1,0 +1,113 @@
+#include "harness/report/chrome_trace.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "harness/core/axes.hpp"
+#include "harness/core/files.hpp"
+#include "harness/report/page.hpp"
+
+namespace overlap {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kFirstLine = R"({"overlap-bench timeline": 1,)";
+constexpr const char* kTracks[] = {"case", "compute", "comm", "load", "second load"};
+
+class TraceWriter {
+ public:
+  void add_case(const Summary& summary, const Model& model) {
+    double length_us = 0;
+    for (const Timeline& timeline : summary.timelines) {
+      for (const auto& [lane, intervals] : kTimelineLanes) {
+        for (const Interval& each : timeline.*intervals)
+          length_us = std::max(length_us, each.end_us);
+      }
+    }
+    const Case& item = summary.item;
+    for (std::size_t rank = 0; rank < summary.timelines.size(); ++rank) {
+      const Timeline& timeline = summary.timelines[rank];
+      add(rank, 0, case_name(item), {0, length_us});
+      for (std::size_t i = 0; i < timeline.calls.size(); ++i) {
+        add(rank, 1,
+            !item.replays()    ? format_compute(item.compute)
+            : i < model.size() ? model[i].name
+                               : "after backward",
+            timeline.calls[i]);
+      }
+      for (const Interval& each : timeline.messages) add(rank, 2, name_of(item.collective), each);
+      // Copies both ways are listed in turn, and slices on one track must not cross.
+      const bool both_ways =
+          item.load.kind == LoadKind::pcie && item.load.direction == Direction::both;
+      for (std::size_t i = 0; i < timeline.pulses.size(); ++i) {
+        add(rank, both_ways ? 3 + i % 2 : 3, item.replays() ? "update" : format_load(item.load),
+            timeline.pulses[i]);
+      }
+    }
+    start_us_ += std::ceil(1.1 * length_us);
+  }
+
+  const std::vector<std::string>& events() const { return events_; }
+
+ private:
+  void add(std::size_t rank, std::size_t track, const std::string& name, const Interval& interval) {
+    const auto event = [&](const char* phase, const std::string& called, const Json& more) {
+      Json json = {
+          {"ph", phase}, {"name", called}, {"pid", rank + 1}, {"tid", (rank + 1) * 10 + track}};
+      json.update(more);
+      events_.push_back(json.dump(-1, ' ', false, Json::error_handler_t::replace));
+    };
+    if (named_.emplace(rank, track).second) {
+      if (track == 0)
+        event("M", "process_name", {{"args", {{"name", fmt::format("rank {}", rank)}}}});
+      event("M", "thread_name", {{"args", {{"name", kTracks[track]}}}});
+    }
+    // In eighths of a microsecond, which add exactly: rounding must not make neighbours overlap.
+    const auto snapped = [&](double time_us) { return start_us_ + std::round(8 * time_us) / 8; };
+    if (interval.length_us() > 0)
+      event("X", name,
+            {{"ts", snapped(interval.begin_us)},
+             {"dur", snapped(interval.end_us) - snapped(interval.begin_us)}});
+  }
+
+  std::vector<std::string> events_;
+  std::set<std::pair<std::size_t, std::size_t>> named_;
+  double start_us_ = 0;
+};
+
+}  // namespace
+
+void require_trace_path(const fs::path& path, const fs::path& folder) {
+  const auto refuse = [&](std::string_view reason) {
+    return InputError(fmt::format("--timeline: cannot use {}: {}", path.string(), reason));
+  };
+  std::error_code ignored;
+  if (exists(path, ignored) &&
+      (!is_regular_file(path, ignored) ||
+       (file_size(path, ignored) > 0 && read_first_line(path) != kFirstLine))) {
+    throw refuse("it exists, and is not a timeline of overlap-bench's");
+  }
+  const fs::path parent = fs::absolute(path).lexically_normal().parent_path();
+  if (!folder.empty() && parent / "" == fs::absolute(folder / "").lexically_normal()) {
+    if (path.extension() != ".json" || path.filename() == kManifestFile ||
+        path.filename() == kBenchmarkFile) {
+      throw refuse("in the result folder, call it something like timeline.json");
+    }
+  } else if (access(parent.c_str(), W_OK | X_OK) != 0) {
+    throw refuse(parent.string() + ": " + system_reason());
+  }
+}
+
+std::string chrome_trace(const ReportedRun& run) {
+  TraceWriter writer;
+  for (const Summary& summary : run.summaries) writer.add_case(summary, run.manifest.model);
+  const Json about = {{"title", title(facts_of(run.manifest))}, {"command", run.manifest.command}};
+  return fmt::format("{}\n\"otherData\": {},\n\"traceEvents\": [\n{}\n]}}\n", kFirstLine,
+                     about.dump(-1, ' ', false, Json::error_handler_t::replace),
+                     join(writer.events(), ",\n"));
+}
+
+}  // namespace overlap

@@ -1,0 +1,148 @@
+#include <fmt/format.h>
+
+#include <bit>
+
+#include "harness/core/axes.hpp"
+#include "harness/fusion/buckets.hpp"
+#include "harness/report/conclusion.hpp"
+#include "harness/report/tuning_report.hpp"
+
+namespace overlap {
+namespace {
+
+std::string against(const Estimate& gain, std::string_view rival) {
+  if (gain.count == 0) return "";
+  const std::string figure = format_times(gain);
+  if (judge(gain) == Verdict::above) return fmt::format("It is {} as fast as {}.", figure, rival);
+  if (judge(gain) == Verdict::tied) return fmt::format("It ties with {}: {}.", rival, figure);
+  return fmt::format("Against {} it is inconclusive: {}.", rival, figure);
+}
+
+bool is_serial(const Standing& each) {
+  return each.summary->item.policy.kind == PolicyKind::serial;
+}
+
+std::string verdict_sentence(const Tuning& tuning, const std::vector<Summary>& candidates) {
+  const Standing& pick = tuning.finalists[tuning.pick];
+  const std::string setting = setting_text(pick.summary->item);
+  if (std::ssize(pick.summary->rounds) < kLeastRounds) {
+    return fmt::format("No verdict: that needs 10 rounds, and there were {}. So far, {} does best.",
+                       pick.summary->rounds.size(), setting);
+  }
+  if (tuning.advice == Advice::do_not_overlap)
+    return "Do not overlap: nothing beat one all-reduce after the backward pass.";
+  if (tuning.advice == Advice::change) {
+    const bool proven =
+        judge(pick.gain_over_default) == Verdict::above || is_default(pick.summary->item);
+    return fmt::format("{}: {}.",
+                       proven ? "Best setting" : "Fastest, though not shown to beat the default",
+                       setting);
+  }
+  const bool all_alike =
+      std::ranges::count(tuning.finalists, Place::slower, &Standing::place) == 0 &&
+      std::ranges::count(candidates, Stage::dropped, &Summary::stage) == 0;
+  return fmt::format("{} Keep the default of {}.",
+                     all_alike
+                         ? "It does not matter here: no setting is measurably better than another."
+                         : "No setting is measurably better than the default.",
+                     name_of(pick.summary->item.policy.kind));
+}
+
+std::string bound_sentence(const Tuning& tuning) {
+  const std::string step =
+      tuning.advice == Advice::do_not_overlap ? "an overlapped step" : "the step";
+  switch (tuning.bound) {
+    case Bound::compute: return "Compute bounds " + step + ": no setting or link could gain 5%.";
+    case Bound::link:
+      return "The link bounds " + step + ": only fewer bytes or a faster link would gain more.";
+    case Bound::latency:
+      return "Latency bounds " + step + ": the collectives are too many for their bytes.";
+    case Bound::contention: break;
+  }
+  return "Contention bounds " + step +
+         ": compute and the collectives slow each other. overlap-bench "
+         "explain says why.";
+}
+
+std::vector<std::string> knob_lines(const Case& item, BackendKind backend) {
+  std::vector<std::string> lines;
+  for (const auto& [name, value] : item.env)
+    lines.push_back(value ? fmt::format("export {}={}", name, shell_word(*value))
+                          : "unset " + name);
+  if (item.update == Update::per_bucket)
+    lines.emplace_back("# update each bucket's weights as soon as it arrives");
+  if (backend != BackendKind::cuda) return lines;
+  if (item.max_ctas > 0) lines.push_back(fmt::format("export NCCL_MAX_CTAS={}", item.max_ctas));
+  if (item.priority == Priority::high)
+    lines.emplace_back(
+        "export TORCH_NCCL_HIGH_PRIORITY=1  # in PyTorch; Horovod and XLA do this by default");
+  if (item.kernel.sm_carveout > 0)
+    lines.push_back(
+        fmt::format("# have GEMMs leave {} SMs free (CUBLASLT_MATMUL_DESC_SM_COUNT_TARGET)",
+                    item.kernel.sm_carveout));
+  if (item.kernel.bn_mode != BatchNormMode::automatic)
+    lines.push_back(
+        fmt::format("# run batch norm in cuDNN's {} mode", name_of(item.kernel.bn_mode)));
+  return lines;
+}
+
+}  // namespace
+
+std::string setting_text(const Case& item) {
+  std::vector<std::string> parts = {name_of(item.policy.kind)};
+  const Case plain = baseline_of(item, item.policy.kind);
+  for (const Axis& axis : axes()) {
+    if (axis.get(item) != axis.get(plain)) parts.push_back(axis.name + " " + axis.get(item));
+  }
+  if (item.policy.bucket == 0 && has_bucket_size(item.policy.kind))
+    parts.insert(parts.begin() + 1, "default");
+  return join(parts, ", ");
+}
+
+std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
+  const Standing& pick = tuning.finalists[tuning.pick];
+  const Summary& summary = *pick.summary;
+  if (summary.has(Flag::shared_gpu)) return "No conclusion: the ranks took turns on one GPU.";
+  const bool whole_step = has_forward(run.manifest.model);
+  std::vector<std::string> sentences = {
+      verdict_sentence(tuning, run.summaries),
+      fmt::format("{} takes {}.",
+                  whole_step ? "A step" : "The step (backward only: the model has no forward_us)",
+                  format_time(summary[&Figures::overlap_us])),
+      is_serial(pick) ? "" : against(pick.gain_over_serial, "serial"),
+      is_default(summary.item) && !is_serial(pick) ? ""
+                                                   : against(pick.gain_over_default, "the default"),
+      fmt::format(
+          "{} of communication is exposed{}.", format_time(std::max(0.0, pick.exposed_us.median)),
+          tuning.advice == Advice::do_not_overlap
+              ? ""
+              : ", and backward takes " + format_times(summary[&Figures::compute_slowdown]) +
+                    " as long as alone"),
+      whole_step ? fmt::format("Scaling efficiency is {:.0f}%.", 100 * pick.efficiency.median) : "",
+      bound_sentence(tuning),
+      summary.has(Flag::launch_bound)
+          ? "The host could not enqueue fast enough, and these times include its delay."
+          : ""};
+  std::erase(sentences, "");
+  return join(sentences, " ");
+}
+
+std::vector<std::string> settings_to_paste(const Tuning& tuning, const ReportedRun& run) {
+  const Summary& pick = *tuning.finalists[tuning.pick].summary;
+  if (pick.has(Flag::shared_gpu) || std::ssize(pick.rounds) < kLeastRounds) return {};
+  const RunFacts facts = facts_of(run.manifest);
+  PolicySpec policy = pick.item.policy;
+  const PolicyKind framework =
+      run.summaries[std::min<std::size_t>(1, run.summaries.size() - 1)].item.policy.kind;
+  // A framework that packs sends what serial sent, if one bucket holds every gradient.
+  if (policy.kind == PolicyKind::serial && has_bucket_size(framework) &&
+      !depends_on_pace(framework)) {
+    policy = {framework, std::bit_ceil(gradient_bytes(run.manifest.model) + 1)};
+  }
+  std::vector<std::string> lines =
+      lines_to_paste(policy, pick.item.compress, {facts.ranks, pick.item.dtype});
+  std::ranges::copy(knob_lines(pick.item, facts.backend), std::back_inserter(lines));
+  return lines;
+}
+
+}  // namespace overlap

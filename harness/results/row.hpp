@@ -1,0 +1,26 @@
+#pragma once
+
+#include "harness/analysis/statistics.hpp"
+#include "harness/core/case.hpp"
+#include "harness/results/table.hpp"
+
+namespace overlap {
+
+/// Names each column beside its value, so that the two cannot drift apart.
+class Row {
+ public:
+  void text(std::string name, std::string value);
+  void number(std::string name, double value, int decimals);
+  /// The median, and its interval as NAME_lo and NAME_hi.
+  void estimate(const std::string& name, const Estimate& value, int decimals);
+  void append_to(Table& table) &&;
+
+ private:
+  std::vector<Column> columns_;
+  std::vector<std::string> cells_;
+};
+
+/// The columns that say what a case is.
+Row case_row(const Case& item, int calls, BackendKind backend, int ranks);
+
+}  // namespace overlap
