@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <queue>
 
 #include "harness/core/case.hpp"
@@ -120,6 +121,11 @@ Bytes Bucket::bytes() const {
   Bytes total = 0;
   for (const Piece& piece : pieces) total += piece.bytes;
   return total;
+}
+
+Pace pace_from(std::vector<double> layer_us, std::function<double(Bytes)> collective_us) {
+  std::partial_sum(layer_us.begin(), layer_us.end(), layer_us.begin());
+  return {std::move(layer_us), std::move(collective_us)};
 }
 
 Pace all_at_once(const Model& model) {

@@ -40,6 +40,9 @@ struct Pace {
   std::function<double(Bytes)> collective_us;
 };
 
+/// From each layer's own time.
+Pace pace_from(std::vector<double> layer_us, std::function<double(Bytes)> collective_us);
+
 /// Every gradient is ready at time 0, which is all that can be said of a model without times.
 Pace all_at_once(const Model& model);
 

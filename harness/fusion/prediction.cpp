@@ -41,9 +41,11 @@ double Basis::compute_us() const {
 
 Prediction predict(const Basis& basis, const WhatIf& what_if, const PolicySpec& policy) {
   const Link link = link_under(basis, what_if);
-  const Bytes shrink = what_if.compress == Compress::fp16 ? element_bytes(basis.dtype) / 2 : 1;
-  Pace pace{basis.layer_us, [&](Bytes bytes) { return link.time_us(bytes / shrink); }};
-  std::partial_sum(pace.ready_us.begin(), pace.ready_us.end(), pace.ready_us.begin());
+  const auto sent = [&](Bytes bytes) {
+    return bytes_on_wire(bytes, basis.dtype, what_if.compress);
+  };
+  const Pace pace =
+      pace_from(basis.layer_us, [&](Bytes bytes) { return link.time_us(sent(bytes)); });
   const auto buckets = form_buckets(basis.model, policy, {what_if.ranks, basis.dtype}, pace);
 
   Prediction result{what_if, policy, buckets.size()};
@@ -51,7 +53,7 @@ Prediction predict(const Basis& basis, const WhatIf& what_if, const PolicySpec& 
   std::vector<Transfer> contended;
   std::vector<Transfer> free;
   for (const Bucket& bucket : buckets) {
-    const Bytes size = sizes.emplace_back(bucket.bytes() / shrink);
+    const Bytes size = sizes.emplace_back(sent(bucket.bytes()));
     basis.link.require_reach(size);
     const double solo_us = link.time_us(size);
     contended.push_back({solo_us, basis.contention.beside(size, solo_us)});

@@ -7,6 +7,10 @@
 // What a prediction takes from a result folder.
 namespace overlap {
 
+inline Bytes bytes_on_wire(Bytes bytes, DataType dtype, Compress compress) {
+  return compress == Compress::fp16 ? bytes / element_bytes(dtype) * 2 : bytes;
+}
+
 /// How compute and an all-reduce slowed each other, by the size of the all-reduce.
 class Contention {
  public:
@@ -29,15 +33,27 @@ class Contention {
   std::map<double, Point> points_;
 };
 
-/// The measured all-reduces that differ from the first in nothing but their work, sizes and load.
-/// Mixing two NCCL settings, say, would describe neither. `left_out` counts the other all-reduces.
-std::vector<Summary> like_the_first(const std::vector<Summary>& summaries, std::size_t& left_out);
+/// What `tune` replayed. The model is empty for a folder of `run`.
+struct Replayed {
+  Model model;
+  std::vector<double> layer_us;
+  int ranks = 2;
+};
+
+/// The largest group of measured all-reduces that differ in nothing but their work, sizes, policy
+/// and load. Mixing two NCCL settings, say, would describe neither. `left_out` counts the others.
+std::vector<Summary> alike_all_reduces(const std::vector<Summary>& summaries,
+                                       std::size_t& left_out);
+
+Contention contention_of(const std::vector<Summary>& summaries, const Replayed& replayed);
 
 /// From the cases of `run`. Throws InputError.
 Link link_of(const std::vector<Summary>& summaries, int ranks);
 
-/// Each layer's solo time: its time_us, or the sum of its kernels' times in those cases of `run`.
-/// Throws InputError for a kernel that has none.
-std::vector<double> layer_times(const Model& model, const std::vector<Summary>& summaries);
+/// Each layer's solo time: as `tune` measured it, if this is the model that it replayed; else its
+/// time_us, or the sum of its kernels' times in those cases of `run`. Throws InputError for a
+/// kernel that has none.
+std::vector<double> layer_times(const Model& model, const std::vector<Summary>& summaries,
+                                const Replayed& replayed);
 
 }  // namespace overlap

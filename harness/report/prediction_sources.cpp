@@ -12,23 +12,29 @@ namespace overlap {
 namespace {
 
 struct Folder {
-  Manifest manifest;
   RunFacts facts;
+  Replayed replayed;
   std::vector<Summary> summaries;
   std::vector<Summary> all_reduces;
 };
 
 Folder read_folder(const std::string& path, std::string_view role, Sources& sources) {
   const SavedRun saved = read_saved_run(path);
-  Folder folder{saved.manifest, facts_of(saved.manifest)};
+  Folder folder{facts_of(saved.manifest)};
+  folder.replayed = {saved.manifest.model, saved.manifest.layer_us, folder.facts.ranks};
+  const std::vector<double>& layer_us = folder.replayed.layer_us;
+  if (layer_us.size() != folder.replayed.model.size() ||
+      !std::ranges::all_of(layer_us, [](double time_us) { return time_us >= 0; })) {
+    throw InputError(path + " lacks the times of its layers; did tune finish?");
+  }
   for (const Measurement& each : saved.finished) {
     folder.summaries.push_back(summarise(each, folder.facts));
   }
   std::size_t left_out = 0;
-  folder.all_reduces = like_the_first(folder.summaries, left_out);
+  folder.all_reduces = alike_all_reduces(folder.summaries, left_out);
   sources.notes.push_back(fmt::format("{} from {}: {}", role, path, title(folder.facts)));
   if (left_out > 0) {
-    sources.notes.push_back(fmt::format("Left out of {}: {} with other settings than its first.",
+    sources.notes.push_back(fmt::format("Left out of {}: {} with other settings than the rest.",
                                         path, counted(left_out, "case")));
   }
   return folder;
@@ -72,14 +78,6 @@ Link named_link(const std::string& path, Make make) {
   }
 }
 
-void add_profile(Basis& basis, const Folder& profile) {
-  basis.layer_us = layer_times(basis.model, profile.summaries);
-  for (const Summary& summary : profile.all_reduces) {
-    const Bytes size = std::min(summary.item.size, summary.item.total);
-    basis.contention.add(summary, static_cast<double>(size), summary.bytes_sent);
-  }
-}
-
 }  // namespace
 
 Basis read_basis(Model model, DataType dtype, const std::string& link_path,
@@ -105,7 +103,8 @@ Basis read_basis(Model model, DataType dtype, const std::string& link_path,
       sources.backend += "+" + backend;
     }
   }
-  add_profile(basis, profile);
+  basis.layer_us = layer_times(basis.model, profile.summaries, profile.replayed);
+  basis.contention = contention_of(profile.all_reduces, profile.replayed);
   if (std::ranges::none_of(basis.layer_us, [](double time_us) { return time_us > 0; })) {
     throw InputError("the model has no backward work to overlap; give it time_us or compute");
   }
