@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from saved_runs import SAMPLE
 
-from harness import ROOT, bench, rows
+from harness import BUILD, ROOT, bench, rows
 
 MIB = 2**20
 SHARED_CORES = ROOT / "results/host-example"
@@ -91,6 +91,20 @@ def test_a_profile_adds_contention_beside_the_free_figure():
     assert serial["step_us"] == serial["contention_free_us"] == 12000
     assert ddp["step_us"] > ddp["contention_free_us"] == 9000
     assert any("describes no real machine" in note for note in report["notes"])
+
+
+@pytest.mark.skipif(not (BUILD / "overlap-bench-host").exists(), reason="needs the host back end")
+def test_a_folder_of_tune_times_the_layers_but_is_no_link():
+    command = model("compute", "gemm:64x64x64:fp32")
+    bench("tune --backend host --model m.csv --policy ddp --bucket 1M --rounds 2 -o tuned")
+    tuned = [row for row in rows(Path("tuned/samples.csv")) if row["compute_us"]]
+    passes_us = [float(row["compute_us"]) for row in tuned]
+    [serial] = predicted(command, log(), "--policy serial --profile tuned")
+    assert min(passes_us) - 0.01 <= float(serial["compute_us"]) <= max(passes_us) + 0.01
+    assert float(serial["step_us"]) == pytest.approx(float(serial["compute_us"]) + 4000)
+    assert "give its folder to --profile" in bench(command, "--link tuned", status=2).stderr
+    other = model("compute", "gemm:8x8x8:fp32")
+    assert "no time is known" in bench(other, log(), "--profile tuned", status=2).stderr
 
 
 @pytest.mark.parametrize(
