@@ -19,7 +19,7 @@ std::vector<std::size_t> fastest_first(const StepTimes& times) {
     scores.push_back(median(paired_ratios(each, typical)));
   std::vector<std::size_t> order(times.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return scores[i]; });
+  std::ranges::sort(order, {}, [&](std::size_t i) { return std::pair(scores[i], i); });
   return order;
 }
 

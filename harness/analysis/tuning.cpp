@@ -89,8 +89,8 @@ std::optional<Tuning> judge_candidates(const std::vector<Summary>& candidates) {
   Tuning tuning;
   for (const Summary* each : finalists)
     tuning.finalists.push_back(standing_of(each, best, finalists, framework));
-  std::ranges::stable_sort(tuning.finalists, {}, [](const Standing& each) {
-    return std::pair(each.place, each.over_best.median);
+  std::ranges::sort(tuning.finalists, {}, [](const Standing& each) {
+    return std::tuple(each.place, each.over_best.median, each.summary);
   });
 
   // A setting must earn its place: where the default or serial is as good, that is the advice.

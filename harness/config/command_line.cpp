@@ -172,7 +172,9 @@ void add_reading_commands(CLI::App& app, Invocation& result, Entries& settings) 
       *app.add_subcommand("compare", "Gate a CI job: is the last folder slower than the others?");
   compare.allow_extras()->footer(
       "Exit codes: 0 passed, 1 a case is slower, missing or failed, 2 bad input.");
-  compare.add_option("FOLDERS", result.paths, "one or more baselines, then the new run")
+  compare
+      .add_option("FOLDERS", result.paths,
+                  "one or more baselines, then the new run; or an nccl-tests log and a run")
       ->type_name("");
   compare
       .add_option_function<std::vector<std::string>>(
@@ -197,9 +199,9 @@ void add_reading_commands(CLI::App& app, Invocation& result, Entries& settings) 
                    "fail too where noise hides the answer");
   add_shared_setting(compare, "format", "table (default), markdown, json, junit or csv", settings);
 
-  CLI::App& report = *app.add_subcommand("report", "Show result folders, and write report.html");
+  CLI::App& report = *app.add_subcommand("report", "Show result folders or nccl-tests logs");
   report.allow_extras()
-      ->add_option("FOLDERS", result.paths, "several share the charts")
+      ->add_option("FOLDERS", result.paths, "folders, which share one report.html; or logs")
       ->type_name("");
   add_shared_setting(report, "output", "the page (default: in the folder, or for several, here)",
                      settings);
@@ -240,7 +242,8 @@ void require_complete(const Invocation& invocation) {
     throw InputError("compare needs a baseline and a new run: overlap-bench compare BASE... NEW");
   }
   if (invocation.command == Command::report && invocation.paths.empty()) {
-    throw InputError("report needs a result folder: overlap-bench report DIR...");
+    throw InputError(
+        "report needs a result folder or an nccl-tests log: overlap-bench report DIR...");
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "harness/config/config_file.hpp"
 #include "harness/config/csv_table.hpp"
+#include "harness/config/number_style.hpp"
 #include "harness/config/settings.hpp"
 #include "harness/core/axes.hpp"
 
@@ -64,19 +65,22 @@ std::vector<std::string> column_names(const std::string& file_name, const CsvRow
 }
 
 Sweep read_row(const std::string& file_name, const std::vector<std::string>& columns,
-               const CsvRow& row) {
+               const CsvRow& row, char separator) {
   const std::string where = fmt::format("{}:{}: ", file_name, row.line);
   Sweep sweep;
   for (std::size_t i = 0; i < row.cells.size(); ++i) {
-    const std::string& cell = row.cells[i];
+    std::string cell = row.cells[i];
     if (cell.empty()) continue;
     if (i >= columns.size() || columns[i].empty()) {
       throw InputError(
           fmt::format("{}'{}' is in column {}, which has no name", where, cell, i + 1));
     }
     if (is_comment(columns[i])) continue;
-    const Entry entry{{cell}, where + columns[i]};
-    entry.explain_errors([&] {
+    const std::string origin = where + columns[i];
+    Entry{{}, origin}.explain_errors([&] {
+      // Where commas do not separate cells, they are what a number's decimals follow.
+      const bool is_number = columns[i] == "size" || columns[i] == "total" || columns[i] == "calls";
+      if (is_number && separator != ',') cell = NumberStyle({}, separator).plain(cell, true);
       // In a spreadsheet's export, "1,5M" is more likely a decimal than two sizes.
       if (cell.find(',') != std::string::npos) {
         throw InputError(fmt::format(
@@ -85,7 +89,7 @@ Sweep read_row(const std::string& file_name, const std::vector<std::string>& col
       if (columns[i] == "backend") {
         sweep.backend = parse_name<BackendKind>(cell);
       } else {
-        sweep.axes[columns[i]] = entry;
+        sweep.axes[columns[i]] = {{cell}, origin};
       }
     });
   }
@@ -95,12 +99,12 @@ Sweep read_row(const std::string& file_name, const std::vector<std::string>& col
 }  // namespace
 
 Request parse_csv_config(const std::string& file_name, std::string_view text) {
-  const std::vector<CsvRow> rows = find_table(file_name, text, known_columns, is_title).rows;
+  const auto [separator, rows] = find_table(file_name, text, known_columns, is_title);
   Request request;
   if (!rows.empty()) {
     const std::vector<std::string> columns = column_names(file_name, rows[0]);
     for (std::size_t i = 1; i < rows.size(); ++i) {
-      Sweep sweep = read_row(file_name, columns, rows[i]);
+      Sweep sweep = read_row(file_name, columns, rows[i], separator);
       if (!sweep.axes.empty()) request.sweeps.push_back(std::move(sweep));
     }
   }

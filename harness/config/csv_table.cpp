@@ -6,11 +6,12 @@ namespace overlap {
 
 CsvTable find_table(const std::string& file_name, std::string_view text,
                     std::size_t (*known_columns)(const CsvRow&), bool (*is_title)(const CsvRow&)) {
+  constexpr std::size_t kMostRows = 100000;
   std::string lines(text);
   if (lines.find('\n') == std::string::npos) std::ranges::replace(lines, '\r', '\n');
-  CsvTable best{',', parse_csv(file_name, lines, ',')};
+  CsvTable best{',', parse_csv(file_name, lines, ',', kMostRows)};
   for (const char separator : {',', ';', '\t'}) {
-    std::vector<CsvRow> rows = parse_csv(file_name, lines, separator);
+    std::vector<CsvRow> rows = parse_csv(file_name, lines, separator, kMostRows);
     rows.erase(rows.begin(), std::ranges::find_if_not(rows, is_title));
     if (rows.empty()) continue;
     if (best.rows.empty() || known_columns(rows[0]) > known_columns(best.rows[0])) {

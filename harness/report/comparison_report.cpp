@@ -103,8 +103,7 @@ std::string as_page(const Comparison& comparison, const Gate& gate, const RunFac
   if (!comparison.environment.empty()) page.table(difference_table(comparison.environment, "what"));
   page.heading("Cases");
   page.table(reading_table(comparison.cases));
-  page.heading(comparison.best_sizes.empty() ? "No best size moved measurably"
-                                             : "The best size moved");
+  if (!comparison.best_sizes.empty()) page.heading("The best size moved");
   if (!comparison.best_sizes.empty()) page.table(difference_table(comparison.best_sizes, "series"));
   page.heading(result_line(comparison, gate));
   if (format == Format::markdown) {  // a pull request does not show standard error

@@ -32,7 +32,7 @@ TEST(CsvConfig, ErrorsGiveFileLineColumnAndSpelling) {
   const std::pair<const char*, const char*> mistakes[] = {
       {"compute,sise\nnone,1M", "a.csv:1: unknown column 'sise'; did you mean 'size'?"},
       {"compute,size\n\nnone,4X", "a.csv:3: size: '4X' is not a size"},
-      {"compute;size\nnone;1,5M", "a.csv:2: size: '1,5M' holds a comma"},
+      {"compute,size\nnone,\"1,5M\"", "a.csv:2: size: '1,5M' holds a comma"},
       {"compute,size\nnone,1M,2M", "a.csv:2: '2M' is in column 3, which has no name"},
       {"compute,size\n\"none,1M", "a.csv:2: a quote is not closed"},
       {"size,size\n1M,2M", "given twice"},

@@ -75,7 +75,7 @@ void start_recording_kernels() {
 std::vector<KernelRecord> take_kernel_records() {
   OVERLAP_CUPTI(cuptiActivityFlushAll, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   const std::scoped_lock lock(records_mutex);
-  std::ranges::stable_sort(records, {}, &KernelRecord::begin_us);
+  std::ranges::sort(records, {}, &KernelRecord::begin_us);
   return std::exchange(records, {});
 }
 
