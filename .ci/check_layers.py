@@ -7,7 +7,7 @@ from pathlib import Path
 
 MAY_INCLUDE: dict[str, set[str]] = {
     "core": set(),
-    "config": {"core"},
+    "config": {"core", "fusion"},
     "analysis": {"core"},
     "ranks": {"core"},
     "backend": {"core", "ranks"},

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <algorithm>
-#include <cctype>
 
 #include "harness/config/command_line.hpp"
+#include "harness/core/axes.hpp"
 #include "harness/fusion/buckets.hpp"
 
 // The flags that buckets and predict share.
@@ -52,18 +52,11 @@ inline std::string required_flag(const Entries& flags, const std::string& name,
 }
 
 inline Bytes size_or_default(const std::string& text) {
-  return lower(trim(text)) == "default" ? 0 : parse_bytes(text);
+  return case_from({{"bucket", text}}).policy.bucket;
 }
 
 inline double cycle_or_default(const std::string& text) {
-  if (lower(trim(text)) == "default") return 0;
-  const double cycle_us = parse_seconds(text) * 1e6;
-  // Horovod counts in milliseconds and the other flags in seconds.
-  if (std::isalpha(static_cast<unsigned char>(trim(text).back())) == 0) {
-    throw InputError("'" + text + "' needs a unit, like 5ms");
-  }
-  if (cycle_us < 1) throw InputError("'" + text + "' is under a microsecond");
-  return cycle_us;
+  return case_from({{"cycle", text}}).policy.cycle_us;
 }
 
 /// A policy of this kind, with those of the flags' settings that it has.

@@ -1,6 +1,7 @@
 #include "bench/front/commands.hpp"
 #include "bench/front/policy_flags.hpp"
 #include "harness/config/model_file.hpp"
+#include "harness/config/product.hpp"
 #include "harness/report/console.hpp"
 #include "harness/report/prediction_sources.hpp"
 
@@ -20,12 +21,10 @@ constexpr std::size_t kMostPredictions = 1000;
 std::vector<Bytes> sizes_in(const std::string& text) {
   const std::size_t dots = text.find("..");
   if (dots == std::string::npos) return {size_or_default(text)};
-  const Bytes last = parse_bytes(text.substr(dots + 2));
   std::vector<Bytes> sizes;
-  for (Bytes size = parse_bytes(text.substr(0, dots)); size <= last; size *= 2) {
-    sizes.push_back(size);
-  }
-  if (sizes.empty()) throw InputError("the range '" + text + "' runs backwards");
+  for (const std::string& size :
+       size_series(parse_bytes(text.substr(0, dots)), parse_bytes(text.substr(dots + 2)), 2))
+    sizes.push_back(parse_bytes(size));
   return sizes;
 }
 

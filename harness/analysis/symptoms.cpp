@@ -15,6 +15,13 @@ Cause judge_clocks(const Summary& real, bool slows) {
       real[&Figures::compute_clock_mhz].median, real[&Figures::overlap_clock_mhz].median,
       real.throttle.empty() ? "" : ", held back by ", join(real.throttle, " and "));
   const bool fell = slows && judge(cause.slowdown) == Verdict::above;
+  // The clock follows the power drawn over several short arms, so it is then the same after each.
+  constexpr double kSettlingUs = 200'000;
+  if (slows && !fell && !real.throttle.empty() && real[&Figures::compute_us].median < kSettlingUs) {
+    cause.detail +=
+        "; arms this short cannot show which is to blame, so raise --calls until one lasts 200 ms";
+    return cause;
+  }
   cause.blame =
       fell ? blame_for((cause.slowdown.median - 1) / (real[&Figures::lane_slowdown].median - 1))
            : Blame::no;

@@ -78,8 +78,9 @@ void require_comparable(const Case& item, const Case& first) {
   if (item.env != first.env)
     throw InputError(
         "tune takes one value of each env variable, since candidates race in one process");
-  if (item.launch != first.launch)
-    throw InputError("launch says how to measure, so tune takes one");
+  if (item.launch != first.launch || item.progress != first.progress) {
+    throw InputError("launch and progress say how to measure, so tune takes one of each");
+  }
   if ((item.update == Update::none) != (first.update == Update::none)) {
     throw InputError(
         "update none leaves work out, so it would always win; compare at-end with per-bucket");

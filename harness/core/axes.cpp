@@ -196,6 +196,7 @@ const std::vector<Axis>& axes() {
   static const std::vector<Axis> kAxes = [] {
     std::vector<Axis> all = work_axes();
     for (Axis& knob : knob_axes()) all.push_back(std::move(knob));
+    for (Axis& axis : all) axis.default_text = axis.get(Case{});
     return all;
   }();
   return kAxes;

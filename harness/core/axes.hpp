@@ -22,8 +22,9 @@ struct Axis {
   std::string (*get)(const Case&);
   /// Why this case's value changes nothing on that back end; nothing where it has an effect.
   std::optional<std::string> (*idle)(const Case&, BackendKind) = nullptr;
+  std::string default_text = {};
 
-  bool is_default(const Case& item) const { return get(item) == get(Case{}); }
+  bool is_default(const Case& item) const { return get(item) == default_text; }
   bool is_for(bool replays) const { return use != (replays ? AxisUse::sweep : AxisUse::replay); }
 };
 

@@ -92,6 +92,7 @@ struct Case {
 /// The same job under a framework with nothing set.
 inline Case baseline_of(const Case& item, PolicyKind policy) {
   return {.dtype = item.dtype,
+          .progress = item.progress,
           .launch = item.launch,
           .env = item.env,
           .policy = {policy},

@@ -1,7 +1,5 @@
 #include "harness/measure/replay.hpp"
 
-#include <numeric>
-
 #include "harness/analysis/statistics.hpp"
 #include "harness/core/axes.hpp"
 #include "harness/measure/agreement.hpp"
@@ -35,9 +33,7 @@ Script Replay::write_script(const Case& item, int rehearsals, std::vector<std::s
   sized.total = gradient_bytes(model_);
   set_up_together(bench_.group, [&] { notes = bench_.backend.prepare_collective(sized); });
   layers_.prepare(item.kernel);
-  Pace alone{layers_.layer_us(), at_rate(us_per_byte_)};
-  std::partial_sum(alone.ready_us.begin(), alone.ready_us.end(), alone.ready_us.begin());
-  const Script first = script_at(item, alone);
+  const Script first = script_at(item, pace_from(layers_.layer_us(), at_rate(us_per_byte_)));
   return depends_on_pace(item.policy.kind) && rehearsals > 0
              ? script_at(item, pace_of(first, rehearsals))
              : first;

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import Bench, Outcome, format_ratio, median_and_interval
+from lib.benchmarks import Bench, Outcome, format_ratio, median_and_interval
 
 KERNELS = {
     "host": ["bn-bwd:8x64x56x56:nhwc:fp32", "bn-bwd:8x64x56x56:nchw:fp32", "gemm:384x384x384:fp32"],

@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from benchmarks import Bench, Outcome, Row, format_ratio, median_and_interval
+from lib.benchmarks import Bench, Outcome, Row, format_ratio, median_and_interval
 
 SEARCH = ["--model", "small", "--policy", "ddp,horovod,bytescheduler"]
 

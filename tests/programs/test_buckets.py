@@ -77,7 +77,7 @@ def test_a_layers_name_stays_text():
         ("--bucket 0", "--bucket: '0' is not a size"),
         ("--policy serial --bucket 1M", "serial has no such setting"),
         ("--cycle 1ms", "ddp has no such setting"),
-        ("--policy horovod --cycle 5", "needs a unit"),
+        ("--policy horovod --cycle 5", "with its unit"),
         ("--policy byteps --bandwidth 25G", "not a rate"),
         ("--dtype int8", "--dtype: unknown data type"),
     ],

@@ -23,7 +23,7 @@ def test_every_policy_replays_with_exact_sums():
         f"name,grad_bytes,compute,time_us,forward_us\na,40004,{GEMM},,300\nb,0,,500,\nc,4,,,\nd,70000,update:99,,200\n"
     )
     flags = "--policy all --bucket 32K --compress none,fp16 --update at-end,per-bucket"
-    flags += " --progress spin,sleep"
+    flags += " --progress sleep"
     result = bench(
         "tune --backend host --model model.csv --exhaustive --rounds 1 --format csv -o out", flags
     )

@@ -52,8 +52,9 @@ TEST(Causes, AFallingClockIsNamedWithItsReason) {
   Sample sample = harmed(1.25, 25);
   sample.compute_clock_mhz = sample.overlap_clock_mhz = 1980;
   EXPECT_EQ(cause_in({steady(gemm_case(), sample)}, CauseKind::clocks).blame, Blame::no);
-  sample.overlap_clock_mhz = 1575;
   sample.overlap_throttle = 0x4 | 0x1;
+  EXPECT_EQ(cause_in({steady(gemm_case(), sample)}, CauseKind::clocks).blame, Blame::skipped);
+  sample.overlap_clock_mhz = 1575;
   const Cause clocks = cause_in({steady(gemm_case(), sample)}, CauseKind::clocks);
   EXPECT_EQ(clocks.blame, Blame::reproduces);
   EXPECT_THAT(clocks.detail, HasSubstr("1575 MHz after overlap, held back by power-cap"));
