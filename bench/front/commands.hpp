@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harness/config/command_line.hpp"
+#include "harness/core/gate.hpp"
 
 // Each command returns the exit code.
 namespace overlap {
@@ -8,6 +9,12 @@ namespace overlap {
 CommandSpec buckets_spec();
 CommandSpec predict_spec();
 CommandSpec trace_spec();
+CommandSpec compare_spec();
+CommandSpec report_spec();
+CommandSpec doctor_spec();
+
+/// From the flags of `compare`.
+Gate gate_of(const Invocation& invocation);
 
 int buckets_command(const Invocation& invocation);
 int predict_command(const Invocation& invocation);

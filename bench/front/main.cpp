@@ -10,8 +10,9 @@ namespace overlap {
 namespace {
 
 int dispatch(const std::vector<std::string>& arguments) {
-  const Invocation invocation =
-      parse_command_line(arguments, {buckets_spec(), predict_spec(), trace_spec()});
+  const Invocation invocation = parse_command_line(
+      arguments,
+      {buckets_spec(), predict_spec(), trace_spec(), compare_spec(), report_spec(), doctor_spec()});
   if (!invocation.reply.empty()) {
     print_result(invocation.reply);
     return kExitDone;

@@ -47,6 +47,7 @@ int report_logs(const Invocation& invocation) {
 }
 
 int compare_with_log(const Invocation& invocation) {
+  const Gate gate = gate_of(invocation);
   const std::vector<std::string>& paths = invocation.paths;
   const std::vector<NcclTestsLog> logs = read_logs(paths);
   const bool run_is_new = is_folder(paths.back());
@@ -55,16 +56,15 @@ int compare_with_log(const Invocation& invocation) {
         "compare sets nccl-tests logs against one result folder: LOG... DIR, or DIR LOG...");
   const RecordedRun run = read_recorded_run(run_is_new ? paths.back() : paths.front());
   const Comparison comparison =
-      compare_with_logs(logs, run, run_is_new ? Baseline::logs : Baseline::run, invocation.gate);
+      compare_with_logs(logs, run, run_is_new ? Baseline::logs : Baseline::run, gate);
   for (const std::string& warning : comparison.warnings) print_notice("warning: " + warning);
 
   std::vector<std::string> log_names;
   for (const NcclTestsLog& log : logs) log_names.push_back(log.name);
   const std::string heading = run_is_new ? run.name + " against " + join(log_names, ", ")
                                          : join(log_names, ", ") + " against " + run.name;
-  print_result(comparison_report(comparison, invocation.gate, run.facts, heading,
-                                 invocation.settings.format));
-  return gate_failed(comparison, invocation.gate) ? kExitRegression : kExitDone;
+  print_result(comparison_report(comparison, gate, run.facts, heading, invocation.settings.format));
+  return gate_failed(comparison, gate) ? kExitRegression : kExitDone;
 }
 
 }  // namespace overlap

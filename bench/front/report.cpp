@@ -25,6 +25,19 @@ std::filesystem::path page_path(const Invocation& invocation) {
 
 }  // namespace
 
+CommandSpec report_spec() {
+  return {.command = Command::report,
+          .summary = "Show result folders or nccl-tests logs",
+          .footer =
+              "Examples:\n  overlap-bench report before after -o both.html\n  overlap-bench report "
+              "all_reduce.log",
+          .paths_name = "FOLDERS",
+          .paths_help = "folders, which share one report.html; or logs",
+          .settings = {{"output", "", "the page (default: in the folder, or for several, here)"},
+                       {"format"},
+                       {"timeline"}}};
+}
+
 int report_command(const Invocation& invocation) {
   const std::filesystem::path page = page_path(invocation);
   const Format format = invocation.settings.format;

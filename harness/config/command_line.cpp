@@ -154,61 +154,6 @@ void resolve(const Typed& typed, Invocation& result) {
     method.budget_s = method.exhaustive || method.rounds > 0 ? 0 : kTuningBudgetSeconds;
 }
 
-std::vector<std::size_t> parse_metrics(const Entry& entry) {
-  std::vector<std::string> valid;
-  for (const Metric& metric : kMetrics) valid.emplace_back(metric.name);
-  std::vector<std::size_t> metrics;
-  for (const std::string& name : split(join(entry.values, ","), ',')) {
-    const auto found = std::ranges::find(valid, normal_spelling(name), normal_spelling);
-    if (found == valid.end()) throw InputError(unknown_word("metric", name, valid));
-    const auto position = static_cast<std::size_t>(found - valid.begin());
-    if (std::ranges::count(metrics, position) == 0) metrics.push_back(position);
-  }
-  return metrics;
-}
-
-void add_reading_commands(CLI::App& app, Invocation& result, Entries& settings) {
-  CLI::App& compare =
-      *app.add_subcommand("compare", "Gate a CI job: is the last folder slower than the others?");
-  compare.allow_extras()->footer(
-      "Exit codes: 0 passed, 1 a case is slower, missing or failed, 2 bad input.");
-  compare
-      .add_option("FOLDERS", result.paths,
-                  "one or more baselines, then the new run; or an nccl-tests log and a run")
-      ->type_name("");
-  compare
-      .add_option_function<std::vector<std::string>>(
-          "--metric",
-          [&](const std::vector<std::string>& values) {
-            const Entry entry{values, "--metric"};
-            result.gate.metrics = entry.explain_errors([&] { return parse_metrics(entry); });
-          },
-          "what to gate on (default overlap_us,comm_us,compute_slowdown)")
-      ->allow_extra_args(false)
-      ->type_name("LIST");
-  compare
-      .add_option_function<std::string>(
-          "--fail-above",
-          [&](const std::string& value) {
-            result.gate.threshold =
-                Entry{{}, "--fail-above"}.explain_errors([&] { return parse_fraction(value); });
-          },
-          "the change that counts (default 5%)")
-      ->type_name("SHARE");
-  compare.add_flag("--fail-inconclusive", result.gate.fail_inconclusive,
-                   "fail too where noise hides the answer");
-  add_shared_setting(compare, "format", "table (default), markdown, json, junit or csv", settings);
-
-  CLI::App& report = *app.add_subcommand("report", "Show result folders or nccl-tests logs");
-  report.allow_extras()
-      ->add_option("FOLDERS", result.paths, "folders, which share one report.html; or logs")
-      ->type_name("");
-  add_shared_setting(report, "output", "the page (default: in the folder, or for several, here)",
-                     settings);
-  add_shared_setting(report, "format", "", settings);
-  add_shared_setting(report, "timeline", "", settings);
-}
-
 void add_command(CLI::App& app, const CommandSpec& spec, Invocation& result, Entries& settings) {
   CLI::App& command = *app.add_subcommand(name_of(spec.command), spec.summary);
   command.allow_extras()->footer(spec.footer);
@@ -286,12 +231,7 @@ Invocation parse_command_line(const std::vector<std::string>& arguments,
   for (const MeasuringCommand& spec : kMeasuringCommands)
     add_measuring_command(app, spec, result, typed);
 
-  CLI::App& doctor = *app.add_subcommand("doctor", "Check that this box is fit to measure on");
-  doctor.allow_extras()->footer("Exit codes: 0 no check failed, 2 bad input, 3 a check failed.");
-  for (const char* name : {"ranks", "backend", "format", "timeout"})
-    add_shared_setting(doctor, name, "", settings);
   for (const CommandSpec& spec : commands) add_command(app, spec, result, settings);
-  add_reading_commands(app, result, settings);
 
   if (arguments.empty()) throw InputError("no command given\n\n" + app.help());
   if (!arguments[0].starts_with('-')) result.command = parse_name<Command>(arguments[0]);

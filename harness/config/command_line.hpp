@@ -5,7 +5,6 @@
 
 #include "harness/config/command_spec.hpp"
 #include "harness/config/request.hpp"
-#include "harness/core/gate.hpp"
 
 namespace overlap {
 
@@ -23,7 +22,6 @@ struct Invocation {
   std::string filter;
   std::vector<std::string> paths;  // for the commands that read files or folders
   Entries flags;  // those of the command's CommandSpec that were given; a switch is "on"
-  Gate gate;
 };
 
 /// `arguments` leaves out the program's name. Throws InputError.

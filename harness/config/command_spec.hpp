@@ -13,7 +13,7 @@ struct FlagSpec {
   std::string help;
 };
 
-/// A command that measures nothing. Its flags arrive as text in Invocation::flags.
+/// A command that has no axes. Its flags arrive as text in Invocation::flags.
 struct CommandSpec {
   Command command;
   std::string summary;

@@ -56,8 +56,8 @@ const CollectiveRun* find_partner(Member& member, const CollectiveRun& wanted) {
 
 void add_collective(const std::vector<Member>& members, const std::vector<Ns>& lengths,
                     std::vector<Arrival>& arrivals) {
-  std::vector<Ns> shortest(2);
-  std::ranges::partial_sort_copy(lengths, shortest);
+  std::vector<Ns> shortest = lengths;
+  std::ranges::sort(shortest);
   for (std::size_t i = 0; i < members.size(); ++i) {
     Arrival& arrival = arrivals[members[i].device];
     ++arrival.collectives;

@@ -19,7 +19,7 @@ class Folder : public testing::Test {
     Measurement first = steady(gemm_case(kMiB), sample_with_overlap(110.25));
     first.notes = {"one, \"quoted\"", "two"};
     ResultFolder folder(path_, manifest_, false);
-    folder.record_pilots({{"key", 64}});
+    folder.amend_manifest([](Manifest& manifest) { manifest.pilot_calls["key"] = 64; });
     folder.add({first});
   }
   std::string resuming() const {

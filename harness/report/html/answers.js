@@ -14,6 +14,7 @@ function causesChart(run, { causes }) {
   const points = [point("the real collective", causes[0], "real_slowdown", "real"),
     ...causes.filter((row) => row.compute_slowdown !== null).map((row) =>
       point(`${row.cause} (${row.verdict})`, row, "compute_slowdown", row.remedy ? "named" : "cleared"))];
+  const kinds = ["real", "named", "cleared"];
   const from = { data: "points" };
   const y = { scale: "y", field: "label" };
   const colour = { scale: "colour", field: "kind" };
@@ -24,10 +25,11 @@ function causesChart(run, { causes }) {
     data: [{ name: "points", values: points }],
     scales: [
       { name: "x", range: "width", zero: false, nice: true,
-        domain: [Math.min(0.95, ...points.map((each) => each.lo)), Math.max(1.05, ...points.map((each) => each.hi))] },
+        domain: [Math.min(0.95, ...points.map((each) => each.lo)),
+          Math.max(1.05, ...points.map((each) => each.hi))] },
       { name: "y", type: "point", range: "height", padding: 0.6, domain: points.map((each) => each.label) },
-      { name: "colour", type: "ordinal", domain: ["real", "named", "cleared"], range: ["#000", COLOURS[1], COLOURS[0]] },
-      { name: "shape", type: "ordinal", domain: ["real", "named", "cleared"], range: ["diamond", "square", "circle"] },
+      { name: "colour", type: "ordinal", domain: kinds, range: ["#000", COLOURS[1], COLOURS[0]] },
+      { name: "shape", type: "ordinal", domain: kinds, range: ["diamond", "square", "circle"] },
     ],
     axes: [
       { orient: "bottom", scale: "x", grid: true, tickCount: 8, title: "median and 95% interval" },
@@ -38,10 +40,11 @@ function causesChart(run, { causes }) {
         x: { scale: "x", value }, y: { value: 0 }, y2: { signal: "height" }, stroke: { value: "#777" },
         strokeDash: { value: value === 1 ? [1, 0] : [4, 4] } } } })),
       { type: "rule", from, aria: false, encode: { enter: {
-        y, x: { scale: "x", field: "lo" }, x2: { scale: "x", field: "hi" }, stroke: colour, strokeWidth: { value: 2 } } } },
+        y, x: { scale: "x", field: "lo" }, x2: { scale: "x", field: "hi" },
+        stroke: colour, strokeWidth: { value: 2 } } } },
       { type: "symbol", from, encode: { enter: {
-        y, x: { scale: "x", field: "value" }, fill: colour, shape: { scale: "shape", field: "kind" }, size: { value: 110 },
-        description: { field: "description" }, tooltip: { field: "description" } } } },
+        y, x: { scale: "x", field: "value" }, fill: colour, shape: { scale: "shape", field: "kind" },
+        size: { value: 110 }, description: { field: "description" }, tooltip: { field: "description" } } } },
     ],
   };
 }
@@ -54,8 +57,8 @@ function stepChart(tuned) {
   const all = tuned.flatMap((run) => (run.tuning ? run.tuning.candidates : []).map((row) => {
     const prefix = tuned.length > 1 ? `${run.name}: ` : "";
     return {
-      line: prefix + row.line, setting: prefix + row.setting, size: row.bucket, final: row.final, value: row.step_us / 1000,
-      lo: (row.step_us_lo || row.step_us) / 1000, hi: (row.step_us_hi || row.step_us) / 1000,
+      line: prefix + row.line, setting: prefix + row.setting, size: row.bucket, final: row.final,
+      value: row.step_us / 1000, lo: (row.step_us_lo || row.step_us) / 1000, hi: (row.step_us_hi || row.step_us) / 1000,
       description: `step of ${prefix}${row.setting}: ${row.step_us}`,
     };
   }));
@@ -72,14 +75,16 @@ function stepChart(tuned) {
   const y = { scale: "y", field: "value" };
   const colour = { scale: "colour", field: "line" };
   return {
-    ...frame("Step time against bucket size", tuned, "Filled: finalists, with 95% intervals. Hollow: a few rounds of the race."),
+    ...frame("Step time against bucket size", tuned,
+      "Filled: finalists, with 95% intervals. Hollow: a few rounds of the race."),
     width: 720,
     height: 280,
     data: [{ name: "points", values: points }, { name: "levels", values: levels }],
     scales: [
       { name: "x", type: "log", range: "width", domain: [sizes[0] / 1.3, sizes[sizes.length - 1] * 1.3] },
       { name: "y", range: "height", zero: false, nice: true,
-        domain: [0.97 * Math.min(...shown.map((point) => point.lo)), 1.03 * Math.max(...shown.map((point) => point.hi))] },
+        domain: [0.97 * Math.min(...shown.map((point) => point.lo)),
+          1.03 * Math.max(...shown.map((point) => point.hi))] },
       { name: "sizeLabel", type: "ordinal", domain: sizes, range: sizes.map(formatBytes) },
       { name: "colour", type: "ordinal", domain: labels, range: COLOURS },
       { name: "shape", type: "ordinal", domain: labels, range: SHAPES },
@@ -96,8 +101,8 @@ function stepChart(tuned) {
         description: { field: "description" } } } },
       // Side by side, since serial and a default often have the same height.
       { type: "text", from: { data: "levels" }, aria: false, encode: { enter: {
-        x: { signal: "6 + 150 * (datum.place % 4)" }, y, dy: { value: -4 }, text: { field: "setting" }, limit: { value: 145 },
-        fill: { value: "#333" }, fontSize: { value: 11 } } } },
+        x: { signal: "6 + 150 * (datum.place % 4)" }, y, dy: { value: -4 }, text: { field: "setting" },
+        limit: { value: 145 }, fill: { value: "#333" }, fontSize: { value: 11 } } } },
       { type: "group", from: { facet: { name: "line", data: "points", groupby: "line" } }, marks: [
         { type: "line", from, aria: false, encode: { enter: { x, y, stroke: colour, strokeWidth: { value: 1.2 } } } },
         { type: "rule", from, aria: false, encode: { enter: {

@@ -158,7 +158,8 @@ function ratioColumn(name, key) {
 
 /** @param {string} name @returns {Column} */
 function loadColumn(name) {
-  return { name, key: "load_achieved", number: true, show: (row) => `${row.load_achieved.toFixed(1)} ${row.load_unit}` };
+  return { name, key: "load_achieved", number: true,
+    show: (row) => `${row.load_achieved.toFixed(1)} ${row.load_unit}` };
 }
 
 /** @param {Element} body @param {Column[]} columns @param {Row[]} rows */
