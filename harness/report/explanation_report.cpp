@@ -117,10 +117,8 @@ std::string conclusion_of(const Explanation& explanation) {
     sentences.emplace_back("No load reproduces it, so it stays unexplained.");
   } else if (explanation.slows) {
     sentences.push_back(fmt::format(
-        judge(explanation.unexplained) == Verdict::above
-            ? fmt::runtime("Unexplained: the real collective does {} the harm of the worst load.")
-            : fmt::runtime("Nothing measurable stays unexplained: the real slowdown is {} that of "
-                           "the worst load."),
+        "{} stays unexplained: the real slowdown is {} that of the worst load.",
+        judge(explanation.unexplained) == Verdict::above ? "Some" : "Nothing measurable",
         format_times(explanation.unexplained)));
   }
   for (const Cause& cause : explanation.causes) {

@@ -18,7 +18,7 @@ KERNELS = {
         "gemm:4096x4096x4096:fp16",
     ],
 }
-SMALL_GEMM = {"host": "gemm:{}x256x256:fp32", "cuda": "gemm:{}x8192x16384:fp16"}
+SMALL_GEMM = {"host": "gemm:256x256x256:fp32", "cuda": "gemm:2048x2048x4096:fp16"}
 NEIGHBOUR = """
 import random, time
 while True:
@@ -72,7 +72,7 @@ def all_reduce(bench: Bench) -> None:
 def controls(bench: Bench, count: int, *flags: str) -> Outcome:
     """Each case is a series of its own, and so stops by itself."""
     totals = ",".join(f"{kibibytes}K" for kibibytes in range(1024, 1024 + count))
-    kernel = SMALL_GEMM[bench.backend].format(256)
+    kernel = SMALL_GEMM[bench.backend]
     return bench.measure(
         "run",
         "--compute",
@@ -113,7 +113,7 @@ def alarms(bench: Bench) -> None:
 def detection(bench: Bench) -> None:
     cases = yardstick(
         bench,
-        f"more-work {SMALL_GEMM[bench.backend].format(256)} 5s",
+        f"more-work {SMALL_GEMM[bench.backend]} 5s",
         60,
         2 if bench.backend == "host" else 1,
     )

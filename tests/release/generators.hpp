@@ -56,6 +56,31 @@ inline Case any_case() {
   return item;
 }
 
+/// Those at their default too.
+inline AxisValues every_axis_value(const Case& item) {
+  AxisValues values = axis_values(item);
+  for (const Axis& axis : axes()) {
+    if (axis.is_for(item.replays())) values[axis.name] = axis.get(item);
+  }
+  return values;
+}
+
+inline Case with_any_knobs(const Case& item) {
+  const auto any_time = [] {
+    return std::to_string(between(0, 9999)) + one_word({"us", ".5us", "ms", ".125ms"});
+  };
+  AxisValues values = axis_values(item);
+  values.insert_or_assign("load",
+                          one_word({"memory", "memory:0.771:2", "memory:max:4", "cpu:2:other"}));
+  values.insert({{"pulse", any_time()},
+                 {"skew", any_time()},
+                 {"order", one_word({"comm-first:", "compute-first:"}) + any_time()},
+                 {"max-ctas", std::to_string(between(1, 64))},
+                 {"sm-carveout", std::to_string(between(0, 64))},
+                 {"env", one_word({"none", "NCCL_ALGO=Ring", "NCCL_PROTO=^LL;NCCL_ALGO=unset"})}});
+  return case_from(values);
+}
+
 inline std::string in_any_case(std::string text) {
   for (char& letter : text) {
     if (between(0, 1) == 1) letter = static_cast<char>(std::toupper(letter));

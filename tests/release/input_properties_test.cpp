@@ -63,13 +63,12 @@ RC_GTEST_PROP(Specs, OnceDamagedAreRefusedOrStillWithinTheLimits, ()) {
 }
 
 RC_GTEST_PROP(Cases, ShareANameOnlyIfEqual, ()) {
-  const Case first = any_case();
+  const Case first = with_any_knobs(any_case());
   Case second = case_from(axis_values(first));
   RC_ASSERT(second == first);
-  const std::string axis = one_word(
-      {"compute", "collective", "size", "total", "calls", "dtype", "release", "load", "cache"});
-  AxisValues values = axis_values(first);
-  values[axis] = axis_values(any_case())[axis];
+  AxisValues values = every_axis_value(first);
+  const std::string axis = std::next(values.begin(), between(0, std::ssize(values) - 1))->first;
+  values[axis] = every_axis_value(with_any_knobs(any_case()))[axis];
   second = case_from(values);
   RC_ASSERT((case_name(second) == case_name(first)) == (second == first));
 }
@@ -117,7 +116,7 @@ RC_GTEST_PROP(Sweeps, AreTheSameInTomlAndInAnySavedCsv, ()) {
   for (const Case& item : cases) {
     csv += newline;
     toml += "[[sweep]]" + newline;
-    AxisValues values = axis_values(item);
+    AxisValues values = every_axis_value(item);
     for (const std::string& column : columns) {
       csv += cell(values[column]);
       toml += in_any_case(column + " = \"" + values[column] + "\"") + newline;
