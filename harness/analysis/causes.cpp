@@ -37,6 +37,11 @@ Cause judge_load(CauseKind kind, const Summary& load, const Summary* holder,
   if (holder != nullptr)
     cause.detail =
         fmt::format("over and above {}, which moves no data", format_load(holder->item.load));
+  const Verdict real_harm = real.verdict(&Figures::compute_slowdown);
+  if (real_harm == Verdict::none || real_harm == Verdict::inconclusive) {
+    cause.detail = "whether the collective itself slows compute is not known";
+    return cause;
+  }
   cause.blame = Blame::no;
   if (!so_far.slows) return cause;
 

@@ -10,13 +10,14 @@ void keep_sorted(std::vector<double>& values) {
   std::ranges::sort(values);
 }
 
-/// The largest k for which fewer than k of n fair coins land heads with a chance of 2.5% or less.
+/// The largest k for which fewer than k of n fair coins land heads with a chance of 1.6% or less.
+/// At 2.5%, a noisy machine gave false alarms in over 4% of A/A cases.
 std::size_t interval_rank(std::size_t count) {
   const auto n = static_cast<double>(count);
   double log_chance = -n * std::log(2.0);
   double tail = std::exp(log_chance);
   std::size_t rank = 0;
-  while (tail <= 0.025) {
+  while (tail <= 0.016) {
     const auto heads = static_cast<double>(++rank);
     log_chance += std::log((n - heads + 1) / heads);
     tail += std::exp(log_chance);

@@ -59,6 +59,11 @@ def test_nothing_is_named_when_nothing_is_planted():
     assert named(explain("")) == {}
 
 
+def test_no_load_is_cleared_where_nothing_overlapped():
+    causes = explain("beside_sms=1.5", f"--compute {GEMM} --benchmark_filter=size:256M --size 256M")
+    assert causes["sm"]["verdict"] == "skipped"
+
+
 def test_a_load_that_harms_is_no_cause_where_the_collective_does_none():
     assert named(explain("sm_share=1")) == {}
 

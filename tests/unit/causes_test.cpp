@@ -45,7 +45,7 @@ TEST(Causes, AStarvedCpuIsBlamedOnlyWhenLaunchingLive) {
   EXPECT_EQ(cause_in({steady(gemm_case(), starved), steady(beside(LoadKind::cpu), starved)},
                      CauseKind::cpu)
                 .blame,
-            Blame::no);
+            Blame::skipped);
 }
 
 TEST(Causes, AFallingClockIsNamedWithItsReason) {

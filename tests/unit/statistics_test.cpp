@@ -12,10 +12,10 @@ Estimate of_one_to(std::size_t count) {
   return estimate(values);
 }
 
-// The ranks are those of the published tables for the sign test.
+// The ranks are those of the sign test at 1.6% a side, from SciPy's binomial distribution.
 TEST(Estimate, UsesOrderStatistics) {
   for (const auto& [count, rank] :
-       {std::pair(6U, 1U), {10U, 2U}, {20U, 6U}, {100U, 40U}, {10000U, 4902U}}) {
+       {std::pair(6U, 1U), {10U, 2U}, {20U, 5U}, {100U, 39U}, {10000U, 4893U}}) {
     const Estimate result = of_one_to(count);
     EXPECT_EQ(result.median, (count + 1) / 2.0);
     EXPECT_EQ(result.lo, rank);
