@@ -80,7 +80,8 @@ class Padded final : public Workload {
       : plain_(std::move(plain)), until_extra_(until_extra) {}
   void launch() override {
     plain_->launch();
-    if (until_extra_ > 0 && --until_extra_ == 0) plain_->launch();
+    if (until_extra_ == 1) plain_->launch();
+    if (until_extra_ > 0) --until_extra_;
   }
   void poison_outputs() override { plain_->poison_outputs(); }
   std::string find_error() const override { return plain_->find_error(); }

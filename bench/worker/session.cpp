@@ -110,15 +110,16 @@ void Session::save(std::vector<Measurement> results) {
   bench.group.watchdog().begin("saving " + series_name(results.front().item));
   const std::vector<std::string> transports = transports_of_all(bench);
   if (!folder_) return;
-  if (!std::ranges::includes(folder_->manifest().transports, transports)) {
-    amend_manifest([&](Manifest& manifest) {
+  ResultFolder& folder = *folder_;
+  if (!std::ranges::includes(folder.manifest().transports, transports)) {
+    folder.amend_manifest([&](Manifest& manifest) {
       manifest.transports.insert(transports.begin(), transports.end());
     });
   }
   for (Measurement& result : results)
     std::ranges::copy(idle_settings(result.item, plan.settings.backend),
                       std::back_inserter(result.notes));
-  folder_->add(results);
+  folder.add(results);
 }
 
 int Session::report() {

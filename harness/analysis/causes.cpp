@@ -85,6 +85,16 @@ Estimate unexplained_by(const std::vector<Cause>& causes, const Summary& real) {
   return worst == nullptr ? real[figure] : paired_ratio(real, *worst, figure);
 }
 
+/// Too few rounds, or ranks that take turns on a GPU, can neither blame nor clear.
+void withhold_if_unfit(std::vector<Cause>& causes, const Summary& real) {
+  if (std::ssize(real.rounds) >= kLeastRounds && !real.has(Flag::shared_gpu)) return;
+  for (Cause& cause : causes) {
+    if (std::exchange(cause.blame, Blame::skipped) == Blame::skipped) continue;
+    cause.detail = real.has(Flag::shared_gpu) ? "the ranks took turns on one GPU"
+                                              : "a verdict needs 10 rounds";
+  }
+}
+
 }  // namespace
 
 Blame blame_for(double share) {
@@ -127,14 +137,7 @@ Explanation explain(const std::vector<Summary>& summaries, const RunFacts& facts
                        {judge_stall(real, find(LoadKind::none, true)), judge_late_rank(real)});
   add(CauseKind::control, LoadKind::none);
 
-  // Fewer rounds, or ranks that take turns on a GPU, can clear nothing either.
-  if (std::ssize(real.rounds) < kLeastRounds || real.has(Flag::shared_gpu)) {
-    for (Cause& cause : result.causes) {
-      if (std::exchange(cause.blame, Blame::skipped) == Blame::skipped) continue;
-      cause.detail = real.has(Flag::shared_gpu) ? "the ranks took turns on one GPU"
-                                                : "a verdict needs 10 rounds";
-    }
-  }
+  withhold_if_unfit(result.causes, real);
   return result;
 }
 

@@ -18,7 +18,7 @@ double parse_rate(const std::string& text) {
   if (lower(text) == "max") return 0;
   double rate = 0;
   const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), rate);
-  if (error != std::errc() || *rest != '\0' || !(rate >= 0.001 && rate <= 1e6)) {
+  if (error != std::errc() || *rest != '\0' || !applies(rate) || rate < 0.001 || rate > 1e6) {
     throw InputError(
         fmt::format("'{}' is not a rate; write a number of GB/s, like memory:300", text));
   }

@@ -17,16 +17,20 @@ namespace fs = std::filesystem;
 constexpr std::string_view kFirstLine = R"({"overlap-bench timeline": 1,)";
 constexpr const char* kTracks[] = {"case", "compute", "comm", "load", "second load"};
 
+double length_of(const std::vector<Timeline>& timelines) {
+  double length_us = 0;
+  for (const Timeline& timeline : timelines) {
+    for (const auto& [lane, intervals] : kTimelineLanes) {
+      for (const Interval& each : timeline.*intervals) length_us = std::max(length_us, each.end_us);
+    }
+  }
+  return length_us;
+}
+
 class TraceWriter {
  public:
   void add_case(const Summary& summary, const Model& model) {
-    double length_us = 0;
-    for (const Timeline& timeline : summary.timelines) {
-      for (const auto& [lane, intervals] : kTimelineLanes) {
-        for (const Interval& each : timeline.*intervals)
-          length_us = std::max(length_us, each.end_us);
-      }
-    }
+    const double length_us = length_of(summary.timelines);
     const Case& item = summary.item;
     for (std::size_t rank = 0; rank < summary.timelines.size(); ++rank) {
       const Timeline& timeline = summary.timelines[rank];

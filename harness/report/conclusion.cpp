@@ -104,7 +104,7 @@ std::string format_times(const Estimate& ratio) {
 }
 
 std::string format_time(const Estimate& time) {
-  const std::string middle = format_time(time.median);
+  std::string middle = format_time(time.median);
   if (!applies(time.lo)) return middle;
   const std::string unit = middle.substr(middle.find(' '));
   const double scale = unit == " us" ? 1 : unit == " ms" ? 1e3 : 1e6;

@@ -99,34 +99,40 @@ std::string what_happens(const Explanation& explanation) {
   return fmt::format("Compute does not slow down beside this collective: {}.", slowdown);
 }
 
+/// The causes that are sized against the real slowdown, and got this verdict.
+std::string causes_with(const Explanation& explanation, Blame blame) {
+  std::vector<std::string> found;
+  for (const Cause& cause : explanation.causes) {
+    if (cause.blame == blame && cause.kind <= CauseKind::clocks)
+      found.push_back(name_of(cause.kind));
+  }
+  return join(found, ", ");
+}
+
+std::string what_reproduces(const Explanation& explanation) {
+  const std::string whole = causes_with(explanation, Blame::reproduces);
+  const std::string part = causes_with(explanation, Blame::partly);
+  if (whole.empty() && part.empty()) return "No load reproduces it, so it stays unexplained.";
+  return fmt::format(
+      "{}{}{} stays unexplained: the real slowdown is {} that of the worst load.",
+      whole.empty() ? "" : "Reproduced by: " + whole + ". ",
+      part.empty() ? "" : "In part by: " + part + "; causes do not add up. ",
+      judge(explanation.unexplained) == Verdict::above ? "Some" : "Nothing measurable",
+      format_times(explanation.unexplained));
+}
+
 std::string conclusion_of(const Explanation& explanation) {
   const Summary& real = *explanation.real;
   if (real.status != Status::ok)
     return fmt::format("Nothing was explained: the case {}: {}.",
                        real.status == Status::failed ? "failed" : "was skipped", real.reason);
   if (real.has(Flag::shared_gpu) || real.missed_each_other()) return conclusion({real});
-  std::vector<std::string> whole, part, sentences = {what_happens(explanation)};
+  std::vector<std::string> sentences = {what_happens(explanation)};
+  if (explanation.slows) sentences.push_back(what_reproduces(explanation));
   for (const Cause& cause : explanation.causes) {
-    if (cause.is_named() && cause.kind <= CauseKind::clocks)
-      (cause.blame == Blame::reproduces ? whole : part).push_back(name_of(cause.kind));
-  }
-  if (!whole.empty()) sentences.push_back(fmt::format("Reproduced by: {}.", join(whole, ", ")));
-  if (!part.empty())
-    sentences.push_back(fmt::format("In part by: {}; causes do not add up.", join(part, ", ")));
-  if (explanation.slows && whole.empty() && part.empty()) {
-    sentences.emplace_back("No load reproduces it, so it stays unexplained.");
-  } else if (explanation.slows) {
-    sentences.push_back(fmt::format(
-        "{} stays unexplained: the real slowdown is {} that of the worst load.",
-        judge(explanation.unexplained) == Verdict::above ? "Some" : "Nothing measurable",
-        format_times(explanation.unexplained)));
-  }
-  for (const Cause& cause : explanation.causes) {
-    if (cause.is_named() && cause.kind > CauseKind::clocks) {
-      sentences.push_back(cause.kind == CauseKind::control
-                              ? "The A/A control failed."
-                              : fmt::format("Also, {}.", cause.detail));
-    }
+    if (!cause.is_named() || cause.kind <= CauseKind::clocks) continue;
+    sentences.push_back(cause.kind == CauseKind::control ? "The A/A control failed."
+                                                         : fmt::format("Also, {}.", cause.detail));
   }
   return join(sentences, " ");
 }
