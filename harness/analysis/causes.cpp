@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <utility>
-
 namespace overlap {
 namespace {
 
@@ -89,7 +87,8 @@ Estimate unexplained_by(const std::vector<Cause>& causes, const Summary& real) {
 void withhold_if_unfit(std::vector<Cause>& causes, const Summary& real) {
   if (std::ssize(real.rounds) >= kLeastRounds && !real.has(Flag::shared_gpu)) return;
   for (Cause& cause : causes) {
-    if (std::exchange(cause.blame, Blame::skipped) == Blame::skipped) continue;
+    if (cause.blame == Blame::skipped && cause.slowdown.count == 0) continue;  // it did not run
+    cause.blame = Blame::skipped;
     cause.detail = real.has(Flag::shared_gpu) ? "the ranks took turns on one GPU"
                                               : "a verdict needs 10 rounds";
   }
