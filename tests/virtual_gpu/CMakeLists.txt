@@ -4,8 +4,10 @@ add_library(virtual_gpu MODULE
   cublas_api.cpp
   cudnn_api.cpp
   device.cpp
+  host_api.cpp
   launch_api.cpp
   nccl_api.cpp
+  nccl_debug.cpp
   nvml_api.cpp
   resources.cpp
   runtime_api.cpp

@@ -154,7 +154,8 @@ VIRTUAL_GPU_API cudnnStatus_t cudnnGetConvolutionBackwardDataWorkspaceSize(
     cudnnHandle_t /*handle*/, FilterHandle /*w*/, TensorHandle /*dy*/,
     OperationHandle /*operation*/, TensorHandle /*dx*/, cudnnConvolutionBwdDataAlgo_t /*algorithm*/,
     size_t* sizeInBytes) {
-  *sizeInBytes = kDataWorkspace;
+  *sizeInBytes =
+      kDataWorkspace + static_cast<std::size_t>(scenario().workspace_mib) * overlap::kMiB;
   return CUDNN_STATUS_SUCCESS;
 }
 

@@ -12,6 +12,17 @@ namespace virtual_gpu {
 
 using Kind = Operation::Kind;
 
+namespace {
+
+constexpr double kNever = std::numeric_limits<double>::infinity();
+
+double due_us(const Operation& operation) {
+  if (!operation.awaited) return operation.enqueued_us;
+  return std::max(operation.enqueued_us, operation.awaited->value_or(kNever) + operation.signal_us);
+}
+
+}  // namespace
+
 Device& device() {
   static Device only;
   return only;
@@ -26,10 +37,16 @@ Device::Queue& Device::queue_of(cudaStream_t stream) {
 void Device::enqueue(cudaStream_t stream, Operation operation) {
   constexpr std::size_t kQueueLength = 1024;
   Queue& queue = queue_of(stream);
-  while (queue.size() >= kQueueLength) {
+  while (entries_[stream] + operation.entries > kQueueLength) {
     require_no_closed_gate("full-queue", "a launch into a full queue");
     if (!step()) std::this_thread::yield();
   }
+  if (operation.kind == Kind::gate) gate_delay_us_ = operation.delay_us;
+  // The host opens a gate after what it has put behind it, so that time is no part of the run.
+  const bool behind_gate = gate_delay_us_ && !gate_delay_us_();
+  if (operation.name != nullptr && !behind_gate) host_us_ += scenario().enqueue_us;
+  operation.enqueued_us = host_us_;
+  entries_[stream] += operation.entries;
   queue.push_back(std::move(operation));
 }
 
@@ -52,13 +69,7 @@ bool Device::is_idle() const {
 }
 
 void Device::require_no_closed_gate(const std::string& rule, const std::string& call) const {
-  for (const auto& [stream, queue] : streams_) {
-    for (const Operation& operation : queue) {
-      if (operation.kind == Kind::gate && operation.delay_us && !operation.delay_us()) {
-        broken(rule, call + " behind a closed gate");
-      }
-    }
-  }
+  if (gate_delay_us_ && !gate_delay_us_()) broken(rule, call + " behind a closed gate");
 }
 
 void Device::note_launch(const std::string& code) {
@@ -82,13 +93,17 @@ int Device::held_sms(Kind kind) const {
 }
 
 /// Those of high priority, then those that have waited longest, go first, and one that does not fit
-/// holds up those behind it.
-void Device::start_what_fits() {
+/// holds up those behind it. Returns when the next of the others is due.
+double Device::start_what_fits() {
+  double next_due_us = kNever;
   std::multimap<std::pair<int, double>, Operation*> waiting;
   for (auto& [stream, queue] : streams_) {
     if (queue.empty() || queue.front().begin_us) continue;
     Operation& first = queue.front();
-    if (first.awaited && !first.awaited->has_value()) continue;
+    if (due_us(first) > now_us_) {
+      next_due_us = std::min(next_due_us, due_us(first));
+      continue;
+    }
     first.first_in_line_us = first.first_in_line_us.value_or(now_us_);
     waiting.emplace(std::pair(priorities_.at(stream), *first.first_in_line_us), &first);
   }
@@ -96,7 +111,7 @@ void Device::start_what_fits() {
   const bool more_to_come = std::ranges::any_of(streams_, [&](const auto& stream) {
     if (priorities_.at(stream.first) == 0 || stream.second.empty()) return false;
     const Operation& first = stream.second.front();
-    return first.awaited && first.awaited->has_value();
+    return first.awaited && due_us(first) <= now_us_;
   });
   bool held_up = more_to_come;
   for (const auto& [place, operation] : waiting) {
@@ -105,9 +120,12 @@ void Device::start_what_fits() {
     if (operation->sms > 0) held_up = held_up || operation->sms > free_sms;
     if (operation->sms == 0 || !held_up) operation->begin_us = now_us_;
   }
+  return next_due_us;
 }
 
 double Device::speed_of(const Operation& operation) const {
+  if (operation.kind == Kind::collective && is_running(Kind::kernel))
+    return 1 / scenario().beside_kernel;
   if (operation.kind != Kind::kernel && operation.kind != Kind::cooperative) return 1;
   double speed = 1.0 - scenario().sm_share * held_sms(Kind::occupier) / kSms;
   speed /= 1 + (scenario().beside_sms - 1) *
@@ -120,14 +138,15 @@ double Device::speed_of(const Operation& operation) const {
   if (is_running(Kind::collective) || is_running(Kind::copy)) speed /= scenario().beside_pcie;
   if (is_running(Kind::collective)) speed /= scenario().beside_collective;
   if (is_running(Kind::copy)) speed /= scenario().beside_copy;
-  return speed;
+  return speed / own_slowness();
 }
 
-/// Ends one operation. False if none can end until the host or another rank acts.
+/// Moves on until an operation ends or is due. False if none can until the host or another rank
+/// acts.
 bool Device::step() {
-  start_what_fits();
-  Queue* next = nullptr;
-  double next_in_us = std::numeric_limits<double>::infinity();
+  const double next_due_us = start_what_fits();
+  cudaStream_t next = nullptr;
+  double next_in_us = kNever;
   std::vector<std::pair<Operation*, double>> running;
   for (auto& [stream, queue] : streams_) {
     if (queue.empty() || !queue.front().begin_us) continue;
@@ -135,28 +154,39 @@ bool Device::step() {
     if (operation.delay_us) {
       const std::optional<double> delay_us = operation.delay_us();
       if (!delay_us) return false;
-      operation.work_us += *delay_us;
+      operation.wait_us = *delay_us;
       operation.delay_us = nullptr;
     }
     const double speed = running.emplace_back(&operation, speed_of(operation)).second;
-    if (speed > 0 && operation.work_us / speed < next_in_us) {
-      next_in_us = operation.work_us / speed;
-      next = &queue;
+    if (speed > 0 && operation.wait_us + operation.work_us / speed < next_in_us) {
+      next_in_us = operation.wait_us + operation.work_us / speed;
+      next = stream;
     }
   }
-  if (next == nullptr) return false;
+  const double until_us = std::min(now_us_ + next_in_us, next_due_us);
+  if (until_us == kNever) return false;
 
-  now_us_ += next_in_us;
+  const bool ends = now_us_ + next_in_us <= next_due_us;
+  const double passed_us = ends ? next_in_us : until_us - now_us_;
   for (const auto& [operation, speed] : running) {
-    operation->work_us = std::max(0.0, operation->work_us - next_in_us * speed);
+    const double waited_us = std::min(operation->wait_us, passed_us);
+    operation->wait_us -= waited_us;
+    operation->work_us = std::max(0.0, operation->work_us - (passed_us - waited_us) * speed);
   }
-  const Operation ended = std::move(next->front());
-  next->pop_front();
-  if (ended.kind == Kind::gate) gate_opened_us_ = now_us_ - (struck() ? scenario().late_us : 0);
+  now_us_ = until_us;
+  host_us_ = std::max(host_us_, now_us_);
+  if (ends) end_first_of(next);
+  return true;
+}
+
+void Device::end_first_of(cudaStream_t stream) {
+  const Operation ended = std::move(streams_[stream].front());
+  streams_[stream].pop_front();
+  entries_[stream] -= ended.entries;
+  if (ended.kind == Kind::gate) gate_delay_us_ = nullptr;
   if (on_kernel_end && ended.name != nullptr)
     on_kernel_end(ended, ended.begin_us.value_or(now_us_), now_us_);
   if (ended.on_end) ended.on_end(ended.begin_us.value_or(now_us_), now_us_);
-  return true;
 }
 
 }  // namespace virtual_gpu

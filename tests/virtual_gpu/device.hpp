@@ -33,24 +33,30 @@ struct Operation {
   double work_us = 0;
   int sms = 0;
   Occurrence awaited = {};
-  /// For what depends on the host or on other ranks: how much longer than `work_us` the operation
-  /// takes, once that is known. The clock stands still until then.
+  double signal_us = 0;  // from that until this stream knows of it
+  /// For what depends on the host or on other ranks: how long the operation waits before its
+  /// work starts, once that is known. The clock stands still until then.
   std::function<std::optional<double>()> delay_us = {};
   std::function<void(double begin_us, double end_us)> on_end = {};
 
   bool streams_memory = false;
   const char* name = nullptr;  // of a kernel that a profiler would see
   int blocks = kSms;
+  std::size_t entries = 1;  // that it takes in its stream's queue
 
+  double enqueued_us = 0;
+  double wait_us = 0;  // what is left of `delay_us`
   std::optional<double> first_in_line_us = {};
   std::optional<double> begin_us = {};
 };
 
-/// Streams on a virtual clock. The clock moves only while the host waits or asks.
+/// Streams on a virtual clock, which moves only while the host waits or asks. The host has a clock
+/// too, which launches move on.
 class Device {
  public:
   void add_stream(cudaStream_t stream, int priority) {
     streams_[stream];
+    entries_[stream];
     priorities_[stream] = priority;
   }
   void enqueue(cudaStream_t stream, Operation operation);
@@ -65,8 +71,10 @@ class Device {
   /// The first launch of any code loads it, which is such a call.
   void note_launch(const std::string& code);
 
-  /// The time since the last gate opened, which is the same moment on every rank that is not late.
-  double shared_time_us() const { return now_us_ - gate_opened_us_; }
+  double host_us() const { return host_us_; }
+  /// The ranks leave a barrier at one moment, which ties their clocks together.
+  void leave_barrier() { barrier_us_ = host_us_; }
+  double shared_time_us() const { return now_us_ - barrier_us_; }
 
   std::function<void(const Operation&, double begin_us, double end_us)> on_kernel_end;
 
@@ -74,21 +82,26 @@ class Device {
   using Queue = std::deque<Operation>;
   Queue& queue_of(cudaStream_t stream);
   bool step();
-  void start_what_fits();
+  double start_what_fits();
+  void end_first_of(cudaStream_t stream);
   int held_sms(Operation::Kind kind) const;
   bool is_running(Operation::Kind kind) const;
   double speed_of(const Operation& operation) const;
 
   std::map<cudaStream_t, Queue> streams_;
   std::map<cudaStream_t, int> priorities_;
+  std::map<cudaStream_t, std::size_t> entries_;
   std::set<std::string> loaded_code_;
   double now_us_ = 0;
-  double gate_opened_us_ = 0;
+  double host_us_ = 0;
+  double barrier_us_ = 0;
+  std::function<std::optional<double>()> gate_delay_us_;  // of the gate that is queued
 };
 
 Device& device();
 
 /// The bus id's number of the GPU that cudaSetDevice chose.
 int current_bus();
+bool has_chosen_device();
 
 }  // namespace virtual_gpu

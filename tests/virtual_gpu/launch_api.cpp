@@ -33,6 +33,7 @@ Operation gate(const overlap::GateArguments& arguments) {
   static double timeouts = 0;
   const bool gives_up = flags->open == 0 && struck() && timeouts++ < scenario().gate_timeouts;
   return {.kind = Operation::Kind::gate,
+          .work_us = struck() ? scenario().late_us : 0,
           .delay_us = [=] { return flags->open != 0 ? std::optional(0.0) : std::nullopt; },
           .on_end = [=](double /*begin_us*/,
                         double /*end_us*/) { flags->timed_out = gives_up ? 1 : 0; }};
@@ -125,6 +126,8 @@ VIRTUAL_GPU_API cudaError_t cudaLaunchKernel(const void* func, dim3 gridDim, dim
   Operation operation;
   if (kernel.name.find("wait_at_gate") != std::string::npos) {
     operation = gate(*static_cast<overlap::GateArguments*>(args[0]));
+  } else if (kernel.name.find("hold_lane") != std::string::npos) {
+    operation.work_us = static_cast<double>(*static_cast<std::uint64_t*>(args[0])) / 1000;
   } else if (kernel.name.find("occupy_sm") != std::string::npos) {
     operation = occupier(*static_cast<overlap::OccupierArguments*>(args[0]), gridDim.x, sharedMem);
   } else if (kernel.name.find("map_elements") != std::string::npos) {

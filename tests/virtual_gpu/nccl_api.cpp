@@ -4,10 +4,11 @@
 #include <nccl.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
-#include <fstream>
 
 #include "tests/virtual_gpu/device.hpp"
+#include "tests/virtual_gpu/nccl_debug.hpp"
 #include "tests/virtual_gpu/resources.hpp"
 #include "tests/virtual_gpu/scenario.hpp"
 
@@ -16,7 +17,7 @@ using overlap::DataType;
 
 namespace {
 
-enum class Kind { all_reduce, all_gather, reduce_scatter, all_to_all };
+enum class Kind { all_reduce, all_gather, reduce_scatter, all_to_all, send_recv };
 
 struct Signature {
   Kind kind;
@@ -43,7 +44,7 @@ struct Transfer {
 constexpr std::string_view kUniqueId = "virtual";
 
 MPI_Comm peers = MPI_COMM_NULL;
-std::size_t ranks = 0;
+std::size_t ranks = 0;  // one alone has not started MPI
 std::map<ncclComm_t, int> ctas_of;
 bool in_group = false;
 std::vector<Transfer> sends, receives;
@@ -53,6 +54,11 @@ DataType type_of(ncclDataType_t type) {
          : type == ncclFloat16 ? DataType::fp16
                                : DataType::bf16;
 }
+
+int next_rank(std::size_t steps = 1) {
+  return static_cast<int>((static_cast<std::size_t>(own_rank()) + steps) % ranks);
+}
+int previous_rank() { return next_rank(ranks - 1); }
 
 std::size_t elements_sent(const Signature& call) {
   return call.count *
@@ -84,6 +90,13 @@ void exchange(const Signature& call, const void* send, void* receive) {
     case Kind::all_to_all:
       MPI_Alltoall(in.data(), count, MPI_FLOAT, out.data(), count, MPI_FLOAT, peers);
       break;
+    case Kind::send_recv:
+      out = in;
+      if (ranks > 1) {
+        MPI_Sendrecv_replace(out.data(), count, MPI_FLOAT, next_rank(), 0, previous_rank(), 0,
+                             peers, MPI_STATUS_IGNORE);
+      }
+      break;
   }
   if (struck() && scenario().wrong == "sum") out[out.size() / 2] += 1;
   write_floats(receive, out, type);
@@ -99,6 +112,10 @@ struct Meeting {
 
   std::optional<double> wait_us() {
     if (struck() && scenario().async_error != 0) return std::nullopt;
+    if (ranks == 1) {
+      exchange(mine.signature, send, receive);
+      return 0;
+    }
     if (all.empty()) {
       mine.time_us = device().shared_time_us();
       all.resize(ranks);
@@ -116,9 +133,50 @@ struct Meeting {
   }
 };
 
+void log_choice(Kind kind, std::size_t bytes, int ctas) {
+  const bool large = bytes >= overlap::kMiB;
+  const bool nvls = large && kind == Kind::all_reduce && scenario().nvls != 0;
+  if (own_rank() != 0) return;
+  nccl_info("TUNING", "Collective: " + std::to_string(bytes) + " Bytes -> Algo " +
+                          (nvls ? "NVLS" : "RING") + " proto " + (large ? "SIMPLE" : "LL") +
+                          " channel{Lo..Hi}={0.." + std::to_string(ctas - 1) + "}");
+}
+
+void log_connections() {
+  const std::string channels = std::to_string(static_cast<int>(scenario().channels));
+  nccl_info("INIT", channels + " coll channels, 0 collnet channels, " +
+                        (scenario().nvls != 0 ? channels : "0") + " nvls channels, " + channels +
+                        " p2p channels, 2 p2p channels per peer");
+  if (ranks == 1 || scenario().transport == "none") return;
+  nccl_info("INIT", "Channel 00/0 : 0[0] -> 1[1] via " + (std::getenv("NCCL_P2P_DISABLE") != nullptr
+                                                              ? "SHM/direct/direct"
+                                                              : scenario().transport));
+}
+
+void join_peers(int rank) {
+  MPI_Comm_split(MPI_COMM_WORLD, 0, rank, &peers);
+  const int bus = current_bus();
+  std::vector<int> buses(ranks);
+  MPI_Allgather(&bus, 1, MPI_INT, buses.data(), 1, MPI_INT, peers);
+  if (std::ranges::count(buses, bus) > 1 && std::getenv("NCCL_HOSTID") == nullptr) {
+    broken("duplicate-device", "two ranks use one GPU");
+  }
+}
+
+/// NCCL warns where it fails, and so it does before it waits for ever.
+bool fails_with_warning(const std::string& function) {
+  if (struck() && (function == scenario().fail || function == scenario().hang))
+    nccl_warn("planted trouble in " + function);
+  return should_fail(function);
+}
+
 ncclResult_t launch(Signature call, const void* send, void* receive, ncclComm_t comm,
                     cudaStream_t stream) {
-  const int ctas = ctas_of.at(comm);
+  const bool transfers = call.kind == Kind::all_to_all || call.kind == Kind::send_recv;
+  if (ranks == 1 && !transfers) broken("unmodelled", "a one-rank collective, which is no kernel");
+  const int ctas = transfers
+                       ? static_cast<int>(std::bit_ceil(static_cast<unsigned>(ctas_of.at(comm))))
+                       : ctas_of.at(comm);
   call.ctas = static_cast<std::size_t>(ctas);
   const double bytes_per_us = 1000 * scenario().link_gb_per_s * std::min(1.0, ctas / 8.0);
   const std::size_t bytes =
@@ -126,6 +184,7 @@ ncclResult_t launch(Signature call, const void* send, void* receive, ncclComm_t 
   // The size chooses the algorithm, and each algorithm connects at its first use.
   device().note_launch("collective " + std::to_string(static_cast<int>(call.kind)) + " of " +
                        std::to_string(bytes) + " bytes on " + std::to_string(ctas) + " CTAs");
+  if (!transfers) log_choice(call.kind, bytes, ctas);
   const auto meeting = std::make_shared<Meeting>(Meeting{{call, 0}, send, receive});
   device().enqueue(stream,
                    {.kind = Operation::Kind::collective,
@@ -133,15 +192,17 @@ ncclResult_t launch(Signature call, const void* send, void* receive, ncclComm_t 
                     .sms = ctas,
                     .delay_us = [meeting] { return meeting->wait_us(); },
                     .streams_memory = true,
-                    .name = "_Z39ncclDevKernel_AllReduce_Sum_f32_RING_LLv",
-                    .blocks = ctas});
+                    .name = transfers ? "_Z22ncclDevKernel_SendRecvv"
+                                      : "_Z39ncclDevKernel_AllReduce_Sum_f32_RING_LLv",
+                    .blocks = ctas,
+                    .entries = 3});  // NCCL adds a wait and an event
   return ncclSuccess;
 }
 
 bool refuses(const char* function, ncclComm_t comm, ncclRedOp_t operation = ncclSum) {
   require_handle(comm, "communicator");
   if (operation != ncclSum) broken("unmodelled", "a reduction other than sum");
-  return should_fail(function);
+  return fails_with_warning(function);
 }
 
 ncclResult_t add_transfer(std::vector<Transfer>& transfers, const Transfer& transfer) {
@@ -166,6 +227,13 @@ bool is_one_share_for_each_peer(const std::vector<Transfer>& transfers) {
   return transfers.size() == ranks;
 }
 
+bool goes_round_the_ring() {
+  return sends.size() == 1 && receives.size() == 1 && sends[0].peer == next_rank() &&
+         receives[0].peer == previous_rank() && sends[0].count == receives[0].count &&
+         sends[0].type == receives[0].type && sends[0].stream == receives[0].stream &&
+         sends[0].buffer != receives[0].buffer;  // to itself and in place, NCCL launches nothing
+}
+
 }  // namespace
 
 VIRTUAL_GPU_API ncclResult_t ncclGetUniqueId(ncclUniqueId* uniqueId) {
@@ -177,26 +245,20 @@ VIRTUAL_GPU_API ncclResult_t ncclGetUniqueId(ncclUniqueId* uniqueId) {
 
 VIRTUAL_GPU_API ncclResult_t ncclCommInitRank(ncclComm_t* comm, int nranks, ncclUniqueId commId,
                                               int rank) {
-  if (should_fail(__func__)) return ncclSystemError;
+  if (fails_with_warning(__func__)) return ncclSystemError;
   device().require_no_closed_gate("allocation-behind-gate", __func__);
   if (kUniqueId != commId.internal)
     broken("unique-id", "every rank needs the id that one of them made");
-  MPI_Comm_split(MPI_COMM_WORLD, 0, rank, &peers);
   ranks = static_cast<std::size_t>(nranks);
-  const int bus = current_bus();
-  std::vector<int> buses(ranks);
-  MPI_Allgather(&bus, 1, MPI_INT, buses.data(), 1, MPI_INT, peers);
-  if (std::ranges::count(buses, bus) > 1 && std::getenv("NCCL_HOSTID") == nullptr) {
-    broken("duplicate-device", "two ranks use one GPU");
+  if (ranks > 1) join_peers(rank);
+  if (ranks > 1 && scenario().visible == "isolated" && std::getenv("NCCL_P2P_DISABLE") == nullptr) {
+    nccl_warn("Cuda failure 101 'invalid device ordinal'");
+    return ncclUnhandledCudaError;
   }
-  if (const char* log = std::getenv("NCCL_DEBUG_FILE")) {
-    std::ofstream(log) << "box:1:1 [0] NCCL INFO Channel 00/0 : 0[0] -> 1[1] via "
-                       << (std::getenv("NCCL_P2P_DISABLE") != nullptr ? "SHM/direct/direct"
-                                                                      : scenario().transport)
-                       << "\n";
-  }
+  log_connections();
   *comm = static_cast<ncclComm_t>(create_handle("communicator"));
-  ctas_of[*comm] = kCollectiveSms;
+  constexpr int kChannelsOfOneRank = 64;
+  ctas_of[*comm] = ranks == 1 ? kChannelsOfOneRank : static_cast<int>(scenario().channels);
   return ncclSuccess;
 }
 
@@ -209,7 +271,7 @@ VIRTUAL_GPU_API ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int nranks
   const char* const forced = std::getenv("NCCL_MAX_CTAS");
   if (status == ncclSuccess)
     ctas_of[*comm] =
-        std::min(kCollectiveSms, forced != nullptr ? std::stoi(forced) : config->maxCTAs);
+        std::min(ctas_of[*comm], forced != nullptr ? std::stoi(forced) : config->maxCTAs);
   return status;
 }
 
@@ -271,15 +333,16 @@ VIRTUAL_GPU_API ncclResult_t ncclRecv(void* recvbuff, size_t count, ncclDataType
 
 VIRTUAL_GPU_API ncclResult_t ncclGroupEnd() {
   if (should_fail(__func__)) return ncclInternalError;
-  if (sends.empty() || !is_one_share_for_each_peer(sends) ||
-      !is_one_share_for_each_peer(receives)) {
-    broken("unmodelled", "a group that is not an all-to-all");
+  const bool ring = goes_round_the_ring();
+  if (!ring && (sends.empty() || !is_one_share_for_each_peer(sends) ||
+                !is_one_share_for_each_peer(receives))) {
+    broken("unmodelled", "a group that is neither an all-to-all nor a ring");
   }
   const Transfer send = sends.front();
   void* const receive = const_cast<void*>(receives.front().buffer);
   sends.clear();
   receives.clear();
   in_group = false;
-  return launch({Kind::all_to_all, send.type, send.count}, send.buffer, receive, send.comm,
-                send.stream);
+  return launch({ring ? Kind::send_recv : Kind::all_to_all, send.type, send.count}, send.buffer,
+                receive, send.comm, send.stream);
 }

@@ -13,6 +13,11 @@ VIRTUAL_GPU_API int nvmlSystemGetDriverVersion(char* version, unsigned length) {
   return 0;
 }
 
+VIRTUAL_GPU_API int nvmlDeviceGetCount_v2(unsigned* count) {
+  *count = scenario().visible == "isolated" ? 1 : static_cast<unsigned>(scenario().gpus);
+  return 0;
+}
+
 VIRTUAL_GPU_API int nvmlDeviceGetHandleByPciBusId_v2(const char* /*bus_id*/, void** device) {
   *device = nullptr;
   return 0;

@@ -72,6 +72,12 @@ void* allocate_device(std::size_t size) {
 
 void free_device(void* address) { release(resources().device, address); }
 
+std::size_t allocated_bytes() {
+  std::size_t all = 0;
+  for (const auto& [address, bytes] : resources().device) all += bytes.size();
+  return all;
+}
+
 std::span<std::byte> device_bytes(const void* address, std::size_t size, const std::string& user) {
   const std::span<std::byte> rest = rest_of(resources().device, address);
   if (rest.empty())

@@ -14,6 +14,7 @@ namespace virtual_gpu {
 /// stale one is always caught.
 void* allocate_device(std::size_t size);
 void free_device(void* address);
+std::size_t allocated_bytes();
 /// What stands behind `size` bytes at a device address, which must lie in one live allocation.
 std::span<std::byte> device_bytes(const void* address, std::size_t size, const std::string& user);
 

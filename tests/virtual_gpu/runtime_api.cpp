@@ -16,6 +16,7 @@ namespace {
 struct Event {
   bool timed = true;
   Occurrence last_record;
+  cudaStream_t stream = nullptr;  // of that record
 };
 
 std::map<cudaEvent_t, Event> events;
@@ -32,8 +33,17 @@ Occurrence record_of(cudaEvent_t event, const std::string& call) {
   return record;
 }
 
-int bus_of(int ordinal) { return scenario().duplicate != 0 ? 1 : ordinal + 1; }
-bool exists(int ordinal) { return ordinal >= 0 && ordinal < scenario().gpus; }
+bool sees_all() { return scenario().visible == "all"; }
+int visible_gpus() { return sees_all() ? static_cast<int>(scenario().gpus) : 1; }
+int bus_of(int ordinal) {
+  return scenario().duplicate != 0 ? 1 : (sees_all() ? ordinal : own_rank()) + 1;
+}
+bool exists(int ordinal) { return ordinal >= 0 && ordinal < visible_gpus(); }
+
+std::size_t free_bytes() {
+  const auto limit = static_cast<std::size_t>(scenario().memory_mib) * overlap::kMiB;
+  return limit == 0 ? 80 * overlap::kGiB : limit - allocated_bytes();
+}
 
 void before_allocation(const std::string& call) {
   current_bus();
@@ -41,6 +51,8 @@ void before_allocation(const std::string& call) {
 }
 
 }  // namespace
+
+bool virtual_gpu::has_chosen_device() { return chosen_device.has_value(); }
 
 int virtual_gpu::current_bus() {
   if (!chosen_device)
@@ -51,7 +63,7 @@ int virtual_gpu::current_bus() {
 VIRTUAL_GPU_API cudaError_t cudaGetDeviceCount(int* count) {
   if (should_fail(__func__)) return cudaErrorUnknown;
   if (scenario().driver < CUDART_VERSION) return cudaErrorInsufficientDriver;
-  *count = static_cast<int>(scenario().gpus);
+  *count = visible_gpus();
   return *count == 0 ? cudaErrorNoDevice : cudaSuccess;
 }
 
@@ -71,7 +83,7 @@ VIRTUAL_GPU_API cudaError_t cudaGetDeviceProperties(cudaDeviceProp* prop, int de
   if (should_fail("cudaGetDeviceProperties") || !exists(device)) return cudaErrorInvalidDevice;
   *prop = {};
   std::snprintf(prop->name, sizeof prop->name, "Virtual GPU");
-  prop->major = 9;
+  prop->major = static_cast<int>(scenario().capability);
   prop->multiProcessorCount = kSms;
   prop->l2CacheSize = 1 * overlap::kMiB;
   prop->sharedMemPerBlockOptin = 227 * overlap::kKiB;
@@ -94,12 +106,13 @@ VIRTUAL_GPU_API cudaError_t cudaDeviceCanAccessPeer(int* canAccessPeer, int devi
 
 VIRTUAL_GPU_API cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   if (should_fail(__func__)) return cudaErrorUnknown;
-  *free = *total = 80 * overlap::kGiB;
+  *free = free_bytes();
+  *total = *free + allocated_bytes();
   return cudaSuccess;
 }
 
 VIRTUAL_GPU_API cudaError_t cudaMalloc(void** devPtr, size_t size) {
-  if (should_fail(__func__)) return cudaErrorMemoryAllocation;
+  if (should_fail(__func__) || size > free_bytes()) return cudaErrorMemoryAllocation;
   before_allocation(__func__);
   *devPtr = allocate_device(size);
   return cudaSuccess;
@@ -209,7 +222,9 @@ VIRTUAL_GPU_API cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 VIRTUAL_GPU_API cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event,
                                                 unsigned /*flags*/) {
   if (should_fail(__func__)) return cudaErrorUnknown;
-  device().enqueue(stream, {.awaited = record_of(event, __func__)});
+  device().enqueue(
+      stream, {.awaited = record_of(event, __func__),
+               .signal_us = event_of(event).stream == stream ? 0 : scenario().cross_stream_us});
   return cudaSuccess;
 }
 
@@ -229,6 +244,7 @@ VIRTUAL_GPU_API cudaError_t cudaEventDestroy(cudaEvent_t event) {
 VIRTUAL_GPU_API cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   if (should_fail(__func__)) return cudaErrorUnknown;
   Event& state = event_of(event);
+  state.stream = stream;
   state.last_record = std::make_shared<std::optional<double>>();
   device().enqueue(stream,
                    {.work_us = state.timed ? scenario().stamp_us : 0,

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -31,13 +32,23 @@ Scenario read_scenario() {
                                                   {"sm_share", &s.sm_share},
                                                   {"link_gb_per_s", &s.link_gb_per_s},
                                                   {"nvlink", &s.nvlink},
+                                                  {"channels", &s.channels},
+                                                  {"nvls", &s.nvls},
+                                                  {"capability", &s.capability},
+                                                  {"memory_mib", &s.memory_mib},
+                                                  {"workspace_mib", &s.workspace_mib},
+                                                  {"speed_spread", &s.speed_spread},
+                                                  {"enqueue_us", &s.enqueue_us},
+                                                  {"cross_stream_us", &s.cross_stream_us},
+                                                  {"beside_kernel", &s.beside_kernel},
                                                   {"late_us", &s.late_us},
                                                   {"rank", &s.rank},
                                                   {"async_error", &s.async_error},
                                                   {"gate_timeouts", &s.gate_timeouts}};
   const std::map<std::string, std::string*> words = {
       {"transport", &s.transport},     {"after", &s.after}, {"fail", &s.fail},
-      {"unsupported", &s.unsupported}, {"hang", &s.hang},   {"wrong", &s.wrong}};
+      {"unsupported", &s.unsupported}, {"hang", &s.hang},   {"wrong", &s.wrong},
+      {"visible", &s.visible}};
   const char* const text = std::getenv("VIRTUAL_GPU");
   std::istringstream settings(text == nullptr ? "" : text);
   std::string key;
@@ -54,14 +65,23 @@ Scenario read_scenario() {
   return s;
 }
 
-double own_rank() {
-  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMI_RANK"}) {
-    if (const char* rank = std::getenv(name)) return std::stod(rank);
+int from_launcher(const char* open_mpi_name, const char* pmi_name) {
+  for (const char* name : {open_mpi_name, pmi_name}) {
+    if (const char* number = std::getenv(name)) return std::stoi(number);
   }
   return 0;
 }
 
 }  // namespace
+
+int own_rank() { return from_launcher("OMPI_COMM_WORLD_RANK", "PMI_RANK"); }
+
+double own_slowness() {
+  static const double kSlowness =
+      1 + scenario().speed_spread * own_rank() /
+              std::max(1, from_launcher("OMPI_COMM_WORLD_SIZE", "PMI_SIZE") - 1);
+  return kSlowness;
+}
 
 const Scenario& scenario() {
   static const Scenario kScenario = read_scenario();

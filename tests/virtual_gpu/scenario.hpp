@@ -16,6 +16,20 @@ struct Scenario {
   double nvlink = 0;
   double data = 1;  // 0 moves and computes nothing, for full-size shapes
   std::string transport = "P2P/CUMEM";
+  double channels = 16;      // that NCCL sets up, and so the most SMs that a collective holds
+  double nvls = 0;           // 1: NCCL has NVLS, and uses it for every all-reduce of 1M or more
+  double capability = 9;     // 7 is a V100
+  double memory_mib = 0;     // 0: 80 GiB are always free
+  double workspace_mib = 0;  // that a convolution asks for, beyond its few bytes
+  // "own": a rank sees one GPU, as with CUDA_VISIBLE_DEVICES. "isolated": so does NVML, as under
+  // srun --gpus-per-task=1.
+  std::string visible = "all";
+
+  // What makes a real box uneven.
+  double speed_spread = 0;     // the last rank's kernels take this share longer than the first's
+  double late_us = 0;          // how long after the others `rank` leaves each gate
+  double enqueue_us = 0;       // the host's time for one launch
+  double cross_stream_us = 0;  // until a stream sees the event of another
 
   // Known answers.
   double call_us = 100;
@@ -24,12 +38,12 @@ struct Scenario {
   double stamp_us = 0;
   double beside_collective = 1;  // a kernel's slowdown while a collective runs
   double beside_copy = 1;
+  double beside_kernel = 1;  // a collective's slowdown while a kernel runs
   // Causes. Each slows a kernel beside a collective, and beside the load of its own kind.
   double beside_sms = 1;  // while 16 are held, and in proportion
   double beside_memory = 1;
   double beside_pcie = 1;
   double sm_share = 1;  // 0: a kernel loses nothing more by the SMs that a load holds
-  double late_us = 0;   // how long after the others `rank` leaves each gate
 
   // Faults. They strike `rank` (or all), once the function `after` has been called (or at once).
   double rank = -1;
@@ -43,6 +57,10 @@ struct Scenario {
 };
 
 const Scenario& scenario();
+
+int own_rank();
+/// How much longer this rank's kernels take than the fastest rank's.
+double own_slowness();
 
 /// Whether this process is the scenario's `rank`, and `after` has been called.
 bool struck();
