@@ -11,6 +11,7 @@ add_library(overlap_front
   analysis/figures.cpp
   analysis/kernel_records.cpp
   analysis/race.cpp
+  analysis/rank_waits.cpp
   analysis/ranking.cpp
   analysis/reduce_round.cpp
   analysis/stand_ins.cpp

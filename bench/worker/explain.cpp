@@ -21,11 +21,11 @@ Measurement survey(Session& session) {
         session.measure("a first look at " + series_name(series.front()), series, method, progress),
         std::back_inserter(all));
   }
-  return std::ranges::max(all, {}, [](const Measurement& each) {
-    // Wrong data comes before any slowdown.
-    return std::pair(
-        each.status == Status::failed,
-        std::fmax(0, estimate(figures_of(each.rounds), &Figures::lane_slowdown).median));
+  const RunFacts facts = session.facts();
+  return std::ranges::max(all, {}, [&](const Measurement& each) {
+    // Wrong data comes before any slowdown. A case that the host limits has none.
+    return std::tuple(each.status == Status::failed, each.status == Status::ok,
+                      std::fmax(0, summarise(each, facts)[&Figures::lane_slowdown].median));
   });
 }
 
@@ -80,9 +80,10 @@ void measure_causes(Session& session) {
     for (const Measurement& each : stand_ins) manifest.stand_ins.push_back(each.item);
     manifest.findings = {footprint_note(footprint, real, facts)};
     if (plan.cases.size() > 1)
-      manifest.findings.insert(
-          manifest.findings.begin(),
-          fmt::format("Of the {} cases, this one cost compute the most.", plan.cases.size()));
+      manifest.findings.insert(manifest.findings.begin(),
+                               fmt::format("Of the {} cases, this one cost compute the most; any "
+                                           "in which the host was the limit come last.",
+                                           plan.cases.size()));
   });
   session.save(std::move(results));
 }

@@ -25,6 +25,10 @@ Cause judge_load(CauseKind kind, const Summary& load, const Summary* holder,
                  const Explanation& so_far) {
   Cause cause{.kind = kind, .detail = load.reason, .stand_in = &load};
   if (load.status != Status::ok) return cause;
+  if (load.is_host_limited()) {
+    cause.detail = "the host could not enqueue this load fast enough";
+    return cause;
+  }
   const Summary& real = *so_far.real;
   const auto own = [&](Figure figure) {
     return holder != nullptr ? paired_difference(load, *holder, figure) : load[figure];
@@ -83,14 +87,19 @@ Estimate unexplained_by(const std::vector<Cause>& causes, const Summary& real) {
   return worst == nullptr ? real[figure] : paired_ratio(real, *worst, figure);
 }
 
-/// Too few rounds, or ranks that take turns on a GPU, can neither blame nor clear.
+/// Why the run can neither blame nor clear, or empty.
+std::string why_unfit(const Summary& real) {
+  if (real.has(Flag::shared_gpu)) return "the ranks took turns on one GPU";
+  if (real.is_host_limited()) return "the host was the limit";
+  return std::ssize(real.rounds) < kLeastRounds ? "a verdict needs 10 rounds" : "";
+}
+
 void withhold_if_unfit(std::vector<Cause>& causes, const Summary& real) {
-  if (std::ssize(real.rounds) >= kLeastRounds && !real.has(Flag::shared_gpu)) return;
+  if (why_unfit(real).empty()) return;
   for (Cause& cause : causes) {
     if (cause.blame == Blame::skipped && cause.slowdown.count == 0) continue;  // it did not run
     cause.blame = Blame::skipped;
-    cause.detail = real.has(Flag::shared_gpu) ? "the ranks took turns on one GPU"
-                                              : "a verdict needs 10 rounds";
+    cause.detail = why_unfit(real);
   }
 }
 

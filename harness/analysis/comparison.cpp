@@ -102,7 +102,47 @@ std::vector<Estimate> estimates_of(const Cases& cases, std::size_t metric) {
   return estimates;
 }
 
-CaseChange compare_case(const Match& match, const Gate& gate, double stretch) {
+/// How method 2 defines the metric for this case, where method 1 did otherwise.
+std::string redefinition(std::string_view metric, const Case& item, const RunFacts& facts) {
+  const bool meets_peers = item.has_collective() && facts.ranks > 1;
+  if (metric == "comm_slowdown") return meets_peers ? "leaves out waiting for other ranks" : "";
+  if (metric == "compute_slowdown") {
+    return !item.replays() && (item.has_collective() || item.has_stand_in())
+               ? "leaves out a call that the collective waited for"
+               : "";
+  }
+  if (metric == "compute_us" || facts.backend != BackendKind::cuda) return "";
+  if (meets_peers && item.launch == LaunchMode::gated) return "starts once the GPUs are aligned";
+  const bool held = item.release == Release::at_once && item.order == Order{};
+  return held && (metric == "overlap_us" || metric == "speedup")
+             ? "gives the collective a head start"
+             : "";
+}
+
+std::string caveat_on(std::size_t metric, const Match& match, const RunFacts& facts) {
+  const bool same_method = std::ranges::all_of(match.baselines, [&](const RecordedCase* base) {
+    return base->method_version == match.now->method_version;
+  });
+  const std::string change = redefinition(kMetrics[metric].name, match.now->item, facts);
+  return same_method || change.empty() ? "" : "the definition differs: method 2 " + change;
+}
+
+void warn_of_caveats(Comparison& comparison) {
+  std::set<std::string> metrics;
+  for (const CaseChange& each : comparison.cases) {
+    for (const MetricChange& change : each.metrics) {
+      if (!change.caveat.empty()) metrics.emplace(kMetrics[change.metric].name);
+    }
+  }
+  if (metrics.empty()) return;
+  comparison.warnings.push_back(fmt::format(
+      "The definition of {} differs between the two sides (see method_version in summary.csv), so "
+      "a change may be the method's and not the machine's. Measure the older side again",
+      join({metrics.begin(), metrics.end()}, ", ")));
+}
+
+CaseChange compare_case(const Match& match, const RunFacts& facts, const Gate& gate,
+                        double stretch) {
   const RecordedCase* const now = match.now;
   if (now == nullptr)
     return {case_name(match.baselines.front()->item), Outcome::missing, "it was not run"};
@@ -122,6 +162,7 @@ CaseChange compare_case(const Match& match, const Gate& gate, double stretch) {
       if (base.empty()) continue;
       change.metrics.push_back(
           compare_metric(metric, base, now->metrics[metric], gate.threshold, stretch));
+      change.metrics.back().caveat = caveat_on(metric, match, facts);
       change.outcome = std::max(change.outcome, change.metrics.back().outcome);
     }
     if (change.metrics.empty())
@@ -205,7 +246,9 @@ Comparison compare_runs(const std::vector<RecordedRun>& baselines, const Recorde
   Comparison comparison{.environment = changed_environment(baselines, now),
                         .best_sizes = moved_best_sizes(matches)};
   const double stretch = widening(shared * gate.metrics.size());
-  for (const Match& match : matches) comparison.cases.push_back(compare_case(match, gate, stretch));
+  for (const Match& match : matches)
+    comparison.cases.push_back(compare_case(match, now.facts, gate, stretch));
+  warn_of_caveats(comparison);
   if (std::ranges::all_of(comparison.cases,
                           [](const CaseChange& each) { return each.outcome <= Outcome::added; })) {
     throw InputError("--metric: none of these applies to any case, so the gate could never fail");

@@ -15,6 +15,7 @@ struct RecordedCase {
   std::string reason;
   std::array<Estimate, kMetrics.size()> metrics;
   Stage stage = Stage::final;  // only a finalist has metrics
+  int method_version = kMethodVersion;
 };
 
 struct RecordedRun {
@@ -48,6 +49,7 @@ struct MetricChange {
   double base;
   double now;
   Outcome outcome;
+  std::string caveat = {};
 };
 
 struct CaseChange {

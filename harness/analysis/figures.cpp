@@ -28,6 +28,23 @@ constexpr std::pair<Figure, double Sample::*> kAverages[] = {
     {&Figures::compute_power_w, &Sample::compute_power_w},
     {&Figures::overlap_power_w, &Sample::overlap_power_w}};
 
+/// Samples of method 1 do not have the waiting, and so cannot leave it out.
+double in_flight_without_waiting(const Sample& sample) {
+  return sample.in_flight_us - std::fmax(sample.rank_wait_us, 0);
+}
+
+double comm_slowdown_of(const Sample& sample) {
+  if (applies(sample.last_solo_message_us))
+    return sample.last_met_message_us / sample.last_solo_message_us;
+  // A replayed step's messages count together.
+  return (sample.met_message_us - std::fmax(sample.rank_wait_us, 0)) / sample.solo_message_us;
+}
+
+double rank_with_least(const Round& round, double Sample::* field) {
+  if (!applies(round.front().*field)) return kNone;
+  return static_cast<double>(std::ranges::min_element(round, {}, field) - round.begin());
+}
+
 double throttle_on_any(const Round& round) {
   if (!applies(round.front().overlap_throttle)) return kNone;
   unsigned mask = 0;
@@ -59,20 +76,20 @@ Figures figures_of(const Round& round) {
 
   figures.compute_slowdown =
       average([](const Sample& s) { return s.met_call_us / s.solo_call_us; });
-  figures.comm_slowdown =
-      average([](const Sample& s) { return s.met_message_us / s.solo_message_us; });
+  figures.comm_slowdown = average(comm_slowdown_of);
   figures.speedup = serial / overlap;
   if (applies(compute) && applies(comm)) {
     figures.hidden = (compute + comm - overlap) / std::min(compute, comm);
     figures.ideal_speedup = serial / std::max(compute, comm);
   }
   figures.stamp_ratio = largest(&Sample::stamped_overlap_us) / overlap;
-  figures.rank_wait_us = largest(&Sample::in_flight_us) - least(&Sample::in_flight_us);
+  figures.rank_wait_us = largest(&Sample::rank_wait_us);
+  figures.own_in_flight_us = average(in_flight_without_waiting);
+  figures.in_flight_spread_us = largest(&Sample::in_flight_us) - least(&Sample::in_flight_us);
   figures.comm_excess_us = largest(&Sample::in_flight_us) - least(&Sample::comm_us);
-  if (applies(figures.rank_wait_us)) {
-    figures.last_rank = static_cast<double>(
-        std::ranges::min_element(round, {}, &Sample::in_flight_us) - round.begin());
-  }
+  figures.last_rank = rank_with_least(round, &Sample::in_flight_us);
+  figures.start_spread_us = largest(&Sample::start_wait_us) - least(&Sample::start_wait_us);
+  figures.last_to_start = rank_with_least(round, &Sample::start_wait_us);
   figures.clock_ratio =
       largest([](const Sample& s) { return s.compute_clock_mhz / s.overlap_clock_mhz; });
   figures.throttle = throttle_on_any(round);

@@ -35,7 +35,12 @@ struct Figures {
   // The rank whose collectives were in flight for the least time is the one that the others waited
   // for.
   double last_rank = kNone;
-  double rank_wait_us = kNone;
+  double in_flight_spread_us = kNone;
+  double rank_wait_us = kNone;      // of the rank that waited longest
+  double own_in_flight_us = kNone;  // without the waiting
+  // Likewise at the start gate, where the ranks are aligned.
+  double last_to_start = kNone;
+  double start_spread_us = kNone;
   double comm_excess_us = kNone;  // the longest time in flight, over the shortest time alone
   double compute_clock_mhz = kNone, overlap_clock_mhz = kNone;
   double clock_ratio = kNone;  // the first over the second, on the rank where that is largest

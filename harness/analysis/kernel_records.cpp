@@ -18,6 +18,8 @@ bool is_collective(const KernelRecord& kernel) {
 std::vector<KernelRecord> collectives_of(const RecordedArm& arm) {
   std::vector<KernelRecord> found;
   std::ranges::copy_if(arm.kernels, std::back_inserter(found), is_collective);
+  if (applies(arm.timeline.start_wait_us) && !found.empty())
+    found.erase(found.begin());  // it aligned the ranks
   if (found.size() != arm.timeline.messages.size()) found.clear();
   return found;
 }
@@ -41,7 +43,7 @@ void describe_compute(const std::vector<KernelRecord>& kernels, Observed& observ
   std::pair<bool, double> most{false, -1};
   for (const KernelRecord& kernel : kernels) {
     const std::string name = short_kernel_name(kernel.name);
-    if (is_collective(kernel) || name == "wait_at_gate") continue;
+    if (is_collective(kernel) || name == "wait_at_gate" || name == "hold_lane") continue;
     const std::pair weight{kernel.cooperative, total_us[name] += kernel.end_us - kernel.begin_us};
     if (weight <= most) continue;
     most = weight;

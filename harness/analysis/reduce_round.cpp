@@ -38,8 +38,8 @@ double shared_us(const Intervals& ordered, const Interval& window) {
 }
 
 /// What a lane's launches can meet: the other lane's, and the load.
-Intervals rivals(const Timeline& run, Intervals other_lane) {
-  other_lane.insert(other_lane.end(), run.pulses.begin(), run.pulses.end());
+Intervals rivals(const Timeline& run, Intervals other_lane, const Intervals& pulses) {
+  other_lane.insert(other_lane.end(), pulses.begin(), pulses.end());
   if (run.host_load) other_lane.push_back({0, run.end_us()});
   return merged(std::move(other_lane));
 }
@@ -55,6 +55,26 @@ Intervals those_that_met(Intervals launches, const Intervals& rivals) {
   if (rivals.empty()) return launches;
   std::erase_if(launches, [&](const Interval& launch) { return shared_us(rivals, launch) <= 0; });
   return launches;
+}
+
+/// From when each of the collectives ran. One that finds every SM taken stands still until that
+/// call ends: it is then later by the whole wait, and the call is as fast as alone where the next
+/// is not. On an H100, a pulse of 306 us released with a call of 172 us took 473.
+Intervals without_waits_for_a_call(Intervals collectives, double collective_solo_us,
+                                   const Intervals& calls, double call_solo_us) {
+  const auto is_slowed = [&](const Interval& call) {
+    return call.length_us() > 1.05 * call_solo_us;
+  };
+  for (Interval& each : collectives) {
+    const std::span<const Interval> beside = touching(calls, each);
+    if (beside.empty() || is_slowed(beside[0]) || beside[0].end_us >= each.end_us) continue;
+    const double wait_us = beside[0].end_us - std::max(each.begin_us, beside[0].begin_us);
+    if (each.length_us() - collective_solo_us >= 0.9 * wait_us &&
+        (beside.size() == 1 || is_slowed(beside[1]))) {
+      each.begin_us = beside[0].end_us;
+    }
+  }
+  return collectives;
 }
 
 double covered_share(const Intervals& launches, const Intervals& rivals) {
@@ -88,6 +108,29 @@ bool is_blocked(const Interval& call, double solo_us, const Intervals& collectiv
          explains(turns_us, collective_solo_us);
 }
 
+void add_calls(Sample& sample, const RoundRuns& runs) {
+  const Timeline& overlap = runs.overlap.stamped;
+  const double call_us = sample.solo_call_us = mean(lengths(runs.compute.stamped.calls));
+  const double message_us = mean(lengths(runs.comm.stamped.messages));
+  // Two lanes of pulses are not in order, but they are copies, which hold no SMs.
+  const bool one_train = std::ranges::is_sorted(overlap.pulses, {}, &Interval::end_us) &&
+                         std::ranges::is_sorted(overlap.pulses, {}, &Interval::begin_us);
+  // The last ones run alone.
+  const double pulse_us = one_train ? percentile(lengths(overlap.pulses), 0) : kNone;
+  const Intervals running = rivals(
+      overlap, without_waits_for_a_call(overlap.messages, message_us, overlap.calls, call_us),
+      without_waits_for_a_call(overlap.pulses, pulse_us, overlap.calls, call_us));
+  const Intervals met = those_that_met(overlap.calls, running);
+  sample.met_call_us = mean(lengths(met));
+  sample.stall_us = percentile(sample.call_times_us, 1) - call_us;
+  sample.coverage = covered_share(overlap.calls, running);
+  sample.met_coverage = covered_share(met, running);
+  sample.blocked_calls = static_cast<double>(std::ranges::count_if(met, [&](const Interval& call) {
+    return is_blocked(call, call_us, overlap.messages, message_us) ||
+           (one_train && is_blocked(call, call_us, overlap.pulses, pulse_us));
+  }));
+}
+
 Sample sample_of_arms(const RoundRuns& runs) {
   const auto& [compute, comm, serial, overlap] = runs;
   return {.compute_us = compute.plain.end_us(),
@@ -105,10 +148,28 @@ Sample sample_of_arms(const RoundRuns& runs) {
           .compute_throttle = compute.plain.device.throttle,
           .comm_throttle = comm.plain.device.throttle,
           .serial_throttle = serial.plain.device.throttle,
-          .overlap_throttle = overlap.plain.device.throttle};
+          .overlap_throttle = overlap.plain.device.throttle,
+          .start_wait_us = overlap.plain.start_wait_us};
 }
 
 }  // namespace
+
+MessageTimes message_times(const RoundRuns& runs, const std::vector<Message>& messages) {
+  const Timeline& overlap = runs.overlap.stamped;
+  const Intervals others = rivals(overlap, overlap.calls, overlap.pulses);
+  MessageTimes times{.beside_us = lengths(overlap.messages)};
+  for (std::size_t i = 0; i < messages.size(); ++i) {
+    const bool full = messages[i].bytes == messages.front().bytes;
+    const bool met = others.empty() || shared_us(others, overlap.messages[i]) > 0;
+    if (full) times.alone_us.push_back(runs.comm.stamped.messages[i].length_us());
+    times.counted_us.push_back(full && met ? times.beside_us[i] : kNone);
+  }
+  return times;
+}
+
+MessageTimes message_times(const Timeline& step) {
+  return {.beside_us = lengths(step.messages), .counted_us = lengths(step.messages)};
+}
 
 Sample reduce_step(const RoundRuns& runs) {
   Sample sample = sample_of_arms(runs);
@@ -133,28 +194,10 @@ Sample reduce_round(const RoundRuns& runs, const std::vector<Message>& messages)
   sample.load_achieved = overlap.load_achieved;
   sample.call_times_us = lengths(overlap.calls);
   for (const ArmRuns* arm : {&runs.compute, &runs.comm, &runs.overlap}) {
-    sample.starved = std::fmax(sample.starved, arm->stamped.starved_us / arm->stamped.end_us());
+    sample.starved = std::fmax(sample.starved, arm->stamped.starved_share);
   }
 
-  if (!overlap.calls.empty()) {
-    const Intervals in_flight = rivals(overlap, overlap.messages);
-    const Intervals met = those_that_met(overlap.calls, in_flight);
-    sample.solo_call_us = mean(lengths(runs.compute.stamped.calls));
-    sample.met_call_us = mean(lengths(met));
-    sample.stall_us = percentile(sample.call_times_us, 1) - sample.solo_call_us;
-    sample.coverage = covered_share(overlap.calls, in_flight);
-    sample.met_coverage = covered_share(met, in_flight);
-    // Two lanes of pulses are not in order, but they are copies, which hold no SMs.
-    const bool one_train = std::ranges::is_sorted(overlap.pulses, {}, &Interval::end_us) &&
-                           std::ranges::is_sorted(overlap.pulses, {}, &Interval::begin_us);
-    const double message_us = mean(lengths(runs.comm.stamped.messages));
-    const double pulse_us = percentile(lengths(overlap.pulses), 0);  // the last ones run alone
-    sample.blocked_calls =
-        static_cast<double>(std::ranges::count_if(met, [&](const Interval& call) {
-          return is_blocked(call, sample.solo_call_us, overlap.messages, message_us) ||
-                 (one_train && is_blocked(call, sample.solo_call_us, overlap.pulses, pulse_us));
-        }));
-  }
+  if (!overlap.calls.empty()) add_calls(sample, runs);
 
   if (!messages.empty()) {
     sample.in_flight_us = total_length_us(overlap.messages);
@@ -163,14 +206,10 @@ Sample reduce_round(const RoundRuns& runs, const std::vector<Message>& messages)
         std::tuple_cat(runs.comm.stamped.stage_us);
     std::tie(sample.to_host_us, sample.reduce_us, sample.to_device_us) =
         std::tuple_cat(overlap.stage_us);
-    Intervals alone = runs.comm.stamped.messages;
-    Intervals beside = overlap.messages;
-    if (messages.back().bytes != messages.front().bytes) {  // a short last one would bias the means
-      alone.pop_back();
-      beside.pop_back();
-    }
-    sample.solo_message_us = mean(lengths(alone));
-    sample.met_message_us = mean(lengths(those_that_met(beside, rivals(overlap, overlap.calls))));
+    MessageTimes own = message_times(runs, messages);
+    std::erase_if(own.counted_us, [](double time_us) { return !applies(time_us); });
+    sample.solo_message_us = mean(own.alone_us);
+    sample.met_message_us = mean(own.counted_us);
   }
   return sample;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "harness/analysis/rank_waits.hpp"
 #include "harness/core/messages.hpp"
 #include "harness/core/sample.hpp"
 #include "harness/core/timeline.hpp"
@@ -10,8 +11,13 @@ namespace overlap {
 /// `messages`.
 Sample reduce_round(const RoundRuns& runs, const std::vector<Message>& messages);
 
-/// The same for a replayed step, whose layers differ: the slowdowns are those of the whole backward
-/// pass and of all collectives together. The comm arm and the stamped run may be missing.
+/// The messages that are full-sized and, beside compute, met it: a short one would bias the means.
+MessageTimes message_times(const RoundRuns& runs, const std::vector<Message>& messages);
+/// Those of a replayed step, which all count. It has no stamped run of them alone.
+MessageTimes message_times(const Timeline& step);
+
+/// reduce_round for a replayed step, whose layers differ: the slowdowns are those of the whole
+/// backward pass and of all collectives together. The comm arm and the stamped run may be missing.
 Sample reduce_step(const RoundRuns& runs);
 
 }  // namespace overlap

@@ -28,8 +28,9 @@ std::vector<std::string> usual_throttle(const std::vector<Figures>& rounds) {
 std::vector<Flag> flags_of(const Summary& summary, const RunFacts& facts) {
   const auto typical = [&](Figure figure) { return summary[figure].median; };
   const bool measured = summary.status == Status::ok;
-  // A simulated device's clock has no bearing on the host's.
-  const bool launch_bound = !facts.simulated && typical(&Figures::starved) > 0.05;
+  // Less changes no slowdown by the 2% that counts as a tie. A replayed step has it as a share of
+  // the whole step.
+  const bool launch_bound = typical(&Figures::starved) > (summary.item.replays() ? 0.05 : 0.02);
   const std::pair<Flag, bool> tests[] = {
       {Flag::simulated, facts.simulated},
       {Flag::shared_gpu, measured && facts.shared_gpu},
@@ -92,11 +93,7 @@ double Summary::busbw_gb_per_s(double comm_us, int ranks) const {
 
 Verdict Summary::verdict(Figure ratio) const {
   const Verdict found = judge((*this)[ratio]);
-  // A late launch looks like a slow one. The speed-up is what a host this fast would get, and
-  // live launching is there to feel the host.
-  const bool confounded =
-      has(Flag::shared_gpu) ||
-      (has(Flag::launch_bound) && ratio != &Figures::speedup && item.launch == LaunchMode::gated);
+  const bool confounded = has(Flag::shared_gpu) || is_host_limited();
   return confounded && found != Verdict::none ? Verdict::inconclusive : found;
 }
 
@@ -121,7 +118,8 @@ Summary summarise(const Measurement& measurement, const RunFacts& facts) {
                   .timelines = measurement.timelines,
                   .observed = measurement.observed,
                   .stage = measurement.stage,
-                  .buckets = measurement.buckets};
+                  .buckets = measurement.buckets,
+                  .method_version = measurement.method_version};
   summary.throttle = usual_throttle(summary.rounds);
   if (!measurement.rounds.empty()) add_tails(summary, measurement.rounds);
   if (const auto sent = cut_messages(item.collective, item.size, item.total, facts.ranks);
@@ -129,6 +127,9 @@ Summary summarise(const Measurement& measurement, const RunFacts& facts) {
     summary.bytes_sent = static_cast<double>(sent.back().offset + sent.back().bytes);
   }
   summary.flags = flags_of(summary, facts);
+  if (summary.is_host_limited()) {
+    for (Figures& round : summary.rounds) round.compute_lost_us = round.lane_slowdown = kNone;
+  }
   return summary;
 }
 

@@ -64,9 +64,14 @@ struct Summary {
   double call_max_us = kNone;
   double worst_rank = kNone;
   double worst_rank_slowdown = kNone;
+  int method_version = kMethodVersion;
 
   Estimate operator[](Figure figure) const { return estimate(rounds, figure); }
   bool has(Flag flag) const;
+  /// A late launch looks like a slow one. Live launching and `tune` are there to feel the host.
+  bool is_host_limited() const {
+    return has(Flag::launch_bound) && item.launch == LaunchMode::gated && !item.replays();
+  }
   /// Compute and a collective ran, but never at the same time.
   bool missed_each_other() const {
     return item.has_collective() && (*this)[&Figures::coverage].median == 0;

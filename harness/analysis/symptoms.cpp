@@ -3,6 +3,29 @@
 #include "harness/analysis/causes.hpp"
 
 namespace overlap {
+namespace {
+
+/// The rank that is named in nearly every round, or kNone. By chance, one of two ranks is last in 9
+/// rounds of 10 once in 50 times.
+double always_last(const Summary& real, Figure rank) {
+  const std::vector<double> last = values_of(real.rounds, rank);
+  const double usual = percentile(last, 0.5);
+  return 10 * std::ranges::count(last, usual) >= 9 * std::ssize(last) ? usual : kNone;
+}
+
+Cause judge_late_gate(const Summary& real) {
+  constexpr double kMoreThanABarrierUs = 100;  // over TCP, ranks leave one tens of us apart
+  const double rank = always_last(real, &Figures::last_to_start);
+  const double spread_us = real[&Figures::start_spread_us].median;
+  if (!applies(rank) || !(spread_us > kMoreThanABarrierUs))
+    return {CauseKind::late_rank, Blame::no, "no one rank keeps the others waiting"};
+  return {CauseKind::late_rank, Blame::reproduces,
+          fmt::format("rank {} is last to start, by {}, which these times leave out and a training "
+                      "step would not",
+                      rank, format_time(spread_us))};
+}
+
+}  // namespace
 
 Cause judge_clocks(const Summary& real, bool slows) {
   Cause cause{.kind = CauseKind::clocks, .slowdown = real[&Figures::clock_ratio]};
@@ -64,17 +87,14 @@ Cause judge_late_start(const Summary& real) {
 }
 
 Cause judge_late_rank(const Summary& real) {
-  const std::vector<double> last = values_of(real.rounds, &Figures::last_rank);
-  const double usual = percentile(last, 0.5);
-  const double wait_us = real[&Figures::rank_wait_us].median;
-  // By chance, one of two ranks is last in 9 rounds of 10 once in 50 times.
-  const bool always = 10 * std::ranges::count(last, usual) >= 9 * std::ssize(last);
+  const double usual = always_last(real, &Figures::last_rank);
+  const double wait_us = real[&Figures::in_flight_spread_us].median;
   const bool counts = wait_us > 0.05 * real[&Figures::in_flight_us].median &&
                       wait_us > 0.01 * real[&Figures::overlap_us].median;
-  const Blame blame =
-      always && counts ? blame_for(wait_us / real[&Figures::comm_excess_us].median) : Blame::no;
-  if (blame == Blame::no)
-    return {CauseKind::late_rank, blame, "no one rank keeps the others waiting"};
+  const Blame blame = applies(usual) && counts
+                          ? blame_for(wait_us / real[&Figures::comm_excess_us].median)
+                          : Blame::no;
+  if (blame == Blame::no) return judge_late_gate(real);
   return {CauseKind::late_rank, blame,
           fmt::format("rank {} is last, and the others' collectives wait up to {} a round for it",
                       usual, format_time(wait_us))};

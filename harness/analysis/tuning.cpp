@@ -60,7 +60,7 @@ Bound bound_of(const Standing& pick, const Summary* serial) {
   const Summary& summary = *pick.summary;
   if (pick.efficiency.median >= 0.95) return Bound::compute;
   const double alone_us = summary[&Figures::comm_us].median;
-  const double in_flight_us = std::fmax(alone_us, summary[&Figures::in_flight_us].median);
+  const double in_flight_us = std::fmax(alone_us, summary[&Figures::own_in_flight_us].median);
   const double in_one_us =
       std::fmin(alone_us, serial == nullptr ? kNone : (*serial)[&Figures::comm_us].median);
   const double exposed = std::max(0.0, pick.exposed_us.median) / in_flight_us;

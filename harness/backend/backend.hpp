@@ -46,6 +46,13 @@ struct BackendTraits {
   std::vector<int> spare_cpus;  // on this host, that no rank is bound to
   int sms = 0;
   bool nvlink = false;
+  /// Whether a collective that is not timed should come between the gate and the origin.
+  bool aligns_ranks = false;
+  /// How long compute must wait for a collective that is released with it to start first.
+  double head_start_us = 0;
+  /// Whether a lane has a bounded queue to itself, so that the order of enqueuing across lanes is
+  /// free, and matters.
+  bool lanes_have_own_queues = false;
 };
 
 class Backend {

@@ -6,6 +6,11 @@
 #include <random>
 
 namespace overlap {
+namespace {
+
+constexpr Bytes kAlignmentShare = 16;  // of each rank
+
+}  // namespace
 
 Collective::Collective(Backend& backend, const Case& item, int rank, int ranks)
     : item_(item), rank_(static_cast<std::size_t>(rank)), ranks_(static_cast<std::size_t>(ranks)) {
@@ -19,6 +24,22 @@ Collective::Collective(Backend& backend, const Case& item, int rank, int ranks)
   const auto elements = static_cast<std::int64_t>(item.total / element_bytes(item.dtype));
   send_ = Pattern(item.dtype, contribution(rank_)).make_buffer(backend, elements);
   receive_ = backend.allocate(send_->size());
+  if (backend.traits().aligns_ranks)
+    for_alignment_ = backend.allocate(2 * ranks_ * kAlignmentShare);
+}
+
+std::optional<CollectiveCall> Collective::alignment(const Case& item) const {
+  if (!for_alignment_) return std::nullopt;
+  // The case's own kind where that will do, since NCCL_ALGO may allow no other.
+  const bool own = item.collective == CollectiveKind::all_gather ||
+                   item.collective == CollectiveKind::reduce_scatter;
+  return CollectiveCall{own ? item.collective : CollectiveKind::all_reduce,
+                        DataType::fp32,
+                        item.progress,
+                        for_alignment_->data(),
+                        for_alignment_->data() + ranks_ * kAlignmentShare,
+                        kAlignmentShare / sizeof(float),
+                        item.path == Path::staged ? 0 : item.max_ctas};
 }
 
 bool Collective::reduces() const {

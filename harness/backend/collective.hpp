@@ -12,6 +12,9 @@ class Collective {
   Collective(Backend& backend, const Case& item, int rank, int ranks);
 
   CollectiveCall call_for(const Message& message) const;
+  /// A few bytes, in a collective that no rank can finish before all have started it. Nothing on a
+  /// back end that does not align its ranks.
+  std::optional<CollectiveCall> alignment(const Case& item) const;
   void poison_output() { receive_->poison(); }
   /// Describes the first wrong element that these messages left, or is empty.
   std::string find_error(const std::vector<Message>& messages) const;
@@ -26,6 +29,7 @@ class Collective {
   std::vector<Pattern> expected_;  // the sum, or what each rank sends
   std::unique_ptr<Buffer> send_;
   std::unique_ptr<Buffer> receive_;
+  std::unique_ptr<Buffer> for_alignment_;
 };
 
 }  // namespace overlap

@@ -41,11 +41,10 @@ class Load {
   virtual void prepare(const PulseTrain& /*train*/) {}
   /// Enqueues one pulse on the first or second load lane.
   virtual void launch(int /*lane*/) {}
-  /// Just before the gate opens.
+  /// Just before the ranks start together.
   virtual void start() {}
   /// After the run: the mean load achieved until the work ended or, in the collectives' place,
-  /// during
-  /// a pulse. In load_unit().
+  /// during a pulse. In load_unit().
   virtual double finish(const Timeline& timeline) = 0;
   virtual std::vector<std::string> notes() const { return {}; }
 };

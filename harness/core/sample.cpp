@@ -49,6 +49,10 @@ constexpr Field kFields[] = {
     {"comm_throttle", &Sample::comm_throttle},
     {"serial_throttle", &Sample::serial_throttle},
     {"overlap_throttle", &Sample::overlap_throttle},
+    {"last_solo_message_us", &Sample::last_solo_message_us},
+    {"last_met_message_us", &Sample::last_met_message_us},
+    {"rank_wait_us", &Sample::rank_wait_us},
+    {"start_wait_us", &Sample::start_wait_us},
 };
 
 // Every sample passes through this text on its way between ranks, so figures computed during a

@@ -37,6 +37,10 @@ struct Sample {
   double compute_throttle = kNone, comm_throttle = kNone, serial_throttle = kNone,
          overlap_throttle = kNone;
   std::vector<double> call_times_us;
+  // A message as the last rank to reach it saw it, and so the same on every rank.
+  double last_solo_message_us = kNone, last_met_message_us = kNone;
+  double rank_wait_us = kNone;
+  double start_wait_us = kNone;
 };
 
 /// One sample a rank, in rank order.
@@ -71,6 +75,9 @@ inline Names<Stage> names() {
           {{"final", Stage::final}, {"outraced", Stage::outraced}, {"dropped", Stage::dropped}}};
 }
 
+/// Counts changes in what a figure means. docs/results.md lists them.
+inline constexpr int kMethodVersion = 2;
+
 /// A finished case, before any statistics.
 struct Measurement {
   Case item;
@@ -84,6 +91,7 @@ struct Measurement {
   Observed observed;
   Stage stage = Stage::final;
   int buckets = 0;  // that a replayed step sent
+  int method_version = kMethodVersion;
 };
 
 }  // namespace overlap

@@ -7,11 +7,15 @@
 namespace overlap {
 namespace {
 
+std::string exact(const std::vector<double>& numbers) {
+  return fmt::format("{}", fmt::join(numbers, " "));
+}
+
 /// For each element, every rank's value.
 std::vector<std::vector<double>> gather_numbers(const Group& group,
                                                 const std::vector<double>& mine) {
   std::vector<std::vector<double>> all(mine.size());
-  for (const std::string& text : group.all_gather(fmt::format("{}", fmt::join(mine, " ")))) {
+  for (const std::string& text : group.all_gather(exact(mine))) {
     const std::vector<double> numbers = times_from_cell(text);
     for (std::size_t i = 0; i < all.size(); ++i) all[i].push_back(numbers.at(i));
   }
@@ -35,10 +39,21 @@ double mean_over_ranks(const Group& group, double mine) {
   return mean(gather_numbers(group, {mine}).front());
 }
 
-Round gather_samples(const Group& group, const Sample& mine) {
+Round gather_samples(const Group& group, const Sample& mine, const MessageTimes& messages) {
   Round round;
-  for (const std::string& line : group.all_gather(join(sample_cells(mine), ",")))
-    round.push_back(sample_from_cells(split(line, ',')));
+  std::vector<MessageTimes> all;
+  const std::string text = join({join(sample_cells(mine), ","), exact(messages.alone_us),
+                                 exact(messages.beside_us), exact(messages.counted_us)},
+                                ";");
+  for (const std::string& line : group.all_gather(text)) {
+    const std::vector<std::string> parts = split(line, ';');
+    round.push_back(sample_from_cells(split(parts[0], ',')));
+    all.push_back(
+        {times_from_cell(parts[1]), times_from_cell(parts[2]), times_from_cell(parts[3])});
+  }
+  separate_waiting(all, round);
+  // As a saved folder will have them.
+  for (Sample& sample : round) sample = sample_from_cells(sample_cells(sample));
   return round;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "harness/analysis/rank_waits.hpp"
 #include "harness/core/sample.hpp"
 #include "harness/ranks/group.hpp"
 
@@ -11,7 +12,8 @@ double mean_over_ranks(const Group& group, double mine);
 /// Element by element.
 std::vector<double> largest_over_ranks(const Group& group, const std::vector<double>& mine);
 
-Round gather_samples(const Group& group, const Sample& mine);
+/// With the waiting for other ranks told from the `messages`' own time.
+Round gather_samples(const Group& group, const Sample& mine, const MessageTimes& messages = {});
 
 /// Every rank's run from the round of median length. `mine` has a run for each of the first rounds.
 std::vector<Timeline> gather_typical_runs(const Group& group, const std::vector<Timeline>& mine);

@@ -9,11 +9,10 @@ class ArmBuilder {
       : work_(work),
         schedule_(schedule),
         writer_(schedule),
-        stands_in_(work.load_lanes > 0 && work.train.length_us > 0),
+        stands_in_(work.stands_in()),
         paced_(work.release == Release::paced && work.calls > 0),
         all_calls_(static_cast<std::size_t>(work.calls)),
-        all_messages_(stands_in_ ? static_cast<std::size_t>(work.train.pulses)
-                                 : work.messages.size()),
+        all_messages_(work.releases()),
         all_pulses_(work.load_lanes > 0 && !stands_in_ ? static_cast<std::size_t>(work.train.pulses)
                                                        : 0) {}
 
@@ -45,12 +44,24 @@ class ArmBuilder {
     return static_cast<std::size_t>(releasing_call(message, all_messages_, work_.calls));
   }
 
+  /// One thread feeds both lanes, and a message that it cannot enqueue yet holds up the calls
+  /// behind it. So a message that will start beside call 10 comes after call 20, which leaves
+  /// compute work until the message takes twice as long as alone. The lead is bounded, as the
+  /// queues are.
+  double calls_ahead_of(std::size_t message) const {
+    constexpr double kMostLead = 128;
+    const double beside = static_cast<double>(message) * work_.calls_per_message;
+    return beside + std::min(beside, kMostLead);
+  }
+
   bool message_is_due() const {
     if (messages_ == all_messages_) return false;
     if (calls_ == all_calls_) return true;
     const std::size_t lead = work_.order.compute_first ? 1 : 0;
-    return paced_ ? calls_ >= calls_before(messages_) + lead
-                  : messages_ * all_calls_ + lead <= calls_ * all_messages_;
+    if (static_cast<double>(calls_) < calls_ahead_of(messages_)) return false;
+    if (paced_) return calls_ >= calls_before(messages_) + lead;
+    if (work_.calls_per_message > 0) return calls_ >= lead;
+    return messages_ * all_calls_ + lead <= calls_ * all_messages_;
   }
 
   void add_call() {

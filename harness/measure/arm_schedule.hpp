@@ -18,8 +18,16 @@ struct Work {
   Order order;
   double late_us = 0;  // of this rank
   Path path = Path::direct;
+  /// A message's time over a call's, where that is known: the calls are then enqueued well ahead of
+  /// the messages that will run beside them.
+  double calls_per_message = 0;
 
   std::size_t parts() const { return path == Path::staged ? kStagedParts : 1; }
+  /// The load's pulses take the messages' place.
+  bool stands_in() const { return load_lanes > 0 && train.length_us > 0; }
+  std::size_t releases() const {
+    return stands_in() ? static_cast<std::size_t>(train.pulses) : messages.size();
+  }
 };
 
 /// A launch on the comm lane is numbered by its message and then its part.

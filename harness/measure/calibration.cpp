@@ -10,10 +10,11 @@ namespace overlap {
 namespace {
 
 /// The least of three runs, since noise only ever adds time.
-double arm_us(const Group& group, Executor& executor, const Work& work) {
+double arm_us(const Group& group, Executor& executor, const Work& work,
+              Stamps stamps = Stamps::at_ends) {
   double least = std::numeric_limits<double>::max();
   for (int trial = 0; trial < 3; ++trial) {
-    const double mine = executor.measure(work, Stamps::at_ends, "pilot").end_us();
+    const double mine = executor.measure(work, stamps, "pilot").end_us();
     least = std::min(least, largest_over_ranks(group, mine));
   }
   return least;
@@ -53,6 +54,24 @@ int run_pilot(const Bench& bench, Executor& executor, const Work& whole) {
   // A few calls run slower than many, while the caches fill, so a first answer comes out short.
   compute.calls = auto_calls(compute_us / compute.calls, comm_us, least_us);
   return auto_calls(arm_us(bench.group, executor, compute) / compute.calls, comm_us, least_us);
+}
+
+double time_message_in_calls(const Bench& bench, Executor& executor, const Work& work) {
+  constexpr std::size_t kFewMessages = 32;
+  constexpr std::size_t kEnoughMessages = 256;  // to get past those that wait behind the gate
+  constexpr int kEnoughCalls = 16;
+  if (work.calls == 0 || work.releases() <= kFewMessages ||
+      !bench.backend.traits().lanes_have_own_queues) {
+    return 0;
+  }
+  const Work calls{.calls = std::min(work.calls, kEnoughCalls)};
+  const double call_us = arm_us(bench.group, executor, calls) / calls.calls;
+  if (work.stands_in()) return work.train.length_us / call_us;
+  Work sent{.messages = work.messages, .path = work.path};
+  sent.messages.resize(std::min(work.messages.size(), kEnoughMessages));
+  // Stamped, which is when the host has most to do.
+  return arm_us(bench.group, executor, sent, Stamps::every_launch) /
+         static_cast<double>(sent.messages.size()) / call_us;
 }
 
 bool fit_pulses(const Group& group, Executor& executor, Work& work) {

@@ -16,6 +16,10 @@ std::string pilot_key(const Case& item);
 /// Times the kernel and one collective of `total`, and returns auto_calls for them.
 int run_pilot(const Bench& bench, Executor& executor, const Work& whole);
 
+/// For Work::calls_per_message. It is 0 where the messages are too few to keep the host from the
+/// calls.
+double time_message_in_calls(const Bench& bench, Executor& executor, const Work& work);
+
 /// Lengthens the load's train of pulses until it outlasts the work. False if it never does.
 bool fit_pulses(const Group& group, Executor& executor, Work& work);
 

@@ -46,7 +46,8 @@ RunSetup Executor::setup_of(const Work& work, std::string_view arm) const {
       .launch = [this, &work](Lane lane, std::size_t number) { launch(work, lane, number); },
       .mode = item_.launch,
       .load = work.loaded ? load_.get() : nullptr,
-      .train = work.train};
+      .train = work.train,
+      .alignment = collective_ ? collective_->alignment(item_) : std::nullopt};
   if (item_.priority == Priority::high)
     setup.raised = item_.has_stand_in() ? Lane::load : Lane::comm;
   return setup;

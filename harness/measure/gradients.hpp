@@ -21,6 +21,9 @@ class Gradients {
 
   void launch_part(const Case& item, const Message& bucket, bool copied, std::size_t part) const;
   void launch_update(Lane lane, const Message& bucket) const;
+  std::optional<CollectiveCall> alignment(const Case& item) const {
+    return collective_.alignment(item);
+  }
   Message whole() const { return {0, bytes_}; }
 
   void poison_output() { collective_.poison_output(); }

@@ -22,18 +22,23 @@ void add_span(Timeline& timeline, const Span& span, const Interval& interval) {
 
 }  // namespace
 
-Timeline read_timeline(const Schedule& schedule, const std::vector<double>& mark_us,
+Timeline read_timeline(const Schedule& schedule, std::vector<double> mark_us,
                        const std::vector<double>& enqueued_us) {
   Timeline timeline;
+  const double origin_us = mark_us[schedule.origin];
+  for (double& time_us : mark_us) time_us -= origin_us;
+  if (schedule.origin != kOrigin) timeline.start_wait_us = origin_us;
   std::map<Lane, double> end_us;
   std::map<Lane, double> starved_us;
+  std::map<Lane, double> busy_us;
   for (const Span& span : schedule.spans) {
     end_us[span.lane] = mark_us[span.end];
     if (schedule.stamps == Stamps::at_ends) continue;
     const Interval interval{std::max(mark_us[span.previous], mark_us[span.released]),
                             mark_us[span.end]};
     add_span(timeline, span, interval);
-    starved_us[span.lane] += interval.shared_with({0, enqueued_us[span.step]});
+    starved_us[span.lane] += interval.shared_with({0, enqueued_us[span.step] - origin_us});
+    busy_us[span.lane] += interval.length_us();
   }
   const auto end_of = [&](Lane lane) { return end_us.contains(lane) ? end_us[lane] : kNone; };
   timeline.compute_begin_us = mark_us[schedule.compute_begin];
@@ -41,7 +46,11 @@ Timeline read_timeline(const Schedule& schedule, const std::vector<double>& mark
   timeline.compute_end_us = end_of(Lane::compute);
   timeline.comm_end_us = end_of(Lane::comm);
   timeline.load_end_us = std::fmin(end_of(Lane::load), end_of(Lane::second_load));
-  timeline.starved_us = std::max(starved_us[Lane::compute], starved_us[Lane::comm]);
+  for (const Lane lane : {Lane::compute, Lane::comm}) {
+    if (starved_us[lane] == 0) continue;
+    timeline.starved_us = std::max(timeline.starved_us, starved_us[lane]);
+    timeline.starved_share = std::max(timeline.starved_share, starved_us[lane] / busy_us[lane]);
+  }
   return timeline;
 }
 

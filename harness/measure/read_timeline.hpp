@@ -5,9 +5,9 @@
 
 namespace overlap {
 
-/// Turns a run's mark times into intervals. `enqueued_us` holds, for each step, when the host had
-/// enqueued it: 0 for those behind the gate.
-Timeline read_timeline(const Schedule& schedule, const std::vector<double>& mark_us,
+/// Turns a run's mark times into intervals from its origin. `enqueued_us` holds, for each step,
+/// when the host had enqueued it: 0 for those behind the gate. Both count from the gate's opening.
+Timeline read_timeline(const Schedule& schedule, std::vector<double> mark_us,
                        const std::vector<double>& enqueued_us);
 
 }  // namespace overlap

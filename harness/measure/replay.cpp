@@ -95,7 +95,8 @@ RunSetup Replay::setup_of(const Script& script) const {
       .label = "a step of " + case_name(script.item),
       .launch = launch,
       .mode = script.item.launch,
-      .raised = script.item.priority == Priority::high ? std::optional(Lane::comm) : std::nullopt};
+      .raised = script.item.priority == Priority::high ? std::optional(Lane::comm) : std::nullopt,
+      .alignment = gradients_->alignment(script.item)};
 }
 
 Timeline Replay::measure(const Script& script, StepArm arm, Stamps stamps) const {

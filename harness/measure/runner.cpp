@@ -2,25 +2,36 @@
 
 #include <fmt/format.h>
 
+#include "harness/core/host_clock.hpp"
 #include "harness/measure/read_timeline.hpp"
 
 namespace overlap {
 namespace {
 
-void enqueue(Streams& streams, const RunSetup& setup, const Step& step) {
+void enqueue(Backend& backend, const RunSetup& setup, const Step& step) {
+  Streams& streams = backend.streams();
   switch (step.kind) {
     case Step::Kind::launch: return setup.launch(step.lane, step.operand);
     case Step::Kind::stamp: return streams.stamp(step.lane, step.operand);
     case Step::Kind::signal: return streams.signal(step.lane, step.operand);
     case Step::Kind::wait: return streams.wait(step.lane, step.operand);
+    case Step::Kind::align:
+      if (setup.alignment) backend.launch_collective(*setup.alignment);
+      return;
     case Step::Kind::pause:
       return streams.pause(step.lane, static_cast<double>(step.operand) / 1000);
   }
 }
 
+/// Live launching is there to feel the host, so its ranks start as their hosts do.
+Schedule as_run(const Schedule& schedule, const RunSetup& setup) {
+  const bool sends = std::ranges::count(schedule.steps, Lane::comm, &Step::lane) > 0;
+  return setup.alignment && setup.mode == LaunchMode::gated && sends ? with_ranks_aligned(schedule)
+                                                                     : schedule;
+}
+
 std::optional<Timeline> run(const Bench& bench, const Schedule& schedule, const RunSetup& setup,
                             bool together) {
-  using Clock = std::chrono::steady_clock;
   bench.group.watchdog().begin("in " + setup.label);
   Streams& streams = bench.backend.streams();
   streams.raise(setup.raised);
@@ -32,15 +43,16 @@ std::optional<Timeline> run(const Bench& bench, const Schedule& schedule, const 
 
   if (together) bench.group.meet();
   if (gated) streams.begin(setup.label, schedule.marks, true);
-  for (std::size_t i = 0; i < held; ++i) enqueue(streams, setup, steps[i]);
-  if (together) bench.group.start_together();
+  for (std::size_t i = 0; i < held; ++i) enqueue(bench.backend, setup, steps[i]);
   const double cpu_before_us = bench.backend.collective_cpu_us();
+  // Before the barrier: waking a CPU load can cost this thread a time slice.
   if (setup.load != nullptr) setup.load->start();
+  if (together) bench.group.start_together();
   gated ? streams.open_gate() : streams.begin(setup.label, schedule.marks, false);
-  const Clock::time_point opened = Clock::now();
+  const Stopwatch since_opening;
   for (std::size_t i = held; i < steps.size(); ++i) {
-    enqueue(streams, setup, steps[i]);
-    enqueued_us[i] = std::chrono::duration<double, std::micro>(Clock::now() - opened).count();
+    enqueue(bench.backend, setup, steps[i]);
+    enqueued_us[i] = since_opening.us();
   }
 
   const std::optional<std::vector<double>> mark_us = streams.finish();
@@ -56,13 +68,13 @@ std::optional<Timeline> run(const Bench& bench, const Schedule& schedule, const 
 }  // namespace
 
 void run_warm_up(const Bench& bench, const Schedule& schedule, const RunSetup& setup) {
-  run(bench, schedule, setup, false);
+  run(bench, as_run(schedule, setup), setup, false);
 }
 
 Timeline run_measured(const Bench& bench, const Schedule& schedule, const RunSetup& setup) {
   constexpr int kAttempts = 3;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    std::optional<Timeline> timeline = run(bench, schedule, setup, true);
+    std::optional<Timeline> timeline = run(bench, as_run(schedule, setup), setup, true);
     if (timeline) timeline->device = bench.backend.device_state();
     const bool void_anywhere = bench.group.any(!timeline);
     if (timeline && !void_anywhere) return std::move(*timeline);

@@ -22,6 +22,8 @@ struct RunSetup {
   std::optional<Lane> raised = {};
   Load* load = nullptr;
   PulseTrain train = {};
+  /// For a gated run that sends anything. Warm-ups launch it too.
+  std::optional<CollectiveCall> alignment = {};
 };
 
 /// With no gate, for first launches: those can load code or connect to peers, which waits for the

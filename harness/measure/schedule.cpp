@@ -4,6 +4,28 @@
 
 namespace overlap {
 
+Schedule with_ranks_aligned(Schedule schedule) {
+  using enum Step::Kind;
+  constexpr Mark kAllArrived = 1;
+  constexpr Mark kShift = 2;  // of every mark, the origin too
+  const std::vector<Step> prologue = {{wait, Lane::comm, kOrigin},
+                                      {align, Lane::comm, 0},
+                                      {signal, Lane::comm, kAllArrived},
+                                      {wait, Lane::compute, kAllArrived},
+                                      {stamp, Lane::compute, kOrigin + kShift}};
+  for (Step& step : schedule.steps) {
+    if (step.kind == stamp || step.kind == signal || step.kind == wait) step.operand += kShift;
+  }
+  schedule.steps.insert(schedule.steps.begin(), prologue.begin(), prologue.end());
+  for (Span& span : schedule.spans) {
+    span.step += prologue.size();
+    for (Mark* mark : {&span.previous, &span.released, &span.end}) *mark += kShift;
+  }
+  for (Mark* mark : {&schedule.marks, &schedule.compute_begin, &schedule.origin}) *mark += kShift;
+  if (schedule.backward_end) *schedule.backward_end += kShift;
+  return schedule;
+}
+
 void ScheduleWriter::add(Step::Kind kind, Lane lane, std::size_t operand) {
   state(lane).last_step = schedule_.steps.size();
   state(lane).at_end.reset();

@@ -10,7 +10,7 @@ namespace overlap {
 enum class Stamps { at_ends, every_launch };
 
 struct Step {
-  enum class Kind { launch, stamp, signal, wait, pause };
+  enum class Kind { launch, stamp, signal, wait, pause, align };
   Kind kind;
   Lane lane;
   std::size_t operand;  // what to launch, a mark, or a pause's nanoseconds
@@ -35,7 +35,12 @@ struct Schedule {
   std::size_t marks = 1;  // the origin
   Mark compute_begin = kOrigin;
   std::optional<Mark> backward_end;
+  Mark origin = kOrigin;  // from which times count
 };
+
+/// Puts a collective that is not timed between the gate and the origin. It ends on every rank at
+/// once, however far apart their gates opened.
+Schedule with_ranks_aligned(Schedule schedule);
 
 /// Adds steps to a schedule, leaving out waits and marks that it already has.
 class ScheduleWriter {

@@ -171,6 +171,7 @@ class Searcher {
     std::ranges::shuffle(field, order_);
     std::map<KernelOptions, Timeline> alone;
     std::vector<Sample> samples;
+    std::vector<MessageTimes> messages;
     double serial_us = kNone;
     for (Entrant* entrant : field) {
       const Script& script = entrant->script;
@@ -188,12 +189,13 @@ class Searcher {
         entrant->stamped_runs.push_back(runs.overlap.stamped);
       }
       samples.push_back(reduce_step(runs));
+      messages.push_back(message_times(runs.overlap.stamped));
       if (script.item == baseline_of(script.item, PolicyKind::serial))
         serial_us = samples.back().overlap_us;
     }
     for (std::size_t i = 0; i < field.size(); ++i) {
       samples[i].serial_us = serial_us;
-      field[i]->result->rounds.push_back(gather_samples(bench_.group, samples[i]));
+      field[i]->result->rounds.push_back(gather_samples(bench_.group, samples[i], messages[i]));
     }
   }
 

@@ -4,6 +4,7 @@
 
 #include "harness/analysis/stopping.hpp"
 #include "harness/core/axes.hpp"
+#include "harness/core/host_clock.hpp"
 #include "harness/measure/trial.hpp"
 
 namespace overlap {
@@ -25,12 +26,11 @@ int agree_on_rounds(const Group& group, const Method& method, const std::vector<
 void run_rounds(const Group& group, const Method& method, std::vector<Trial*> trials,
                 const RoundListener& on_round) {
   std::mt19937 order(method.seed);
-  const auto started = std::chrono::steady_clock::now();
+  const Stopwatch spent;
   for (int done = 1; !trials.empty(); ++done) {
     std::ranges::shuffle(trials, order);
     for (Trial* trial : trials) trial->run_round(order);
-    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - started;
-    const int expected = agree_on_rounds(group, method, trials, done, spent.count());
+    const int expected = agree_on_rounds(group, method, trials, done, spent.seconds());
     on_round(done, expected);
     if (done >= expected) break;
   }

@@ -26,6 +26,8 @@ void Trial::prepare(PilotCalls& pilots) {
               .release = item.release,
               .order = item.order,
               .path = item.path};
+  if (item.release != Release::paced && item.order == Order{})
+    overlap_.order.offset_us = bench_.backend.traits().head_start_us;
   if (item.has_collective() && overlap_.messages.empty()) {
     result_.status = Status::skipped;
     result_.reason = "the size leaves each rank less than 16 bytes";
@@ -42,6 +44,8 @@ void Trial::prepare(PilotCalls& pilots) {
   if (item.has_collective() && item.path == Path::direct)
     result_.observed.transport = join(transports_of_all(bench_), " + ");
   if (item.has_load()) prepare_load();
+  if (item.launch == LaunchMode::gated)
+    overlap_.calls_per_message = time_message_in_calls(bench_, executor_, overlap_);
 }
 
 void Trial::choose_calls(PilotCalls& pilots) {
@@ -120,7 +124,8 @@ void Trial::run_round(std::mt19937& order) {
   overlap_runs_.push_back(runs.overlap.stamped);
   Sample sample = reduce_round(runs, overlap_.messages);
   if (!stamps_cost_) sample.stamped_overlap_us = kNone;  // there was one run, so nothing to compare
-  result_.rounds.push_back(gather_samples(bench_.group, sample));
+  result_.rounds.push_back(
+      gather_samples(bench_.group, sample, message_times(runs, overlap_.messages)));
 }
 
 void Trial::finish() {

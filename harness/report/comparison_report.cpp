@@ -45,7 +45,7 @@ Table data_table(const Comparison& comparison, const RunFacts& facts) {
       table.rows.push_back({each.name, backend, std::string(kMetrics[change.metric].name),
                             for_programs(change.base), for_programs(change.now),
                             for_programs(change.now / change.base - 1), name_of(change.outcome),
-                            verdict, ""});
+                            verdict, change.caveat});
     }
   }
   return table;
@@ -71,7 +71,7 @@ Table reading_table(const std::vector<CaseChange>& cases) {
                             std::string(kMetrics[change.metric].name),
                             for_people(change.metric, change.base),
                             for_people(change.metric, change.now), percent_change(change),
-                            name_of(change.outcome), ""});
+                            name_of(change.outcome), change.caveat});
     }
   }
   return without_empty_columns(table);
@@ -135,6 +135,7 @@ std::string as_junit(const Comparison& comparison, const Gate& gate, const RunFa
     add_property(each.what, each.base + " -> " + each.now);
   for (const Difference& each : comparison.best_sizes)
     add_property("best size of " + each.what, each.base + " -> " + each.now);
+  for (const std::string& warning : comparison.warnings) add_property("warning", warning);
   body += "    </properties>\n";
   int failures = 0;
   int skips = 0;

@@ -84,6 +84,18 @@ std::string slowdown_under_load(const std::vector<Summary>& series, Figure figur
   return fmt::format("Beside {}, a slowdown of {} is inconclusive ({}).", rival, victim, range);
 }
 
+std::string sizes_limited_by_the_host(const std::vector<Summary>& series) {
+  std::vector<std::string> sizes;
+  for (const Summary& each : series) {
+    if (each.is_host_limited()) sizes.push_back(format_bytes(each.item.size));
+  }
+  return sizes.empty()
+             ? ""
+             : fmt::format(
+                   "The host could not enqueue fast enough at {}, so there is no verdict there.",
+                   join(sizes, ", "));
+}
+
 std::string control(const Summary& summary) {
   const Estimate ratio = summary[&Figures::compute_slowdown];
   return fmt::format("A/A control: the same work twice gives {}{}.", format_times(ratio),
@@ -128,6 +140,11 @@ std::string conclusion(const std::vector<Summary>& series) {
     return "No conclusion: nothing overlapped. Use smaller sizes, more calls or --release at-once.";
   }
 
+  // Alone, a collective's time is what a host this fast gets, as it is in nccl-tests.
+  if (best.is_host_limited() && item.has_compute()) {
+    return "No conclusion. " + sizes_limited_by_the_host(series) + " Use larger sizes or shapes.";
+  }
+
   std::vector<std::string> sentences;
   if (item.has_collective()) sentences.push_back(best_size(*ranking));
   if (item.has_load()) {
@@ -158,6 +175,8 @@ std::string conclusion(const std::vector<Summary>& series) {
   }
   if (best.has(Flag::launch_bound))
     sentences.emplace_back("These times include the host's delay in launching.");
+  else
+    sentences.push_back(sizes_limited_by_the_host(series));
   std::erase(sentences, "");
   return join(sentences, " ");
 }
@@ -173,8 +192,8 @@ std::string flag_advice(Flag flag, BackendKind backend) {
     case Flag::oversubscribed:
       return "ranks shared cores, so they slowed each other too. Use fewer ranks or more cores.";
     case Flag::launch_bound:
-      return "the host could not enqueue fast enough, so the times include its delay and the "
-             "slowdowns have no verdict. Use larger "
+      return "the host could not enqueue fast enough, so the times include its delay, and "
+             "there is no lost time and no verdict. Use larger "
              "sizes or shapes, or give the rank a free core.";
     case Flag::blocked:
       return on_gpu

@@ -83,7 +83,7 @@ std::string what_happens(const Explanation& explanation) {
         format_time(real[&Figures::compute_lost_us].median),
         format_time(real[&Figures::compute_us].median));
   }
-  if (real.has(Flag::launch_bound) && real.item.launch == LaunchMode::gated) {
+  if (real.is_host_limited()) {
     return "The host's CPU could not enqueue the work fast enough, which hides any other cause. "
            "Use larger sizes or shapes, or --launch live to study that.";
   }

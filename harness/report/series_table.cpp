@@ -113,10 +113,14 @@ std::string series_heading(const std::vector<Summary>& series) {
 Table series_table(const std::vector<Summary>& series, const RunFacts& facts) {
   Table table;
   for (const char* name : {"size", "comm", "busbw", "overlap", "lost", "cover", "compute slowdown",
-                           "comm slowdown", "speed-up", "load"}) {
+                           "comm slowdown", "rank wait", "speed-up", "load"}) {
     table.columns.push_back({name, true});
   }
   table.columns.push_back({"flags"});
+  // Ranks always wait a little, and the table is wide.
+  const bool ranks_wait = std::ranges::any_of(series, [](const Summary& each) {
+    return each[&Figures::rank_wait_us].median > 0.05 * each[&Figures::overlap_us].median;
+  });
   for (const Summary& summary : series) {
     if (summary.status != Status::ok) continue;
     const Case& item = summary.item;
@@ -129,6 +133,7 @@ Table series_table(const std::vector<Summary>& series, const RunFacts& facts) {
          number_cell(100 * summary[&Figures::coverage].median, 0, "%"),
          format_ratio(summary[&Figures::compute_slowdown]),
          format_ratio(summary[&Figures::comm_slowdown]),
+         ranks_wait ? time_cell(summary, &Figures::rank_wait_us) : "",
          item.has_compute() && item.has_collective() ? format_ratio(summary[&Figures::speedup])
                                                      : "",
          number_cell(summary[&Figures::load_achieved].median, 1, " " + load_unit(item.load.kind)),

@@ -55,6 +55,7 @@ void replay(benchmark::State& state, const Summary& summary, const Figures& roun
       {"hidden", &Figures::hidden},
       {"compute_slowdown", &Figures::compute_slowdown},
       {"comm_slowdown", &Figures::comm_slowdown},
+      {"rank_wait_us", &Figures::rank_wait_us},
       {"speedup", &Figures::speedup},
       {"load_achieved", &Figures::load_achieved}};
   while (state.KeepRunning()) state.SetIterationTime(round.overlap_us / 1e6);

@@ -43,7 +43,10 @@ BackendTraits CudaBackend::traits() const {
           .memory_bytes = free_bytes,
           .spare_cpus = spare_cpus_,
           .sms = properties_.multiProcessorCount,
-          .nvlink = has_nvlink_};
+          .nvlink = has_nvlink_,
+          .aligns_ranks = group_.size() > 1,
+          .head_start_us = 20,  // an event takes a few microseconds to reach another stream
+          .lanes_have_own_queues = environment_value("CUDA_DEVICE_MAX_CONNECTIONS") != "1"};
 }
 
 RankInfo CudaBackend::describe() const {

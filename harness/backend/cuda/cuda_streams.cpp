@@ -32,6 +32,7 @@ CudaStreams::CudaStreams(Watchdog& watchdog, std::function<void()> poll_peers)
   // Loading a kernel can synchronise the device, so the gate's first launch finds it open.
   open_gate();
   launch_gate();
+  hold_compute(0);
   OVERLAP_CHECK(cudaStreamSynchronize, lane(Lane::compute));
 }
 
@@ -46,6 +47,19 @@ void CudaStreams::launch_gate() {
   void* pointers[] = {&arguments};
   OVERLAP_CHECK(cudaLaunchKernel, gate_kernel(), dim3(1), dim3(1), pointers, 0,
                 lane(Lane::compute));
+}
+
+void CudaStreams::hold_compute(double microseconds) {
+  auto length_ns = static_cast<std::uint64_t>(1000 * microseconds);
+  void* pointers[] = {&length_ns};
+  OVERLAP_CHECK(cudaLaunchKernel, hold_kernel(), dim3(1), dim3(1), pointers, 0,
+                lane(Lane::compute));
+}
+
+// A host function ends a few tenths of a millisecond late, and a kernel on time. But a kernel could
+// hold up a cooperative one, unless both are on one lane.
+void CudaStreams::pause(Lane lane, double microseconds) {
+  lane == Lane::compute ? hold_compute(microseconds) : call_host(lane, {.pause_us = microseconds});
 }
 
 void CudaStreams::raise(std::optional<Lane> lane) {

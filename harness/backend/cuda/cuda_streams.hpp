@@ -31,9 +31,7 @@ class CudaStreams final : public Streams {
   void stamp(Lane lane, Mark mark) override;
   void signal(Lane lane, Mark mark) override;
   void wait(Lane lane, Mark mark) override;
-  void pause(Lane lane, double microseconds) override {
-    call_host(lane, {.pause_us = microseconds});
-  }
+  void pause(Lane lane, double microseconds) override;
   std::optional<std::vector<double>> finish() override;
 
  private:
@@ -46,6 +44,7 @@ class CudaStreams final : public Streams {
 
   volatile GateFlags* flags() const { return static_cast<volatile GateFlags*>(flags_.get()); }
   void launch_gate();
+  void hold_compute(double microseconds);
   void await(Lane lane);
 
   Watchdog& watchdog_;

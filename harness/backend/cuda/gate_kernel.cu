@@ -13,6 +13,13 @@ __global__ void wait_at_gate(GateArguments arguments) {
   }
 }
 
+__global__ void hold_lane(std::uint64_t length_ns) {
+  const std::uint64_t start = global_timer_ns();
+  while (global_timer_ns() - start < length_ns) {
+  }
+}
+
 const void* gate_kernel() { return reinterpret_cast<const void*>(wait_at_gate); }
+const void* hold_kernel() { return reinterpret_cast<const void*>(hold_lane); }
 
 }  // namespace overlap

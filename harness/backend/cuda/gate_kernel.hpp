@@ -19,4 +19,7 @@ struct GateArguments {
 /// limit.
 const void* gate_kernel();
 
+/// Likewise: one thread that spins for its std::uint64_t argument's nanoseconds.
+const void* hold_kernel();
+
 }  // namespace overlap
