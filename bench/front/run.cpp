@@ -22,7 +22,7 @@ std::string case_names(const std::vector<Case>& cases) {
   return text;
 }
 
-void keep_explainable(std::vector<Case>& cases) {
+void keep_explainable(std::vector<Case>& cases, int ranks) {
   std::erase_if(cases, [](const Case& item) {
     return !item.has_compute() || !item.has_collective() || item.has_load();
   });
@@ -30,6 +30,15 @@ void keep_explainable(std::vector<Case>& cases) {
     throw InputError(
         "explain needs a case with a kernel, a collective and no load, since it chooses the loads "
         "itself. For a load of your own, use run");
+  }
+  if (ranks == 1) {
+    std::erase_if(cases,
+                  [](const Case& item) { return item.collective != CollectiveKind::send_recv; });
+    if (cases.empty()) {
+      throw InputError(
+          "explain needs 2 or more ranks for this collective, which launches no kernel on one. "
+          "--collective send-recv does");
+    }
   }
   if (std::ranges::count(cases, cases.front().env, &Case::env) != std::ssize(cases)) {
     throw InputError("explain takes one value of each env variable; run can sweep them");
@@ -43,20 +52,24 @@ bool sets_gpu_knob(const Case& item) {
 
 void add_cases(const Invocation& invocation, Plan& plan) {
   Settings& settings = plan.settings;
-  if (plan.command != Command::run && settings.ranks == 1) {
+  if (plan.command == Command::tune && settings.ranks == 1) {
     throw InputError(
-        fmt::format("{} needs 2 or more ranks, since a one-rank collective launches no kernel. On "
-                    "one GPU, overlap-bench run configs/contention.toml measures each kind of load",
-                    name_of(plan.command)));
+        "tune needs 2 or more ranks, since its advice depends on the link. On one GPU, "
+        "overlap-bench explain shows what NCCL's kernel does to compute");
+  }
+  std::vector<Sweep> sweeps = invocation.sweeps;
+  if (plan.command == Command::explain && settings.ranks == 1) {
+    for (Sweep& sweep : sweeps)
+      sweep.axes.try_emplace("collective", Entry{{"send-recv"}, "--collective"});
   }
   if (plan.command == Command::tune) plan.model = read_model(settings.model);
   const Expansion expansion =
       plan.command == Command::tune
-          ? expand_candidates(invocation.sweeps, plan.model, settings.backend, settings.ranks)
-          : expand_sweeps(invocation.sweeps, settings.backend, settings.ranks);
+          ? expand_candidates(sweeps, plan.model, settings.backend, settings.ranks)
+          : expand_sweeps(sweeps, settings.backend, settings.ranks);
   plan.cases = filter_cases(expansion.cases, invocation.filter);
   plan.notes.insert(plan.notes.end(), expansion.notes.begin(), expansion.notes.end());
-  if (plan.command == Command::explain) keep_explainable(plan.cases);
+  if (plan.command == Command::explain) keep_explainable(plan.cases, settings.ranks);
   if (!invocation.observe_given && plan.command != Command::tune &&
       settings.backend == BackendKind::cuda) {
     settings.method.observe =

@@ -30,20 +30,23 @@ Measurement survey(Session& session) {
 }
 
 std::string footprint_note(const Footprint& footprint, const Summary& real, const RunFacts& facts) {
+  const std::string moves =
+      real.has(Flag::loopback)
+          ? fmt::format("reads and writes {:.3g} GB/s of memory", footprint.memory_gb_per_s)
+          : fmt::format("sends {:.3g} GB/s", footprint.link_gb_per_s);
   if (facts.backend == BackendKind::host) {
     return fmt::format(
-        "The collective's footprint: each message uses {} of CPU time, in which it sends {:.3g} "
-        "GB/s.",
-        format_time(footprint.pulse_us), footprint.link_gb_per_s);
+        "The collective's footprint: each message uses {} of CPU time, in which it {}.",
+        format_time(footprint.pulse_us), moves);
   }
   const std::string holds =
       real.item.path == Path::staged
           ? "takes"
           : fmt::format("holds {} SMs ({}) for", footprint.ctas, footprint.ctas_source);
   return fmt::format(
-      "The collective's footprint: each message {} {} and sends {:.3g} GB/s{}; its threads keep "
+      "The collective's footprint: each message {} {} and {}{}; its threads keep "
       "{:.2f} cores busy.",
-      holds, format_time(footprint.pulse_us), footprint.link_gb_per_s,
+      holds, format_time(footprint.pulse_us), moves,
       real.observed.transport.empty() ? "" : " over " + real.observed.transport, footprint.cores);
 }
 

@@ -7,6 +7,22 @@ namespace {
 
 constexpr double kShareThatReproduces = 0.7;
 constexpr double kShareThatCounts = 0.15;
+constexpr double kLeastShareOfTarget = 0.8;
+
+/// A load that fell short of the collective's footprint can be harmless where the collective is
+/// not.
+void doubt_a_weak_load(Cause& cause) {
+  const LoadSpec& load = cause.stand_in->item.load;
+  const double target = load.kind == LoadKind::memory ? load.gb_per_s
+                        : load.kind == LoadKind::sm   ? load.count
+                                                      : 0;
+  const double achieved = (*cause.stand_in)[&Figures::load_achieved].median;
+  if (cause.blame != Blame::no || !(achieved < kLeastShareOfTarget * target)) return;
+  cause.blame = Blame::skipped;
+  cause.detail =
+      fmt::format("the load reached only {:.3g} of {:.4g} {}, too little to clear this cause",
+                  achieved, target, load_unit(load.kind));
+}
 
 Estimate paired_difference(const Summary& one, const Summary& other, Figure figure) {
   std::vector<double> differences;
@@ -60,13 +76,15 @@ Cause judge_load(CauseKind kind, const Summary& load, const Summary* holder,
     cause.blame = Blame::skipped;
     cause.detail = "too noisy to judge; raise --budget or --rounds";
   }
+  doubt_a_weak_load(cause);
   return cause;
 }
 
 /// A link that cannot carry the collective's bytes in its time is not the one that it uses.
-void rule_out_slow_pcie(Cause& cause, const Summary& real, const RunFacts& facts) {
+void rule_out_slow_pcie(Cause& cause, const Summary& real) {
   if (cause.stand_in->status != Status::ok || real.item.path == Path::staged) return;
-  const double link = real.busbw_gb_per_s(real[&Figures::comm_us].median, facts.ranks);
+  const double link =
+      static_cast<double>(cause.stand_in->item.total) / real[&Figures::comm_us].median / 1000;
   const double pcie = (*cause.stand_in)[&Figures::load_achieved].median / 2;
   if (!(link > 2 * pcie)) return;
   cause = {.kind = CauseKind::pcie,
@@ -129,7 +147,7 @@ Explanation explain(const std::vector<Summary>& summaries, const RunFacts& facts
     if (load == nullptr) return;
     result.causes.push_back(judge_load(
         kind, *load, holder != nullptr && holder->status == Status::ok ? holder : nullptr, result));
-    if (kind == CauseKind::pcie) rule_out_slow_pcie(result.causes.back(), real, facts);
+    if (kind == CauseKind::pcie) rule_out_slow_pcie(result.causes.back(), real);
   };
   add(CauseKind::sm, LoadKind::sm);
   add(CauseKind::memory, LoadKind::memory,

@@ -94,10 +94,17 @@ std::vector<Match> match_cases(const std::vector<RecordedRun>& baselines, const 
   return matches;
 }
 
-std::vector<Estimate> estimates_of(const Cases& cases, std::size_t metric) {
+/// With `--release throughout`, a pilot chooses how much is sent, and the arms' times follow it.
+bool is_comparable(std::size_t metric, const RecordedCase& one, const RecordedCase& other) {
+  const std::string_view name = kMetrics[metric].name;
+  return one.repeats == other.repeats || name == "compute_us" || name.ends_with("_slowdown");
+}
+
+std::vector<Estimate> baseline_estimates(const Match& match, std::size_t metric) {
   std::vector<Estimate> estimates;
-  for (const RecordedCase* each : cases) {
-    if (applies(each->metrics[metric].median)) estimates.push_back(each->metrics[metric]);
+  for (const RecordedCase* each : match.baselines) {
+    if (applies(each->metrics[metric].median) && is_comparable(metric, *each, *match.now))
+      estimates.push_back(each->metrics[metric]);
   }
   return estimates;
 }
@@ -125,6 +132,20 @@ std::string caveat_on(std::size_t metric, const Match& match, const RunFacts& fa
   });
   const std::string change = redefinition(kMetrics[metric].name, match.now->item, facts);
   return same_method || change.empty() ? "" : "the definition differs: method 2 " + change;
+}
+
+void warn_of_other_repeats(const std::vector<Match>& matches, Comparison& comparison) {
+  for (const Match& match : matches) {
+    if (match.now == nullptr || match.now->status != Status::ok) continue;
+    const auto other = std::ranges::find_if(match.baselines, [&](const RecordedCase* base) {
+      return base->repeats != match.now->repeats;
+    });
+    if (other == match.baselines.end()) continue;
+    comparison.warnings.push_back(
+        fmt::format("{} sent its total {} times in a baseline and {} now, so those two are "
+                    "compared by their slowdowns and compute_us alone",
+                    case_name(match.now->item), (*other)->repeats, match.now->repeats));
+  }
 }
 
 void warn_of_caveats(Comparison& comparison) {
@@ -158,7 +179,7 @@ CaseChange compare_case(const Match& match, const RunFacts& facts, const Gate& g
     change.reason = "no baseline measured it";
   } else {
     for (const std::size_t metric : gate.metrics) {
-      const std::vector<Estimate> base = estimates_of(match.baselines, metric);
+      const std::vector<Estimate> base = baseline_estimates(match, metric);
       if (base.empty()) continue;
       change.metrics.push_back(
           compare_metric(metric, base, now->metrics[metric], gate.threshold, stretch));
@@ -243,12 +264,14 @@ Comparison compare_runs(const std::vector<RecordedRun>& baselines, const Recorde
         "cannot compare different work: {} has no case that a baseline measured", now.name));
   }
 
-  Comparison comparison{.environment = changed_environment(baselines, now),
-                        .best_sizes = moved_best_sizes(matches)};
+  Comparison comparison{
+      .environment = changed_environment(baselines, now),
+      .best_sizes = now.facts.ranks > 1 ? moved_best_sizes(matches) : std::vector<Difference>{}};
   const double stretch = widening(shared * gate.metrics.size());
   for (const Match& match : matches)
     comparison.cases.push_back(compare_case(match, now.facts, gate, stretch));
   warn_of_caveats(comparison);
+  warn_of_other_repeats(matches, comparison);
   if (std::ranges::all_of(comparison.cases,
                           [](const CaseChange& each) { return each.outcome <= Outcome::added; })) {
     throw InputError("--metric: none of these applies to any case, so the gate could never fail");

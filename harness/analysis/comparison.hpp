@@ -16,6 +16,7 @@ struct RecordedCase {
   std::array<Estimate, kMetrics.size()> metrics;
   Stage stage = Stage::final;  // only a finalist has metrics
   int method_version = kMethodVersion;
+  int repeats = 1;
 };
 
 struct RecordedRun {

@@ -18,7 +18,7 @@ void separate_waiting(const std::vector<MessageTimes>& all, Round& round) {
   std::vector<double> waits_us(all.size());
   for (std::size_t i = 0; i < all.front().beside_us.size(); ++i) {
     const MessageTimes& last = *last_to_reach(&MessageTimes::beside_us, i);
-    if (applies(last.counted_us[i])) counted_us.push_back(last.counted_us[i]);
+    counted_us.push_back(last.counted_us[i]);
     for (std::size_t rank = 0; rank < all.size(); ++rank)
       waits_us[rank] += all[rank].beside_us[i] - last.beside_us[i];
   }

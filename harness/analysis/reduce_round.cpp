@@ -206,8 +206,7 @@ Sample reduce_round(const RoundRuns& runs, const std::vector<Message>& messages)
         std::tuple_cat(runs.comm.stamped.stage_us);
     std::tie(sample.to_host_us, sample.reduce_us, sample.to_device_us) =
         std::tuple_cat(overlap.stage_us);
-    MessageTimes own = message_times(runs, messages);
-    std::erase_if(own.counted_us, [](double time_us) { return !applies(time_us); });
+    const MessageTimes own = message_times(runs, messages);
     sample.solo_message_us = mean(own.alone_us);
     sample.met_message_us = mean(own.counted_us);
   }

@@ -31,6 +31,15 @@ Case control_of(const Summary& real) {
           .env = item.env};
 }
 
+/// A pulse of `bytes` for each of the real case's messages, or a smaller one if the total has no
+/// room.
+void set_pulses(Case& item, const Summary& real, Bytes bytes) {
+  const Bytes pulses =
+      (real.item.total + real.item.size - 1) / real.item.size * static_cast<Bytes>(real.repeats);
+  item.size = std::clamp<Bytes>(std::min(bytes, kMostBytes / pulses) / 4 * 4, 4, kMostBytes);
+  item.total = item.size * pulses;
+}
+
 Case stand_in(const Summary& real, const Footprint& footprint, const LoadSpec& load) {
   Case item = control_of(real);
   item.load = load;
@@ -38,21 +47,39 @@ Case stand_in(const Summary& real, const Footprint& footprint, const LoadSpec& l
   item.release = real.item.release;
   item.priority = real.item.priority;
   item.order = real.item.order;
+  if (item.release ==
+      Release::throughout) {  // as often as the real one, and not by a pilot of its own
+    item.release = Release::at_once;
+    set_pulses(item, real, item.size);
+  }
   return item;
+}
+
+/// Of what a GPU sends. A ring leaves each host once, and NCCL spreads that over the host's GPUs
+/// and their NICs: with 8 GPUs a host, each one's PCIe link carries an eighth.
+double share_that_leaves_the_host(CollectiveKind collective, const RunFacts& facts) {
+  const double neighbours = static_cast<double>(facts.ranks) / facts.hosts;
+  return collective == CollectiveKind::all_to_all ? (facts.ranks - neighbours) / (facts.ranks - 1)
+                                                  : 1 / neighbours;
 }
 
 Measurement pcie_stand_in(const Summary& real, const Footprint& footprint, const RunFacts& facts,
                           bool nvlink) {
   Case item = stand_in(real, footprint, {.kind = LoadKind::pcie});
   if (real.item.path == Path::staged) return {item};
-  if (nvlink && (real.observed.transport == "P2P" || real.observed.transport.empty())) {
+  if (real.has(Flag::loopback)) return skipped(item, "a rank that sends to itself uses no link");
+  const auto uses = [&](const char* transport) {
+    return real.observed.transport.find(transport) != std::string::npos;
+  };
+  const bool nvlink_within_hosts = nvlink && !uses("SHM") && (facts.hosts > 1 || !uses("NET"));
+  if (nvlink_within_hosts && facts.hosts == 1) {
     return skipped(item, "the GPUs are joined by NVLink, and NCCL's log shows no other path");
   }
-  const Bytes messages = (item.total + item.size - 1) / item.size;
-  const auto sent = static_cast<Bytes>(static_cast<double>(item.size) *
-                                       bus_factor(real.item.collective, facts.ranks));
-  item.size = std::clamp<Bytes>(sent / 4 * 4, 4, kMostBytes / messages);
-  item.total = item.size * messages;
+  const double share =
+      nvlink_within_hosts ? share_that_leaves_the_host(real.item.collective, facts) : 1;
+  set_pulses(item, real,
+             static_cast<Bytes>(static_cast<double>(real.item.size) * share *
+                                bus_factor(real.item.collective, facts.ranks)));
   return {item};
 }
 
@@ -72,7 +99,9 @@ Footprint footprint_of(const Summary& real, const RunFacts& facts, int channels)
   const Case& item = real.item;
   const auto typical = [&](Figure figure) { return real[figure].median; };
   const auto messages =
-      static_cast<double>(cut_messages(item.collective, item.size, item.total, facts.ranks).size());
+      static_cast<double>(
+          cut_messages(item.collective, item.size, item.total, facts.ranks).size()) *
+      real.repeats;
   Footprint footprint{.ctas = kUsualCollectiveSms, .ctas_source = "assumed"};
   if (applies(real.observed.ctas)) {
     footprint = {static_cast<int>(std::lround(real.observed.ctas)), "observed"};
@@ -91,8 +120,12 @@ Footprint footprint_of(const Summary& real, const RunFacts& facts, int channels)
                               : held_us;
   footprint.pulse_us = to_three_digits(std::clamp(std::fmax(pulse_us, 0), 1.0, 10e6));
   footprint.link_gb_per_s = real.busbw_gb_per_s(footprint.pulse_us * messages, facts.ranks);
-  footprint.memory_gb_per_s =
-      to_three_digits(std::clamp(kMemoryBytesPerLinkByte * footprint.link_gb_per_s, 0.001, 1e6));
+  const double copy_gb_per_s =
+      static_cast<double>(item.total) * real.repeats / (footprint.pulse_us * messages) / 1000;
+  const double memory_gb_per_s = real.has(Flag::loopback)
+                                     ? 2 * copy_gb_per_s  // read, and written
+                                     : kMemoryBytesPerLinkByte * footprint.link_gb_per_s;
+  footprint.memory_gb_per_s = to_three_digits(std::clamp(memory_gb_per_s, 0.001, 1e6));
   footprint.cores =
       std::fmax(0, typical(&Figures::collective_cpu_us) / typical(&Figures::overlap_us));
   return footprint;

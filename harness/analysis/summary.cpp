@@ -1,6 +1,7 @@
 #include "harness/analysis/summary.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "harness/core/axes.hpp"
 #include "harness/core/messages.hpp"
@@ -43,6 +44,7 @@ std::vector<Flag> flags_of(const Summary& summary, const RunFacts& facts) {
       {Flag::late_start, summary.observed.start_delay_us >
                              std::fmax(kLeastStartDelayUs, 0.2 * typical(&Figures::call_us))},
       {Flag::throttled, !summary.throttle.empty()},
+      {Flag::loopback, measured && facts.ranks == 1 && summary.item.has_collective()},
   };
   std::vector<Flag> flags;
   for (const auto& [flag, holds] : tests) {
@@ -75,6 +77,8 @@ void add_tails(Summary& summary, const std::vector<Round>& rounds) {
 }  // namespace
 
 RunFacts facts_of(const Machine& machine, BackendKind backend, bool checked) {
+  std::set<std::string> hosts;
+  for (const RankInfo& rank : machine) hosts.insert(rank.host);
   return {.backend = backend,
           .ranks = static_cast<int>(machine.size()),
           .processor = processor_name(machine),
@@ -82,7 +86,8 @@ RunFacts facts_of(const Machine& machine, BackendKind backend, bool checked) {
           .shared_cores = ranks_share_cores(machine),
           .shared_gpu = ranks_share_a_gpu(machine),
           .checked = checked,
-          .sms = machine.front().device.sms};
+          .sms = machine.front().device.sms,
+          .hosts = static_cast<int>(hosts.size())};
 }
 
 bool Summary::has(Flag flag) const { return std::ranges::count(flags, flag) > 0; }
@@ -119,12 +124,14 @@ Summary summarise(const Measurement& measurement, const RunFacts& facts) {
                   .observed = measurement.observed,
                   .stage = measurement.stage,
                   .buckets = measurement.buckets,
-                  .method_version = measurement.method_version};
+                  .method_version = measurement.method_version,
+                  .repeats = measurement.repeats};
   summary.throttle = usual_throttle(summary.rounds);
   if (!measurement.rounds.empty()) add_tails(summary, measurement.rounds);
   if (const auto sent = cut_messages(item.collective, item.size, item.total, facts.ranks);
-      !sent.empty()) {
-    summary.bytes_sent = static_cast<double>(sent.back().offset + sent.back().bytes);
+      !sent.empty() && facts.ranks > 1) {
+    summary.bytes_sent =
+        static_cast<double>(sent.back().offset + sent.back().bytes) * measurement.repeats;
   }
   summary.flags = flags_of(summary, facts);
   if (summary.is_host_limited()) {

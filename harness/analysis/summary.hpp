@@ -15,6 +15,7 @@ struct RunFacts {
   bool shared_gpu = false;
   bool checked = true;
   int sms = 0;
+  int hosts = 1;
 };
 
 RunFacts facts_of(const Machine& machine, BackendKind backend, bool checked);
@@ -28,7 +29,8 @@ enum class Flag {
   diluted,
   stamps,
   late_start,
-  throttled
+  throttled,
+  loopback
 };
 
 template <>
@@ -43,7 +45,8 @@ inline Names<Flag> names() {
            {"diluted", diluted},
            {"stamp-sensitive", stamps},
            {"late-start", late_start},
-           {"throttled", throttled}}};
+           {"throttled", throttled},
+           {"loopback", loopback}}};
 }
 
 struct Summary {
@@ -59,12 +62,13 @@ struct Summary {
   Stage stage = Stage::final;
   int buckets = 0;
   std::vector<std::string> throttle;  // the reasons given in at least half of the rounds
-  double bytes_sent = kNone;          // in the comm arm
+  double bytes_sent = kNone;          // to other ranks, in the comm arm
   double call_p99_us = kNone;
   double call_max_us = kNone;
   double worst_rank = kNone;
   double worst_rank_slowdown = kNone;
   int method_version = kMethodVersion;
+  int repeats = 1;
 
   Estimate operator[](Figure figure) const { return estimate(rounds, figure); }
   bool has(Flag flag) const;

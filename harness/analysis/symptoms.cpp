@@ -52,6 +52,7 @@ Cause judge_clocks(const Summary& real, bool slows) {
 }
 
 Cause judge_stall(const Summary& real, const Summary* longer) {
+  if (real.missed_each_other()) return {CauseKind::stall, Blame::skipped, "nothing overlapped"};
   if (!real.has(Flag::blocked))
     return {CauseKind::stall, Blame::no, "no call stood still for a collective's length"};
   if (longer == nullptr || longer->status != Status::ok) {
@@ -87,6 +88,7 @@ Cause judge_late_start(const Summary& real) {
 }
 
 Cause judge_late_rank(const Summary& real) {
+  if (real.has(Flag::loopback)) return {CauseKind::late_rank, Blame::skipped, "there is one rank"};
   const double usual = always_last(real, &Figures::last_rank);
   const double wait_us = real[&Figures::in_flight_spread_us].median;
   const bool counts = wait_us > 0.05 * real[&Figures::in_flight_us].median &&

@@ -29,7 +29,7 @@ struct CollectiveCall {
   Progress progress;
   const std::byte* send;
   std::byte* receive;
-  std::size_t count;  // elements: all of them for all-reduce, otherwise one rank's share
+  std::size_t count;  // elements: one rank's share, where the collective has shares
   int max_ctas = 0;
   Path path = Path::direct;
   std::size_t part = 0;  // which of the staged path's

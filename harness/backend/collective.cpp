@@ -18,7 +18,9 @@ Collective::Collective(Backend& backend, const Case& item, int rank, int ranks)
   for (std::size_t sender = 0; sender < ranks_; ++sender) {
     const std::vector<float> values = contribution(sender);
     std::ranges::transform(sum, values, sum.begin(), std::plus());
-    if (!reduces()) expected_.emplace_back(item.dtype, values);
+    const bool is_received =
+        item.collective == CollectiveKind::send_recv ? (sender + 1) % ranks_ == rank_ : !reduces();
+    if (is_received) expected_.emplace_back(item.dtype, values);
   }
   if (reduces()) expected_.emplace_back(item.dtype, sum);
   const auto elements = static_cast<std::int64_t>(item.total / element_bytes(item.dtype));
@@ -62,7 +64,7 @@ std::vector<float> Collective::contribution(std::size_t rank) const {
 
 CollectiveCall Collective::call_for(const Message& message) const {
   const std::size_t elements = message.bytes / element_bytes(item_.dtype);
-  const bool whole = item_.collective == CollectiveKind::all_reduce;
+  const bool whole = !has_shares(item_.collective);
   return {item_.collective,
           item_.dtype,
           item_.progress,
@@ -75,7 +77,7 @@ CollectiveCall Collective::call_for(const Message& message) const {
 
 std::string Collective::find_error(const std::vector<Message>& messages) const {
   const Bytes width = element_bytes(item_.dtype);
-  const bool whole = item_.collective == CollectiveKind::all_reduce;
+  const bool whole = !has_shares(item_.collective);
   const bool scatters = !whole && item_.collective != CollectiveKind::all_gather;
   for (const Message& message : messages) {
     const std::size_t start = message.offset / width;

@@ -26,7 +26,7 @@ class Collective {
   Case item_;
   std::size_t rank_;
   std::size_t ranks_;
-  std::vector<Pattern> expected_;  // the sum, or what each rank sends
+  std::vector<Pattern> expected_;  // the sum, or what each of the senders sends
   std::unique_ptr<Buffer> send_;
   std::unique_ptr<Buffer> receive_;
   std::unique_ptr<Buffer> for_alignment_;

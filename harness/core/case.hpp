@@ -9,8 +9,8 @@
 namespace overlap {
 
 enum class BackendKind { automatic, cuda, host };
-enum class CollectiveKind { all_reduce, all_gather, reduce_scatter, all_to_all, none };
-enum class Release { paced, at_once };
+enum class CollectiveKind { all_reduce, all_gather, reduce_scatter, all_to_all, send_recv, none };
+enum class Release { paced, at_once, throughout };
 enum class CacheState { warm, cold };
 enum class Progress { spin, sleep };
 
@@ -28,16 +28,21 @@ inline Names<CollectiveKind> names() {
            {"all-gather", all_gather},
            {"reduce-scatter", reduce_scatter},
            {"all-to-all", all_to_all},
+           {"send-recv", send_recv},
            {"none", none},
            {"allreduce", all_reduce},
            {"allgather", all_gather},
            {"reducescatter", reduce_scatter},
-           {"alltoall", all_to_all}}};
+           {"alltoall", all_to_all},
+           {"sendrecv", send_recv}}};
 }
 
 template <>
 inline Names<Release> names() {
-  return {"release", {{"paced", Release::paced}, {"at-once", Release::at_once}}};
+  return {"release",
+          {{"paced", Release::paced},
+           {"at-once", Release::at_once},
+           {"throughout", Release::throughout}}};
 }
 
 template <>

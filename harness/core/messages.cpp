@@ -7,7 +7,7 @@ namespace overlap {
 std::vector<Message> cut_messages(CollectiveKind kind, Bytes size, Bytes total, int ranks) {
   std::vector<Message> messages;
   if (kind == CollectiveKind::none) return messages;
-  const Bytes granule = kind == CollectiveKind::all_reduce ? 1 : 16 * static_cast<Bytes>(ranks);
+  const Bytes granule = has_shares(kind) ? 16 * static_cast<Bytes>(ranks) : 1;
   Bytes offset = 0;
   for (Bytes start = 0; start < total; start += size) {
     const Bytes bytes = std::min(size, total - start) / granule * granule;
@@ -18,6 +18,7 @@ std::vector<Message> cut_messages(CollectiveKind kind, Bytes size, Bytes total, 
 }
 
 double bus_factor(CollectiveKind kind, int ranks) {
+  if (kind == CollectiveKind::send_recv) return 1;
   const double remote_share = (ranks - 1.0) / ranks;
   return kind == CollectiveKind::all_reduce ? 2 * remote_share : remote_share;
 }

@@ -15,8 +15,19 @@ struct Message {
   bool operator==(const Message&) const = default;
 };
 
-/// Cuts `total` into messages of `size`; the last may be shorter. Except for all-reduce, each
-/// rank's share is rounded down to 16 bytes, as in nccl-tests, and empty messages are left out.
+/// Whether a message is made of a share for each rank.
+inline bool has_shares(CollectiveKind kind) {
+  return kind != CollectiveKind::all_reduce && kind != CollectiveKind::send_recv;
+}
+
+/// Whether it is made of sends and receives, for which NCCL has one kernel and no algorithms.
+inline bool is_point_to_point(CollectiveKind kind) {
+  return kind == CollectiveKind::all_to_all || kind == CollectiveKind::send_recv;
+}
+
+/// Cuts `total` into messages of `size`; the last may be shorter. Each
+/// rank's share, where there is one, is rounded down to 16 bytes, as in nccl-tests, and empty
+/// messages are left out.
 std::vector<Message> cut_messages(CollectiveKind kind, Bytes size, Bytes total, int ranks);
 
 /// Bus bandwidth over algorithm bandwidth.

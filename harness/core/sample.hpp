@@ -92,6 +92,7 @@ struct Measurement {
   Stage stage = Stage::final;
   int buckets = 0;  // that a replayed step sent
   int method_version = kMethodVersion;
+  int repeats = 1;  // how often each arm sent `total`
 };
 
 }  // namespace overlap

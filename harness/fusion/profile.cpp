@@ -127,7 +127,8 @@ Link link_of(const std::vector<Summary>& summaries, int ranks) {
       throw InputError("tune measures no curve; give its folder to --profile, and one of run here");
     }
     const Bytes size = std::min(summary.item.size, summary.item.total);
-    const double collectives = static_cast<double>(summary.item.total) / static_cast<double>(size);
+    const double collectives =
+        summary.repeats * static_cast<double>(summary.item.total) / static_cast<double>(size);
     times_us[size].push_back(summary[&Figures::comm_us].median / collectives);
   }
   return {times_us, ranks};

@@ -100,6 +100,7 @@ Pairing pair_case(const RecordedCase& recorded, const Tables& tables, int ranks)
   const Estimate arm = recorded.metrics[kCommTime];
   if (!item.has_collective() || item.size == 0 || !applies(arm.median))
     return skip("it times no collective of one size");
+  if (ranks == 1) return skip("one rank sends to itself, over no link");
   if (item.total % item.size != 0 || item.total == 0)
     return skip("its total is no multiple of its size, so its collectives differ");
   const std::vector<Message> one = cut_messages(item.collective, item.size, item.size, ranks);
@@ -107,7 +108,7 @@ Pairing pair_case(const RecordedCase& recorded, const Tables& tables, int ranks)
       one.empty() ? std::vector<Estimate>{} : logged_times(tables, item, one[0].bytes);
   if (logged.empty()) return skip("the log lacks this collective, size or type");
   const Bytes messages = item.total / item.size;
-  const auto count = static_cast<double>(messages);
+  const auto count = static_cast<double>(messages) * recorded.repeats;
   return {{case_name(item)},
           std::pair(spread_of(logged),
                     Estimate{arm.median / count, arm.lo / count, arm.hi / count, arm.count})};

@@ -127,6 +127,14 @@ int releasing_call(std::size_t index, std::size_t messages, int calls) {
                           messages);
 }
 
+Work repeated(Work work, int repeats) {
+  if (work.stands_in()) work.train.pulses *= repeats;
+  const std::vector<Message> once = work.messages;
+  for (int more = 1; more < repeats; ++more)
+    work.messages.insert(work.messages.end(), once.begin(), once.end());
+  return work;
+}
+
 Schedule build_schedule(const Work& work, Stamps stamps) {
   Schedule schedule{.stamps = stamps};
   ArmBuilder(work, schedule).build();

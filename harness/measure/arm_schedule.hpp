@@ -30,6 +30,9 @@ struct Work {
   }
 };
 
+/// With its messages, or the pulses in their place, that many times over.
+Work repeated(Work work, int repeats);
+
 /// A launch on the comm lane is numbered by its message and then its part.
 Schedule build_schedule(const Work& work, Stamps stamps);
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "harness/analysis/stopping.hpp"
 #include "harness/core/axes.hpp"
 #include "harness/measure/agreement.hpp"
@@ -54,6 +56,22 @@ int run_pilot(const Bench& bench, Executor& executor, const Work& whole) {
   // A few calls run slower than many, while the caches fill, so a first answer comes out short.
   compute.calls = auto_calls(compute_us / compute.calls, comm_us, least_us);
   return auto_calls(arm_us(bench.group, executor, compute) / compute.calls, comm_us, least_us);
+}
+
+int fit_repeats(const Group& group, Executor& executor, const Work& work) {
+  constexpr double kMostSlowdown = 8;
+  const double alone_us = arm_us(group, executor, {.calls = work.calls});
+  for (int repeats = 1;; repeats *= 2) {
+    const Work longer = repeated(work, repeats);
+    const Timeline run = executor.measure(longer, Stamps::at_ends, "pilot");
+    const double sent_us = work.stands_in() ? run.load_end_us : run.comm_end_us;
+    // Calls that wait for every message, and not for one each, would never be outlasted.
+    const bool enough =
+        std::cmp_greater_equal(longer.releases(), work.calls) && sent_us > kMostSlowdown * alone_us;
+    if (!group.any(sent_us < run.compute_end_us && !enough) ||
+        2 * longer.releases() > kMostMessages)
+      return repeats;
+  }
 }
 
 double time_message_in_calls(const Bench& bench, Executor& executor, const Work& work) {

@@ -7,7 +7,7 @@
 // Counts that depend on timings. The ranks agree on each, or they would issue different work.
 namespace overlap {
 
-/// The frozen results of `--calls auto`, by pilot_key.
+/// The frozen results of `--calls auto`, by pilot_key, and those of `--release throughout`.
 using PilotCalls = std::map<std::string, int>;
 
 /// The same for cases that should do the same compute: those with one kernel, collective and total.
@@ -15,6 +15,9 @@ std::string pilot_key(const Case& item);
 
 /// Times the kernel and one collective of `total`, and returns auto_calls for them.
 int run_pilot(const Bench& bench, Executor& executor, const Work& whole);
+
+/// How often the work's messages must be sent to outlast its calls, as a power of two.
+int fit_repeats(const Group& group, Executor& executor, const Work& work);
 
 /// For Work::calls_per_message. It is 0 where the messages are too few to keep the host from the
 /// calls.

@@ -18,7 +18,7 @@ void Executor::set_up() {
   if (!item_.has_compute() && !item_.has_collective())
     throw Unsupported("compute and collective are both none");
   if (item_.has_collective()) {
-    require_peers(bench_.group);
+    require_peers(bench_.group, item_.collective);
     notes_ =
         bench_.backend.prepare_collective(item_);  // before anything that one rank alone can refuse
   }

@@ -104,11 +104,11 @@ void require_memory(const Backend& backend, Bytes needed) {
   }
 }
 
-void require_peers(const Group& group) {
-  if (group.size() == 1) {
+void require_peers(const Group& group, CollectiveKind collective) {
+  if (group.size() == 1 && collective != CollectiveKind::send_recv) {
     throw Unsupported(
-        "a one-rank collective launches no kernel; use 2 or more ranks, or --collective none with "
-        "a --load");
+        "a one-rank collective launches no kernel; use 2 or more ranks, --collective send-recv, or "
+        "--collective none with a --load");
   }
 }
 

@@ -38,6 +38,6 @@ void set_up_together(const Group& group, const std::function<void()>& set_up);
 
 /// Throws Unsupported.
 void require_memory(const Backend& backend, Bytes needed);
-void require_peers(const Group& group);
+void require_peers(const Group& group, CollectiveKind collective);
 
 }  // namespace overlap

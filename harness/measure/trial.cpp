@@ -43,7 +43,8 @@ void Trial::prepare(PilotCalls& pilots) {
   if (method_.observe) result_.observed = observe(bench_, executor_, overlap_);
   if (item.has_collective() && item.path == Path::direct)
     result_.observed.transport = join(transports_of_all(bench_), " + ");
-  if (item.has_load()) prepare_load();
+  if (item.has_collective()) repeat_throughout(pilots);
+  if (item.has_load()) prepare_load(pilots);
   if (item.launch == LaunchMode::gated)
     overlap_.calls_per_message = time_message_in_calls(bench_, executor_, overlap_);
 }
@@ -61,7 +62,32 @@ void Trial::choose_calls(PilotCalls& pilots) {
   result_.calls = serial_.calls = overlap_.calls = calls;
 }
 
-void Trial::prepare_load() {
+void Trial::repeat_throughout(PilotCalls& pilots) {
+  const Case& item = result_.item;
+  if (item.release != Release::throughout || !item.has_compute()) return;
+  // The sizes of a series must do the same work, and smaller messages only last longer.
+  const std::string key =
+      "repeats/" + (item.has_collective() ? series_name(item) : case_name(item));
+  if (!pilots.contains(key)) {
+    Work whole = overlap_;
+    whole.messages = serial_.messages;
+    pilots[key] = fit_repeats(bench_.group, executor_, whole);
+  }
+  const int repeats = pilots[key];
+  if (overlap_.releases() * static_cast<std::size_t>(repeats) > kMostMessages) {
+    throw Unsupported(fmt::format(
+        "it would take over {} messages to outlast the calls; raise the size or lower the calls",
+        kMostMessages));
+  }
+  result_.repeats = repeats;
+  result_.notes.push_back(
+      fmt::format("the total is sent {} in each arm, to last as long as the calls",
+                  counted(static_cast<std::size_t>(repeats), "time")));
+  serial_ = repeated(serial_, repeats);
+  overlap_ = repeated(overlap_, repeats);
+}
+
+void Trial::prepare_load(PilotCalls& pilots) {
   const Case& item = result_.item;
   overlap_.loaded = true;
   overlap_.load_lanes = executor_.load_lanes();
@@ -74,7 +100,7 @@ void Trial::prepare_load() {
     overlap_.train = {static_cast<int>((item.total + item.size - 1) / item.size), item.size,
                       item.pulse_us};
     executor_.warm_up(overlap_);
-    return;
+    return repeat_throughout(pilots);
   }
   overlap_.train = {.pulses = 1, .bytes = std::clamp(item.size, kLeastPulseBytes, kMostPulseBytes)};
   if (overlap_.train.bytes != item.size && !item.has_collective()) {
@@ -90,7 +116,9 @@ void Trial::prepare_load() {
 }
 
 void Trial::check_outputs() {
-  if (const std::string error = executor_.find_error(overlap_); !error.empty())
+  Work once = overlap_;
+  once.messages.resize(once.messages.size() / static_cast<std::size_t>(result_.repeats));
+  if (const std::string error = executor_.find_error(once); !error.empty())
     fail_case(result_, error);
 }
 

@@ -24,7 +24,8 @@ class Trial {
 
  private:
   void choose_calls(PilotCalls& pilots);
-  void prepare_load();
+  void repeat_throughout(PilotCalls& pilots);
+  void prepare_load(PilotCalls& pilots);
   void check_outputs();
 
   Bench bench_;

@@ -58,8 +58,8 @@ std::string perfect_gain(const Ranking& ranking) {
 }
 
 /// Over the sizes, since the largest of many noisy ratios says little by itself.
-std::string slowdown_under_load(const std::vector<Summary>& series, Figure figure,
-                                std::string_view victim) {
+std::string slowdown_beside(const std::vector<Summary>& series, Figure figure,
+                            std::string_view victim, const std::string& rival) {
   std::vector<double> slowdowns;
   Verdict overall = Verdict::none;
   for (const Summary& summary : series) {
@@ -73,15 +73,22 @@ std::string slowdown_under_load(const std::vector<Summary>& series, Figure figur
   const std::string least = fmt::format("{:.2f}x", percentile(slowdowns, 0));
   const std::string most = fmt::format("{:.2f}x", percentile(slowdowns, 1));
   const std::string range = least == most ? least : least + " to " + most;
-  const Case& item = series.front().item;
-  const std::string rival =
-      format_load(item.load) +
-      (item.has_compute() && item.has_collective() ? " and the other lane" : "");
   if (overall == Verdict::above)
     return fmt::format("Beside {}, {} takes {} as long.", rival, victim, range);
   if (overall == Verdict::tied)
     return fmt::format("Beside {}, {} does not slow down ({}).", rival, victim, range);
   return fmt::format("Beside {}, a slowdown of {} is inconclusive ({}).", rival, victim, range);
+}
+
+std::vector<std::string> what_loopback_shows(const std::vector<Summary>& series) {
+  const Case& item = series.front().item;
+  const std::string rival =
+      "a send to itself" + (item.has_load() ? " and " + format_load(item.load) : "");
+  const bool stalls =
+      std::ranges::any_of(series, [](const Summary& each) { return each.has(Flag::blocked); });
+  return {slowdown_beside(series, &Figures::compute_slowdown, "compute", rival),
+          stalls ? "Some calls stall until it ends." : "",
+          "One rank has no link, so this says nothing of message sizes or of what overlap gains."};
 }
 
 std::string sizes_limited_by_the_host(const std::vector<Summary>& series) {
@@ -146,10 +153,15 @@ std::string conclusion(const std::vector<Summary>& series) {
   }
 
   std::vector<std::string> sentences;
-  if (item.has_collective()) sentences.push_back(best_size(*ranking));
-  if (item.has_load()) {
-    sentences.push_back(slowdown_under_load(series, &Figures::compute_slowdown, "compute"));
-    sentences.push_back(slowdown_under_load(series, &Figures::comm_slowdown, "the collective"));
+  if (item.has_collective() && !best.has(Flag::loopback)) sentences.push_back(best_size(*ranking));
+  if (best.has(Flag::loopback)) {
+    sentences = what_loopback_shows(series);
+  } else if (item.has_load()) {
+    const std::string rival =
+        format_load(item.load) +
+        (item.has_compute() && item.has_collective() ? " and the other lane" : "");
+    sentences.push_back(slowdown_beside(series, &Figures::compute_slowdown, "compute", rival));
+    sentences.push_back(slowdown_beside(series, &Figures::comm_slowdown, "the collective", rival));
     if (item.has_compute() && item.has_collective()) {
       sentences.emplace_back(
           "Serial runs without the load, so the speed-up does not say whether overlap pays.");
@@ -214,6 +226,11 @@ std::string flag_advice(Flag flag, BackendKind backend) {
     case Flag::throttled:
       return "the GPU held its clock down for power or heat (see the throttle and clock columns). "
              "That may be the slowdown itself, so these rounds are kept.";
+    case Flag::loopback:
+      return on_gpu ? "one rank sent to itself. NCCL's own kernel fought for the SMs, but no link, "
+                      "reduction or peer took part, so there is no bandwidth and no tuning advice."
+                    : "one rank sent to itself, which is a copy in memory. No link took part, so "
+                      "there is no bandwidth and no tuning advice.";
   }
   return "";
 }

@@ -3,17 +3,26 @@
 #include <fmt/format.h>
 
 #include "harness/core/axes.hpp"
+#include "harness/core/plan.hpp"
 
 namespace overlap {
 namespace {
 
-std::string command_with(const Summary& real, const RunFacts& facts, const AxisValues& swept) {
+/// -g starts ranks on one host only.
+std::string start_of(Command command, const RunFacts& facts) {
+  const std::string program =
+      fmt::format("overlap-bench {} --backend {}", name_of(command), name_of(facts.backend));
+  return facts.hosts > 1 ? fmt::format("mpirun -n {} --bind-to none {}", facts.ranks, program)
+                         : fmt::format("{} -g {}", program, facts.ranks);
+}
+
+std::string command_with(const Summary& real, const RunFacts& facts, const AxisValues& swept,
+                         Command kind = Command::run) {
   Case item = real.item;
   item.calls = real.calls;
   AxisValues values = axis_values(item);
   for (const auto& [name, list] : swept) values[name] = list;
-  std::string command =
-      fmt::format("overlap-bench run --backend {} -g {}", name_of(facts.backend), facts.ranks);
+  std::string command = start_of(kind, facts);
   for (const Axis& axis : axes()) {
     if (values.contains(axis.name))
       command += fmt::format(" --{} {}", axis.name, shell_word(values[axis.name]));
@@ -44,6 +53,15 @@ Remedy remedy_for(CauseKind cause, const Summary& real, const RunFacts& facts) {
   const AxisValues sizes = {{"size", smaller_sizes(item)}};
   const bool cooperative =
       std::holds_alternative<BatchNormSpec>(item.compute) && on_gpu && real.has(Flag::blocked);
+  const bool is_the_kernels_own = cause == CauseKind::stall && cooperative;
+  if (real.has(Flag::loopback) && !is_the_kernels_own && cause != CauseKind::control) {
+    RunFacts with_a_peer = facts;
+    with_a_peer.ranks = 2;
+    return {
+        "One rank has no link, and so cannot show what a setting would cost the collective. "
+        "Choose one on two or more ranks.",
+        command_with(real, with_a_peer, {}, Command::explain)};
+  }
   switch (cause) {
     case CauseKind::sm:
       if (cooperative)
@@ -68,6 +86,12 @@ Remedy remedy_for(CauseKind cause, const Summary& real, const RunFacts& facts) {
       if (item.path == Path::staged)
         return remedy("Reduce on the GPUs, and not through host memory.",
                       {{"path", "staged,direct"}});
+      if (facts.hosts > 1) {  // under a launcher, a variable takes one value
+        return remedy(
+            "Traffic between hosts crosses the GPUs' PCIe links. Send fewer bytes, or spread them "
+            "over more time with fewer CTAs.",
+            fewer_ctas);
+      }
       return remedy(
           "Let NCCL use peer access where it now goes through host memory; overlap-bench doctor "
           "shows the path.",
@@ -97,8 +121,7 @@ Remedy remedy_for(CauseKind cause, const Summary& real, const RunFacts& facts) {
           {{"priority", "normal,high"}});
     case CauseKind::late_rank:
       return {"No NCCL setting helps. Look at that rank's GPU, cores and other processes.",
-              fmt::format("overlap-bench doctor --backend {} -g {}", name_of(facts.backend),
-                          facts.ranks)};
+              start_of(Command::doctor, facts)};
     case CauseKind::control: break;
   }
   return remedy(

@@ -96,7 +96,11 @@ Measurement measurement_in(const Case& item, const Cells& cell) {
   for (const auto& [name, text] : kObservedTexts) result.observed.*text = cell.or_empty(name);
   for (const auto& [name, number] : kObservedNumbers)
     result.observed.*number = number_from_cell(cell.or_empty(name));
-  result.method_version = std::max(1, static_cast<int>(to_count(cell.or_empty("method_version"))));
+  const auto one_or_more = [&](const char* name) {
+    return std::max(1, static_cast<int>(to_count(cell.or_empty(name))));
+  };
+  result.method_version = one_or_more("method_version");
+  result.repeats = one_or_more("repeats");
   if (item.replays()) {
     result.stage = parse_name<Stage>(cell("stage"));
     result.buckets = static_cast<int>(to_count(cell("buckets")));
@@ -130,7 +134,7 @@ RecordedRun read_recorded_run(const std::filesystem::path& folder) {
     if (manifest.kind == Command::explain && !run.cases.empty()) return;
     const Measurement row = measurement_in(item, cell);
     RecordedCase& recorded = run.cases.emplace_back(
-        RecordedCase{item, row.status, row.reason, {}, row.stage, row.method_version});
+        RecordedCase{item, row.status, row.reason, {}, row.stage, row.method_version, row.repeats});
     recorded.item.calls = row.calls;
     const auto rounds = static_cast<int>(to_count(cell("rounds")));
     for (std::size_t i = 0; i < kMetrics.size() && row.stage == Stage::final; ++i) {

@@ -70,6 +70,7 @@ Row summary_row(const Summary& summary, const RunFacts& facts) {
   row.text("flags", flag_names(summary));
   row.text("notes", join(summary.notes, fmt::format(" {} ", kNoteSeparator)));
   row.number("rank_wait_us", median_of(&Figures::rank_wait_us), 3);
+  row.number("repeats", summary.repeats, 0);
   row.number("method_version", summary.method_version, 0);
   return row;
 }

@@ -2,10 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+#include <utility>
+
 #include "harness/backend/cuda/cupti.hpp"
 #include "harness/backend/cuda/device_query.hpp"
 #include "harness/backend/nccl_log.hpp"
 #include "harness/core/cpu_time.hpp"
+#include "harness/core/messages.hpp"
 
 namespace overlap {
 
@@ -94,8 +98,21 @@ std::vector<std::string> CudaBackend::prepare_collective(const Case& item) {
     staged_->prepare(item);
     return {};
   }
-  communicators_.try_emplace(item.max_ctas, group_, item.max_ctas);
   std::vector<std::string> notes;
+  int limit = item.max_ctas;
+  if (limit == 0 && group_.size() == 1) {
+    // With no link to fill, NCCL would take 64.
+    limit = kUsualCollectiveSms;
+    notes.push_back(fmt::format(
+        "NCCL was limited to {} CTAs, as between GPUs with NVLink; --max-ctas sets another limit",
+        limit));
+  }
+  communicators_.try_emplace(item.max_ctas, group_, limit);
+  if (const unsigned rounded = std::bit_ceil(static_cast<unsigned>(limit));
+      is_point_to_point(item.collective) && limit > 0 && std::cmp_not_equal(rounded, limit)) {
+    notes.push_back(fmt::format("max-ctas {} allows {} for {}: NCCL rounds it up to a power of two",
+                                limit, rounded, name_of(item.collective)));
+  }
   for (const char* name :
        {"NCCL_MAX_CTAS", "NCCL_MIN_CTAS", "NCCL_MAX_NCHANNELS", "NCCL_MIN_NCHANNELS"}) {
     if (item.max_ctas == 0 || environment_value(name).empty()) continue;

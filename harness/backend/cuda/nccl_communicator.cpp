@@ -26,7 +26,8 @@ ncclDataType_t nccl_type(DataType type) {
 
 }  // namespace
 
-NcclCommunicator::NcclCommunicator(const Group& group, int max_ctas) : ranks_(group.size()) {
+NcclCommunicator::NcclCommunicator(const Group& group, int max_ctas)
+    : rank_(group.rank()), ranks_(group.size()) {
   ncclUniqueId id{};
   if (group.is_leader()) OVERLAP_CHECK(ncclGetUniqueId, &id);
   const std::string shared = group.broadcast(std::string(id.internal, sizeof id.internal));
@@ -53,6 +54,7 @@ void NcclCommunicator::launch(const CollectiveCall& call, cudaStream_t stream) {
       return OVERLAP_CHECK(ncclReduceScatter, call.send, call.receive, call.count, type, ncclSum,
                            peers, stream);
     case CollectiveKind::all_to_all: return launch_all_to_all(call, stream);
+    case CollectiveKind::send_recv: return launch_send_recv(call, stream);
     case CollectiveKind::none: break;
   }
 }
@@ -66,6 +68,17 @@ void NcclCommunicator::launch_all_to_all(const CollectiveCall& call, cudaStream_
     OVERLAP_CHECK(ncclSend, call.send + offset, call.count, type, peer, handle_.get(), stream);
     OVERLAP_CHECK(ncclRecv, call.receive + offset, call.count, type, peer, handle_.get(), stream);
   }
+  OVERLAP_CHECK(ncclGroupEnd);
+}
+
+// To itself, a rank's copy is NCCL's own kernel, as long as it is not in place.
+void NcclCommunicator::launch_send_recv(const CollectiveCall& call, cudaStream_t stream) {
+  const ncclDataType_t type = nccl_type(call.type);
+  const int next = (rank_ + 1) % ranks_;
+  const int previous = (rank_ + ranks_ - 1) % ranks_;
+  OVERLAP_CHECK(ncclGroupStart);
+  OVERLAP_CHECK(ncclSend, call.send, call.count, type, next, handle_.get(), stream);
+  OVERLAP_CHECK(ncclRecv, call.receive, call.count, type, previous, handle_.get(), stream);
   OVERLAP_CHECK(ncclGroupEnd);
 }
 

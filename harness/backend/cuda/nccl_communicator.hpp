@@ -24,8 +24,9 @@ class NcclCommunicator {
 
  private:
   void launch_all_to_all(const CollectiveCall& call, cudaStream_t stream);
+  void launch_send_recv(const CollectiveCall& call, cudaStream_t stream);
 
-  int ranks_;
+  int rank_, ranks_;
   Owned<ncclComm_t, ncclCommDestroy> handle_;
 };
 

@@ -1,6 +1,8 @@
 #include "harness/backend/host/host_backend.hpp"
 
+#include <array>
 #include <climits>
+#include <cstring>
 
 #include "harness/backend/host/host_buffer.hpp"
 #include "harness/core/half.hpp"
@@ -26,9 +28,15 @@ MPI_Op sum_of(DataType type) {
   return half_sum;
 }
 
+struct Peers {
+  MPI_Comm all;
+  int next, previous;
+};
+
 /// The blocking calls spin inside MPI, and match a bare loop; polling the non-blocking ones is
 /// slower.
-void run_spinning(const CollectiveCall& call, MPI_Comm peers) {
+void run_spinning(const CollectiveCall& call, const Peers& ring) {
+  MPI_Comm peers = ring.all;
   const int count = static_cast<int>(call.count);
   MPI_Datatype type = mpi_type(call.type);
   switch (call.kind) {
@@ -42,11 +50,18 @@ void run_spinning(const CollectiveCall& call, MPI_Comm peers) {
                          peers);
     case CollectiveKind::all_to_all:
       return OVERLAP_MPI(MPI_Alltoall, call.send, count, type, call.receive, count, type, peers);
+    case CollectiveKind::send_recv:
+      return OVERLAP_MPI(MPI_Sendrecv, call.send, count, type, ring.next, 0, call.receive, count,
+                         type, ring.previous, 0, peers, MPI_STATUS_IGNORE);
     case CollectiveKind::none: break;
   }
 }
 
-void start(const CollectiveCall& call, MPI_Comm peers, MPI_Request* request) {
+using Requests = std::array<MPI_Request, 2>;
+
+void start(const CollectiveCall& call, const Peers& ring, Requests& requests) {
+  MPI_Comm peers = ring.all;
+  MPI_Request* const request = requests.data();
   const int count = static_cast<int>(call.count);
   MPI_Datatype type = mpi_type(call.type);
   switch (call.kind) {
@@ -62,16 +77,20 @@ void start(const CollectiveCall& call, MPI_Comm peers, MPI_Request* request) {
     case CollectiveKind::all_to_all:
       return OVERLAP_MPI(MPI_Ialltoall, call.send, count, type, call.receive, count, type, peers,
                          request);
+    case CollectiveKind::send_recv:
+      OVERLAP_MPI(MPI_Irecv, call.receive, count, type, ring.previous, 0, peers, &requests[1]);
+      return OVERLAP_MPI(MPI_Isend, call.send, count, type, ring.next, 0, peers, request);
     case CollectiveKind::none: break;
   }
 }
 
-void run_sleeping(const CollectiveCall& call, MPI_Comm peers) {
-  MPI_Request request = MPI_REQUEST_NULL;
-  start(call, peers, &request);
+void run_sleeping(const CollectiveCall& call, const Peers& ring) {
+  Requests requests = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+  start(call, ring, requests);
   while (true) {
     int done = 0;
-    OVERLAP_MPI(MPI_Test, &request, &done, MPI_STATUS_IGNORE);
+    OVERLAP_MPI(MPI_Testall, static_cast<int>(requests.size()), requests.data(), &done,
+                MPI_STATUSES_IGNORE);
     if (done != 0) return;
     std::this_thread::sleep_for(std::chrono::microseconds(20));
   }
@@ -130,7 +149,14 @@ std::vector<std::string> HostBackend::prepare_collective(const Case& item) {
 }
 
 void HostBackend::run_collective(const CollectiveCall& call) const {
-  (call.progress == Progress::spin ? run_spinning : run_sleeping)(call, communicator_->handle);
+  const int ranks = group_.size();
+  if (ranks == 1) {  // it sends to itself, and has not started MPI
+    std::memcpy(call.receive, call.send, call.count * element_bytes(call.type));
+    return;
+  }
+  const Peers ring{communicator_->handle, (group_.rank() + 1) % ranks,
+                   (group_.rank() + ranks - 1) % ranks};
+  (call.progress == Progress::spin ? run_spinning : run_sleeping)(call, ring);
 }
 
 void HostBackend::launch_collective(const CollectiveCall& call) {
