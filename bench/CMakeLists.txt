@@ -12,7 +12,7 @@ add_executable(overlap-bench
 target_link_libraries(overlap-bench PRIVATE overlap_front)
 
 add_library(overlap_worker
-  worker/doctor.cpp worker/explain.cpp worker/session.cpp worker/sweep.cpp worker/tune.cpp worker/worker.cpp)
+  worker/doctor.cpp worker/explain.cpp worker/fit_plan.cpp worker/session.cpp worker/sweep.cpp worker/tune.cpp worker/worker.cpp)
 target_link_libraries(overlap_worker PUBLIC overlap_engine)
 
 add_library(overlap_yardstick bare/yardstick.cpp)

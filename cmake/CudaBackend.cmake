@@ -48,7 +48,11 @@ find_nvidia_library(CUDNN cudnn.h libcudnn.so.9 libcudnn.so.8)
 find_nvidia_library(NCCL nccl.h libnccl.so.2)
 if(NOT TARGET CUDNN::CUDNN OR NOT TARGET NCCL::NCCL)
   set(major ${CUDAToolkit_VERSION_MAJOR})
-  give_up_on_cuda("cuDNN and NCCL: pip install nvidia-cudnn-cu${major} nvidia-nccl-cu${major}, or set CUDNN_ROOT and NCCL_ROOT")
+  set(cudnn nvidia-cudnn-cu${major})
+  if(major LESS 13)  # the last toolkit for Volta, which cuDNN 9.11 drops
+    set(cudnn "'${cudnn}<9.11'")
+  endif()
+  give_up_on_cuda("cuDNN and NCCL: pip install ${cudnn} nvidia-nccl-cu${major}, or set CUDNN_ROOT and NCCL_ROOT")
 endif()
 
 if(NOT CMAKE_CUDA_COMPILER)

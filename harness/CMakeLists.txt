@@ -86,9 +86,11 @@ add_subdirectory(import)
 
 # What both workers share.
 add_library(overlap_engine
+  backend/backend.cpp
   backend/cold_cache.cpp
   backend/collective.cpp
   backend/host/host_streams.cpp
+  backend/nccl_conf.cpp
   backend/nccl_log.cpp
   backend/pattern.cpp
   measure/agreement.cpp
@@ -126,6 +128,7 @@ if(OVERLAP_HAS_CUDA)
     backend/cuda/device_query.cpp
     backend/cuda/gate_kernel.cu
     backend/cuda/nccl_communicator.cpp
+    backend/cuda/nccl_listener.cpp
     backend/cuda/nvml.cpp
     backend/cuda/staged_path.cpp)
   target_link_libraries(overlap_cuda_backend

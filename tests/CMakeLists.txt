@@ -9,6 +9,7 @@ add_executable(unit-tests
   unit/csv_config_test.cpp
   unit/figures_test.cpp
   unit/host_streams_test.cpp
+  unit/nccl_log_test.cpp
   unit/reduce_round_test.cpp
   unit/reference_test.cpp
   unit/report_test.cpp
@@ -46,7 +47,8 @@ endforeach()
 foreach(name host_answers host_sweeps host_results recipes)
   add_program_test(${name} host ${OVERLAP_HAS_HOST})
 endforeach()
-foreach(name gpu_configs gpu_answers gpu_contracts gpu_faults gpu_doctor gpu_check gpu_knobs gpu_explain gpu_tune)
+foreach(name gpu_configs gpu_answers gpu_contracts gpu_faults gpu_doctor gpu_check gpu_knobs gpu_explain gpu_tune
+             gpu_uneven gpu_loopback gpu_nccl gpu_time)
   add_program_test(${name} virtual-gpu ${OVERLAP_HAS_CUDA})
 endforeach()
 
@@ -54,7 +56,7 @@ add_subdirectory(fusion)
 add_subdirectory(import)
 add_subdirectory(release)
 
-foreach(check doctor kernels solo loads knobs sweep sanitizer nccl nccl-one-gpu explain tune)
+foreach(check doctor nccl explain tune nccl-one-gpu loopback kernels solo loads knobs sweep sanitizer)
   add_test(NAME gpu.${check} COMMAND sh -c "rm -f ${check}.tar.gz; exec \"$0\" \"$@\""
     "${PROJECT_SOURCE_DIR}/scripts/gpu-check" --bin "${PROJECT_BINARY_DIR}" -o ${check}.tar.gz ${check})
   set_tests_properties(gpu.${check} PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu TIMEOUT 500)

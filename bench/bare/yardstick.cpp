@@ -110,10 +110,11 @@ Repetition more_work(const Bench& bench, const ComputeSpec& spec, double budget_
                     .load = {LoadKind::cpu, 1}};
     PilotCalls pilots;
     ++method.seed;
-    const Summary summary = summarise(measure_together({bench.group, bench.backend, kernels},
-                                                       {item}, method, pilots, [](int, int) {})
-                                          .front(),
-                                      {});
+    const Summary summary =
+        summarise(measure_together({bench.group, bench.backend, kernels}, {item}, method, pilots,
+                                   [](const RoundReport&) {})
+                      .front(),
+                  {});
     if (summary.status != Status::ok) throw RunError(summary.reason);
     while (state.KeepRunning()) state.SetIterationTime(summary[&Figures::overlap_us].median / 1e6);
     state.counters["ratio"] = summary[&Figures::compute_slowdown].median;

@@ -99,6 +99,8 @@ int run_command(const Invocation& invocation, Plan& plan) {
   choose_ranks(invocation, plan);
   add_cases(invocation, plan);
   if (only_listing) {
+    if (settings.fit_link_us > 0)
+      plan.notes.emplace_back("On a slow link, fit-link will make these sizes smaller.");
     if (leads) print_result(invocation.list_tests ? case_names(plan.cases) : dry_run_report(plan));
     return kExitDone;
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "harness/core/files.hpp"
 #include "harness/core/wire.hpp"
@@ -51,13 +52,31 @@ int ranks_for_listing(Plan& plan) {
   }
 }
 
+/// Each limit on CTAs is a communicator with streams of its own, one of which waits for every
+/// collective. On compute's hardware queue, it would make that limit look serial.
+void ask_for_enough_queues(Plan& plan, Variables& variables) {
+  constexpr const char* kQueues = "CUDA_DEVICE_MAX_CONNECTIONS";
+  std::set<int> limits = {0};
+  for (const Case& item : plan.cases) limits.insert(item.max_ctas);
+  if (plan.settings.backend != BackendKind::cuda || limits.size() == 1 ||
+      variables.contains(kQueues) || !environment_value(kQueues).empty()) {
+    return;
+  }
+  variables[kQueues] = "32";
+  plan.notes.push_back(fmt::format(
+      "{} was 32, so that the communicator of each max-ctas value has hardware queues of its own.",
+      kQueues));
+}
+
 /// Returns run_ranks' code, and replaces `report` if the ranks gave one.
 int launch(Plan plan, std::string& report) {
   const bool under_launcher = launcher_placement().has_value();
   // Not through mpirun: Open MPI 5 can move half a line of standard output to standard error.
   const MemoryFile report_file;
   if (!under_launcher) plan.report_path = report_file.path();
-  plan.replaced_env = set_variables(plan.env);
+  Variables variables = plan.env;
+  ask_for_enough_queues(plan, variables);
+  plan.replaced_env = set_variables(variables);
   const MemoryFile plan_file(to_wire(plan));
   const Arguments worker = {worker_program(plan.settings.backend), "--plan", plan_file.path()};
   if (under_launcher) replace_process(worker);

@@ -12,7 +12,7 @@ Summary measure(const Bench& bench, const RunFacts& facts, const Case& item, int
   PilotCalls pilots;
   return summarise(
       measure_together(bench, {item}, {.rounds = rounds, .check = item.has_collective()}, pilots,
-                       [](int, int) {})
+                       [](const RoundReport&) {})
           .front(),
       facts);
 }
@@ -75,7 +75,7 @@ int run_doctor(const Bench& bench, const Plan& plan, const Machine& machine) {
     // What was found so far is often the explanation.
     findings.push_back(
         {"measurements", Level::failed, error.what(),
-         "see the warnings above. For NCCL's own account, try NCCL_DEBUG=WARN overlap-bench run"});
+         "see the warnings above. For NCCL's own account, try NCCL_DEBUG=INFO overlap-bench run"});
     print();
     throw;
   }

@@ -2,8 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
+#include "bench/worker/fit_plan.hpp"
 #include "harness/analysis/checkup.hpp"
 #include "harness/core/axes.hpp"
+#include "harness/core/wire.hpp"
 #include "harness/measure/observe.hpp"
 #include "harness/report/chrome_trace.hpp"
 
@@ -28,8 +32,9 @@ Machine without_swept_variables(Machine machine, const Variables& replaced) {
 int Session::check_fitness(std::vector<std::string>& notes) const {
   Findings findings = review_environment(machine_, plan.settings.backend);
   for (const Finding& finding : review_hardware(machine_, plan.settings.backend)) {
-    if (finding.check == "devices" || finding.check == "other-processes")
-      findings.push_back(finding);
+    constexpr std::string_view kBearOnTimes[] = {"devices", "other-processes", "cpu-binding",
+                                                 "numa"};
+    if (std::ranges::count(kBearOnTimes, finding.check) > 0) findings.push_back(finding);
   }
   for (const Finding& finding : findings) {
     const bool asked_for = plan.env.contains(finding.detail.substr(0, finding.detail.find('=')));
@@ -44,10 +49,15 @@ int Session::check_fitness(std::vector<std::string>& notes) const {
 }
 
 int Session::open() {
-  Manifest manifest = make_manifest(plan, without_swept_variables(machine_, plan.replaced_env));
-  if (const int refusal = check_fitness(manifest.notes)) return refusal;
+  if (const int refusal = check_fitness(plan.notes)) return refusal;
   bench.group.watchdog().begin("connecting the ranks");
   bench.backend.connect();
+  if (const std::string note = fit_plan(bench, machine_, cases_being_resumed(), plan);
+      !note.empty()) {
+    if (leads() && !plan.resume) print_notice(note);
+    plan.notes.push_back(note);
+  }
+  Manifest manifest = make_manifest(plan, without_swept_variables(machine_, plan.replaced_env));
   bench.group.watchdog().begin("opening " + plan.settings.output);
   bool refused = false;
   try {
@@ -59,6 +69,16 @@ int Session::open() {
   if (bench.group.any(refused)) return kExitBadInput;
   restore_pilots();
   return kExitDone;
+}
+
+std::vector<Case> Session::cases_being_resumed() const {
+  Plan saved;
+  try {
+    if (plan.resume && leads()) saved.cases = read_manifest(plan.settings.output).cases;
+  } catch (const InputError&) {
+    saved.cases.clear();  // opening the folder will say why
+  }
+  return plan_from_wire(bench.group.broadcast(to_wire(saved))).cases;
 }
 
 void Session::restore_pilots() {
@@ -92,14 +112,34 @@ bool Session::has_results() const {
 std::vector<Measurement> Session::measure(const std::string& name, const std::vector<Case>& cases,
                                           const Method& method, ProgressLine& progress) {
   if (leads()) progress.begin_series(name, cases.size());
-  auto results = measure_together(bench, cases, method, pilots_, [&](int done, int expected) {
+  auto results = measure_together(bench, cases, method, pilots_, [&](const RoundReport& round) {
     if (!leads()) return;
     if (pilots_.size() != folder_->manifest().pilot_calls.size())
       amend_manifest([&](Manifest& manifest) { manifest.pilot_calls = pilots_; });
-    progress.on_round(done, expected);
+    if (round.done == 1 && method.rounds == plan.settings.method.rounds)
+      say_how_long(round, progress.cases_left());
+    progress.on_round(round.done, round.expected);
   });
   if (leads()) progress.end_series();
   return results;
+}
+
+void Session::say_how_long(const RoundReport& first, std::size_t cases_left) {
+  const Method& method = plan.settings.method;
+  const double least_s = kLeastRounds * first.case_s;
+  if (!std::exchange(said_how_long_, true) && first.expected > 1) {
+    const double all_s = static_cast<double>(cases_left) * first.expected * first.case_s;
+    print_notice(
+        fmt::format("{} should take {} {}", counted(cases_left, "case"),
+                    method.rounds == 0 && first.expected > kLeastRounds ? "up to" : "about",
+                    format_wait(all_s)));
+  }
+  if (method.rounds == 0 && least_s > method.budget_s && !std::exchange(warned_of_budget_, true)) {
+    print_notice(fmt::format(
+        "warning: the 10 rounds that a verdict needs take about {} a case, and will run although "
+        "--budget is {}; lower --total or --calls, or try --fit-link 20ms",
+        format_time(1e6 * least_s), format_time(1e6 * method.budget_s)));
+  }
 }
 
 void Session::amend_manifest(const std::function<void(Manifest&)>& change) {

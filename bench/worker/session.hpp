@@ -11,8 +11,8 @@ namespace overlap {
 /// the leader alone has. All ranks make the same calls.
 class Session {
  public:
-  Session(const Bench& means, const Plan& asked, const Machine& machine)
-      : bench(means), plan(asked), machine_(machine) {}
+  Session(const Bench& means, Plan asked, const Machine& machine)
+      : bench(means), plan(std::move(asked)), machine_(machine) {}
 
   /// Checks the machine, connects the ranks and opens the folder. Returns the exit code.
   int open();
@@ -35,15 +35,19 @@ class Session {
   }
 
   const Bench bench;
-  const Plan& plan;
+  Plan plan;  // open() fits it to the machine
 
  private:
   int check_fitness(std::vector<std::string>& notes) const;
+  std::vector<Case> cases_being_resumed() const;
   void restore_pilots();
+  void say_how_long(const RoundReport& first, std::size_t cases_left);
 
   const Machine& machine_;
   std::optional<ResultFolder> folder_;
   PilotCalls pilots_;
+  bool said_how_long_ = false;
+  bool warned_of_budget_ = false;
 };
 
 /// What each command measures. All ranks call them together.

@@ -25,6 +25,10 @@ void report_failure(const std::string& what) {
                            host_name(), what));
 }
 
+void report_warnings(const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings) report_failure(warning);
+}
+
 [[noreturn]] void end_at_deadline(const std::string& what) {
   report_failure(what);
   // The rank that is really stuck times out at about the same moment, and has the most to say.
@@ -68,7 +72,9 @@ int serve(Watchdog& watchdog, const Plan& own_plan, Engine (*make_engine)(const 
     const Plan plan = plan_from_wire(group.broadcast(to_wire(own_plan)));
     watchdog.begin("setting up the back end");
     engine = make_engine(group);
+    const bool wants_warnings = lower(environment_value("NCCL_DEBUG")) == "warn";
     const int exit_code = run_plan(group, engine, plan);
+    if (exit_code == kExitRunFailed || wants_warnings) report_warnings(watchdog.warnings());
     watchdog.begin("shutting down");
     group.meet();
     engine.kernels = {};
@@ -76,6 +82,7 @@ int serve(Watchdog& watchdog, const Plan& own_plan, Engine (*make_engine)(const 
     group.finish();
     return exit_code;
   } catch (const std::exception& error) {
+    report_warnings(watchdog.warnings());
     report_failure(fmt::format("{} (while {})", error.what(), watchdog.phase()));
     watchdog.begin("ending after that failure");
     watchdog.set_timeout(5);

@@ -20,7 +20,7 @@ void doubt_a_weak_load(Cause& cause) {
   if (cause.blame != Blame::no || !(achieved < kLeastShareOfTarget * target)) return;
   cause.blame = Blame::skipped;
   cause.detail =
-      fmt::format("the load reached only {:.3g} of {:.4g} {}, too little to clear this cause",
+      fmt::format("the load reached only {:.0f} of {:.0f} {}, too little to clear this cause",
                   achieved, target, load_unit(load.kind));
 }
 

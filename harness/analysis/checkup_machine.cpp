@@ -18,10 +18,31 @@ std::string ranks_where(const Machine& machine, Predicate holds) {
   return ranks.empty() ? "" : (ranks.size() == 1 ? "rank " : "ranks ") + format_ranges(ranks);
 }
 
+/// NCCL takes it that it can reach a GPU of its host that it cannot see, and then fails to map that
+/// GPU's memory.
+bool is_cut_off_from_a_neighbour(const RankInfo& rank, const Machine& machine) {
+  const std::string no_p2p = rank.setting("NCCL_P2P_DISABLE");
+  if (rank.device.reachable_gpus != 1 || (!no_p2p.empty() && no_p2p != "0")) return false;
+  return std::ranges::any_of(machine, [&](const RankInfo& other) {
+    return other.host == rank.host && other.device.bus_id != rank.device.bus_id &&
+           other.setting("NCCL_HOSTID") == rank.setting("NCCL_HOSTID");
+  });
+}
+
 Finding review_devices(const Machine& machine) {
   if (const std::string duplicate = duplicate_device(machine); !duplicate.empty()) {
     return {"devices", Level::failed, duplicate,
             "give each rank its own GPU: check CUDA_VISIBLE_DEVICES and the number of ranks"};
+  }
+  const std::string cut_off = ranks_where(
+      machine, [&](const RankInfo& rank) { return is_cut_off_from_a_neighbour(rank, machine); });
+  if (!cut_off.empty()) {
+    return {"devices", Level::failed,
+            cut_off +
+                " can open no GPU but their own, as under srun --gpus-per-task=1, so NCCL would "
+                "fail with 'invalid device ordinal'",
+            "ask srun for --gpus-per-node instead, or add --gpu-bind=none or "
+            "--gres-flags=allow-task-sharing"};
   }
   if (ranks_share_a_gpu(machine)) {
     return {"devices", Level::warning, "ranks take turns on one GPU, so their times mean nothing",
@@ -78,6 +99,13 @@ Finding review_versions(const Machine& machine) {
   if (!different.empty()) {
     return {"versions", Level::warning, "the libraries of " + different + " differ from rank 0's",
             "use the same container or LD_LIBRARY_PATH on every host"};
+  }
+  for (const RankInfo& rank : machine) {
+    if (const std::string mismatch = cudnn_mismatch(rank); !mismatch.empty()) {
+      return {
+          "versions", Level::warning, mismatch,
+          "batch norm and convolutions are skipped until you pip install 'nvidia-cudnn-cu12<9.11'"};
+    }
   }
   std::vector<std::string> versions;
   for (const auto& [library, version] : machine.front().versions) {
@@ -166,6 +194,18 @@ constexpr Hazard kHazards[] = {
      "limits the SMs that NCCL takes"},
     {"NCCL_MIN_NCHANNELS", nullptr, BackendKind::cuda, Level::warning,
      "raises the SMs that NCCL takes"},
+    {"NCCL_NVLS_ENABLE", "0", BackendKind::cuda, Level::warning,
+     "keeps NCCL from reducing in the NVSwitch"},
+    {"NCCL_NVLS_ENABLE", nullptr, BackendKind::cuda, Level::warning,
+     "changes when NCCL reduces in the NVSwitch"},
+    {"NCCL_NVLS_NCHANNELS", nullptr, BackendKind::cuda, Level::warning,
+     "sets the SMs that NVLS takes"},
+    {"NCCL_CTA_POLICY", nullptr, BackendKind::cuda, Level::warning,
+     "changes how many SMs NCCL takes"},
+    {"NCCL_CGA_CLUSTER_SIZE", "0", BackendKind::cuda, Level::warning,
+     "changes which SMs NCCL's blocks get"},
+    {"NCCL_CGA_CLUSTER_SIZE", nullptr, BackendKind::cuda, Level::warning,
+     "changes which SMs NCCL's blocks get"},
     {"NCCL_DEBUG", "trace", BackendKind::cuda, Level::warning,
      "logs inside every timed collective"},
     {"OMP_NUM_THREADS", nullptr, BackendKind::host, Level::warning,
@@ -177,17 +217,12 @@ constexpr Hazard kHazards[] = {
     {"DNNL_VERBOSE", nullptr, BackendKind::host, Level::warning, "prints inside every timed call"},
 };
 
-std::string value_on(const RankInfo& rank, const std::string& variable) {
-  const auto found = rank.environment.find(variable);
-  return found == rank.environment.end() ? "" : found->second;
-}
-
 bool logs_each_collective(const RankInfo& rank) {
-  const std::string subsystems = lower(value_on(rank, "NCCL_DEBUG_SUBSYS"));
+  const std::string subsystems = lower(rank.setting("NCCL_DEBUG_SUBSYS"));
   const auto names = [&](const char* word) {
     return std::ranges::count(split(subsystems, ','), word) > 0;
   };
-  return lower(value_on(rank, "NCCL_DEBUG")) == "info" &&
+  return lower(rank.setting("NCCL_DEBUG")) == "info" &&
          (subsystems.starts_with('^') || names("all") || names("coll") || names("tuning"));
 }
 
@@ -208,14 +243,17 @@ Findings review_environment(const Machine& machine, BackendKind backend) {
   Findings findings;
   for (const Hazard& hazard : kHazards) {
     const auto rank = std::ranges::find_if(machine, [&](const RankInfo& each) {
-      const std::string value = lower(value_on(each, hazard.variable));
+      const std::string value = lower(each.setting(hazard.variable));
       return hazard.value != nullptr ? value == hazard.value : !value.empty() && value != "0";
     });
     if (hazard.backend != backend || rank == machine.end()) continue;
     findings.push_back(
         {"environment", hazard.level,
-         fmt::format("{}={} {}", hazard.variable, value_on(*rank, hazard.variable), hazard.effect),
-         fmt::format("unset {}{}", hazard.variable,
+         fmt::format("{}={} {}", hazard.variable, rank->setting(hazard.variable), hazard.effect),
+         fmt::format("{}{}",
+                     rank->environment.contains(hazard.variable)
+                         ? fmt::format("unset {}", hazard.variable)
+                         : fmt::format("take {} out of nccl.conf", hazard.variable),
                      hazard.level == Level::failed || backend == BackendKind::host
                          ? ""
                          : ", unless your training job sets it too")});

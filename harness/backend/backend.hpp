@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -71,6 +72,9 @@ class Backend {
 
   /// The channels that NCCL has set up, or 0 where that cannot be told.
   virtual int channels() const { return 0; }
+  /// Fills in how the library carries out the last collective that `launch` runs. All ranks call
+  /// this together, and only the leader is told.
+  virtual void observe_algorithm(const std::function<void()>& /*launch*/, Observed& /*observed*/) {}
 
   /// The CPU time that the threads which carry the collectives have used so far.
   virtual double collective_cpu_us() = 0;
@@ -92,5 +96,8 @@ class Backend {
   /// After a failure: lets go of whatever could keep the device or a peer waiting.
   virtual void abandon() noexcept {}
 };
+
+/// Throws Unsupported.
+void require_memory(const Backend& backend, Bytes needed);
 
 }  // namespace overlap

@@ -1,11 +1,42 @@
 #include "harness/backend/nccl_log.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <set>
 
 #include "harness/core/text.hpp"
 
 namespace overlap {
+namespace {
+
+constexpr std::size_t kNowhere = std::string_view::npos;
+
+int number_at(std::string_view log, std::size_t start) {
+  int number = 0;
+  std::from_chars(log.data() + start, log.data() + log.size(), number);
+  return number;
+}
+
+/// The N of the first "N `what`", or -1.
+int count_of(std::string_view log, std::string_view what) {
+  const std::size_t end = log.find(what);
+  return end == kNowhere || end == 0 ? -1 : number_at(log, log.rfind(' ', end - 1) + 1);
+}
+
+std::string word_after(std::string_view line, std::string_view label) {
+  const std::size_t at = line.find(label);
+  if (at == kNowhere) return "";
+  const std::string_view rest = line.substr(at + label.size());
+  return std::string(rest.substr(0, rest.find_first_of(" \n")));
+}
+
+std::string state_of_nvls(std::string_view log) {
+  const int channels = count_of(log, " nvls channels");
+  if (channels == 0 || log.find("Proceeding without NVLS") != kNowhere) return "off";
+  return channels > 0 ? "available" : "";
+}
+
+}  // namespace
 
 std::vector<std::string> transports_in_log(std::string_view log) {
   constexpr std::string_view kVia = " via ";
@@ -24,23 +55,41 @@ std::vector<std::string> transports_in_log(std::string_view log) {
 }
 
 int channels_in_log(std::string_view log) {
-  const auto number_at = [&](std::size_t start) {
-    int number = 0;
-    std::from_chars(log.data() + start, log.data() + log.size(), number);
-    return number;
-  };
-  if (const std::size_t end = log.find(" coll channels");
-      end != std::string_view::npos && end > 0) {
-    return number_at(log.rfind(' ', end - 1) + 1);
-  }
+  if (const int channels = count_of(log, " coll channels"); channels >= 0)
+    return std::max(channels, count_of(log, " nvls channels"));
   // "Channel 00/24 :" lists a ring, where "Channel 00/0 : 0 -> 1 via" is a connection.
   constexpr std::string_view kRing = "NCCL INFO Channel 00/";
-  for (std::size_t at = log.find(kRing); at != std::string_view::npos;
-       at = log.find(kRing, at + 1)) {
-    if (log.substr(at, log.find('\n', at) - at).find(" via ") == std::string_view::npos)
-      return number_at(at + kRing.size());
+  for (std::size_t at = log.find(kRing); at != kNowhere; at = log.find(kRing, at + 1)) {
+    if (log.substr(at, log.find('\n', at) - at).find(" via ") == kNowhere)
+      return number_at(log, at + kRing.size());
   }
   return 0;
+}
+
+void read_choice(std::string_view tuning, std::string_view start, Observed& observed) {
+  observed.nvls = state_of_nvls(start);
+  // "AllReduce: 1048576 Bytes -> Algo RING proto LL128 channel{Lo..Hi}={0..23}"
+  const std::size_t at = tuning.rfind(" Bytes -> Algo ");
+  if (at == kNowhere) return;
+  const std::string_view line = tuning.substr(at, tuning.find('\n', at) - at);
+  observed.algorithm = word_after(line, " Algo ");
+  observed.protocol = word_after(line, " proto ");
+  const std::string range = word_after(line, "{Lo..Hi}={");
+  if (const std::size_t dots = range.find(".."); dots != kNowhere)
+    observed.channels = number_at(range, dots + 2) - number_at(range, 0) + 1;
+  if (observed.algorithm.starts_with("NVLS")) observed.nvls = "used";
+}
+
+std::vector<std::string> warnings_in_log(std::string_view log) {
+  constexpr std::size_t kMostWarnings = 10;  // the rest mostly follow from these
+  std::vector<std::string> warnings;
+  for (const std::string& line : split(log, '\n')) {
+    const std::size_t at = line.find("NCCL WARN");
+    if (at != kNowhere && warnings.size() < kMostWarnings &&
+        std::ranges::count(warnings, line.substr(at)) == 0)
+      warnings.push_back(line.substr(at));
+  }
+  return warnings;
 }
 
 }  // namespace overlap

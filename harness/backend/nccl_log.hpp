@@ -4,13 +4,22 @@
 #include <string_view>
 #include <vector>
 
+#include "harness/core/observed.hpp"
+
 namespace overlap {
 
 /// The transports that an NCCL_DEBUG=INFO log shows channels connected through, such as "P2P",
 /// "SHM" or "NET/IB". Best effort: the log is not a stable interface.
 std::vector<std::string> transports_in_log(std::string_view log);
 
-/// The channels that the log's first communicator has for collectives, or 0.
+/// The most channels that a collective of the log's first communicator can use, or 0.
 int channels_in_log(std::string_view log);
+
+/// Fills in the algorithm, protocol and channels of the last collective in `tuning`, a log of that
+/// subsystem. What became of NVLS is in the log of the `start`.
+void read_choice(std::string_view tuning, std::string_view start, Observed& observed);
+
+/// The first distinct ones, from "NCCL WARN" on.
+std::vector<std::string> warnings_in_log(std::string_view log);
 
 }  // namespace overlap

@@ -145,6 +145,10 @@ void resolve(const Typed& typed, Invocation& result) {
                                  settings.at(option.name).origin, name_of(option.only.front()),
                                  name_of(result.command)));
   }
+  for (const char* key : {"size", "total", "minbytes", "maxbytes"}) {  // flags override the config
+    if (typed.axes.contains(key) && !typed.settings.contains("fit-link"))
+      result.settings.fit_link_us = 0;
+  }
   for (Sweep& sweep : request.sweeps) sweep.axes = overlay(sweep.axes, typed.axes);
   result.sweeps = std::move(request.sweeps);
   if (result.command != Command::tune) return validate_sweeps(result.sweeps);

@@ -53,6 +53,15 @@ const std::vector<Option>& options() {
        [](Settings& to, Text text) { to.method.precision = parse_fraction(text); }},
       {"budget", "", "TIME", "or when a case has had 10 rounds and this long (default 5s)",
        [](Settings& to, Text text) { to.method.budget_s = parse_seconds(text); }},
+      {"fit-link",
+       "",
+       "TIME",
+       "divide sizes and totals by 4 until one collective of the total takes no longer, or off "
+       "(default)",
+       [](Settings& to, Text text) {
+         to.fit_link_us = normal_spelling(text) == "off" ? 0 : parse_short_time(text);
+       },
+       {Command::run, Command::explain}},
       {"check", "", "on|off", "check outputs after overlapped runs (default on)",
        [](Settings& to, Text text) { to.method.check = parse_switch(text); }},
       {"seed", "", "N", "seeds the order of the arms (default 1)",

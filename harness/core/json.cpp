@@ -12,15 +12,26 @@
     NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_FROM, __VA_ARGS__))    \
   }
 
-template <>
-struct nlohmann::adl_serializer<std::optional<std::string>> {
-  static void to_json(overlap::Json& json, const std::optional<std::string>& text) {
-    json = text ? overlap::Json(*text) : overlap::Json();
+namespace {
+
+template <typename Value>
+struct NullOr {
+  static void to_json(overlap::Json& json, const std::optional<Value>& value) {
+    json = value ? overlap::Json(*value) : overlap::Json();
   }
-  static void from_json(const overlap::Json& json, std::optional<std::string>& text) {
-    text = json.is_null() ? std::nullopt : std::optional(json.get<std::string>());
+  static void from_json(const overlap::Json& json, std::optional<Value>& value) {
+    value = json.is_null() ? std::nullopt : std::optional(json.get<Value>());
   }
 };
+
+using Texts = std::map<std::string, std::string>;
+
+}  // namespace
+
+template <>
+struct nlohmann::adl_serializer<std::optional<std::string>> : NullOr<std::string> {};
+template <>
+struct nlohmann::adl_serializer<std::optional<Texts>> : NullOr<Texts> {};
 
 namespace overlap {
 
@@ -48,13 +59,14 @@ void from_json(const Json& json, Case& value) { value = case_from(json.get<AxisV
 
 // NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds these by argument-dependent lookup
 OVERLAP_JSON_FIELDS(Method, rounds, precision, budget_s, check, seed, observe, exhaustive)
-OVERLAP_JSON_FIELDS(Settings, backend, ranks, output, format, timeout_s, timeline, model, method)
+OVERLAP_JSON_FIELDS(Settings, backend, ranks, output, format, timeout_s, timeline, model,
+                    fit_link_us, method)
 OVERLAP_JSON_FIELDS(Plan, command, command_line, settings, resume, live_progress, report_path,
                     cases, notes, model, env, replaced_env)
 OVERLAP_JSON_FIELDS(DeviceInfo, name, bus_id, compute_capability, sms, numa_node, other_processes,
-                    visible, peers)
+                    visible, peers, reachable_gpus)
 OVERLAP_JSON_FIELDS(CpuInfo, model, cpus, cores, numa_nodes, quota_cpus)
-OVERLAP_JSON_FIELDS(RankInfo, rank, host, cpu, device, versions, environment)
+OVERLAP_JSON_FIELDS(RankInfo, rank, host, cpu, device, versions, environment, nccl_conf)
 // NOLINTEND(misc-use-internal-linkage)
 
 std::string json_text(const Json& value) {

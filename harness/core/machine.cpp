@@ -5,7 +5,7 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <optional>
+#include <sstream>
 
 namespace overlap {
 namespace {
@@ -26,12 +26,30 @@ bool same_gpu(const RankInfo& one, const RankInfo& other) {
   return !one.device.bus_id.empty() && one.device.bus_id == other.device.bus_id;
 }
 
-std::string nccl_host_id(const RankInfo& rank) {
-  const auto found = rank.environment.find("NCCL_HOSTID");
-  return found == rank.environment.end() ? "" : found->second;
+/// "9.11.0" is {9, 11}, and what is no version {0, 0}.
+std::pair<int, int> major_and_minor(const std::string& version) {
+  std::pair numbers(0, 0);
+  char dot = 0;
+  std::istringstream(version) >> numbers.first >> dot >> numbers.second;
+  return numbers;
 }
 
 }  // namespace
+
+std::string RankInfo::setting(const std::string& name) const {
+  if (environment.contains(name)) return environment.at(name);
+  return nccl_conf && nccl_conf->contains(name) ? nccl_conf->at(name) : "";
+}
+
+std::string cudnn_mismatch(const RankInfo& rank) {
+  const auto cudnn = rank.versions.find("cudnn");
+  if (cudnn == rank.versions.end() || major_and_minor(cudnn->second) < std::pair(9, 11) ||
+      major_and_minor(rank.device.compute_capability) >= std::pair(7, 5)) {
+    return "";
+  }
+  return fmt::format("cuDNN {} does not run on compute capability {}: Volta needs one before 9.11",
+                     cudnn->second, rank.device.compute_capability);
+}
 
 bool is_simulated(const Machine& machine) {
   return std::ranges::any_of(
@@ -51,7 +69,7 @@ bool ranks_share_a_gpu(const Machine& machine) {
 
 std::string duplicate_device(const Machine& machine) {
   const auto pair = find_neighbours(machine, [](const RankInfo& one, const RankInfo& other) {
-    return same_gpu(one, other) && nccl_host_id(one) == nccl_host_id(other);
+    return same_gpu(one, other) && one.setting("NCCL_HOSTID") == other.setting("NCCL_HOSTID");
   });
   if (!pair) return "";
   const RankInfo& first = machine[static_cast<std::size_t>(pair->first)];

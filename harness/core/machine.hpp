@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,7 @@ struct DeviceInfo {
   int other_processes = -1;
   std::vector<std::string> visible;  // bus ids of the other GPUs that this rank can see
   std::vector<std::string> peers;    // those of them that it can access directly
+  int reachable_gpus = -1;           // that NVML counts, which CUDA_VISIBLE_DEVICES does not narrow
 };
 
 struct CpuInfo {
@@ -35,6 +37,10 @@ struct RankInfo {
   DeviceInfo device;
   std::map<std::string, std::string> versions;
   std::map<std::string, std::string> environment;
+  std::optional<std::map<std::string, std::string>> nccl_conf;  // nothing where it was not read
+
+  /// As the libraries see it: from the environment, or else from nccl.conf. Empty if it is not set.
+  std::string setting(const std::string& name) const;
 };
 
 /// One entry a rank, in rank order.
@@ -47,6 +53,9 @@ bool ranks_share_a_gpu(const Machine& machine);
 /// Names two ranks that NCCL would refuse as duplicates, or is empty. Like NCCL, it takes ranks
 /// with different NCCL_HOSTID values to be on different hosts.
 std::string duplicate_device(const Machine& machine);
+
+/// Why this rank's cuDNN cannot run on its GPU, or empty.
+std::string cudnn_mismatch(const RankInfo& rank);
 
 /// The GPU's name, or the CPU's on the host back end.
 std::string processor_name(const Machine& machine);

@@ -55,6 +55,7 @@ struct Settings {
   double timeout_s = 120;
   std::string timeline;
   std::string model;
+  double fit_link_us = 0;  // 0: the sizes stay as they were given
   Method method;
 };
 

@@ -58,6 +58,14 @@ int run_pilot(const Bench& bench, Executor& executor, const Work& whole) {
   return auto_calls(arm_us(bench.group, executor, compute) / compute.calls, comm_us, least_us);
 }
 
+double time_one_collective(const Bench& bench, const Case& item, Bytes bytes) {
+  Executor executor(
+      bench, {.collective = item.collective, .size = bytes, .total = bytes, .dtype = item.dtype});
+  const Work work{.messages = cut_messages(item.collective, bytes, bytes, bench.group.size())};
+  executor.warm_up(work);
+  return arm_us(bench.group, executor, work);
+}
+
 int fit_repeats(const Group& group, Executor& executor, const Work& work) {
   constexpr double kMostSlowdown = 8;
   const double alone_us = arm_us(group, executor, {.calls = work.calls});

@@ -16,6 +16,9 @@ std::string pilot_key(const Case& item);
 /// Times the kernel and one collective of `total`, and returns auto_calls for them.
 int run_pilot(const Bench& bench, Executor& executor, const Work& whole);
 
+/// One collective of `bytes`, of the case's kind, alone. Throws Unsupported.
+double time_one_collective(const Bench& bench, const Case& item, Bytes bytes);
+
 /// How often the work's messages must be sent to outlast its calls, as a power of two.
 int fit_repeats(const Group& group, Executor& executor, const Work& work);
 

@@ -35,9 +35,11 @@ void Executor::set_up() {
                     : bench_.kernels.make_workload(item_.compute, item_.kernel);
     std::ranges::copy(workload_->notes(), std::back_inserter(notes_));
   }
-  if (item_.has_collective())
+  if (item_.has_collective()) {
+    require_memory(bench_.backend, 2 * item_.total);  // again, now that the workspace is known
     collective_ = std::make_unique<Collective>(bench_.backend, item_, bench_.group.rank(),
                                                bench_.group.size());
+  }
 }
 
 RunSetup Executor::setup_of(const Work& work, std::string_view arm) const {

@@ -37,6 +37,18 @@ Observed observe(const Bench& bench, Executor& executor, const Work& work) {
   return observed;
 }
 
+void observe_nccl(const Bench& bench, Executor& executor, const Case& item, const Work& work,
+                  Observed& observed) {
+  if (!is_point_to_point(item.collective)) {
+    bench.backend.observe_algorithm(
+        [&] { executor.warm_up({.messages = {work.messages.front()}}); }, observed);
+    for (const auto text : {&Observed::algorithm, &Observed::protocol, &Observed::nvls})
+      observed.*text = bench.group.broadcast(observed.*text);
+    observed.channels = largest_over_ranks(bench.group, observed.channels);
+  }
+  observed.transport = join(transports_of_all(bench), " + ");
+}
+
 std::vector<std::string> transports_of_all(const Bench& bench) {
   std::set<std::string> all;
   for (const std::string& list : bench.group.all_gather(join(bench.backend.transports(), ","))) {

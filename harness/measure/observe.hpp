@@ -4,9 +4,13 @@
 
 namespace overlap {
 
-/// Runs a little of the work with the profiler on. Without one, only the transport is filled in.
+/// Runs a little of the work with the profiler on.
 /// All ranks call this together, and all get the same result.
 Observed observe(const Bench& bench, Executor& executor, const Work& work);
+
+/// Adds what NCCL's log says of the work's first message. Likewise together.
+void observe_nccl(const Bench& bench, Executor& executor, const Case& item, const Work& work,
+                  Observed& observed);
 
 /// Those that any rank's collectives have used. All ranks call this together.
 std::vector<std::string> transports_of_all(const Bench& bench);

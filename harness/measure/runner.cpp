@@ -96,14 +96,6 @@ void set_up_together(const Group& group, const std::function<void()>& set_up) {
   if (!reason.empty()) throw Unsupported(reason);
 }
 
-void require_memory(const Backend& backend, Bytes needed) {
-  const Bytes available = backend.traits().memory_bytes;
-  if (needed > available) {
-    throw Unsupported(fmt::format("its buffers need about {} MiB, and a rank has {} MiB",
-                                  needed / kMiB, available / kMiB));
-  }
-}
-
 void require_peers(const Group& group, CollectiveKind collective) {
   if (group.size() == 1 && collective != CollectiveKind::send_recv) {
     throw Unsupported(

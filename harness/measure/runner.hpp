@@ -37,7 +37,6 @@ Timeline run_measured(const Bench& bench, const Schedule& schedule, const RunSet
 void set_up_together(const Group& group, const std::function<void()>& set_up);
 
 /// Throws Unsupported.
-void require_memory(const Backend& backend, Bytes needed);
 void require_peers(const Group& group, CollectiveKind collective);
 
 }  // namespace overlap

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <random>
+#include <set>
 
 #include "harness/analysis/figures.hpp"
 #include "harness/analysis/race.hpp"
 #include "harness/analysis/reduce_round.hpp"
+#include "harness/core/host_clock.hpp"
 #include "harness/measure/agreement.hpp"
 #include "harness/measure/replay.hpp"
 
@@ -45,6 +47,8 @@ class Searcher {
   void run(Search& search) {
     std::vector<Entrant> all;
     for (Measurement& result : search.candidates) all.push_back({&result});
+    set_up(search.candidates);
+    spent_ = {};
     Field racers;
     for (Entrant& entrant : all) {
       if (!is_baseline(entrant, all)) racers.push_back(&entrant);
@@ -81,10 +85,18 @@ class Searcher {
     return field;
   }
 
+  /// Communicators and kernels take seconds to make and to connect, which is no part of the budget.
+  void set_up(const std::vector<Measurement>& candidates) {
+    std::set<std::pair<int, KernelOptions>> done;
+    for (Measurement trial : candidates) {
+      Entrant entrant{&trial};
+      if (done.emplace(trial.item.max_ctas, trial.item.kernel).second) prepare(entrant, 0);
+    }
+  }
+
   /// The leader's clock decides for all.
   bool has_spent(double share) {
-    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - started_;
-    const bool over = method_.budget_s > 0 && spent.count() > share * method_.budget_s;
+    const bool over = method_.budget_s > 0 && spent_.seconds() > share * method_.budget_s;
     return bench_.group.any(bench_.group.is_leader() && over);
   }
 
@@ -199,7 +211,7 @@ class Searcher {
     }
   }
 
-  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+  Stopwatch spent_;
   Bench bench_;
   const Method& method_;
   const SearchListener& on_progress_;

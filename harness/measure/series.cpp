@@ -12,13 +12,13 @@ namespace {
 
 /// The leader's clock decides for all.
 int agree_on_rounds(const Group& group, const Method& method, const std::vector<Trial*>& trials,
-                    int done, double spent_s) {
+                    int done, double case_s) {
   int expected = 0;
   if (group.is_leader()) {
     const bool precise = method.rounds == 0 && std::ranges::all_of(trials, [&](const Trial* trial) {
                            return is_precise(trial->result().rounds, method.precision);
                          });
-    expected = expected_rounds(method, done, spent_s / static_cast<double>(trials.size()), precise);
+    expected = expected_rounds(method, done, case_s, precise);
   }
   return std::stoi(group.broadcast(std::to_string(expected)));
 }
@@ -30,8 +30,9 @@ void run_rounds(const Group& group, const Method& method, std::vector<Trial*> tr
   for (int done = 1; !trials.empty(); ++done) {
     std::ranges::shuffle(trials, order);
     for (Trial* trial : trials) trial->run_round(order);
-    const int expected = agree_on_rounds(group, method, trials, done, spent.seconds());
-    on_round(done, expected);
+    const double case_s = spent.seconds() / static_cast<double>(trials.size());
+    const int expected = agree_on_rounds(group, method, trials, done, case_s);
+    on_round({done, expected, case_s / done});
     if (done >= expected) break;
   }
   for (Trial* trial : trials) trial->finish();

@@ -8,8 +8,13 @@
 
 namespace overlap {
 
-/// Told after each round how many are done, and how many there will be at most.
-using RoundListener = std::function<void(int done, int expected)>;
+struct RoundReport {
+  int done;
+  int expected;   // how many there will be at most
+  double case_s;  // what a round of one case has taken
+};
+
+using RoundListener = std::function<void(const RoundReport&)>;
 
 /// Measures a round of each case in turn, so that they can be compared in pairs. They stop
 /// together. Cases that differ in size alone share their tensors. All ranks call this together, and

@@ -42,7 +42,7 @@ void Trial::prepare(PilotCalls& pilots) {
 
   if (method_.observe) result_.observed = observe(bench_, executor_, overlap_);
   if (item.has_collective() && item.path == Path::direct)
-    result_.observed.transport = join(transports_of_all(bench_), " + ");
+    observe_nccl(bench_, executor_, item, overlap_, result_.observed);
   if (item.has_collective()) repeat_throughout(pilots);
   if (item.has_load()) prepare_load(pilots);
   if (item.launch == LaunchMode::gated)

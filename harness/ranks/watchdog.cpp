@@ -40,6 +40,16 @@ std::string Watchdog::phase() const {
   return phase_;
 }
 
+void Watchdog::set_witness(Witness witness) {
+  const std::scoped_lock lock(mutex_);
+  witness_ = std::move(witness);
+}
+
+std::vector<std::string> Watchdog::warnings() const {
+  const std::scoped_lock lock(mutex_);
+  return witness_();
+}
+
 void Watchdog::watch(const Alarm& alarm) {
   std::unique_lock lock(mutex_);
   while (!stopping_ && Clock::now() < began_ + timeout_)
@@ -51,9 +61,10 @@ void Watchdog::watch(const Alarm& alarm) {
   } else if (const char* const call = LibraryCall::current()) {
     where = fmt::format(", inside {}", call);
   }
-  const std::string report =
+  std::string report =
       fmt::format("timed out after {} s while {}{}. If the step is only slow, raise --timeout",
                   timeout_.count(), phase_, where);
+  for (const std::string& warning : witness_()) report += "\n  " + warning;
   alarm(report);  // with the lock held, so that a rank that was only slow goes no further
 }
 

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <string>
 #include <thread>
+#include <vector>
 
 namespace overlap {
 
@@ -16,6 +17,8 @@ class Watchdog {
  public:
   /// Runs on the watchdog's thread with what was going on, and must end the process.
   using Alarm = std::function<void(const std::string&)>;
+  /// Gives the warnings that a library has logged. It is called from any thread.
+  using Witness = std::function<std::vector<std::string>()>;
 
   Watchdog(double timeout_s, Alarm alarm);
   ~Watchdog();
@@ -26,6 +29,8 @@ class Watchdog {
   /// Who or what the current phase is waiting for; empty when that wait is over.
   void waiting_for(std::string what);
   std::string phase() const;
+  void set_witness(Witness witness);
+  std::vector<std::string> warnings() const;
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -37,6 +42,7 @@ class Watchdog {
   Clock::time_point began_ = Clock::now();
   std::string phase_ = "starting";
   std::string waiting_for_;
+  Witness witness_ = [] { return std::vector<std::string>(); };
   bool stopping_ = false;
   std::thread thread_;
 };

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cmath>
 #include <cstdio>
 
 #include "harness/core/errors.hpp"
@@ -23,11 +24,12 @@ void to_stderr(std::string_view text) {
   std::fwrite(all.data(), 1, all.size(), stderr);
 }
 
-std::string format_wait(double seconds) {
-  return seconds < 100 ? fmt::format("{:.0f} s", seconds) : fmt::format("{:.0f} min", seconds / 60);
-}
-
 }  // namespace
+
+std::string format_wait(double seconds) {
+  return seconds < 100 ? fmt::format("{:.0f} s", std::ceil(seconds))
+                       : fmt::format("{:.0f} min", seconds / 60);
+}
 
 void reserve_standard_output(const std::string& path) {
   results = path.empty() ? fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "w")

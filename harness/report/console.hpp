@@ -20,6 +20,9 @@ void print_notice(std::string_view text);
 /// Removes a progress line that a worker left on the terminal.
 void erase_progress_line();
 
+/// "45 s", "12 min".
+std::string format_wait(double seconds);
+
 /// Progress on standard error: one line that rewrites itself on a terminal, plain lines elsewhere.
 class ProgressLine {
  public:
@@ -28,6 +31,7 @@ class ProgressLine {
   void begin_series(std::string name, std::size_t cases);
   void on_round(int done, int expected);
   void end_series();
+  std::size_t cases_left() const { return total_ - done_; }
   /// For work that is not counted in cases.
   void show_activity(const std::string& activity);
 

@@ -64,6 +64,11 @@ void add_observations(std::vector<std::string>& lines, const Summary& summary,
   } else if (!item.env.empty() && !seen.transport.empty()) {
     lines.push_back("collective: over " + seen.transport);
   }
+  if (!seen.algorithm.empty()) {
+    lines.push_back(fmt::format(
+        "NCCL chose {} with protocol {}{}", seen.algorithm, seen.protocol,
+        applies(seen.channels) ? fmt::format(" on {:.0f} channels", seen.channels) : ""));
+  }
   if (summary.has(Flag::late_start))
     lines.push_back("the collective starts " + format_time(seen.start_delay_us) + " late");
   if (summary.has(Flag::throttled)) {

@@ -15,6 +15,7 @@ std::string rank_difference(const RankInfo& saved, const RankInfo& now) {
   if (saved.cpu.model != now.cpu.model || saved.cpu.cores != now.cpu.cores)
     return "other CPU cores";
   if (saved.versions != now.versions) return "other library versions";
+  if (saved.nccl_conf && saved.nccl_conf != now.nccl_conf) return "another nccl.conf";
   auto variables = saved.environment;
   variables.insert(now.environment.begin(), now.environment.end());
   variables.erase("CUDA_VISIBLE_DEVICES");
@@ -26,6 +27,13 @@ std::string rank_difference(const RankInfo& saved, const RankInfo& now) {
     }
   }
   return "";
+}
+
+std::string describe_nccl_conf(const RankInfo& rank) {
+  if (!rank.nccl_conf) return "(not recorded)";
+  std::vector<std::string> settings;
+  for (const auto& [name, value] : *rank.nccl_conf) settings.push_back(name + "=" + value);
+  return settings.empty() ? "(none)" : join(settings, " ");
 }
 
 }  // namespace
@@ -89,7 +97,12 @@ Manifest parse_manifest(const std::string& text) {
     }
     json.at("notes").get_to(manifest.notes);
     json.at("transports").get_to(manifest.transports);
-    json.at("machine").get_to(manifest.machine);
+    Json machine = json.at("machine");
+    for (Json& rank : machine) {  // not every folder has these
+      rank.emplace("nccl_conf", nullptr);
+      rank.at("device").emplace("reachable_gpus", -1);
+    }
+    machine.get_to(manifest.machine);
     json.at("cases").get_to(manifest.cases);
     json.at("pilot_calls").get_to(manifest.pilot_calls);
     if (manifest.machine.empty()) throw InputError("it lists no ranks");
@@ -128,6 +141,7 @@ std::map<std::string, std::string> describe_environment(const Manifest& manifest
       values[library + " version"].insert(version);
     for (const auto& [name, value] : rank.environment) values["$" + name].insert(value);
     if (manifest.backend != BackendKind::cuda) continue;
+    values["nccl.conf"].insert(describe_nccl_conf(rank));
     values["GPU"].insert(rank.device.name);
     values["GPU bus ids"].insert(rank.device.bus_id);
     values["GPU peers a rank"].insert(std::to_string(rank.device.peers.size()));

@@ -59,21 +59,6 @@ std::size_t to_count(const std::string& cell) {
   return cell.empty() ? 0 : static_cast<std::size_t>(parse_integer(cell, 0, INT32_MAX));
 }
 
-Manifest read_manifest(const std::filesystem::path& folder) {
-  const std::filesystem::path path = folder / kManifestFile;
-  std::error_code error;
-  if (!exists(path, error) && !error) {
-    throw InputError(
-        fmt::format("{} is not a result folder: it has no {}", folder.string(), kManifestFile));
-  }
-  const std::string text = read_text_file(path, kMostFileBytes);
-  try {
-    return parse_manifest(text);
-  } catch (const InputError& reason) {
-    throw InputError(fmt::format("cannot read {}: {}", path.string(), reason.what()));
-  }
-}
-
 /// Calls `visit` for each row of summary.csv with the manifest's case, and the row's cells.
 template <typename Visitor>
 void for_each_case(const std::filesystem::path& folder, const Manifest& manifest, Visitor visit) {
@@ -124,6 +109,21 @@ void read_intervals(std::vector<Timeline>& timelines, std::size_t ranks, const C
 }
 
 }  // namespace
+
+Manifest read_manifest(const std::filesystem::path& folder) {
+  const std::filesystem::path path = folder / kManifestFile;
+  std::error_code error;
+  if (!exists(path, error) && !error) {
+    throw InputError(
+        fmt::format("{} is not a result folder: it has no {}", folder.string(), kManifestFile));
+  }
+  const std::string text = read_text_file(path, kMostFileBytes);
+  try {
+    return parse_manifest(text);
+  } catch (const InputError& reason) {
+    throw InputError(fmt::format("cannot read {}: {}", path.string(), reason.what()));
+  }
+}
 
 RecordedRun read_recorded_run(const std::filesystem::path& folder) {
   const Manifest manifest = read_manifest(folder);

@@ -22,6 +22,9 @@ struct SavedRun {
 /// and are left out. Throws InputError.
 SavedRun read_saved_run(const std::filesystem::path& folder);
 
+/// Throws InputError.
+Manifest read_manifest(const std::filesystem::path& folder);
+
 /// Only the manifest and summary.csv. Throws InputError.
 RecordedRun read_recorded_run(const std::filesystem::path& folder);
 

@@ -48,6 +48,11 @@ class CublasGemm final : public Gemm {
                   kWorkspaceBytes, context_.backend.stream(Lane::compute));
   }
 
+  std::vector<std::string> notes() const final {
+    if (spec_.type != DataType::bf16 || context_.backend.properties().major >= 8) return {};
+    return {"this GPU's tensor cores have no bf16, so fp16 is nearer to what training runs on it"};
+  }
+
  private:
   /// This steers the choice of algorithm, and reserves nothing.
   void leave_free(int sms) {

@@ -27,7 +27,11 @@ GemmSpec cube(std::int64_t side) { return {side, side, side, DataType::fp16}; }
 }  // namespace
 
 Kernels cuda_kernels(CudaBackend& backend) {
-  const auto cudnn = std::make_shared<CudnnContext>(backend);
+  // Made for its first kernel, so that a cuDNN that cannot run here costs no GEMM.
+  const auto cudnn = [&backend,
+                      made = std::make_shared<std::optional<CudnnContext>>()]() -> CudnnContext& {
+    return *made ? **made : made->emplace(backend);
+  };
   const auto cublas = std::make_shared<CublasContext>(backend);
   const ElementLauncher launch = [&backend](Lane lane, const ElementCall& call) {
     launch_elementwise(backend.stream(lane), call);
@@ -37,10 +41,10 @@ Kernels cuda_kernels(CudaBackend& backend) {
                 if (const auto* gemm = std::get_if<GemmSpec>(&spec))
                   return make_cublas_gemm(*cublas, *gemm, options.sm_carveout);
                 if (const auto* conv = std::get_if<ConvSpec>(&spec))
-                  return make_cudnn_convolution(*cudnn, *conv);
+                  return make_cudnn_convolution(cudnn(), *conv);
                 if (const auto* update = std::get_if<UpdateSpec>(&spec))
                   return make_update(backend, launch, *update);
-                return make_cudnn_batch_norm(*cudnn, std::get<BatchNormSpec>(spec),
+                return make_cudnn_batch_norm(cudnn(), std::get<BatchNormSpec>(spec),
                                              options.bn_mode);
               },
           .make_load =

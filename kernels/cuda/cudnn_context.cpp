@@ -22,6 +22,8 @@ void require_support(cudnnStatus_t status, const char* call, const std::string& 
 }
 
 CudnnContext::CudnnContext(CudaBackend& device) : backend(device) {
+  if (const std::string mismatch = cudnn_mismatch(device.describe()); !mismatch.empty())
+    throw Unsupported(mismatch);
   OVERLAP_CREATE(handle, cudnnCreate);
   OVERLAP_CHECK(cudnnSetStream, handle.get(), device.stream(Lane::compute));
 }

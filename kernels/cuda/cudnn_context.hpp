@@ -14,6 +14,7 @@ void require_support(cudnnStatus_t status, const char* call, const std::string& 
 
 /// A handle whose work goes to the compute lane.
 struct CudnnContext {
+  /// Throws Unsupported.
   explicit CudnnContext(CudaBackend& device);
 
   CudaBackend& backend;

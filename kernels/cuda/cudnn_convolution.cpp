@@ -39,8 +39,9 @@ class CudnnConvolution final : public Convolution {
     choose(to_weights_, "cudnnGetConvolutionBackwardFilterAlgorithm_v7",
            cudnnGetConvolutionBackwardFilterAlgorithm_v7,
            cudnnGetConvolutionBackwardFilterWorkspaceSize, input_.get(), filters_.get());
-    workspace_ =
-        context.backend.allocate(std::max(to_data_.choice.memory, to_weights_.choice.memory));
+    const Bytes workspace_bytes = std::max(to_data_.choice.memory, to_weights_.choice.memory);
+    require_memory(context.backend, workspace_bytes);
+    workspace_ = context.backend.allocate(workspace_bytes);
     const cudnnStatus_t data = run_to_data();
     const cudnnStatus_t weights = run_to_weights();
     OVERLAP_CHECK(cudaStreamSynchronize, context.backend.stream(Lane::compute));

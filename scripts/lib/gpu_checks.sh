@@ -2,7 +2,8 @@
 # The checks of scripts/gpu-check, which sets $gpus. Each leaves its files in the current folder,
 # prints what it found, and returns 0, $skipped or a failure. None passes or fails on a timing.
 
-all_checks=(doctor kernels solo loads knobs sweep sanitizer nccl nccl-one-gpu explain tune)
+# Those that need several GPUs come first, in case the time runs out.
+all_checks=(doctor nccl explain tune nccl-one-gpu loopback kernels solo loads knobs sweep sanitizer)
 skipped=77
 deadline_s=460
 
@@ -89,7 +90,7 @@ check_knobs() {
   column knobs-kernels overlap_clock_mhz | awk 'END { print $1 ? "NVML gives " $1 + 0 " MHz" : "NVML gives no clocks" }'
 }
 
-check_sweep() { sweep quick configs/quick.toml && tally quick; }
+check_sweep() { sweep quick configs/quick.toml --budget 1s && tally quick; }
 
 check_sanitizer() {
   if ! command -v compute-sanitizer >/dev/null; then
@@ -109,7 +110,7 @@ check_sanitizer() {
   ((status == 0)) && tally sanitizer
 }
 
-every_collective=(--collective "all-reduce,all-gather,reduce-scatter,all-to-all" --dtype "fp32,fp16,bf16"
+every_collective=(--collective "all-reduce,all-gather,reduce-scatter,all-to-all,send-recv" --dtype "fp32,fp16,bf16"
   --compute bn-bwd:8x64x14x14:nhwc:fp16 --calls 4)
 
 check_nccl() {
@@ -118,7 +119,7 @@ check_nccl() {
     return "$skipped"
   fi
   sweep nccl "${every_collective[@]}" --size 64K,16M --total 16M --rounds 2 && tally nccl &&
-    sweep batch-norm-nccl configs/batch-norm-nccl.toml --budget 1s && tally batch-norm-nccl && check_paths
+    sweep batch-norm-nccl configs/batch-norm-nccl.toml --budget 1s --fit-link 20ms && tally batch-norm-nccl && check_paths
 }
 
 check_paths() {
@@ -148,6 +149,27 @@ check_nccl_one_gpu() {
   on_ranks nccl-one-gpu run "${every_collective[@]}" --size 384K,1M --total 2M --rounds 1 && tally nccl-one-gpu && check_paths
 }
 
+# NCCL's own kernel, sending to itself, and the synthetic load that explain fits to its footprint.
+check_loopback() {
+  local kernel name
+  echo "compute slowdown beside NCCL's kernel, and beside a load that holds as many SMs as long"
+  for kernel in bn-bwd:64x256x56x56:{nhwc,nchw}:fp16 gemm:4096x4096x4096:fp16; do
+    name=loopback-${kernel//:/-}
+    in_time overlap-bench explain --backend cuda --timeout 60s -g 1 -o "$name" --compute "$kernel" \
+      --collective send-recv --size 64M --total 256M --budget 1s >"$name.txt" || return
+    awk -F, -v kernel="$kernel" 'NR == 1 { for (i = 1; i <= NF; i++) at[$i] = i }
+      $1 == "sm" && $at["compute_slowdown"] != "" { found = 1
+        printf "%-30s %.2f and %.2f (%s)\n", kernel, $at["real_slowdown"], $at["compute_slowdown"], $at["load"] }
+      END { exit !found }' "$name/causes.csv" || return
+  done
+  # Does a communicator share compute's hardware queue? Its overlap would then look serial.
+  sweep loopback-queues -g 1 --compute gemm:4096x4096x4096:fp16 --collective send-recv --size 64M --total 256M \
+    --max-ctas 1,2,4,8,16 --env CUDA_DEVICE_MAX_CONNECTIONS=8,32 --calls 32 --rounds 10 && tally loopback-queues || return
+  paste <(column loopback-queues max_ctas) <(column loopback-queues overlap_us) |
+    awk '$1 in eight { printf "%s%.2f at max-ctas %d", (n++ ? ", " : "overlap with 8 hardware queues over 32: "), eight[$1] / $2, $1 }
+      { eight[$1] = $2 } END { print "" }'
+}
+
 require_two_ranks() {
   has_two_ranks || { echo "this needs two GPUs, or Open MPI" && return "$skipped"; }
   ((gpus > 1)) || echo "two ranks took turns on one GPU, so only the outputs count"
@@ -155,7 +177,7 @@ require_two_ranks() {
 
 check_explain() {
   require_two_ranks || return
-  local size=(--size 32M --budget 1s)
+  local size=(--size 32M --budget 1s --fit-link 20ms)
   ((gpus > 1)) || size=(--size 1M --total 2M --calls 4 --rounds 1)
   on_ranks explain explain --compute bn-bwd:64x256x56x56:nhwc:fp16 "${size[@]}" && tally explain &&
     awk -F, '$2 == "reproduces" || $2 == "partly" { print $1 ": " $2 }' explain/causes.csv

@@ -85,15 +85,11 @@ def test_flags_override_the_config():
     assert [case["size_bytes"] for case in cases] == [1024, 2048] * 3
 
 
-def test_quick_has_loads_in_place_of_collectives_on_one_gpu():
+def test_quick_sends_to_itself_on_one_gpu():
     quick = ("run --backend cuda -g 1 --dry-run", ROOT / "configs/quick.toml")
     assert "One GPU cannot run a collective" in bench(*quick).stdout
     cases = rows(bench(*quick, "--format csv"))
-    assert {(row["collective"], row["load"].split(":")[0]) for row in cases} == {
-        ("none", "sm"),
-        ("none", "pcie"),
-        ("none", "cpu"),
-    }
+    assert {(row["collective"], row["load"]) for row in cases} == {("send-recv", "none")}
 
 
 def test_google_benchmark_lists_and_filters():

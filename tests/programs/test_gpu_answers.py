@@ -1,30 +1,9 @@
-"""Planted answers. The clock is virtual, so no result here depends on this machine's speed.
-
-Unless a scenario says otherwise, a call takes 100 us, and a collective 10 us plus its bytes at
-100 GB/s.
-"""
+"""Planted answers, on ranks that are all alike."""
 
 import pytest
 
 from harness import GEMM, NCHW, NHWC, column, gpu, rows
-
-MIB = 2**20
-
-
-def collective_us(size):
-    return 10 + size / 100_000
-
-
-def measure(arguments, scenario="", ranks=2):
-    return rows(
-        gpu(f"-g {ranks} --check off --rounds 10", arguments, scenario="data=0," + scenario)
-    )
-
-
-def assert_figures(case, **expected):
-    assert {name: float(case[name]) for name in expected} == pytest.approx(
-        expected, rel=0.02, abs=1e-3
-    )
+from planted import MIB, assert_figures, collective_us, measure
 
 
 @pytest.mark.parametrize("ranks", [2, 8])
@@ -69,12 +48,6 @@ def test_a_kernel_that_waits_for_the_collective_to_end(ranks):
     assert "blocked" in stalled["flags"]
     assert_figures(free, compute_lost_us=0, compute_slowdown=1, hidden=1)
     assert "blocked" not in free["flags"]
-
-
-@pytest.mark.parametrize("ranks", [2, 8])
-def test_a_late_rank_sets_the_collectives_time(ranks):
-    (case,) = measure("--compute none --size 16M --total 64M", "rank=1,late_us=500", ranks)
-    assert_figures(case, comm_us=500 + 4 * collective_us(16 * MIB))
 
 
 def test_the_best_size_is_between_latency_and_tail():

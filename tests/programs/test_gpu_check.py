@@ -1,12 +1,13 @@
 """scripts/gpu-check and its bare loop, on the virtual GPU."""
 
 import json
+import re
 import tarfile
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, GEMM, MPIEXEC, ROOT, execute, virtual
+from harness import BUILD, GEMM, MPIEXEC, PROGRAM, ROOT, execute, virtual
 
 
 def gpu_check(*checks, scenario, status):
@@ -29,6 +30,26 @@ def test_it_leaves_one_archive_and_says_it_is_simulated():
     assert [path.name for path in Path().iterdir()] == ["report.tar.gz"]
     with tarfile.open("report.tar.gz") as archive:
         assert b"simulated" in archive.extractfile("gpu-check/summary.txt").read()
+
+
+def test_it_sets_nccls_kernel_beside_a_load_of_its_footprint():
+    # The virtual GPU computes nothing at full size, so the outputs cannot be checked.
+    Path("bin").mkdir()
+    Path("bin/overlap-bench").write_text(f'#!/bin/sh\nexec "{PROGRAM}" "$@" --check off\n')
+    Path("bin/overlap-bench").chmod(0o755)
+    scenario = "gpus=1,data=0,sm_share=0,beside_sms=1.5"
+    result = gpu_check("--bin", "bin", "loopback", scenario=scenario, status=0)
+    pairs = re.findall(r"([\d.]+) and ([\d.]+) \(sm:16 for ", result.stdout)
+    assert len(pairs) == 3
+    for real, synthetic in pairs:
+        assert float(real) == pytest.approx(float(synthetic), rel=0.02)
+        assert float(real) > 1.3
+    assert "over 32: 1.00 at max-ctas 1" in result.stdout
+
+
+def test_the_checks_of_several_gpus_come_first():
+    refusal = gpu_check("nothing", scenario="", status=2).stderr
+    assert "the checks are doctor nccl explain tune " in refusal
 
 
 def test_wrong_outputs_fail_it():

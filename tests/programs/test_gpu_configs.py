@@ -46,9 +46,8 @@ def test_each_question_runs(name):
         assert case["status"] == "ok" or ":other" in case["load"]
 
 
-@pytest.mark.parametrize("name", ["quick.toml", "contention.toml"])
-def test_one_gpu_runs_loads_and_says_so(name):
-    result = gpu(ROOT / "configs" / name, "--check off --rounds 1", scenario="data=0,gpus=1")
+def test_one_gpu_runs_loads_and_says_so():
+    result = gpu("contention --check off --rounds 1", scenario="data=0,gpus=1")
     assert_all_measured(result, 1)
     assert "One GPU cannot run a collective" in result.stderr
 
@@ -57,9 +56,9 @@ def test_one_gpu_runs_loads_and_says_so(name):
 def test_every_collective_in_every_type(ranks):
     result = gpu(
         f"-g {ranks} --compute none --size 1000 --total 2500 --rounds 1 --dtype fp32,fp16,bf16",
-        "--collective all-reduce,all-gather,reduce-scatter,all-to-all",
+        "--collective all-reduce,all-gather,reduce-scatter,all-to-all,send-recv",
     )
-    assert column(result, "status") == ["ok"] * 12
+    assert column(result, "status") == ["ok"] * 15
 
 
 def test_every_kernel_warm_and_cold():

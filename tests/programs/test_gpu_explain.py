@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import GEMM, NHWC, PROGRAM, bench, execute, gpu, rows, virtual
+from planted import measure
 
 CASE = "-g 2 --check off --size 64M --total 256M --calls 64"
 OVER_PCIE = "link_gb_per_s=25,transport=SHM/direct"
@@ -89,6 +90,20 @@ def test_a_late_rank(scenario, skew):
     assert "rank 1 is last" in causes["late-rank"]["detail"]
 
 
+def test_a_slow_rank():
+    causes = explain("speed_spread=0.05")
+    assert named(causes) == {"late-rank": "reproduces"}
+    assert "rank 1 is last" in causes["late-rank"]["detail"]
+
+
+def test_a_memory_load_that_falls_short_clears_nothing():
+    # 16 SMs stream 1,600 GB/s at most, and three times this link is 2,700.
+    flags = f"--compute {GEMM} --size 1G --total 4G"
+    _, memory, *_ = measure(flags, "beside_sms=1.5,sm_share=0,link_gb_per_s=900", command="explain")
+    assert memory["verdict"] == "skipped"
+    assert "reached only 1600 of" in memory["detail"]
+
+
 def test_a_stall_and_a_late_start():
     causes = explain("", f"--compute {NHWC}")
     assert named(causes) == dict.fromkeys(["sm", "stall", "late-start"], "reproduces")
@@ -100,7 +115,7 @@ def test_a_stall_and_a_late_start():
     assert "late-start" not in named(explain("", f"--compute {NHWC} --priority high"))
 
 
-def test_the_loads_follow_the_observed_footprint_or_say_that_it_was_assumed():
+def test_the_loads_follow_the_observed_footprint_or_say_where_it_came_from():
     causes = explain("beside_sms=2", f"--compute {GEMM} --max-ctas 8")
     assert (causes["sm"]["load"], causes["memory"]["load"]) == (
         "sm:8 for 681us",
@@ -109,7 +124,7 @@ def test_the_loads_follow_the_observed_footprint_or_say_that_it_was_assumed():
     assert float(causes["memory"]["load_achieved"]) == pytest.approx(296, rel=0.01)
     blind = explain("beside_sms=2,fail=cuptiActivityRegisterCallbacks", f"--compute {GEMM} -o out")
     assert (blind["sm"]["verdict"], blind["late-start"]["verdict"]) == ("reproduces", "skipped")
-    assert "16 SMs (assumed)" in bench("report out").stdout
+    assert "16 SMs (the channels in NCCL's log)" in bench("report out").stdout
 
 
 def test_the_staged_path_is_traced_to_pcie():
@@ -138,7 +153,7 @@ def test_compare_gates_the_real_case_and_lists_a_changed_cause():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("-g 1", "needs 2 or more ranks"),
+        ("-g 1 --collective all-reduce", "needs 2 or more ranks"),
         ("--load sm:4", "chooses the loads itself"),
         ("--env NCCL_ALGO=Ring,Tree", "one value of each"),
     ],

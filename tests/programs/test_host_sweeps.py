@@ -24,6 +24,15 @@ def test_every_collective_is_exact(ranks):
         )
 
 
+@pytest.mark.parametrize("ranks", [1, 2, 3])
+def test_send_recv_is_exact_and_has_a_bandwidth_only_between_ranks(ranks):
+    cases = rows(host(SMALL, f"-g {ranks} --collective send-recv --progress spin,sleep"))
+    assert [case["status"] for case in cases] == ["ok"] * 4
+    for case in cases:
+        assert case["busbw_gb_per_s"] == case["algbw_gb_per_s"]
+        assert ("loopback" in case["flags"]) == (case["busbw_gb_per_s"] == "") == (ranks == 1)
+
+
 def test_kernels_match_the_reference_or_are_skipped_visibly():
     kernels = [
         kernel

@@ -2,6 +2,7 @@
 
 #include "harness/analysis/kernel_records.hpp"
 #include "harness/analysis/stand_ins.hpp"
+#include "harness/report/remedies.hpp"
 #include "tests/unit/support.hpp"
 
 namespace overlap {
@@ -108,6 +109,48 @@ TEST(StandIns, BusyThreadsGetACpuLoadOfAsManyCores) {
   EXPECT_EQ(format_load(cases.at(0).item.load), "sm:24");
   EXPECT_EQ(cases.at(0).item.pulse_us, 40);
   EXPECT_EQ(format_load(cases.at(3).item.load), "cpu:2");
+}
+
+TEST(StandIns, PcieCarriesWhatLeavesTheHost) {
+  RunFacts facts = kTwoGpus;
+  facts.ranks = 16;
+  const auto pcie = [&](int hosts, const char* transport, bool nvlink) {
+    facts.hosts = hosts;
+    Measurement measured = steady(gemm_case(), harmed(1.5, 20));
+    measured.observed.transport = transport;
+    const Summary real = summarise(measured, facts);
+    const Measurement found =
+        stand_ins_for(real, footprint_of(real, facts, 0), facts, nvlink).at(2);
+    return found.status == Status::ok ? found.item.size : 0;
+  };
+  const Bytes sent = kMiB * 30 / 16;
+  EXPECT_EQ(pcie(1, "NVLS + P2P", true), 0U);
+  EXPECT_EQ(pcie(1, "SHM", true), sent);
+  EXPECT_EQ(pcie(2, "NET/IB + P2P", true), sent / 8);
+  EXPECT_EQ(pcie(2, "", true), sent / 8);
+  EXPECT_EQ(pcie(2, "NET/IB + P2P", false), sent);
+}
+
+TEST(Causes, PcieIsRuledOutOnlyByTheBytesThatWouldCrossIt) {
+  // The collective's 16M take 40 us, which is 419 GB/s, and PCIe reaches 50 each way.
+  Sample copies = harmed(1.5, 20);
+  copies.load_achieved = 100;
+  Case load = beside(LoadKind::pcie);
+  const Measurement real = steady(gemm_case(), harmed(1.5, 20));
+  EXPECT_THAT(cause_in({real, steady(load, copies)}, CauseKind::pcie).detail,
+              HasSubstr("another path"));
+  load.total /= 8;
+  EXPECT_EQ(cause_in({real, steady(load, copies)}, CauseKind::pcie).blame, Blame::reproduces);
+}
+
+TEST(Remedies, UseALauncherOnSeveralHosts) {
+  RunFacts facts = kTwoGpus;
+  facts.hosts = 2;
+  const Summary real = summarise(steady(gemm_case(), harmed(1.5, 20)), facts);
+  for (const CauseKind cause : {CauseKind::sm, CauseKind::pcie, CauseKind::late_rank}) {
+    EXPECT_THAT(remedy_for(cause, real, facts).command,
+                AllOf(HasSubstr("mpirun -n 2 "), Not(HasSubstr(" -g ")), Not(HasSubstr("--env"))));
+  }
 }
 
 TEST(KernelNames, LoseTheirNamespacesAndArguments) {

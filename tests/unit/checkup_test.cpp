@@ -42,6 +42,15 @@ TEST(Checkup, FindsEachFaultOfTheHardwareAndNothingElse) {
   EXPECT_EQ(after([](Machine& m) { m[1].device.other_processes = 1; }), "warning other-processes");
   EXPECT_EQ(after([](Machine& m) { m[1].device.peers = {}; }), "warning peer-access");
   EXPECT_EQ(after([](Machine& m) { m[1].versions["nccl"] = "2.18.5"; }), "warning versions");
+  EXPECT_EQ(after([](Machine& m) { m[1].device.reachable_gpus = 1; }), "failed devices");
+  const auto volta_with = [](const char* cudnn) {
+    return after([&](Machine& m) {
+      m[1].device.compute_capability = "7.0";
+      m[0].versions["cudnn"] = m[1].versions["cudnn"] = cudnn;
+    });
+  };
+  EXPECT_EQ(volta_with("9.11.0"), "warning versions");
+  EXPECT_EQ(volta_with("9.2.1"), "");
   EXPECT_EQ(after([](Machine& m) { m[1].cpu.cpus = {2}; }), "warning cpu-binding");
   EXPECT_EQ(after([](Machine& m) { m[0].cpu.quota_cpus = 1.5; }), "warning cpu-binding");
   EXPECT_EQ(after([](Machine& m) { m[1].cpu.numa_nodes = {0}; }), "warning numa");
@@ -61,6 +70,10 @@ TEST(Checkup, JudgesVariablesOnAnyRankForItsBackEndOnly) {
   EXPECT_EQ(with("CUDA_DEVICE_MAX_CONNECTIONS", "1"), "warning environment");
   EXPECT_EQ(with("CUDA_DEVICE_MAX_CONNECTIONS", "32"), "");
   EXPECT_EQ(with("NCCL_DEBUG_SUBSYS", "INIT,TUNING"), "warning environment");
+  for (const char* name : {"NCCL_NVLS_ENABLE", "NCCL_CGA_CLUSTER_SIZE"})
+    EXPECT_EQ(with(name, "0"), "warning environment") << name;
+  for (const char* name : {"NCCL_NVLS_NCHANNELS", "NCCL_CTA_POLICY"})
+    EXPECT_EQ(with(name, "2"), "warning environment") << name;
   EXPECT_EQ(with("OMP_NUM_THREADS", "4", BackendKind::host), "warning environment");
 }
 

@@ -1,3 +1,4 @@
+#include "harness/analysis/rank_waits.hpp"
 #include "harness/analysis/ranking.hpp"
 #include "tests/unit/support.hpp"
 
@@ -57,8 +58,8 @@ std::vector<Flag> flags_with(double Sample::* field, double value) {
 }
 
 TEST(Summary, RaisesEachFlag) {
-  EXPECT_THAT(flags_with(&Sample::starved, 0.04), IsEmpty());
-  EXPECT_THAT(flags_with(&Sample::starved, 0.06), ElementsAre(Flag::launch_bound));
+  EXPECT_THAT(flags_with(&Sample::starved, 0.01), IsEmpty());
+  EXPECT_THAT(flags_with(&Sample::starved, 0.03), ElementsAre(Flag::launch_bound));
   EXPECT_THAT(flags_with(&Sample::blocked_calls, 1), ElementsAre(Flag::blocked));
   EXPECT_THAT(flags_with(&Sample::solo_message_us, 29), ElementsAre(Flag::diluted));
   EXPECT_THAT(flags_with(&Sample::stamped_overlap_us, 120), ElementsAre(Flag::stamps));
@@ -80,6 +81,21 @@ TEST(Summary, BlamesNoContentionForALateHost) {
   const Summary late = summarise(steady(gemm_case(), sample), kTwoHostRanks);
   EXPECT_THAT(late.flags, ElementsAre(Flag::launch_bound));
   EXPECT_EQ(late.verdict(&Figures::compute_slowdown), Verdict::inconclusive);
+  EXPECT_EQ(late.verdict(&Figures::speedup), Verdict::inconclusive);
+  EXPECT_EQ(late[&Figures::compute_lost_us].count, 0);
+}
+
+TEST(RankWaits, AMessageTakesWhatTheLastRankToArriveSaw) {
+  Round round(2, sample_with_overlap(110));
+  // Rank 1 is last to the first message, and rank 0 to the others. Its compute had ended by the
+  // third.
+  separate_waiting(
+      {{{10, 12, 10}, {45, 15, 10}, {45, 15, kNone}}, {{14, 10, 10}, {15, 20, 12}, {15, 20, 12}}},
+      round);
+  EXPECT_EQ(round[0].rank_wait_us, 30);
+  EXPECT_EQ(round[1].rank_wait_us, 7);
+  EXPECT_EQ(figures_of(round).comm_slowdown, 1.5);
+  EXPECT_EQ(figures_of(round).rank_wait_us, 30);
 }
 
 TEST(Ranking, NamesNoWinnerInsideTheNoise) {

@@ -62,7 +62,7 @@ TEST(ReduceRound, TakesArmTimesFromThePlainRuns) {
   RoundRuns runs = with_overlap(arm(kFourCalls, {{20, 28}, {40, 48}}));
   runs.overlap.plain.comm_end_us = 46;
   runs.compute.plain.compute_end_us = 38;
-  runs.comm.stamped.starved_us = 4;
+  runs.comm.stamped.starved_share = 0.25;
   const Sample sample = reduce_round(runs, kTwoMessages);
   EXPECT_EQ(sample.overlap_us, 46);
   EXPECT_EQ(sample.stamped_overlap_us, 48);
@@ -101,6 +101,22 @@ TEST(ReduceRound, SeesAStallWhereCallsAndPulsesTakeTurns) {
   const RoundRuns turns{
       arm(kFourCalls, {}), {}, {}, arm({{0, 10}, {10, 40}, {40, 70}}, {}, pulses)};
   EXPECT_EQ(reduce_round(turns, {}).blocked_calls, 2);
+}
+
+TEST(ReduceRound, ACallThatThePulseWaitedForDidNotMeetIt) {
+  // From results/h100-stand-ins: a pulse of 306 us, released with a call of 172 us.
+  const Intervals alone = {{0, 172}, {172, 344}};
+  const Intervals calls = {{687.6, 860}, {860, 1332.5}, {1332.5, 1504.5}};
+  const Intervals pulses = {{687.6, 1160.6}, {2000, 2306}};
+  const Sample sample = reduce_round({arm(alone, {}), {}, {}, arm(calls, {}, pulses)}, {});
+  EXPECT_NEAR(sample.met_call_us / sample.solo_call_us, 2.75, 0.01);
+  EXPECT_EQ(sample.blocked_calls, 1);
+}
+
+TEST(ReduceRound, CallsThatSlowACollectiveAndAreNotSlowedStillMetIt) {
+  const Sample sample =
+      reduce_round(with_overlap(arm(kFourCalls, {{0, 30}, {40, 48}})), kTwoMessages);
+  EXPECT_EQ(sample.coverage, 0.75);
 }
 
 TEST(ReduceRound, TellsAStallFromSharing) {

@@ -60,6 +60,24 @@ TEST(Schedule, SparePulsesComeAfterTheWork) {
             "w0 L L w0 C L C s1 L L L s2");
 }
 
+TEST(Schedule, CallsGoAheadOfTheMessagesThatWillRunBesideThem) {
+  EXPECT_EQ(spelled({.calls = 4, .messages = messages(4), .calls_per_message = 1}, Stamps::at_ends),
+            "w0 C g1 w1 M C g2 w2 M C g3 C s4 w3 M w4 M s5");
+}
+
+TEST(ReadTimeline, CountsFromWhenTheRanksWereAligned) {
+  // After the alignment: w2 C s3 w3 M s4.
+  const Schedule schedule = with_ranks_aligned(
+      build_schedule({.calls = 1, .messages = messages(1)}, Stamps::every_launch));
+  std::vector<double> enqueued(schedule.steps.size());
+  enqueued.at(schedule.spans.at(0).step) = 202;
+  const Timeline timeline = read_timeline(schedule, {0, kNone, 200, 210, 240}, enqueued);
+  EXPECT_EQ(timeline.start_wait_us, 200);
+  EXPECT_EQ(timeline.calls.at(0).length_us(), 10);
+  EXPECT_EQ(timeline.end_us(), 40);
+  EXPECT_EQ(timeline.starved_share, 0.2);
+}
+
 TEST(Schedule, NeverWaitsForAMarkThatIsNotYetEnqueued) {
   for (const int calls : {0, 1, 7, 64}) {
     for (const std::size_t count : {1U, 5U, 300U}) {

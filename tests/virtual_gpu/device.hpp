@@ -71,7 +71,8 @@ class Device {
   /// The first launch of any code loads it, which is such a call.
   void note_launch(const std::string& code);
 
-  double host_us() const { return host_us_; }
+  /// Between runs each reading takes a microsecond, so that nothing there takes no time at all.
+  double read_host_clock_us() { return host_us_ += is_idle() ? 1 : 0; }
   /// The ranks leave a barrier at one moment, which ties their clocks together.
   void leave_barrier() { barrier_us_ = host_us_; }
   double shared_time_us() const { return now_us_ - barrier_us_; }

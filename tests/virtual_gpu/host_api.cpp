@@ -24,7 +24,7 @@ VIRTUAL_GPU_API int clock_gettime(clockid_t clock, timespec* time) noexcept {
     return kReal(clock, time);
   }
   constexpr long kNsPerSecond = 1'000'000'000;
-  const auto now_ns = static_cast<long>(1000 * device().host_us());
+  const auto now_ns = static_cast<long>(1000 * device().read_host_clock_us());
   *time = {now_ns / kNsPerSecond, now_ns % kNsPerSecond};
   return 0;
 }

@@ -7,6 +7,7 @@
 
 #include "harness/backend/cuda/cupti.hpp"
 #include "harness/backend/cuda/device_query.hpp"
+#include "harness/backend/nccl_conf.hpp"
 #include "harness/backend/nccl_log.hpp"
 #include "harness/core/cpu_time.hpp"
 #include "harness/core/messages.hpp"
@@ -17,6 +18,7 @@ CudaBackend::CudaBackend(const Group& group, std::map<std::string, std::string> 
     : CudaBackend(group, choose_device(group)) {
   info_.versions = std::move(versions);
   info_.versions.merge(cuda_versions());
+  info_.nccl_conf = read_nccl_conf();
 }
 
 CudaBackend::CudaBackend(const Group& group, int device)
@@ -30,7 +32,8 @@ CudaBackend::CudaBackend(const Group& group, int device)
   spare_cpus_ = binding.spare_cpus;
 
   OVERLAP_CHECK(cudaSetDevice, device);
-  // Before NCCL makes its own streams, so that each lane gets a hardware queue to itself.
+  // Before NCCL makes its own, so that the lanes are on different hardware queues. There are 8 by
+  // default, and later streams share them.
   streams_ = std::make_unique<CudaStreams>(group.watchdog(), [this] {
     for (const auto& [max_ctas, communicator] : communicators_) communicator.poll();
   });
@@ -64,19 +67,25 @@ void CudaBackend::connect() {
 }
 
 void CudaBackend::trace_transport(bool thorough) {
-  if (!thorough && !environment_value("NCCL_DEBUG").empty()) return;
   // Or only the chosen algorithm would connect, and NVLS names no transport when it does.
   if (thorough) setenv("NCCL_RUNTIME_CONNECT", "0", 1);
-  setenv("NCCL_DEBUG", "INFO", 1);
-  setenv("NCCL_DEBUG_SUBSYS", "INIT", 1);  // which logs nothing once a size has been warmed up
-  setenv("NCCL_DEBUG_FILE", nccl_log_.path().c_str(), 1);
+  nccl_log_->start(thorough);
+  group_.watchdog().set_witness([log = nccl_log_] { return warnings_in_log(log->text()); });
 }
 
 std::vector<std::string> CudaBackend::transports() const {
-  return transports_in_log(nccl_log_.text());
+  std::vector<std::string> found = transports_in_log(nccl_log_->text());
+  if (used_nvls_) found.emplace_back("NVLS");
+  return found;
 }
 
-int CudaBackend::channels() const { return channels_in_log(nccl_log_.text()); }
+int CudaBackend::channels() const { return channels_in_log(nccl_log_->text()); }
+
+void CudaBackend::observe_algorithm(const std::function<void()>& launch, Observed& observed) {
+  const std::string tuning = nccl_log_->tuning_during(launch);
+  read_choice(tuning, nccl_log_->text(), observed);
+  used_nvls_ = used_nvls_ || observed.nvls == "used";
+}
 
 // NCCL's threads cannot be told from the driver's, so this counts all but the one that launches.
 double CudaBackend::collective_cpu_us() {

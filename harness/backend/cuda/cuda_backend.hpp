@@ -2,9 +2,9 @@
 
 #include "harness/backend/cuda/cuda_streams.hpp"
 #include "harness/backend/cuda/nccl_communicator.hpp"
+#include "harness/backend/cuda/nccl_listener.hpp"
 #include "harness/backend/cuda/nvml.hpp"
 #include "harness/backend/cuda/staged_path.hpp"
-#include "harness/core/files.hpp"
 #include "harness/ranks/binding.hpp"
 
 namespace overlap {
@@ -21,6 +21,7 @@ class CudaBackend final : public Backend {
   void trace_transport(bool thorough) override;
   std::vector<std::string> transports() const override;
   int channels() const override;
+  void observe_algorithm(const std::function<void()>& launch, Observed& observed) override;
   double collective_cpu_us() override;
   DeviceState device_state() const override { return nvml_.state(); }
   void record_kernels(bool on) override;
@@ -43,7 +44,8 @@ class CudaBackend final : public Backend {
   NvmlDevice nvml_;
   bool has_nvlink_ = nvml_.has_nvlink();
   std::vector<int> spare_cpus_;
-  MemoryFile nccl_log_;
+  std::shared_ptr<NcclListener> nccl_log_ = std::make_shared<NcclListener>();  // with the watchdog
+  bool used_nvls_ = false;
   std::unique_ptr<CudaStreams> streams_;
   std::map<int, NcclCommunicator> communicators_;  // by max_ctas, since the limit belongs to one
   std::unique_ptr<StagedPath> staged_;

@@ -56,10 +56,12 @@ void CudaStreams::hold_compute(double microseconds) {
                 lane(Lane::compute));
 }
 
-// A host function ends a few tenths of a millisecond late, and a kernel on time. But a kernel could
-// hold up a cooperative one, unless both are on one lane.
+// A host function ends a few tenths of a millisecond late, which would swamp a short pause. A
+// kernel ends on time, but on any other lane it could hold up a cooperative one.
 void CudaStreams::pause(Lane lane, double microseconds) {
-  lane == Lane::compute ? hold_compute(microseconds) : call_host(lane, {.pause_us = microseconds});
+  constexpr double kShortUs = 1000;
+  if (lane == Lane::compute && microseconds < kShortUs) return hold_compute(microseconds);
+  call_host(lane, {.pause_us = microseconds});
 }
 
 void CudaStreams::raise(std::optional<Lane> lane) {

@@ -77,6 +77,7 @@ DeviceInfo describe_device(int device) {
   info.compute_capability = fmt::format("{}.{}", properties.major, properties.minor);
   info.sms = properties.multiProcessorCount;
   info.other_processes = NvmlDevice(info.bus_id).count_processes();
+  info.reachable_gpus = count_reachable_gpus();
   const std::string node = read_first_line("/sys/bus/pci/devices/" + info.bus_id + "/numa_node");
   if (!node.empty()) info.numa_node = std::stoi(node);
   const int count = count_devices();

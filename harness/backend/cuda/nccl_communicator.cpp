@@ -13,7 +13,7 @@ namespace overlap {
 static void check_status(ncclResult_t status, const char* call) {
   if (status == ncclSuccess) return;
   const std::string detail = trim(ncclGetLastError(nullptr));
-  fail_device(fmt::format("{} failed: {}{}. NCCL_DEBUG=WARN shows more", call,
+  fail_device(fmt::format("{} failed: {}{}. NCCL_DEBUG=INFO shows more", call,
                           ncclGetErrorString(status), detail.empty() ? "" : ": " + detail));
 }
 

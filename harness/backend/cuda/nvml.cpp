@@ -70,6 +70,11 @@ int NvmlDevice::count_processes() const {
   return status == kSuccess || status == kInsufficientSize ? static_cast<int>(count) : -1;
 }
 
+int count_reachable_gpus() {
+  unsigned count = 0;
+  return call(nvml(), "nvmlDeviceGetCount_v2", &count) == kSuccess ? static_cast<int>(count) : -1;
+}
+
 std::string driver_release() {
   std::array<char, 80> text{};
   const auto room = static_cast<unsigned>(text.size());
