@@ -129,16 +129,17 @@ void Session::say_how_long(const RoundReport& first, std::size_t cases_left) {
   const double least_s = kLeastRounds * first.case_s;
   if (!std::exchange(said_how_long_, true) && first.expected > 1) {
     const double all_s = static_cast<double>(cases_left) * first.expected * first.case_s;
-    print_notice(
-        fmt::format("{} should take {} {}", counted(cases_left, "case"),
-                    method.rounds == 0 && first.expected > kLeastRounds ? "up to" : "about",
-                    format_wait(all_s)));
+    const bool may_end_early = method.rounds == 0 && first.expected > kLeastRounds;
+    print_notice(fmt::format("{} should take about {}{}", counted(cases_left, "case"),
+                             format_wait(all_s),
+                             may_end_early ? ", or less if the intervals narrow early" : ""));
   }
   if (method.rounds == 0 && least_s > method.budget_s && !std::exchange(warned_of_budget_, true)) {
     print_notice(fmt::format(
         "warning: the 10 rounds that a verdict needs take about {} a case, and will run although "
-        "--budget is {}; lower --total or --calls, or try --fit-link 20ms",
-        format_time(1e6 * least_s), format_time(1e6 * method.budget_s)));
+        "--budget is {}; lower --total or --calls{}",
+        format_time(1e6 * least_s), format_time(1e6 * method.budget_s),
+        plan.settings.fit_link_us > 0 ? "" : ", or try --fit-link 20ms"));
   }
 }
 

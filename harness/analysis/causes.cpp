@@ -159,8 +159,8 @@ Explanation explain(const std::vector<Summary>& summaries, const RunFacts& facts
     result.causes.insert(result.causes.end(),
                          {judge_clocks(real, result.slows), judge_late_start(real)});
   }
-  result.causes.insert(result.causes.end(),
-                       {judge_stall(real, find(LoadKind::none, true)), judge_late_rank(real)});
+  result.causes.insert(result.causes.end(), {judge_stall(real, find(LoadKind::none, true)),
+                                             judge_late_rank(real, facts.ranks)});
   add(CauseKind::control, LoadKind::none);
 
   withhold_if_unfit(result.causes, real);

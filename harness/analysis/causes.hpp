@@ -55,7 +55,7 @@ Explanation explain(const std::vector<Summary>& summaries, const RunFacts& facts
 Cause judge_clocks(const Summary& real, bool slows);
 Cause judge_stall(const Summary& real, const Summary* longer);
 Cause judge_late_start(const Summary& real);
-Cause judge_late_rank(const Summary& real);
+Cause judge_late_rank(const Summary& real, int ranks);
 
 /// For a cause that does this share of the real harm.
 Blame blame_for(double share);

@@ -22,7 +22,9 @@ std::string ranks_where(const Machine& machine, Predicate holds) {
 /// GPU's memory.
 bool is_cut_off_from_a_neighbour(const RankInfo& rank, const Machine& machine) {
   const std::string no_p2p = rank.setting("NCCL_P2P_DISABLE");
-  if (rank.device.reachable_gpus != 1 || (!no_p2p.empty() && no_p2p != "0")) return false;
+  const std::string level = lower(rank.setting("NCCL_P2P_LEVEL"));
+  const bool tries_p2p = (no_p2p.empty() || no_p2p == "0") && level != "loc" && level != "0";
+  if (rank.device.reachable_gpus != 1 || !tries_p2p) return false;
   return std::ranges::any_of(machine, [&](const RankInfo& other) {
     return other.host == rank.host && other.device.bus_id != rank.device.bus_id &&
            other.setting("NCCL_HOSTID") == rank.setting("NCCL_HOSTID");
@@ -42,7 +44,8 @@ Finding review_devices(const Machine& machine) {
                 " can open no GPU but their own, as under srun --gpus-per-task=1, so NCCL would "
                 "fail with 'invalid device ordinal'",
             "ask srun for --gpus-per-node instead, or add --gpu-bind=none or "
-            "--gres-flags=allow-task-sharing"};
+            "--gres-flags=allow-task-sharing. Where the GPUs have no peer access anyway, "
+            "NCCL_P2P_DISABLE=1 will do"};
   }
   if (ranks_share_a_gpu(machine)) {
     return {"devices", Level::warning, "ranks take turns on one GPU, so their times mean nothing",

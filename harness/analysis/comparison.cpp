@@ -120,8 +120,7 @@ std::string redefinition(std::string_view metric, const Case& item, const RunFac
   }
   if (metric == "compute_us" || facts.backend != BackendKind::cuda) return "";
   if (meets_peers && item.launch == LaunchMode::gated) return "starts once the GPUs are aligned";
-  const bool held = item.release == Release::at_once && item.order == Order{};
-  return held && (metric == "overlap_us" || metric == "speedup")
+  return item.needs_head_start() && (metric == "overlap_us" || metric == "speedup")
              ? "gives the collective a head start"
              : "";
 }

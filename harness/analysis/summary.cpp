@@ -53,6 +53,19 @@ std::vector<Flag> flags_of(const Summary& summary, const RunFacts& facts) {
   return flags;
 }
 
+/// Differences that a GPU's streams make themselves, in every round alike.
+bool is_within_the_method(const Summary& summary, Figure ratio) {
+  // A paced message is timed from an event on another stream, and one alone from its own.
+  constexpr double kCrossStreamUs = 5;
+  const Case& item = summary.item;
+  if (!summary.on_gpu || !item.has_compute() || item.replays()) return false;
+  const double excess = summary[ratio].median - 1;
+  if (ratio == &Figures::comm_slowdown && item.release == Release::paced)
+    return std::abs(excess) * summary[&Figures::message_us].median < kCrossStreamUs;
+  return ratio == &Figures::speedup && item.needs_head_start() && excess < 0 &&
+         -excess * summary[&Figures::overlap_us].median <= kHeadStartUs;
+}
+
 void add_tails(Summary& summary, const std::vector<Round>& rounds) {
   std::vector<double> call_times;
   std::vector<std::vector<double>> slowdowns(rounds.front().size());
@@ -98,7 +111,8 @@ double Summary::busbw_gb_per_s(double comm_us, int ranks) const {
 
 Verdict Summary::verdict(Figure ratio) const {
   const Verdict found = judge((*this)[ratio]);
-  const bool confounded = has(Flag::shared_gpu) || is_host_limited();
+  const bool confounded = has(Flag::shared_gpu) || is_host_limited() ||
+                          (differs(found) && is_within_the_method(*this, ratio));
   return confounded && found != Verdict::none ? Verdict::inconclusive : found;
 }
 
@@ -125,7 +139,8 @@ Summary summarise(const Measurement& measurement, const RunFacts& facts) {
                   .stage = measurement.stage,
                   .buckets = measurement.buckets,
                   .method_version = measurement.method_version,
-                  .repeats = measurement.repeats};
+                  .repeats = measurement.repeats,
+                  .on_gpu = facts.backend == BackendKind::cuda};
   summary.throttle = usual_throttle(summary.rounds);
   if (!measurement.rounds.empty()) add_tails(summary, measurement.rounds);
   if (const auto sent = cut_messages(item.collective, item.size, item.total, facts.ranks);

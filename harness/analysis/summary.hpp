@@ -69,6 +69,7 @@ struct Summary {
   double worst_rank_slowdown = kNone;
   int method_version = kMethodVersion;
   int repeats = 1;
+  bool on_gpu = false;
 
   Estimate operator[](Figure figure) const { return estimate(rounds, figure); }
   bool has(Flag flag) const;
@@ -80,7 +81,7 @@ struct Summary {
   bool missed_each_other() const {
     return item.has_collective() && (*this)[&Figures::coverage].median == 0;
   }
-  /// The ratio's verdict, or `inconclusive` where a flag says that it measures something else.
+  /// The ratio's verdict, or `inconclusive` where it measures something else.
   Verdict verdict(Figure ratio) const;
   double algbw_gb_per_s(double comm_us) const { return bytes_sent / comm_us / 1000; }
   double busbw_gb_per_s(double comm_us, int ranks) const;

@@ -87,8 +87,12 @@ Cause judge_late_start(const Summary& real) {
                   format_time(delay_us), format_time(real[&Figures::call_us].median))};
 }
 
-Cause judge_late_rank(const Summary& real) {
-  if (real.has(Flag::loopback)) return {CauseKind::late_rank, Blame::skipped, "there is one rank"};
+Cause judge_late_rank(const Summary& real, int ranks) {
+  if (ranks == 1) return {CauseKind::late_rank, Blame::skipped, "there is one rank"};
+  if (real.item.collective == CollectiveKind::send_recv && ranks > 3) {
+    return {CauseKind::late_rank, Blame::skipped,
+            "a rank waits for its neighbours alone, so one with fast links looks like a late one"};
+  }
   const double usual = always_last(real, &Figures::last_rank);
   const double wait_us = real[&Figures::in_flight_spread_us].median;
   const bool counts = wait_us > 0.05 * real[&Figures::in_flight_us].median &&

@@ -54,6 +54,10 @@ struct Order {
   bool operator==(const Order&) const = default;
 };
 
+/// For how long a GPU holds compute back, so that a collective released with it starts first. An
+/// event takes a few microseconds to reach another stream.
+inline constexpr double kHeadStartUs = 20;
+
 Order parse_order(std::string_view text);
 std::string format_order(const Order& order);
 

@@ -38,6 +38,7 @@ std::pair<int, int> major_and_minor(const std::string& version) {
 
 std::string RankInfo::setting(const std::string& name) const {
   if (environment.contains(name)) return environment.at(name);
+  if (name == "NCCL_DEBUG") return "";  // a run sets this variable itself, which beats the file
   return nccl_conf && nccl_conf->contains(name) ? nccl_conf->at(name) : "";
 }
 

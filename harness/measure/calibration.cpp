@@ -87,7 +87,7 @@ double time_message_in_calls(const Bench& bench, Executor& executor, const Work&
   constexpr std::size_t kEnoughMessages = 256;  // to get past those that wait behind the gate
   constexpr int kEnoughCalls = 16;
   if (work.calls == 0 || work.releases() <= kFewMessages ||
-      !bench.backend.traits().lanes_have_own_queues) {
+      bench.group.any(!bench.backend.traits().lanes_have_own_queues)) {
     return 0;
   }
   const Work calls{.calls = std::min(work.calls, kEnoughCalls)};

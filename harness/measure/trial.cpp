@@ -26,8 +26,7 @@ void Trial::prepare(PilotCalls& pilots) {
               .release = item.release,
               .order = item.order,
               .path = item.path};
-  if (item.release != Release::paced && item.order == Order{})
-    overlap_.order.offset_us = bench_.backend.traits().head_start_us;
+  if (item.needs_head_start()) overlap_.order.offset_us = bench_.backend.traits().head_start_us;
   if (item.has_collective() && overlap_.messages.empty()) {
     result_.status = Status::skipped;
     result_.reason = "the size leaves each rank less than 16 bytes";

@@ -26,7 +26,7 @@ std::string whether_overlap_pays(const Summary& best) {
   const Estimate speedup = best[&Figures::speedup];
   const std::string figures = fmt::format("speed-up {} over serial at {}", format_times(speedup),
                                           format_bytes(best.item.size));
-  switch (judge(speedup)) {
+  switch (best.verdict(&Figures::speedup)) {
     case Verdict::above: return fmt::format("Overlap pays: {}.", figures);
     case Verdict::below:
       return fmt::format("Overlap does not pay, and serial is faster: {}.", figures);
@@ -34,9 +34,11 @@ std::string whether_overlap_pays(const Summary& best) {
       return fmt::format("Overlap does not pay, and ties with serial: {}.", figures);
     default: break;
   }
-  return fmt::format(
-      "Whether overlap pays is inconclusive: {}; {}.", figures,
-      speedup.count < kLeastRounds ? "a verdict needs 10 rounds" : "more rounds would narrow this");
+  return fmt::format("Whether overlap pays is inconclusive: {}; {}.", figures,
+                     speedup.count < kLeastRounds ? "a verdict needs 10 rounds"
+                     : differs(judge(speedup))
+                         ? "the collective's head start can cost that much, so use more calls"
+                         : "more rounds would narrow this");
 }
 
 std::string harm_to_compute(const Summary& best) {
@@ -144,7 +146,10 @@ std::string conclusion(const std::vector<Summary>& series) {
     return each.status != Status::ok || each.missed_each_other();
   };
   if (std::ranges::all_of(series, says_nothing)) {
-    return "No conclusion: nothing overlapped. Use smaller sizes, more calls or --release at-once.";
+    return item.release == Release::paced
+               ? "No conclusion: nothing overlapped. Use smaller sizes, more calls or --release "
+                 "at-once."
+               : "No conclusion: nothing overlapped. Use a larger total or more calls.";
   }
 
   // Alone, a collective's time is what a host this fast gets, as it is in nccl-tests.

@@ -19,6 +19,16 @@ def test_each_rank_gets_the_data_of_the_one_before(ranks):
     assert "send-recv left" in gpu(f"-g {ranks}", SMALL, scenario="wrong=sum", status=3).stderr
 
 
+def test_the_staged_path_is_a_skip_and_costs_no_other_case():
+    assert column(gpu("-g 1 --path staged,direct", SMALL), "status") == ["skipped", "ok"]
+
+
+def test_a_long_ring_names_no_late_rank():
+    flags = f"--compute {GEMM} --collective send-recv --size 64M --calls 16 --skew 500us"
+    causes = {row["cause"]: row for row in measure(flags, ranks=4, command="explain")}
+    assert causes["late-rank"]["verdict"] == "skipped"
+
+
 def test_between_ranks_bus_bandwidth_is_what_one_sends():
     (case,) = measure("--compute none --collective sendrecv --size 64M", ranks=3)
     rate = 64 * MIB / collective_us(64 * MIB) / 1000

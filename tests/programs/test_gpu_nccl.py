@@ -47,8 +47,12 @@ def test_any_failure_shows_nccls_warnings(fault):
 def test_nccl_conf_is_recorded_judged_and_compared():
     conf = {"NCCL_CONF_FILE": "nccl.conf"}
     Path("nccl.conf").write_text("# NCCL_PROTO=LL\nNCCL_NVLS_ENABLE=0\nNCCL_NET_TOKEN=secret\n")
+    with Path("nccl.conf").open("a") as file:  # the run's own variable overrides these
+        file.write("NCCL_DEBUG=INFO\nNCCL_DEBUG_SUBSYS=ALL\n")
     result = gpu("-g 2 -o out", ONE_CASE, env=conf)
     assert "take NCCL_NVLS_ENABLE out of nccl.conf" in result.stderr
+    assert "NCCL_DEBUG" not in result.stderr
+    assert "NCCL_PROTO" not in result.stderr
     recorded = manifest()["machine"][1]["nccl_conf"]
     assert recorded["NCCL_NVLS_ENABLE"] == "0"
     assert "secret" not in Path("out/manifest.json").read_text()

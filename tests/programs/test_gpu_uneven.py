@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import GEMM, NCHW, NHWC, ROOT, bench, gpu, rows
+from harness import GEMM, MPIEXEC, NCHW, NHWC, PROGRAM, ROOT, bench, execute, gpu, rows, virtual
 from planted import MIB, assert_figures, collective_us, measure
 
 each_box = pytest.mark.parametrize("ranks", [2, 8])
@@ -125,6 +125,23 @@ def test_comm_first_wins_the_race_that_compute_would():
     comm = collective_us(64 * MIB)
     assert_figures(first, comm_slowdown=1, observed_start_delay_us=0)
     assert_figures(second, comm_slowdown=(100 + comm) / comm, observed_start_delay_us=95)
+
+
+def test_what_the_streams_themselves_add_gets_no_verdict():
+    small, large = measure(f"--compute {GEMM} --size 2M,64M --calls 128", "cross_stream_us=3")
+    assert float(small["comm_slowdown"]) > 1.05
+    assert [case["comm_slowdown_verdict"] for case in (small, large)] == ["inconclusive", "tied"]
+    (held,) = measure(f"--compute {GEMM} --calls 1 --size 256K --total 256K --release at-once")
+    assert float(held["speedup"]) < 0.95
+    assert held["speedup_verdict"] == "inconclusive"
+
+
+def test_ranks_with_other_hardware_queues_still_agree():
+    run = [PROGRAM, *f"run --backend cuda --compute {GEMM} --size 1K --total 64K".split()]
+    run += ["--calls", "4", "--rounds", "1", "--timeout", "20s", "-o", "out"]
+    one_queue = ["env", "CUDA_DEVICE_MAX_CONNECTIONS=1"]
+    execute(MPIEXEC, "-n", "1", *one_queue, *run, ":", "-n", "1", *run, env=virtual())
+    assert [case["status"] for case in rows(Path("out/summary.csv"))] == ["ok"]
 
 
 def test_a_call_that_the_collective_waited_for_did_not_overlap():

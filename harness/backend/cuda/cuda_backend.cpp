@@ -52,7 +52,7 @@ BackendTraits CudaBackend::traits() const {
           .sms = properties_.multiProcessorCount,
           .nvlink = has_nvlink_,
           .aligns_ranks = group_.size() > 1,
-          .head_start_us = 20,  // an event takes a few microseconds to reach another stream
+          .head_start_us = kHeadStartUs,
           .lanes_have_own_queues = environment_value("CUDA_DEVICE_MAX_CONNECTIONS") != "1"};
 }
 
@@ -103,6 +103,7 @@ std::vector<KernelRecord> CudaBackend::take_kernel_records() {
 
 std::vector<std::string> CudaBackend::prepare_collective(const Case& item) {
   if (item.path == Path::staged) {
+    StagedPath::require_possible(item);  // first: one rank has no MPI to make it with
     if (!staged_) staged_ = std::make_unique<StagedPath>(*streams_);
     staged_->prepare(item);
     return {};

@@ -4,12 +4,15 @@
 
 namespace overlap {
 
-void StagedPath::prepare(const Case& item) {
+void StagedPath::require_possible(const Case& item) {
   if (item.collective != CollectiveKind::all_reduce || item.dtype != DataType::fp32) {
     throw Unsupported("the staged path is an all-reduce of fp32, the only type that MPI sums");
   }
   if (item.total / sizeof(float) > INT_MAX)
     throw Unsupported("MPI counts elements in an int, and the total has more");
+}
+
+void StagedPath::prepare(const Case& item) {
   if (item.total <= staging_bytes_) return;
   staging_ = allocate_pinned(item.total);
   staging_bytes_ = item.total;

@@ -13,7 +13,9 @@ class StagedPath {
   /// All ranks call this together.
   explicit StagedPath(CudaStreams& streams) : streams_(streams) {}
 
-  /// Between runs. Throws Unsupported.
+  /// Throws Unsupported.
+  static void require_possible(const Case& item);
+  /// Between runs.
   void prepare(const Case& item);
   void launch(const CollectiveCall& call);
 
