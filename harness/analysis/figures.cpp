@@ -84,6 +84,10 @@ Figures figures_of(const Round& round) {
   }
   figures.stamp_ratio = largest(&Sample::stamped_overlap_us) / overlap;
   figures.rank_wait_us = largest(&Sample::rank_wait_us);
+  if (applies(figures.rank_wait_us)) {
+    figures.slowest_ranks_comm_slowdown =
+        least([](const Sample& s) { return s.met_message_us / s.solo_message_us; });
+  }
   figures.own_in_flight_us = average(in_flight_without_waiting);
   figures.in_flight_spread_us = largest(&Sample::in_flight_us) - least(&Sample::in_flight_us);
   figures.comm_excess_us = largest(&Sample::in_flight_us) - least(&Sample::comm_us);

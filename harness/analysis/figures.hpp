@@ -38,6 +38,8 @@ struct Figures {
   double in_flight_spread_us = kNone;
   double rank_wait_us = kNone;      // of the rank that waited longest
   double own_in_flight_us = kNone;  // without the waiting
+  // With its waiting, on the rank that waits least: waits that every rank has hold up a step too.
+  double slowest_ranks_comm_slowdown = kNone;
   // Likewise at the start gate, where the ranks are aligned.
   double last_to_start = kNone;
   double start_spread_us = kNone;

@@ -64,7 +64,8 @@ void Contention::add(const Summary& summary, double size, double bytes_sent) {
   for (const Figures& round : summary.rounds) {
     const double lost_us = round.compute_lost_us;
     shares.push_back(lost_us / (round.coverage * (round.compute_us + lost_us)));
-    delays.push_back((round.comm_slowdown - 1) * round.comm_us / bytes_sent);
+    const double own = round.slowest_ranks_comm_slowdown;  // method 1 has only the average
+    delays.push_back(((applies(own) ? own : round.comm_slowdown) - 1) * round.comm_us / bytes_sent);
   }
   if (!applies(median(shares))) return;
   Point& point = points_[size];

@@ -96,6 +96,8 @@ TEST(RankWaits, AMessageTakesWhatTheLastRankToArriveSaw) {
   EXPECT_EQ(round[1].rank_wait_us, 7);
   EXPECT_EQ(figures_of(round).comm_slowdown, 1.5);
   EXPECT_EQ(figures_of(round).rank_wait_us, 30);
+  round[0].met_message_us = 90;
+  EXPECT_DOUBLE_EQ(figures_of(round).slowest_ranks_comm_slowdown, 44.0 / 40);
 }
 
 TEST(Ranking, NamesNoWinnerInsideTheNoise) {
