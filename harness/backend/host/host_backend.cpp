@@ -84,15 +84,18 @@ void start(const CollectiveCall& call, const Peers& ring, Requests& requests) {
   }
 }
 
+bool is_done(MPI_Request& request) {
+  int done = 0;
+  OVERLAP_MPI(MPI_Test, &request, &done, MPI_STATUS_IGNORE);
+  return done != 0;
+}
+
 void run_sleeping(const CollectiveCall& call, const Peers& ring) {
   Requests requests = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
   start(call, ring, requests);
-  while (true) {
-    int done = 0;
-    OVERLAP_MPI(MPI_Testall, static_cast<int>(requests.size()), requests.data(), &done,
-                MPI_STATUSES_IGNORE);
-    if (done != 0) return;
-    std::this_thread::sleep_for(std::chrono::microseconds(20));
+  // One by one: with Open MPI, polling MPI_Testall takes longer.
+  for (MPI_Request& request : requests) {
+    while (!is_done(request)) std::this_thread::sleep_for(std::chrono::microseconds(20));
   }
 }
 
