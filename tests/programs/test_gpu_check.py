@@ -10,7 +10,7 @@ import pytest
 from harness import BUILD, GEMM, MPIEXEC, PROGRAM, ROOT, execute, virtual
 
 
-def gpu_check(*checks, scenario, status):
+def gpu_check(*checks, scenario, status, **env):
     return execute(
         ROOT / "scripts/gpu-check",
         "--bin",
@@ -18,7 +18,7 @@ def gpu_check(*checks, scenario, status):
         "-o",
         "report.tar.gz",
         *checks,
-        env=virtual(scenario),
+        env=virtual(scenario) | env,
         status=status,
     )
 
@@ -50,6 +50,11 @@ def test_it_sets_nccls_kernel_beside_a_load_of_its_footprint():
 def test_the_checks_of_several_gpus_come_first():
     refusal = gpu_check("nothing", scenario="", status=2).stderr
     assert "the checks are doctor nccl explain tune " in refusal
+
+
+def test_a_check_that_the_time_does_not_reach_has_not_failed():
+    result = gpu_check("kernels", scenario="gpus=1", status=77, SECONDS="1000")  # bash's own clock
+    assert "the time ran out" in result.stdout
 
 
 def test_wrong_outputs_fail_it():
