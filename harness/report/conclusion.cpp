@@ -111,6 +111,37 @@ std::string control(const Summary& summary) {
                      differs(judge(ratio)) ? ", a false alarm: this machine is too noisy" : "");
 }
 
+std::vector<std::string> what_the_sizes_show(const std::vector<Summary>& series,
+                                             const Ranking& ranking) {
+  const Summary& best = *ranking.best;
+  const Case& item = best.item;
+  std::vector<std::string> sentences;
+  if (item.has_collective()) sentences.push_back(best_size(ranking));
+  if (item.has_load()) {
+    const std::string rival =
+        format_load(item.load) +
+        (item.has_compute() && item.has_collective() ? " and the other lane" : "");
+    sentences.push_back(slowdown_beside(series, &Figures::compute_slowdown, "compute", rival));
+    sentences.push_back(slowdown_beside(series, &Figures::comm_slowdown, "the collective", rival));
+    if (item.has_compute() && item.has_collective()) {
+      sentences.emplace_back(
+          "Serial runs without the load, so the speed-up does not say whether overlap pays.");
+    }
+  } else if (!item.has_collective()) {
+    sentences.push_back(control(best));
+  } else if (item.has_compute()) {
+    sentences.insert(sentences.end(),
+                     {whether_overlap_pays(best), harm_to_compute(best), perfect_gain(ranking)});
+  } else {
+    sentences.push_back(
+        fmt::format("Alone, {} in messages of {} takes {}; with nothing beside it, its slowdown is "
+                    "an A/A control.",
+                    format_bytes(item.total), format_bytes(item.size),
+                    format_time(best[&Figures::comm_us].median)));
+  }
+  return sentences;
+}
+
 }  // namespace
 
 std::string format_ratio(const Estimate& ratio) {
@@ -157,32 +188,9 @@ std::string conclusion(const std::vector<Summary>& series) {
     return "No conclusion. " + sizes_limited_by_the_host(series) + " Use larger sizes or shapes.";
   }
 
-  std::vector<std::string> sentences;
-  if (item.has_collective() && !best.has(Flag::loopback)) sentences.push_back(best_size(*ranking));
-  if (best.has(Flag::loopback)) {
-    sentences = what_loopback_shows(series);
-  } else if (item.has_load()) {
-    const std::string rival =
-        format_load(item.load) +
-        (item.has_compute() && item.has_collective() ? " and the other lane" : "");
-    sentences.push_back(slowdown_beside(series, &Figures::compute_slowdown, "compute", rival));
-    sentences.push_back(slowdown_beside(series, &Figures::comm_slowdown, "the collective", rival));
-    if (item.has_compute() && item.has_collective()) {
-      sentences.emplace_back(
-          "Serial runs without the load, so the speed-up does not say whether overlap pays.");
-    }
-  } else if (!item.has_collective()) {
-    sentences.push_back(control(best));
-  } else if (item.has_compute()) {
-    sentences.insert(sentences.end(),
-                     {whether_overlap_pays(best), harm_to_compute(best), perfect_gain(*ranking)});
-  } else {
-    sentences.push_back(
-        fmt::format("Alone, {} in messages of {} takes {}; with nothing beside it, its slowdown is "
-                    "an A/A control.",
-                    format_bytes(item.total), format_bytes(item.size),
-                    format_time(best[&Figures::comm_us].median)));
-  }
+  std::vector<std::string> sentences = best.has(Flag::loopback)
+                                           ? what_loopback_shows(series)
+                                           : what_the_sizes_show(series, *ranking);
   // On an H100, PCIe copies slow the stamps themselves, which doubles the apparent harm.
   if (best.has(Flag::stamps) && item.has_compute() && (item.has_load() || item.has_collective())) {
     sentences.push_back(

@@ -1,9 +1,9 @@
 """Planted answers, on ranks that are all alike."""
 
 import pytest
+from planted import MIB, assert_figures, collective_us, measure
 
 from harness import GEMM, NCHW, NHWC, column, gpu, rows
-from planted import MIB, assert_figures, collective_us, measure
 
 
 @pytest.mark.parametrize("ranks", [2, 8])

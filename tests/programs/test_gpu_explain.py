@@ -5,9 +5,9 @@ import shlex
 from pathlib import Path
 
 import pytest
+from planted import measure
 
 from harness import GEMM, NHWC, PROGRAM, bench, execute, gpu, rows, virtual
-from planted import measure
 
 CASE = "-g 2 --check off --size 64M --total 256M --calls 64"
 OVER_PCIE = "link_gb_per_s=25,transport=SHM/direct"

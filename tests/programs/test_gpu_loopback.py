@@ -4,9 +4,9 @@ import json
 import shlex
 
 import pytest
+from planted import MIB, assert_figures, collective_us, measure
 
 from harness import GEMM, NCHW, NHWC, PROGRAM, bench, column, execute, gpu, rows, virtual
-from planted import MIB, assert_figures, collective_us, measure
 
 SMALL = f"--compute {GEMM} --collective send-recv --size 1002 --total 2500 --dtype fp16 --rounds 1"
 

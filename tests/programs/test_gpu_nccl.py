@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 
 import pytest
+from planted import assert_figures, measure
 
 from harness import GEMM, MPIEXEC, NHWC, PROGRAM, bench, column, execute, gpu, rows, virtual
-from planted import assert_figures, measure
 
 ONE_CASE = f"--compute {GEMM} --size 1K --total 4K --calls 2 --rounds 1"
 

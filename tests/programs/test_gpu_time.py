@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 import pytest
+from planted import MIB
 
 from harness import GEMM, column, gpu, rows
-from planted import MIB
 
 QUICK = f"quick -g 2 --check off --compute {GEMM} -o out"
 GIGABIT = "data=0,link_gb_per_s=0.125"
