@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <set>
 
 #include "harness/core/files.hpp"
 #include "harness/core/wire.hpp"
@@ -56,10 +55,10 @@ int ranks_for_listing(Plan& plan) {
 /// collective. On compute's hardware queue, it would make that limit look serial.
 void ask_for_enough_queues(Plan& plan, Variables& variables) {
   constexpr const char* kQueues = "CUDA_DEVICE_MAX_CONNECTIONS";
-  std::set<int> limits = {0};
-  for (const Case& item : plan.cases) limits.insert(item.max_ctas);
-  if (plan.settings.backend != BackendKind::cuda || limits.size() == 1 ||
-      variables.contains(kQueues) || !environment_value(kQueues).empty()) {
+  const bool limits_ctas =
+      std::ranges::any_of(plan.cases, [](const Case& item) { return item.max_ctas > 0; });
+  if (plan.settings.backend != BackendKind::cuda || !limits_ctas || variables.contains(kQueues) ||
+      !environment_value(kQueues).empty()) {
     return;
   }
   variables[kQueues] = "32";

@@ -3,6 +3,7 @@
 #include "bench/worker/session.hpp"
 #include "harness/analysis/stand_ins.hpp"
 #include "harness/core/axes.hpp"
+#include "harness/measure/observe.hpp"
 
 namespace overlap {
 namespace {
@@ -61,8 +62,7 @@ void measure_causes(Session& session) {
 
   const RunFacts facts = session.facts();
   const Summary real = summarise(first, facts);
-  const Footprint footprint = footprint_of(
-      real, facts, std::stoi(bench.group.broadcast(std::to_string(bench.backend.channels()))));
+  const Footprint footprint = footprint_of(real, facts, agreed_channels(bench));
   std::vector<Measurement> stand_ins =
       stand_ins_for(real, footprint, facts, bench.group.any(bench.backend.traits().nvlink));
   std::vector<Case> cases = {real.item};
@@ -84,8 +84,8 @@ void measure_causes(Session& session) {
     manifest.findings = {footprint_note(footprint, real, facts)};
     if (plan.cases.size() > 1)
       manifest.findings.insert(manifest.findings.begin(),
-                               fmt::format("Of the {} cases, this one cost compute the most; any "
-                                           "in which the host was the limit come last.",
+                               fmt::format("Of the {} cases, this one cost compute the most. A "
+                                           "launch-bound case is chosen only if all are.",
                                            plan.cases.size()));
   });
   session.save(std::move(results));

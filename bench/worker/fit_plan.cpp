@@ -8,6 +8,7 @@
 
 #include "harness/core/axes.hpp"
 #include "harness/measure/calibration.hpp"
+#include "harness/measure/observe.hpp"
 
 namespace overlap {
 namespace {
@@ -61,7 +62,7 @@ std::string fit_sizes(const Bench& bench, const std::vector<Case>& saved, Plan& 
 
 /// Such a limit is the default under another name, and would be advised whenever noise favoured it.
 std::string drop_idle_cta_limits(const Bench& bench, const Machine& machine, Plan& plan) {
-  const int channels = std::stoi(bench.group.broadcast(std::to_string(bench.backend.channels())));
+  const int channels = agreed_channels(bench);
   const bool overridden = !machine.front().setting("NCCL_MAX_CTAS").empty();
   std::set<int> dropped;
   std::set<std::string> names;

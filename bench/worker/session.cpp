@@ -72,9 +72,10 @@ int Session::open() {
 }
 
 std::vector<Case> Session::cases_being_resumed() const {
+  if (!plan.resume) return {};
   Plan saved;
   try {
-    if (plan.resume && leads()) saved.cases = read_manifest(plan.settings.output).cases;
+    if (leads()) saved.cases = read_manifest(plan.settings.output).cases;
   } catch (const InputError&) {
     saved.cases.clear();  // opening the folder will say why
   }

@@ -40,7 +40,7 @@ struct Figures {
   double own_in_flight_us = kNone;  // without the waiting
   // With its waiting, on the rank that waits least: waits that every rank has hold up a step too.
   double slowest_ranks_comm_slowdown = kNone;
-  // Likewise at the start gate, where the ranks are aligned.
+  // The rank that waited least to be aligned is the one whose gate opened last.
   double last_to_start = kNone;
   double start_spread_us = kNone;
   double comm_excess_us = kNone;  // the longest time in flight, over the shortest time alone

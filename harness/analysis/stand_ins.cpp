@@ -36,7 +36,7 @@ Case control_of(const Summary& real) {
 void set_pulses(Case& item, const Summary& real, Bytes bytes) {
   const Bytes pulses =
       (real.item.total + real.item.size - 1) / real.item.size * static_cast<Bytes>(real.repeats);
-  item.size = std::clamp<Bytes>(std::min(bytes, kMostBytes / pulses) / 4 * 4, 4, kMostBytes);
+  item.size = std::max<Bytes>(4, std::min(bytes, kMostBytes / pulses) / 4 * 4);
   item.total = item.size * pulses;
 }
 
@@ -47,8 +47,8 @@ Case stand_in(const Summary& real, const Footprint& footprint, const LoadSpec& l
   item.release = real.item.release;
   item.priority = real.item.priority;
   item.order = real.item.order;
-  if (item.release ==
-      Release::throughout) {  // as often as the real one, and not by a pilot of its own
+  // As often as the real one, and not by a pilot of its own.
+  if (item.release == Release::throughout) {
     item.release = Release::at_once;
     set_pulses(item, real, item.size);
   }

@@ -25,6 +25,9 @@ class Workload {
   virtual std::vector<std::string> notes() const { return {}; }
 };
 
+/// A third more than its tensors, for the output of a forward pass and for workspaces.
+inline Bytes memory_for(const ComputeSpec& spec) { return footprint(spec) * 4 / 3; }
+
 struct PulseTrain {
   int pulses = 0;  // on each of the load's lanes
   Bytes bytes = 0;

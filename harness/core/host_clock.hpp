@@ -1,6 +1,6 @@
 #pragma once
 
-#include <ctime>
+#include "harness/core/cpu_time.hpp"
 
 namespace overlap {
 
@@ -12,11 +12,7 @@ class Stopwatch {
   double seconds() const { return us() / 1e6; }
 
  private:
-  static double now_us() {
-    timespec now{};
-    clock_gettime(CLOCK_MONOTONIC_RAW, &now);
-    return 1e6 * static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) / 1000;
-  }
+  static double now_us() { return cpu_time_us(CLOCK_MONOTONIC_RAW); }
 
   double started_us_ = now_us();
 };

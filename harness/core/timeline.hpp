@@ -44,7 +44,7 @@ struct Timeline {
   std::array<double, kStagedParts> stage_us = {kNone, kNone, kNone};  // over all messages
   double collective_cpu_us = kNone;  // used by the threads that carry the collectives
   DeviceState device;
-  double starved_share = 0;      // the largest share of a lane's own time that it stood so
+  double starved_share = 0;      // the same as starved_us, as a share of its lane's time
   double start_wait_us = kNone;  // from this rank's gate until every rank had left its own
 
   /// A load may outlast the work, and does not count.

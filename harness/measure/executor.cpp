@@ -22,9 +22,8 @@ void Executor::set_up() {
     notes_ =
         bench_.backend.prepare_collective(item_);  // before anything that one rank alone can refuse
   }
-  // A third more, for the output of a forward pass and for workspaces.
   require_memory(bench_.backend,
-                 footprint(item_.compute) * 4 / 3 + (item_.has_collective() ? 2 * item_.total : 0));
+                 memory_for(item_.compute) + (item_.has_collective() ? 2 * item_.total : 0));
   if (item_.has_load()) {
     load_ = bench_.kernels.make_load(item_.load, item_.has_stand_in());
     std::ranges::copy(load_->notes(), std::back_inserter(notes_));

@@ -82,12 +82,12 @@ void LayerWork::prepare(const KernelOptions& options) {
   std::vector<std::unique_ptr<Workload>> made;
   set_up_together(bench_.group, [&] {
     Bytes needed = 0;
-    for (const ComputeSpec& spec : specs_) needed += footprint(spec) * 4 / 3;
+    for (const ComputeSpec& spec : specs_) needed += memory_for(spec);
     require_memory(bench_.backend, needed);
     for (const ComputeSpec& spec : specs_) {
       bench_.group.watchdog().begin("setting up " + format_compute(spec));
       require_memory(bench_.backend,
-                     footprint(spec) * 4 / 3);  // again, after the workspaces so far
+                     memory_for(spec));  // again, after the workspaces so far
       made.push_back(bench_.kernels.make_workload(spec, options));
       for (const std::string& note : made.back()->notes())
         notes_.push_back(fmt::format("{}: {}.", format_compute(spec), note));

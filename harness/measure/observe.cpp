@@ -49,6 +49,10 @@ void observe_nccl(const Bench& bench, Executor& executor, const Case& item, cons
   observed.transport = join(transports_of_all(bench), " + ");
 }
 
+int agreed_channels(const Bench& bench) {
+  return std::stoi(bench.group.broadcast(std::to_string(bench.backend.channels())));
+}
+
 std::vector<std::string> transports_of_all(const Bench& bench) {
   std::set<std::string> all;
   for (const std::string& list : bench.group.all_gather(join(bench.backend.transports(), ","))) {

@@ -12,6 +12,9 @@ Observed observe(const Bench& bench, Executor& executor, const Work& work);
 void observe_nccl(const Bench& bench, Executor& executor, const Case& item, const Work& work,
                   Observed& observed);
 
+/// The leader's count of NCCL's channels, or 0. All ranks call this together.
+int agreed_channels(const Bench& bench);
+
 /// Those that any rank's collectives have used. All ranks call this together.
 std::vector<std::string> transports_of_all(const Bench& bench);
 

@@ -80,7 +80,7 @@ void Trial::repeat_throughout(PilotCalls& pilots) {
   }
   result_.repeats = repeats;
   result_.notes.push_back(
-      fmt::format("the total is sent {} in each arm, to last as long as the calls",
+      fmt::format("the total is sent {} over, to keep collectives in flight until compute ends",
                   counted(static_cast<std::size_t>(repeats), "time")));
   serial_ = repeated(serial_, repeats);
   overlap_ = repeated(overlap_, repeats);

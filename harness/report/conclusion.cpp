@@ -85,7 +85,7 @@ std::string slowdown_beside(const std::vector<Summary>& series, Figure figure,
 std::vector<std::string> what_loopback_shows(const std::vector<Summary>& series) {
   const Case& item = series.front().item;
   const std::string rival =
-      "a send to itself" + (item.has_load() ? " and " + format_load(item.load) : "");
+      "the rank's send to itself" + (item.has_load() ? " and " + format_load(item.load) : "");
   const bool stalls =
       std::ranges::any_of(series, [](const Summary& each) { return each.has(Flag::blocked); });
   return {slowdown_beside(series, &Figures::compute_slowdown, "compute", rival),
@@ -217,8 +217,8 @@ std::string flag_advice(Flag flag, BackendKind backend) {
     case Flag::oversubscribed:
       return "ranks shared cores, so they slowed each other too. Use fewer ranks or more cores.";
     case Flag::launch_bound:
-      return "the host could not enqueue fast enough, so the times include its delay, and "
-             "there is no lost time and no verdict. Use larger "
+      return "the host could not enqueue fast enough, so the times include its delay. Except with "
+             "--launch live or in tune, there is then no lost time and no verdict. Use larger "
              "sizes or shapes, or give the rank a free core.";
     case Flag::blocked:
       return on_gpu

@@ -27,7 +27,7 @@ ncclDataType_t nccl_type(DataType type) {
 }  // namespace
 
 NcclCommunicator::NcclCommunicator(const Group& group, int max_ctas)
-    : rank_(group.rank()), ranks_(group.size()) {
+    : ranks_(group.size()), next_(group.next_rank()), previous_(group.previous_rank()) {
   ncclUniqueId id{};
   if (group.is_leader()) OVERLAP_CHECK(ncclGetUniqueId, &id);
   const std::string shared = group.broadcast(std::string(id.internal, sizeof id.internal));
@@ -74,11 +74,9 @@ void NcclCommunicator::launch_all_to_all(const CollectiveCall& call, cudaStream_
 // To itself, a rank's copy is NCCL's own kernel, as long as it is not in place.
 void NcclCommunicator::launch_send_recv(const CollectiveCall& call, cudaStream_t stream) {
   const ncclDataType_t type = nccl_type(call.type);
-  const int next = (rank_ + 1) % ranks_;
-  const int previous = (rank_ + ranks_ - 1) % ranks_;
   OVERLAP_CHECK(ncclGroupStart);
-  OVERLAP_CHECK(ncclSend, call.send, call.count, type, next, handle_.get(), stream);
-  OVERLAP_CHECK(ncclRecv, call.receive, call.count, type, previous, handle_.get(), stream);
+  OVERLAP_CHECK(ncclSend, call.send, call.count, type, next_, handle_.get(), stream);
+  OVERLAP_CHECK(ncclRecv, call.receive, call.count, type, previous_, handle_.get(), stream);
   OVERLAP_CHECK(ncclGroupEnd);
 }
 

@@ -26,7 +26,7 @@ class NcclCommunicator {
   void launch_all_to_all(const CollectiveCall& call, cudaStream_t stream);
   void launch_send_recv(const CollectiveCall& call, cudaStream_t stream);
 
-  int rank_, ranks_;
+  int ranks_, next_, previous_;
   Owned<ncclComm_t, ncclCommDestroy> handle_;
 };
 

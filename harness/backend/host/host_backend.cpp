@@ -152,13 +152,11 @@ std::vector<std::string> HostBackend::prepare_collective(const Case& item) {
 }
 
 void HostBackend::run_collective(const CollectiveCall& call) const {
-  const int ranks = group_.size();
-  if (ranks == 1) {  // it sends to itself, and has not started MPI
+  if (group_.size() == 1) {  // it sends to itself, and has not started MPI
     std::memcpy(call.receive, call.send, call.count * element_bytes(call.type));
     return;
   }
-  const Peers ring{communicator_->handle, (group_.rank() + 1) % ranks,
-                   (group_.rank() + ranks - 1) % ranks};
+  const Peers ring{communicator_->handle, group_.next_rank(), group_.previous_rank()};
   (call.progress == Progress::spin ? run_spinning : run_sleeping)(call, ring);
 }
 
