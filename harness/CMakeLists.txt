@@ -8,6 +8,7 @@ add_library(overlap_front
   analysis/checkup_measured.cpp
   analysis/compare_metric.cpp
   analysis/comparison.cpp
+  analysis/comparison_warnings.cpp
   analysis/figures.cpp
   analysis/kernel_records.cpp
   analysis/race.cpp
@@ -29,6 +30,7 @@ add_library(overlap_front
   config/request.cpp
   config/settings.cpp
   config/shipped_files.cpp
+  config/sum_rows.cpp
   config/toml_config.cpp
   core/axes.cpp
   core/case_names.cpp
@@ -41,7 +43,9 @@ add_library(overlap_front
   core/knobs.cpp
   core/load_spec.cpp
   core/machine.cpp
+  core/memory_limits.cpp
   core/messages.cpp
+  core/own_files.cpp
   core/sample.cpp
   core/text.cpp
   core/units.cpp

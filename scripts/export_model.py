@@ -8,26 +8,13 @@ docs/models.md says what each mode records and leaves out.
 """
 
 import argparse
-import csv
-import io
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
-from lib.torch_job import Job, Row, add_job_arguments, positive
+from lib.model_csv import csv_text, require_replaceable, write_model
+from lib.torch_job import Job, add_job_arguments, positive
 from lib.torch_kernels import kernel_rows
 from lib.torch_times import timed_rows
-
-
-def csv_text(rows: Sequence[Row]) -> str:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
-    writer.writeheader()
-    for row in rows:
-        # A spreadsheet would run such a name, and overlap-bench would take # for a comment.
-        guard = "'" if row["name"].lstrip().startswith(tuple("=+-@#")) else ""
-        writer.writerow(row | {"name": guard + row["name"]})
-    return text.getvalue()
 
 
 def main() -> int:
@@ -49,10 +36,12 @@ def main() -> int:
         parser.error("the meta device runs nothing, so it cannot be measured")
 
     try:
+        if options.output:
+            require_replaceable(options.output)
         job = Job(options, options.device or (None if options.measure else "meta"))
         rows, notes = timed_rows(job, options.repeats) if options.measure else kernel_rows(job)
         if options.output:
-            options.output.write_text(csv_text(rows), encoding="utf-8")
+            write_model(options.output, rows)
         else:
             sys.stdout.write(csv_text(rows))
     except (OSError, RuntimeError, TypeError, ValueError) as error:

@@ -21,7 +21,7 @@ from pathlib import Path
 from statistics import median, quantiles
 from typing import Any
 
-from export_model import csv_text
+from lib.model_csv import csv_text
 from lib.torch_job import Job, add_job_arguments, positive, torch
 from lib.torch_times import timed_rows
 

@@ -9,6 +9,7 @@ add_executable(unit-tests
   unit/csv_config_test.cpp
   unit/figures_test.cpp
   unit/host_streams_test.cpp
+  unit/memory_limits_test.cpp
   unit/nccl_log_test.cpp
   unit/reduce_round_test.cpp
   unit/reference_test.cpp
@@ -17,6 +18,8 @@ add_executable(unit-tests
   unit/schedule_test.cpp
   unit/search_test.cpp
   unit/statistics_test.cpp
+  unit/text_test.cpp
+  unit/tuning_test.cpp
   unit/values_test.cpp)
 set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_definitions(unit-tests PRIVATE SAMPLES_DIR="${CMAKE_CURRENT_SOURCE_DIR}/samples")

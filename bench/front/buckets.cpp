@@ -4,7 +4,6 @@
 
 #include "bench/front/commands.hpp"
 #include "bench/front/policy_flags.hpp"
-#include "harness/config/model_file.hpp"
 #include "harness/core/messages.hpp"
 #include "harness/fusion/link.hpp"
 #include "harness/report/buckets_report.hpp"
@@ -80,9 +79,9 @@ int buckets_command(const Invocation& invocation) {
   Job job{.dtype = gradient_type(flags)};
   if (invocation.settings.ranks > 0) job.ranks = invocation.settings.ranks;
   const double rate = flag_value(flags, "bandwidth", kNone, parse_rate);
-  const Model model = read_model(required_flag(flags, "model", "--model resnet50"));
-
   std::vector<std::string> notes;
+  const Model model = model_from(flags, "--model resnet50", notes);
+
   const auto buckets =
       form_buckets(model, policy, job, assumed_pace(model, kind, job, rate, notes));
   const Format format = invocation.settings.format;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "harness/analysis/comparison.hpp"
 #include "harness/config/command_line.hpp"
 #include "harness/core/gate.hpp"
 
@@ -15,6 +16,9 @@ CommandSpec doctor_spec();
 
 /// From the flags of `compare`.
 Gate gate_of(const Invocation& invocation);
+/// Returns the exit code.
+int print_comparison(const Comparison& comparison, const Gate& gate, const RunFacts& facts,
+                     const std::string& heading, Format format);
 
 int buckets_command(const Invocation& invocation);
 int predict_command(const Invocation& invocation);

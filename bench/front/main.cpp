@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <thread>
 
+#include <new>
 #include "bench/front/commands.hpp"
 #include "harness/ranks/launcher.hpp"
 #include "harness/report/console.hpp"
@@ -55,6 +56,10 @@ int main(int argc, char** argv) {
     return overlap::dispatch({argv + 1, argv + argc});
   } catch (const overlap::InputError& error) {
     return overlap::report(error, overlap::kExitBadInput);
+  } catch (const std::bad_alloc&) {
+    return overlap::report(
+        std::runtime_error("out of memory: the input is too large for what this process may use"),
+        overlap::kExitRunFailed);
   } catch (const std::exception& error) {
     return overlap::report(error, overlap::kExitRunFailed);
   }

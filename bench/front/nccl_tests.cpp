@@ -1,8 +1,7 @@
 #include <algorithm>
 
 #include "bench/front/commands.hpp"
-#include "harness/import/printable.hpp"
-#include "harness/report/comparison_report.hpp"
+#include "harness/core/text.hpp"
 #include "harness/report/console.hpp"
 #include "harness/report/nccl_tests_report.hpp"
 #include "harness/results/saved_run.hpp"
@@ -33,6 +32,8 @@ int report_logs(const Invocation& invocation) {
   if (!invocation.settings.output.empty())
     throw InputError(
         "--output: an nccl-tests log makes no page; its report goes to standard output");
+  if (!invocation.settings.timeline.empty())
+    throw InputError("--timeline: an nccl-tests log holds no timeline");
   const std::vector<NcclTestsLog> logs = read_logs(invocation.paths);
   print_result(nccl_tests_report(logs, invocation.settings.format));
   if (invocation.settings.format != Format::csv) return kExitDone;
@@ -57,14 +58,12 @@ int compare_with_log(const Invocation& invocation) {
   const RecordedRun run = read_recorded_run(run_is_new ? paths.back() : paths.front());
   const Comparison comparison =
       compare_with_logs(logs, run, run_is_new ? Baseline::logs : Baseline::run, gate);
-  for (const std::string& warning : comparison.warnings) print_notice("warning: " + warning);
 
   std::vector<std::string> log_names;
   for (const NcclTestsLog& log : logs) log_names.push_back(log.name);
   const std::string heading = run_is_new ? run.name + " against " + join(log_names, ", ")
                                          : join(log_names, ", ") + " against " + run.name;
-  print_result(comparison_report(comparison, gate, run.facts, heading, invocation.settings.format));
-  return gate_failed(comparison, gate) ? kExitRegression : kExitDone;
+  return print_comparison(comparison, gate, run.facts, heading, invocation.settings.format);
 }
 
 }  // namespace overlap

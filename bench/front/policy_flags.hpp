@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/config/command_line.hpp"
+#include "harness/config/model_file.hpp"
 #include "harness/core/axes.hpp"
 #include "harness/fusion/buckets.hpp"
 
@@ -79,6 +80,12 @@ inline void refuse_idle_flags(const Entries& flags, const std::vector<PolicyKind
 
 inline DataType gradient_type(const Entries& flags) {
   return flag_value(flags, "dtype", DataType::fp32, parse_name<DataType>);
+}
+
+inline Model model_from(const Entries& flags, const std::string& example,
+                        std::vector<std::string>& notes) {
+  const auto dtype = flags.contains("dtype") ? std::optional(gradient_type(flags)) : std::nullopt;
+  return read_model(required_flag(flags, "model", example), dtype, notes);
 }
 
 }  // namespace overlap

@@ -1,6 +1,5 @@
 #include "bench/front/commands.hpp"
 #include "bench/front/policy_flags.hpp"
-#include "harness/config/model_file.hpp"
 #include "harness/config/product.hpp"
 #include "harness/report/console.hpp"
 #include "harness/report/prediction_sources.hpp"
@@ -47,8 +46,17 @@ std::vector<Bytes> bucket_sizes(const Entries& flags, const Model& model) {
   return sizes;
 }
 
+std::vector<PolicyKind> policies_in(const std::string& text) {
+  std::vector<PolicyKind> kinds;
+  for (const std::string& name : policies_named(text))
+    kinds.push_back(parse_name<PolicyKind>(name));
+  return kinds;
+}
+
 std::vector<PolicySpec> policies_from(const Entries& flags, const Model& model) {
-  std::vector<PolicyKind> kinds = flag_list(flags, "policy", parse_name<PolicyKind>);
+  std::vector<PolicyKind> kinds;
+  for (const auto& named : flag_list(flags, "policy", policies_in))
+    kinds.insert(kinds.end(), named.begin(), named.end());
   if (kinds.empty()) kinds = {PolicyKind::ddp};
   refuse_idle_flags(flags, kinds);
   std::vector<PolicySpec> policies = {{PolicyKind::serial}};
@@ -88,25 +96,26 @@ std::vector<WhatIf> what_ifs_from(const Invocation& invocation, const Basis& bas
 }  // namespace
 
 CommandSpec predict_spec() {
-  return {.command = Command::predict,
-          .summary = "Predict a model's step on a link that is not at hand",
-          .footer = kFooter,
-          .flags = with_policy_flags(
-              {{"link", "FILE|DIR", "an nccl-tests all-reduce log, or a result folder of run"},
-               {"profile", "DIR", "a result folder of tune or run: slowdowns and layer times"},
-               {"nominal", "RATE", "the rate that the measured link is sold as, like 3gbit"},
-               {"bandwidth", "LIST", "what if the link had this nominal rate, like 25gbit"},
-               {"compress", "LIST", "what if gradients travelled as fp16"},
-               {"policy", "LIST", "ddp (default), or others of buckets; serial is always shown"},
-               {"bucket", "LIST", "sizes, ranges like 1M..64M, or default (default: a spread)"}}),
-          .settings = {{"ranks", "", "what if the job had this many ranks"}, {"format"}}};
+  return {
+      .command = Command::predict,
+      .summary = "Predict a model's step on a link that is not at hand",
+      .footer = kFooter,
+      .flags = with_policy_flags(
+          {{"link", "FILE|DIR", "an nccl-tests all-reduce log, or a result folder of run"},
+           {"profile", "DIR", "a result folder of tune or run: slowdowns and layer times"},
+           {"nominal", "RATE", "the rate that the measured link is sold as, like 3gbit"},
+           {"bandwidth", "LIST", "what if the link had this nominal rate, like 25gbit"},
+           {"compress", "LIST", "what if gradients travelled as fp16"},
+           {"policy", "LIST", "ddp (default), others of buckets, or all; serial is always shown"},
+           {"bucket", "LIST", "sizes, ranges like 1M..64M, or default (default: a spread)"}}),
+      .settings = {{"ranks", "", "what if the job had this many ranks"}, {"format"}}};
 }
 
 int predict_command(const Invocation& invocation) {
   const Entries& flags = invocation.flags;
-  Model model = read_model(required_flag(flags, "model", "--model mine.csv"));
-  const std::vector<PolicySpec> policies = policies_from(flags, model);
   Sources sources;
+  Model model = model_from(flags, "--model mine.csv", sources.notes);
+  const std::vector<PolicySpec> policies = policies_from(flags, model);
   Basis basis = read_basis(std::move(model), gradient_type(flags),
                            required_flag(flags, "link", "--link all_reduce_perf.log"),
                            text_flag(flags, "profile"), sources);

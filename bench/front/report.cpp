@@ -1,5 +1,7 @@
+#include <unistd.h>
 #include "bench/front/commands.hpp"
 #include "harness/core/files.hpp"
+#include "harness/core/own_files.hpp"
 #include "harness/report/chrome_trace.hpp"
 #include "harness/report/console.hpp"
 #include "harness/report/html_report.hpp"
@@ -21,6 +23,20 @@ std::filesystem::path page_path(const Invocation& invocation) {
   if (chosen.extension() != ".html")
     throw InputError("--output: name a folder that exists, or a file ending in .html");
   return chosen;
+}
+
+/// False where the page's default place is read-only, which must not keep anyone from reading.
+bool can_write_page(const std::filesystem::path& page, bool named) {
+  const std::filesystem::path folder = absolute(page).parent_path();
+  if (access(folder.c_str(), W_OK | X_OK) != 0) {
+    const std::string reason = folder.string() + ": " + system_reason();
+    if (named) throw InputError("--output: cannot write in " + reason);
+    print_notice("wrote no page, as it cannot write in " + reason + ". -o names another place");
+    return false;
+  }
+  Entry{{}, "the page (-o)"}.explain_errors(
+      [&] { require_replaceable(page, "a page", marked_with(kPageMark)); });
+  return true;
 }
 
 }  // namespace
@@ -47,6 +63,9 @@ int report_command(const Invocation& invocation) {
   if (!timeline.empty() && invocation.paths.size() > 1)
     throw InputError("--timeline takes one folder");
   if (!timeline.empty()) require_trace_path(timeline, invocation.paths.front());
+  if (!timeline.empty() &&
+      weakly_canonical(absolute(page)) == weakly_canonical(std::filesystem::absolute(timeline)))
+    throw InputError("--timeline and the page need a file each");
   std::vector<ReportedRun> runs;
   std::string text;
   for (const std::string& folder : invocation.paths) {
@@ -62,10 +81,13 @@ int report_command(const Invocation& invocation) {
             : format == Format::csv ? part.substr(part.find('\n') + 1)
                                     : "\n" + part;
   }
+  const bool writes_page = can_write_page(page, !invocation.settings.output.empty());
   print_result(text);
   if (!timeline.empty()) replace_file(timeline, chrome_trace(runs.front()));
-  replace_file(page, html_report(runs));
-  print_notice("wrote " + page.string());
+  if (writes_page) {
+    replace_file(page, html_report(runs));
+    print_notice("wrote " + page.string());
+  }
   return kExitDone;
 }
 

@@ -22,6 +22,13 @@ std::string case_names(const std::vector<Case>& cases) {
   return text;
 }
 
+void list_cases(const Plan& plan, bool names_only) {
+  print_result(names_only ? case_names(plan.cases) : dry_run_report(plan));
+  if (!names_only && plan.settings.format != Format::csv) return;
+  std::ranges::for_each(plan.notes, print_notice);
+  if (!names_only) std::ranges::for_each(effects_of(plan), print_notice);
+}
+
 void keep_explainable(std::vector<Case>& cases, int ranks) {
   std::erase_if(cases, [](const Case& item) {
     return !item.has_compute() || !item.has_collective() || item.has_load();
@@ -50,6 +57,15 @@ bool sets_gpu_knob(const Case& item) {
          item.order != Order{};
 }
 
+/// Nothing unless the user chose one.
+std::optional<DataType> chosen_dtype(const std::vector<Sweep>& sweeps) {
+  for (const Sweep& sweep : sweeps) {
+    if (const auto entry = sweep.axes.find("dtype"); entry != sweep.axes.end())
+      return product({*entry}, true).front().dtype;
+  }
+  return std::nullopt;
+}
+
 void add_cases(const Invocation& invocation, Plan& plan) {
   Settings& settings = plan.settings;
   if (plan.command == Command::tune && settings.ranks == 1) {
@@ -62,7 +78,8 @@ void add_cases(const Invocation& invocation, Plan& plan) {
     for (Sweep& sweep : sweeps)
       sweep.axes.try_emplace("collective", Entry{{"send-recv"}, "--collective"});
   }
-  if (plan.command == Command::tune) plan.model = read_model(settings.model);
+  if (plan.command == Command::tune)
+    plan.model = read_model(settings.model, chosen_dtype(sweeps), plan.notes);
   const Expansion expansion =
       plan.command == Command::tune
           ? expand_candidates(sweeps, plan.model, settings.backend, settings.ranks)
@@ -92,6 +109,7 @@ int run_command(const Invocation& invocation, Plan& plan) {
   Settings& settings = plan.settings;
   const bool only_listing = invocation.dry_run || invocation.list_tests;
   const bool leads = launcher_placement().value_or(Placement{}).rank == 0;
+  plan.notes = invocation.notes;
   settings.backend = choose_backend(settings.backend);
   if (settings.output.empty()) settings.output = default_folder_name(settings.backend);
   if (leads && !only_listing) require_usable_folder(settings.output, invocation.resume);
@@ -101,7 +119,8 @@ int run_command(const Invocation& invocation, Plan& plan) {
   if (only_listing) {
     if (settings.fit_link_us > 0)
       plan.notes.emplace_back("On a slow link, fit-link will make these sizes smaller.");
-    if (leads) print_result(invocation.list_tests ? case_names(plan.cases) : dry_run_report(plan));
+    settings.output = invocation.settings.output;  // a real run would draw another default name
+    if (leads) list_cases(plan, invocation.list_tests);
     return kExitDone;
   }
 

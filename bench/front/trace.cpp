@@ -1,8 +1,9 @@
 #include <algorithm>
-#include <fstream>
 
 #include "bench/front/commands.hpp"
+#include "harness/config/model_file.hpp"
 #include "harness/core/files.hpp"
+#include "harness/core/own_files.hpp"
 #include "harness/import/sort_by.hpp"
 #include "harness/import/trace_file.hpp"
 #include "harness/report/console.hpp"
@@ -96,23 +97,25 @@ void study_kernels(const Invocation& invocation) {
   notes.print_with(kernels_report(study, notes.all(), invocation.settings.format));
 }
 
+/// A model that someone wrote or edited has the same header, but is not spelt exactly as ours.
+bool is_exported_model(const std::filesystem::path& path) {
+  try {
+    const std::string text = read_text_file(path, kMostModelFileBytes);
+    Notes ignored;
+    return model_csv(parse_model(path, text, std::nullopt, ignored)) == text;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 /// One slip of the arguments' order would otherwise overwrite the trace. True if a model is there.
 bool require_free_or_model(const std::filesystem::path& path) {
   std::error_code ignored;
   if (!path.has_filename()) throw InputError("name a file, such as model.csv");
-  if (!exists(symlink_status(path, ignored))) {
-    if (is_directory(absolute(path).parent_path(), ignored)) return false;
+  if (!is_directory(absolute(path).parent_path(), ignored))
     throw InputError("there is no folder " + path.parent_path().string());
-  }
-  if (is_regular_file(symlink_status(path, ignored))) {
-    if (file_size(path, ignored) == 0) return false;
-    std::string heading(256, '\0');
-    std::ifstream(path).getline(heading.data(), static_cast<std::streamsize>(heading.size()));
-    if (heading.starts_with("name,grad_bytes,time_us")) return true;
-  }
-  throw InputError(
-      path.string() +
-      " exists, and is not a model that trace wrote; remove it, or choose another name");
+  require_replaceable(path, "a model", is_exported_model);
+  return exists(path, ignored) && file_size(path, ignored) > 0;
 }
 
 void export_model(const Invocation& invocation, const Entry& flag) {

@@ -72,7 +72,11 @@ int launch(Plan plan, std::string& report) {
   const bool under_launcher = launcher_placement().has_value();
   // Not through mpirun: Open MPI 5 can move half a line of standard output to standard error.
   const MemoryFile report_file;
-  if (!under_launcher) plan.report_path = report_file.path();
+  const MemoryFile roll_file;
+  if (!under_launcher) {
+    plan.report_path = report_file.path();
+    plan.roll_path = roll_file.path();
+  }
   Variables variables = plan.env;
   ask_for_enough_queues(plan, variables);
   plan.replaced_env = set_variables(variables);
@@ -83,7 +87,14 @@ int launch(Plan plan, std::string& report) {
       run_ranks(plan.settings.ranks, worker, {plan.settings.timeout_s, print_notice});
   set_variables(plan.replaced_env);
   if (plan.live_progress) erase_progress_line();
-  if (std::string text = report_file.text(); !text.empty()) report = std::move(text);
+  if (roll_file.text().empty() && signal_of(exit_code) == 0)
+    throw RunError(why_no_rank_started(plan.settings.ranks, worker[0], exit_code));
+  if (std::string text = report_file.text(); !text.empty()) {
+    report = std::move(text);
+  } else if (exit_code == kExitDone) {
+    print_notice("the launcher ended with status 0, but the ranks did not finish");
+    return kExitRunFailed;
+  }
   return exit_code;
 }
 
@@ -100,6 +111,16 @@ std::vector<Variables> environments_of(const std::vector<Case>& cases) {
   return all.empty() ? std::vector<Variables>(1) : all;
 }
 
+void refuse_foreign_launcher(const Invocation& invocation, const Plan& plan) {
+  const std::optional<int> processes = processes_of_foreign_launcher();
+  if (!processes || invocation.dry_run || invocation.list_tests) return;
+  throw InputError(fmt::format(
+      "RANK and WORLD_SIZE show that torchrun or a launcher like it started this process, and each "
+      "of its copies would start a whole job. Run this once, without that launcher:\n    {}{}\n"
+      "For several hosts, use mpirun or srun. If this is the only copy, unset WORLD_SIZE",
+      plan.command_line, invocation.ranks_from_flag ? "" : fmt::format(" -g {}", *processes)));
+}
+
 }  // namespace
 
 BackendKind choose_backend(BackendKind asked) {
@@ -114,6 +135,7 @@ BackendKind choose_backend(BackendKind asked) {
 }
 
 void choose_ranks(const Invocation& invocation, Plan& plan) {
+  refuse_foreign_launcher(invocation, plan);
   int& ranks = plan.settings.ranks;
   if (const auto placement = launcher_placement()) {
     if (ranks != 0 && ranks != placement->size) {
@@ -155,9 +177,10 @@ int start_workers(Plan plan) {
       print_notice("that was with " + format_variables(environment));
     if (exit_code != kExitDone && exit_code != kExitRunFailed) {
       if (exit_code != kExitBadInput) {
-        print_notice(exit_code > 128
-                         ? fmt::format("the run was ended by signal {}", exit_code - 128)
-                         : fmt::format("the ranks ended with status {}", exit_code));
+        print_notice(
+            signal_of(exit_code) != 0
+                ? fmt::format("the run was ended by signal {}", signal_of(exit_code))
+                : fmt::format("the ranks or their launcher ended with status {}", exit_code));
       }
       break;
     }

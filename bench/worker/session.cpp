@@ -7,6 +7,7 @@
 #include "bench/worker/fit_plan.hpp"
 #include "harness/analysis/checkup.hpp"
 #include "harness/core/axes.hpp"
+#include "harness/core/own_files.hpp"
 #include "harness/core/wire.hpp"
 #include "harness/measure/observe.hpp"
 #include "harness/report/chrome_trace.hpp"
@@ -19,7 +20,7 @@ Machine without_swept_variables(Machine machine, const Variables& replaced) {
   for (RankInfo& rank : machine) {
     for (const auto& [name, value] : replaced) {
       rank.environment.erase(name);
-      if (value) rank.environment[name] = *value;
+      if (value) rank.environment[name] = without_secrets(*value);
     }
   }
   return machine;
@@ -115,8 +116,7 @@ std::vector<Measurement> Session::measure(const std::string& name, const std::ve
   if (leads()) progress.begin_series(name, cases.size());
   auto results = measure_together(bench, cases, method, pilots_, [&](const RoundReport& round) {
     if (!leads()) return;
-    if (pilots_.size() != folder_->manifest().pilot_calls.size())
-      amend_manifest([&](Manifest& manifest) { manifest.pilot_calls = pilots_; });
+    if (pilots_.size() != folder_->manifest().pilot_calls.size()) folder_->keep_pilots(pilots_);
     if (round.done == 1 && method.rounds == plan.settings.method.rounds)
       say_how_long(round, progress.cases_left());
     progress.on_round(round.done, round.expected);

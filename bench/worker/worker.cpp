@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include <fstream>
 #include "bench/worker/session.hpp"
 #include "harness/core/files.hpp"
 #include "harness/core/wire.hpp"
@@ -100,6 +101,7 @@ int worker_main(const std::vector<std::string>& arguments, Engine (*make_engine)
   }
   try {
     const Plan plan = plan_from_wire(read_text_file(arguments[1], kGiB));
+    if (!plan.roll_path.empty()) std::ofstream(plan.roll_path, std::ios::app) << '+';
     reserve_standard_output(plan.report_path);
     Watchdog watchdog(plan.settings.timeout_s, end_at_deadline);
     return serve(watchdog, plan, make_engine);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "harness/analysis/comparison_warnings.hpp"
 #include "harness/core/axes.hpp"
 
 namespace overlap {
@@ -14,7 +15,8 @@ using Cases = std::vector<const RecordedCase*>;
 
 /// One case, as each run has it.
 struct Match {
-  Cases baselines;  // those that measured it
+  Cases baselines;                // those that measured it
+  std::vector<std::size_t> runs;  // the position of each one's run
   const RecordedCase* now = nullptr;
 };
 
@@ -55,13 +57,14 @@ std::string name_without_calls(Case item) {
 std::vector<Match> match_cases(const std::vector<RecordedRun>& baselines, const RecordedRun& now) {
   std::vector<Match> matches;
   std::map<std::string, std::map<int, std::size_t>> positions;
-  for (const RecordedRun& run : baselines) {
-    for (const RecordedCase& each : run.cases) {
+  for (std::size_t run = 0; run < baselines.size(); ++run) {
+    for (const RecordedCase& each : baselines[run].cases) {
       if (each.status != Status::ok) continue;
       const auto [at, is_new] =
           positions[name_without_calls(each.item)].emplace(each.item.calls, matches.size());
       if (is_new) matches.emplace_back();
       matches[at->second].baselines.push_back(&each);
+      matches[at->second].runs.push_back(run);
     }
   }
   for (const RecordedCase& each : now.cases) {
@@ -95,18 +98,37 @@ std::vector<Match> match_cases(const std::vector<RecordedRun>& baselines, const 
 }
 
 /// With `--release throughout`, a pilot chooses how much is sent, and the arms' times follow it.
-bool is_comparable(std::size_t metric, const RecordedCase& one, const RecordedCase& other) {
-  const std::string_view name = kMetrics[metric].name;
-  return one.repeats == other.repeats || name == "compute_us" || name.ends_with("_slowdown");
+/// Empty where the baseline's figure cannot be set against the new one.
+Estimate as_comparable(std::size_t metric, const RecordedCase& base, const RecordedCase& now) {
+  if (base.stage != Stage::final) return {};
+  const Estimate& figure = base.metrics[metric];
+  if (base.repeats == now.repeats || metric == kComputeTime ||
+      kMetrics[metric].name.ends_with("_slowdown")) {
+    return figure;
+  }
+  if (metric != kCommTime) return {};
+  const double scale = static_cast<double>(now.repeats) / base.repeats;
+  return {figure.median * scale, figure.lo * scale, figure.hi * scale, figure.count};
 }
 
 std::vector<Estimate> baseline_estimates(const Match& match, std::size_t metric) {
   std::vector<Estimate> estimates;
-  for (const RecordedCase* each : match.baselines) {
-    if (applies(each->metrics[metric].median) && is_comparable(metric, *each, *match.now))
-      estimates.push_back(each->metrics[metric]);
-  }
+  for (const RecordedCase* each : match.baselines)
+    estimates.push_back(as_comparable(metric, *each, *match.now));
   return estimates;
+}
+
+/// Where no baseline sent as much, compute's time takes the place of the times that hold both.
+std::vector<std::size_t> metrics_for(const Match& match, const Gate& gate) {
+  if (std::ranges::count(match.baselines, match.now->repeats, &RecordedCase::repeats) > 0)
+    return gate.metrics;
+  std::vector<std::size_t> metrics;
+  for (std::size_t metric : gate.metrics) {
+    if (kMetrics[metric].name == "speedup") continue;
+    if (kMetrics[metric].is_time && metric != kCommTime) metric = kComputeTime;
+    if (std::ranges::count(metrics, metric) == 0) metrics.push_back(metric);
+  }
+  return metrics;
 }
 
 /// How method 2 defines the metric for this case, where method 1 did otherwise.
@@ -142,61 +164,137 @@ void warn_of_other_repeats(const std::vector<Match>& matches, Comparison& compar
     if (other == match.baselines.end()) continue;
     comparison.warnings.push_back(
         fmt::format("{} sent its total {} times in a baseline and {} now, so those two are "
-                    "compared by their slowdowns and compute_us alone",
+                    "compared by their slowdowns, compute_us and the time to send it once",
                     case_name(match.now->item), (*other)->repeats, match.now->repeats));
   }
 }
 
-void warn_of_caveats(Comparison& comparison) {
-  std::set<std::string> metrics;
-  for (const CaseChange& each : comparison.cases) {
-    for (const MetricChange& change : each.metrics) {
-      if (!change.caveat.empty()) metrics.emplace(kMetrics[change.metric].name);
-    }
+CaseChange compare_figures(const Match& match, const RunFacts& facts, const Gate& gate,
+                           double stretch) {
+  const RecordedCase& now = *match.now;
+  CaseChange change{case_name(now.item), Outcome::skipped};
+  for (const std::size_t metric : metrics_for(match, gate)) {
+    MetricChange found = compare_metric(metric, baseline_estimates(match, metric),
+                                        now.metrics[metric], gate.threshold, stretch);
+    // Every measured case has an overlapped time. Of other figures it may have none.
+    if (metric != kOverlapTime && !applies(found.base) && !applies(found.now)) continue;
+    found.caveat = caveat_on(metric, match, facts);
+    for (std::size_t& position : found.left_out) position = match.runs[position];
+    change.metrics.push_back(std::move(found));
   }
-  if (metrics.empty()) return;
-  comparison.warnings.push_back(fmt::format(
-      "The definition of {} differs between the two sides (see method_version in summary.csv), so "
-      "a change may be the method's and not the machine's. Measure the older side again",
-      join({metrics.begin(), metrics.end()}, ", ")));
+  const bool has_verdict = std::ranges::any_of(
+      change.metrics, [](const MetricChange& each) { return each.outcome != Outcome::unjudged; });
+  for (MetricChange& each : change.metrics) {
+    // A slowdown exists only in the rounds where the two met, which may be few or none.
+    if (has_verdict && each.lacks_figures && kMetrics[each.metric].name.ends_with("_slowdown"))
+      each.outcome = Outcome::inconclusive;
+    if (each.outcome <= change.outcome) continue;
+    change.outcome = each.outcome;
+    change.reason = each.reason;
+  }
+  if (!change.metrics.empty()) return change;
+  if (is_figure(now.metrics[kOverlapTime].median))
+    return {change.name, Outcome::skipped, "none of the metrics applies to it"};
+  return {change.name, Outcome::unjudged, "the new run has no figure"};
 }
 
-CaseChange compare_case(const Match& match, const RunFacts& facts, const Gate& gate,
-                        double stretch) {
+/// A candidate that left the race has a few rounds and no interval. The race's own paired rounds
+/// are the evidence, as long as it is this candidate that changed, and not its rivals.
+CaseChange compare_racer(const Match& match, const Gate& gate) {
+  const RecordedCase& now = *match.now;
+  const auto finals = static_cast<std::size_t>(
+      std::ranges::count(match.baselines, Stage::final, &RecordedCase::stage));
+  if (now.stage != Stage::dropped || 2 * finals <= match.baselines.size())
+    return {case_name(now.item), Outcome::skipped, "it was not a finalist"};
+  const Pooled base = pool(baseline_estimates(match, kOverlapTime), gate.threshold, 1);
+  MetricChange step{kOverlapTime, base.estimate.median, now.metrics[kOverlapTime].median,
+                    Outcome::slower, "it was a finalist, and is now dropped as slower"};
+  if (step.now <= step.base * (1 + gate.threshold)) {
+    step.outcome = Outcome::inconclusive;
+    step.reason += " than others, though its own step did not rise";
+  }
+  return {case_name(now.item), step.outcome, step.reason, {step}};
+}
+
+/// For each case that a baseline should have measured and did not, why.
+using Gaps = std::map<std::string, std::string>;
+
+Gaps gaps_in(const std::vector<RecordedRun>& baselines) {
+  Gaps gaps;
+  for (const RecordedRun& run : baselines) {
+    for (const Case& item : run.unreached)
+      gaps[name_without_calls(item)] = run.name + " is unfinished, and lacks it";
+    for (const RecordedCase& each : run.cases) {
+      if (each.status == Status::failed)
+        gaps[name_without_calls(each.item)] = "it failed in " + run.name;
+    }
+  }
+  return gaps;
+}
+
+CaseChange compare_case(const Match& match, const Gaps& gaps, const RunFacts& facts,
+                        const Gate& gate, double stretch) {
   const RecordedCase* const now = match.now;
   if (now == nullptr)
     return {case_name(match.baselines.front()->item), Outcome::missing, "it was not run"};
-  CaseChange change{case_name(now->item), Outcome::skipped, now->reason};
-  if (now->status == Status::failed) {
-    change.outcome = Outcome::failed;
-  } else if (now->status == Status::skipped) {
-    change.outcome = match.baselines.empty() ? Outcome::skipped : Outcome::missing;
-  } else if (now->stage != Stage::final) {
-    change.reason = "it was not a finalist";
-  } else if (match.baselines.empty()) {
-    change.outcome = Outcome::added;
-    change.reason = "no baseline measured it";
-  } else {
-    for (const std::size_t metric : gate.metrics) {
-      const std::vector<Estimate> base = baseline_estimates(match, metric);
-      if (base.empty()) continue;
-      change.metrics.push_back(
-          compare_metric(metric, base, now->metrics[metric], gate.threshold, stretch));
-      change.metrics.back().caveat = caveat_on(metric, match, facts);
-      change.outcome = std::max(change.outcome, change.metrics.back().outcome);
-    }
-    if (change.metrics.empty())
-      change.reason = now->item.replays()
-                          ? "it was no finalist in a baseline, or has none of the metrics"
-                          : "none of the metrics applies to it";
+  const std::string name = case_name(now->item);
+  if (now->status == Status::failed) return {name, Outcome::failed, now->reason};
+  if (now->status == Status::skipped)
+    return {name, match.baselines.empty() ? Outcome::skipped : Outcome::missing, now->reason};
+  if (now->stage != Stage::final) return compare_racer(match, gate);
+  if (match.baselines.empty()) {
+    const auto gap = gaps.find(name_without_calls(now->item));
+    if (gap != gaps.end()) return {name, Outcome::unjudged, gap->second};
+    return {name, Outcome::added, "no baseline measured it"};
   }
-  return change;
+  if (std::ranges::count(match.baselines, Stage::final, &RecordedCase::stage) == 0)
+    return {name, Outcome::skipped, "it was no finalist in a baseline"};
+  return compare_figures(match, facts, gate, stretch);
+}
+
+/// The cases that the new run was asked for and that neither side measured.
+std::vector<CaseChange> never_measured(const std::vector<Match>& matches, const RecordedRun& now) {
+  std::set<std::string> reported;
+  for (const Match& match : matches) {
+    if (match.now == nullptr) reported.insert(name_without_calls(match.baselines.front()->item));
+  }
+  std::vector<CaseChange> cases;
+  for (const Case& item : now.unreached) {
+    if (!reported.contains(name_without_calls(item)))
+      cases.push_back(
+          {case_name(item), Outcome::unjudged, now.name + " is unfinished, and lacks it"});
+  }
+  return cases;
+}
+
+bool has_same_figures(const RecordedRun& one, const RecordedRun& other) {
+  const auto same = [](const RecordedCase& a, const RecordedCase& b) {
+    return a.item == b.item &&
+           std::ranges::equal(a.metrics, b.metrics, [](const Estimate& x, const Estimate& y) {
+             return x.median == y.median || (!applies(x.median) && !applies(y.median));
+           });
+  };
+  return one.environment == other.environment && std::ranges::equal(one.cases, other.cases, same);
+}
+
+/// Where they are most of the baselines, they are what the user means to compare with.
+void leave_out_copies(std::vector<RecordedRun>& baselines, const RecordedRun& now,
+                      std::vector<std::string>& warnings) {
+  const auto is_copy = [&](const RecordedRun& base) { return has_same_figures(base, now); };
+  std::vector<std::string> copies;
+  for (const RecordedRun& base : baselines) {
+    if (is_copy(base)) copies.push_back(base.name);
+  }
+  if (copies.empty()) return;
+  const bool few = 2 * copies.size() <= baselines.size();
+  if (few) std::erase_if(baselines, is_copy);
+  warnings.push_back(fmt::format("The figures of {} are exactly those of {}, as in a copy{}",
+                                 join(copies, ", "), now.name,
+                                 few ? ", and are left out of the baselines" : ""));
 }
 
 /// A best size has moved only if the new run shows the old one to be slower.
 std::vector<Difference> moved_best_sizes(const std::vector<Match>& matches) {
-  constexpr std::size_t kOverlapTime = 0;
-  static_assert(kMetrics[kOverlapTime].name == "overlap_us");
   std::map<std::string, std::vector<const Match*>> series;
   for (const Match& match : matches) {
     if (!match.baselines.empty() && match.now != nullptr && match.now->status == Status::ok &&
@@ -247,41 +345,47 @@ std::vector<Difference> changed_environment(const std::vector<RecordedRun>& base
 }  // namespace
 
 bool fails(Outcome outcome, const Gate& gate) {
-  return outcome >= (gate.fail_inconclusive ? Outcome::inconclusive : Outcome::slower);
+  return outcome >= (gate.fail_inconclusive ? Outcome::inconclusive : Outcome::unjudged);
 }
 
-Comparison compare_runs(const std::vector<RecordedRun>& baselines, const RecordedRun& now,
+int exit_code_of(const Comparison& comparison, const Gate& gate) {
+  const Outcome worst = std::ranges::max(comparison.cases, {}, &CaseChange::outcome).outcome;
+  if (worst == Outcome::unjudged) return kExitBadInput;
+  return fails(worst, gate) ? kExitRegression : kExitDone;
+}
+
+Comparison compare_runs(std::vector<RecordedRun> baselines, const RecordedRun& now,
                         const Gate& gate) {
   for (const RecordedRun& base : baselines) require_comparable(base, now);
+  Comparison comparison;
+  leave_out_copies(baselines, now, comparison.warnings);
   const std::vector<Match> matches = match_cases(baselines, now);
   const auto shared =
       static_cast<std::size_t>(std::ranges::count_if(matches, [](const Match& match) {
         return !match.baselines.empty() && match.now != nullptr;
       }));
   if (shared == 0 && (!now.cases.empty() || matches.empty())) {
+    const auto unfinished = std::ranges::find_if(
+        baselines, [](const RecordedRun& run) { return !run.unreached.empty(); });
     throw InputError(fmt::format(
-        "cannot compare different work: {} has no case that a baseline measured", now.name));
+        "cannot compare different work: {} has no case that a baseline measured{}", now.name,
+        unfinished == baselines.end() ? "" : "; " + unfinished->name + " is unfinished"));
   }
 
-  Comparison comparison{
-      .environment = changed_environment(baselines, now),
-      .best_sizes = now.facts.ranks > 1 ? moved_best_sizes(matches) : std::vector<Difference>{}};
+  comparison.environment = changed_environment(baselines, now);
+  if (now.facts.ranks > 1) comparison.best_sizes = moved_best_sizes(matches);
   const double stretch = widening(shared * gate.metrics.size());
+  const Gaps gaps = gaps_in(baselines);
   for (const Match& match : matches)
-    comparison.cases.push_back(compare_case(match, now.facts, gate, stretch));
-  warn_of_caveats(comparison);
-  warn_of_other_repeats(matches, comparison);
+    comparison.cases.push_back(compare_case(match, gaps, now.facts, gate, stretch));
+  std::ranges::move(never_measured(matches, now), std::back_inserter(comparison.cases));
   if (std::ranges::all_of(comparison.cases,
                           [](const CaseChange& each) { return each.outcome <= Outcome::added; })) {
     throw InputError("--metric: none of these applies to any case, so the gate could never fail");
   }
-  if (baselines.size() == 1 && std::ranges::any_of(gate.metrics, [](std::size_t metric) {
-        return kMetrics[metric].is_time;
-      })) {
-    comparison.warnings.emplace_back(
-        "Absolute times drift between runs by more than one run's interval shows. Give several "
-        "baselines, or gate on ratios: --metric compute_slowdown,speedup");
-  }
+  warn_of_other_repeats(matches, comparison);
+  std::ranges::move(comparison_warnings(baselines, now, comparison.cases, gate),
+                    std::back_inserter(comparison.warnings));
   return comparison;
 }
 

@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "harness/analysis/compare_metric.hpp"
 #include "harness/analysis/summary.hpp"
-#include "harness/core/gate.hpp"
 #include "harness/core/plan.hpp"
 
 namespace overlap {
@@ -14,7 +14,7 @@ struct RecordedCase {
   Status status = Status::ok;
   std::string reason;
   std::array<Estimate, kMetrics.size()> metrics;
-  Stage stage = Stage::final;  // only a finalist has metrics
+  Stage stage = Stage::final;  // only a finalist has intervals
   int method_version = kMethodVersion;
   int repeats = 1;
 };
@@ -26,31 +26,7 @@ struct RecordedRun {
   std::vector<RecordedCase> cases;
   Command kind = Command::run;
   Model model = {};
-};
-
-/// In rising order of concern. A case takes the greatest of its metrics'.
-enum class Outcome { skipped, added, same, faster, inconclusive, slower, missing, failed };
-
-template <>
-inline Names<Outcome> names() {
-  using enum Outcome;
-  return {"outcome",
-          {{"skipped", skipped},
-           {"new", added},
-           {"same", same},
-           {"faster", faster},
-           {"inconclusive", inconclusive},
-           {"slower", slower},
-           {"missing", missing},
-           {"failed", failed}}};
-}
-
-struct MetricChange {
-  std::size_t metric;
-  double base;
-  double now;
-  Outcome outcome;
-  std::string caveat = {};
+  std::vector<Case> unreached = {};  // asked for, but the run ended before them
 };
 
 struct CaseChange {
@@ -72,17 +48,12 @@ struct Comparison {
 };
 
 /// Throws InputError for runs that cannot be compared.
-Comparison compare_runs(const std::vector<RecordedRun>& baselines, const RecordedRun& now,
+Comparison compare_runs(std::vector<RecordedRun> baselines, const RecordedRun& now,
                         const Gate& gate);
 
+/// Whether a case with this outcome keeps the gate from passing.
 bool fails(Outcome outcome, const Gate& gate);
 
-/// What 95% intervals are stretched by, so that over this many comparisons the chance of any false
-/// `slower` stays at 2.5%.
-double widening(std::size_t comparisons);
-
-/// `baselines` are several runs of the same case; their spread counts as well as their intervals.
-MetricChange compare_metric(std::size_t metric, const std::vector<Estimate>& baselines,
-                            const Estimate& now, double threshold, double widening);
+int exit_code_of(const Comparison& comparison, const Gate& gate);
 
 }  // namespace overlap

@@ -14,10 +14,12 @@ std::optional<Ranking> rank_sizes(const std::vector<Summary>& series) {
   ranking.best = std::ranges::min(
       measured, {}, [](const Summary* summary) { return (*summary)[&Figures::overlap_us].median; });
   for (const Summary* summary : measured) {
-    ranking.ideal_speedup =
-        std::fmax(ranking.ideal_speedup, (*summary)[&Figures::ideal_speedup].median);
     // Noise can put a measured speed-up above the bound.
-    ranking.ideal_speedup = std::fmax(ranking.ideal_speedup, (*summary)[&Figures::speedup].median);
+    for (const Figure figure : {&Figures::ideal_speedup, &Figures::speedup}) {
+      const Estimate gain = (*summary)[figure];
+      ranking.ideal_speedup = std::fmax(ranking.ideal_speedup, gain.median);
+      ranking.ideal_speedup_hi = std::fmax(ranking.ideal_speedup_hi, gain.hi);
+    }
     if (summary != ranking.best &&
         judge(paired_ratio(*summary, *ranking.best, &Figures::overlap_us)) != Verdict::above) {
       ranking.as_good.push_back(summary->item.size);

@@ -11,7 +11,8 @@ struct Ranking {
   const Summary* best = nullptr;
   std::vector<Bytes> as_good;  // sizes that paired rounds do not show to be slower than the best
   int sizes = 0;
-  double ideal_speedup = kNone;  // the largest over the sizes
+  double ideal_speedup = kNone;     // the largest over the sizes
+  double ideal_speedup_hi = kNone;  // and the highest end of their intervals
 };
 
 /// Nothing if no case was measured. The result points into `series`.

@@ -15,7 +15,7 @@ double percentile(std::vector<double> values, double share);
 
 struct Estimate {
   double median = kNone;
-  double lo = kNone;  // a 95% interval; none exists below 6 values
+  double lo = kNone;  // a 95% interval, from kLeastForInterval values on
   double hi = kNone;
   int count = 0;
 };
@@ -31,6 +31,7 @@ std::vector<double> paired_ratios(const std::vector<double>& over,
                                   const std::vector<double>& under);
 
 inline constexpr int kLeastRounds = 10;
+inline constexpr int kLeastForInterval = 6;
 
 /// Where a ratio stands against 1.
 enum class Verdict { none, above, below, tied, inconclusive };

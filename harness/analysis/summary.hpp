@@ -16,6 +16,9 @@ struct RunFacts {
   bool checked = true;
   int sms = 0;
   int hosts = 1;
+
+  /// What stands beside a figure. A simulated one must never pass for a GPU's.
+  std::string backend_label() const { return simulated ? "simulated" : name_of(backend); }
 };
 
 RunFacts facts_of(const Machine& machine, BackendKind backend, bool checked);

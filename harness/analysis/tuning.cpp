@@ -74,6 +74,42 @@ Bound bound_of(const Standing& pick, const Summary* serial) {
   return std::ranges::max(shares).second;
 }
 
+/// A setting must earn its place, and another framework all the more: where something plainer is as
+/// good, that is the advice.
+std::size_t plainest_of_the_best(const std::vector<Standing>& finalists, PolicyKind framework) {
+  const PolicyKind winner = finalists.front().summary->item.policy.kind;
+  const auto plainness = [&](const Standing& each) {
+    if (each.place == Place::slower || each.over_best.median > 1.02) return 0;
+    const Case& item = each.summary->item;
+    const PolicyKind policy = item.policy.kind;
+    const bool untouched = item == baseline_of(item, policy);
+    if (policy == framework) return untouched ? 4 : 2;
+    if (policy == PolicyKind::serial && untouched) return 3;
+    return policy == winner && untouched ? 1 : 0;
+  };
+  return static_cast<std::size_t>(std::ranges::max_element(finalists, {}, plainness) -
+                                  finalists.begin());
+}
+
+/// It claims no more than was compared.
+Advice advice_for(const Summary& pick, PolicyKind framework,
+                  const std::vector<Summary>& candidates) {
+  std::size_t measured = 0;
+  bool any_overlaps = false;
+  for (const Summary& each : candidates) {
+    if (each.status != Status::ok) continue;
+    ++measured;
+    any_overlaps = any_overlaps || each.item.policy.kind != PolicyKind::serial;
+  }
+  if (measured == 1) return Advice::none;
+  if (!any_overlaps) return Advice::serial_only;
+  const PolicyKind policy = pick.item.policy.kind;
+  if (policy == PolicyKind::serial) return Advice::do_not_overlap;
+  if (policy == framework && is_default(pick.item)) return Advice::keep_default;
+  if (pick.buckets == 1 && !(pick[&Figures::coverage].median > 0)) return Advice::do_not_overlap;
+  return policy == framework ? Advice::change : Advice::other_framework;
+}
+
 }  // namespace
 
 std::optional<Tuning> judge_candidates(const std::vector<Summary>& candidates) {
@@ -93,24 +129,11 @@ std::optional<Tuning> judge_candidates(const std::vector<Summary>& candidates) {
     return std::tuple(each.place, each.over_best.median, each.summary);
   });
 
-  // A setting must earn its place: where the default or serial is as good, that is the advice.
-  for (const PolicyKind policy : {framework, best->item.policy.kind, PolicyKind::serial}) {
-    const auto plain =
-        std::ranges::find(tuning.finalists, baseline_among(finalists, policy), &Standing::summary);
-    if (plain == tuning.finalists.end() || plain->place == Place::slower ||
-        plain->over_best.median > 1.02)
-      continue;
-    tuning.pick = static_cast<std::size_t>(plain - tuning.finalists.begin());
-    tuning.advice = Advice::keep_default;
-    break;
-  }
+  tuning.pick = plainest_of_the_best(tuning.finalists, framework);
   const Standing& pick = tuning.finalists[tuning.pick];
-  const bool one_late_bucket =
-      pick.summary->buckets == 1 && !((*pick.summary)[&Figures::coverage].median > 0);
-  if (pick.summary->item.policy.kind == PolicyKind::serial ||
-      (tuning.advice == Advice::change && one_late_bucket)) {
-    tuning.advice = Advice::do_not_overlap;
-  }
+  tuning.advice = advice_for(*pick.summary, framework, candidates);
+  tuning.framework = framework;
+  tuning.gain_over_own_default = step_ratio(baseline_among(finalists, framework), pick.summary);
   // Where overlap loses, what matters is what bounds the best attempt at it.
   const auto attempt = std::ranges::find_if(tuning.finalists, [](const Standing& each) {
     return (*each.summary)[&Figures::coverage].median > 0;

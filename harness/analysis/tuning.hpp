@@ -24,7 +24,8 @@ struct Standing {
   Estimate efficiency;         // compute alone over the step
 };
 
-enum class Advice { change, keep_default, do_not_overlap };
+/// `none`: the pick had no rival. `serial_only`: all its rivals were serial too.
+enum class Advice { none, serial_only, change, keep_default, other_framework, do_not_overlap };
 enum class Bound { compute, link, latency, contention };
 
 template <>
@@ -40,6 +41,8 @@ struct Tuning {
   std::size_t pick = 0;
   Advice advice = Advice::change;
   Bound bound = Bound::compute;
+  PolicyKind framework = PolicyKind::serial;  // the user's own
+  Estimate gain_over_own_default;             // the pick's, over that framework's default
 };
 
 /// The first two candidates are serial and the framework's default. Nothing if none was measured.

@@ -27,11 +27,11 @@ std::map<std::string, std::string> read_nccl_conf() {
     std::ifstream file(path);
     for (std::string line; std::getline(file, line);) {
       const std::size_t equals = line.find('=');
-      if (equals != std::string::npos && is_recorded_variable(line.substr(0, equals)))
+      if (equals != std::string::npos)
         settings.emplace(line.substr(0, equals), line.substr(equals + 1));
     }
   }
-  return settings;
+  return worth_recording(std::move(settings));
 }
 
 }  // namespace overlap

@@ -77,7 +77,8 @@ void require_comparable(const Case& item, const Case& first) {
         "none,fp16");
   if (item.env != first.env)
     throw InputError(
-        "tune takes one value of each env variable, since candidates race in one process");
+        "tune takes one value of each env variable, since candidates race in one process. A comma "
+        "inside a value is written \\,");
   if (item.launch != first.launch || item.progress != first.progress) {
     throw InputError("launch and progress say how to measure, so tune takes one of each");
   }

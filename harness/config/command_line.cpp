@@ -34,7 +34,7 @@ constexpr MeasuringCommand kMeasuringCommands[] = {
   overlap-bench tune --model bert-large --bucket 8M..256M --max-ctas auto,8 --exhaustive)"}};
 
 constexpr const char* kMeasuringFooter =
-    R"(Every axis takes a comma-separated list, and the sweep is their product.
+    R"(An axis marked LIST takes comma-separated values, and the sweep is their product.
 Flags override the config. Sizes use K, M and G as powers of 1024.
 
 Examples:
@@ -113,6 +113,11 @@ void add_measuring_command(CLI::App& app, const MeasuringCommand& spec, Invocati
     if (axis.is_for(replays)) add_axis(command, "", axis.name, axis.help, typed.axes);
   }
   if (replays) {
+    for (const char* flag : {"--dtype", "--launch", "--progress"})
+      command.get_option(flag)->type_name("NAME");
+    command.get_option("--env")
+        ->type_name("NAME=VALUE")
+        ->description("a variable for every candidate; repeat it for more names");
     command.get_option("--budget")
         ->description(
             "the most time to spend measuring (default 2m; none with --exhaustive or --rounds)");
@@ -138,6 +143,7 @@ void resolve(const Typed& typed, Invocation& result) {
   result.ranks_from_flag = typed.settings.contains("ranks");
   result.observe_given = settings.contains("observe");
   result.settings = parse_settings(settings);
+  result.notes = request.notes;
   if (!measures(result.command)) return;
   for (const Option& option : options()) {
     if (!settings.contains(option.name) || option.is_for(result.command)) continue;
@@ -215,8 +221,8 @@ void require_complete(const Invocation& invocation) {
   for (const CLI::Option* option : command.get_options()) {
     for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
   }
-  throw InputError(fmt::format("unknown flag '{}'; did you mean '{}'? See overlap-bench {} --help",
-                               flag, nearest_spelling(flag, flags), command.get_name()));
+  throw InputError(fmt::format("unknown flag '{}'{} (see overlap-bench {} --help)", flag,
+                               did_you_mean(flag, flags), command.get_name()));
 }
 
 }  // namespace

@@ -16,6 +16,7 @@ struct Invocation {
   bool ranks_from_flag = false;
   bool observe_given = false;
   std::vector<Sweep> sweeps;
+  std::vector<std::string> notes;  // on how the config was read
   bool dry_run = false;
   bool resume = false;
   bool list_tests = false;

@@ -14,7 +14,8 @@ namespace {
 /// The user's own text, which is not read. Any other unknown column could be a mistyped axis.
 bool is_comment(std::string column) {
   if (column.ends_with('s')) column.pop_back();
-  constexpr std::string_view kNames[] = {"comment", "note", "remark", "description", "name", "id"};
+  constexpr std::string_view kNames[] = {"comment", "note", "remark", "description",
+                                         "name",    "id",   "#"};
   return std::ranges::count(kNames, column) > 0;
 }
 
@@ -82,9 +83,10 @@ Sweep read_row(const std::string& file_name, const std::vector<std::string>& col
       const bool is_number = columns[i] == "size" || columns[i] == "total" || columns[i] == "calls";
       if (is_number && separator != ',') cell = NumberStyle({}, separator).plain(cell, true);
       // In a spreadsheet's export, "1,5M" is more likely a decimal than two sizes.
-      if (cell.find(',') != std::string::npos) {
+      if (split_unescaped(cell, ',').size() > 1) {
         throw InputError(fmt::format(
-            "'{}' holds a comma; write one value a cell, with a point for decimals", cell));
+            "'{}' holds a comma; write one value a cell, with {}", cell,
+            columns[i] == "env" ? "\\, for a comma inside it" : "a point for decimals"));
       }
       if (columns[i] == "backend") {
         sweep.backend = parse_name<BackendKind>(cell);
@@ -99,8 +101,12 @@ Sweep read_row(const std::string& file_name, const std::vector<std::string>& col
 }  // namespace
 
 Request parse_csv_config(const std::string& file_name, std::string_view text) {
-  const auto [separator, rows] = find_table(file_name, text, known_columns, is_title);
+  const auto is_free_text = [](const std::string& cell) {
+    return is_comment(normal_spelling(cell));
+  };
   Request request;
+  const auto [separator, rows] =
+      find_table(file_name, text, {known_columns, is_title, is_free_text}, request.notes);
   if (!rows.empty()) {
     const std::vector<std::string> columns = column_names(file_name, rows[0]);
     for (std::size_t i = 1; i < rows.size(); ++i) {

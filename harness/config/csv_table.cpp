@@ -1,20 +1,84 @@
 #include "harness/config/csv_table.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cctype>
+#include <functional>
+
+#include "harness/core/text.hpp"
 
 namespace overlap {
+namespace {
 
-CsvTable find_table(const std::string& file_name, std::string_view text,
-                    std::size_t (*known_columns)(const CsvRow&), bool (*is_title)(const CsvRow&)) {
+bool starts_with_digit(std::string_view text) {
+  return !text.empty() && std::isdigit(static_cast<unsigned char>(text[0])) != 0;
+}
+
+/// Spreadsheets number their rows under a heading of "#".
+bool is_comment(const CsvRow& row, const TableShape& shape) {
+  return row.commented && !(row.cells[0] == "#" && shape.known_columns(row) > 0);
+}
+
+bool has_cells_of_a_row(const CsvRow& row, const CsvRow& header) {
+  const auto rest = row.cells.begin() + 1;
+  return std::any_of(rest, row.cells.end(), starts_with_digit) ||
+         (row.cells.size() == header.cells.size() &&
+          !std::all_of(rest, row.cells.end(), std::mem_fn(&std::string::empty)));
+}
+
+/// "#1" or "#2 conv", but not "#0.weight", which is a layer that was commented out.
+bool is_numbered(std::string_view cell) {
+  const std::size_t end = std::min(cell.find_first_not_of("0123456789", 1), cell.size());
+  return end > 1 && (end == cell.size() || cell[end] == ' ' || cell[end] == ':');
+}
+
+/// Spreadsheets do not quote a first cell that starts with #.
+void settle_comments(const std::string& file_name, const TableShape& shape,
+                     std::vector<CsvRow>& rows, std::vector<std::string>& notes) {
+  const CsvRow header = rows[0];
+  std::vector<int> read;
+  std::vector<int> left_out;
+  std::erase_if(rows, [&](const CsvRow& row) {
+    if (!row.commented || row.line == header.line) return false;
+    if (!has_cells_of_a_row(row, header)) return true;
+    const bool is_row = is_numbered(row.cells[0]) && shape.is_free_text(header.cells[0]) &&
+                        row.cells.size() == header.cells.size();
+    (is_row ? read : left_out).push_back(static_cast<int>(row.line));
+    return !is_row;
+  });
+  if (!read.empty()) {
+    notes.push_back(fmt::format(
+        "{}:{}: read as rows, though they start with #. A comment has a space after its #.",
+        file_name, format_ranges(read)));
+  }
+  if (!left_out.empty()) {
+    notes.push_back(fmt::format(
+        "{}:{}: left out as comments, though they have the cells of a row. To keep such a row, "
+        "put its first cell in quotes.",
+        file_name, format_ranges(left_out)));
+  }
+}
+
+}  // namespace
+
+CsvTable find_table(const std::string& file_name, std::string_view text, const TableShape& shape,
+                    std::vector<std::string>& notes) {
   constexpr std::size_t kMostRows = 100000;
   std::string lines(text);
   if (lines.find('\n') == std::string::npos) std::ranges::replace(lines, '\r', '\n');
-  CsvTable best{',', parse_csv(file_name, lines, ',', kMostRows)};
-  for (const char separator : {',', ';', '\t'}) {
+  const auto rows_from_header = [&](char separator, bool skips_title) {
     std::vector<CsvRow> rows = parse_csv(file_name, lines, separator, kMostRows);
-    rows.erase(rows.begin(), std::ranges::find_if_not(rows, is_title));
+    rows.erase(rows.begin(), std::ranges::find_if_not(rows, [&](const CsvRow& row) {
+                 return is_comment(row, shape) || (skips_title && shape.is_title(row));
+               }));
+    return rows;
+  };
+  CsvTable best{',', rows_from_header(',', false)};
+  for (const char separator : {',', ';', '\t'}) {
+    std::vector<CsvRow> rows = rows_from_header(separator, true);
     if (rows.empty()) continue;
-    if (best.rows.empty() || known_columns(rows[0]) > known_columns(best.rows[0])) {
+    if (best.rows.empty() || shape.known_columns(rows[0]) > shape.known_columns(best.rows[0])) {
       best = {separator, std::move(rows)};
     }
   }
@@ -24,6 +88,7 @@ CsvTable find_table(const std::string& file_name, std::string_view text,
   std::erase_if(best.rows, [&](const CsvRow& row) {
     return row.line != header.line && row.cells == header.cells;
   });
+  settle_comments(file_name, shape, best.rows, notes);
   return best;
 }
 

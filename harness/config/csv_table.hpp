@@ -4,6 +4,14 @@
 
 namespace overlap {
 
+/// What a kind of table looks like.
+struct TableShape {
+  std::size_t (*known_columns)(const CsvRow&);
+  bool (*is_title)(const CsvRow&);
+  /// Whether the column under this heading holds the user's own words.
+  bool (*is_free_text)(const std::string& heading);
+};
+
 struct CsvTable {
   char separator = ',';
   std::vector<CsvRow> rows;  // the header first, and only once
@@ -11,8 +19,8 @@ struct CsvTable {
 
 /// The table in a file as a person saved it, under the separator that gives its header most known
 /// columns. Where every row looks like a title, all the rows, so that the caller can name the
-/// fault.
-CsvTable find_table(const std::string& file_name, std::string_view text,
-                    std::size_t (*known_columns)(const CsvRow&), bool (*is_title)(const CsvRow&));
+/// fault. Adds a note on each line that could be a comment or a row.
+CsvTable find_table(const std::string& file_name, std::string_view text, const TableShape& shape,
+                    std::vector<std::string>& notes);
 
 }  // namespace overlap

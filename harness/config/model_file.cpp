@@ -11,12 +11,14 @@
 #include "harness/config/number_style.hpp"
 #include "harness/config/request.hpp"
 #include "harness/config/shipped_files.hpp"
+#include "harness/config/sum_rows.hpp"
 #include "harness/core/files.hpp"
 
 namespace overlap {
 namespace {
 
-constexpr std::string_view kColumns[] = {"name", "grad_bytes", "compute", "time_us", "forward_us"};
+constexpr std::string_view kColumns[] = {"name",    "grad_bytes", "compute",
+                                         "time_us", "forward_us", "dtype"};
 
 /// Letters and digits only, so that "Time (us)" is time_us.
 std::string bare(std::string_view heading) {
@@ -40,6 +42,10 @@ std::size_t known_columns(const CsvRow& row) {
 
 bool is_title(const CsvRow& row) { return known_columns(row) < 2; }
 
+bool is_free_text(const std::string& heading) {
+  return column_meant(heading).empty() || column_meant(heading) == "name";
+}
+
 class Columns {
  public:
   Columns(const std::string& file_name, const CsvRow& header) : count_(header.cells.size()) {
@@ -54,7 +60,7 @@ class Columns {
     for (const std::string& heading : header.cells) {
       for (const std::string_view name : kColumns) {
         if (places_.contains(name) || !bare(heading).starts_with(name.substr(0, 4))) continue;
-        if (bare(heading) == "timestamp") continue;
+        if (bare(heading) == "timestamp" || name == "dtype") continue;
         throw InputError(fmt::format("{}unknown column '{}'; did you mean '{}'? If not, rename it",
                                      where, heading, name));
       }
@@ -134,18 +140,65 @@ Layer read_layer(const std::string& file_name, const Columns& columns, const Num
   return layer;
 }
 
-/// A spreadsheet's sum under the table would otherwise count every gradient twice.
-void drop_total_row(Model& model) {
-  const std::string name = bare(model.back().name);
-  const bool is_total =
-      name == "total" || name == "totals" || name == "sum" || name == "grandtotal";
-  if (is_total && 2 * model.back().grad_bytes == gradient_bytes(model)) model.pop_back();
+/// As PyTorch prints it, too.
+DataType parse_type(std::string_view cell) {
+  return parse_name<DataType>(cell.substr(cell.starts_with("torch.") ? 6 : 0));
+}
+
+void convert_gradients(const std::string& file_name, const Columns& columns,
+                       std::span<const CsvRow> rows, DataType dtype, Model& model,
+                       std::vector<std::string>& notes) {
+  bool all_typed = true;
+  for (std::size_t i = 0; i < model.size(); ++i) {
+    const std::string cell = columns.cell(rows[i], "dtype");
+    Bytes& bytes = model[i].grad_bytes;
+    all_typed = all_typed && (bytes == 0 || !cell.empty());
+    if (bytes == 0 || cell.empty()) continue;
+    Entry{{}, fmt::format("{}:{}: dtype", file_name, rows[i].line)}.explain_errors([&] {
+      const Bytes element = element_bytes(parse_type(cell));
+      if (bytes % element != 0)
+        throw InputError(fmt::format("{} bytes are not a whole number of {}", bytes, cell));
+      bytes = bytes / element * element_bytes(dtype);
+    });
+  }
+  if (all_typed || dtype == DataType::fp32) return;
+  notes.push_back(fmt::format(
+      "{} does not give every gradient's dtype, so those bytes are taken as bytes of {}. If they "
+      "are those of fp32, add a dtype column, and they will be halved.",
+      file_name, name_of(dtype)));
+}
+
+void note_other_type(const std::string& file_name, const Columns& columns,
+                     std::span<const CsvRow> rows, std::vector<std::string>& notes) {
+  for (const CsvRow& row : rows) {
+    const std::string cell = lower(columns.cell(row, "dtype"));
+    if (!cell.ends_with("16") && !cell.ends_with("half")) continue;
+    notes.push_back(fmt::format(
+        "{}:{}: its dtype is {}, but without --dtype the model's bytes are taken as bytes of fp32.",
+        file_name, row.line, cell));
+    return;
+  }
+}
+
+void note_possible_sums(const std::string& file_name, const Model& model,
+                        std::span<const CsvRow> rows, std::vector<std::string>& notes) {
+  const std::vector<std::size_t> sums = possible_sums(model);
+  if (sums.empty()) return;
+  std::vector<int> lines;
+  for (const std::size_t i : sums) lines.push_back(static_cast<int>(rows[i].line));
+  notes.push_back(fmt::format(
+      "{}:{}: '{}'{} could be a sum of other rows, and is read as a layer. Remove a sum, or its "
+      "bytes count twice.",
+      file_name, format_ranges(lines), model[sums[0]].name,
+      sums.size() > 1 ? ", like the others," : ""));
 }
 
 }  // namespace
 
-Model parse_model(const std::string& file_name, std::string_view text) {
-  const auto [separator, rows] = find_table(file_name, text, known_columns, is_title);
+Model parse_model(const std::string& file_name, std::string_view text,
+                  std::optional<DataType> dtype, std::vector<std::string>& notes) {
+  const auto [separator, rows] =
+      find_table(file_name, text, {known_columns, is_title, is_free_text}, notes);
   if (rows.empty()) throw InputError(file_name + ": is empty; a model starts name,grad_bytes");
   const Columns columns(file_name, rows[0]);
   const auto body = std::span(rows).subspan(1);
@@ -163,13 +216,20 @@ Model parse_model(const std::string& file_name, std::string_view text) {
   Model model;
   for (const CsvRow& row : body) model.push_back(read_layer(file_name, columns, style, row));
   if (gradient_bytes(model) == 0) throw InputError(file_name + ": holds no gradient");
-  drop_total_row(model);
+  if (ends_with_its_total(model)) model.pop_back();
+  note_possible_sums(file_name, model, body, notes);
+  if (dtype) {
+    convert_gradients(file_name, columns, body, *dtype, model, notes);
+  } else {
+    note_other_type(file_name, columns, body, notes);
+  }
   return model;
 }
 
-Model read_model(const std::string& path) {
+Model read_model(const std::string& path, std::optional<DataType> dtype,
+                 std::vector<std::string>& notes) {
   const std::filesystem::path file = find_model(path);
-  return parse_model(file.string(), read_text_file(file, kMostModelFileBytes));
+  return parse_model(file.string(), read_text_file(file, kMostModelFileBytes), dtype, notes);
 }
 
 }  // namespace overlap

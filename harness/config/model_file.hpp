@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include <optional>
 #include "harness/core/model.hpp"
 
 namespace overlap {
@@ -11,8 +12,11 @@ inline constexpr std::size_t kMostLayers = 65536;
 inline constexpr std::size_t kMostKernelsInLayer = 256;
 inline constexpr double kMostLayerUs = 600e6;
 
-/// Reads a model's CSV. Throws InputError.
-Model read_model(const std::string& path);
-Model parse_model(const std::string& file_name, std::string_view text);
+/// Reads a model's CSV, and adds a note on each doubt. Gradients of a stated type are converted to
+/// `dtype`, where the user chose one. Throws InputError.
+Model read_model(const std::string& path, std::optional<DataType> dtype,
+                 std::vector<std::string>& notes);
+Model parse_model(const std::string& file_name, std::string_view text,
+                  std::optional<DataType> dtype, std::vector<std::string>& notes);
 
 }  // namespace overlap

@@ -17,9 +17,9 @@ Values combinations_of_variables(const Values& pieces) {
   Values whole;  // "none", or several variables already joined, as in a case's name
   std::string name;
   for (const std::string& piece : pieces) {
-    const std::size_t equals = piece.find('=');
+    const std::size_t equals = piece.starts_with('=') ? std::string::npos : piece.find('=');
     if (equals != std::string::npos) name = trim(piece.substr(0, equals));
-    if (name.empty() || piece == "none" || piece.find(';') != std::string::npos) {
+    if (name.empty() || piece == "none" || split_unescaped(piece, ';').size() > 1) {
       whole.push_back(piece);
     } else {
       settings[name].push_back(equals == std::string::npos ? name + "=" + piece : piece);
@@ -45,20 +45,36 @@ bool takes_bytes(const Axis& axis) {
 }
 
 Values spelled_out(const Axis& axis, const std::string& value) {
-  if (axis.name == "policy" && normal_spelling(value) == "all") {
-    return {"ddp", "horovod",   "bytescheduler", "byteps",
-            "xla", "deepspeed", "megatron",      "per-tensor"};
-  }
+  if (axis.name == "policy") return policies_named(value);
   const std::size_t dots = value.find("..");
   if (dots == std::string::npos || !takes_bytes(axis)) return {value};
   return size_series(parse_bytes(value.substr(0, dots)), parse_bytes(value.substr(dots + 2)), 2);
+}
+
+/// NCCL_IB_HCA=mlx5_0,mlx5_1 is two cases here, and one value with two NICs in a shell.
+void note_split_lists(const Entry& env, std::vector<std::string>& notes) {
+  for (const std::string& list : env.values) {
+    const Values pieces = split_unescaped(list, ',');
+    for (std::size_t i = 1; i < pieces.size(); ++i) {
+      const std::string name = trim(pieces[i - 1].substr(0, pieces[i - 1].find('=')));
+      const std::size_t equals = pieces[i].find('=');
+      if (!takes_a_list(name) || pieces[i] == "unset" ||
+          (equals > 0 && equals != std::string::npos))
+        continue;
+      const std::string note = fmt::format(
+          "Each value of {} is a case of its own. For one list, put a backslash before its commas, "
+          "in single quotes: '{}\\,{}'.",
+          name, pieces[i - 1], pieces[i]);
+      if (std::ranges::count(notes, note) == 0) notes.push_back(note);
+    }
+  }
 }
 
 Values values_of(const Axis& axis, const Entry& entry) {
   Values values;
   for (const std::string& list : entry.values) {
     if (axis.name == "calls" || takes_bytes(axis)) refuse_comma_in_number(list, takes_bytes(axis));
-    for (const std::string& value : split(list, ',')) {
+    for (const std::string& value : split_unescaped(list, ',')) {
       if (value.empty()) throw InputError(fmt::format("'{}' has an empty value", list));
       std::ranges::copy(spelled_out(axis, value), std::back_inserter(values));
     }
@@ -71,6 +87,12 @@ Values values_of(const Axis& axis, const Entry& entry) {
 void require_room(std::size_t cases) {
   if (cases > kMostCases)
     throw InputError(fmt::format("the sweep has more than {} cases; split it", kMostCases));
+}
+
+Values policies_named(const std::string& value) {
+  if (normal_spelling(value) != "all") return {value};
+  return {"ddp", "horovod",   "bytescheduler", "byteps",
+          "xla", "deepspeed", "megatron",      "per-tensor"};
 }
 
 Values size_series(Bytes first, Bytes last, Bytes factor) {
@@ -113,6 +135,7 @@ std::vector<Sweep> sweeps_that_apply(const std::vector<Sweep>& sweeps, BackendKi
     if (ranks < sweep.min_ranks || ranks > sweep.max_ranks) continue;
     chosen.push_back(sweep);
     if (!sweep.note.empty()) notes.push_back(sweep.note);
+    if (sweep.axes.contains("env")) note_split_lists(sweep.axes.at("env"), notes);
   }
   if (chosen.empty()) {
     throw InputError(

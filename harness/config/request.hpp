@@ -41,6 +41,7 @@ struct Sweep {
 struct Request {
   Entries settings;
   std::vector<Sweep> sweeps;
+  std::vector<std::string> notes = {};
 };
 
 /// The keys a sweep takes: the axes, and nccl-tests' minbytes, maxbytes and stepfactor.

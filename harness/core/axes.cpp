@@ -187,7 +187,9 @@ std::vector<Axis> knob_axes() {
        set_named<&Case::launch>, get_named<&Case::launch>},
       {"path", sweep, "direct (default), or staged: copy to the host, reduce with MPI, copy back",
        set_named<&Case::path>, get_named<&Case::path>, without_collective},
-      {"env", both, "NAME=a,b starts fresh processes for each value; repeat it for more names",
+      {"env", both,
+       "NAME=a,b starts fresh processes for each value ('NAME=a\\,b' is one); repeat it for more "
+       "names",
        [](Case& item, Text text) { item.env = parse_variables(text); },
        [](const Case& item) { return format_variables(item.env); }},
   };

@@ -13,6 +13,17 @@ bool is_shown(const Axis& axis, const Case& item) {
   return axis.is_for(item.replays()) && (leads_name(axis) || !axis.is_default(item));
 }
 
+/// Empty where the back end may read the variable.
+std::string_view why_unread(const std::string& variable, BackendKind backend) {
+  const auto is_of = [&](std::string_view family) { return variable.starts_with(family); };
+  if (backend == BackendKind::cuda)
+    return is_of("DNNL_") || is_of("ONEDNN_") ? "it applies to the host back end only" : "";
+  if (variable == "OMP_NUM_THREADS") return "compute uses a thread for each of the rank's cores";
+  return is_of("NCCL_") || is_of("CUDA_") || is_of("NVIDIA_")
+             ? "it applies to the cuda back end only"
+             : "";
+}
+
 }  // namespace
 
 std::string case_name(const Case& item) {
@@ -49,6 +60,10 @@ std::vector<std::string> idle_settings(const Case& item, BackendKind backend) {
     if (const auto reason = axis.idle(item, backend)) {
       lines.push_back(fmt::format("{} {} had no effect: {}", axis.name, axis.get(item), *reason));
     }
+  }
+  for (const auto& [name, value] : item.env) {
+    if (const std::string_view reason = why_unread(name, backend); value && !reason.empty())
+      lines.push_back(fmt::format("{}={} had no effect: {}", name, *value, reason));
   }
   return lines;
 }

@@ -64,9 +64,14 @@ std::string whole_row(std::string row, io::LineReader& reader) {
 }
 
 std::vector<std::string> split_row(const std::string& row, char separator) {
-  return separator == ','   ? split_line<','>(row.c_str())
-         : separator == ';' ? split_line<';'>(row.c_str())
-                            : split_line<'\t'>(row.c_str());
+  try {
+    return separator == ','   ? split_line<','>(row.c_str())
+           : separator == ';' ? split_line<';'>(row.c_str())
+                              : split_line<'\t'>(row.c_str());
+  } catch (const io::error::escaped_string_not_closed&) {
+    if (trim(row).starts_with('#')) return {trim(row)};  // a comment's quotes need not pair up
+    throw InputError("a quote is not closed on this line");
+  }
 }
 
 bool looks_like_formula(const std::string& cell) {
@@ -77,17 +82,17 @@ bool looks_like_formula(const std::string& cell) {
   return *std::from_chars(cell.data(), cell.data() + cell.size(), number).ptr != '\0';
 }
 
-std::string quoted_cell(std::string cell) {
+}  // namespace
+
+std::string csv_cell(std::string cell) {
   // One line a row, so that a row that a crash cut short can be told from a whole one.
   std::ranges::replace_if(cell, [](char letter) { return letter == '\n' || letter == '\r'; }, ' ');
   if (looks_like_formula(cell)) cell.insert(0, "'");
-  if (cell.find_first_of(",\"") == std::string::npos) return cell;
+  if (cell.find_first_of(",\"") == std::string::npos && !cell.starts_with('#')) return cell;
   std::string quoted = "\"";
   for (const char letter : cell) quoted.append(letter == '"' ? 2 : 1, letter);
   return quoted + '"';
 }
-
-}  // namespace
 
 std::vector<CsvRow> parse_csv(const std::string& file_name, std::string_view text, char separator,
                               std::size_t most_rows) {
@@ -99,8 +104,9 @@ std::vector<CsvRow> parse_csv(const std::string& file_name, std::string_view tex
   };
   try {
     for (; const char* const line = reader.next_line(); first_line = reader.get_file_line() + 1) {
-      if (trim(line).starts_with('#')) continue;
-      CsvRow row{first_line, split_row(whole_row(line, reader), separator)};
+      const bool commented = trim(line).starts_with('#');
+      CsvRow row{first_line, split_row(commented ? line : whole_row(line, reader), separator),
+                 commented};
       if (std::ranges::all_of(row.cells, &std::string::empty)) continue;
       if (rows.size() == most_rows)
         throw InputError(fmt::format("the file has more than {} rows", most_rows));
@@ -108,17 +114,17 @@ std::vector<CsvRow> parse_csv(const std::string& file_name, std::string_view tex
     }
   } catch (const InputError& error) {
     throw refuse(error.what());
-  } catch (const io::error::escaped_string_not_closed&) {
-    throw refuse("a quote is not closed on this line");
   } catch (const io::error::line_length_limit_exceeded&) {
     throw refuse("the line is too long");
   }
   return rows;
 }
 
+std::vector<std::string> csv_cells(const std::string& line) { return split_row(line, ','); }
+
 std::string csv_line(const std::vector<std::string>& cells) {
   std::vector<std::string> quoted;
-  for (const std::string& cell : cells) quoted.push_back(quoted_cell(cell));
+  for (const std::string& cell : cells) quoted.push_back(csv_cell(cell));
   return join(quoted, ",") + "\n";
 }
 

@@ -12,20 +12,20 @@
 #include <sstream>
 
 #include "harness/core/errors.hpp"
+#include "harness/core/memory_limits.hpp"
 
 namespace overlap {
 namespace {
 
-RunError cannot_write(const std::filesystem::path& path) {
-  return RunError{fmt::format("cannot write {}: {}", path.string(), system_reason())};
-}
-
-Descriptor open_to_write(const std::filesystem::path& path, int mode) {
-  return Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | mode, 0666));
-}
-
-bool write_and_sync(const Descriptor& file, std::string_view text) {
-  return file.valid() && file.write_all(text) && fsync(file.get()) == 0;
+/// For a file that is not text, given its first bytes.
+const char* what_to_do_with(std::string_view start) {
+  if (start.starts_with("\x1F\x8B"))
+    return "it is packed with gzip; unpack it, or if it is a trace, give it to overlap-bench trace";
+  if (start.starts_with("PK\x03\x04"))
+    return "it is a zip archive or a workbook; unpack it, or export the sheet as CSV";
+  if (start.starts_with("SQLite format 3"))
+    return "it is a database; if it is a Nsight Systems export, give it to overlap-bench trace";
+  return "it is UTF-16 or binary; save it as UTF-8 text";
 }
 
 }  // namespace
@@ -47,7 +47,8 @@ bool Descriptor::write_all(std::string_view text) const {
 }
 
 MemoryFile::MemoryFile(std::string_view text) : file_(memfd_create("overlap-bench", 0)) {
-  if (!file_.valid() || !file_.write_all(text)) throw cannot_write("a file in memory");
+  if (!file_.valid() || !file_.write_all(text))
+    throw RunError("cannot write a file in memory: " + system_reason());
 }
 
 std::string MemoryFile::path() const {
@@ -67,10 +68,17 @@ std::string read_text_file(const std::filesystem::path& path, Bytes limit) {
   };
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file.valid()) throw refuse(system_reason());
-  const std::string too_long = "it is over the limit of " + format_bytes(limit);
+  std::string too_long = "it is over the limit of " + format_bytes(limit);
   struct stat status{};
   if (fstat(file.get(), &status) == 0 && static_cast<Bytes>(status.st_size) > limit)
     throw refuse(too_long);
+  // A string that grows holds its old text beside room for twice as much.
+  if (const Bytes room = memory_share(1) / 4; room < limit) {
+    limit = room;
+    too_long =
+        fmt::format("it is over {} MiB, which is too much for the memory that this process may use",
+                    room / kMiB);
+  }
   std::string text;
   std::array<char, 64 * kKiB> block{};
   while (const ssize_t count = read(file.get(), block.data(), block.size())) {
@@ -79,7 +87,7 @@ std::string read_text_file(const std::filesystem::path& path, Bytes limit) {
     if (text.size() + piece.size() > limit)
       throw refuse(too_long);  // a pipe has no size to ask for
     if (piece.find('\0') != std::string_view::npos)
-      throw refuse("it is UTF-16 or binary; save it as UTF-8 text");
+      throw refuse(what_to_do_with(text.empty() ? piece : text));
     text += piece;
   }
   return text;
@@ -90,21 +98,6 @@ std::string read_first_line(const std::filesystem::path& path) {
   std::string line;
   std::getline(file, line);
   return line;
-}
-
-void replace_file(const std::filesystem::path& path, std::string_view text) {
-  const std::filesystem::path draft = path.string() + ".tmp";
-  if (write_and_sync(open_to_write(draft, O_TRUNC), text) &&
-      rename(draft.c_str(), path.c_str()) == 0)
-    return;
-  const int reason = errno;
-  unlink(draft.c_str());  // on a full disk it would hold the last free blocks
-  errno = reason;
-  throw cannot_write(path);
-}
-
-void append_to_file(const std::filesystem::path& path, std::string_view text) {
-  if (!write_and_sync(open_to_write(path, O_APPEND), text)) throw cannot_write(path);
 }
 
 }  // namespace overlap

@@ -14,12 +14,6 @@ std::string read_text_file(const std::filesystem::path& path, Bytes limit);
 /// The first line of a small system file, or empty where there is none.
 std::string read_first_line(const std::filesystem::path& path);
 
-/// After a crash the file holds its old text or the new, never a mixture. Throws RunError.
-void replace_file(const std::filesystem::path& path, std::string_view text);
-
-/// Returns once the text is on disk. Throws RunError.
-void append_to_file(const std::filesystem::path& path, std::string_view text);
-
 /// Owns a file descriptor.
 class Descriptor {
  public:

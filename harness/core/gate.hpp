@@ -19,6 +19,12 @@ inline constexpr std::array kMetrics = {
     Metric{"speedup", false, true},    Metric{"compute_us", true},
     Metric{"serial_us", true}};
 
+inline constexpr std::size_t kOverlapTime = 0;
+inline constexpr std::size_t kCommTime = 1;
+inline constexpr std::size_t kComputeTime = 5;
+static_assert(kMetrics[kOverlapTime].name == "overlap_us" &&
+              kMetrics[kCommTime].name == "comm_us" && kMetrics[kComputeTime].name == "compute_us");
+
 /// What makes `compare` fail.
 struct Gate {
   std::vector<std::size_t> metrics = {0, 1, 2};  // positions in kMetrics

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <sstream>
+#include "harness/core/text.hpp"
 
 namespace overlap {
 namespace {
@@ -32,6 +33,14 @@ std::pair<int, int> major_and_minor(const std::string& version) {
   char dot = 0;
   std::istringstream(version) >> numbers.first >> dot >> numbers.second;
   return numbers;
+}
+
+bool suggests_secret(std::string_view name) {
+  constexpr std::string_view kWords[] = {"key", "token", "secret", "pass",
+                                         "pwd", "auth",  "cred",   "uuid"};
+  const std::string folded = lower(name);
+  return std::ranges::any_of(
+      kWords, [&](std::string_view word) { return folded.find(word) != std::string::npos; });
 }
 
 }  // namespace
@@ -85,34 +94,49 @@ std::string processor_name(const Machine& machine) {
 
 bool is_recorded_variable(std::string_view name) {
   constexpr std::string_view kFamilies[] = {"NCCL_", "OMP_", "GOMP_", "DNNL_", "ONEDNN_"};
-  constexpr std::string_view kSecrets[] = {"KEY", "TOKEN", "SECRET", "PASS", "AUTH", "CRED"};
-  constexpr std::string_view kNames[] = {"CUDA_VISIBLE_DEVICES",
-                                         "CUDA_DEVICE_ORDER",
-                                         "CUDA_DEVICE_MAX_CONNECTIONS",
-                                         "CUDA_LAUNCH_BLOCKING",
-                                         "CUDA_MODULE_LOADING",
-                                         "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE",
-                                         "NVIDIA_TF32_OVERRIDE",
-                                         "OMPI_MCA_btl",
-                                         "OMPI_MCA_pml",
-                                         "OMPI_MCA_mpi_yield_when_idle",
-                                         "UCX_TLS"};
+  constexpr std::string_view kNames[] = {
+      "CUDA_VISIBLE_DEVICES",        "CUDA_DEVICE_ORDER",   "CUDA_DEVICE_MAX_CONNECTIONS",
+      "CUDA_LAUNCH_BLOCKING",        "CUDA_MODULE_LOADING", "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE",
+      "NVIDIA_TF32_OVERRIDE",        "OMPI_MCA_btl",        "OMPI_MCA_pml",
+      "OMPI_MCA_mpi_yield_when_idle"};
   if (std::ranges::count(kNames, name) > 0) return true;
   const auto starts = [&](std::string_view family) { return name.starts_with(family); };
-  const auto holds = [&](std::string_view word) { return name.find(word) != std::string::npos; };
-  return std::ranges::any_of(kFamilies, starts) && std::ranges::none_of(kSecrets, holds);
+  return (std::ranges::any_of(kFamilies, starts) || is_fabric_variable(name)) &&
+         !suggests_secret(name);
+}
+
+bool is_fabric_variable(std::string_view name) {
+  return name.starts_with("FI_") || name.starts_with("UCX_");
+}
+
+std::string without_secrets(std::string value) {
+  constexpr const char* kHidden = "***";
+  const std::size_t scheme = value.find("://");
+  const bool is_url = scheme != std::string::npos;
+  const std::size_t start = is_url ? scheme + 3 : 0;
+  const std::size_t at = value.rfind('@');
+  if (at != std::string::npos && at > start && (is_url || value.find(':') < at))
+    value.replace(start, at - start, kHidden);
+  const std::size_t query = is_url ? value.find('?') : std::string::npos;
+  if (query != std::string::npos) value.replace(query + 1, std::string::npos, kHidden);
+  const std::size_t equals = value.rfind('=');
+  return equals != std::string::npos && suggests_secret(value.substr(0, equals)) ? kHidden : value;
+}
+
+std::map<std::string, std::string> worth_recording(std::map<std::string, std::string> variables) {
+  std::erase_if(variables, [](const auto& each) { return !is_recorded_variable(each.first); });
+  for (auto& [name, value] : variables) value = without_secrets(value);
+  return variables;
 }
 
 std::map<std::string, std::string> recorded_environment() {
-  std::map<std::string, std::string> recorded;
+  std::map<std::string, std::string> all;
   for (char* const* entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     const std::size_t equals = text.find('=');
-    if (is_recorded_variable(text.substr(0, equals))) {
-      recorded.emplace(text.substr(0, equals), text.substr(equals + 1));
-    }
+    all.emplace(text.substr(0, equals), text.substr(equals + 1));
   }
-  return recorded;
+  return worth_recording(std::move(all));
 }
 
 std::string environment_value(const char* name) {

@@ -67,6 +67,7 @@ struct Plan {
   bool resume = false;
   bool live_progress = false;  // the user's standard error is a terminal
   std::string report_path;     // where the front program collects the report, if it is still there
+  std::string roll_path;       // where each worker tells the front program that it has started
   std::vector<Case> cases;
   std::vector<std::string> notes;
   Model model;

@@ -5,22 +5,38 @@
 #include <algorithm>
 #include <cctype>
 #include <numeric>
+#include <utility>
 
 namespace overlap {
 namespace {
 
+/// Two letters that changed places count as one edit.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    std::size_t diagonal = row[0]++;
+  std::vector<std::size_t> above = row;
+  for (std::size_t i = 1; i <= from.size(); ++i) {
+    const std::vector<std::size_t> two_above = std::exchange(above, row);
+    row[0] = i;
     for (std::size_t j = 1; j < row.size(); ++j) {
-      const std::size_t replace = diagonal + (letter == to[j - 1] ? 0 : 1);
-      diagonal = row[j];
-      row[j] = std::min({replace, row[j] + 1, row[j - 1] + 1});
+      const std::size_t replace = above[j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1);
+      row[j] = std::min({replace, above[j] + 1, row[j - 1] + 1});
+      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1])
+        row[j] = std::min(row[j], two_above[j - 2] + 1);
     }
   }
   return row.back();
+}
+
+/// A quarter of the letters may be wrong, or it is the other's start: "size-bytes", "horo".
+bool is_slip_for(const std::string& typed, const std::string& name) {
+  const auto letters_of = [](std::string word) {
+    std::erase(word, '-');
+    return word;
+  };
+  const std::string letters = letters_of(typed);
+  return edit_distance(letters, letters_of(name)) <= std::max<std::size_t>(1, letters.size() / 4) ||
+         typed.starts_with(name + "-") || (letters.size() >= 3 && name.starts_with(typed));
 }
 
 }  // namespace
@@ -72,18 +88,45 @@ std::string normal_spelling(std::string_view word) {
   return result;
 }
 
-std::string nearest_spelling(std::string_view word, const std::vector<std::string>& valid) {
+std::string did_you_mean(std::string_view word, const std::vector<std::string>& valid) {
   const std::string typed = normal_spelling(word);
-  return std::ranges::min(valid, {}, [&](const std::string& name) {
-    // "size_bytes" is nearer to "size" than to anything its edit distance suggests.
-    return std::pair(!typed.starts_with(name), edit_distance(typed, name));
-  });
+  std::vector<std::string> near = valid;
+  std::erase_if(near, [&](const auto& name) { return !is_slip_for(typed, normal_spelling(name)); });
+  if (near.empty()) return "";
+  const auto distance = [&](const auto& name) {
+    return edit_distance(typed, normal_spelling(name));
+  };
+  return fmt::format("; did you mean '{}'?", std::ranges::min(near, {}, distance));
 }
 
 std::string unknown_word(std::string_view what, std::string_view word,
                          const std::vector<std::string>& valid) {
-  return fmt::format("unknown {} '{}'; did you mean '{}'? (valid: {})", what, word,
-                     nearest_spelling(word, valid), join(valid, ", "));
+  return fmt::format("unknown {} '{}'{} (valid: {})", what, word, did_you_mean(word, valid),
+                     join(valid, ", "));
+}
+
+std::string printable(std::string_view text) {
+  std::string line(text);
+  for (char& letter : line) {
+    if (letter == '\n' || letter == '\r' || letter == '\t') letter = ' ';
+    if (static_cast<unsigned char>(letter) < ' ') letter = '?';
+  }
+  return without_escapes(line);
+}
+
+std::string without_escapes(std::string_view text) {
+  constexpr unsigned char kFirstObeyed = 0x05;  // ENQ
+  std::string safe;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (byte >= 0x80 && byte < 0xA0 && safe.ends_with('\xC2')) {
+      safe.back() = '?';  // U+0080 to U+009F are controls too, and U+009B is "ESC ["
+      continue;
+    }
+    const bool control = (byte >= kFirstObeyed && byte < ' ') || byte == 0x7F;
+    safe += control && letter != '\n' && letter != '\t' ? '?' : letter;
+  }
+  return safe;
 }
 
 std::string format_ranges(std::vector<int> numbers) {

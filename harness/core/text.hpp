@@ -16,10 +16,16 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 /// Folds case, and '_' or ' ' to '-', so that "All_Reduce" is "all-reduce".
 std::string normal_spelling(std::string_view word);
 
-/// "unknown WHAT 'WORD'; did you mean 'NEAREST'? (valid: ...)"
+/// "unknown WHAT 'WORD'; did you mean 'NEAREST'? (valid: ...)", with the question as did_you_mean.
 std::string unknown_word(std::string_view what, std::string_view word,
                          const std::vector<std::string>& valid);
-std::string nearest_spelling(std::string_view word, const std::vector<std::string>& valid);
+/// "; did you mean 'NEAREST'?" where the word could be a slip for a valid one, and otherwise empty.
+std::string did_you_mean(std::string_view word, const std::vector<std::string>& valid);
+
+/// One line that a terminal shows as it is: control characters become '?', and line breaks spaces.
+std::string printable(std::string_view text);
+/// Lines with nothing in them that a terminal would obey.
+std::string without_escapes(std::string_view text);
 
 /// {0, 1, 2, 5} is "0-2,5".
 std::string format_ranges(std::vector<int> numbers);

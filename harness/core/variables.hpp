@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace overlap {
 
@@ -11,8 +12,15 @@ namespace overlap {
 using Variables = std::map<std::string, std::optional<std::string>>;
 
 /// "NCCL_ALGO=Ring;NCCL_PROTO=unset", or "none". Only variables that results record are allowed.
+/// A comma or semicolon inside a value has a backslash before it.
 Variables parse_variables(std::string_view text);
 std::string format_variables(const Variables& variables);
+
+/// The trimmed pieces between the separators that have no backslash before them.
+std::vector<std::string> split_unescaped(std::string_view text, char separator);
+
+/// Whether the libraries read a comma in its value as a list that is used all at once.
+bool takes_a_list(std::string_view name);
 
 /// Gives this process those values, and returns what they replaced.
 Variables set_variables(const Variables& variables);

@@ -1,8 +1,7 @@
 #include "harness/import/byteps_events.hpp"
 
 #include <algorithm>
-
-#include "harness/import/printable.hpp"
+#include "harness/core/text.hpp"
 
 namespace overlap {
 namespace {

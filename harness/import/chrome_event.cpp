@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "harness/core/errors.hpp"
-#include "harness/import/printable.hpp"
+#include "harness/core/text.hpp"
 
 // simdjson's On Demand interface parses only what is asked for. That is quick, and it passes over
 // the `inf` and the stray backslashes that profilers have written into members that we do not need.

@@ -1,6 +1,6 @@
 #include "harness/import/horovod_events.hpp"
 
-#include "harness/import/printable.hpp"
+#include "harness/core/text.hpp"
 #include "harness/import/tensor_shape.hpp"
 
 namespace overlap {

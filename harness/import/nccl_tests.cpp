@@ -7,8 +7,8 @@
 #include <set>
 
 #include "harness/core/files.hpp"
+#include "harness/core/text.hpp"
 #include "harness/import/nccl_tests_run.hpp"
-#include "harness/import/printable.hpp"
 
 namespace overlap {
 namespace {
@@ -37,6 +37,16 @@ std::vector<NcclTestsRun> join_single_sizes(std::vector<NcclTestsRun> runs) {
     open = single;
   }
   return joined;
+}
+
+void note_unknown_types(NcclTestsTable& table) {
+  std::vector<std::string> types;
+  for (const NcclTestsRow& row : table.rows) {
+    if (nccl_type_bytes(row.type) == 0) add_distinct(types, row.type);
+  }
+  if (types.empty()) return;
+  table.notes.push_back("Rows of an unknown type are read as they stand: " + join(types, ", ") +
+                        ".");
 }
 
 }  // namespace
@@ -117,6 +127,7 @@ std::vector<NcclTestsTable> parse_nccl_tests(std::string_view text) {
     infer_collective_and_ranks(run);
     NcclTestsTable& table = tables.emplace_back(std::move(run.table));
     table.wrong_data |= std::ranges::any_of(table.rows, &NcclTestsRow::wrong);
+    note_unknown_types(table);
     if (run.unread_rows > 0)
       table.notes.push_back("Left out as cut short or garbled: " + counted(run.unread_rows, "row") +
                             ".");

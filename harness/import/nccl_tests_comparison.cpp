@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <set>
 #include "harness/core/axes.hpp"
 #include "harness/core/messages.hpp"
 #include "harness/import/nccl_tests_run.hpp"
@@ -11,10 +12,17 @@
 namespace overlap {
 namespace {
 
-constexpr std::size_t kCommTime = 1;
-static_assert(kMetrics[kCommTime].name == "comm_us");
+struct LoggedTable {
+  const NcclTestsTable* table;
+  std::string log;
+};
 
-using Tables = std::vector<const NcclTestsTable*>;
+using Tables = std::vector<LoggedTable>;
+
+struct LoggedTimes {
+  std::vector<Estimate> rows;
+  std::vector<std::string> logs;  // of each row
+};
 
 void require_real_gpus(const RecordedRun& run) {
   const auto refuse = [&](std::string_view reason) {
@@ -46,7 +54,7 @@ Tables comparable_tables(const std::vector<NcclTestsLog>& logs, const RecordedRu
     std::vector<std::string> objections;
     for (const NcclTestsTable& table : log.tables) {
       const std::string reason = objection(table, run);
-      if (reason.empty()) tables.push_back(&table);
+      if (reason.empty()) tables.push_back({&table, log.name});
       add_distinct(objections, reason);
     }
     if (tables.size() == before)
@@ -58,35 +66,29 @@ Tables comparable_tables(const std::vector<NcclTestsLog>& logs, const RecordedRu
 }
 
 /// nccl-tests prints a mean without an interval, so each counts as exact but for its rounding.
-std::vector<Estimate> logged_times(const Tables& tables, const Case& item, Bytes size) {
+LoggedTimes logged_times(const Tables& tables, const Case& item, Bytes size) {
   const char* const type = item.dtype == DataType::fp32   ? "float"
                            : item.dtype == DataType::fp16 ? "half"
                                                           : "bfloat16";
-  std::vector<Estimate> times;
-  for (const NcclTestsTable* table : tables) {
+  LoggedTimes times;
+  for (const auto& [table, log] : tables) {
     if (table->kind() != item.collective) continue;
     for (const NcclTestsRow& row : table->rows) {
       // Older versions do not round a rank's share down to 16 bytes.
       if ((row.size != size && row.size != item.size) || row.type != type) continue;
       if (!row.redop.empty() && row.redop != "sum") continue;
-      times.push_back({row.time_us, row.time_us - row.time_error_us,
-                       row.time_us + row.time_error_us, kLeastRounds});
+      times.logs.push_back(log);
+      times.rows.push_back({row.time_us, row.time_us - row.time_error_us,
+                            row.time_us + row.time_error_us, kLeastRounds});
     }
   }
   return times;
 }
 
-/// Several rows as one estimate, whose interval holds them all.
-Estimate spread_of(const std::vector<Estimate>& rows) {
-  std::vector<double> medians;
-  for (const Estimate& row : rows) medians.push_back(row.median);
-  return {median(medians), std::ranges::min(rows, {}, &Estimate::lo).lo,
-          std::ranges::max(rows, {}, &Estimate::hi).hi, kLeastRounds};
-}
-
 struct Pairing {
   CaseChange change;
-  std::optional<std::pair<Estimate, Estimate>> times;  // logged, and ours
+  LoggedTimes logged = {};  // empty where there is nothing to compare
+  Estimate ours = {};
 };
 
 Pairing pair_case(const RecordedCase& recorded, const Tables& tables, int ranks) {
@@ -98,27 +100,24 @@ Pairing pair_case(const RecordedCase& recorded, const Tables& tables, int ranks)
     return {{case_name(item), Outcome::failed, recorded.reason}};
   if (recorded.status == Status::skipped) return skip(recorded.reason);
   const Estimate arm = recorded.metrics[kCommTime];
-  if (!item.has_collective() || item.size == 0 || !applies(arm.median))
-    return skip("it times no collective of one size");
+  if (!item.has_collective() || item.size == 0) return skip("it times no collective of one size");
   if (ranks == 1) return skip("one rank sends to itself, over no link");
   if (item.total % item.size != 0 || item.total == 0)
     return skip("its total is no multiple of its size, so its collectives differ");
   const std::vector<Message> one = cut_messages(item.collective, item.size, item.size, ranks);
-  const auto logged =
-      one.empty() ? std::vector<Estimate>{} : logged_times(tables, item, one[0].bytes);
-  if (logged.empty()) return skip("the log lacks this collective, size or type");
+  const LoggedTimes logged = one.empty() ? LoggedTimes{} : logged_times(tables, item, one[0].bytes);
+  if (logged.rows.empty()) return skip("the log lacks this collective, size or type");
   const Bytes messages = item.total / item.size;
   const auto count = static_cast<double>(messages) * recorded.repeats;
-  return {{case_name(item)},
-          std::pair(spread_of(logged),
-                    Estimate{arm.median / count, arm.lo / count, arm.hi / count, arm.count})};
+  return {
+      {case_name(item)}, logged, {arm.median / count, arm.lo / count, arm.hi / count, arm.count}};
 }
 
 void describe_setups(const Tables& tables, const RecordedRun& run, Baseline baseline,
                      Comparison& comparison) {
   std::vector<std::string> devices;
   std::vector<std::string> versions;
-  for (const NcclTestsTable* table : tables) {
+  for (const auto& [table, log] : tables) {
     for (const std::string& device : table->devices) add_distinct(devices, device);
     add_distinct(versions, table->nccl_version);
   }
@@ -148,8 +147,8 @@ Comparison compare_with_logs(const std::vector<NcclTestsLog>& logs, const Record
   std::vector<Pairing> pairings;
   for (const RecordedCase& each : run.cases)
     pairings.push_back(pair_case(each, tables, run.facts.ranks));
-  const auto paired = static_cast<std::size_t>(
-      std::ranges::count_if(pairings, [](const Pairing& each) { return each.times.has_value(); }));
+  const auto paired = static_cast<std::size_t>(std::ranges::count_if(
+      pairings, [](const Pairing& each) { return !each.logged.rows.empty(); }));
   if (paired == 0) {
     throw InputError(fmt::format(
         "cannot compare different work: {} measured no collective, size and type that the log has, "
@@ -157,14 +156,26 @@ Comparison compare_with_logs(const std::vector<NcclTestsLog>& logs, const Record
         run.name));
   }
   const double stretch = widening(paired);
-  for (auto& [change, times] : pairings) {
-    if (times) {
-      if (baseline == Baseline::run) std::swap(times->first, times->second);
-      change.metrics = {
-          compare_metric(kCommTime, {times->first}, times->second, gate.threshold, stretch)};
-      change.outcome = change.metrics[0].outcome;
+  std::set<std::string> odd_logs;
+  for (auto& [change, logged, ours] : pairings) {
+    if (!logged.rows.empty()) {
+      const Pooled pooled = pool(logged.rows, gate.threshold, 1);
+      for (const std::size_t row : pooled.left_out) odd_logs.insert(logged.logs[row]);
+      const MetricChange time =
+          baseline == Baseline::logs
+              ? compare_metric(kCommTime, logged.rows, ours, gate.threshold, stretch)
+              : compare_metric(kCommTime, {ours}, pooled.estimate, gate.threshold, stretch);
+      change = {change.name, time.outcome, time.reason, {time}};
     }
     comparison.cases.push_back(std::move(change));
+  }
+  for (const Case& item : run.unreached) {
+    comparison.cases.push_back(
+        {case_name(item), Outcome::unjudged, run.name + " is unfinished, and lacks it"});
+  }
+  for (const std::string& log : odd_logs) {
+    comparison.warnings.push_back(
+        log + " stands apart from the other logs at some sizes, and is left out there");
   }
   describe_setups(tables, run, baseline, comparison);
   comparison.warnings.emplace_back(

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include "harness/core/text.hpp"
 #include "harness/import/nccl_tests_run.hpp"
-#include "harness/import/printable.hpp"
 
 namespace overlap {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include <cctype>
 #include "harness/import/nccl_tests_run.hpp"
 
 namespace overlap {
@@ -23,6 +24,18 @@ std::string_view after_tag(std::string_view word) { return word.substr(word.rfin
 bool is_redop(std::string_view word) {
   return word == "sum" || word == "prod" || word == "max" || word == "min" || word == "avg" ||
          word == "mulsum" || word == "none";
+}
+
+/// nccl-tests gains types as NCCL does, so a word is also taken for one where a row's cells follow.
+bool is_type_at(const Words& words, std::size_t at) {
+  const std::string_view word = words[at];
+  if (nccl_type_bytes(word) > 0) return true;
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_';
+  };
+  if (applies(figure_in(word)) || !std::ranges::all_of(word, is_plain)) return false;
+  if (at + 1 < words.size() && is_redop(words[at + 1])) return true;
+  return at + 3 < words.size() && applies(figure_in(words[at + 2]) + figure_in(words[at + 3]));
 }
 
 /// The cell at the front of "sumnode0:4336:4338". A host's name may start with digits, so of a
@@ -96,7 +109,7 @@ void drop_debug_message(Words& words) {
 
 Words row_start(const Words& words) {
   for (std::size_t i = 0; i + 2 < words.size(); ++i) {
-    if (!number_in<Bytes>(words[i + 1]) || nccl_type_bytes(words[i + 2]) == 0 ||
+    if (!number_in<Bytes>(words[i + 1]) || !is_type_at(words, i + 2) ||
         !number_in<Bytes>(after_tag(words[i])))
       continue;
     Words cells(words.begin() + static_cast<std::ptrdiff_t>(i), words.end());

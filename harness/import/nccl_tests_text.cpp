@@ -2,9 +2,9 @@
 #include <set>
 #include <utility>
 
+#include "harness/core/text.hpp"
 #include "harness/import/nccl_tests_row.hpp"
 #include "harness/import/nccl_tests_run.hpp"
-#include "harness/import/printable.hpp"
 
 namespace overlap {
 namespace {

@@ -2,10 +2,29 @@
 
 #include <sqlite3.h>
 
+#include <fmt/format.h>
 #include "harness/core/errors.hpp"
-#include "harness/import/printable.hpp"
+#include "harness/core/text.hpp"
 
 namespace overlap {
+namespace {
+
+/// Even to read, SQLite makes and changes files beside a database that keeps a write-ahead log,
+/// unless it is told that the database is immutable. It then ignores those files.
+std::string immutable_uri(const std::filesystem::path& path) {
+  for (const char* suffix : {"-wal", "-journal"}) {
+    std::error_code absent;
+    if (const std::string log = path.string() + suffix;
+        std::filesystem::file_size(log, absent) > 0 && !absent)
+      throw InputError(log + " shows that it is still being written; export it again");
+  }
+  std::string uri = "file://";
+  for (const char letter : absolute(path).string())
+    uri += letter == '/' ? "/" : fmt::format("%{:02X}", static_cast<unsigned char>(letter));
+  return uri + "?immutable=1";
+}
+
+}  // namespace
 
 bool SqliteRow::is_integer(int column) const {
   return sqlite3_column_type(statement_, column) == SQLITE_INTEGER;
@@ -22,9 +41,9 @@ std::string_view SqliteRow::text(int column) const {
 
 SqliteFile::SqliteFile(const std::filesystem::path& path) : database_(nullptr, sqlite3_close) {
   sqlite3* opened = nullptr;
-  // An absolute path, since SQLite gives names like "file:x" and ":memory:" other meanings.
-  const int status = sqlite3_open_v2(absolute(path).c_str(), &opened,
-                                     SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, nullptr);
+  const int status =
+      sqlite3_open_v2(immutable_uri(path).c_str(), &opened,
+                      SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI, nullptr);
   database_.reset(opened);
   if (status != SQLITE_OK) refuse();
   for (const int option : {SQLITE_DBCONFIG_ENABLE_VIEW, SQLITE_DBCONFIG_TRUSTED_SCHEMA}) {

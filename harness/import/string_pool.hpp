@@ -4,8 +4,7 @@
 #include <deque>
 #include <string>
 #include <unordered_map>
-
-#include "harness/import/printable.hpp"
+#include "harness/core/text.hpp"
 
 namespace overlap {
 

@@ -45,6 +45,7 @@ Trace read_by_content(const fs::path& path, Detail detail) {
       throw InputError("SQLite cannot read a packed or piped database; unpack it to a file");
     return read_nsight(path, detail);
   }
+  if (start.starts_with("PK\x03\x04")) throw NotATrace("it is a zip archive; unpack it");
   const bool is_json = start.starts_with('{') || start.starts_with('[');
   if (start.starts_with("NVIDIA Tegra Profiler Report") ||
       (!is_json && (path.extension() == ".nsys-rep" || path.extension() == ".qdrep"))) {

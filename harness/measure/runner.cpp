@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <new>
 #include "harness/core/host_clock.hpp"
 #include "harness/measure/read_timeline.hpp"
 
@@ -91,6 +92,8 @@ void set_up_together(const Group& group, const std::function<void()>& set_up) {
     set_up();
   } catch (const Unsupported& unsupported) {
     reason = unsupported.what();
+  } catch (const std::bad_alloc&) {  // an estimate cannot know what libraries and threads reserve
+    reason = "its buffers do not fit in the memory that a rank may use";
   }
   reason = group.first_complaint(reason);
   if (!reason.empty()) throw Unsupported(reason);

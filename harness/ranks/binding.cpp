@@ -1,12 +1,12 @@
 #include "harness/ranks/binding.hpp"
 
 #include <hwloc.h>
-#include <unistd.h>
 
 #include <memory>
 
 #include "harness/core/errors.hpp"
 #include "harness/core/files.hpp"
+#include "harness/core/memory_limits.hpp"
 #include "harness/core/text.hpp"
 #include "harness/ranks/core_shares.hpp"
 
@@ -133,7 +133,6 @@ Binding bind_to_cores(const Group& group, int numa_node) {
     throw RunError("cannot bind this rank to its cores: " + system_reason());
   }
 
-  const auto host_memory = static_cast<Bytes>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   const std::vector<int> own_cpus = os_indices(objects_on(topology, HWLOC_OBJ_PU, cpus));
   return {.cpu = {.model = cpu_model(topology, cpus),
                   .cpus = own_cpus,
@@ -141,7 +140,7 @@ Binding bind_to_cores(const Group& group, int numa_node) {
                   .numa_nodes = os_indices(objects_on(topology, HWLOC_OBJ_NUMANODE, cpus)),
                   .quota_cpus = cpu_quota()},
           .cache_bytes = last_level_cache(topology, cpus),
-          .memory_bytes = host_memory / group.local_ranks().size(),
+          .memory_bytes = memory_share(group.local_ranks().size()),
           .spare_cpus = spare_cpus(group, topology, own_cpus)};
 }
 

@@ -8,7 +8,7 @@ namespace overlap {
 struct Binding {
   CpuInfo cpu;
   Bytes cache_bytes = 0;        // the last-level caches above the rank's cores
-  Bytes memory_bytes = 0;       // the rank's even share of the host's memory
+  Bytes memory_bytes = 0;       // the rank's even share of the memory that it may use
   std::vector<int> spare_cpus;  // those that the system allows and no rank is bound to
 };
 

@@ -10,6 +10,7 @@
 #include <array>
 #include <csignal>
 
+#include <cstdlib>
 #include "harness/core/errors.hpp"
 #include "harness/core/files.hpp"
 #include "harness/core/machine.hpp"
@@ -21,7 +22,8 @@ namespace {
 // Each rank's parent. A killed rank cannot speak, and a quiet mpirun does not name it. The ranks
 // that the launcher ends afterwards go unmentioned, since it signals their whole process group.
 constexpr const char* kNameKilledRank = R"sh("$@"; status=$?
-[ $status -le 128 ] || echo "overlap-bench: rank ${OMPI_COMM_WORLD_RANK:-$PMI_RANK} was ended by \
+[ $status -le 128 ] || [ $status -gt 192 ] ||
+echo "overlap-bench: rank ${OMPI_COMM_WORLD_RANK:-$PMI_RANK} was ended by \
 signal $((status - 128)); if nobody sent it, dmesg may say why" >&2
 exit $status)sh";
 
@@ -52,8 +54,8 @@ Arguments launcher_command(int ranks) {
   command.insert(command.end(), {"--host", fmt::format("localhost:{}", ranks), "--oversubscribe",
                                  "--bind-to", "none", "--allow-run-as-root"});
   // Open MPI will not start without an ssh, though one host needs none.
-  setenv("OMPI_MCA_plm_rsh_agent", "false", 0);
-  setenv("PRTE_MCA_plm_ssh_agent", "false", 0);
+  setenv("OMPI_MCA_plm_rsh_agent", "/bin/false", 0);
+  setenv("PRTE_MCA_plm_ssh_agent", "/bin/false", 0);
   setenv("OMPI_MCA_orte_execute_quiet", "1", 0);  // the workers explain their own failures
   if (ranks > usable_cpus()) setenv("OMPI_MCA_mpi_yield_when_idle", "1", 0);
 #else
@@ -81,17 +83,43 @@ std::optional<Placement> launcher_placement() {
   return lone_slurm_task ? std::nullopt : placement;
 }
 
+std::optional<int> processes_of_foreign_launcher() {
+  const auto is_set = [](const char* name) { return !environment_value(name).empty(); };
+  const auto count_in = [](const char* name) {
+    return static_cast<int>(std::strtol(environment_value(name).c_str(), nullptr, 10));
+  };
+  const int world = count_in("WORLD_SIZE");
+  if (world <= 1 || !is_set("RANK")) return std::nullopt;
+  const bool is_torchrun = is_set("TORCHELASTIC_RUN_ID");
+  // Job scripts copy MPI's or Slurm's numbers into these names.
+  if (const auto placement = launcher_placement();
+      placement && (!is_torchrun || placement->size == world))
+    return std::nullopt;
+  // Kubeflow numbers whole pods in this way, and each of those has its own GPUs.
+  if (is_set("PET_NODE_RANK") && !is_torchrun && !is_set("LOCAL_RANK")) return std::nullopt;
+  return is_set("LOCAL_WORLD_SIZE") ? count_in("LOCAL_WORLD_SIZE") : world;
+}
+
 int run_ranks(int ranks, const Arguments& program, const Supervision& supervision) {
   Arguments command = ranks > 1 ? launcher_command(ranks) : Arguments{};
   command.insert(command.end(), program.begin(), program.end());
-  const int exit_code = run_kept(command, supervision);
-  if (exit_code == kCannotStart) {
-    throw RunError(fmt::format(
-        "cannot start {}. Install the MPI that overlap-bench was built with, or name its launcher "
-        "in OVERLAP_BENCH_MPIEXEC",
-        command[0]));
-  }
-  return exit_code;
+  return run_kept(command, supervision);
+}
+
+std::string why_no_rank_started(int ranks, const std::string& program, int exit_code) {
+  constexpr const char* kRemedy =
+      "Install the MPI that overlap-bench was built with, or name its launcher in "
+      "OVERLAP_BENCH_MPIEXEC";
+  if (ranks == 1)
+    return fmt::format("{} could not start, and ended with status {}", program, exit_code);
+  if (exit_code == kCannotStart)
+    return fmt::format("cannot start {}, or it cannot start {}. {}", launcher_program(), program,
+                       kRemedy);
+  return fmt::format("the launcher {} ended with status {} before any rank started. {}{}",
+                     launcher_program(), exit_code, kRemedy,
+                     OVERLAP_OPEN_MPI && exit_code != 0
+                         ? ". With OMPI_MCA_orte_execute_quiet=0, Open MPI gives its reason"
+                         : "");
 }
 
 void replace_process(const Arguments& program) {

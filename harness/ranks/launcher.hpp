@@ -16,9 +16,16 @@ struct Placement {
 /// This process's place in a job that mpirun or srun started, if it is in one.
 std::optional<Placement> launcher_placement();
 
+/// How many processes torchrun, DeepSpeed or the like started on this host, if this is one of
+/// several. MPI cannot join those into a job.
+std::optional<int> processes_of_foreign_launcher();
+
 /// Starts `ranks` copies of a program on this host, passes signals on to them, and returns their
 /// exit code, or 128 plus the signal that ended the run. None is left when it returns.
 int run_ranks(int ranks, const Arguments& program, const Supervision& supervision = {});
+
+/// For an exit code of run_ranks, where the program never ran.
+std::string why_no_rank_started(int ranks, const std::string& program, int exit_code);
 
 [[noreturn]] void replace_process(const Arguments& program);
 

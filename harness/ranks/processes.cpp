@@ -39,6 +39,12 @@ int exit_code_of(int wait_status) {
   return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : kSignalledExit + WTERMSIG(wait_status);
 }
 
+int signal_of(int exit_code) {
+  return exit_code > kSignalledExit && exit_code < kSignalledExit + NSIG
+             ? exit_code - kSignalledExit
+             : 0;
+}
+
 pid_t fork_child(const std::function<int()>& body) {
   const pid_t parent = getpid();
   const pid_t child = fork();

@@ -16,6 +16,8 @@ using Arguments = std::vector<std::string>;
 inline constexpr int kCannotStart = 127;
 inline constexpr int kSignalledExit = 128;
 int exit_code_of(int wait_status);
+/// The signal that such a code stands for, or 0. Open MPI exits with codes like 243 by itself.
+int signal_of(int exit_code);
 
 /// Runs `body` in a copy of this process, which exits with its result. The copy gets SIGTERM when
 /// this process ends, even by SIGKILL.

@@ -7,6 +7,7 @@
 
 #include "harness/core/axes.hpp"
 #include "harness/core/files.hpp"
+#include "harness/core/own_files.hpp"
 #include "harness/report/page.hpp"
 
 namespace overlap {
@@ -89,20 +90,26 @@ void require_trace_path(const fs::path& path, const fs::path& folder) {
     return InputError(fmt::format("--timeline: cannot use {}: {}", path.string(), reason));
   };
   std::error_code ignored;
-  if (exists(path, ignored) &&
-      (!is_regular_file(path, ignored) ||
-       (file_size(path, ignored) > 0 && read_first_line(path) != kFirstLine))) {
-    throw refuse("it exists, and is not a timeline of overlap-bench's");
+  const auto place_of = [&](const fs::path& each) {
+    return weakly_canonical(fs::absolute(each), ignored) / "";
+  };
+  if (!path.has_filename() || place_of(folder).string().starts_with(place_of(path).string()))
+    throw refuse("that is a folder; name a file, like " + (folder / "timeline.json").string());
+  try {
+    require_replaceable(path, "a timeline", marked_with(kFirstLine));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("--timeline: {}", error.what()));
   }
-  const fs::path parent = fs::absolute(path).lexically_normal().parent_path();
-  if (!folder.empty() && parent / "" == fs::absolute(folder / "").lexically_normal()) {
+  const fs::path parent = fs::absolute(path).parent_path();
+  const bool in_folder = place_of(parent) == place_of(folder);
+  if (in_folder) {
     if (path.extension() != ".json" || path.filename() == kManifestFile ||
         path.filename() == kBenchmarkFile) {
       throw refuse("in the result folder, call it something like timeline.json");
     }
-  } else if (access(parent.c_str(), W_OK | X_OK) != 0) {
-    throw refuse(parent.string() + ": " + system_reason());
   }
+  if (access((parent / "").c_str(), W_OK | X_OK) != 0 && !(in_folder && errno == ENOENT))
+    throw refuse(parent.string() + ": " + system_reason());
 }
 
 std::string chrome_trace(const ReportedRun& run) {

@@ -24,6 +24,12 @@ std::string percent_change(const MetricChange& change) {
   return applies(share) ? fmt::format("{:+.1f}%", 100 * share) : "";
 }
 
+std::string remark_on(const MetricChange& change) {
+  std::vector<std::string> parts = {change.reason, change.caveat};
+  std::erase(parts, "");
+  return join(parts, "; ");
+}
+
 /// A row for each case and metric, or one for a case that has none.
 Table data_table(const Comparison& comparison, const RunFacts& facts) {
   Table table{{{"case"},
@@ -36,7 +42,7 @@ Table data_table(const Comparison& comparison, const RunFacts& facts) {
                {"case_verdict"},
                {"reason"}},
               {}};
-  const std::string backend = facts.simulated ? "simulated" : name_of(facts.backend);
+  const std::string backend = facts.backend_label();
   for (const CaseChange& each : comparison.cases) {
     const std::string verdict = name_of(each.outcome);
     if (each.metrics.empty())
@@ -45,7 +51,7 @@ Table data_table(const Comparison& comparison, const RunFacts& facts) {
       table.rows.push_back({each.name, backend, std::string(kMetrics[change.metric].name),
                             for_programs(change.base), for_programs(change.now),
                             for_programs(change.now / change.base - 1), name_of(change.outcome),
-                            verdict, change.caveat});
+                            verdict, remark_on(change)});
     }
   }
   return table;
@@ -71,7 +77,7 @@ Table reading_table(const std::vector<CaseChange>& cases) {
                             std::string(kMetrics[change.metric].name),
                             for_people(change.metric, change.base),
                             for_people(change.metric, change.now), percent_change(change),
-                            name_of(change.outcome), change.caveat});
+                            name_of(change.outcome), remark_on(change)});
     }
   }
   return without_empty_columns(table);
@@ -83,14 +89,12 @@ Table difference_table(const std::vector<Difference>& differences, const char* s
   return table;
 }
 
-std::string result_line(const Comparison& comparison, const Gate& gate) {
-  std::map<Outcome, int, std::greater<>> counts;
-  for (const CaseChange& each : comparison.cases) ++counts[each.outcome];
-  std::vector<std::string> parts;
-  for (const auto& [outcome, count] : counts)
-    parts.push_back(fmt::format("{} {}", count, name_of(outcome)));
-  return fmt::format("{} at {:g}%: {}", gate_failed(comparison, gate) ? "FAILED" : "Passed",
-                     100 * gate.threshold, join(parts, ", "));
+/// "2 inconclusive (the intervals are too wide)". The table has each case's own reason.
+std::string tally(Outcome outcome, const std::vector<std::string>& reasons) {
+  std::string text = fmt::format("{} {}", reasons.size(), name_of(outcome));
+  if (outcome >= Outcome::slower || reasons.front().empty()) return text;
+  const bool alike = std::ranges::count(reasons, reasons.front()) == std::ssize(reasons);
+  return fmt::format("{} ({}{})", text, alike ? "" : "the first: ", reasons.front());
 }
 
 std::string as_page(const Comparison& comparison, const Gate& gate, const RunFacts& facts,
@@ -105,10 +109,10 @@ std::string as_page(const Comparison& comparison, const Gate& gate, const RunFac
   page.table(reading_table(comparison.cases));
   if (!comparison.best_sizes.empty()) page.heading("The best size moved");
   if (!comparison.best_sizes.empty()) page.table(difference_table(comparison.best_sizes, "series"));
-  page.heading(result_line(comparison, gate));
   if (format == Format::markdown) {  // a pull request does not show standard error
     for (const std::string& warning : comparison.warnings) page.item(warning);
   }
+  page.heading(result_line(comparison, gate));
   return page.text();
 }
 
@@ -121,6 +125,13 @@ std::string xml_text(const std::string& text) {
                        : std::string(1, letter >= 0 && letter < ' ' ? ' ' : letter);
   }
   return escaped;
+}
+
+/// Empty for a case that passed.
+std::string junit_element(Outcome outcome, const Gate& gate) {
+  if (outcome == Outcome::unjudged) return "error";
+  if (fails(outcome, gate)) return "failure";
+  return outcome == Outcome::same || outcome == Outcome::faster ? "" : "skipped";
 }
 
 std::string as_junit(const Comparison& comparison, const Gate& gate, const RunFacts& facts,
@@ -137,38 +148,47 @@ std::string as_junit(const Comparison& comparison, const Gate& gate, const RunFa
     add_property("best size of " + each.what, each.base + " -> " + each.now);
   for (const std::string& warning : comparison.warnings) add_property("warning", warning);
   body += "    </properties>\n";
-  int failures = 0;
-  int skips = 0;
+  std::map<std::string, int> counts;
   for (const CaseChange& each : comparison.cases) {
     std::string message = name_of(each.outcome) + (each.reason.empty() ? "" : ": " + each.reason);
     for (const MetricChange& change : each.metrics) {
       message += fmt::format("; {} {} ({})", kMetrics[change.metric].name, percent_change(change),
                              name_of(change.outcome));
     }
-    const bool failed = fails(each.outcome, gate);
-    const bool skipped =
-        !failed && each.outcome != Outcome::same && each.outcome != Outcome::faster;
-    failures += failed ? 1 : 0;
-    skips += skipped ? 1 : 0;
+    const std::string element = junit_element(each.outcome, gate);
+    ++counts[element];
     body += fmt::format(R"(    <testcase classname="overlap-bench.{}" name="{}">)",
-                        name_of(facts.backend), xml_text(each.name));
-    if (failed || skipped)
-      body +=
-          fmt::format("<{} message=\"{}\"/>", failed ? "failure" : "skipped", xml_text(message));
+                        facts.backend_label(), xml_text(each.name));
+    if (!element.empty()) body += fmt::format("<{} message=\"{}\"/>", element, xml_text(message));
     body += "</testcase>\n";
   }
   return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
-      "  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" skipped=\"{}\">\n{}  "
+      "  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\">\n{}  "
       "</testsuite>\n</testsuites>\n",
-      xml_text(heading), comparison.cases.size(), failures, skips, body);
+      xml_text(heading), comparison.cases.size(), counts["failure"], counts["error"],
+      counts["skipped"], body);
 }
 
 }  // namespace
 
-bool gate_failed(const Comparison& comparison, const Gate& gate) {
-  return std::ranges::any_of(comparison.cases,
-                             [&](const CaseChange& each) { return fails(each.outcome, gate); });
+std::string result_line(const Comparison& comparison, const Gate& gate) {
+  std::map<Outcome, std::vector<std::string>, std::greater<>> reasons;
+  for (const CaseChange& each : comparison.cases) reasons[each.outcome].push_back(each.reason);
+  const int exit_code = exit_code_of(comparison, gate);
+  std::vector<std::string> decided;
+  std::vector<std::string> open;
+  for (const auto& [outcome, all] : reasons) {
+    const bool passed = outcome == Outcome::same || outcome == Outcome::faster;
+    (passed || exit_code != kExitDone ? decided : open).push_back(tally(outcome, all));
+  }
+  const auto line = [&](const char* result, const std::vector<std::string>& parts) {
+    return fmt::format("{} at {:g}%: {}", result, 100 * gate.threshold, join(parts, ", "));
+  };
+  if (exit_code != kExitDone)
+    return line(exit_code == kExitRegression ? "FAILED" : "CANNOT JUDGE", decided);
+  if (decided.empty()) return line("Not decided", open);
+  return line("Passed", decided) + (open.empty() ? "" : ". Not decided: " + join(open, ", "));
 }
 
 std::string comparison_report(const Comparison& comparison, const Gate& gate, const RunFacts& facts,
@@ -177,7 +197,8 @@ std::string comparison_report(const Comparison& comparison, const Gate& gate, co
   if (format == Format::junit) return as_junit(comparison, gate, facts, heading);
   if (format != Format::json) return as_page(comparison, gate, facts, heading, format);
   Json json = json_heading(facts);
-  json["passed"] = !gate_failed(comparison, gate);
+  json["passed"] = exit_code_of(comparison, gate) == kExitDone;
+  json["result"] = result_line(comparison, gate);
   json["fail_above"] = gate.threshold;
   json["warnings"] = comparison.warnings;
   json["environment"] = json_rows(difference_table(comparison.environment, "what"));

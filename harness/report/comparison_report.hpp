@@ -9,6 +9,7 @@ namespace overlap {
 std::string comparison_report(const Comparison& comparison, const Gate& gate, const RunFacts& facts,
                               const std::string& heading, Format format);
 
-bool gate_failed(const Comparison& comparison, const Gate& gate);
+/// Says "Passed" only of the cases that were decided, and why the others were not.
+std::string result_line(const Comparison& comparison, const Gate& gate);
 
 }  // namespace overlap

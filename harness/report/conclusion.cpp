@@ -53,10 +53,13 @@ std::string perfect_gain(const Ranking& ranking) {
     return fmt::format("So few rounds only suggest that perfect overlap could gain {:.2f}x.",
                        ranking.ideal_speedup);
   }
-  if (ranking.ideal_speedup <= 1.005) {
+  const double most = std::fmax(ranking.ideal_speedup_hi, ranking.ideal_speedup);
+  if (most <= 1.005 && ranking.best->verdict(&Figures::speedup) != Verdict::inconclusive)
     return "Even perfect overlap would gain nothing at these sizes.";
-  }
-  return fmt::format("Perfect overlap could gain at most {:.2f}x.", ranking.ideal_speedup);
+  if (most - ranking.ideal_speedup < 0.01)
+    return fmt::format("Perfect overlap could gain at most {:.2f}x.", most);
+  return fmt::format("Perfect overlap could gain about {:.2f}x, and at most {:.2f}x.",
+                     ranking.ideal_speedup, most);
 }
 
 /// Over the sizes, since the largest of many noisy ratios says little by itself.

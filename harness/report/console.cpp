@@ -8,8 +8,10 @@
 #include <cmath>
 #include <cstdio>
 
+#include <csignal>
 #include "harness/core/errors.hpp"
 #include "harness/core/files.hpp"
+#include "harness/core/text.hpp"
 
 namespace overlap {
 namespace {
@@ -18,7 +20,14 @@ constexpr std::string_view kEraseLine = "\r\033[K";
 std::atomic<bool> progress_on_screen = false;
 std::FILE* results = stdout;
 
+/// A reader that has had enough, like `head`, must change neither what is saved nor the exit code.
+/// Unlike SIG_IGN, a handler is not passed on to the programs that we start.
+void survive_closed_pipes() {
+  std::signal(SIGPIPE, [](int) {});
+}
+
 void to_stderr(std::string_view text) {
+  survive_closed_pipes();
   const std::string all =
       fmt::format("{}{}", progress_on_screen.exchange(false) ? kEraseLine : "", text);
   std::fwrite(all.data(), 1, all.size(), stderr);
@@ -40,13 +49,17 @@ void reserve_standard_output(const std::string& path) {
 }
 
 void print_result(std::string_view text) {
-  if (std::fwrite(text.data(), 1, text.size(), results) != text.size() ||
-      std::fflush(results) != 0) {
+  survive_closed_pipes();
+  const std::string safe = without_escapes(text);
+  const bool written =
+      std::fwrite(safe.data(), 1, safe.size(), results) == safe.size() && std::fflush(results) == 0;
+  if (!written && errno != EPIPE)
     throw RunError("cannot write to standard output: " + system_reason());
-  }
 }
 
-void print_notice(std::string_view text) { to_stderr(fmt::format("overlap-bench: {}\n", text)); }
+void print_notice(std::string_view text) {
+  to_stderr(fmt::format("overlap-bench: {}\n", without_escapes(text)));
+}
 
 void erase_progress_line() { to_stderr(kEraseLine); }
 

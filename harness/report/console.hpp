@@ -11,7 +11,7 @@ namespace overlap {
 /// With a path, print_result writes there instead.
 void reserve_standard_output(const std::string& path);
 
-/// To standard output. Throws RunError if it cannot be written.
+/// To standard output. Throws RunError if it cannot be written, unless its reader has left.
 void print_result(std::string_view text);
 
 /// A line on standard error, in one write, so that the lines of several ranks do not mix.

@@ -45,7 +45,7 @@ Table causes_table(const Explanation& explanation, const RunFacts& facts) {
     row.text("load", load_text(cause));
     row.number("load_achieved", achieved(cause), 3);
     row.text("load_unit", was_run(cause) ? load_unit(cause.stand_in->item.load.kind) : "");
-    row.text("backend", facts.simulated ? "simulated" : name_of(facts.backend));
+    row.text("backend", facts.backend_label());
     row.text("case", case_name(real.item));
     row.text("detail", cause.detail);
     row.text("remedy", remedy.advice);
@@ -167,8 +167,7 @@ std::string explanation_report(const std::vector<Summary>& summaries, const RunF
   for (const Cause& cause : explanation.causes) {
     if (!cause.detail.empty()) page.item(name_of(cause.kind) + ": " + cause.detail);
   }
-  page.heading(
-      fmt::format("Conclusion ({})", facts.simulated ? "simulated" : name_of(facts.backend)));
+  page.heading(fmt::format("Conclusion ({})", facts.backend_label()));
   page.item(conclusion_of(explanation));
   for (const Cause& cause : explanation.causes) {
     if (!cause.is_named()) continue;

@@ -4,8 +4,6 @@
 
 namespace overlap {
 
-inline constexpr const char* kReportFile = "report.html";
-
 /// One page that needs no other file. Several runs share its charts.
 std::string html_report(const std::vector<ReportedRun>& runs);
 

@@ -8,7 +8,7 @@ namespace overlap {
 
 void Page::heading(const std::string& text) {
   text_ += text_.empty() ? "" : "\n";
-  text_ += markdown_ ? "### " + markdown_text(text) + "\n\n" : text + "\n";
+  text_ += markdown_ ? "### " + markdown_text(text) + "\n\n" : printable(text) + "\n";
 }
 
 void Page::item(const std::string& text) {
@@ -17,7 +17,7 @@ void Page::item(const std::string& text) {
 
 void Page::named_item(const std::string& name, const std::string& text) {
   if (markdown_) return item(name + ": " + text);
-  text_ += "  " + name + "\n" + wrapped("    ", text);
+  text_ += "  " + printable(name) + "\n" + wrapped("    ", text);
 }
 
 void Page::table(const Table& table) {

@@ -40,10 +40,6 @@ Folder read_folder(const std::string& path, std::string_view role, Sources& sour
   return folder;
 }
 
-std::string backend_of(const RunFacts& facts) {
-  return facts.simulated ? "simulated" : name_of(facts.backend);
-}
-
 Link link_in_tables(const std::vector<NcclTestsTable>& tables, const std::string& path,
                     Sources& sources) {
   const auto is_all_reduce = [](const NcclTestsTable& table) {
@@ -90,13 +86,13 @@ Basis read_basis(Model model, DataType dtype, const std::string& link_path,
       return named_link(link_path, [&] { return link_in_tables(tables, link_path, sources); });
     }
     profile = read_folder(link_path, profile_path.empty() ? "Link and profile" : "Link", sources);
-    sources.backend = backend_of(profile.facts);
+    sources.backend = profile.facts.backend_label();
     return named_link(link_path, [&] { return link_of(profile.all_reduces, profile.facts.ranks); });
   };
   Basis basis{.model = std::move(model), .dtype = dtype, .link = read_link()};
   if (!profile_path.empty()) {
     profile = read_folder(profile_path, "Profile", sources);
-    const std::string backend = backend_of(profile.facts);
+    const std::string backend = profile.facts.backend_label();
     if (backend != (sources.backend == "nccl-tests" ? "cuda" : sources.backend)) {
       sources.notes.push_back(fmt::format("A {} link with a {} profile describes no real machine.",
                                           sources.backend, backend));

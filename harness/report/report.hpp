@@ -12,6 +12,9 @@ std::string sweep_report(const std::vector<Summary>& summaries, const RunFacts& 
 
 std::string doctor_report(const Findings& findings, const RunFacts& facts, Format format);
 
+/// What a run would do besides measuring: the variables it would set, and where it would write.
+std::vector<std::string> effects_of(const Plan& plan);
+
 std::string dry_run_report(const Plan& plan);
 
 }  // namespace overlap

@@ -1,7 +1,7 @@
 #include "harness/report/reported_run.hpp"
 
 #include "harness/core/axes.hpp"
-#include "harness/core/files.hpp"
+#include "harness/core/own_files.hpp"
 #include "harness/report/explanation_report.hpp"
 #include "harness/report/html_report.hpp"
 #include "harness/report/report.hpp"
@@ -30,7 +30,7 @@ std::string result_report(const ReportedRun& run, Format format, std::vector<std
 void write_reports(const std::filesystem::path& folder, const ReportedRun& run) {
   replace_file(folder / kReportFile, html_report({run}));
   if (run.manifest.kind == Command::run) return;
-  replace_file(folder / (run.manifest.kind == Command::explain ? "causes.csv" : "finalists.csv"),
+  replace_file(folder / (run.manifest.kind == Command::explain ? kCausesFile : kFinalistsFile),
                result_report(run, Format::csv));
 }
 

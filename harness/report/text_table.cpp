@@ -25,8 +25,11 @@ std::string to_aligned_text(const Table& table, std::string_view indent) {
   std::vector<std::vector<std::string>> rows = table.rows;
   rows.insert(rows.begin(), column_names(table));
   std::vector<std::size_t> widths(table.columns.size());
-  for (const auto& row : rows) {
-    for (std::size_t i = 0; i < widths.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  for (auto& row : rows) {
+    for (std::size_t i = 0; i < widths.size(); ++i) {
+      row[i] = printable(row[i]);
+      widths[i] = std::max(widths[i], row[i].size());
+    }
   }
   std::string text;
   for (const auto& row : rows) {
@@ -42,9 +45,9 @@ std::string to_aligned_text(const Table& table, std::string_view indent) {
 
 std::string markdown_text(std::string_view text) {
   std::string escaped;
-  for (const char letter : text) {
+  for (const char letter : printable(text)) {
     if (std::string_view("\\`*_[]<>|&#~$").find(letter) != std::string_view::npos) escaped += '\\';
-    escaped += letter == '\n' ? ' ' : letter;
+    escaped += letter;
   }
   return escaped;
 }
@@ -65,7 +68,7 @@ std::string wrapped(std::string_view first_prefix, std::string_view text) {
   constexpr std::size_t kWidth = 100;
   std::string result;
   std::string line(first_prefix);
-  for (const std::string& word : split(text, ' ')) {
+  for (const std::string& word : split(printable(text), ' ')) {
     const bool has_words = line.size() > first_prefix.size();
     if (has_words && line.size() + 1 + word.size() > kWidth) {
       result += line + "\n";

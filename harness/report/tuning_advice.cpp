@@ -22,18 +22,37 @@ bool is_serial(const Standing& each) {
   return each.summary->item.policy.kind == PolicyKind::serial;
 }
 
+std::string against_default(const Standing& pick, const Tuning& tuning) {
+  const Case& item = pick.summary->item;
+  const PolicyKind policy = is_serial(pick) ? tuning.framework : item.policy.kind;
+  if (item == baseline_of(item, policy)) return "";
+  return against(pick.gain_over_default,
+                 policy == tuning.framework ? "the default" : "the default of " + name_of(policy));
+}
+
 std::string verdict_sentence(const Tuning& tuning, const std::vector<Summary>& candidates) {
   const Standing& pick = tuning.finalists[tuning.pick];
   const std::string setting = setting_text(pick.summary->item);
+  if (tuning.advice == Advice::none) {
+    return fmt::format("Nothing was compared: {} is the only candidate that was measured.",
+                       setting);
+  }
   if (std::ssize(pick.summary->rounds) < kLeastRounds) {
     return fmt::format("No verdict: that needs 10 rounds, and there were {}. So far, {} does best.",
                        pick.summary->rounds.size(), setting);
   }
   if (tuning.advice == Advice::do_not_overlap)
     return "Do not overlap: nothing beat one all-reduce after the backward pass.";
+  if (tuning.advice == Advice::serial_only)
+    return fmt::format("No policy that overlaps was compared. Of the others, choose: {}.", setting);
+  if (tuning.advice == Advice::other_framework) {
+    const std::string own = name_of(tuning.framework);
+    return trim(fmt::format(
+        "Fastest: {}. That is no setting of {}; to choose among those, give --policy {} alone. {}",
+        setting, own, own, against(tuning.gain_over_own_default, "the default of " + own)));
+  }
   if (tuning.advice == Advice::change) {
-    const bool proven =
-        judge(pick.gain_over_default) == Verdict::above || is_default(pick.summary->item);
+    const bool proven = judge(pick.gain_over_default) == Verdict::above;
     return fmt::format("{}: {}.",
                        proven ? "Best setting" : "Fastest, though not shown to beat the default",
                        setting);
@@ -49,6 +68,8 @@ std::string verdict_sentence(const Tuning& tuning, const std::vector<Summary>& c
 }
 
 std::string bound_sentence(const Tuning& tuning) {
+  // Without an attempt at overlap, the link would be blamed for what overlap might hide.
+  if (tuning.advice == Advice::none || tuning.advice == Advice::serial_only) return "";
   const std::string step =
       tuning.advice == Advice::do_not_overlap ? "an overlapped step" : "the step";
   switch (tuning.bound) {
@@ -110,11 +131,10 @@ std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
                   whole_step ? "A step" : "The step (backward only: the model has no forward_us)",
                   format_time(summary[&Figures::overlap_us])),
       is_serial(pick) ? "" : against(pick.gain_over_serial, "serial"),
-      is_default(summary.item) && !is_serial(pick) ? ""
-                                                   : against(pick.gain_over_default, "the default"),
+      against_default(pick, tuning),
       fmt::format(
           "{} of communication is exposed{}.", format_time(std::max(0.0, pick.exposed_us.median)),
-          tuning.advice == Advice::do_not_overlap
+          tuning.advice == Advice::do_not_overlap || is_serial(pick)
               ? ""
               : ", and backward takes " + format_times(summary[&Figures::compute_slowdown]) +
                     " as long as alone"),
@@ -132,15 +152,20 @@ std::vector<std::string> settings_to_paste(const Tuning& tuning, const ReportedR
   if (pick.has(Flag::shared_gpu) || std::ssize(pick.rounds) < kLeastRounds) return {};
   const RunFacts facts = facts_of(run.manifest);
   PolicySpec policy = pick.item.policy;
-  const PolicyKind framework =
-      run.summaries[std::min<std::size_t>(1, run.summaries.size() - 1)].item.policy.kind;
+  const PolicyKind framework = tuning.framework;
   // A framework that packs sends what serial sent, if one bucket holds every gradient.
-  if (policy.kind == PolicyKind::serial && has_bucket_size(framework) &&
-      !depends_on_pace(framework)) {
-    policy = {framework, std::bit_ceil(gradient_bytes(run.manifest.model) + 1)};
+  if (tuning.advice == Advice::do_not_overlap &&
+      (policy.kind == PolicyKind::serial || policy.kind != framework)) {
+    const bool packs = has_bucket_size(framework) && !depends_on_pace(framework);
+    policy = packs ? PolicySpec{framework, std::bit_ceil(gradient_bytes(run.manifest.model) + 1)}
+                   : PolicySpec{PolicyKind::serial};
   }
   std::vector<std::string> lines =
       lines_to_paste(policy, pick.item.compress, {facts.ranks, pick.item.dtype});
+  if (tuning.advice == Advice::other_framework && !lines.empty()) {
+    lines.insert(lines.begin(),
+                 fmt::format("# for {}, not for {}", name_of(policy.kind), name_of(framework)));
+  }
   std::ranges::copy(knob_lines(pick.item, facts.backend), std::back_inserter(lines));
   return lines;
 }

@@ -18,7 +18,7 @@ Table finalists_table(const Tuning& tuning, const ReportedRun& run) {
   for (const Standing& each : tuning.finalists) {
     const Summary& summary = *each.summary;
     const bool picked = &each == &tuning.finalists[tuning.pick];
-    Row row = case_row(summary.item, 0, facts.backend, facts.ranks);
+    Row row = case_row(summary.item, 0, facts);
     row.text("setting", setting_text(summary.item));
     row.text("verdict", name_of(each.place));
     row.text("pick", picked ? "yes" : "");
@@ -131,8 +131,7 @@ std::string tuning_report(const ReportedRun& run, const std::vector<std::string>
   page.heading(model_heading(run.manifest.model));
   if (tuning) page.table(readable_table(*tuning));
   for (const std::string& remark : remarks_of(run)) page.item(remark);
-  page.heading(
-      fmt::format("Conclusion ({})", facts.simulated ? "simulated" : name_of(facts.backend)));
+  page.heading(fmt::format("Conclusion ({})", facts.backend_label()));
   page.item(tuning ? tuning_conclusion(*tuning, run) : kNothingMeasured);
   if (const auto lines = tuning ? settings_to_paste(*tuning, run) : std::vector<std::string>{};
       !lines.empty()) {

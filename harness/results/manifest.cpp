@@ -9,13 +9,16 @@ namespace overlap {
 namespace {
 
 /// What must stay the same about a rank. A requeued job may get other GPUs of the same kind.
-std::string rank_difference(const RankInfo& saved, const RankInfo& now) {
+std::string rank_difference(const RankInfo& saved, RankInfo now, bool has_fabric_variables) {
   if (saved.host != now.host) return fmt::format("host {} (now {})", saved.host, now.host);
   if (saved.device.name != now.device.name) return "another GPU model";
   if (saved.cpu.model != now.cpu.model || saved.cpu.cores != now.cpu.cores)
     return "other CPU cores";
   if (saved.versions != now.versions) return "other library versions";
   if (saved.nccl_conf && saved.nccl_conf != now.nccl_conf) return "another nccl.conf";
+  std::erase_if(now.environment, [&](const auto& each) {
+    return !has_fabric_variables && is_fabric_variable(each.first) && each.first != "UCX_TLS";
+  });
   auto variables = saved.environment;
   variables.insert(now.environment.begin(), now.environment.end());
   variables.erase("CUDA_VISIBLE_DEVICES");
@@ -68,7 +71,8 @@ std::string manifest_text(const Manifest& manifest) {
                     {"stand_ins", manifest.stand_ins},
                     {"model", manifest.model},
                     {"layer_us", manifest.layer_us},
-                    {"findings", manifest.findings}});
+                    {"findings", manifest.findings},
+                    {"has_fabric_variables", manifest.has_fabric_variables}});
 }
 
 Manifest parse_manifest(const std::string& text) {
@@ -103,6 +107,11 @@ Manifest parse_manifest(const std::string& text) {
       rank.at("device").emplace("reachable_gpus", -1);
     }
     machine.get_to(manifest.machine);
+    for (RankInfo& rank : manifest.machine) {  // a secret in a folder must not reach its page
+      rank.environment = worth_recording(rank.environment);
+      if (rank.nccl_conf) rank.nccl_conf = worth_recording(*rank.nccl_conf);
+    }
+    manifest.has_fabric_variables = json.value("has_fabric_variables", false);
     json.at("cases").get_to(manifest.cases);
     json.at("pilot_calls").get_to(manifest.pilot_calls);
     if (manifest.machine.empty()) throw InputError("it lists no ranks");
@@ -164,7 +173,8 @@ std::string why_not_resumable(const Manifest& saved, const Manifest& now) {
     if (Json(now.method).at(key) != value) return fmt::format("another {} ({})", key, value.dump());
   }
   for (std::size_t rank = 0; rank < saved.machine.size(); ++rank) {
-    std::string difference = rank_difference(saved.machine[rank], now.machine[rank]);
+    std::string difference =
+        rank_difference(saved.machine[rank], now.machine[rank], saved.has_fabric_variables);
     if (!difference.empty()) return difference;
   }
   return "";

@@ -26,6 +26,7 @@ struct Manifest {
   Model model;                        // that `tune` replayed
   std::vector<double> layer_us;       // what each of its layers took alone
   std::vector<std::string> findings;  // notes that came of measuring
+  bool has_fabric_variables = true;   // without this, only UCX_TLS of them was recorded
 };
 
 Manifest make_manifest(const Plan& plan, const Machine& machine);

@@ -17,6 +17,25 @@ namespace overlap {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+/// A resumed run writes all of these anew, in a folder that may come from anyone.
+void require_own_files(const fs::path& folder) {
+  constexpr std::pair<const char*, const char*> kMarks[] = {
+      {kManifestFile, ""},  // resuming parses this and the next three
+      {kSummaryFile, ""},
+      {kSamplesFile, ""},
+      {kTimelinesFile, ""},
+      {kBenchmarkFile, "\"context\": {"},
+      {kCausesFile, ",real_slowdown,"},
+      {kFinalistsFile, "case,backend,ranks,"},
+      {kReportFile, kPageMark}};
+  for (const auto& [name, mark] : kMarks)
+    require_replaceable(folder / name, "a result", marked_with(mark));
+}
+
+}  // namespace
+
 std::string default_folder_name(BackendKind backend) {
   const std::time_t now = std::time(nullptr);
   std::tm local{};
@@ -41,10 +60,9 @@ void require_usable_folder(const fs::path& folder, bool resume) {
     throw refuse(nearest.string() + ": " + system_reason());
   const bool holds_run = exists(folder / kManifestFile, error);
   if (resume && !holds_run) throw refuse("it holds no run to resume (no manifest.json)");
+  if (resume) require_own_files(folder);
   // A run that was killed in its very first write leaves only that draft.
-  const auto holds_more = [](const fs::directory_entry& entry) {
-    return entry.path().filename() != std::string(kManifestFile) + ".tmp";
-  };
+  const auto holds_more = [](const fs::directory_entry& entry) { return !is_draft(entry.path()); };
   if (!resume && std::any_of(fs::directory_iterator(folder, error), {}, holds_more)) {
     throw refuse(holds_run
                      ? "it already holds a run. Add --resume to finish that, or choose another -o"
@@ -53,10 +71,7 @@ void require_usable_folder(const fs::path& folder, bool resume) {
 }
 
 ResultFolder::ResultFolder(fs::path folder, Manifest manifest, bool resume)
-    : folder_(std::move(folder)),
-      manifest_(std::move(manifest)),
-      facts_(facts_of(manifest_)),
-      summary_text_(summary_header(manifest_.cases.empty() ? Case{} : manifest_.cases.front())) {
+    : folder_(std::move(folder)), manifest_(std::move(manifest)), facts_(facts_of(manifest_)) {
   require_usable_folder(folder_, resume);
   lock();
   require_usable_folder(folder_, resume);  // another run may have come and gone before the lock
@@ -70,11 +85,16 @@ ResultFolder::ResultFolder(fs::path folder, Manifest manifest, bool resume)
     manifest_ = saved.manifest;
     rows = take_in(saved.finished);
   } else {
-    replace_file(folder_ / kManifestFile, manifest_text(manifest_));
+    write_manifest();
+  }
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
+    if (is_draft(entry.path())) unlink(entry.path().c_str());
   }
   replace_file(folder_ / kSamplesFile, samples_header() + rows.samples);
   replace_file(folder_ / kTimelinesFile, kTimelinesHeader + rows.timelines);
-  replace_file(folder_ / kSummaryFile, summary_text_);
+  summary_file_.emplace(
+      folder_ / kSummaryFile,
+      summary_header(manifest_.cases.empty() ? Case{} : manifest_.cases.front()) + rows.summary);
 }
 
 void ResultFolder::lock() {
@@ -95,29 +115,48 @@ ResultFolder::Rows ResultFolder::take_in(const std::vector<Measurement>& measure
     rows.samples += samples_rows(measurement);
     rows.timelines += timelines_rows(measurement);
     summaries_.push_back(summarise(measurement, facts_));
-    summary_text_ += csv_line(summary_table({summaries_.back()}, facts_).rows.front());
+    rows.summary += csv_line(summary_table({summaries_.back()}, facts_).rows.front());
   }
   return rows;
 }
 
+void ResultFolder::write_manifest() {
+  constexpr std::size_t kSmallBytes = 16 * kKiB;
+  const std::string text = manifest_text(manifest_);
+  replace_file(folder_ / kManifestFile, text);
+  manifest_debt_ = text.size() < kSmallBytes ? 0 : text.size() / 2;
+  manifest_lags_ = false;
+}
+
+void ResultFolder::write_benchmark() {
+  replace_file(folder_ / kBenchmarkFile, benchmark_json(summaries_, facts_));
+  cases_in_benchmark_ = summaries_.size();
+}
+
 void ResultFolder::amend_manifest(const std::function<void(Manifest&)>& change) {
   change(manifest_);
-  replace_file(folder_ / kManifestFile, manifest_text(manifest_));
+  write_manifest();
+}
+
+void ResultFolder::keep_pilots(const std::map<std::string, int>& pilots) {
+  manifest_.pilot_calls = pilots;
+  manifest_lags_ = true;
+  if (manifest_debt_ == 0) write_manifest();
 }
 
 void ResultFolder::add(const std::vector<Measurement>& series) {
   const Rows rows = take_in(series);
+  manifest_debt_ -= std::min(manifest_debt_, rows.samples.size());
+  if (manifest_lags_ && manifest_debt_ == 0) write_manifest();
   append_to_file(folder_ / kSamplesFile, rows.samples);
   append_to_file(folder_ / kTimelinesFile, rows.timelines);
-  replace_file(folder_ / kSummaryFile, summary_text_);
-  if (Clock::now() >= benchmark_due_) finish();
+  summary_file_->append(rows.summary);
+  if (summaries_.size() >= 2 * cases_in_benchmark_) write_benchmark();
 }
 
 void ResultFolder::finish() {
-  // The file is written whole each time, so a long sweep keeps that to a fiftieth of its time.
-  const Clock::time_point started = Clock::now();
-  replace_file(folder_ / kBenchmarkFile, benchmark_json(summaries_, facts_));
-  benchmark_due_ = started + 50 * (Clock::now() - started);
+  if (manifest_lags_) write_manifest();
+  write_benchmark();
 }
 
 }  // namespace overlap

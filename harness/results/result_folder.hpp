@@ -1,11 +1,12 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <memory>
 
+#include <optional>
 #include "harness/analysis/summary.hpp"
 #include "harness/core/files.hpp"
+#include "harness/core/own_files.hpp"
 #include "harness/results/saved_run.hpp"
 
 namespace overlap {
@@ -28,15 +29,18 @@ class ResultFolder {
   const std::vector<Summary>& summaries() const { return summaries_; }
 
   void amend_manifest(const std::function<void(Manifest&)>& change);
+  /// As amend_manifest, but a large manifest may be written a few series later.
+  void keep_pilots(const std::map<std::string, int>& pilots);
   void add(const std::vector<Measurement>& series);
-  /// Brings benchmark.json up to date.
+  /// Brings the manifest and benchmark.json up to date.
   void finish();
 
  private:
-  using Clock = std::chrono::steady_clock;
   void lock();
+  void write_manifest();
+  void write_benchmark();
   struct Rows {
-    std::string samples, timelines;
+    std::string samples, timelines, summary;
   };
   Rows take_in(const std::vector<Measurement>& measurements);
 
@@ -45,8 +49,11 @@ class ResultFolder {
   Manifest manifest_;
   RunFacts facts_;
   std::vector<Summary> summaries_;
-  std::string summary_text_;
-  Clock::time_point benchmark_due_;
+  std::optional<GrowingFile> summary_file_;
+  // These two files are written whole, so only as often as keeps the cost in step with the folder.
+  std::size_t manifest_debt_ = 0;  // bytes of samples to save before pilots cause another write
+  bool manifest_lags_ = false;
+  std::size_t cases_in_benchmark_ = 0;
 };
 
 }  // namespace overlap

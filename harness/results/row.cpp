@@ -29,11 +29,11 @@ void Row::append_to(Table& table) && {
   table.rows.push_back(std::move(cells_));
 }
 
-Row case_row(const Case& item, int calls, BackendKind backend, int ranks) {
+Row case_row(const Case& item, int calls, const RunFacts& facts) {
   Row row;
   row.text("case", case_name(item));
-  row.text("backend", name_of(backend));
-  row.number("ranks", ranks, 0);
+  row.text("backend", facts.backend_label());
+  row.number("ranks", facts.ranks, 0);
   for (const Axis& axis : axes()) {
     if (!axis.is_for(item.replays())) continue;
     std::string name = axis.name;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/analysis/statistics.hpp"
+#include "harness/analysis/summary.hpp"
 #include "harness/core/case.hpp"
 #include "harness/results/table.hpp"
 
@@ -21,6 +21,6 @@ class Row {
 };
 
 /// The columns that say what a case is.
-Row case_row(const Case& item, int calls, BackendKind backend, int ranks);
+Row case_row(const Case& item, int calls, const RunFacts& facts);
 
 }  // namespace overlap

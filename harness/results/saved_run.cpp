@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <functional>
 
+#include <fstream>
+#include <set>
 #include "harness/core/axes.hpp"
 #include "harness/core/csv.hpp"
 #include "harness/core/files.hpp"
@@ -13,19 +15,19 @@
 namespace overlap {
 namespace {
 
-constexpr Bytes kMostFileBytes = 4 * kGiB;
+constexpr Bytes kMostManifestBytes = 256 * kMiB;
 
 /// A row's cells by their columns' names.
 class Cells {
  public:
-  Cells(const std::map<std::string, std::size_t>& columns, const CsvRow& row)
+  Cells(const std::map<std::string, std::size_t>& columns, const std::vector<std::string>& row)
       : columns_(columns), row_(row) {}
 
   const std::string& operator()(const std::string& name) const {
     const auto column = columns_.find(name);
-    if (column == columns_.end() || column->second >= row_.cells.size())
+    if (column == columns_.end() || column->second >= row_.size())
       throw InputError("the cell '" + name + "' is missing");
-    return row_.cells[column->second];
+    return row_[column->second];
   }
   /// For a column that not every folder has.
   std::string or_empty(const std::string& name) const {
@@ -34,25 +36,51 @@ class Cells {
 
  private:
   const std::map<std::string, std::size_t>& columns_;
-  const CsvRow& row_;
+  const std::vector<std::string>& row_;
 };
 
+/// A pipe or a device in someone's folder would never end.
+void require_plain_file(const std::filesystem::path& path) {
+  std::error_code error;
+  if (is_regular_file(path, error)) return;
+  throw InputError(fmt::format("cannot read {}: {}", path.string(),
+                               error ? error.message() : "it is not a plain file"));
+}
+
+/// A last line without its line break may have been trimmed by an editor, or cut short by a crash.
+bool is_whole_row(const std::string& line, std::size_t columns) {
+  try {
+    return csv_cells(line).size() >= columns;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+/// Line by line, since the samples of a long sweep take gigabytes.
 void for_each_row(const std::filesystem::path& path,
                   const std::function<void(const Cells&)>& visit) {
   if (!exists(path)) return;
-  std::string text = read_text_file(path, kMostFileBytes);
-  text.erase(text.rfind('\n') + 1);  // a line that a crash cut short
-  const std::vector<CsvRow> rows = parse_csv(path, text, ',');
+  require_plain_file(path);
+  std::ifstream file(path);
   std::map<std::string, std::size_t> columns;
-  for (std::size_t i = 0; !rows.empty() && i < rows[0].cells.size(); ++i)
-    columns.emplace(rows[0].cells[i], i);
-  for (std::size_t i = 1; i < rows.size(); ++i) {
-    try {
-      visit({columns, rows[i]});
+  std::size_t number = 0;
+  for (std::string line; std::getline(file, line);) try {
+      if (++number == 1 && line.starts_with("\uFEFF")) line.erase(0, 3);
+      if (file.eof() && !is_whole_row(line, columns.size())) break;
+      if (line.find('\0') != std::string::npos)
+        throw InputError("it is UTF-16 or binary; save it as UTF-8 text");
+      const std::vector<std::string> row = csv_cells(line);
+      if (std::ranges::all_of(row, &std::string::empty) || row[0].starts_with('#')) continue;
+      if (!columns.empty()) {
+        visit({columns, row});
+        continue;
+      }
+      for (std::size_t i = 0; i < row.size(); ++i) columns.emplace(row[i], i);
     } catch (const InputError& error) {
-      throw InputError(fmt::format("{}:{}: {}", path.string(), rows[i].line, error.what()));
+      throw InputError(fmt::format("{}:{}: {}", path.string(), number, error.what()));
     }
-  }
+  if (!file.eof())
+    throw InputError(fmt::format("cannot read {}: {}", path.string(), system_reason()));
 }
 
 std::size_t to_count(const std::string& cell) {
@@ -117,7 +145,8 @@ Manifest read_manifest(const std::filesystem::path& folder) {
     throw InputError(
         fmt::format("{} is not a result folder: it has no {}", folder.string(), kManifestFile));
   }
-  const std::string text = read_text_file(path, kMostFileBytes);
+  require_plain_file(path);
+  const std::string text = read_text_file(path, kMostManifestBytes);
   try {
     return parse_manifest(text);
   } catch (const InputError& reason) {
@@ -129,6 +158,7 @@ RecordedRun read_recorded_run(const std::filesystem::path& folder) {
   const Manifest manifest = read_manifest(folder);
   RecordedRun run{folder, facts_of(manifest), describe_environment(manifest),
                   {},     manifest.kind,      manifest.model};
+  std::set<std::string> reached;
   for_each_case(folder, manifest, [&](const Case& item, const Cells& cell) {
     // Stand-ins are fitted to each run, so no other has the same.
     if (manifest.kind == Command::explain && !run.cases.empty()) return;
@@ -136,8 +166,9 @@ RecordedRun read_recorded_run(const std::filesystem::path& folder) {
     RecordedCase& recorded = run.cases.emplace_back(
         RecordedCase{item, row.status, row.reason, {}, row.stage, row.method_version, row.repeats});
     recorded.item.calls = row.calls;
+    reached.insert(case_name(item));
     const auto rounds = static_cast<int>(to_count(cell("rounds")));
-    for (std::size_t i = 0; i < kMetrics.size() && row.stage == Stage::final; ++i) {
+    for (std::size_t i = 0; i < kMetrics.size(); ++i) {
       const std::string name(kMetrics[i].name);
       const Estimate metric{number_from_cell(cell(name)), number_from_cell(cell(name + "_lo")),
                             number_from_cell(cell(name + "_hi")), rounds};
@@ -145,6 +176,10 @@ RecordedRun read_recorded_run(const std::filesystem::path& folder) {
       if (!item.replays() || !name.starts_with("comm_")) recorded.metrics[i] = metric;
     }
   });
+  if (manifest.kind == Command::explain && !reached.empty()) return run;  // it measures one case
+  for (const Case& item : manifest.cases) {
+    if (!reached.contains(case_name(item))) run.unreached.push_back(item);
+  }
   return run;
 }
 
@@ -211,7 +246,7 @@ std::string timelines_rows(const Measurement& measurement) {
 std::string samples_header() { return "case,round,rank," + csv_line(sample_columns()); }
 
 std::string samples_rows(const Measurement& measurement) {
-  const std::string name = case_name(measurement.item);
+  const std::string name = csv_cell(case_name(measurement.item));
   std::string text;
   for (std::size_t round = 0; round < measurement.rounds.size(); ++round) {
     for (std::size_t rank = 0; rank < measurement.rounds[round].size(); ++rank) {

@@ -12,6 +12,10 @@ inline constexpr const char* kSamplesFile = "samples.csv";
 inline constexpr const char* kSummaryFile = "summary.csv";
 inline constexpr const char* kTimelinesFile = "timelines.csv";
 inline constexpr const char* kBenchmarkFile = "benchmark.json";
+inline constexpr const char* kCausesFile = "causes.csv";
+inline constexpr const char* kFinalistsFile = "finalists.csv";
+inline constexpr const char* kReportFile = "report.html";
+inline constexpr const char* kPageMark = "<title>overlap-bench report</title>";
 
 struct SavedRun {
   Manifest manifest;

@@ -32,7 +32,7 @@ void add_ratio(Row& row, const std::string& name, const Summary& summary, Figure
 
 Row summary_row(const Summary& summary, const RunFacts& facts) {
   const auto median_of = [&](Figure figure) { return summary[figure].median; };
-  Row row = case_row(summary.item, summary.calls, facts.backend, facts.ranks);
+  Row row = case_row(summary.item, summary.calls, facts);
   row.text("status", name_of(summary.status));
   row.text("reason", summary.reason);
   row.number("rounds", static_cast<double>(summary.rounds.size()), 0);
@@ -91,7 +91,7 @@ std::string summary_header(const Case& item) {
 
 Table case_table(const std::vector<Case>& cases, BackendKind backend, int ranks) {
   Table table;
-  for (const Case& item : cases) case_row(item, item.calls, backend, ranks).append_to(table);
+  for (const Case& item : cases) case_row(item, item.calls, {backend, ranks}).append_to(table);
   return table;
 }
 

@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from .model_csv import Row
+
 try:
     import torch as torch  # type: ignore[import-not-found, unused-ignore]
 except ModuleNotFoundError:
     print("This script needs PyTorch 2.3 or later: run it with your job's Python.", file=sys.stderr)
     sys.exit(2)
 
-Row = dict[str, str]
 DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 
 
@@ -125,7 +126,11 @@ class Job:
         parameter = self.parameters[name]
         if parameter.grad.is_sparse:
             raise ValueError(f"{name} has a sparse gradient, which no all-reduce of a bucket sends")
-        return {"name": name, "grad_bytes": str(parameter.numel() * parameter.element_size())}
+        return {
+            "name": name,
+            "grad_bytes": str(parameter.numel() * parameter.element_size()),
+            "dtype": next((word for word, each in DTYPES.items() if each == parameter.dtype), ""),
+        }
 
     def notes(self, ready: list[str]) -> list[str]:
         """What the rows of these gradients do not show."""

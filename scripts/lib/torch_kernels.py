@@ -4,7 +4,8 @@ import math
 from collections import Counter
 from typing import Any
 
-from .torch_job import Job, Row, torch
+from .model_csv import Row
+from .torch_job import Job, torch
 
 MOST_KERNELS_IN_A_ROW = 256
 BATCH_NORMS = {"native_batch_norm_backward", "cudnn_batch_norm_backward", "batch_norm_backward"}

@@ -6,7 +6,8 @@ from itertools import pairwise
 from statistics import median
 from typing import Any
 
-from .torch_job import Job, Row, torch
+from .model_csv import Row
+from .torch_job import Job, torch
 
 WARM_UP_STEPS = 3
 

@@ -8,7 +8,7 @@ add_executable(fusion-tests
   properties_test.cpp)
 set_target_properties(fusion-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_options(fusion-tests PRIVATE -O0)
-target_link_libraries(fusion-tests PRIVATE overlap_front rapidcheck GTest::gtest_main)
+target_link_libraries(fusion-tests PRIVATE overlap_front rapidcheck GTest::gmock_main)
 gtest_discover_tests(fusion-tests DISCOVERY_MODE PRE_TEST
   PROPERTIES LABELS unit ENVIRONMENT "RC_PARAMS=seed=1 max_success=500")
 

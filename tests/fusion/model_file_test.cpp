@@ -1,11 +1,25 @@
 #include "harness/config/model_file.hpp"
 
+#include <gmock/gmock.h>
+
 #include "tests/fusion/models.hpp"
 
 namespace overlap {
 namespace {
 
-Model parsed(const std::string& text) { return parse_model("m.csv", text); }
+using testing::AllOf;
+using testing::HasSubstr;
+
+Model parsed(const std::string& text, std::optional<DataType> dtype = std::nullopt) {
+  std::vector<std::string> ignored;
+  return parse_model("m.csv", text, dtype, ignored);
+}
+
+std::string notes_on(const std::string& text, std::optional<DataType> dtype = std::nullopt) {
+  std::vector<std::string> notes;
+  parse_model("m.csv", text, dtype, notes);
+  return join(notes, "\n");
+}
 
 TEST(ModelFile, ReadsKernelsOrTimes) {
   const Model expected = {
@@ -27,6 +41,42 @@ TEST(ModelFile, ReadsItAsPeopleSaveIt) {
        }) {
     EXPECT_EQ(parsed(text), clean) << text;
   }
+}
+
+TEST(ModelFile, ANumberedNameIsNoComment) {
+  const std::string text = "name,grad_bytes\n#1 conv,4\n# why\n\"#b\",8\n#c.weight,16\n";
+  EXPECT_EQ(parsed(text), (Model{{"#1 conv", 4}, {"#b", 8}}));
+  EXPECT_THAT(notes_on(text), AllOf(HasSubstr("m.csv:2: read as rows"),
+                                    HasSubstr("m.csv:5: left out as comments")));
+  EXPECT_EQ(parsed("#,name,grad_bytes\n1,a,4\n"), (Model{{"a", 4}}));
+  EXPECT_EQ(notes_on("# it's \"new, 2026\nname,grad_bytes\n# first, the head\na,4\n"),
+            "m.csv:3: left out as comments, though they have the cells of a row. To keep such a "
+            "row, put its first cell in quotes.");
+}
+
+TEST(ModelFile, NamesARowThatCouldBeASum) {
+  const std::string layers = "name,grad_bytes,time_us\na,1000,1\nb,3000,2\nc,2000,4\n";
+  for (const char* sum : {"Summe,6000,7\n", "合計,6000,\n", "Total,4000,3\n", "all,6100,7\n"}) {
+    EXPECT_EQ(parsed(layers + sum).size(), 4U) << sum;
+    EXPECT_THAT(notes_on(layers + sum), AllOf(HasSubstr("m.csv:5: '"), HasSubstr("a sum"))) << sum;
+  }
+  EXPECT_THAT(notes_on(layers + "stage 1,6000,7\nd,500,1\n"), HasSubstr("m.csv:5: 'stage 1'"));
+  EXPECT_EQ(notes_on(layers + "d,500,1\n"), "");
+  EXPECT_EQ(notes_on(layers + "Total,6000,7\n"), "");
+}
+
+TEST(ModelFile, ConvertsGradientsOfAStatedType) {
+  const std::string typed = "name,grad_bytes,dtype\na,4096,fp32\nb,4096,torch.bfloat16\nc,0,\n";
+  EXPECT_EQ(parsed(typed, DataType::bf16), (Model{{"a", 2048}, {"b", 4096}, {"c", 0}}));
+  EXPECT_EQ(notes_on(typed, DataType::bf16), "");
+  EXPECT_EQ(gradient_bytes(parsed(typed, DataType::fp32)), 12288U);
+  EXPECT_EQ(gradient_bytes(parsed(typed)), 8192U);
+  EXPECT_THAT(notes_on(typed), HasSubstr("m.csv:3: its dtype is torch.bfloat16"));
+
+  const std::string untyped = "name,grad_bytes\na,4096\n";
+  EXPECT_EQ(gradient_bytes(parsed(untyped, DataType::bf16)), 4096U);
+  EXPECT_THAT(notes_on(untyped, DataType::bf16), HasSubstr("taken as bytes of bf16"));
+  EXPECT_REFUSED(parsed("name,grad_bytes,dtype\na,6,fp32\n", DataType::bf16), "m.csv:2: dtype");
 }
 
 TEST(ModelFile, NamesTheFault) {

@@ -20,6 +20,15 @@ std::string old_heading(const std::string& columns) {
   return "# size count type " + columns + " time algbw busbw error time algbw busbw error\n";
 }
 
+TEST(NcclTests, ARowOfAnUnknownTypeIsReadAndNamed) {
+  const NcclTestsTable table = only_table(
+      kToday + kRow + "4000000 8000000 f4e2m1 sum -1 90.0 44.44 66.67 0 80.0 50.00 75.00 0\n");
+  ASSERT_EQ(table.rows.size(), 2U);
+  EXPECT_DOUBLE_EQ(table.rows[1].time_us, 90);
+  EXPECT_EQ(table.ranks, 4);
+  EXPECT_EQ(table.notes.back(), "Rows of an unknown type are read as they stand: f4e2m1.");
+}
+
 TEST(NcclTests, EveryVintageAndWrappingGivesTheSameRow) {
   const std::string start = "4000000 1000000 float ";
   const std::string info = ":17:18 [0] NCCL INFO 64 Bytes -> Algo 0 proto 0 time 49.67\n";

@@ -6,6 +6,8 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("OVERLAP_BUILD", ROOT / "build"))
 PROGRAM = BUILD / "overlap-bench"
@@ -50,6 +52,26 @@ def execute(*command, status=0, env=None):
     )
     assert status is None or result.returncode == status, result.stdout + result.stderr
     return result
+
+
+def without_privilege():
+    """What to put before a command, so that files' permissions hold for it."""
+    prefix = ["unshare", "--user"] if os.geteuid() == 0 else []
+    if execute(*prefix, "true", status=None).returncode != 0:
+        pytest.skip("root may write anywhere, and cannot leave its namespace here")
+    return prefix
+
+
+def within_memory(limit):
+    """What to put before a command, as `ulimit -v` does."""
+    if "ASAN_OPTIONS" in os.environ:
+        pytest.skip("ASan reserves terabytes of addresses")
+    return ["prlimit", f"--as={limit}"]
+
+
+def said(result):
+    """Both outputs as one line, since pages are wrapped."""
+    return " ".join((result.stdout + result.stderr).split())
 
 
 def words(arguments):

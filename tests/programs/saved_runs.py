@@ -11,10 +11,10 @@ SAMPLE = ROOT / "tests/samples/format-1"
 HOSTILE = """=</script><script>console.error("ran")</script>|'x'&"""
 
 
-def saved_run(name, *, manifest=None, cases=None):
+def saved_run(name, *, manifest=None, cases=None, sample=SAMPLE):
     """A copy of the sample. `manifest` and `cases` edit its parsed manifest and summary rows."""
     folder = Path(name)
-    shutil.copytree(SAMPLE, folder)
+    shutil.copytree(sample, folder)
     if manifest:
         parsed = json.loads((folder / "manifest.json").read_text())
         manifest(parsed)

@@ -3,7 +3,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from saved_runs import HOSTILE, hostile_manifest, saved_run
+from saved_runs import HOSTILE, SAMPLE, hostile_manifest, saved_run
 
 from harness import bench, column, rows
 
@@ -37,15 +37,135 @@ def test_the_gate(median, spread, flags, verdict, status):
     assert "Absolute times drift" in result.stderr
 
 
+TIMES = ("compute_us", "comm_us", "serial_us", "overlap_us")
+
+
+def steady(factor, rounds=12, only=None):
+    """Every time is 100 us times the factor, within 1%. `only` names the one row that changes."""
+
+    def edit(summary):
+        for number, case in enumerate(summary):
+            if case["status"] != "ok":
+                continue
+            time = 100 * (factor if only in (None, number) else 1)
+            case["rounds"] = rounds
+            for name, median in ({"compute_slowdown": 1} | dict.fromkeys(TIMES, time)).items():
+                ends = [median * 0.99, median * 1.01] if rounds >= 6 else ["", ""]
+                case.update({name: median, f"{name}_lo": ends[0], f"{name}_hi": ends[1]})
+
+    return edit
+
+
+def last_line(result):
+    return result.stdout.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("rounds", "status", "line"),
+    [
+        (9, 1, "FAILED at 5%: 4 slower"),
+        (
+            5,
+            2,
+            "CANNOT JUDGE at 5%: 4 unjudged (the new run has 5 rounds, and an interval needs 6)",
+        ),
+    ],
+)
+def test_few_rounds_hide_nothing(rounds, status, line):
+    saved_run("base", cases=steady(1, rounds))
+    saved_run("new", cases=steady(5.9, rounds))
+    result = bench("compare base new", status=status)
+    assert last_line(result).startswith(line)
+    assert f"new has a case of only {rounds} rounds" in result.stderr
+
+
+def test_the_new_run_is_not_its_own_baseline():
+    saved_run("base", cases=steady(1))
+    saved_run("new", cases=steady(100))
+    saved_run("copy", cases=steady(100))
+    Path("latest").symlink_to("new")
+    result = bench("compare base copy latest new new --format csv", status=1)
+    assert float(rows(result)[0]["base"]) == 100
+    assert "latest is the new run" in result.stderr
+    assert "as in a copy" in result.stderr
+
+
+def test_a_slow_night_is_named_and_blinds_nothing():
+    for night, factor in enumerate([1, 1.02, 3.1, 0.98, 1.01]):
+        saved_run(f"night-{night}", cases=steady(factor))
+    saved_run("new", cases=steady(3))
+    result = bench("compare", *sorted(Path().glob("night-*")), "new", status=1)
+    assert last_line(result).startswith("FAILED at 5%: 4 slower")
+    assert result.stderr.count("stands apart") == result.stderr.count("night-2 stands apart") == 1
+
+
+def test_what_an_unfinished_baseline_lacks_is_not_new():
+    saved_run("base", cases=lambda summary: summary.pop(0))
+    saved_run("new")
+    flags = "--metric overlap_us --fail-above 90% --fail-inconclusive"
+    result = bench("compare base new", flags, status=2)
+    assert "1 unjudged (base is unfinished, and lacks it)" in last_line(result)
+    assert "CANNOT JUDGE" in result.stderr
+    suite = ElementTree.fromstring(bench("compare base new --format junit", status=2).stdout)[0]
+    assert suite.get("errors") == "1"
+
+
+def test_a_last_row_needs_no_line_break():
+    def measured_last(edit):
+        return lambda summary: (
+            edit(summary),
+            summary.sort(key=lambda case: case["status"] == "ok"),
+        )
+
+    summary = saved_run("base", cases=measured_last(steady(1))) / "summary.csv"
+    summary.write_text(summary.read_text().rstrip("\n"))
+    saved_run("new", cases=measured_last(steady(100, only=5)))
+    assert "1 slower, 3 same" in last_line(bench("compare base new", status=1))
+
+
+def test_a_finalist_that_is_now_dropped_is_slower():
+    def drop(summary):
+        case = next(case for case in summary if case["case"] == "ddp/bucket:16M/max-ctas:8")
+        case.update(stage="dropped", overlap_us=9000, overlap_us_lo="", overlap_us_hi="")
+
+    tune = SAMPLE.with_name("format-1-tune")
+    saved_run("base", sample=tune)
+    saved_run("new", sample=tune, cases=drop)
+    assert "is now dropped as slower" in bench("compare base new", status=1).stdout
+
+
+@pytest.mark.parametrize("cell", ["", "nan", "0"])
+def test_a_run_without_figures_does_not_pass(cell):
+    def blank(summary):
+        for case in summary:
+            figures = [name for name in case if name.startswith((*TIMES, "compute_slowdown"))]
+            case.update(dict.fromkeys(figures, cell))
+
+    saved_run("base")
+    saved_run("new", cases=blank)
+    assert "the new run has no figure" in bench("compare base new", status=2).stderr
+
+
+def test_only_what_was_decided_has_passed():
+    def one_noisy(summary):
+        with_comm_us(100)(summary)
+        with_comm_us(120, 30)(summary[:1])
+
+    saved_run("base", cases=with_comm_us(100))
+    saved_run("some", cases=one_noisy)
+    saved_run("none", cases=with_comm_us(120, 30))
+    assert last_line(bench("compare base some --metric comm_us")).startswith(
+        "Passed at 5%: 3 same. Not decided: 1 inconclusive (the intervals are too wide)"
+    )
+    assert last_line(bench("compare base none --metric comm_us")).startswith("Not decided at 5%")
+
+
 def test_the_environment_comes_first():
     saved_run("base")
     saved_run("new", manifest=lambda m: m["machine"][1]["versions"].update(onednn="9.9"))
-    text = bench("compare base base new").stdout
+    text = bench("compare base new").stdout
     assert (
-        text.index("onednn version")
-        < text.index("9.9")
-        < text.index("Cases")
-        < text.index("Passed")
+        text.index("onednn version") < text.index("9.9") < text.index("Cases") < text.index("at 5%")
     )
 
 
@@ -82,6 +202,7 @@ def test_names_stay_text_in_every_format():
     [
         ("compare base", "needs a baseline and a new run"),
         ("compare base nowhere", "nowhere is not a result folder"),
+        ("compare base ./base/", "is its own only baseline"),
         ("compare base base --metric speedups", "did you mean 'speedup'"),
         ("compare base base --fail-above 5", "--fail-above: '5'"),
         ("compare base gpu", "different back ends"),

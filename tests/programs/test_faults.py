@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from running import HeldRun, planted
 
-from harness import GEMM, PROGRAM, bench, column, execute, rows
+from harness import GEMM, PROGRAM, bench, column, execute, rows, within_memory, without_privilege
 
 WORK = f"--backend host --compute {GEMM} --size 1K --total 4K --rounds 2"
 SWEEP = f"run {WORK} --calls 2,3,4"
@@ -187,14 +187,25 @@ def test_a_limit_on_file_size_names_the_file():
     resume(ALONE, Path("out"))
 
 
+def test_a_case_too_large_for_the_memory_limit_is_skipped():
+    kernels = f"gemm:20000x20000x20000:fp32,{GEMM}"
+    arguments = (
+        f"run --backend host -g 1 --collective none --calls 1 --rounds 2 --compute {kernels}"
+    )
+    for again in ("", "--resume"):
+        execute(*within_memory(1_500_000 << 10), PROGRAM, *f"{arguments} -o out {again}".split())
+        large, small = rows(Path("out/summary.csv"))
+        assert (large["status"], small["status"]) == ("skipped", "ok")
+        assert re.search(
+            r"its buffers need about \d+ MiB, and a rank has 1\d{3} MiB", large["reason"]
+        )
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_an_unwritable_folder_is_refused_before_any_rank_starts(command):
     Path("theirs").mkdir(mode=0o555)
-    without_privilege = ["unshare", "--user"] if os.geteuid() == 0 else []
-    if execute(*without_privilege, "true", status=None).returncode != 0:
-        pytest.skip("root may write anywhere, and cannot leave its namespace here")
     arguments = [*COMMANDS[command][0].split(), "-o", "theirs/out"]
-    result = execute(*without_privilege, PROGRAM, *arguments, status=2)
+    result = execute(*without_privilege(), PROGRAM, *arguments, status=2)
     assert re.search("cannot use theirs/out.*Permission denied", result.stderr)
 
 

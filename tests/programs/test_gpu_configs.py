@@ -16,7 +16,7 @@ def assert_all_measured(result, ranks):
     cases = rows(result)
     assert cases
     for case in cases:
-        assert (case["status"], case["backend"], case["ranks"]) == ("ok", "cuda", str(ranks))
+        assert (case["status"], case["backend"], case["ranks"]) == ("ok", "simulated", str(ranks))
         assert "simulated" in case["flags"]
 
 

@@ -1,6 +1,7 @@
 """Ranks that differ in speed or start late, and a host that takes time to launch."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -182,12 +183,17 @@ def test_explain_repeats_its_loads_as_often():
     assert_figures(sm, compute_lost_us=float(sm["real_lost_us"]))
 
 
-def test_compare_leaves_out_times_of_other_repeats():
+def test_compare_allows_for_other_repeats():
     flags = f"--compute {GEMM} --calls 32 --size 64M --total 64M --release throughout"
     measure(f"{flags} -o base")
     measure(f"{flags} -o new", "link_gb_per_s=400")
     result = bench("compare base new --format csv")
-    assert [row["metric"] for row in rows(result)] == ["compute_slowdown"]
+    assert {row["metric"]: row["verdict"] for row in rows(result)} == {
+        "compute_us": "same",
+        "comm_us": "faster",
+        "compute_slowdown": "same",
+    }
+    bench("compare new base", status=1)
     assert "8 times in a baseline and 32 now" in result.stderr
 
 
@@ -197,4 +203,5 @@ def test_compare_says_that_a_definition_differs(output):
     measure(f"--compute {GEMM} --size 4M --calls 64 -o new", "rank=1,late_us=200")
     flags = f"--metric comm_slowdown --format {output}"
     assert "definition" in bench("compare", old, "new", flags).stdout
-    assert "definition" not in bench("compare new new", flags).stdout
+    shutil.copytree("new", "again")
+    assert "definition" not in bench("compare again new", flags).stdout

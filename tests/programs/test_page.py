@@ -29,10 +29,10 @@ def open_page(page):
     return json.loads(html.unescape(re.search("<pre>(.*)</pre>", result.stdout, re.DOTALL)[1]))
 
 
-def assert_keeps(result, saved):
+def assert_keeps(result, saved, **corrected):
     """Every saved cell is printed again. There may be more columns."""
     for now, then in zip(rows(result), rows(saved), strict=True):
-        assert now | then == now
+        assert now | then | corrected == now
 
 
 def recorded(description):
@@ -120,7 +120,8 @@ def test_the_causes_and_the_steps_are_plotted():
 @pytest.mark.parametrize(("kind", "table"), [("explain", "causes.csv"), ("tune", "finalists.csv")])
 def test_saved_answers_read_back_the_same(kind, table):
     folder = SAMPLE.parent / f"format-1-{kind}"
-    assert_keeps(bench("report", folder, "--format csv -o page.html"), folder / table)
+    result = bench("report", folder, "--format csv -o page.html")
+    assert_keeps(result, folder / table, backend="simulated")
 
 
 def test_the_page_loads_nothing_and_says_when_a_run_is_unfinished():

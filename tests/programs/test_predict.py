@@ -36,6 +36,12 @@ def steps(table):
     return [float(row["step_us"]) for row in table]
 
 
+def test_all_policies_are_those_of_tune():
+    listed = rows(bench("tune --backend host --model small --policy all --dry-run --format csv"))
+    table = predicted(model(), log(), "--policy all")
+    assert {row["policy"] for row in table} == {row["policy"] for row in listed}
+
+
 def test_a_step_is_backward_and_the_wait_for_the_last_collective():
     result = bench(model(), log(), "--bucket 1M..2M --format csv")
     assert [(row["policy"], row["bucket"]) for row in rows(result)] == [

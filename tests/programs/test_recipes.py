@@ -1,5 +1,5 @@
 """The commands of the CI examples, on the host back end. The gate's answer depends on timings, so
-either is accepted, as long as the recipe passes it on."""
+any is accepted, as long as the recipe passes it on."""
 
 import os
 from pathlib import Path
@@ -37,7 +37,7 @@ def test_the_github_workflow(runner):
     status = execute("bash", "-ec", gate, env=env, status=None).returncode
     summary = Path("summary.md").read_text()
     assert "against base lines/1, base lines/2, base lines/3" in summary
-    assert status == (1 if "FAILED" in summary else 0)
+    assert status == (1 if "FAILED" in summary else 2 if "CANNOT JUDGE" in summary else 0)
     assert Path(job["steps"][-1]["with"]["path"], "report.html").exists()
 
 
@@ -47,4 +47,5 @@ def test_the_slurm_script(runner):
         execute(script, env=runner | {"SLURM_JOB_ID": "1"})
     result = execute(script, "results/slurm-1", env=runner | {"SLURM_JOB_ID": "2"}, status=None)
     suite = ElementTree.parse("results/slurm-2/junit.xml").getroot()[0]
-    assert (suite.get("tests"), suite.get("failures")) == ("1", str(result.returncode))
+    assert suite.get("tests") == "1"
+    assert result.returncode == int(suite.get("failures")) + 2 * int(suite.get("errors"))

@@ -14,7 +14,8 @@ set_tests_properties(threads.host_streams PROPERTIES LABELS threads TIMEOUT 300)
 
 find_package(rapidcheck QUIET)
 if(TARGET rapidcheck)
-  add_release_tests(property-tests input_properties_test.cpp result_properties_test.cpp)
+  add_release_tests(property-tests gate_properties_test.cpp input_properties_test.cpp
+    result_properties_test.cpp)
   target_link_libraries(property-tests PRIVATE overlap_front rapidcheck)
   add_test(NAME unit.properties COMMAND property-tests)
 else()
@@ -28,5 +29,8 @@ add_library(planted_faults MODULE planted_faults.cpp)
 target_link_libraries(planted_faults PRIVATE ${CMAKE_DL_LIBS})
 
 add_program_test(saved_files front ON)
+add_program_test(safe_files front ON)
+add_program_test(doubtful_input front ON)
 add_program_test(faults host ${OVERLAP_HAS_HOST})
+add_program_test(launchers host ${OVERLAP_HAS_HOST})
 add_program_test(install install ${OVERLAP_HAS_HOST})

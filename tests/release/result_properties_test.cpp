@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "harness/core/csv.hpp"
+#include "harness/core/own_files.hpp"
 #include "harness/results/result_folder.hpp"
 #include "tests/release/generators.hpp"
 

@@ -26,8 +26,40 @@ TEST(CompareMetric, SlowerNeedsTheThresholdAndDisjointIntervals) {
 
 TEST(CompareMetric, SameNeedsEvidenceToo) {
   EXPECT_EQ(judged({around(100, 8)}, around(100, 8)), Outcome::inconclusive);
-  EXPECT_EQ(judged({around(100, 1)}, around(100, 1, 9)), Outcome::inconclusive);
-  EXPECT_EQ(judged({around(100, 1)}, {.count = 20}), Outcome::inconclusive);
+}
+
+TEST(CompareMetric, FewRoundsAreJudgedIfTheyHaveAnInterval) {
+  EXPECT_EQ(judged({around(100, 9, 9)}, around(590, 50, 9)), Outcome::slower);
+  const MetricChange five =
+      compare_metric(kTime, {around(100, 1)}, {590, kNone, kNone, 5}, 0.05, 1);
+  EXPECT_EQ(five.outcome, Outcome::unjudged);
+  EXPECT_EQ(five.reason, "the new run has 5 rounds, and an interval needs 6");
+}
+
+TEST(CompareMetric, WhatIsNoFigureCannotPass) {
+  for (const double value : {kNone, 0.0, -1.0, std::numeric_limits<double>::infinity()}) {
+    EXPECT_EQ(judged({around(100, 1)}, around(value, 0)), Outcome::unjudged) << value;
+    EXPECT_EQ(judged({around(value, 0)}, around(100, 1)), Outcome::unjudged) << value;
+  }
+}
+
+TEST(CompareMetric, NoiseExcusesNoLargeChange) {
+  EXPECT_EQ(judged({{100, 50, 900, 10}}, around(200, 10)), Outcome::inconclusive);
+  EXPECT_EQ(judged({{100, 50, 900, 10}}, around(300, 10)), Outcome::unjudged);
+}
+
+TEST(CompareMetric, OneBadNightStretchesNothing) {
+  const std::vector<Estimate> nights = {around(100, 2), around(103, 2), around(300, 6),
+                                        around(97, 2), around(101, 2)};
+  const MetricChange change = compare_metric(kTime, nights, around(115, 2), 0.05, 1);
+  EXPECT_EQ(change.outcome, Outcome::slower);
+  EXPECT_EQ(change.base, 100.5);
+  EXPECT_THAT(change.left_out, ElementsAre(2));
+}
+
+TEST(CompareMetric, MoreBaselinesMakeItSharper) {
+  EXPECT_EQ(judged({around(100, 8)}, around(108, 2)), Outcome::inconclusive);
+  EXPECT_EQ(judged(std::vector(5, around(100, 8)), around(108, 2)), Outcome::slower);
 }
 
 TEST(CompareMetric, ALowerSpeedupIsSlower) {
@@ -121,10 +153,44 @@ TEST(CompareRuns, TheBestSizeMovesOnlyBeyondTheNoise) {
   EXPECT_EQ(moved.base + " " + moved.now, "1M 2M");
 }
 
-TEST(CompareRuns, WarnsOfTimesGatedOnOneBaseline) {
-  EXPECT_THAT(compare_runs({run_of({100})}, run_of({100}), {}).warnings,
-              ElementsAre(HasSubstr("drift")));
-  EXPECT_THAT(compare_runs({run_of({100}), run_of({100})}, run_of({100}), {}).warnings, IsEmpty());
+TEST(CompareRuns, WarnsOfTimesGatedOnOneBaselineAndOfRatiosAlone) {
+  EXPECT_THAT(compare_runs({run_of({101})}, run_of({100}), {}).warnings,
+              ElementsAre(AllOf(HasSubstr("drift"), Not(HasSubstr("--metric")))));
+  EXPECT_THAT(compare_runs({run_of({101}), run_of({99})}, run_of({100}), {}).warnings, IsEmpty());
+  const auto with_speedup = [](double time) {
+    RecordedRun run = run_of({time});
+    run.cases[0].metrics[kSpeedup] = around(1.2, 0.01);
+    return run;
+  };
+  EXPECT_THAT(
+      compare_runs({with_speedup(100)}, with_speedup(300), {.metrics = {kSpeedup}}).warnings,
+      ElementsAre(HasSubstr("a node that is slower throughout")));
+}
+
+TEST(CompareRuns, ACaseThatABaselineShouldHaveHadIsNotNew) {
+  RecordedRun base = run_of({100});
+  base.unreached = {gemm_case(2 * kMiB)};
+  EXPECT_EQ(outcomes({base}, run_of({101, 500, 100})), "same unjudged new");
+  EXPECT_EQ(outcomes({base, run_of({102, 100})}, run_of({101, 500})), "same slower");
+  base = run_of({100, 100});
+  base.cases[1].status = Status::failed;
+  EXPECT_EQ(outcomes({base}, run_of({101, 500})), "same unjudged");
+}
+
+TEST(CompareRuns, ACopyOfTheNewRunIsNoBaseline) {
+  EXPECT_EQ(outcomes({run_of({100}), run_of({900})}, run_of({900})), "slower");
+}
+
+TEST(CompareRuns, AFinalistThatIsDroppedIsSlowerIfItsStepRose) {
+  const auto dropped_at = [](double time) {
+    RecordedRun run = run_of({100, time});
+    run.cases[1].stage = Stage::dropped;
+    run.cases[1].metrics[kTime] = {time, kNone, kNone, 3};
+    return run;
+  };
+  EXPECT_EQ(outcomes({run_of({101, 100})}, dropped_at(150)), "same slower");
+  EXPECT_EQ(outcomes({run_of({101, 104})}, dropped_at(105)), "same inconclusive");
+  EXPECT_EQ(outcomes({dropped_at(140)}, dropped_at(150)), "same skipped");
 }
 
 }  // namespace

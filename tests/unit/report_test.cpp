@@ -30,6 +30,16 @@ TEST(Conclusion, NeverBoundsTheGainBelowWhatWasMeasured) {
   EXPECT_THAT(conclusion({at(kMiB, 70)}), HasSubstr("at most 2.00x"));
 }
 
+TEST(Conclusion, DoesNotRuleOutAGainThatTheNoiseAllows) {
+  Summary noisy = at(kMiB, 140);
+  for (std::size_t i = 0; i < noisy.rounds.size(); ++i) {
+    noisy.rounds[i].speedup = i < 4 ? 0.8 : 0.99;
+    noisy.rounds[i].ideal_speedup = i < 6 ? 0.98 : 1.2;
+  }
+  EXPECT_THAT(conclusion({noisy}),
+              AllOf(HasSubstr("at most 1.20x"), Not(HasSubstr("would gain nothing"))));
+}
+
 TEST(Conclusion, GivesTheUnstampedSlowdownWhereStampsMatter) {
   Summary sensitive = at(kMiB, 112);
   sensitive.flags = {Flag::stamps};

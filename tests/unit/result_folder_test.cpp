@@ -2,7 +2,10 @@
 
 #include <unistd.h>
 
+#include <fstream>
+
 #include "harness/core/csv.hpp"
+#include "harness/core/own_files.hpp"
 #include "tests/unit/support.hpp"
 
 namespace overlap {
@@ -75,6 +78,37 @@ TEST_F(Folder, IsNeverOverwrittenOrShared) {
   EXPECT_THAT(complaint([&] { ResultFolder(path_, manifest_, false); }),
               HasSubstr("already holds a run"));
   EXPECT_THAT(resuming(), HasSubstr("another run is writing"));
+}
+
+Bytes bytes_written_so_far() {
+  std::ifstream counters("/proc/self/io");
+  Bytes count = 0;
+  for (std::string name; counters >> name >> count && name != "wchar:";) continue;
+  return count;
+}
+
+TEST_F(Folder, CostsWritesInProportionToItsSize) {
+  if (!fs::exists("/proc/self/io")) GTEST_SKIP() << "this kernel counts no writes";
+  manifest_.cases.clear();
+  for (Bytes size = 4; size <= 800; size += 4) manifest_.cases.push_back(gemm_case(size));
+  const Bytes before = bytes_written_so_far();
+  ResultFolder folder(path_, manifest_, false);
+  std::map<std::string, int> pilots;
+  for (const Case& item : manifest_.cases) {
+    pilots[std::to_string(item.size)] = 8;
+    folder.keep_pilots(pilots);
+    folder.add({steady(item, sample_with_overlap(110), 2)});
+  }
+  folder.finish();
+  const Bytes written = bytes_written_so_far() - before;
+
+  Bytes kept = 0;
+  for (const fs::directory_entry& file : fs::directory_iterator(path_)) kept += file.file_size();
+  EXPECT_GE(written, kept);
+  EXPECT_LT(written, 4 * kept);
+  const SavedRun saved = read_saved_run(path_);
+  EXPECT_EQ(saved.finished.size(), 200U);
+  EXPECT_EQ(saved.manifest.pilot_calls, pilots);
 }
 
 TEST_F(Folder, RefusesANewerFormat) {
