@@ -81,8 +81,8 @@ int report_command(const Invocation& invocation) {
             : format == Format::csv ? part.substr(part.find('\n') + 1)
                                     : "\n" + part;
   }
-  const bool writes_page = can_write_page(page, !invocation.settings.output.empty());
   print_result(text);
+  const bool writes_page = can_write_page(page, !invocation.settings.output.empty());
   if (!timeline.empty()) replace_file(timeline, chrome_trace(runs.front()));
   if (writes_page) {
     replace_file(page, html_report(runs));

@@ -198,35 +198,49 @@ CaseChange compare_figures(const Match& match, const RunFacts& facts, const Gate
   return {change.name, Outcome::unjudged, "the new run has no figure"};
 }
 
-/// A candidate that left the race has a few rounds and no interval. The race's own paired rounds
-/// are the evidence, as long as it is this candidate that changed, and not its rivals.
-CaseChange compare_racer(const Match& match, const Gate& gate) {
+/// A candidate that left the race has a few rounds and no interval, and may have left because a
+/// rival improved. So its own step must be beyond the baselines' interval, by the threshold.
+CaseChange compare_racer(const Match& match, const Gate& gate, double stretch) {
   const RecordedCase& now = *match.now;
+  const std::string name = case_name(now.item);
   const auto finals = static_cast<std::size_t>(
       std::ranges::count(match.baselines, Stage::final, &RecordedCase::stage));
-  if (now.stage != Stage::dropped || 2 * finals <= match.baselines.size())
-    return {case_name(now.item), Outcome::skipped, "it was not a finalist"};
-  const Pooled base = pool(baseline_estimates(match, kOverlapTime), gate.threshold, 1);
-  MetricChange step{kOverlapTime, base.estimate.median, now.metrics[kOverlapTime].median,
-                    Outcome::slower, "it was a finalist, and is now dropped as slower"};
-  if (step.now <= step.base * (1 + gate.threshold)) {
+  if (2 * finals <= match.baselines.size())
+    return {name, Outcome::skipped, "it was not a finalist"};
+  const double time = now.metrics[kOverlapTime].median;
+  MetricChange step = compare_metric(
+      kOverlapTime, baseline_estimates(match, kOverlapTime),
+      {time, time / (1 + gate.threshold), time * (1 + gate.threshold)}, gate.threshold, stretch);
+  const bool dropped = now.stage == Stage::dropped;
+  if (step.outcome <= Outcome::inconclusive) {
+    if (!dropped)
+      return {name, Outcome::skipped, "it is no longer a finalist, but not shown slower"};
     step.outcome = Outcome::inconclusive;
-    step.reason += " than others, though its own step did not rise";
+    step.reason = "it is now dropped as slower than others, but its own step is within the noise";
+  } else if (step.outcome == Outcome::slower) {
+    step.reason = fmt::format("it was a finalist, and is now {}",
+                              dropped ? "dropped as slower" : "out of the race");
   }
-  return {case_name(now.item), step.outcome, step.reason, {step}};
+  step.left_out.clear();  // the finalists name such a baseline
+  return {name, step.outcome, step.reason, {step}};
 }
 
-/// For each case that a baseline should have measured and did not, why.
-using Gaps = std::map<std::string, std::string>;
+/// For each case that a baseline should have measured and did not, what follows and why.
+using Gaps = std::map<std::string, std::pair<Outcome, std::string>>;
 
 Gaps gaps_in(const std::vector<RecordedRun>& baselines) {
   Gaps gaps;
   for (const RecordedRun& run : baselines) {
     for (const Case& item : run.unreached)
-      gaps[name_without_calls(item)] = run.name + " is unfinished, and lacks it";
+      gaps[name_without_calls(item)] = {Outcome::unjudged,
+                                        run.name + " is unfinished, and lacks it"};
     for (const RecordedCase& each : run.cases) {
       if (each.status == Status::failed)
-        gaps[name_without_calls(each.item)] = "it failed in " + run.name;
+        gaps[name_without_calls(each.item)] = {Outcome::unjudged, "it failed in " + run.name};
+      if (each.status == Status::skipped) {
+        gaps.try_emplace(name_without_calls(each.item), Outcome::inconclusive,
+                         run.name + " skipped it");
+      }
     }
   }
   return gaps;
@@ -241,10 +255,10 @@ CaseChange compare_case(const Match& match, const Gaps& gaps, const RunFacts& fa
   if (now->status == Status::failed) return {name, Outcome::failed, now->reason};
   if (now->status == Status::skipped)
     return {name, match.baselines.empty() ? Outcome::skipped : Outcome::missing, now->reason};
-  if (now->stage != Stage::final) return compare_racer(match, gate);
+  if (now->stage != Stage::final) return compare_racer(match, gate, stretch);
   if (match.baselines.empty()) {
     const auto gap = gaps.find(name_without_calls(now->item));
-    if (gap != gaps.end()) return {name, Outcome::unjudged, gap->second};
+    if (gap != gaps.end()) return {name, gap->second.first, gap->second.second};
     return {name, Outcome::added, "no baseline measured it"};
   }
   if (std::ranges::count(match.baselines, Stage::final, &RecordedCase::stage) == 0)
@@ -277,7 +291,7 @@ bool has_same_figures(const RecordedRun& one, const RecordedRun& other) {
   return one.environment == other.environment && std::ranges::equal(one.cases, other.cases, same);
 }
 
-/// Where they are most of the baselines, they are what the user means to compare with.
+/// Where no other baseline is given, they stay: simulated runs do repeat exactly.
 void leave_out_copies(std::vector<RecordedRun>& baselines, const RecordedRun& now,
                       std::vector<std::string>& warnings) {
   const auto is_copy = [&](const RecordedRun& base) { return has_same_figures(base, now); };
@@ -286,11 +300,11 @@ void leave_out_copies(std::vector<RecordedRun>& baselines, const RecordedRun& no
     if (is_copy(base)) copies.push_back(base.name);
   }
   if (copies.empty()) return;
-  const bool few = 2 * copies.size() <= baselines.size();
-  if (few) std::erase_if(baselines, is_copy);
+  const bool has_others = copies.size() < baselines.size();
+  if (has_others) std::erase_if(baselines, is_copy);
   warnings.push_back(fmt::format("The figures of {} are exactly those of {}, as in a copy{}",
                                  join(copies, ", "), now.name,
-                                 few ? ", and are left out of the baselines" : ""));
+                                 has_others ? ", and are left out of the baselines" : ""));
 }
 
 /// A best size has moved only if the new run shows the old one to be slower.

@@ -17,7 +17,7 @@ bool starts_with_digit(std::string_view text) {
 
 /// Spreadsheets number their rows under a heading of "#".
 bool is_comment(const CsvRow& row, const TableShape& shape) {
-  return row.commented && !(row.cells[0] == "#" && shape.known_columns(row) > 0);
+  return row.commented && (row.cells[0] != "#" || shape.known_columns(row) == 0);
 }
 
 bool has_cells_of_a_row(const CsvRow& row, const CsvRow& header) {
@@ -30,7 +30,9 @@ bool has_cells_of_a_row(const CsvRow& row, const CsvRow& header) {
 /// "#1" or "#2 conv", but not "#0.weight", which is a layer that was commented out.
 bool is_numbered(std::string_view cell) {
   const std::size_t end = std::min(cell.find_first_not_of("0123456789", 1), cell.size());
-  return end > 1 && (end == cell.size() || cell[end] == ' ' || cell[end] == ':');
+  const std::size_t next = std::min(cell.find_first_not_of("._", end), cell.size());
+  return end > 1 &&
+         (next == cell.size() || std::isalnum(static_cast<unsigned char>(cell[next])) == 0);
 }
 
 /// Spreadsheets do not quote a first cell that starts with #.

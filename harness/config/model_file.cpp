@@ -172,7 +172,9 @@ void note_other_type(const std::string& file_name, const Columns& columns,
                      std::span<const CsvRow> rows, std::vector<std::string>& notes) {
   for (const CsvRow& row : rows) {
     const std::string cell = lower(columns.cell(row, "dtype"));
-    if (!cell.ends_with("16") && !cell.ends_with("half")) continue;
+    if (cell.empty() || cell.ends_with("p32") || cell.ends_with("float32") ||
+        cell.ends_with("float"))
+      continue;
     notes.push_back(fmt::format(
         "{}:{}: its dtype is {}, but without --dtype the model's bytes are taken as bytes of fp32.",
         file_name, row.line, cell));

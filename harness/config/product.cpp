@@ -53,20 +53,22 @@ Values spelled_out(const Axis& axis, const std::string& value) {
 
 /// NCCL_IB_HCA=mlx5_0,mlx5_1 is two cases here, and one value with two NICs in a shell.
 void note_split_lists(const Entry& env, std::vector<std::string>& notes) {
-  for (const std::string& list : env.values) {
-    const Values pieces = split_unescaped(list, ',');
-    for (std::size_t i = 1; i < pieces.size(); ++i) {
-      const std::string name = trim(pieces[i - 1].substr(0, pieces[i - 1].find('=')));
-      const std::size_t equals = pieces[i].find('=');
-      if (!takes_a_list(name) || pieces[i] == "unset" ||
-          (equals > 0 && equals != std::string::npos))
-        continue;
-      const std::string note = fmt::format(
-          "Each value of {} is a case of its own. For one list, put a backslash before its commas, "
-          "in single quotes: '{}\\,{}'.",
-          name, pieces[i - 1], pieces[i]);
-      if (std::ranges::count(notes, note) == 0) notes.push_back(note);
-    }
+  std::vector<Values> settings;  // each is NAME=first, then the other values
+  for (const std::string& piece : split_unescaped(join(env.values, ","), ',')) {
+    if (settings.empty() || (!piece.starts_with('=') && piece.find('=') != std::string::npos))
+      settings.emplace_back();
+    if (piece != "unset" && piece != "none") settings.back().push_back(piece);
+  }
+  for (const Values& values : settings) {
+    if (values.size() < 2) continue;
+    const std::string name = trim(values[0].substr(0, values[0].find('=')));
+    const bool excludes = values[0].find("=^") != std::string::npos;
+    if (!takes_a_list(name) && !excludes) continue;
+    const std::string note = fmt::format(
+        "Each value of {} is a case of its own. For one list, put a backslash before its commas, "
+        "in single quotes: {}.",
+        name, shell_word(join(values, "\\,")));
+    if (std::ranges::count(notes, note) == 0) notes.push_back(note);
   }
 }
 

@@ -55,8 +55,9 @@ std::vector<std::size_t> possible_sums(const Model& model) {
     // A formula whose range did not grow with the table sums only its first rows.
     if (above.has_bytes_of(model[last]) && (above.has_time_of(model[last]) || 2 * i > last))
       found.insert(last);
-    // Inside a model, bytes alone match by design: four d x d matrices, then one of d x 4d.
-    const bool subtotal = section.has_bytes_of(layer) && section.has_time_of(layer);
+    // Bytes can match by design, as four d x d matrices and one of d x 4d. Times tell them apart.
+    const bool subtotal =
+        section.has_bytes_of(layer) && (section.time_us == 0 || section.has_time_of(layer));
     const bool at_an_end = i == 0 || i == last;
     if (subtotal || is_called_total(layer) || (at_an_end && is_about_the_rest(layer, model))) {
       found.insert(i);
@@ -66,8 +67,10 @@ std::vector<std::size_t> possible_sums(const Model& model) {
       section.add(layer);
     }
   }
-  // No sum of kernels can be written, so such a row is a layer.
-  std::erase_if(found, [&](std::size_t i) { return !model[i].compute.empty(); });
+  // No sum of kernels can be written, so such a row is a layer, unless its name says otherwise.
+  std::erase_if(found, [&](std::size_t i) {
+    return !model[i].compute.empty() && !is_called_total(model[i]);
+  });
   return {found.begin(), found.end()};
 }
 

@@ -69,7 +69,8 @@ std::vector<std::string> split_row(const std::string& row, char separator) {
            : separator == ';' ? split_line<';'>(row.c_str())
                               : split_line<'\t'>(row.c_str());
   } catch (const io::error::escaped_string_not_closed&) {
-    if (trim(row).starts_with('#')) return {trim(row)};  // a comment's quotes need not pair up
+    if (trim(row).starts_with('#'))
+      return split(row, separator);  // a comment's quotes need not pair up
     throw InputError("a quote is not closed on this line");
   }
 }

@@ -36,9 +36,10 @@ std::pair<int, int> major_and_minor(const std::string& version) {
 }
 
 bool suggests_secret(std::string_view name) {
-  constexpr std::string_view kWords[] = {"key", "token", "secret", "pass",
-                                         "pwd", "auth",  "cred",   "uuid"};
+  constexpr std::string_view kWords[] = {"key",  "token", "secret", "pass",  "pwd",
+                                         "auth", "cred",  "uuid",   "bearer"};
   const std::string folded = lower(name);
+  if (folded.ends_with("_ib_pkey")) return false;  // an InfiniBand partition
   return std::ranges::any_of(
       kWords, [&](std::string_view word) { return folded.find(word) != std::string::npos; });
 }
@@ -119,7 +120,7 @@ std::string without_secrets(std::string value) {
     value.replace(start, at - start, kHidden);
   const std::size_t query = is_url ? value.find('?') : std::string::npos;
   if (query != std::string::npos) value.replace(query + 1, std::string::npos, kHidden);
-  const std::size_t equals = value.rfind('=');
+  const std::size_t equals = value.find_last_of("= ");
   return equals != std::string::npos && suggests_secret(value.substr(0, equals)) ? kHidden : value;
 }
 

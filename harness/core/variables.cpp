@@ -71,9 +71,9 @@ Variables parse_variables(std::string_view text) {
     const std::size_t equals = std::min(setting.find('='), setting.size());
     const std::string name = trim(setting.substr(0, equals));
     const std::string value = unescaped(trim(setting.substr(std::min(equals + 1, setting.size()))));
-    if (!is_plain(name, "_") || !is_plain(value, "_-+.:^/=,;")) {
+    if (!is_plain(name, "_") || !is_plain(value, "_-+.:^/={},;")) {
       throw InputError(fmt::format(
-          "'{}' is not NAME=VALUE, with a value of letters, digits, _-+.:^/= and \\, or "
+          "'{}' is not NAME=VALUE, with a value of letters, digits, _-+.:^/={{}} and \\, or "
           "\\; for those two signs; write one like NCCL_ALGO=Ring,Tree",
           setting));
     }

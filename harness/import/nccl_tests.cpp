@@ -31,6 +31,7 @@ std::vector<NcclTestsRun> join_single_sizes(std::vector<NcclTestsRun> runs) {
         joined.back().table.rows.back().size < run.table.rows[0].size) {
       joined.back().table.rows.push_back(run.table.rows[0]);
       joined.back().unread_rows += run.unread_rows;
+      joined.back().unfinished |= run.unfinished;
     } else {
       joined.push_back(std::move(run));
     }
@@ -127,6 +128,8 @@ std::vector<NcclTestsTable> parse_nccl_tests(std::string_view text) {
     infer_collective_and_ranks(run);
     NcclTestsTable& table = tables.emplace_back(std::move(run.table));
     table.wrong_data |= std::ranges::any_of(table.rows, &NcclTestsRow::wrong);
+    table.lacks_rows = run.unfinished || run.unread_rows > 0;
+    if (run.unfinished) table.notes.emplace_back("The run did not end, or its end is cut off.");
     note_unknown_types(table);
     if (run.unread_rows > 0)
       table.notes.push_back("Left out as cut short or garbled: " + counted(run.unread_rows, "row") +

@@ -39,6 +39,7 @@ struct NcclTestsTable {
   std::vector<std::string> hosts;               // distinct
   std::string nccl_version;
   bool wrong_data = false;  // its own check of the results failed
+  bool lacks_rows = false;  // the run did not end, or some rows could not be read
   std::vector<NcclTestsRow> rows;
   std::vector<std::string> notes;
 

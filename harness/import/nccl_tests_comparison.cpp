@@ -22,6 +22,7 @@ using Tables = std::vector<LoggedTable>;
 struct LoggedTimes {
   std::vector<Estimate> rows;
   std::vector<std::string> logs;  // of each row
+  std::string incomplete_log;     // of this collective, which may have lost the row
 };
 
 void require_real_gpus(const RecordedRun& run) {
@@ -73,6 +74,7 @@ LoggedTimes logged_times(const Tables& tables, const Case& item, Bytes size) {
   LoggedTimes times;
   for (const auto& [table, log] : tables) {
     if (table->kind() != item.collective) continue;
+    if (table->lacks_rows) times.incomplete_log = log;
     for (const NcclTestsRow& row : table->rows) {
       // Older versions do not round a rank's share down to 16 bytes.
       if ((row.size != size && row.size != item.size) || row.type != type) continue;
@@ -91,14 +93,22 @@ struct Pairing {
   Estimate ours = {};
 };
 
-Pairing pair_case(const RecordedCase& recorded, const Tables& tables, int ranks) {
+bool sent_the_like(const RecordedRun& run, const Case& item) {
+  return std::ranges::any_of(run.cases, [&](const RecordedCase& each) {
+    return each.status == Status::ok && each.item.collective == item.collective &&
+           each.item.size == item.size && each.item.dtype == item.dtype;
+  });
+}
+
+Pairing pair_case(const RecordedCase& recorded, const Tables& tables, const RecordedRun& run,
+                  Baseline baseline) {
   const Case& item = recorded.item;
+  const int ranks = run.facts.ranks;
   const auto skip = [&](const std::string& reason) {
     return Pairing{{case_name(item), Outcome::skipped, reason}};
   };
   if (recorded.status == Status::failed)
     return {{case_name(item), Outcome::failed, recorded.reason}};
-  if (recorded.status == Status::skipped) return skip(recorded.reason);
   const Estimate arm = recorded.metrics[kCommTime];
   if (!item.has_collective() || item.size == 0) return skip("it times no collective of one size");
   if (ranks == 1) return skip("one rank sends to itself, over no link");
@@ -106,11 +116,31 @@ Pairing pair_case(const RecordedCase& recorded, const Tables& tables, int ranks)
     return skip("its total is no multiple of its size, so its collectives differ");
   const std::vector<Message> one = cut_messages(item.collective, item.size, item.size, ranks);
   const LoggedTimes logged = one.empty() ? LoggedTimes{} : logged_times(tables, item, one[0].bytes);
+  if (recorded.status == Status::skipped) {
+    const bool lost =
+        baseline == Baseline::logs && !logged.rows.empty() && !sent_the_like(run, item);
+    return {{case_name(item), lost ? Outcome::missing : Outcome::skipped, recorded.reason}};
+  }
+  if (logged.rows.empty() && !logged.incomplete_log.empty()) {
+    return {{case_name(item), Outcome::unjudged,
+             logged.incomplete_log + " is cut short or garbled, and lacks it"}};
+  }
   if (logged.rows.empty()) return skip("the log lacks this collective, size or type");
   const Bytes messages = item.total / item.size;
   const auto count = static_cast<double>(messages) * recorded.repeats;
   return {
       {case_name(item)}, logged, {arm.median / count, arm.lo / count, arm.hi / count, arm.count}};
+}
+
+/// Of the new side nothing is left out: a slow row may be the very regression.
+MetricChange compare_new_rows(const Estimate& base, const std::vector<Estimate>& rows,
+                              const Gate& gate, double stretch) {
+  std::vector<double> medians;
+  for (const Estimate& row : rows) medians.push_back(row.median);
+  return compare_metric(kCommTime, {base},
+                        {median(medians), std::ranges::min(rows, {}, &Estimate::lo).lo,
+                         std::ranges::max(rows, {}, &Estimate::hi).hi, kLeastRounds},
+                        gate.threshold, stretch);
 }
 
 void describe_setups(const Tables& tables, const RecordedRun& run, Baseline baseline,
@@ -146,7 +176,7 @@ Comparison compare_with_logs(const std::vector<NcclTestsLog>& logs, const Record
   const Tables tables = comparable_tables(logs, run, comparison.warnings);
   std::vector<Pairing> pairings;
   for (const RecordedCase& each : run.cases)
-    pairings.push_back(pair_case(each, tables, run.facts.ranks));
+    pairings.push_back(pair_case(each, tables, run, baseline));
   const auto paired = static_cast<std::size_t>(std::ranges::count_if(
       pairings, [](const Pairing& each) { return !each.logged.rows.empty(); }));
   if (paired == 0) {
@@ -159,12 +189,11 @@ Comparison compare_with_logs(const std::vector<NcclTestsLog>& logs, const Record
   std::set<std::string> odd_logs;
   for (auto& [change, logged, ours] : pairings) {
     if (!logged.rows.empty()) {
-      const Pooled pooled = pool(logged.rows, gate.threshold, 1);
-      for (const std::size_t row : pooled.left_out) odd_logs.insert(logged.logs[row]);
       const MetricChange time =
           baseline == Baseline::logs
               ? compare_metric(kCommTime, logged.rows, ours, gate.threshold, stretch)
-              : compare_metric(kCommTime, {ours}, pooled.estimate, gate.threshold, stretch);
+              : compare_new_rows(ours, logged.rows, gate, stretch);
+      for (const std::size_t row : time.left_out) odd_logs.insert(logged.logs[row]);
       change = {change.name, time.outcome, time.reason, {time}};
     }
     comparison.cases.push_back(std::move(change));

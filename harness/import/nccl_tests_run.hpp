@@ -11,6 +11,7 @@ struct NcclTestsRun {
   bool has_redop_column = true;
   bool has_root_column = true;
   std::size_t unread_rows = 0;
+  bool unfinished = false;  // it has the program's first line, and not its last
 };
 
 std::vector<NcclTestsRun> runs_in_text(std::string_view text);

@@ -55,13 +55,16 @@ class TextReader {
     if (says("nThread ") && says("minBytes")) {
       if (begun_ || has_rows()) end_run();
       begin_run();
+      run_.unfinished = true;
     } else if (says(" [") &&
                ((says(" Rank ") && says(" device ")) || (says(" Device ") && says(" -> ")))) {
       if (has_rows()) end_run();
       read_device(line, words);
     } else if (says("Out of bounds values")) {
       run_.table.wrong_data |= says("FAILED");
+      run_.unfinished = false;
     } else if (says("Avg bus bandwidth")) {
+      run_.unfinished = false;
       end_run();
     } else if (says("NCCL version ") && !has_rows()) {
       const std::string_view version = word_after(words, "version");

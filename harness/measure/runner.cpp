@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <new>
+#include <system_error>
 #include "harness/core/host_clock.hpp"
 #include "harness/measure/read_timeline.hpp"
 
@@ -94,6 +95,9 @@ void set_up_together(const Group& group, const std::function<void()>& set_up) {
     reason = unsupported.what();
   } catch (const std::bad_alloc&) {  // an estimate cannot know what libraries and threads reserve
     reason = "its buffers do not fit in the memory that a rank may use";
+  } catch (const std::system_error& error) {
+    if (error.code() != std::errc::resource_unavailable_try_again) throw;
+    reason = "its threads do not fit in the memory or the processes that a rank may use";
   }
   reason = group.first_complaint(reason);
   if (!reason.empty()) throw Unsupported(reason);

@@ -108,7 +108,7 @@ void require_trace_path(const fs::path& path, const fs::path& folder) {
       throw refuse("in the result folder, call it something like timeline.json");
     }
   }
-  if (access((parent / "").c_str(), W_OK | X_OK) != 0 && !(in_folder && errno == ENOENT))
+  if (access((parent / "").c_str(), W_OK | X_OK) != 0 && (!in_folder || errno != ENOENT))
     throw refuse(parent.string() + ": " + system_reason());
 }
 

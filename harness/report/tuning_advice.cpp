@@ -41,8 +41,12 @@ std::string verdict_sentence(const Tuning& tuning, const std::vector<Summary>& c
     return fmt::format("No verdict: that needs 10 rounds, and there were {}. So far, {} does best.",
                        pick.summary->rounds.size(), setting);
   }
-  if (tuning.advice == Advice::do_not_overlap)
-    return "Do not overlap: nothing beat one all-reduce after the backward pass.";
+  if (tuning.advice == Advice::do_not_overlap) {
+    const bool unproven = judge(tuning.gain_over_own_default) == Verdict::inconclusive;
+    return unproven ? "Fastest, though not shown to beat the default: one all-reduce after the "
+                      "backward pass."
+                    : "Do not overlap: nothing beat one all-reduce after the backward pass.";
+  }
   if (tuning.advice == Advice::serial_only)
     return fmt::format("No policy that overlaps was compared. Of the others, choose: {}.", setting);
   if (tuning.advice == Advice::other_framework) {

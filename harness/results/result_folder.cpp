@@ -21,15 +21,14 @@ namespace {
 
 /// A resumed run writes all of these anew, in a folder that may come from anyone.
 void require_own_files(const fs::path& folder) {
-  constexpr std::pair<const char*, const char*> kMarks[] = {
-      {kManifestFile, ""},  // resuming parses this and the next three
-      {kSummaryFile, ""},
-      {kSamplesFile, ""},
-      {kTimelinesFile, ""},
-      {kBenchmarkFile, "\"context\": {"},
-      {kCausesFile, ",real_slowdown,"},
-      {kFinalistsFile, "case,backend,ranks,"},
-      {kReportFile, kPageMark}};
+  constexpr std::pair<const char*, const char*> kMarks[] = {{kManifestFile, "{"},
+                                                            {kSummaryFile, "case"},
+                                                            {kSamplesFile, "case"},
+                                                            {kTimelinesFile, "begin_us"},
+                                                            {kBenchmarkFile, "\"context\": {"},
+                                                            {kCausesFile, ",real_slowdown,"},
+                                                            {kFinalistsFile, "case,backend,ranks,"},
+                                                            {kReportFile, kPageMark}};
   for (const auto& [name, mark] : kMarks)
     require_replaceable(folder / name, "a result", marked_with(mark));
 }
@@ -92,7 +91,7 @@ ResultFolder::ResultFolder(fs::path folder, Manifest manifest, bool resume)
   }
   replace_file(folder_ / kSamplesFile, samples_header() + rows.samples);
   replace_file(folder_ / kTimelinesFile, kTimelinesHeader + rows.timelines);
-  summary_file_.emplace(
+  summary_file_ = std::make_unique<GrowingFile>(
       folder_ / kSummaryFile,
       summary_header(manifest_.cases.empty() ? Case{} : manifest_.cases.front()) + rows.summary);
 }

@@ -3,7 +3,6 @@
 #include <functional>
 #include <memory>
 
-#include <optional>
 #include "harness/analysis/summary.hpp"
 #include "harness/core/files.hpp"
 #include "harness/core/own_files.hpp"
@@ -49,7 +48,7 @@ class ResultFolder {
   Manifest manifest_;
   RunFacts facts_;
   std::vector<Summary> summaries_;
-  std::optional<GrowingFile> summary_file_;
+  std::unique_ptr<GrowingFile> summary_file_;
   // These two files are written whole, so only as often as keeps the cost in step with the folder.
   std::size_t manifest_debt_ = 0;  // bytes of samples to save before pilots cause another write
   bool manifest_lags_ = false;

@@ -48,6 +48,8 @@ TEST(ModelFile, ANumberedNameIsNoComment) {
   EXPECT_EQ(parsed(text), (Model{{"#1 conv", 4}, {"#b", 8}}));
   EXPECT_THAT(notes_on(text), AllOf(HasSubstr("m.csv:2: read as rows"),
                                     HasSubstr("m.csv:5: left out as comments")));
+  EXPECT_EQ(parsed("name,grad_bytes\n#1\u00A0a,4\n#2. b,4\n#3.weight,4\n").size(), 2U);
+  EXPECT_EQ(parsed("name,grad_bytes\n#1 conv 3\",4\n"), (Model{{"#1 conv 3\"", 4}}));
   EXPECT_EQ(parsed("#,name,grad_bytes\n1,a,4\n"), (Model{{"a", 4}}));
   EXPECT_EQ(notes_on("# it's \"new, 2026\nname,grad_bytes\n# first, the head\na,4\n"),
             "m.csv:3: left out as comments, though they have the cells of a row. To keep such a "
@@ -61,6 +63,8 @@ TEST(ModelFile, NamesARowThatCouldBeASum) {
     EXPECT_THAT(notes_on(layers + sum), AllOf(HasSubstr("m.csv:5: '"), HasSubstr("a sum"))) << sum;
   }
   EXPECT_THAT(notes_on(layers + "stage 1,6000,7\nd,500,1\n"), HasSubstr("m.csv:5: 'stage 1'"));
+  EXPECT_THAT(notes_on("name,grad_bytes\na,4\nb,8\nTeil,12\nc,40\nd,80\nTeil,120\nloss,0\n"),
+              HasSubstr("m.csv:4,7: 'Teil'"));
   EXPECT_EQ(notes_on(layers + "d,500,1\n"), "");
   EXPECT_EQ(notes_on(layers + "Total,6000,7\n"), "");
 }

@@ -54,6 +54,9 @@ def test_a_comma_can_be_part_of_a_variable():
     two = bench(LISTING, "--format csv --env NCCL_IB_HCA=mlx5_0,mlx5_1")
     assert r"'NCCL_IB_HCA=mlx5_0\,mlx5_1'" in two.stderr
     assert len(rows(two)) == 2
+    for value in ("UCX_TLS=rc,sm,self", "NCCL_PROTO=^LL,LL128"):
+        assert value.replace(",", r"\,") in said(bench(LISTING, "--env", value))
+    assert len(rows(bench(LISTING, r"--format csv --env OMP_PLACES={0\,1}\,{2\,3}"))) == 1
 
 
 def test_the_fabrics_variables_can_be_swept():

@@ -201,6 +201,14 @@ def test_a_case_too_large_for_the_memory_limit_is_skipped():
         )
 
 
+def test_a_load_whose_threads_do_not_fit_is_skipped():
+    limits = [*within_memory(1 << 30), f"--stack={64 << 20}"]
+    execute(*limits, PROGRAM, *f"{ALONE} --calls 2 --load cpu:32,none -o out".split())
+    reasons = {case["load"]: case["reason"] for case in rows(Path("out/summary.csv"))}
+    assert "its threads do not fit" in reasons["cpu:32"]
+    assert reasons["none"] == ""
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_an_unwritable_folder_is_refused_before_any_rank_starts(command):
     Path("theirs").mkdir(mode=0o555)

@@ -103,6 +103,31 @@ def test_the_spread_of_several_logs_counts():
     assert set(column(result, "verdict")) == {"inconclusive", "skipped"}
 
 
+def test_a_log_that_lost_a_row_cannot_pass():
+    ours = our_run()
+    crashed = write("crashed.log", nccl_log(TIMES).split("16384")[0])
+    garbled = write("garbled.log", nccl_log(TIMES).replace(" 20.00 ", " 2000.00 "))
+    for pair in ([ours, crashed], [crashed, ours], [ours, garbled]):
+        assert "is cut short or garbled, and lacks it" in bench("compare", *pair, status=2).stderr
+    assert "The run did not end" in bench("report", crashed).stdout
+
+
+def test_a_size_that_the_new_run_skipped_is_missing():
+    summary = our_run() / "summary.csv"
+    lines = summary.read_text().splitlines(keepends=True)
+    summary.write_text(
+        "".join(x.replace(",ok,", ",skipped,") if "size:4K" in x else x for x in lines)
+    )
+    assert "4 missing" in bench("compare", write("a.log", nccl_log(TIMES)), "ours", status=1).stdout
+
+
+def test_a_slow_log_is_left_out_of_the_baselines_only():
+    logs = [write(f"{i}.log", nccl_log({4096: time})) for i, time in enumerate([10, 10.1, 100])]
+    ours = our_run(factor=1.2)
+    assert "2.log stands apart" in bench("compare", *logs, ours, status=1).stderr
+    assert "Not decided at 5%" in bench("compare", ours, *logs).stdout
+
+
 def test_another_gpu_is_pointed_out():
     result = bench("compare", write("a.log", nccl_log(TIMES, gpu="Other")), our_run())
     assert "another model of GPU" in result.stderr

@@ -54,6 +54,7 @@ def test_a_link_in_the_place_of_a_draft_is_not_followed(victim):
         ("trace trace.json --export-model m.csv", "m.csv"),
         ("run --backend host --resume -o a", "a/report.html"),
         ("run --backend host --resume -o a", "a/benchmark.json"),
+        ("run --backend host --resume -o a", "a/timelines.csv"),
     ],
 )
 def test_only_a_file_of_ours_is_replaced(arguments, name, victim):

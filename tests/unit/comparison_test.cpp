@@ -175,22 +175,29 @@ TEST(CompareRuns, ACaseThatABaselineShouldHaveHadIsNotNew) {
   base = run_of({100, 100});
   base.cases[1].status = Status::failed;
   EXPECT_EQ(outcomes({base}, run_of({101, 500})), "same unjudged");
+  base.cases[1].status = Status::skipped;
+  EXPECT_EQ(outcomes({base}, run_of({101, 500})), "same inconclusive");
 }
 
 TEST(CompareRuns, ACopyOfTheNewRunIsNoBaseline) {
-  EXPECT_EQ(outcomes({run_of({100}), run_of({900})}, run_of({900})), "slower");
+  EXPECT_EQ(outcomes({run_of({100}), run_of({900}), run_of({900})}, run_of({900})), "slower");
 }
 
 TEST(CompareRuns, AFinalistThatIsDroppedIsSlowerIfItsStepRose) {
-  const auto dropped_at = [](double time) {
+  const auto dropped_at = [](double time, Stage stage = Stage::dropped) {
     RecordedRun run = run_of({100, time});
-    run.cases[1].stage = Stage::dropped;
+    run.cases[1].stage = stage;
     run.cases[1].metrics[kTime] = {time, kNone, kNone, 3};
     return run;
   };
   EXPECT_EQ(outcomes({run_of({101, 100})}, dropped_at(150)), "same slower");
   EXPECT_EQ(outcomes({run_of({101, 104})}, dropped_at(105)), "same inconclusive");
   EXPECT_EQ(outcomes({dropped_at(140)}, dropped_at(150)), "same skipped");
+  EXPECT_EQ(outcomes({run_of({101, 100})}, dropped_at(150, Stage::outraced)), "same slower");
+  EXPECT_EQ(outcomes({run_of({101, 100})}, dropped_at(101, Stage::outraced)), "same skipped");
+  RecordedRun noisy = run_of({101, 100});
+  noisy.cases[1].metrics[kTime] = around(100, 20);
+  EXPECT_EQ(outcomes({noisy}, dropped_at(115)), "same inconclusive");
 }
 
 }  // namespace

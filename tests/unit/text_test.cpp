@@ -46,5 +46,11 @@ TEST(Variables, SecretsAreNotRecorded) {
             kept);
 }
 
+TEST(Variables, ASecretIsKnownByTheWordBeforeIt) {
+  EXPECT_EQ(without_secrets("--password abc"), "***");
+  EXPECT_EQ(without_secrets("Bearer abc"), "***");
+  EXPECT_TRUE(is_recorded_variable("NCCL_IB_PKEY"));
+}
+
 }  // namespace
 }  // namespace overlap
