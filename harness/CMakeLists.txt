@@ -3,9 +3,11 @@ embed_page("${CMAKE_CURRENT_SOURCE_DIR}/report/html" "${CMAKE_CURRENT_BINARY_DIR
 
 # Needs neither MPI nor CUDA, so the front program starts on any login node.
 add_library(overlap_front
+  analysis/case_matching.cpp
   analysis/causes.cpp
   analysis/checkup_machine.cpp
   analysis/checkup_measured.cpp
+  analysis/compare_case.cpp
   analysis/compare_metric.cpp
   analysis/comparison.cpp
   analysis/comparison_warnings.cpp

@@ -5,20 +5,12 @@
 #include <algorithm>
 #include <set>
 
+#include "harness/analysis/compare_case.hpp"
 #include "harness/analysis/comparison_warnings.hpp"
 #include "harness/core/axes.hpp"
 
 namespace overlap {
 namespace {
-
-using Cases = std::vector<const RecordedCase*>;
-
-/// One case, as each run has it.
-struct Match {
-  Cases baselines;                // those that measured it
-  std::vector<std::size_t> runs;  // the position of each one's run
-  const RecordedCase* now = nullptr;
-};
 
 void require_comparable(const RecordedRun& base, const RecordedRun& now) {
   const auto refuse = [&](std::string_view what, const auto& one, const auto& other) {
@@ -46,115 +38,6 @@ void require_comparable(const RecordedRun& base, const RecordedRun& now) {
   }
 }
 
-/// A skipped case has no count of calls, and a pilot may choose another, so cases are grouped
-/// without it first.
-std::string name_without_calls(Case item) {
-  item.calls = kAutoCalls;
-  return case_name(item);
-}
-
-/// The baselines' cases in their order, then those that only the new run has.
-std::vector<Match> match_cases(const std::vector<RecordedRun>& baselines, const RecordedRun& now) {
-  std::vector<Match> matches;
-  std::map<std::string, std::map<int, std::size_t>> positions;
-  for (std::size_t run = 0; run < baselines.size(); ++run) {
-    for (const RecordedCase& each : baselines[run].cases) {
-      if (each.status != Status::ok) continue;
-      const auto [at, is_new] =
-          positions[name_without_calls(each.item)].emplace(each.item.calls, matches.size());
-      if (is_new) matches.emplace_back();
-      matches[at->second].baselines.push_back(&each);
-      matches[at->second].runs.push_back(run);
-    }
-  }
-  for (const RecordedCase& each : now.cases) {
-    const auto& by_calls = positions[name_without_calls(each.item)];
-    auto at = by_calls.find(each.item.calls);
-    if (at == by_calls.end() && each.status != Status::ok) at = by_calls.begin();
-    (at == by_calls.end() ? matches.emplace_back() : matches[at->second]).now = &each;
-  }
-  for (const Match& match : matches) {
-    if (match.now != nullptr) continue;
-    const Case& item = match.baselines.front()->item;
-    const auto other = std::ranges::find_if(now.cases, [&](const RecordedCase& each) {
-      Case same_calls = each.item;
-      same_calls.calls = item.calls;
-      return same_calls == item;
-    });
-    const auto& by_calls = positions[name_without_calls(item)];
-    const auto in_every_baseline = [&](int calls) {
-      return by_calls.contains(calls) &&
-             matches[by_calls.at(calls)].baselines.size() == match.baselines.size() &&
-             match.baselines.size() == baselines.size();
-    };
-    if (other != now.cases.end() && !in_every_baseline(other->item.calls)) {
-      throw InputError(
-          fmt::format("cannot compare different work: {} made {} calls in a baseline and {} in {}. "
-                      "Pin calls in the config, so that no pilot chooses it",
-                      name_without_calls(item), item.calls, other->item.calls, now.name));
-    }
-  }
-  return matches;
-}
-
-/// With `--release throughout`, a pilot chooses how much is sent, and the arms' times follow it.
-/// Empty where the baseline's figure cannot be set against the new one.
-Estimate as_comparable(std::size_t metric, const RecordedCase& base, const RecordedCase& now) {
-  if (base.stage != Stage::final) return {};
-  const Estimate& figure = base.metrics[metric];
-  if (base.repeats == now.repeats || metric == kComputeTime ||
-      kMetrics[metric].name.ends_with("_slowdown")) {
-    return figure;
-  }
-  if (metric != kCommTime) return {};
-  const double scale = static_cast<double>(now.repeats) / base.repeats;
-  return {figure.median * scale, figure.lo * scale, figure.hi * scale, figure.count};
-}
-
-std::vector<Estimate> baseline_estimates(const Match& match, std::size_t metric) {
-  std::vector<Estimate> estimates;
-  for (const RecordedCase* each : match.baselines)
-    estimates.push_back(as_comparable(metric, *each, *match.now));
-  return estimates;
-}
-
-/// Where no baseline sent as much, compute's time takes the place of the times that hold both.
-std::vector<std::size_t> metrics_for(const Match& match, const Gate& gate) {
-  if (std::ranges::count(match.baselines, match.now->repeats, &RecordedCase::repeats) > 0)
-    return gate.metrics;
-  std::vector<std::size_t> metrics;
-  for (std::size_t metric : gate.metrics) {
-    if (kMetrics[metric].name == "speedup") continue;
-    if (kMetrics[metric].is_time && metric != kCommTime) metric = kComputeTime;
-    if (std::ranges::count(metrics, metric) == 0) metrics.push_back(metric);
-  }
-  return metrics;
-}
-
-/// How method 2 defines the metric for this case, where method 1 did otherwise.
-std::string redefinition(std::string_view metric, const Case& item, const RunFacts& facts) {
-  const bool meets_peers = item.has_collective() && facts.ranks > 1;
-  if (metric == "comm_slowdown") return meets_peers ? "leaves out waiting for other ranks" : "";
-  if (metric == "compute_slowdown") {
-    return !item.replays() && (item.has_collective() || item.has_stand_in())
-               ? "leaves out a call that the collective waited for"
-               : "";
-  }
-  if (metric == "compute_us" || facts.backend != BackendKind::cuda) return "";
-  if (meets_peers && item.launch == LaunchMode::gated) return "starts once the GPUs are aligned";
-  return item.needs_head_start() && (metric == "overlap_us" || metric == "speedup")
-             ? "gives the collective a head start"
-             : "";
-}
-
-std::string caveat_on(std::size_t metric, const Match& match, const RunFacts& facts) {
-  const bool same_method = std::ranges::all_of(match.baselines, [&](const RecordedCase* base) {
-    return base->method_version == match.now->method_version;
-  });
-  const std::string change = redefinition(kMetrics[metric].name, match.now->item, facts);
-  return same_method || change.empty() ? "" : "the definition differs: method 2 " + change;
-}
-
 void warn_of_other_repeats(const std::vector<Match>& matches, Comparison& comparison) {
   for (const Match& match : matches) {
     if (match.now == nullptr || match.now->status != Status::ok) continue;
@@ -167,103 +50,6 @@ void warn_of_other_repeats(const std::vector<Match>& matches, Comparison& compar
                     "compared by their slowdowns, compute_us and the time to send it once",
                     case_name(match.now->item), (*other)->repeats, match.now->repeats));
   }
-}
-
-CaseChange compare_figures(const Match& match, const RunFacts& facts, const Gate& gate,
-                           double stretch) {
-  const RecordedCase& now = *match.now;
-  CaseChange change{case_name(now.item), Outcome::skipped};
-  for (const std::size_t metric : metrics_for(match, gate)) {
-    MetricChange found = compare_metric(metric, baseline_estimates(match, metric),
-                                        now.metrics[metric], gate.threshold, stretch);
-    // Every measured case has an overlapped time. Of other figures it may have none.
-    if (metric != kOverlapTime && !applies(found.base) && !applies(found.now)) continue;
-    found.caveat = caveat_on(metric, match, facts);
-    for (std::size_t& position : found.left_out) position = match.runs[position];
-    change.metrics.push_back(std::move(found));
-  }
-  const bool has_verdict = std::ranges::any_of(
-      change.metrics, [](const MetricChange& each) { return each.outcome != Outcome::unjudged; });
-  for (MetricChange& each : change.metrics) {
-    // A slowdown exists only in the rounds where the two met, which may be few or none.
-    if (has_verdict && each.lacks_figures && kMetrics[each.metric].name.ends_with("_slowdown"))
-      each.outcome = Outcome::inconclusive;
-    if (each.outcome <= change.outcome) continue;
-    change.outcome = each.outcome;
-    change.reason = each.reason;
-  }
-  if (!change.metrics.empty()) return change;
-  if (is_figure(now.metrics[kOverlapTime].median))
-    return {change.name, Outcome::skipped, "none of the metrics applies to it"};
-  return {change.name, Outcome::unjudged, "the new run has no figure"};
-}
-
-/// A candidate that left the race has a few rounds and no interval, and may have left because a
-/// rival improved. So its own step must be beyond the baselines' interval, by the threshold.
-CaseChange compare_racer(const Match& match, const Gate& gate, double stretch) {
-  const RecordedCase& now = *match.now;
-  const std::string name = case_name(now.item);
-  const auto finals = static_cast<std::size_t>(
-      std::ranges::count(match.baselines, Stage::final, &RecordedCase::stage));
-  if (2 * finals <= match.baselines.size())
-    return {name, Outcome::skipped, "it was not a finalist"};
-  const double time = now.metrics[kOverlapTime].median;
-  MetricChange step = compare_metric(
-      kOverlapTime, baseline_estimates(match, kOverlapTime),
-      {time, time / (1 + gate.threshold), time * (1 + gate.threshold)}, gate.threshold, stretch);
-  const bool dropped = now.stage == Stage::dropped;
-  if (step.outcome <= Outcome::inconclusive) {
-    if (!dropped)
-      return {name, Outcome::skipped, "it is no longer a finalist, but not shown slower"};
-    step.outcome = Outcome::inconclusive;
-    step.reason = "it is now dropped as slower than others, but its own step is within the noise";
-  } else if (step.outcome == Outcome::slower) {
-    step.reason = fmt::format("it was a finalist, and is now {}",
-                              dropped ? "dropped as slower" : "out of the race");
-  }
-  step.left_out.clear();  // the finalists name such a baseline
-  return {name, step.outcome, step.reason, {step}};
-}
-
-/// For each case that a baseline should have measured and did not, what follows and why.
-using Gaps = std::map<std::string, std::pair<Outcome, std::string>>;
-
-Gaps gaps_in(const std::vector<RecordedRun>& baselines) {
-  Gaps gaps;
-  for (const RecordedRun& run : baselines) {
-    for (const Case& item : run.unreached)
-      gaps[name_without_calls(item)] = {Outcome::unjudged,
-                                        run.name + " is unfinished, and lacks it"};
-    for (const RecordedCase& each : run.cases) {
-      if (each.status == Status::failed)
-        gaps[name_without_calls(each.item)] = {Outcome::unjudged, "it failed in " + run.name};
-      if (each.status == Status::skipped) {
-        gaps.try_emplace(name_without_calls(each.item), Outcome::inconclusive,
-                         run.name + " skipped it");
-      }
-    }
-  }
-  return gaps;
-}
-
-CaseChange compare_case(const Match& match, const Gaps& gaps, const RunFacts& facts,
-                        const Gate& gate, double stretch) {
-  const RecordedCase* const now = match.now;
-  if (now == nullptr)
-    return {case_name(match.baselines.front()->item), Outcome::missing, "it was not run"};
-  const std::string name = case_name(now->item);
-  if (now->status == Status::failed) return {name, Outcome::failed, now->reason};
-  if (now->status == Status::skipped)
-    return {name, match.baselines.empty() ? Outcome::skipped : Outcome::missing, now->reason};
-  if (now->stage != Stage::final) return compare_racer(match, gate, stretch);
-  if (match.baselines.empty()) {
-    const auto gap = gaps.find(name_without_calls(now->item));
-    if (gap != gaps.end()) return {name, gap->second.first, gap->second.second};
-    return {name, Outcome::added, "no baseline measured it"};
-  }
-  if (std::ranges::count(match.baselines, Stage::final, &RecordedCase::stage) == 0)
-    return {name, Outcome::skipped, "it was no finalist in a baseline"};
-  return compare_figures(match, facts, gate, stretch);
 }
 
 /// The cases that the new run was asked for and that neither side measured.
