@@ -19,8 +19,7 @@ Estimate as_comparable(std::size_t metric, const RecordedCase& base, const Recor
     return figure;
   }
   if (metric != kCommTime) return {};
-  const double scale = static_cast<double>(now.repeats) / base.repeats;
-  return {figure.median * scale, figure.lo * scale, figure.hi * scale, figure.count};
+  return scaled(figure, static_cast<double>(now.repeats) / base.repeats);
 }
 
 std::vector<Estimate> baseline_estimates(const Match& match, std::size_t metric) {
@@ -129,8 +128,7 @@ Gaps gaps_in(const std::vector<RecordedRun>& baselines) {
   Gaps gaps;
   for (const RecordedRun& run : baselines) {
     for (const Case& item : run.unreached)
-      gaps[name_without_calls(item)] = {Outcome::unjudged,
-                                        run.name + " is unfinished, and lacks it"};
+      gaps[name_without_calls(item)] = {Outcome::unjudged, run.why_unreached()};
     for (const RecordedCase& each : run.cases) {
       if (each.status == Status::failed)
         gaps[name_without_calls(each.item)] = {Outcome::unjudged, "it failed in " + run.name};

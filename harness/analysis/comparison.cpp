@@ -61,8 +61,7 @@ std::vector<CaseChange> never_measured(const std::vector<Match>& matches, const 
   std::vector<CaseChange> cases;
   for (const Case& item : now.unreached) {
     if (!reported.contains(name_without_calls(item)))
-      cases.push_back(
-          {case_name(item), Outcome::unjudged, now.name + " is unfinished, and lacks it"});
+      cases.push_back({case_name(item), Outcome::unjudged, now.why_unreached()});
   }
   return cases;
 }

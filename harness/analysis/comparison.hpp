@@ -27,6 +27,8 @@ struct RecordedRun {
   Command kind = Command::run;
   Model model = {};
   std::vector<Case> unreached = {};  // asked for, but the run ended before them
+
+  std::string why_unreached() const { return name + " is unfinished, and lacks it"; }
 };
 
 struct CaseChange {

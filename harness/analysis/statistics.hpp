@@ -23,6 +23,10 @@ struct Estimate {
 /// The interval comes from order statistics, so it assumes nothing about the distribution.
 Estimate estimate(std::vector<double> values);
 
+inline Estimate scaled(const Estimate& value, double factor) {
+  return {value.median * factor, value.lo * factor, value.hi * factor, value.count};
+}
+
 /// Whether the interval lies within that share of the median.
 bool is_within(const Estimate& estimate, double share);
 

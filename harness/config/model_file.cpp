@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <map>
 
@@ -22,12 +21,11 @@ constexpr std::string_view kColumns[] = {"name",    "grad_bytes", "compute",
 
 /// Letters and digits only, so that "Time (us)" is time_us.
 std::string bare(std::string_view heading) {
-  std::string letters = lower(heading);
+  std::string letters(heading);
   for (const std::string_view micro : {"\xC2\xB5", "\xCE\xBC"}) {
     if (const auto at = letters.find(micro); at != std::string::npos) letters.replace(at, 2, "u");
   }
-  std::erase_if(letters, [](unsigned char letter) { return std::isalnum(letter) == 0; });
-  return letters;
+  return letters_and_digits(letters);
 }
 
 std::string_view column_meant(const std::string& heading) {

@@ -1,8 +1,9 @@
 #include "harness/config/sum_rows.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <set>
+
+#include "harness/core/text.hpp"
 
 namespace overlap {
 namespace {
@@ -26,8 +27,7 @@ struct Sum {
 };
 
 bool is_called_total(const Layer& layer) {
-  std::string name = lower(layer.name);
-  std::erase_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; });
+  const std::string name = letters_and_digits(layer.name);
   return name == "total" || name == "totals" || name == "sum" || name == "grandtotal";
 }
 

@@ -88,6 +88,12 @@ std::string normal_spelling(std::string_view word) {
   return result;
 }
 
+std::string letters_and_digits(std::string_view text) {
+  std::string letters = lower(text);
+  std::erase_if(letters, [](unsigned char letter) { return std::isalnum(letter) == 0; });
+  return letters;
+}
+
 std::string did_you_mean(std::string_view word, const std::vector<std::string>& valid) {
   const std::string typed = normal_spelling(word);
   std::vector<std::string> near = valid;

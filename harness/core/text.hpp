@@ -16,6 +16,9 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 /// Folds case, and '_' or ' ' to '-', so that "All_Reduce" is "all-reduce".
 std::string normal_spelling(std::string_view word);
 
+/// Its ASCII letters, in lower case, and its digits: "Grand Total:" is "grandtotal".
+std::string letters_and_digits(std::string_view text);
+
 /// "unknown WHAT 'WORD'; did you mean 'NEAREST'? (valid: ...)", with the question as did_you_mean.
 std::string unknown_word(std::string_view what, std::string_view word,
                          const std::vector<std::string>& valid);

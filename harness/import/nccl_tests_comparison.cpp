@@ -128,8 +128,7 @@ Pairing pair_case(const RecordedCase& recorded, const Tables& tables, const Reco
   if (logged.rows.empty()) return skip("the log lacks this collective, size or type");
   const Bytes messages = item.total / item.size;
   const auto count = static_cast<double>(messages) * recorded.repeats;
-  return {
-      {case_name(item)}, logged, {arm.median / count, arm.lo / count, arm.hi / count, arm.count}};
+  return {{case_name(item)}, logged, scaled(arm, 1 / count)};
 }
 
 /// Of the new side nothing is left out: a slow row may be the very regression.
@@ -199,8 +198,7 @@ Comparison compare_with_logs(const std::vector<NcclTestsLog>& logs, const Record
     comparison.cases.push_back(std::move(change));
   }
   for (const Case& item : run.unreached) {
-    comparison.cases.push_back(
-        {case_name(item), Outcome::unjudged, run.name + " is unfinished, and lacks it"});
+    comparison.cases.push_back({case_name(item), Outcome::unjudged, run.why_unreached()});
   }
   for (const std::string& log : odd_logs) {
     comparison.warnings.push_back(

@@ -64,7 +64,8 @@ void for_each_row(const std::filesystem::path& path,
   std::ifstream file(path);
   std::map<std::string, std::size_t> columns;
   std::size_t number = 0;
-  for (std::string line; std::getline(file, line);) try {
+  for (std::string line; std::getline(file, line);) {
+    try {
       if (++number == 1 && line.starts_with("\uFEFF")) line.erase(0, 3);
       if (file.eof() && !is_whole_row(line, columns.size())) break;
       if (line.find('\0') != std::string::npos)
@@ -79,6 +80,7 @@ void for_each_row(const std::filesystem::path& path,
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}:{}: {}", path.string(), number, error.what()));
     }
+  }
   if (!file.eof())
     throw InputError(fmt::format("cannot read {}: {}", path.string(), system_reason()));
 }

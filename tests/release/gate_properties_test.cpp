@@ -45,9 +45,7 @@ RecordedRun any_night(const std::vector<Case>& cases) {
 RecordedRun slowed(RecordedRun run, double factor) {
   for (RecordedCase& each : run.cases) {
     for (std::size_t i = 0; i < kMetrics.size(); ++i) {
-      Estimate& time = each.metrics[i];
-      if (kMetrics[i].is_time)
-        time = {time.median * factor, time.lo * factor, time.hi * factor, time.count};
+      if (kMetrics[i].is_time) each.metrics[i] = scaled(each.metrics[i], factor);
     }
   }
   return run;
