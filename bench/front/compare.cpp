@@ -1,4 +1,5 @@
 #include <span>
+
 #include "bench/front/commands.hpp"
 #include "harness/report/comparison_report.hpp"
 #include "harness/report/console.hpp"

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <filesystem>
+#include <new>
 #include <thread>
 
-#include <new>
 #include "bench/front/commands.hpp"
 #include "harness/ranks/launcher.hpp"
 #include "harness/report/console.hpp"

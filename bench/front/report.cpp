@@ -1,4 +1,5 @@
 #include <unistd.h>
+
 #include "bench/front/commands.hpp"
 #include "harness/core/files.hpp"
 #include "harness/core/own_files.hpp"

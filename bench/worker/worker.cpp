@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include <array>
-
 #include <fstream>
+
 #include "bench/worker/session.hpp"
 #include "harness/core/files.hpp"
 #include "harness/core/wire.hpp"

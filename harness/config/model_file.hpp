@@ -1,8 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
-#include <optional>
 #include "harness/core/model.hpp"
 
 namespace overlap {

@@ -1,10 +1,10 @@
 #include "harness/core/csv.hpp"
 
 #include <fmt/format.h>
+#include <limits>  // csv.h uses it without including it
 
 #include <algorithm>
 #include <charconv>
-#include <limits>  // csv.h uses it without including it
 
 #define CSV_IO_NO_THREAD
 #include <csv.h>

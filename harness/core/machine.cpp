@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <sstream>
+
 #include "harness/core/text.hpp"
 
 namespace overlap {

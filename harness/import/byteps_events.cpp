@@ -1,6 +1,7 @@
 #include "harness/import/byteps_events.hpp"
 
 #include <algorithm>
+
 #include "harness/core/text.hpp"
 
 namespace overlap {

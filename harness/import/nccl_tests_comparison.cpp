@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
 #include <set>
+
 #include "harness/core/axes.hpp"
 #include "harness/core/messages.hpp"
 #include "harness/import/nccl_tests_run.hpp"

@@ -1,9 +1,9 @@
 #include "harness/import/nccl_tests_row.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 
-#include <cctype>
 #include "harness/import/nccl_tests_run.hpp"
 
 namespace overlap {

@@ -1,8 +1,8 @@
 #include "harness/import/sqlite_file.hpp"
 
+#include <fmt/format.h>
 #include <sqlite3.h>
 
-#include <fmt/format.h>
 #include "harness/core/errors.hpp"
 #include "harness/core/text.hpp"
 

@@ -4,6 +4,7 @@
 #include <deque>
 #include <string>
 #include <unordered_map>
+
 #include "harness/core/text.hpp"
 
 namespace overlap {

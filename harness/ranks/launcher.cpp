@@ -9,8 +9,8 @@
 
 #include <array>
 #include <csignal>
-
 #include <cstdlib>
+
 #include "harness/core/errors.hpp"
 #include "harness/core/files.hpp"
 #include "harness/core/machine.hpp"

@@ -6,9 +6,9 @@
 
 #include <atomic>
 #include <cmath>
+#include <csignal>
 #include <cstdio>
 
-#include <csignal>
 #include "harness/core/errors.hpp"
 #include "harness/core/files.hpp"
 #include "harness/core/text.hpp"

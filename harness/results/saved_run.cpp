@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <functional>
-
 #include <fstream>
+#include <functional>
 #include <set>
+
 #include "harness/core/axes.hpp"
 #include "harness/core/csv.hpp"
 #include "harness/core/files.hpp"
