@@ -44,7 +44,7 @@ function(add_program_test name label built)
     ENVIRONMENT "OVERLAP_BUILD=${PROJECT_BINARY_DIR};OVERLAP_MPIEXEC=${MPIEXEC_EXECUTABLE};PYTHONDONTWRITEBYTECODE=1")
 endfunction()
 
-foreach(name command_line compare page)
+foreach(name command_line compare page snapshots)
   add_program_test(${name} front ON)
 endforeach()
 foreach(name host_answers host_sweeps host_results recipes)
