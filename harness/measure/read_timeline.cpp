@@ -5,7 +5,7 @@
 namespace overlap {
 namespace {
 
-void add_span(Timeline& timeline, const Span& span, const Interval& interval) {
+void add_span(Timeline& timeline, const StampedWork& span, const Interval& interval) {
   if (span.part) {
     double& stage_us = timeline.stage_us[*span.part];
     stage_us = std::fmax(stage_us, 0) + interval.length_us();
@@ -31,7 +31,7 @@ Timeline read_timeline(const Schedule& schedule, std::vector<double> mark_us,
   std::map<Lane, double> end_us;
   std::map<Lane, double> starved_us;
   std::map<Lane, double> busy_us;
-  for (const Span& span : schedule.spans) {
+  for (const StampedWork& span : schedule.spans) {
     end_us[span.lane] = mark_us[span.end];
     if (schedule.stamps == Stamps::at_ends) continue;
     const Interval interval{std::max(mark_us[span.previous], mark_us[span.released]),

@@ -17,7 +17,7 @@ Schedule with_ranks_aligned(Schedule schedule) {
     if (step.kind == stamp || step.kind == signal || step.kind == wait) step.operand += kShift;
   }
   schedule.steps.insert(schedule.steps.begin(), prologue.begin(), prologue.end());
-  for (Span& span : schedule.spans) {
+  for (StampedWork& span : schedule.spans) {
     span.step += prologue.size();
     for (Mark* mark : {&span.previous, &span.released, &span.end}) *mark += kShift;
   }

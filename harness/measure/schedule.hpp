@@ -18,8 +18,8 @@ struct Step {
   bool operator==(const Step&) const = default;
 };
 
-/// Stamped work. It could start once both `previous` and `released` were reached.
-struct Span {
+/// Launches up to a stamp. They could start once both `previous` and `released` were reached.
+struct StampedWork {
   Lane lane;
   std::size_t step;
   Mark previous, released, end;
@@ -31,7 +31,7 @@ struct Span {
 struct Schedule {
   Stamps stamps = Stamps::at_ends;
   std::vector<Step> steps;
-  std::vector<Span> spans;
+  std::vector<StampedWork> spans;
   std::size_t marks = 1;  // the origin
   Mark compute_begin = kOrigin;
   std::optional<Mark> backward_end;
