@@ -1,5 +1,7 @@
 #include "harness/core/json.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include "harness/core/axes.hpp"
 #include "harness/core/wire.hpp"
 

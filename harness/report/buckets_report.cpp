@@ -1,5 +1,7 @@
 #include "harness/report/buckets_report.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include <fmt/format.h>
 
 #include "harness/fusion/frameworks.hpp"

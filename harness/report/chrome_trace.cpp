@@ -1,5 +1,7 @@
 #include "harness/report/chrome_trace.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include <fmt/format.h>
 #include <unistd.h>
 

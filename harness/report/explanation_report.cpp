@@ -1,5 +1,7 @@
 #include "harness/report/explanation_report.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include <fmt/format.h>
 
 #include "harness/core/axes.hpp"

@@ -1,5 +1,7 @@
 #include "harness/report/html_report.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include <fmt/format.h>
 
 #include "harness/analysis/ranking.hpp"

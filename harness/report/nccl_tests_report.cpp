@@ -1,5 +1,7 @@
 #include "harness/report/nccl_tests_report.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include "harness/import/sort_by.hpp"
 #include "harness/report/text_table.hpp"
 #include "harness/report/trace_cells.hpp"

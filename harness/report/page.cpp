@@ -1,5 +1,7 @@
 #include "harness/report/page.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include <fmt/format.h>
 
 #include "harness/report/text_table.hpp"

@@ -1,5 +1,7 @@
 #include "harness/report/prediction_report.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include <fmt/format.h>
 
 #include "harness/report/page.hpp"

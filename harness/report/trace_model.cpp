@@ -1,3 +1,5 @@
+#include <nlohmann/json.hpp>
+
 #include "harness/report/trace_cells.hpp"
 #include "harness/report/trace_report.hpp"
 

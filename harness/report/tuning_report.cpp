@@ -1,5 +1,7 @@
 #include "harness/report/tuning_report.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include <fmt/format.h>
 
 #include <set>

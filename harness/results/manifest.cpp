@@ -1,5 +1,7 @@
 #include "harness/results/manifest.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
