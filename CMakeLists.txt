@@ -35,17 +35,21 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   list(APPEND warnings -Wno-restrict)  # GCC bug 105329: false alarms on "text" + std::string
 endif()
-target_compile_options(overlap_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
+target_compile_options(overlap_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${warnings};-pthread>")
 # RUNPATH rather than RPATH, so that LD_LIBRARY_PATH can choose another NCCL or cuDNN.
 target_link_options(overlap_options INTERFACE LINKER:--enable-new-dtags LINKER:--as-needed)
 target_link_libraries(overlap_options INTERFACE fmt::fmt Threads::Threads)
 
 include(Sanitizers)
+include(BuildSpeed)
 
 add_subdirectory(harness)
 add_subdirectory(kernels)
 add_subdirectory(bench)
 include(Install)
+foreach(target overlap_front overlap_engine overlap_kernels overlap_worker overlap-bench)
+  target_precompile_headers(${target} REUSE_FROM overlap_pch)
+endforeach()
 
 if(OVERLAP_COVERAGE AND OVERLAP_HAS_CUDA)
   foreach(target overlap_cuda_backend overlap_cuda_kernels overlap-bench-cuda overlap-bench-bare-cuda)

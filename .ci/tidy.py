@@ -1,5 +1,6 @@
 """Runs clang-tidy on the files that a build compiles, but not again on those that have not changed.
 
+What has passed is kept in the user's cache folder, so every checkout shares it.
 Usage: tidy.py BUILD_DIR [FILE...]
 """
 
@@ -8,12 +9,14 @@ import hashlib
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "overlap-bench/tidy"
 TIDY = [
     "clang-tidy-22",
     "--quiet",
@@ -27,21 +30,31 @@ def text_of(path: Path) -> str:
     return path.read_text(encoding="utf-8")
 
 
-def with_headers(source: Path) -> list[Path]:
-    """The project's own, which are always included by their path from the root."""
+def with_headers(source: Path, build: Path) -> list[Path]:
+    """The project's own, which are always included by their path from the root or the build."""
     found = [source]
     for path in found:
         for name in re.findall(r'^#include "(.+?)"', text_of(path), re.MULTILINE):
-            if ROOT / name not in found:
-                found.append(ROOT / name)
+            header = ROOT / name if (ROOT / name).exists() else build / "generated" / name
+            if header not in found:
+                found.append(header)
     return found
 
 
+def flags_of(command: str) -> list[str]:
+    """Without GCC's precompiled header, which clang cannot read and which hides a lost include."""
+    return shlex.split(
+        re.sub(r"^\S+| -Winvalid-pch| -include .*?cmake_pch.hxx\S*| -o .*", "", command)
+    )
+
+
 def passes(build: Path, settings: str, source: Path, command: str) -> bool:
-    inputs = [settings, command, *map(text_of, with_headers(source))]
-    stamp = build / "tidy-passed" / hashlib.sha256("\0".join(inputs).encode()).hexdigest()
-    if not stamp.exists() and subprocess.call([*TIDY, "-p", build, source]) == 0:
-        stamp.parent.mkdir(exist_ok=True)
+    flags = flags_of(command)
+    placeless = [flag.replace(str(ROOT), "") for flag in flags]
+    inputs = [settings, *placeless, *map(text_of, with_headers(source, build))]
+    stamp = PASSED / hashlib.sha256("\0".join(inputs).encode()).hexdigest()
+    if not stamp.exists() and subprocess.call([*TIDY, source, "--", *flags]) == 0:
+        PASSED.mkdir(parents=True, exist_ok=True)
         stamp.touch()
     return stamp.exists()
 

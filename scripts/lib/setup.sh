@@ -5,7 +5,7 @@ build_packages=(g++ cmake ninja-build libbenchmark-dev libcli11-dev libdnnl-dev
   libeigen3-dev libfccp-dev libfmt-dev libhwloc-dev libopenmpi-dev libtomlplusplus-dev
   libjs-vega libsimdjson-dev libsqlite3-dev nlohmann-json3-dev openmpi-bin zlib1g-dev)
 test_packages=(librapidcheck-dev libgtest-dev libgmock-dev libbenchmark-tools python3-pytest python3-scipy python3-yaml
-  dpkg-dev file groff-base)
+  ccache dpkg-dev file groff-base)
 
 say() { echo "$(basename "$0"): $*" >&2; }
 
