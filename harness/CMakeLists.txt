@@ -1,29 +1,29 @@
 include(EmbedPage)
-embed_page("${CMAKE_CURRENT_SOURCE_DIR}/report/html" "${CMAKE_CURRENT_BINARY_DIR}/html_page.cpp")
+embed_page("${CMAKE_CURRENT_SOURCE_DIR}/output/html" "${CMAKE_CURRENT_BINARY_DIR}/html_page.cpp")
 
 # Needs neither MPI nor CUDA, so the front program starts on any login node.
 add_library(overlap_front
-  analysis/case_matching.cpp
-  analysis/causes.cpp
-  analysis/checkup_machine.cpp
-  analysis/checkup_measured.cpp
-  analysis/compare_case.cpp
-  analysis/compare_metric.cpp
-  analysis/comparison.cpp
-  analysis/comparison_warnings.cpp
-  analysis/figures.cpp
-  analysis/kernel_records.cpp
-  analysis/race.cpp
-  analysis/rank_waits.cpp
-  analysis/ranking.cpp
-  analysis/reduce_round.cpp
-  analysis/stand_ins.cpp
-  analysis/statistics.cpp
-  analysis/stopping.cpp
-  analysis/summary.cpp
-  analysis/symptoms.cpp
-  analysis/tuning.cpp
-  config/candidates.cpp
+  ../bench/compare/case_matching.cpp
+  ../bench/explain/causes.cpp
+  ../bench/session/fitness.cpp
+  ../bench/doctor/checks.cpp
+  ../bench/compare/compare_case.cpp
+  ../bench/compare/compare_metric.cpp
+  ../bench/compare/comparison.cpp
+  ../bench/compare/comparison_warnings.cpp
+  model/figures.cpp
+  measure/kernel_records.cpp
+  ../bench/tune/race.cpp
+  measure/rank_waits.cpp
+  ../bench/run/ranking.cpp
+  measure/reduce_round.cpp
+  ../bench/explain/stand_ins.cpp
+  base/statistics.cpp
+  measure/stopping.cpp
+  model/summary.cpp
+  ../bench/explain/symptoms.cpp
+  ../bench/tune/tuning.cpp
+  ../bench/tune/candidates.cpp
   config/command_line.cpp
   config/config_file.cpp
   config/csv_config.cpp
@@ -34,48 +34,48 @@ add_library(overlap_front
   config/shipped_files.cpp
   config/sum_rows.cpp
   config/toml_config.cpp
-  core/axes.cpp
-  core/case_names.cpp
-  core/compute_spec.cpp
-  core/csv.cpp
-  core/data_type.cpp
-  core/files.cpp
-  core/half.cpp
-  core/json.cpp
-  core/knobs.cpp
-  core/load_spec.cpp
-  core/machine.cpp
-  core/memory_limits.cpp
-  core/messages.cpp
-  core/own_files.cpp
-  core/sample.cpp
-  core/text.cpp
-  core/units.cpp
-  core/variables.cpp
+  model/axes.cpp
+  model/case_names.cpp
+  model/compute_spec.cpp
+  base/csv.cpp
+  model/data_type.cpp
+  base/files.cpp
+  ranks/half.cpp
+  model/json.cpp
+  model/knobs.cpp
+  model/load_spec.cpp
+  model/machine.cpp
+  base/memory_limits.cpp
+  model/collectives.cpp
+  base/own_files.cpp
+  model/sample.cpp
+  base/text.cpp
+  base/units.cpp
+  model/variables.cpp
   ranks/keeper.cpp
   ranks/launcher.cpp
   ranks/processes.cpp
-  report/chrome_trace.cpp
-  report/comparison_report.cpp
-  report/conclusion.cpp
-  report/console.cpp
-  report/explanation_report.cpp
-  report/html_report.cpp
-  report/page.cpp
-  report/remedies.cpp
-  report/report.cpp
-  report/reported_run.cpp
-  report/series_table.cpp
-  report/text_table.cpp
-  report/tuning_advice.cpp
-  report/tuning_report.cpp
+  results/chrome_trace.cpp
+  ../bench/compare/report.cpp
+  ../bench/run/conclusion.cpp
+  output/console.cpp
+  ../bench/explain/report.cpp
+  ../bench/report/page.cpp
+  output/page.cpp
+  ../bench/explain/remedies.cpp
+  ../bench/run/report.cpp
+  ../bench/report/reported_run.cpp
+  ../bench/run/series_table.cpp
+  output/text_table.cpp
+  ../bench/tune/advice.cpp
+  ../bench/tune/report.cpp
   results/google_benchmark.cpp
   results/manifest.cpp
   results/result_folder.cpp
   results/row.cpp
   results/saved_run.cpp
   results/summary_table.cpp
-  results/table.cpp
+  output/table.cpp
   "${CMAKE_CURRENT_BINARY_DIR}/html_page.cpp")
 target_link_libraries(overlap_front
   PUBLIC overlap_options
@@ -84,7 +84,7 @@ target_link_libraries(overlap_front
 set_source_files_properties(ranks/launcher.cpp PROPERTIES COMPILE_DEFINITIONS
   "OVERLAP_MPIEXEC=\"${MPIEXEC_EXECUTABLE}\";OVERLAP_OPEN_MPI=$<BOOL:${OVERLAP_OPEN_MPI}>")
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)  # csv.h shortens file names on purpose
-  set_source_files_properties(core/csv.cpp PROPERTIES COMPILE_OPTIONS -Wno-stringop-truncation)
+  set_source_files_properties(base/csv.cpp PROPERTIES COMPILE_OPTIONS -Wno-stringop-truncation)
 endif()
 
 add_subdirectory(fusion)
@@ -103,16 +103,16 @@ add_library(overlap_engine
   measure/arm_schedule.cpp
   measure/calibration.cpp
   measure/executor.cpp
-  measure/gradients.cpp
-  measure/layer_work.cpp
+  ../bench/tune/gradients.cpp
+  ../bench/tune/layer_work.cpp
   measure/observe.cpp
   measure/read_timeline.cpp
-  measure/replay.cpp
+  ../bench/tune/replay.cpp
   measure/runner.cpp
   measure/schedule.cpp
-  measure/search.cpp
+  ../bench/tune/search.cpp
   measure/series.cpp
-  measure/step_schedule.cpp
+  ../bench/tune/step_schedule.cpp
   measure/trial.cpp
   ranks/binding.cpp
   ranks/core_shares.cpp

@@ -2,25 +2,25 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 add_executable(unit-tests
-  unit/causes_test.cpp
-  unit/checkup_test.cpp
-  unit/comparison_test.cpp
-  unit/config_test.cpp
-  unit/csv_config_test.cpp
-  unit/figures_test.cpp
-  unit/host_streams_test.cpp
-  unit/memory_limits_test.cpp
-  unit/nccl_log_test.cpp
-  unit/reduce_round_test.cpp
-  unit/reference_test.cpp
-  unit/report_test.cpp
-  unit/result_folder_test.cpp
-  unit/schedule_test.cpp
-  unit/search_test.cpp
-  unit/statistics_test.cpp
-  unit/text_test.cpp
-  unit/tuning_test.cpp
-  unit/values_test.cpp)
+  bench/explain/causes_test.cpp
+  bench/doctor/checks_test.cpp
+  bench/compare/comparison_test.cpp
+  harness/config/config_test.cpp
+  harness/config/csv_config_test.cpp
+  harness/model/figures_test.cpp
+  harness/backend/host_streams_test.cpp
+  harness/base/memory_limits_test.cpp
+  harness/backend/nccl_log_test.cpp
+  harness/measure/reduce_round_test.cpp
+  kernels/reference_test.cpp
+  bench/run/report_test.cpp
+  harness/results/result_folder_test.cpp
+  harness/measure/schedule_test.cpp
+  bench/tune/race_test.cpp
+  harness/base/statistics_test.cpp
+  harness/base/text_test.cpp
+  bench/tune/tuning_test.cpp
+  harness/model/values_test.cpp)
 set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_definitions(unit-tests PRIVATE SAMPLES_DIR="${CMAKE_CURRENT_SOURCE_DIR}/samples")
 target_compile_options(unit-tests PRIVATE -O0)  # they take longer to optimise than to run

@@ -5,9 +5,9 @@
 #include <span>
 
 #include "harness/backend/streams.hpp"
-#include "harness/core/case.hpp"
-#include "harness/core/machine.hpp"
-#include "harness/core/observed.hpp"
+#include "harness/model/case.hpp"
+#include "harness/model/machine.hpp"
+#include "harness/model/observed.hpp"
 
 namespace overlap {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/backend/pattern.hpp"
-#include "harness/core/messages.hpp"
+#include "harness/model/collectives.hpp"
 
 namespace overlap {
 

@@ -5,7 +5,7 @@
 
 #include <fstream>
 
-#include "harness/core/machine.hpp"
+#include "harness/model/machine.hpp"
 
 namespace overlap {
 namespace {

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <set>
 
-#include "harness/core/text.hpp"
+#include "harness/base/text.hpp"
 
 namespace overlap {
 namespace {

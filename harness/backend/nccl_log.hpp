@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/core/observed.hpp"
+#include "harness/model/observed.hpp"
 
 namespace overlap {
 

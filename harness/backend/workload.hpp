@@ -7,8 +7,8 @@
 
 #include "harness/backend/element_call.hpp"
 #include "harness/backend/streams.hpp"
-#include "harness/core/case.hpp"
-#include "harness/core/timeline.hpp"
+#include "harness/model/case.hpp"
+#include "harness/model/timeline.hpp"
 
 namespace overlap {
 

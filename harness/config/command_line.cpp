@@ -8,7 +8,7 @@
 #include "harness/config/config_file.hpp"
 #include "harness/config/expand.hpp"
 #include "harness/config/settings.hpp"
-#include "harness/core/axes.hpp"
+#include "harness/model/axes.hpp"
 
 namespace overlap {
 namespace {

@@ -1,7 +1,7 @@
 #include "harness/config/config_file.hpp"
 
 #include "harness/config/shipped_files.hpp"
-#include "harness/core/files.hpp"
+#include "harness/base/files.hpp"
 
 namespace overlap {
 

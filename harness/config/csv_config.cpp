@@ -6,7 +6,7 @@
 #include "harness/config/csv_table.hpp"
 #include "harness/config/number_style.hpp"
 #include "harness/config/settings.hpp"
-#include "harness/core/axes.hpp"
+#include "harness/model/axes.hpp"
 
 namespace overlap {
 namespace {

@@ -6,7 +6,7 @@
 #include <cctype>
 #include <functional>
 
-#include "harness/core/text.hpp"
+#include "harness/base/text.hpp"
 
 namespace overlap {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/core/csv.hpp"
+#include "harness/base/csv.hpp"
 
 namespace overlap {
 

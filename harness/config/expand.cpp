@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "harness/core/axes.hpp"
+#include "harness/model/axes.hpp"
 
 namespace overlap {
 namespace {

@@ -11,7 +11,7 @@
 #include "harness/config/request.hpp"
 #include "harness/config/shipped_files.hpp"
 #include "harness/config/sum_rows.hpp"
-#include "harness/core/files.hpp"
+#include "harness/base/files.hpp"
 
 namespace overlap {
 namespace {

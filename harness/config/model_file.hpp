@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "harness/core/model.hpp"
+#include "harness/model/model.hpp"
 
 namespace overlap {
 

@@ -6,8 +6,8 @@
 #include <optional>
 #include <set>
 
-#include "harness/core/errors.hpp"
-#include "harness/core/text.hpp"
+#include "harness/base/errors.hpp"
+#include "harness/base/text.hpp"
 
 namespace overlap {
 namespace {

@@ -1,6 +1,6 @@
 #include "harness/config/request.hpp"
 
-#include "harness/core/axes.hpp"
+#include "harness/model/axes.hpp"
 
 namespace overlap {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/core/plan.hpp"
+#include "harness/model/plan.hpp"
 
 namespace overlap {
 

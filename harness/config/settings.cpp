@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/core/wire.hpp"
+#include "harness/model/wire.hpp"
 
 namespace overlap {
 namespace {

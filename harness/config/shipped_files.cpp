@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "harness/core/errors.hpp"
-#include "harness/core/text.hpp"
+#include "harness/base/errors.hpp"
+#include "harness/base/text.hpp"
 
 namespace overlap {
 namespace {

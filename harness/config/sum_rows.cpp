@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "harness/core/text.hpp"
+#include "harness/base/text.hpp"
 
 namespace overlap {
 namespace {

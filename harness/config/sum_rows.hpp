@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/core/model.hpp"
+#include "harness/model/model.hpp"
 
 // A spreadsheet's row of sums would count every gradient twice.
 namespace overlap {

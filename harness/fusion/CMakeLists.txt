@@ -1,19 +1,19 @@
 # The frameworks' fusion policies, and what they predict.
 target_sources(overlap_front PRIVATE
-  buckets.cpp
-  cycle.cpp
-  frameworks.cpp
-  link.cpp
-  pack.cpp
-  partition.cpp
-  paste.cpp
-  prediction.cpp
-  profile.cpp
-  simulate.cpp
+  ../../bench/policies/buckets.cpp
+  ../../bench/policies/cycle.cpp
+  ../../bench/policies/frameworks.cpp
+  ../../bench/predict/link.cpp
+  ../../bench/policies/pack.cpp
+  ../../bench/policies/partition.cpp
+  ../../bench/policies/paste.cpp
+  ../../bench/predict/prediction.cpp
+  ../../bench/predict/profile.cpp
+  ../../bench/predict/simulate.cpp
   ../config/csv_table.cpp
   ../config/model_file.cpp
   ../config/number_style.cpp
-  ../report/buckets_report.cpp
-  ../report/prediction_report.cpp
-  ../report/prediction_sources.cpp
-  ../report/prediction_words.cpp)
+  ../../bench/policies/report.cpp
+  ../../bench/predict/report.cpp
+  ../../bench/predict/sources.cpp
+  ../../bench/predict/words.cpp)

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/analysis/statistics.hpp"
+#include "harness/base/statistics.hpp"
 
 namespace overlap {
 namespace {

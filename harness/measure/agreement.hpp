@@ -1,7 +1,7 @@
 #pragma once
 
-#include "harness/analysis/rank_waits.hpp"
-#include "harness/core/sample.hpp"
+#include "harness/measure/rank_waits.hpp"
+#include "harness/model/sample.hpp"
 #include "harness/ranks/group.hpp"
 
 // Measured values that every rank must see alike. All ranks call these together.

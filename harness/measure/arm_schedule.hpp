@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/backend/workload.hpp"
-#include "harness/core/messages.hpp"
+#include "harness/model/collectives.hpp"
 #include "harness/measure/schedule.hpp"
 
 namespace overlap {

@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "harness/analysis/stopping.hpp"
-#include "harness/core/axes.hpp"
+#include "harness/measure/stopping.hpp"
+#include "harness/model/axes.hpp"
 #include "harness/measure/agreement.hpp"
 
 namespace overlap {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "harness/backend/cold_cache.hpp"
-#include "harness/core/axes.hpp"
+#include "harness/model/axes.hpp"
 #include "harness/measure/agreement.hpp"
 
 namespace overlap {

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "harness/analysis/kernel_records.hpp"
+#include "harness/measure/kernel_records.hpp"
 #include "harness/measure/agreement.hpp"
 
 namespace overlap {

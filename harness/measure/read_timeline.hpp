@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/core/timeline.hpp"
+#include "harness/model/timeline.hpp"
 #include "harness/measure/schedule.hpp"
 
 namespace overlap {

@@ -5,7 +5,7 @@
 #include <new>
 #include <system_error>
 
-#include "harness/core/host_clock.hpp"
+#include "harness/base/host_clock.hpp"
 #include "harness/measure/read_timeline.hpp"
 
 namespace overlap {

@@ -2,9 +2,9 @@
 
 #include <deque>
 
-#include "harness/analysis/stopping.hpp"
-#include "harness/core/axes.hpp"
-#include "harness/core/host_clock.hpp"
+#include "harness/measure/stopping.hpp"
+#include "harness/model/axes.hpp"
+#include "harness/base/host_clock.hpp"
 #include "harness/measure/trial.hpp"
 
 namespace overlap {

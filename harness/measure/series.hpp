@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "harness/core/plan.hpp"
-#include "harness/core/sample.hpp"
+#include "harness/model/plan.hpp"
+#include "harness/model/sample.hpp"
 #include "harness/measure/calibration.hpp"
 
 namespace overlap {

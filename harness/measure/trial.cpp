@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "harness/analysis/reduce_round.hpp"
-#include "harness/core/axes.hpp"
+#include "harness/measure/reduce_round.hpp"
+#include "harness/model/axes.hpp"
 #include "harness/measure/agreement.hpp"
 #include "harness/measure/observe.hpp"
 

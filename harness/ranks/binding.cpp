@@ -4,10 +4,10 @@
 
 #include <memory>
 
-#include "harness/core/errors.hpp"
-#include "harness/core/files.hpp"
-#include "harness/core/memory_limits.hpp"
-#include "harness/core/text.hpp"
+#include "harness/base/errors.hpp"
+#include "harness/base/files.hpp"
+#include "harness/base/memory_limits.hpp"
+#include "harness/base/text.hpp"
 #include "harness/ranks/core_shares.hpp"
 
 namespace overlap {

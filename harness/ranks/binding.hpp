@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/core/machine.hpp"
+#include "harness/model/machine.hpp"
 #include "harness/ranks/group.hpp"
 
 namespace overlap {

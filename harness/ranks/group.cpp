@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "harness/core/text.hpp"
+#include "harness/base/text.hpp"
 #include "harness/ranks/launcher.hpp"
 #include "harness/ranks/mpi_check.hpp"
 

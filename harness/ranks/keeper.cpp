@@ -13,7 +13,7 @@
 #include <optional>
 #include <set>
 
-#include "harness/core/errors.hpp"
+#include "harness/base/errors.hpp"
 
 namespace overlap {
 namespace {

@@ -11,10 +11,10 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "harness/core/errors.hpp"
-#include "harness/core/files.hpp"
-#include "harness/core/machine.hpp"
-#include "harness/core/text.hpp"
+#include "harness/base/errors.hpp"
+#include "harness/base/files.hpp"
+#include "harness/model/machine.hpp"
+#include "harness/base/text.hpp"
 
 namespace overlap {
 namespace {

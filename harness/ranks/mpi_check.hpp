@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "harness/core/errors.hpp"
+#include "harness/base/errors.hpp"
 #include "harness/ranks/watchdog.hpp"
 
 namespace overlap {

@@ -10,8 +10,8 @@
 #include <optional>
 #include <sstream>
 
-#include "harness/core/errors.hpp"
-#include "harness/core/files.hpp"
+#include "harness/base/errors.hpp"
+#include "harness/base/files.hpp"
 
 namespace overlap {
 namespace {

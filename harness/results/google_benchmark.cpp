@@ -7,7 +7,7 @@
 #include <set>
 #include <sstream>
 
-#include "harness/core/axes.hpp"
+#include "harness/model/axes.hpp"
 
 namespace overlap {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/analysis/summary.hpp"
+#include "harness/model/summary.hpp"
 
 // Google Benchmark is the registry of cases and a result format. It never times a case: it chooses
 // counts and order in each process, and ranks that disagree hang.

@@ -5,7 +5,7 @@
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
-#include "harness/core/json.hpp"
+#include "harness/model/json.hpp"
 
 namespace overlap {
 namespace {

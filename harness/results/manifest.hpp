@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
-#include "harness/analysis/summary.hpp"
-#include "harness/core/plan.hpp"
+#include "harness/model/summary.hpp"
+#include "harness/model/plan.hpp"
 
 namespace overlap {
 

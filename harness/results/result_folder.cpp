@@ -9,7 +9,7 @@
 #include <ctime>
 #include <random>
 
-#include "harness/core/csv.hpp"
+#include "harness/base/csv.hpp"
 #include "harness/results/google_benchmark.hpp"
 #include "harness/results/summary_table.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "harness/core/axes.hpp"
+#include "harness/model/axes.hpp"
 
 namespace overlap {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "harness/analysis/summary.hpp"
-#include "harness/core/case.hpp"
-#include "harness/results/table.hpp"
+#include "harness/model/summary.hpp"
+#include "harness/model/case.hpp"
+#include "harness/output/table.hpp"
 
 namespace overlap {
 

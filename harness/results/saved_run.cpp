@@ -7,9 +7,9 @@
 #include <functional>
 #include <set>
 
-#include "harness/core/axes.hpp"
-#include "harness/core/csv.hpp"
-#include "harness/core/files.hpp"
+#include "harness/model/axes.hpp"
+#include "harness/base/csv.hpp"
+#include "harness/base/files.hpp"
 #include "harness/results/summary_table.hpp"
 
 namespace overlap {

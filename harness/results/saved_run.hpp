@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "harness/analysis/comparison.hpp"
+#include "bench/compare/comparison.hpp"
 #include "harness/results/manifest.hpp"
 
 namespace overlap {

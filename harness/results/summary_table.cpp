@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/core/csv.hpp"
+#include "harness/base/csv.hpp"
 #include "harness/results/row.hpp"
 
 namespace overlap {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "harness/analysis/summary.hpp"
-#include "harness/results/table.hpp"
+#include "harness/model/summary.hpp"
+#include "harness/output/table.hpp"
 
 namespace overlap {
 

@@ -1,11 +1,11 @@
 find_package(rapidcheck REQUIRED)
 
 add_executable(fusion-tests
-  model_file_test.cpp
-  paste_test.cpp
-  policies_test.cpp
-  prediction_test.cpp
-  properties_test.cpp)
+  ../harness/config/model_file_test.cpp
+  ../bench/policies/paste_test.cpp
+  ../bench/policies/policies_test.cpp
+  ../bench/predict/prediction_test.cpp
+  ../bench/policies/properties_test.cpp)
 set_target_properties(fusion-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_options(fusion-tests PRIVATE -O0)
 target_link_libraries(fusion-tests PRIVATE overlap_front rapidcheck GTest::gmock_main)

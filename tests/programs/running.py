@@ -1,4 +1,4 @@
-"""A real run that a test can stop in the middle of a case: see tests/release/planted_faults.cpp."""
+"""A real run that a test can stop in the middle of a case: see tests/support/planted_faults.cpp."""
 
 import contextlib
 import os

@@ -11,7 +11,7 @@
 #include <string>
 
 #include "harness/backend/cuda/gate_kernel.hpp"
-#include "kernels/cuda/occupier_kernel.hpp"
+#include "kernels/loads/cuda/occupier_kernel.hpp"
 
 namespace {
 

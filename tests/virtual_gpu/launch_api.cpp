@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "harness/backend/cuda/gate_kernel.hpp"
-#include "kernels/cuda/elementwise_kernel.hpp"
-#include "kernels/cuda/occupier_kernel.hpp"
+#include "kernels/common/cuda/elementwise_kernel.hpp"
+#include "kernels/loads/cuda/occupier_kernel.hpp"
 #include "tests/virtual_gpu/device.hpp"
 #include "tests/virtual_gpu/resources.hpp"
 #include "tests/virtual_gpu/scenario.hpp"

@@ -9,8 +9,8 @@
 #include "harness/backend/cuda/device_query.hpp"
 #include "harness/backend/nccl_conf.hpp"
 #include "harness/backend/nccl_log.hpp"
-#include "harness/core/cpu_time.hpp"
-#include "harness/core/messages.hpp"
+#include "harness/base/cpu_time.hpp"
+#include "harness/model/collectives.hpp"
 
 namespace overlap {
 

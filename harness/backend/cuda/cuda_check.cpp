@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/core/errors.hpp"
+#include "harness/base/errors.hpp"
 
 namespace overlap {
 

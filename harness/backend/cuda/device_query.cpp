@@ -6,8 +6,8 @@
 
 #include "harness/backend/cuda/cuda_check.hpp"
 #include "harness/backend/cuda/nvml.hpp"
-#include "harness/core/files.hpp"
-#include "harness/core/text.hpp"
+#include "harness/base/files.hpp"
+#include "harness/base/text.hpp"
 
 namespace overlap {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "harness/core/machine.hpp"
+#include "harness/model/machine.hpp"
 #include "harness/ranks/group.hpp"
 
 namespace overlap {

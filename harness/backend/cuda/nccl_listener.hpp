@@ -4,7 +4,7 @@
 #include <memory>
 #include <mutex>
 
-#include "harness/core/files.hpp"
+#include "harness/base/files.hpp"
 
 namespace overlap {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "harness/core/observed.hpp"
+#include "harness/model/observed.hpp"
 
 // NVML is loaded at run time, and every reading is optional.
 namespace overlap {

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "harness/backend/host/host_buffer.hpp"
-#include "harness/core/half.hpp"
+#include "harness/ranks/half.hpp"
 #include "harness/ranks/mpi_check.hpp"
 
 namespace overlap {

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "harness/core/cpu_time.hpp"
-#include "harness/core/units.hpp"
+#include "harness/base/cpu_time.hpp"
+#include "harness/base/units.hpp"
 
 namespace overlap {
 

@@ -1,0 +1,177 @@
+#include "bench/accuracy/yardstick.hpp"
+
+#include <benchmark/benchmark.h>
+
+#include <sstream>
+
+#include "harness/model/summary.hpp"
+#include "harness/measure/agreement.hpp"
+#include "harness/measure/series.hpp"
+#include "harness/output/console.hpp"
+
+namespace overlap {
+namespace {
+
+constexpr const char* kUsage =
+    "usage: solo SPEC CALLS | all-reduce SIZE spin|sleep | more-work SPEC BUDGET, then any "
+    "--benchmark_ flags";
+
+using Repetition = std::function<void(benchmark::State&)>;
+
+/// The iteration's time is the bare loop's, and `ratio` the harness's over it.
+Repetition paired(const Group& group, const std::function<double()>& bare_us,
+                  const std::function<double()>& harness_us) {
+  return [&group, bare_us, harness_us, bare_first = false](benchmark::State& state) mutable {
+    bare_first = !bare_first;
+    const double early = largest_over_ranks(group, bare_first ? bare_us() : harness_us());
+    const double late = largest_over_ranks(group, bare_first ? harness_us() : bare_us());
+    while (state.KeepRunning()) state.SetIterationTime((bare_first ? early : late) / 1e6);
+    state.counters["ratio"] = bare_first ? late / early : early / late;
+  };
+}
+
+Repetition solo(const Bench& bench, const BareLoops& loops, const ComputeSpec& spec, int calls) {
+  const auto executor =
+      std::make_shared<Executor>(bench, Case{.compute = spec, .collective = CollectiveKind::none});
+  return paired(
+      bench.group,
+      [&loops, executor, calls] { return loops.calls_us(executor->workload(), calls); },
+      [executor, calls] {
+        executor->warm_up({.calls = 1});
+        return executor->measure({.calls = calls}, Stamps::at_ends, "compute").end_us();
+      });
+}
+
+Repetition all_reduce(const Bench& bench, const BareLoops& loops, Bytes size, Progress progress) {
+  const Case item{.size = size, .total = std::max(4 * size, 32 * kMiB), .progress = progress};
+  const auto executor = std::make_shared<Executor>(bench, item);
+  const Work work{.messages = cut_messages(item.collective, size, item.total, bench.group.size())};
+  executor->warm_up(work);
+  std::vector<CollectiveCall> calls;
+  for (const Message& message : work.messages)
+    (calls.emplace_back(executor->collective().call_for(message))).progress = Progress::spin;
+  return paired(
+      bench.group,
+      [&bench, &loops, calls] {
+        bench.group.start_together();
+        return loops.collectives_us(calls);
+      },
+      [executor, work] { return executor->measure(work, Stamps::at_ends, "comm").end_us(); });
+}
+
+constexpr int kCallsPerExtra = 20;
+
+/// Stands where a load would, to mark the overlap arm.
+class Switch final : public Load {
+ public:
+  explicit Switch(int& until_extra) : until_extra_(until_extra) {}
+  int lanes() const override { return 0; }
+  void prepare(const PulseTrain& /*train*/) override { until_extra_ = kCallsPerExtra; }
+  double finish(const Timeline& /*timeline*/) override { return until_extra_ = 0; }
+
+ private:
+  int& until_extra_;
+};
+
+/// In the overlap arm, one call of twenty runs twice.
+class Padded final : public Workload {
+ public:
+  Padded(std::unique_ptr<Workload> plain, int& until_extra)
+      : plain_(std::move(plain)), until_extra_(until_extra) {}
+  void launch() override {
+    plain_->launch();
+    if (until_extra_ == 1) plain_->launch();
+    if (until_extra_ > 0) --until_extra_;
+  }
+  void poison_outputs() override { plain_->poison_outputs(); }
+  std::string find_error() const override { return plain_->find_error(); }
+
+ private:
+  std::unique_ptr<Workload> plain_;
+  int& until_extra_;
+};
+
+/// A whole case with adaptive stopping. `detected` is whether it was called slower.
+Repetition more_work(const Bench& bench, const ComputeSpec& spec, double budget_s) {
+  return [&bench, spec, method = Method{.budget_s = budget_s}](benchmark::State& state) mutable {
+    int until_extra = 0;
+    const Kernels kernels{[&](const ComputeSpec& wanted, const KernelOptions& options) {
+                            return std::make_unique<Padded>(
+                                bench.kernels.make_workload(wanted, options), until_extra);
+                          },
+                          [&](const LoadSpec& /*spec*/, bool /*stands_in*/) {
+                            return std::make_unique<Switch>(until_extra);
+                          }};
+    const Case item{.compute = spec,
+                    .collective = CollectiveKind::none,
+                    .size = kMiB,
+                    .total = kMiB,
+                    .calls = kCallsPerExtra,
+                    .load = {LoadKind::cpu, 1}};
+    PilotCalls pilots;
+    ++method.seed;
+    const Summary summary =
+        summarise(measure_together({bench.group, bench.backend, kernels}, {item}, method, pilots,
+                                   [](const RoundReport&) {})
+                      .front(),
+                  {});
+    if (summary.status != Status::ok) throw RunError(summary.reason);
+    while (state.KeepRunning()) state.SetIterationTime(summary[&Figures::overlap_us].median / 1e6);
+    state.counters["ratio"] = summary[&Figures::compute_slowdown].median;
+    state.counters["detected"] =
+        judge(summary[&Figures::compute_slowdown]) == Verdict::above ? 1 : 0;
+  };
+}
+
+Repetition repetition_for(const std::vector<std::string>& words, const Bench& bench,
+                          const BareLoops& loops) {
+  if (words[0] == "all-reduce")
+    return all_reduce(bench, loops, parse_bytes(words[1]), parse_name<Progress>(words[2]));
+  if (words[0] == "more-work")
+    return more_work(bench, parse_compute(words[1]), parse_seconds(words[2]));
+  if (words[0] != "solo") throw InputError(kUsage);
+  return solo(bench, loops, parse_compute(words[1]),
+              static_cast<int>(parse_integer(words[2], 1, kMostCalls)));
+}
+
+void run(const std::vector<std::string>& words, const Group& group, const Yardstick& yardstick) {
+  yardstick.engine.backend->connect();
+  const Bench bench{group, *yardstick.engine.backend, yardstick.engine.kernels};
+  const Repetition repetition = repetition_for(words, bench, yardstick.loops);
+  // One iteration, so that every rank makes the same calls.
+  benchmark::RegisterBenchmark(join(words, "/").c_str(),
+                               [&](benchmark::State& state) { repetition(state); })
+      ->UseManualTime()
+      ->Unit(benchmark::kMicrosecond)
+      ->Iterations(1);
+  std::ostringstream ignored;
+  benchmark::ConsoleReporter silent;
+  silent.SetOutputStream(&ignored);
+  silent.SetErrorStream(&ignored);
+  benchmark::RunSpecifiedBenchmarks(group.is_leader() ? nullptr : &silent);
+}
+
+}  // namespace
+
+int yardstick_main(int argc, char** argv, Yardstick (*make)(const Group&)) {
+  benchmark::Initialize(&argc, argv);
+  Watchdog watchdog(Settings{}.timeout_s, [](const std::string& what) {
+    print_notice(what);
+    std::_Exit(kExitRunFailed);
+  });
+  try {
+    if (argc != 4) throw InputError(kUsage);
+    const Group group(watchdog);
+    run({argv + 1, argv + argc}, group, make(group));
+    group.finish();
+    return kExitDone;
+  } catch (const InputError& error) {
+    print_notice(error.what());
+    return kExitBadInput;
+  } catch (const std::exception& error) {
+    print_notice(error.what());
+    std::_Exit(kExitRunFailed);  // exit handlers could wait for the failed device
+  }
+}
+
+}  // namespace overlap

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "bench/worker.hpp"
+
+namespace overlap {
+
+/// Times plain loops of a back end's library calls, with no gate, schedule or lanes.
+struct BareLoops {
+  std::function<double(Workload&, int calls)> calls_us;
+  std::function<double(const std::vector<CollectiveCall>&)> collectives_us;
+};
+
+struct Yardstick {
+  Engine engine;
+  BareLoops loops;
+};
+
+/// A Google Benchmark program that holds the harness to known answers. Each repetition does both
+/// sides of its ratio, one after the other, so that drift cancels.
+int yardstick_main(int argc, char** argv, Yardstick (*make)(const Group&));
+
+}  // namespace overlap

@@ -1,0 +1,106 @@
+#include <span>
+
+#include "bench/commands.hpp"
+#include "bench/compare/report.hpp"
+#include "harness/output/console.hpp"
+#include "bench/report/reported_run.hpp"
+
+namespace overlap {
+namespace {
+
+std::vector<std::size_t> parse_metrics(const Entry& entry) {
+  std::vector<std::string> valid;
+  for (const Metric& metric : kMetrics) valid.emplace_back(metric.name);
+  std::vector<std::size_t> metrics;
+  for (const std::string& name : split(join(entry.values, ","), ',')) {
+    const auto found = std::ranges::find(valid, normal_spelling(name), normal_spelling);
+    if (found == valid.end()) throw InputError(unknown_word("metric", name, valid));
+    const auto position = static_cast<std::size_t>(found - valid.begin());
+    if (std::ranges::count(metrics, position) == 0) metrics.push_back(position);
+  }
+  return metrics;
+}
+
+/// `compare results/* results/new` names the new run twice, and a link can name any folder twice.
+std::vector<std::string> distinct_baselines(const std::vector<std::string>& paths,
+                                            std::vector<std::string>& warnings) {
+  std::vector<std::string> folders;
+  for (const std::string& path : std::span(paths).first(paths.size() - 1)) {
+    const auto is_same = [&](const std::string& other) {
+      std::error_code ignored;
+      return std::filesystem::equivalent(path, other, ignored);
+    };
+    if (is_same(paths.back())) {
+      warnings.push_back(path + " is the new run, and is left out of the baselines");
+    } else if (std::ranges::none_of(folders, is_same)) {
+      folders.push_back(path);
+    }
+  }
+  if (folders.empty())
+    throw InputError(paths.back() + " is its own only baseline, so the gate could never fail");
+  return folders;
+}
+
+RecordedRun read_with_answer(const std::string& folder) {
+  RecordedRun run = read_recorded_run(folder);
+  if (run.kind != Command::run) {
+    run.environment["answer of " + name_of(run.kind)] =
+        short_answer(summarise_run(folder, read_saved_run(folder)));
+  }
+  return run;
+}
+
+}  // namespace
+
+CommandSpec compare_spec() {
+  return {
+      .command = Command::compare,
+      .summary = "Gate a CI job: is the last folder slower than the others?",
+      .footer =
+          "Examples:\n  overlap-bench compare before after --fail-above 10% --format markdown\n\n"
+          "Exit codes: 0 nothing is slower, 1 a case is slower, missing or failed,\n"
+          "2 bad input, or a case that could not be judged.",
+      .paths_name = "FOLDERS",
+      .paths_help = "one or more baselines, then the new run; or an nccl-tests log and a run",
+      .flags = {{"metric", "LIST", "what to gate on (default overlap_us,comm_us,compute_slowdown)"},
+                {"fail-above", "SHARE", "the change that counts (default 5%)"},
+                {"fail-inconclusive", "", "fail too where noise hides the answer"}},
+      .settings = {{"format", "", "table (default), markdown, json, junit or csv"}}};
+}
+
+Gate gate_of(const Invocation& invocation) {
+  Gate gate{.fail_inconclusive = invocation.flags.contains("fail-inconclusive")};
+  for (const auto& [name, given] : invocation.flags) {
+    const Entry& entry = given;
+    if (name == "metric") gate.metrics = entry.explain_errors([&] { return parse_metrics(entry); });
+    if (name == "fail-above")
+      gate.threshold = entry.explain_errors([&] { return parse_fraction(entry.only_value()); });
+  }
+  return gate;
+}
+
+int print_comparison(const Comparison& comparison, const Gate& gate, const RunFacts& facts,
+                     const std::string& heading, Format format) {
+  for (const std::string& warning : comparison.warnings) print_notice("warning: " + warning);
+  print_result(comparison_report(comparison, gate, facts, heading, format));
+  const int exit_code = exit_code_of(comparison, gate);
+  // A CI job sends the report to a file, and its log must still say why the step failed.
+  if (exit_code == kExitBadInput) print_notice(result_line(comparison, gate));
+  return exit_code;
+}
+
+int compare_command(const Invocation& invocation) {
+  const Gate gate = gate_of(invocation);
+  std::vector<std::string> warnings;
+  const std::vector<std::string> folders = distinct_baselines(invocation.paths, warnings);
+  std::vector<RecordedRun> baselines;
+  for (const std::string& folder : folders) baselines.push_back(read_with_answer(folder));
+  const RecordedRun now = read_with_answer(invocation.paths.back());
+
+  Comparison comparison = compare_runs(std::move(baselines), now, gate);
+  comparison.warnings.insert(comparison.warnings.begin(), warnings.begin(), warnings.end());
+  return print_comparison(comparison, gate, now.facts, now.name + " against " + join(folders, ", "),
+                          invocation.settings.format);
+}
+
+}  // namespace overlap

@@ -1,0 +1,164 @@
+#include "bench/compare/compare_case.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/model/axes.hpp"
+
+namespace overlap {
+namespace {
+
+/// With `--release throughout`, a pilot chooses how much is sent, and the arms' times follow it.
+/// Empty where the baseline's figure cannot be set against the new one.
+Estimate as_comparable(std::size_t metric, const RecordedCase& base, const RecordedCase& now) {
+  if (base.stage != Stage::final) return {};
+  const Estimate& figure = base.metrics[metric];
+  if (base.repeats == now.repeats || metric == kComputeTime ||
+      kMetrics[metric].name.ends_with("_slowdown")) {
+    return figure;
+  }
+  if (metric != kCommTime) return {};
+  return scaled(figure, static_cast<double>(now.repeats) / base.repeats);
+}
+
+std::vector<Estimate> baseline_estimates(const Match& match, std::size_t metric) {
+  std::vector<Estimate> estimates;
+  for (const RecordedCase* each : match.baselines)
+    estimates.push_back(as_comparable(metric, *each, *match.now));
+  return estimates;
+}
+
+/// Where no baseline sent as much, compute's time takes the place of the times that hold both.
+std::vector<std::size_t> metrics_for(const Match& match, const Gate& gate) {
+  if (std::ranges::count(match.baselines, match.now->repeats, &RecordedCase::repeats) > 0)
+    return gate.metrics;
+  std::vector<std::size_t> metrics;
+  for (std::size_t metric : gate.metrics) {
+    if (kMetrics[metric].name == "speedup") continue;
+    if (kMetrics[metric].is_time && metric != kCommTime) metric = kComputeTime;
+    if (std::ranges::count(metrics, metric) == 0) metrics.push_back(metric);
+  }
+  return metrics;
+}
+
+/// How method 2 defines the metric for this case, where method 1 did otherwise.
+std::string redefinition(std::string_view metric, const Case& item, const RunFacts& facts) {
+  const bool meets_peers = item.has_collective() && facts.ranks > 1;
+  if (metric == "comm_slowdown") return meets_peers ? "leaves out waiting for other ranks" : "";
+  if (metric == "compute_slowdown") {
+    return !item.replays() && (item.has_collective() || item.has_stand_in())
+               ? "leaves out a call that the collective waited for"
+               : "";
+  }
+  if (metric == "compute_us" || facts.backend != BackendKind::cuda) return "";
+  if (meets_peers && item.launch == LaunchMode::gated) return "starts once the GPUs are aligned";
+  return item.needs_head_start() && (metric == "overlap_us" || metric == "speedup")
+             ? "gives the collective a head start"
+             : "";
+}
+
+std::string caveat_on(std::size_t metric, const Match& match, const RunFacts& facts) {
+  const bool same_method = std::ranges::all_of(match.baselines, [&](const RecordedCase* base) {
+    return base->method_version == match.now->method_version;
+  });
+  const std::string change = redefinition(kMetrics[metric].name, match.now->item, facts);
+  return same_method || change.empty() ? "" : "the definition differs: method 2 " + change;
+}
+
+CaseChange compare_figures(const Match& match, const RunFacts& facts, const Gate& gate,
+                           double stretch) {
+  const RecordedCase& now = *match.now;
+  CaseChange change{case_name(now.item), Outcome::skipped};
+  for (const std::size_t metric : metrics_for(match, gate)) {
+    MetricChange found = compare_metric(metric, baseline_estimates(match, metric),
+                                        now.metrics[metric], gate.threshold, stretch);
+    // Every measured case has an overlapped time. Of other figures it may have none.
+    if (metric != kOverlapTime && !applies(found.base) && !applies(found.now)) continue;
+    found.caveat = caveat_on(metric, match, facts);
+    for (std::size_t& position : found.left_out) position = match.runs[position];
+    change.metrics.push_back(std::move(found));
+  }
+  const bool has_verdict = std::ranges::any_of(
+      change.metrics, [](const MetricChange& each) { return each.outcome != Outcome::unjudged; });
+  for (MetricChange& each : change.metrics) {
+    // A slowdown exists only in the rounds where the two met, which may be few or none.
+    if (has_verdict && each.lacks_figures && kMetrics[each.metric].name.ends_with("_slowdown"))
+      each.outcome = Outcome::inconclusive;
+    if (each.outcome <= change.outcome) continue;
+    change.outcome = each.outcome;
+    change.reason = each.reason;
+  }
+  if (!change.metrics.empty()) return change;
+  if (is_figure(now.metrics[kOverlapTime].median))
+    return {change.name, Outcome::skipped, "none of the metrics applies to it"};
+  return {change.name, Outcome::unjudged, "the new run has no figure"};
+}
+
+/// A candidate that left the race has a few rounds and no interval, and may have left because a
+/// rival improved. So its own step must be beyond the baselines' interval, by the threshold.
+CaseChange compare_racer(const Match& match, const Gate& gate, double stretch) {
+  const RecordedCase& now = *match.now;
+  const std::string name = case_name(now.item);
+  const auto finals = static_cast<std::size_t>(
+      std::ranges::count(match.baselines, Stage::final, &RecordedCase::stage));
+  if (2 * finals <= match.baselines.size())
+    return {name, Outcome::skipped, "it was not a finalist"};
+  const double time = now.metrics[kOverlapTime].median;
+  MetricChange step = compare_metric(
+      kOverlapTime, baseline_estimates(match, kOverlapTime),
+      {time, time / (1 + gate.threshold), time * (1 + gate.threshold)}, gate.threshold, stretch);
+  const bool dropped = now.stage == Stage::dropped;
+  if (step.outcome <= Outcome::inconclusive) {
+    if (!dropped)
+      return {name, Outcome::skipped, "it is no longer a finalist, but not shown slower"};
+    step.outcome = Outcome::inconclusive;
+    step.reason = "it is now dropped as slower than others, but its own step is within the noise";
+  } else if (step.outcome == Outcome::slower) {
+    step.reason = fmt::format("it was a finalist, and is now {}",
+                              dropped ? "dropped as slower" : "out of the race");
+  }
+  step.left_out.clear();  // the finalists name such a baseline
+  return {name, step.outcome, step.reason, {step}};
+}
+
+}  // namespace
+
+Gaps gaps_in(const std::vector<RecordedRun>& baselines) {
+  Gaps gaps;
+  for (const RecordedRun& run : baselines) {
+    for (const Case& item : run.unreached)
+      gaps[name_without_calls(item)] = {Outcome::unjudged, run.why_unreached()};
+    for (const RecordedCase& each : run.cases) {
+      if (each.status == Status::failed)
+        gaps[name_without_calls(each.item)] = {Outcome::unjudged, "it failed in " + run.name};
+      if (each.status == Status::skipped) {
+        gaps.try_emplace(name_without_calls(each.item), Outcome::inconclusive,
+                         run.name + " skipped it");
+      }
+    }
+  }
+  return gaps;
+}
+
+CaseChange compare_case(const Match& match, const Gaps& gaps, const RunFacts& facts,
+                        const Gate& gate, double stretch) {
+  const RecordedCase* const now = match.now;
+  if (now == nullptr)
+    return {case_name(match.baselines.front()->item), Outcome::missing, "it was not run"};
+  const std::string name = case_name(now->item);
+  if (now->status == Status::failed) return {name, Outcome::failed, now->reason};
+  if (now->status == Status::skipped)
+    return {name, match.baselines.empty() ? Outcome::skipped : Outcome::missing, now->reason};
+  if (now->stage != Stage::final) return compare_racer(match, gate, stretch);
+  if (match.baselines.empty()) {
+    const auto gap = gaps.find(name_without_calls(now->item));
+    if (gap != gaps.end()) return {name, gap->second.first, gap->second.second};
+    return {name, Outcome::added, "no baseline measured it"};
+  }
+  if (std::ranges::count(match.baselines, Stage::final, &RecordedCase::stage) == 0)
+    return {name, Outcome::skipped, "it was no finalist in a baseline"};
+  return compare_figures(match, facts, gate, stretch);
+}
+
+}  // namespace overlap

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "harness/base/statistics.hpp"
+#include "bench/compare/criteria.hpp"
+
+// The verdict on one figure of one case.
+namespace overlap {
+
+/// In rising order of concern. A case takes the greatest of its metrics'. An `inconclusive` one
+/// would have failed had it been much worse; an `unjudged` one could not have.
+enum class Outcome {
+  skipped,
+  added,
+  same,
+  faster,
+  inconclusive,
+  unjudged,
+  slower,
+  missing,
+  failed
+};
+
+template <>
+inline Names<Outcome> names() {
+  using enum Outcome;
+  return {"outcome",
+          {{"skipped", skipped},
+           {"new", added},
+           {"same", same},
+           {"faster", faster},
+           {"inconclusive", inconclusive},
+           {"unjudged", unjudged},
+           {"slower", slower},
+           {"missing", missing},
+           {"failed", failed}}};
+}
+
+struct MetricChange {
+  std::size_t metric;
+  double base;
+  double now;
+  Outcome outcome;
+  std::string reason = {};                 // why it was not decided
+  std::string caveat = {};                 // what limits a verdict
+  std::vector<std::size_t> left_out = {};  // positions of the baselines that stand apart
+  bool lacks_figures = false;              // or their intervals, on either side
+};
+
+/// A time or ratio that is empty, zero or infinite measured nothing.
+inline bool is_figure(double value) { return applies(value) && value > 0; }
+
+struct Pooled {
+  Estimate estimate;
+  double least = kNone;  // of the medians that were kept
+  double most = kNone;
+  std::vector<std::size_t> left_out;
+};
+
+/// Several runs of one case as one estimate, without those that stand apart from the majority.
+/// Runs without a figure are passed over, and so are those without an interval if others have one.
+Pooled pool(const std::vector<Estimate>& runs, double threshold, double widening);
+
+/// What 95% intervals are stretched by, so that over this many comparisons the chance of any false
+/// `slower` stays at 2.5%.
+double widening(std::size_t comparisons);
+
+MetricChange compare_metric(std::size_t metric, const std::vector<Estimate>& baselines,
+                            const Estimate& now, double threshold, double widening);
+
+}  // namespace overlap

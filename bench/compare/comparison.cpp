@@ -1,0 +1,191 @@
+#include "bench/compare/comparison.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "bench/compare/compare_case.hpp"
+#include "bench/compare/comparison_warnings.hpp"
+#include "harness/model/axes.hpp"
+
+namespace overlap {
+namespace {
+
+void require_comparable(const RecordedRun& base, const RecordedRun& now) {
+  const auto refuse = [&](std::string_view what, const auto& one, const auto& other) {
+    return InputError(fmt::format("cannot compare {}: {} in {}, {} in {}", what, one, base.name,
+                                  other, now.name));
+  };
+  const auto origin = [](const RecordedRun& run) {
+    return run.facts.simulated ? "simulated" : "real";
+  };
+  if (base.facts.backend != now.facts.backend) {
+    throw refuse("different back ends", name_of(base.facts.backend), name_of(now.facts.backend));
+  }
+  if (base.facts.simulated != now.facts.simulated)
+    throw refuse("simulated with real results", origin(base), origin(now));
+  if ((base.kind == Command::tune) != (now.kind == Command::tune))
+    throw refuse("different commands", name_of(base.kind), name_of(now.kind));
+  if (base.model != now.model)
+    throw InputError(fmt::format(
+        "cannot compare different work: {} and {} replayed different models", base.name, now.name));
+  if (base.facts.ranks != now.facts.ranks)
+    throw refuse("different numbers of ranks", base.facts.ranks, now.facts.ranks);
+  if (base.facts.shared_gpu || now.facts.shared_gpu) {
+    throw InputError(
+        "cannot compare a run whose ranks took turns on one GPU: its times mean nothing");
+  }
+}
+
+void warn_of_other_repeats(const std::vector<Match>& matches, Comparison& comparison) {
+  for (const Match& match : matches) {
+    if (match.now == nullptr || match.now->status != Status::ok) continue;
+    const auto other = std::ranges::find_if(match.baselines, [&](const RecordedCase* base) {
+      return base->repeats != match.now->repeats;
+    });
+    if (other == match.baselines.end()) continue;
+    comparison.warnings.push_back(
+        fmt::format("{} sent its total {} times in a baseline and {} now, so those two are "
+                    "compared by their slowdowns, compute_us and the time to send it once",
+                    case_name(match.now->item), (*other)->repeats, match.now->repeats));
+  }
+}
+
+/// The cases that the new run was asked for and that neither side measured.
+std::vector<CaseChange> never_measured(const std::vector<Match>& matches, const RecordedRun& now) {
+  std::set<std::string> reported;
+  for (const Match& match : matches) {
+    if (match.now == nullptr) reported.insert(name_without_calls(match.baselines.front()->item));
+  }
+  std::vector<CaseChange> cases;
+  for (const Case& item : now.unreached) {
+    if (!reported.contains(name_without_calls(item)))
+      cases.push_back({case_name(item), Outcome::unjudged, now.why_unreached()});
+  }
+  return cases;
+}
+
+bool has_same_figures(const RecordedRun& one, const RecordedRun& other) {
+  const auto same = [](const RecordedCase& a, const RecordedCase& b) {
+    return a.item == b.item &&
+           std::ranges::equal(a.metrics, b.metrics, [](const Estimate& x, const Estimate& y) {
+             return x.median == y.median || (!applies(x.median) && !applies(y.median));
+           });
+  };
+  return one.environment == other.environment && std::ranges::equal(one.cases, other.cases, same);
+}
+
+/// Where no other baseline is given, they stay: simulated runs do repeat exactly.
+void leave_out_copies(std::vector<RecordedRun>& baselines, const RecordedRun& now,
+                      std::vector<std::string>& warnings) {
+  const auto is_copy = [&](const RecordedRun& base) { return has_same_figures(base, now); };
+  std::vector<std::string> copies;
+  for (const RecordedRun& base : baselines) {
+    if (is_copy(base)) copies.push_back(base.name);
+  }
+  if (copies.empty()) return;
+  const bool has_others = copies.size() < baselines.size();
+  if (has_others) std::erase_if(baselines, is_copy);
+  warnings.push_back(fmt::format("The figures of {} are exactly those of {}, as in a copy{}",
+                                 join(copies, ", "), now.name,
+                                 has_others ? ", and are left out of the baselines" : ""));
+}
+
+/// A best size has moved only if the new run shows the old one to be slower.
+std::vector<Difference> moved_best_sizes(const std::vector<Match>& matches) {
+  std::map<std::string, std::vector<const Match*>> series;
+  for (const Match& match : matches) {
+    if (!match.baselines.empty() && match.now != nullptr && match.now->status == Status::ok &&
+        match.now->item.has_collective() && !match.now->item.replays()) {
+      series[series_name(match.now->item)].push_back(&match);
+    }
+  }
+  std::vector<Difference> moved;
+  for (const auto& [name, sizes] : series) {
+    const auto now = [](const Match* match) { return match->now->metrics[kOverlapTime]; };
+    const Match* const was = std::ranges::min(sizes, {}, [](const Match* match) {
+      std::vector<double> times;
+      for (const RecordedCase* each : match->baselines)
+        times.push_back(each->metrics[kOverlapTime].median);
+      return median(times);
+    });
+    const Match* const best =
+        std::ranges::min(sizes, {}, [&](const Match* match) { return now(match).median; });
+    if (compare_metric(kOverlapTime, {now(best)}, now(was), 0.02, 1).outcome == Outcome::slower) {
+      moved.push_back(
+          {name, format_bytes(was->now->item.size), format_bytes(best->now->item.size)});
+    }
+  }
+  return moved;
+}
+
+std::vector<Difference> changed_environment(const std::vector<RecordedRun>& baselines,
+                                            const RecordedRun& now) {
+  const auto value_in = [](const RecordedRun& run, const std::string& key) {
+    const auto found = run.environment.find(key);
+    return found == run.environment.end() ? "(unset)" : found->second;
+  };
+  std::map<std::string, std::string> keys = now.environment;
+  for (const RecordedRun& run : baselines)
+    keys.insert(run.environment.begin(), run.environment.end());
+  std::vector<Difference> differences;
+  for (const auto& [key, unused] : keys) {
+    std::set<std::string> before;
+    for (const RecordedRun& run : baselines) before.insert(value_in(run, key));
+    if (before != std::set{value_in(now, key)}) {
+      differences.push_back(
+          {key, join({before.begin(), before.end()}, " or "), value_in(now, key)});
+    }
+  }
+  return differences;
+}
+
+}  // namespace
+
+bool fails(Outcome outcome, const Gate& gate) {
+  return outcome >= (gate.fail_inconclusive ? Outcome::inconclusive : Outcome::unjudged);
+}
+
+int exit_code_of(const Comparison& comparison, const Gate& gate) {
+  const Outcome worst = std::ranges::max(comparison.cases, {}, &CaseChange::outcome).outcome;
+  if (worst == Outcome::unjudged) return kExitBadInput;
+  return fails(worst, gate) ? kExitRegression : kExitDone;
+}
+
+Comparison compare_runs(std::vector<RecordedRun> baselines, const RecordedRun& now,
+                        const Gate& gate) {
+  for (const RecordedRun& base : baselines) require_comparable(base, now);
+  Comparison comparison;
+  leave_out_copies(baselines, now, comparison.warnings);
+  const std::vector<Match> matches = match_cases(baselines, now);
+  const auto shared =
+      static_cast<std::size_t>(std::ranges::count_if(matches, [](const Match& match) {
+        return !match.baselines.empty() && match.now != nullptr;
+      }));
+  if (shared == 0 && (!now.cases.empty() || matches.empty())) {
+    const auto unfinished = std::ranges::find_if(
+        baselines, [](const RecordedRun& run) { return !run.unreached.empty(); });
+    throw InputError(fmt::format(
+        "cannot compare different work: {} has no case that a baseline measured{}", now.name,
+        unfinished == baselines.end() ? "" : "; " + unfinished->name + " is unfinished"));
+  }
+
+  comparison.environment = changed_environment(baselines, now);
+  if (now.facts.ranks > 1) comparison.best_sizes = moved_best_sizes(matches);
+  const double stretch = widening(shared * gate.metrics.size());
+  const Gaps gaps = gaps_in(baselines);
+  for (const Match& match : matches)
+    comparison.cases.push_back(compare_case(match, gaps, now.facts, gate, stretch));
+  std::ranges::move(never_measured(matches, now), std::back_inserter(comparison.cases));
+  if (std::ranges::all_of(comparison.cases,
+                          [](const CaseChange& each) { return each.outcome <= Outcome::added; })) {
+    throw InputError("--metric: none of these applies to any case, so the gate could never fail");
+  }
+  warn_of_other_repeats(matches, comparison);
+  std::ranges::move(comparison_warnings(baselines, now, comparison.cases, gate),
+                    std::back_inserter(comparison.warnings));
+  return comparison;
+}
+
+}  // namespace overlap

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "bench/compare/comparison.hpp"
+#include "harness/model/plan.hpp"
+
+namespace overlap {
+
+/// `heading` says which runs were compared.
+std::string comparison_report(const Comparison& comparison, const Gate& gate, const RunFacts& facts,
+                              const std::string& heading, Format format);
+
+/// Says "Passed" only of the cases that were decided, and why the others were not.
+std::string result_line(const Comparison& comparison, const Gate& gate);
+
+}  // namespace overlap

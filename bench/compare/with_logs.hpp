@@ -1,0 +1,20 @@
+#pragma once
+
+#include "bench/compare/comparison.hpp"
+#include "bench/nccl_tests/log.hpp"
+
+namespace overlap {
+
+struct NcclTestsLog {
+  std::string name;
+  std::vector<NcclTestsTable> tables;
+};
+
+enum class Baseline { logs, run };
+
+/// One collective of the run's `comm` arm against the same collective, size and type in the logs.
+/// Throws InputError for what cannot be compared.
+Comparison compare_with_logs(const std::vector<NcclTestsLog>& logs, const RecordedRun& run,
+                             Baseline baseline, const Gate& gate);
+
+}  // namespace overlap

@@ -1,0 +1,86 @@
+#include "bench/worker.hpp"
+#include "bench/session/fitness.hpp"
+#include "harness/measure/observe.hpp"
+#include "harness/measure/series.hpp"
+#include "harness/output/console.hpp"
+#include "bench/run/report.hpp"
+
+namespace overlap {
+namespace {
+
+Summary measure(const Bench& bench, const RunFacts& facts, const Case& item, int rounds) {
+  PilotCalls pilots;
+  return summarise(
+      measure_together(bench, {item}, {.rounds = rounds, .check = item.has_collective()}, pilots,
+                       [](const RoundReport&) {})
+          .front(),
+      facts);
+}
+
+Case compute_only(const char* kernel) {
+  return {.compute = parse_compute(kernel),
+          .collective = CollectiveKind::none,
+          .size = kMiB,
+          .total = kMiB};
+}
+
+Finding time_the_stamps(const Bench& bench, const Case& item) {
+  // Few enough to wait behind the gate, so that the host's pace plays no part.
+  const Work work{.calls = 24};
+  Executor executor(bench, item);
+  executor.warm_up(work);
+  std::vector<double> stamp_us;
+  std::vector<double> call_us;
+  for (int pair = 0; pair < 25; ++pair) {
+    const double plain = executor.measure(work, Stamps::at_ends, "plain").end_us();
+    const double stamped = executor.measure(work, Stamps::every_launch, "stamped").end_us();
+    stamp_us.push_back((stamped - plain) / (work.calls - 1));
+    call_us.push_back(plain / work.calls);
+  }
+  return review_stamps(median(stamp_us), median(call_us));
+}
+
+void add_measured_checks(Findings& findings, const Bench& bench, const RunFacts& facts,
+                         const Machine& machine) {
+  const bool on_gpu = facts.backend == BackendKind::cuda;
+  bench.group.watchdog().begin("connecting the ranks");
+  bench.backend.connect();
+  const Bytes size = on_gpu ? 16 * kMiB : 4 * kMiB;
+  findings.push_back(review_all_reduce(
+      measure(bench, facts, {.size = size, .total = size}, kLeastRounds), facts.ranks));
+  if (on_gpu) findings.push_back(review_transport(transports_of_all(bench), machine));
+  const Case control = compute_only(on_gpu ? "gemm:4096x4096x4096:fp16" : "gemm:384x384x384:fp32");
+  findings.push_back(review_noise(measure(bench, facts, control, 2 * kLeastRounds)));
+  findings.push_back(time_the_stamps(
+      bench, compute_only(on_gpu ? "gemm:2048x2048x2048:fp16" : "gemm:96x96x96:fp32")));
+}
+
+}  // namespace
+
+int run_doctor(const Bench& bench, const Plan& plan, const Machine& machine) {
+  const RunFacts facts = facts_of(machine, plan.settings.backend, true);
+  Findings findings = review_hardware(machine, facts.backend);
+  std::ranges::copy(review_environment(machine, facts.backend), std::back_inserter(findings));
+  const auto print = [&] {
+    if (bench.group.is_leader()) print_result(doctor_report(findings, facts, plan.settings.format));
+  };
+  try {
+    if (any_failed(findings)) {
+      findings.push_back(
+          {"measurements", Level::skipped, "they cannot work until that is put right"});
+    } else {
+      add_measured_checks(findings, bench, facts, machine);
+    }
+  } catch (const std::exception& error) {
+    // What was found so far is often the explanation.
+    findings.push_back(
+        {"measurements", Level::failed, error.what(),
+         "see the warnings above. For NCCL's own account, try NCCL_DEBUG=INFO overlap-bench run"});
+    print();
+    throw;
+  }
+  print();
+  return any_failed(findings) ? kExitRunFailed : kExitDone;
+}
+
+}  // namespace overlap

@@ -1,0 +1,94 @@
+#include <fmt/format.h>
+
+#include "bench/session/session.hpp"
+#include "bench/explain/stand_ins.hpp"
+#include "harness/model/axes.hpp"
+#include "harness/measure/observe.hpp"
+
+namespace overlap {
+namespace {
+
+constexpr int kSurveyRounds = 5;
+
+/// A few rounds of each case give its footprint, and show which suffers most.
+Measurement survey(Session& session) {
+  const Plan& plan = session.plan;
+  Method method = plan.settings.method;
+  method.rounds = plan.cases.size() > 1 ? kSurveyRounds - 2 : kSurveyRounds;
+  ProgressLine progress(0, plan.cases.size(), plan.live_progress);
+  std::vector<Measurement> all;
+  for (const std::vector<Case>& series : group_by_series(plan.cases)) {
+    std::ranges::move(
+        session.measure("a first look at " + series_name(series.front()), series, method, progress),
+        std::back_inserter(all));
+  }
+  const RunFacts facts = session.facts();
+  return std::ranges::max(all, {}, [&](const Measurement& each) {
+    // Wrong data comes before any slowdown. A case that the host limits has none.
+    return std::tuple(each.status == Status::failed, each.status == Status::ok,
+                      std::fmax(0, summarise(each, facts)[&Figures::lane_slowdown].median));
+  });
+}
+
+std::string footprint_note(const Footprint& footprint, const Summary& real, const RunFacts& facts) {
+  const std::string moves =
+      real.has(Flag::loopback)
+          ? fmt::format("reads and writes {:.3g} GB/s of memory", footprint.memory_gb_per_s)
+          : fmt::format("sends {:.3g} GB/s", footprint.link_gb_per_s);
+  if (facts.backend == BackendKind::host) {
+    return fmt::format(
+        "The collective's footprint: each message uses {} of CPU time, in which it {}.",
+        format_time(footprint.pulse_us), moves);
+  }
+  const std::string holds =
+      real.item.path == Path::staged
+          ? "takes"
+          : fmt::format("holds {} SMs ({}) for", footprint.ctas, footprint.ctas_source);
+  return fmt::format(
+      "The collective's footprint: each message {} {} and {}{}; its threads keep "
+      "{:.2f} cores busy.",
+      holds, format_time(footprint.pulse_us), moves,
+      real.observed.transport.empty() ? "" : " over " + real.observed.transport, footprint.cores);
+}
+
+}  // namespace
+
+void measure_causes(Session& session) {
+  if (session.has_results()) return;
+  const Plan& plan = session.plan;
+  const Bench& bench = session.bench;
+  const Measurement first = survey(session);
+  if (first.status != Status::ok) return session.save({first});
+
+  const RunFacts facts = session.facts();
+  const Summary real = summarise(first, facts);
+  const Footprint footprint = footprint_of(real, facts, agreed_channels(bench));
+  std::vector<Measurement> stand_ins =
+      stand_ins_for(real, footprint, facts, bench.group.any(bench.backend.traits().nvlink));
+  std::vector<Case> cases = {real.item};
+  for (const Measurement& each : stand_ins) {
+    if (each.status == Status::ok) cases.push_back(each.item);
+  }
+  Method method = plan.settings.method;
+  method.observe = false;
+  ProgressLine progress(0, cases.size(), plan.live_progress);
+  std::vector<Measurement> results =
+      session.measure("each cause of " + case_name(real.item), cases, method, progress);
+  results.front().observed = real.observed;
+  std::ranges::copy_if(stand_ins, std::back_inserter(results),
+                       [](const Measurement& each) { return each.status != Status::ok; });
+
+  session.amend_manifest([&](Manifest& manifest) {
+    manifest.stand_ins.clear();
+    for (const Measurement& each : stand_ins) manifest.stand_ins.push_back(each.item);
+    manifest.findings = {footprint_note(footprint, real, facts)};
+    if (plan.cases.size() > 1)
+      manifest.findings.insert(manifest.findings.begin(),
+                               fmt::format("Of the {} cases, this one cost compute the most. A "
+                                           "launch-bound case is chosen only if all are.",
+                                           plan.cases.size()));
+  });
+  session.save(std::move(results));
+}
+
+}  // namespace overlap

@@ -1,0 +1,133 @@
+#include "bench/explain/remedies.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/model/axes.hpp"
+#include "harness/model/plan.hpp"
+
+namespace overlap {
+namespace {
+
+/// -g starts ranks on one host only.
+std::string start_of(Command command, const RunFacts& facts) {
+  const std::string program =
+      fmt::format("overlap-bench {} --backend {}", name_of(command), name_of(facts.backend));
+  return facts.hosts > 1 ? fmt::format("mpirun -n {} --bind-to none {}", facts.ranks, program)
+                         : fmt::format("{} -g {}", program, facts.ranks);
+}
+
+std::string command_with(const Summary& real, const RunFacts& facts, const AxisValues& swept,
+                         Command kind = Command::run) {
+  Case item = real.item;
+  item.calls = real.calls;
+  AxisValues values = axis_values(item);
+  for (const auto& [name, list] : swept) values[name] = list;
+  std::string command = start_of(kind, facts);
+  for (const Axis& axis : axes()) {
+    if (values.contains(axis.name))
+      command += fmt::format(" --{} {}", axis.name, shell_word(values[axis.name]));
+  }
+  return command;
+}
+
+/// The case's own size, and smaller ones.
+std::string smaller_sizes(const Case& item) {
+  std::vector<std::string> sizes;
+  for (const Bytes share : {16U, 4U, 1U}) {
+    const bool possible =
+        item.size % (4 * share) == 0 && item.total / (item.size / share) < kMostMessages;
+    if (possible || share == 1) sizes.push_back(format_bytes(item.size / share));
+  }
+  return join(sizes, ",");
+}
+
+}  // namespace
+
+Remedy remedy_for(CauseKind cause, const Summary& real, const RunFacts& facts) {
+  const Case& item = real.item;
+  const auto remedy = [&](std::string advice, const AxisValues& swept) {
+    return Remedy{std::move(advice), command_with(real, facts, swept)};
+  };
+  const bool on_gpu = facts.backend == BackendKind::cuda;
+  const AxisValues fewer_ctas = {{"max-ctas", "auto,2,4,8"}};
+  const AxisValues sizes = {{"size", smaller_sizes(item)}};
+  const bool cooperative =
+      std::holds_alternative<BatchNormSpec>(item.compute) && on_gpu && real.has(Flag::blocked);
+  const bool is_the_kernels_own = cause == CauseKind::stall && cooperative;
+  if (real.has(Flag::loopback) && !is_the_kernels_own && cause != CauseKind::control) {
+    RunFacts with_a_peer = facts;
+    with_a_peer.ranks = 2;
+    return {
+        "One rank has no link, and so cannot show what a setting would cost the collective. "
+        "Choose one on two or more ranks.",
+        command_with(real, with_a_peer, {}, Command::explain)};
+  }
+  switch (cause) {
+    case CauseKind::sm:
+      if (cooperative)
+        return remedy(
+            "The kernel needs every SM at once, so fewer CTAs only make it wait longer. Send "
+            "smaller messages.",
+            sizes);
+      if (!std::holds_alternative<GemmSpec>(item.compute))
+        return remedy("Give NCCL fewer SMs (NCCL_MAX_CTAS).", fewer_ctas);
+      return remedy(
+          "Give NCCL fewer SMs (NCCL_MAX_CTAS), or have the GEMM leave them free, so that its last "
+          "blocks do not run as a second wave.",
+          {{"max-ctas", "auto,4,8"},
+           {"sm-carveout", fmt::format("0,{:.0f}", std::fmax(real.observed.ctas, 8))}});
+    case CauseKind::memory:
+      return on_gpu ? remedy(
+                          "Spread the collective's traffic over more time with fewer CTAs, or send "
+                          "fewer bytes.",
+                          fewer_ctas)
+                    : remedy("Send messages that stay in the cache, or do not overlap.", sizes);
+    case CauseKind::pcie:
+      if (item.path == Path::staged)
+        return remedy("Reduce on the GPUs, and not through host memory.",
+                      {{"path", "staged,direct"}});
+      if (facts.hosts > 1) {  // under a launcher, a variable takes one value
+        return remedy(
+            "Traffic between hosts crosses the GPUs' PCIe links. Send fewer bytes, or spread them "
+            "over more time with fewer CTAs.",
+            fewer_ctas);
+      }
+      return remedy(
+          "Let NCCL use peer access where it now goes through host memory; overlap-bench doctor "
+          "shows the path.",
+          {{"env", "NCCL_P2P_LEVEL=unset,SYS"}});
+    case CauseKind::cpu:
+      return on_gpu ? remedy(
+                          "Give each rank more cores, so that NCCL's threads and the launching "
+                          "thread do not share one.",
+                          {{"launch", "gated,live"}})
+                    : remedy(
+                          "Give each rank a spare core, let the collective sleep while it waits, "
+                          "or do not overlap.",
+                          {{"progress", "spin,sleep"}});
+    case CauseKind::clocks:
+      return remedy(
+          "The GPU is at its power or heat limit. Fewer CTAs draw less; locking the clocks low "
+          "tends to lose more.",
+          fewer_ctas);
+    case CauseKind::stall:
+      if (cooperative)
+        return remedy("Use batch norm's spatial mode, which PyTorch takes for NCHW tensors.",
+                      {{"bn-mode", "persistent,spatial"}});
+      return remedy("Smaller messages shorten each stall.", sizes);
+    case CauseKind::late_start:
+      return remedy(
+          "Give the collective's stream a high priority (TORCH_NCCL_HIGH_PRIORITY=1 in PyTorch).",
+          {{"priority", "normal,high"}});
+    case CauseKind::late_rank:
+      return {"No NCCL setting helps. Look at that rank's GPU, cores and other processes.",
+              start_of(Command::doctor, facts)};
+    case CauseKind::control: break;
+  }
+  return remedy(
+      "With nothing beside it the kernel slowed too, so the machine is too noisy to trust the "
+      "other rows. Stop other work.",
+      {{"collective", "none"}});
+}
+
+}  // namespace overlap

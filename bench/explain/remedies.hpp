@@ -1,0 +1,14 @@
+#pragma once
+
+#include "bench/explain/causes.hpp"
+
+namespace overlap {
+
+struct Remedy {
+  std::string advice;
+  std::string command;  // that tests it on the same case
+};
+
+Remedy remedy_for(CauseKind cause, const Summary& real, const RunFacts& facts);
+
+}  // namespace overlap

@@ -1,0 +1,11 @@
+#include "bench/worker.hpp"
+#include "kernels/host.hpp"
+
+int main(int argc, char** argv) {
+  using namespace overlap;
+  return worker_main({argv + 1, argv + argc}, [](const Group& group) {
+    auto backend = std::make_unique<HostBackend>(group, host_kernel_versions());
+    Kernels kernels = host_kernels(*backend);
+    return Engine{std::move(backend), std::move(kernels)};
+  });
+}

@@ -1,0 +1,100 @@
+#include <nlohmann/json.hpp>
+
+#include "harness/base/text.hpp"
+#include "bench/nccl_tests/run.hpp"
+
+namespace overlap {
+namespace {
+
+using Value = nlohmann::json;
+
+/// Null where there is no such member.
+const Value& member(const Value& object, const char* key) {
+  static const Value kNull;
+  const auto found = object.find(key);
+  return found == object.end() ? kNull : *found;
+}
+
+std::string text_of(const Value& value) {
+  return value.is_string() ? printable(trim(value.get_ref<const std::string&>())) : "";
+}
+
+double number_of(const Value& value) { return value.is_number() ? value.get<double>() : kNone; }
+
+void add_result(const Value& result, NcclTestsRun& run) {
+  const Value& out = member(result, "out_of_place");
+  const Value& in = member(result, "in_place");
+  if (out.contains("cpu_time") || in.contains("cpu_time")) refuse_cpu_times();
+  const Value& size = member(result, "size");
+  const Value& count = member(result, "count");
+  const std::string root = text_of(member(result, "root"));
+  const std::string redop = text_of(member(result, "redop"));
+  const NcclTestsRow row{
+      .size = size.is_number_unsigned() ? size.get<Bytes>() : 0,
+      .count = count.is_number_unsigned() ? count.get<Bytes>() : 0,
+      .type = text_of(member(result, "type")),
+      .redop = redop == "none" ? "" : redop,
+      .root = root.empty() ? -1 : static_cast<int>(parse_integer(root, -1, 1 << 30)),
+      .time_us = number_of(member(out, "time")),
+      .time_error_us = 1e-6,
+      .algbw_gb_per_s = number_of(member(out, "alg_bw")),
+      .busbw_gb_per_s = number_of(member(out, "bus_bw")),
+      .in_place_us = number_of(member(in, "time")),
+      .checked = member(out, "nwrong").is_number(),
+      .checked_in_place = member(in, "nwrong").is_number(),
+      .wrong = number_of(member(out, "nwrong")) > 0 || number_of(member(in, "nwrong")) > 0};
+  if (size.is_number_unsigned() && is_coherent(row)) {
+    run.table.rows.push_back(row);
+  } else {
+    ++run.unread_rows;
+  }
+}
+
+void add_devices(const Value& devices, NcclTestsTable& table) {
+  if (!devices.is_array()) return;
+  for (const Value& device : devices) {
+    if (!(number_of(member(device, "group")) > 0)) ++table.ranks;
+    add_distinct(table.devices, text_of(member(device, "device_info")));
+    add_distinct(table.hosts, text_of(member(device, "hostname")));
+  }
+}
+
+}  // namespace
+
+// `env` holds the whole environment of the run, secrets included, and is never read.
+NcclTestsRun run_in_json(std::string_view text) {
+  if (text.find("\"results\"") == text.npos) {
+    throw InputError(text.find("\"traceEvents\"") != text.npos
+                         ? "it is a trace; read it with overlap-bench trace"
+                         : "it is JSON, but has no nccl-tests results");
+  }
+  const Value file = Value::parse(text, nullptr, false);
+  if (file.is_discarded())
+    throw InputError("its JSON is cut short or damaged, as when nccl-tests does not finish");
+  const Value& results = member(file, "results");
+  if (!results.is_array() || !(file.contains("config") || file.contains("nccl_version")))
+    throw InputError("it is JSON, but has no nccl-tests results");
+
+  NcclTestsRun run;
+  const Value& arguments = member(file, "args");
+  if (arguments.is_array() && !arguments.empty()) {
+    const std::string program = text_of(arguments[0]);
+    const std::string named = collective_of_program(program.substr(program.rfind('/') + 1));
+    if (!named.empty()) run.table.collective = named;
+  }
+  if (const double code = number_of(member(file, "nccl_version")); code >= 20000 && code < 1e6) {
+    const auto version = static_cast<int>(code);
+    run.table.nccl_version =
+        join({std::to_string(version / 10000), std::to_string(version / 100 % 100),
+              std::to_string(version % 100)},
+             ".");
+  }
+  add_devices(file.contains("devices") ? member(file, "devices")
+                                       : member(member(file, "config"), "devices"),
+              run.table);
+  run.table.wrong_data = number_of(member(member(file, "out_of_bounds"), "count")) > 0;
+  for (const Value& result : results) add_result(result, run);
+  return run;
+}
+
+}  // namespace overlap

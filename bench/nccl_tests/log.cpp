@@ -1,0 +1,153 @@
+#include "bench/nccl_tests/log.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "harness/base/files.hpp"
+#include "harness/base/text.hpp"
+#include "bench/nccl_tests/run.hpp"
+
+namespace overlap {
+namespace {
+
+constexpr Bytes kMostLogBytes = 256 * kMiB;
+
+bool same_setup(const NcclTestsTable& a, const NcclTestsTable& b) {
+  return a.collective == b.collective && a.ranks == b.ranks && a.devices == b.devices &&
+         a.hosts == b.hosts && a.nccl_version == b.nccl_version && a.wrong_data == b.wrong_data;
+}
+
+/// Scripts often start the program once for each size. A size that does not rise starts a new
+/// sweep, which may have had other settings.
+std::vector<NcclTestsRun> join_single_sizes(std::vector<NcclTestsRun> runs) {
+  std::vector<NcclTestsRun> joined;
+  bool open = false;
+  for (NcclTestsRun& run : runs) {
+    const bool single = run.table.rows.size() == 1;
+    if (open && single && same_setup(joined.back().table, run.table) &&
+        joined.back().table.rows.back().size < run.table.rows[0].size) {
+      joined.back().table.rows.push_back(run.table.rows[0]);
+      joined.back().unread_rows += run.unread_rows;
+      joined.back().unfinished |= run.unfinished;
+    } else {
+      joined.push_back(std::move(run));
+    }
+    open = single;
+  }
+  return joined;
+}
+
+void note_unknown_types(NcclTestsTable& table) {
+  std::vector<std::string> types;
+  for (const NcclTestsRow& row : table.rows) {
+    if (nccl_type_bytes(row.type) == 0) add_distinct(types, row.type);
+  }
+  if (types.empty()) return;
+  table.notes.push_back("Rows of an unknown type are read as they stand: " + join(types, ", ") +
+                        ".");
+}
+
+}  // namespace
+
+std::optional<CollectiveKind> NcclTestsTable::kind() const {
+  for (const auto& spelling : names<CollectiveKind>().spellings) {
+    if (spelling.text == collective) return spelling.value;
+  }
+  return std::nullopt;
+}
+
+std::string collective_of_program(std::string_view text) {
+  static const std::map<std::string_view, const char*> kPrograms = {
+      {"all_reduce", "all-reduce"}, {"all_gather", "all-gather"},
+      {"alltoall", "all-to-all"},   {"reduce_scatter", "reduce-scatter"},
+      {"alltoallv", "alltoallv"},   {"broadcast", "broadcast"},
+      {"reduce", "reduce"},         {"gather", "gather"},
+      {"scatter", "scatter"},       {"sendrecv", "sendrecv"},
+      {"hypercube", "hypercube"}};
+  std::set<std::string> named;
+  for (auto end = text.find("_perf"); end != text.npos; end = text.find("_perf", end + 1)) {
+    const std::string_view before =
+        text.substr(0, end).substr(end - std::min<std::size_t>(end, 20));
+    const auto found =
+        kPrograms.find(before.substr(before.find_last_not_of("abcdefghijklmnopqrstuvwxyz_") + 1));
+    if (found != kPrograms.end()) named.insert(found->second);
+  }
+  return named.size() > 1 ? kUnknownCollective : named.empty() ? "" : *named.begin();
+}
+
+Bytes nccl_type_bytes(std::string_view type) {
+  static const std::map<std::string_view, Bytes> kTypes = {
+      {"char", 1},   {"int8", 1},     {"uint8", 1},    {"f8e4m3", 1},  {"f8e5m2", 1}, {"half", 2},
+      {"int", 4},    {"int32", 4},    {"uint32", 4},   {"float", 4},   {"int64", 8},  {"uint64", 8},
+      {"double", 8}, {"bfloat16", 2}, {"fp8_e4m3", 1}, {"fp8_e5m2", 1}};
+  const auto found = kTypes.find(type);
+  return found == kTypes.end() ? 0 : found->second;
+}
+
+bool is_coherent(const NcclTestsRow& row) {
+  constexpr double kMostFigure = 1e12;
+  for (const double figure : {row.time_us, row.algbw_gb_per_s, row.busbw_gb_per_s}) {
+    if (!applies(figure) || figure < 0 || figure > kMostFigure) return false;
+  }
+  if (row.size == 0) return true;
+  if (row.time_us <= row.time_error_us) return false;
+  const double kilobytes = static_cast<double>(row.size) / 1000;
+  // Older all-gathers and reduce-scatters leave a rank's own share, up to half, out of algbw.
+  return row.algbw_gb_per_s <= 1.01 * kilobytes / (row.time_us - row.time_error_us) + 0.01 &&
+         row.algbw_gb_per_s >= 0.49 * kilobytes / (row.time_us + row.time_error_us) - 0.01;
+}
+
+void add_distinct(std::vector<std::string>& list, std::string_view item) {
+  constexpr std::size_t kMostItems = 16384;
+  std::string name = printable(item);
+  if (!name.empty() && list.size() < kMostItems && std::ranges::count(list, name) == 0)
+    list.push_back(std::move(name));
+}
+
+void refuse_cpu_times() {
+  throw InputError(
+      "it holds the CPU's time to enqueue, not the collective's; run nccl-tests without -C 1");
+}
+
+std::vector<NcclTestsTable> parse_nccl_tests(std::string_view text) {
+  const std::string_view start =
+      text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+  std::vector<NcclTestsRun> runs =
+      start.starts_with('{') ? std::vector{run_in_json(text)} : runs_in_text(text);
+  const auto empty_runs = std::erase_if(runs, [](auto& run) { return run.table.rows.empty(); });
+  if (runs.empty()) {
+    throw InputError(empty_runs > 0
+                         ? "nccl-tests started, but the file holds no whole row of results"
+                         : "it is not nccl-tests output: no row of size, count, type and time");
+  }
+  std::vector<NcclTestsTable> tables;
+  for (NcclTestsRun& run : join_single_sizes(std::move(runs))) {
+    infer_collective_and_ranks(run);
+    NcclTestsTable& table = tables.emplace_back(std::move(run.table));
+    table.wrong_data |= std::ranges::any_of(table.rows, &NcclTestsRow::wrong);
+    table.lacks_rows = run.unfinished || run.unread_rows > 0;
+    if (run.unfinished) table.notes.emplace_back("The run did not end, or its end is cut off.");
+    note_unknown_types(table);
+    if (run.unread_rows > 0)
+      table.notes.push_back("Left out as cut short or garbled: " + counted(run.unread_rows, "row") +
+                            ".");
+  }
+  if (empty_runs > 0)
+    tables.back().notes.push_back("The file also holds " + counted(empty_runs, "run") +
+                                  " without results.");
+  return tables;
+}
+
+std::vector<NcclTestsTable> read_nccl_tests(const std::filesystem::path& path) {
+  const std::string text = read_text_file(path, kMostLogBytes);
+  try {
+    return parse_nccl_tests(text);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("cannot read {}: {}", path.string(), error.what()));
+  }
+}
+
+}  // namespace overlap

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/model/case.hpp"
+
+// The output of NVIDIA's nccl-tests: text of every vintage, and JSON.
+namespace overlap {
+
+/// One size, out-of-place. Sizes may be 0, and may repeat.
+struct NcclTestsRow {
+  Bytes size = 0;
+  Bytes count = 0;
+  std::string type;
+  std::string redop;  // empty where the collective reduces nothing
+  int root = -1;
+  double time_us = kNone;
+  double time_error_us = 0;  // from rounding in print
+  double algbw_gb_per_s = kNone;
+  double busbw_gb_per_s = kNone;
+  double in_place_us = kNone;
+  bool checked = false;
+  bool checked_in_place = false;
+  bool wrong = false;
+};
+
+inline constexpr const char* kUnknownCollective = "unknown";
+
+/// One sweep. Consecutive runs of one size each, on the same devices, count as one sweep.
+struct NcclTestsTable {
+  std::string collective = kUnknownCollective;  // spelt as --collective is: "all-reduce"
+  bool collective_inferred = false;             // from the columns; the log does not name it
+  int ranks = 0;                                // 0 where unknown
+  bool ranks_inferred = false;                  // from the figures; the log does not list them
+  std::vector<std::string> devices;             // the distinct models
+  std::vector<std::string> hosts;               // distinct
+  std::string nccl_version;
+  bool wrong_data = false;  // its own check of the results failed
+  bool lacks_rows = false;  // the run did not end, or some rows could not be read
+  std::vector<NcclTestsRow> rows;
+  std::vector<std::string> notes;
+
+  /// Nothing for a collective that is unknown, or that overlap-bench does not run.
+  std::optional<CollectiveKind> kind() const;
+};
+
+/// At least one table, each with at least one row. Throws InputError.
+std::vector<NcclTestsTable> read_nccl_tests(const std::filesystem::path& path);
+std::vector<NcclTestsTable> parse_nccl_tests(std::string_view text);
+
+}  // namespace overlap

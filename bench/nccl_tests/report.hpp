@@ -1,0 +1,13 @@
+#pragma once
+
+#include "harness/model/plan.hpp"
+#include "bench/compare/with_logs.hpp"
+
+namespace overlap {
+
+std::string nccl_tests_report(const std::vector<NcclTestsLog>& logs, Format format);
+
+/// What a reader must know of one table. The report holds these in every format but CSV.
+std::vector<std::string> nccl_tests_notes(const NcclTestsTable& table);
+
+}  // namespace overlap

@@ -1,0 +1,141 @@
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "harness/base/text.hpp"
+#include "bench/nccl_tests/row.hpp"
+#include "bench/nccl_tests/run.hpp"
+
+namespace overlap {
+namespace {
+
+constexpr std::size_t kMostRecords = 200'000;
+
+/// Empty where `key` is missing or last.
+std::string_view word_after(const Words& words, std::string_view key) {
+  const auto found = std::ranges::find(words, key);
+  return words.end() - found > 1 ? found[1] : std::string_view();
+}
+
+/// Goes by words rather than columns, since launchers, shells and NCCL all write among the lines.
+class TextReader {
+ public:
+  void read(std::string_view line) {
+    Words words = words_of(line);
+    drop_debug_message(words);
+    if (words.empty()) return;
+    if (records_ > kMostRecords) throw InputError("it is over the limit of 200,000 rows");
+    if (Words cells = row_start(words); !cells.empty()) {
+      end_row();
+      begin_run();
+      cells_ = std::move(cells);
+    } else if (const Words rest = row_rest(words); !rest.empty()) {
+      if (!cells_.empty()) cells_.insert(cells_.end(), rest.begin(), rest.end());
+    } else if (const auto columns = parse_heading(words)) {
+      if (columns_.known || has_rows()) end_run();
+      begin_run();
+      columns_ = *columns;
+    } else {
+      const auto length = words.back().data() + words.back().size() - line.data();
+      read_remark(line.substr(0, static_cast<std::size_t>(length)), words);
+    }
+  }
+
+  std::vector<NcclTestsRun> finish() {
+    end_run();
+    return std::move(runs_);
+  }
+
+ private:
+  bool has_rows() const { return !cells_.empty() || !run_.table.rows.empty(); }
+
+  void read_remark(std::string_view line, const Words& words) {
+    const auto says = [&](std::string_view text) { return line.find(text) != line.npos; };
+    if (says("NCCL INFO") || says("NCCL WARN")) return;
+    if (says("nThread ") && says("minBytes")) {
+      if (begun_ || has_rows()) end_run();
+      begin_run();
+      run_.unfinished = true;
+    } else if (says(" [") &&
+               ((says(" Rank ") && says(" device ")) || (says(" Device ") && says(" -> ")))) {
+      if (has_rows()) end_run();
+      read_device(line, words);
+    } else if (says("Out of bounds values")) {
+      run_.table.wrong_data |= says("FAILED");
+      run_.unfinished = false;
+    } else if (says("Avg bus bandwidth")) {
+      run_.unfinished = false;
+      end_run();
+    } else if (says("NCCL version ") && !has_rows()) {
+      const std::string_view version = word_after(words, "version");
+      run_.table.nccl_version = printable(version.substr(0, version.find('+')));
+    } else if (const std::string named = collective_of_program(line);
+               !named.empty() && !says("concluded")) {
+      // The program's own word outranks any command line. Two command lines leave it open.
+      const bool replaces = says("Collective test starting") || named_.empty() || named_ == named;
+      named_ = replaces ? named : kUnknownCollective;
+    }
+  }
+
+  void read_device(std::string_view line, const Words& words) {
+    const std::string_view rank = word_after(words, "Rank");
+    // With NCCL_TESTS_SPLIT, each group of ranks runs a collective of its own.
+    const std::string_view group = word_after(words, "Group");
+    if (group.empty() || group == "0")
+      ranks_.insert(rank.empty() ? word_after(words, "Device") : rank);
+    add_distinct(run_.table.hosts, word_after(words, "on"));
+    add_distinct(run_.table.devices, trim(line.substr(line.rfind(']') + 1)));
+  }
+
+  void begin_run() {
+    if (!begun_ && !named_.empty()) run_.table.collective = std::exchange(named_, "");
+    begun_ = true;
+  }
+
+  void end_row() {
+    if (cells_.empty()) return;
+    if (const auto row = parse_row(cells_, columns_)) {
+      run_.table.rows.push_back(*row);
+    } else {
+      ++run_.unread_rows;
+    }
+    cells_.clear();
+    ++records_;
+  }
+
+  void end_run() {
+    end_row();
+    run_.table.ranks = static_cast<int>(ranks_.size());
+    run_.has_redop_column = columns_.redop;
+    run_.has_root_column = columns_.root;
+    if (begun_) runs_.push_back(std::move(run_));
+    run_ = {};
+    columns_ = {};
+    ranks_.clear();
+    records_ += begun_ ? 1 : 0;
+    begun_ = false;
+  }
+
+  std::vector<NcclTestsRun> runs_;
+  NcclTestsRun run_;
+  bool begun_ = false;
+  std::size_t records_ = 0;  // rows and runs
+  std::string named_;        // the collective of the next run
+  NcclTestsColumns columns_;
+  std::set<std::string_view> ranks_;
+  Words cells_;  // of the last row, to which later lines may add
+};
+
+}  // namespace
+
+std::vector<NcclTestsRun> runs_in_text(std::string_view text) {
+  TextReader reader;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find('\n'), text.size() - 1);
+    reader.read(text.substr(0, end + (text[end] == '\n' ? 0 : 1)));
+    text.remove_prefix(end + 1);
+  }
+  return reader.finish();
+}
+
+}  // namespace overlap

@@ -1,0 +1,149 @@
+#include "bench/policies/buckets.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+#include <queue>
+
+#include "harness/model/case.hpp"
+#include "bench/policies/mechanism.hpp"
+
+namespace overlap {
+namespace {
+
+constexpr double kNever = std::numeric_limits<double>::infinity();
+
+/// Plays a mechanism the events of one backward pass, with collectives running one at a time.
+class Driver {
+ public:
+  Driver(const Model& model, const Pace& pace, double cycle_us, Mechanism& mechanism)
+      : model_(model), pace_(pace), cycle_us_(cycle_us), mechanism_(mechanism) {}
+
+  std::vector<Bucket> run() && {
+    while (next_event() != kNever) {
+      const double now = next_event();
+      deliver_events(now);
+      for (Bucket& bucket : mechanism_.take_launches()) start(std::move(bucket), now);
+    }
+    return std::move(launched_);
+  }
+
+ private:
+  struct InFlight {
+    double end_us;
+    Bytes bytes;
+  };
+
+  double next_event() const {
+    return std::min({layer_ < model_.size() ? pace_.ready_us[layer_] : kNever,
+                     in_flight_.empty() ? kNever : in_flight_.front().end_us, tick_us_});
+  }
+
+  void deliver_events(double now) {
+    for (; layer_ < model_.size() && pace_.ready_us[layer_] <= now; ++layer_) {
+      if (const Bytes bytes = model_[layer_].grad_bytes; bytes > 0) {
+        mechanism_.gradient_ready({layer_, 0, bytes});
+        // Ticks that find nothing waiting change nothing, so they are left out.
+        if (cycle_us_ > 0) tick_us_ = std::min(tick_us_, first_tick_from(now));
+      }
+      if (layer_ + 1 == model_.size()) mechanism_.backward_done(layer_);
+    }
+    for (; !in_flight_.empty() && in_flight_.front().end_us <= now; in_flight_.pop()) {
+      mechanism_.collective_done(in_flight_.front().bytes);
+    }
+    if (tick_us_ <= now) {
+      mechanism_.tick();
+      tick_us_ = kNever;
+    }
+  }
+
+  double first_tick_from(double now) const {
+    return std::max({std::ceil(now / cycle_us_) * cycle_us_, cycle_us_, now});
+  }
+
+  void start(Bucket bucket, double now) {
+    if (cycle_us_ > 0) bucket.delay_us = now - pace_.ready_us[bucket.after_layer];
+    const Bytes bytes = bucket.bytes();
+    const double takes_us = pace_.collective_us(bytes);
+    if (!applies(takes_us) || takes_us < 0) throw std::logic_error("a collective has no time");
+    link_free_us_ = std::max(link_free_us_, now) + takes_us;
+    in_flight_.push({link_free_us_, bytes});
+    launched_.push_back(std::move(bucket));
+  }
+
+  const Model& model_;
+  const Pace& pace_;
+  double cycle_us_;
+  Mechanism& mechanism_;
+  std::size_t layer_ = 0;
+  double tick_us_ = kNever;
+  double link_free_us_ = 0;
+  std::queue<InFlight> in_flight_;
+  std::vector<Bucket> launched_;
+};
+
+void require_whole_elements(const Model& model, DataType dtype) {
+  for (const Layer& layer : model) {
+    if (layer.grad_bytes % element_bytes(dtype) == 0) continue;
+    throw InputError(fmt::format("the {} bytes of '{}' are not a whole number of {} elements",
+                                 layer.grad_bytes, layer.name, name_of(dtype)));
+  }
+}
+
+void require_few_parts(const Model& model, Bytes size) {
+  Bytes parts = 0;
+  for (const Layer& layer : model) parts += divide_up(layer.grad_bytes, size);
+  if (parts <= kMostMessages) return;
+  throw InputError(
+      fmt::format("partitions of {} make {} collectives a step, over the limit of {}; use a larger "
+                  "--bucket",
+                  format_bytes(size), parts, kMostMessages));
+}
+
+std::unique_ptr<Mechanism> make_mechanism(const Model& model, const PolicySpec& policy,
+                                          const Job& job) {
+  const Framework& framework = framework_of(policy.kind);
+  const PolicySpec applied = as_applied(policy, job);
+  if (framework.mechanism == MechanismKind::cycle) return make_cycle(applied.bucket);
+  if (framework.mechanism == MechanismKind::partition) {
+    require_few_parts(model, applied.bucket);
+    return make_partition(framework, applied.bucket, applied.credit, element_bytes(job.dtype));
+  }
+  const bool starts_small = policy.bucket == 0 && framework.first_size > 0;
+  return make_pack(framework, model, applied.bucket,
+                   starts_small ? framework.first_size : applied.bucket);
+}
+
+}  // namespace
+
+Bytes Bucket::bytes() const {
+  Bytes total = 0;
+  for (const Piece& piece : pieces) total += piece.bytes;
+  return total;
+}
+
+Pace pace_from(std::vector<double> layer_us, std::function<double(Bytes)> collective_us) {
+  std::partial_sum(layer_us.begin(), layer_us.end(), layer_us.begin());
+  return {std::move(layer_us), std::move(collective_us)};
+}
+
+Pace all_at_once(const Model& model) {
+  return {std::vector<double>(model.size()),
+          [](Bytes bytes) { return static_cast<double>(bytes); }};
+}
+
+std::vector<Bucket> form_buckets(const Model& model, const PolicySpec& policy, const Job& job,
+                                 const Pace& pace) {
+  require_whole_elements(model, job.dtype);
+  const auto mechanism = make_mechanism(model, policy, job);
+  if (!depends_on_pace(policy.kind)) return Driver(model, all_at_once(model), 0, *mechanism).run();
+  if (pace.ready_us.size() != model.size() || !std::ranges::all_of(pace.ready_us, applies) ||
+      !std::ranges::is_sorted(pace.ready_us)) {
+    throw std::logic_error("a pace needs a time for each layer, in order");
+  }
+  const double cycle_us = has_cycle(policy.kind) ? with_defaults(policy, job).cycle_us : 0;
+  return Driver(model, pace, cycle_us, *mechanism).run();
+}
+
+}  // namespace overlap

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <algorithm>
+
+#include "harness/config/command_line.hpp"
+#include "harness/config/model_file.hpp"
+#include "harness/model/axes.hpp"
+#include "bench/policies/buckets.hpp"
+
+// The flags that buckets and predict share.
+namespace overlap {
+
+inline std::vector<FlagSpec> with_policy_flags(std::vector<FlagSpec> flags) {
+  flags.insert(flags.begin(), {"model", "CSV", "the model: a file, or a shipped one's name"});
+  flags.push_back({"cycle", "TIME", "Horovod's cycle time, like 5ms (default 1ms)"});
+  flags.push_back({"credit", "SIZE", "bytes that ByteScheduler or BytePS may have in flight"});
+  flags.push_back({"dtype", "TYPE", "the gradients' type: fp32 (default), fp16 or bf16"});
+  return flags;
+}
+
+template <typename Value, typename Parse>
+Value flag_value(const Entries& flags, const std::string& name, Value otherwise, Parse parse) {
+  const auto found = flags.find(name);
+  if (found == flags.end()) return otherwise;
+  const Entry& entry = found->second;
+  return entry.explain_errors([&] { return parse(entry.only_value()); });
+}
+
+/// Without repeats; empty where the flag was not given.
+template <typename Parse>
+auto flag_list(const Entries& flags, const std::string& name, Parse parse) {
+  std::vector<decltype(parse(name))> values;
+  const auto found = flags.find(name);
+  if (found == flags.end()) return values;
+  for (const std::string& text : split(join(found->second.values, ","), ',')) {
+    auto value = found->second.explain_errors([&] { return parse(text); });
+    if (std::ranges::count(values, value) == 0) values.push_back(std::move(value));
+  }
+  return values;
+}
+
+inline std::string text_flag(const Entries& flags, const std::string& name) {
+  return flag_value(flags, name, std::string(), [](const std::string& text) {
+    if (text.empty()) throw InputError("is empty");
+    return text;
+  });
+}
+
+inline std::string required_flag(const Entries& flags, const std::string& name,
+                                 const std::string& example) {
+  if (!flags.contains(name)) throw InputError("--" + name + " is needed, like " + example);
+  return text_flag(flags, name);
+}
+
+inline Bytes size_or_default(const std::string& text) {
+  return case_from({{"bucket", text}}).policy.bucket;
+}
+
+inline double cycle_or_default(const std::string& text) {
+  return case_from({{"cycle", text}}).policy.cycle_us;
+}
+
+/// A policy of this kind, with those of the flags' settings that it has.
+inline PolicySpec policy_from(const Entries& flags, PolicyKind kind, Bytes bucket) {
+  return {kind, has_bucket_size(kind) ? bucket : 0,
+          has_cycle(kind) ? flag_value(flags, "cycle", 0.0, cycle_or_default) : 0,
+          has_credit(kind) ? flag_value(flags, "credit", Bytes{0}, size_or_default) : 0};
+}
+
+/// A setting that changes nothing would otherwise look as if it had been tried.
+inline void refuse_idle_flags(const Entries& flags, const std::vector<PolicyKind>& kinds) {
+  for (const auto& [name, has] :
+       {std::pair("bucket", &has_bucket_size), {"cycle", &has_cycle}, {"credit", &has_credit}}) {
+    const auto found = flags.find(name);
+    if (found == flags.end() || std::ranges::any_of(kinds, has)) continue;
+    if (lower(join(found->second.values, ",")) == "default") continue;
+    throw InputError(found->second.origin + ": " + name_of(kinds.front()) + " has no such setting");
+  }
+}
+
+inline DataType gradient_type(const Entries& flags) {
+  return flag_value(flags, "dtype", DataType::fp32, parse_name<DataType>);
+}
+
+inline Model model_from(const Entries& flags, const std::string& example,
+                        std::vector<std::string>& notes) {
+  const auto dtype = flags.contains("dtype") ? std::optional(gradient_type(flags)) : std::nullopt;
+  return read_model(required_flag(flags, "model", example), dtype, notes);
+}
+
+}  // namespace overlap

@@ -1,0 +1,142 @@
+#include "bench/commands.hpp"
+#include "bench/policies/flags.hpp"
+#include "harness/config/product.hpp"
+#include "harness/output/console.hpp"
+#include "bench/predict/sources.hpp"
+
+namespace overlap {
+namespace {
+
+constexpr const char* kFooter = R"(
+Examples:
+  overlap-bench predict --model mine.csv --link all_reduce_perf.log
+  overlap-bench predict --model mine.csv --link results/sweep --profile results/tuned \
+      --nominal 3gbit --bandwidth 25gbit --compress fp16
+
+Exit codes: 0 done, 2 bad input.)";
+
+constexpr std::size_t kMostPredictions = 1000;
+
+std::vector<Bytes> sizes_in(const std::string& text) {
+  const std::size_t dots = text.find("..");
+  if (dots == std::string::npos) return {size_or_default(text)};
+  std::vector<Bytes> sizes;
+  for (const std::string& size :
+       size_series(parse_bytes(text.substr(0, dots)), parse_bytes(text.substr(dots + 2)), 2))
+    sizes.push_back(parse_bytes(size));
+  return sizes;
+}
+
+std::vector<Bytes> bucket_sizes(const Entries& flags, const Model& model) {
+  if (const auto given = flags.find("bucket"); given != flags.end()) {
+    for (const std::string& list : given->second.values) {
+      given->second.explain_errors([&] { refuse_comma_in_number(list, true); });
+    }
+  }
+  std::vector<Bytes> sizes;
+  for (const auto& range : flag_list(flags, "bucket", sizes_in)) {
+    sizes.insert(sizes.end(), range.begin(), range.end());
+  }
+  if (!sizes.empty()) return sizes;
+  sizes = {0};
+  const Bytes all = gradient_bytes(model);
+  for (Bytes size = kMiB; size < all; size *= 4) {
+    if (size >= all / 1024) sizes.push_back(size);
+  }
+  return sizes;
+}
+
+std::vector<PolicyKind> policies_in(const std::string& text) {
+  std::vector<PolicyKind> kinds;
+  for (const std::string& name : policies_named(text))
+    kinds.push_back(parse_name<PolicyKind>(name));
+  return kinds;
+}
+
+std::vector<PolicySpec> policies_from(const Entries& flags, const Model& model) {
+  std::vector<PolicyKind> kinds;
+  for (const auto& named : flag_list(flags, "policy", policies_in))
+    kinds.insert(kinds.end(), named.begin(), named.end());
+  if (kinds.empty()) kinds = {PolicyKind::ddp};
+  refuse_idle_flags(flags, kinds);
+  std::vector<PolicySpec> policies = {{PolicyKind::serial}};
+  for (const PolicyKind kind : kinds) {
+    for (const Bytes size : bucket_sizes(flags, model)) {
+      const PolicySpec policy = policy_from(flags, kind, size);
+      if (std::ranges::count(policies, policy) == 0) policies.push_back(policy);
+    }
+  }
+  return policies;
+}
+
+/// The link as it was measured, then every mixture of the changes with each other and with none.
+std::vector<WhatIf> what_ifs_from(const Invocation& invocation, const Basis& basis) {
+  const Entries& flags = invocation.flags;
+  std::vector<WhatIf> what_ifs = {{basis.link.ranks()}};
+  const auto vary = [&](auto field, const auto& values) {
+    const std::vector<WhatIf> unchanged = what_ifs;
+    for (const auto& value : values) {
+      for (WhatIf what_if : unchanged) {
+        what_if.*field = value;
+        if (std::ranges::count(what_ifs, what_if) == 0) what_ifs.push_back(what_if);
+      }
+    }
+  };
+  const int ranks = invocation.settings.ranks;
+  if (ranks == 1) throw InputError("--ranks: one rank has no link; give 2 or more");
+  if (ranks > 1) vary(&WhatIf::ranks, std::vector{ranks});
+  vary(&WhatIf::rate, flag_list(flags, "bandwidth", parse_rate));
+  vary(&WhatIf::compress, flag_list(flags, "compress", parse_name<Compress>));
+  if (what_ifs.back().compress == Compress::fp16 && basis.dtype != DataType::fp32) {
+    throw InputError("--compress: " + name_of(basis.dtype) + " gradients are 16 bits already");
+  }
+  return what_ifs;
+}
+
+}  // namespace
+
+CommandSpec predict_spec() {
+  return {
+      .command = Command::predict,
+      .summary = "Predict a model's step on a link that is not at hand",
+      .footer = kFooter,
+      .flags = with_policy_flags(
+          {{"link", "FILE|DIR", "an nccl-tests all-reduce log, or a result folder of run"},
+           {"profile", "DIR", "a result folder of tune or run: slowdowns and layer times"},
+           {"nominal", "RATE", "the rate that the measured link is sold as, like 3gbit"},
+           {"bandwidth", "LIST", "what if the link had this nominal rate, like 25gbit"},
+           {"compress", "LIST", "what if gradients travelled as fp16"},
+           {"policy", "LIST", "ddp (default), others of buckets, or all; serial is always shown"},
+           {"bucket", "LIST", "sizes, ranges like 1M..64M, or default (default: a spread)"}}),
+      .settings = {{"ranks", "", "what if the job had this many ranks"}, {"format"}}};
+}
+
+int predict_command(const Invocation& invocation) {
+  const Entries& flags = invocation.flags;
+  Sources sources;
+  Model model = model_from(flags, "--model mine.csv", sources.notes);
+  const std::vector<PolicySpec> policies = policies_from(flags, model);
+  Basis basis = read_basis(std::move(model), gradient_type(flags),
+                           required_flag(flags, "link", "--link all_reduce_perf.log"),
+                           text_flag(flags, "profile"), sources);
+  basis.nominal_rate = flag_value(flags, "nominal", kNone, parse_rate);
+  const std::vector<WhatIf> what_ifs = what_ifs_from(invocation, basis);
+  if (what_ifs.size() * policies.size() > kMostPredictions) {
+    throw InputError(counted(what_ifs.size() * policies.size(), "prediction") +
+                     " are over the limit of " + std::to_string(kMostPredictions));
+  }
+
+  Predictions predictions;
+  for (const WhatIf& what_if : what_ifs) {
+    auto& group = predictions.emplace_back();
+    for (const PolicySpec& policy : policies) group.push_back(predict(basis, what_if, policy));
+  }
+  const Format format = invocation.settings.format;
+  if (format == Format::csv) {
+    std::ranges::for_each(prediction_notes(basis, sources, predictions), print_notice);
+  }
+  print_result(prediction_report(basis, sources, predictions, format));
+  return kExitDone;
+}
+
+}  // namespace overlap

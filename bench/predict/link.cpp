@@ -1,0 +1,119 @@
+#include "bench/predict/link.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "harness/base/statistics.hpp"
+#include "harness/model/collectives.hpp"
+
+namespace overlap {
+namespace {
+
+double ring_factor(int ranks) { return bus_factor(CollectiveKind::all_reduce, ranks); }
+
+/// What follows the prefix, in bytes. Only case tells Gb/s from GB/s, so "gb/s" is neither.
+double bytes_in_unit(const std::string& unit) {
+  const std::string word = lower(unit.substr(1));
+  if (word == "bit" || word == "bit/s" || word == "bits/s" || word == "be") return 1.0 / 8;
+  if (word == "byte/s" || word == "bytes/s") return 1;
+  if (word != "b/s" && word != "bps") return kNone;
+  if (unit[1] == 'B') return unit.substr(2) == "PS" ? kNone : 1;
+  return unit == lower(unit) && word == "b/s" ? kNone : 1.0 / 8;
+}
+
+}  // namespace
+
+double parse_rate(std::string_view text) {
+  static const std::map<std::string, double> kPrefixes = {{"m", 1}, {"g", 1e3}, {"t", 1e6}};
+  const std::string typed = trim(text);
+  double number = 0;
+  const std::string unit =
+      trim(std::from_chars(typed.data(), typed.data() + typed.size(), number).ptr);
+  const auto prefix = kPrefixes.find(lower(unit.substr(0, 1)));
+  const double rate =
+      prefix == kPrefixes.end() ? kNone : number * prefix->second * bytes_in_unit(unit);
+  if (rate >= kGigabit / 1e3 && rate <= kGigabit * 1e6) return rate;
+  throw InputError(fmt::format(
+      "'{}' is not a rate from 1 Mbit/s to 1000 Tbit/s; write one like 25gbit or 12.5GB/s", text));
+}
+
+std::string format_rate(double rate) {
+  const double gigabits = rate / kGigabit;
+  return gigabits < 100 ? fmt::format("{:.3g} Gbit/s", gigabits)
+                        : fmt::format("{:.0f} Gbit/s", gigabits);
+}
+
+double interpolate(const std::map<double, double>& curve, double at) {
+  const auto above = curve.lower_bound(at);
+  if (above == curve.begin()) return above->second;
+  const auto below = std::prev(above);
+  if (above == curve.end()) return below->second;
+  return std::lerp(below->second, above->second,
+                   (at - below->first) / (above->first - below->first));
+}
+
+Link::Link(const std::map<Bytes, std::vector<double>>& times_us, int ranks) : ranks_(ranks) {
+  if (ranks == 0) throw InputError("it does not show how many ranks ran; keep the device list");
+  if (ranks == 1) throw InputError("it ran on one rank, so it measured no link");
+  for (const auto& [bytes, times] : times_us) {
+    const double time = median(times);
+    if (bytes > 0 && time > 0) curve_[static_cast<double>(bytes)] = time;
+  }
+  if (curve_.empty()) throw InputError("it holds no timed all-reduce");
+}
+
+double Link::time_us(Bytes bytes) const {
+  const auto size = static_cast<double>(bytes);
+  const auto [first_size, first_us] = *curve_.begin();
+  const auto [last_size, last_us] = *curve_.rbegin();
+  if (size > last_size) return last_us + (size - last_size) / peak_bytes_per_us();
+  if (size < first_size) return std::lerp(latency_us(), first_us, size / first_size);
+  return interpolate(curve_, size);
+}
+
+double Link::peak_bytes_per_us() const {
+  double peak = 0;
+  for (const auto& [size, time] : curve_) peak = std::max(peak, size / time);
+  return peak;
+}
+
+double Link::peak_rate() const { return peak_bytes_per_us() * ring_factor(ranks_); }
+
+void Link::require_reach(Bytes bytes) const {
+  if (bytes <= 16 * largest()) return;
+  const double gain_from_doubling = 2 * time_us(largest() / 2) / time_us(largest());
+  if (largest() >= kMiB && gain_from_doubling < 1.25) return;
+  throw InputError(
+      fmt::format("the link was measured only up to {}, too little to show its bandwidth, and a "
+                  "collective here has {} bytes; measure larger sizes",
+                  format_bytes(largest()), bytes));
+}
+
+double Link::latency_us() const {
+  const auto [size, time] = *curve_.begin();
+  return std::max(0.0, time - size / peak_bytes_per_us());
+}
+
+Link Link::with_ranks(int ranks) const {
+  const double latency = latency_us();
+  const double hops = static_cast<double>(ranks - 1) / (ranks_ - 1);
+  const double traffic = ring_factor(ranks) / ring_factor(ranks_);
+  Link result = *this;
+  result.ranks_ = ranks;
+  for (auto& [size, time] : result.curve_) {
+    const double fixed = std::min(latency, time);
+    time = fixed * hops + (time - fixed) * traffic;
+  }
+  return result;
+}
+
+Link Link::with_peak_rate(double rate) const {
+  const double change_per_byte = ring_factor(ranks_) * (1 / rate - 1 / peak_rate());
+  Link result = *this;
+  for (auto& [size, time] : result.curve_) time += size * change_per_byte;
+  return result;
+}
+
+}  // namespace overlap

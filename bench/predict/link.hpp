@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "harness/base/units.hpp"
+
+namespace overlap {
+
+/// Rates are bytes a microsecond. This is 1 Gbit/s.
+inline constexpr double kGigabit = 125;
+
+/// "25gbit", "25 Gbit/s", "25Gbps" or "12.5GB/s", in decimal units as networks are sold. Throws
+/// InputError, also where it is unclear whether bits or bytes are meant.
+double parse_rate(std::string_view text);
+std::string format_rate(double rate);
+
+/// Between the two nearest entries, and level beyond the ends.
+double interpolate(const std::map<double, double>& curve, double at);
+
+/// How long an all-reduce takes alone. docs/predict.md gives the formulas.
+class Link {
+ public:
+  /// Times at each size, of which the median counts. Throws InputError where it cannot be a link.
+  Link(const std::map<Bytes, std::vector<double>>& times_us, int ranks);
+
+  double time_us(Bytes bytes) const;
+  int ranks() const { return ranks_; }
+  Bytes smallest() const { return static_cast<Bytes>(curve_.begin()->first); }
+  Bytes largest() const { return static_cast<Bytes>(curve_.rbegin()->first); }
+  /// The best bus bandwidth at any size.
+  double peak_rate() const;
+  /// Throws InputError for a size far beyond a curve that latency still bounds.
+  void require_reach(Bytes bytes) const;
+
+  /// As a ring of that many ranks, over the same wires.
+  Link with_ranks(int ranks) const;
+  /// Only the time that the bytes need at the peak rate changes.
+  Link with_peak_rate(double rate) const;
+
+ private:
+  double peak_bytes_per_us() const;
+  double latency_us() const;
+
+  std::map<double, double> curve_;
+  int ranks_;
+};
+
+}  // namespace overlap

@@ -1,0 +1,81 @@
+#include "bench/predict/prediction.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace overlap {
+namespace {
+
+// A model's last small bucket is nearly always outside what was measured, and changes nothing.
+constexpr double kNoticeableShare = 0.1;
+
+Link link_under(const Basis& basis, const WhatIf& what_if) {
+  const double efficiency = applies(basis.nominal_rate) ? std::min(basis.efficiency(), 1.0) : 1;
+  const Link link =
+      what_if.rate > 0 ? basis.link.with_peak_rate(what_if.rate * efficiency) : basis.link;
+  return link.with_ranks(what_if.ranks);
+}
+
+/// Whether collectives outside the measured sizes take a noticeable share of the time. Buckets run
+/// a little over their cap, so a quarter beyond either end still counts as inside.
+template <typename Measured>
+bool leaves(const Measured& measured, const std::vector<Bytes>& sizes, const Link& link) {
+  double all_us = 0;
+  double outside_us = 0;
+  for (const Bytes size : sizes) {
+    all_us += link.time_us(size);
+    if (5 * size < 4 * measured.smallest() || 4 * size > 5 * measured.largest()) {
+      outside_us += link.time_us(size);
+    }
+  }
+  return outside_us > kNoticeableShare * all_us;
+}
+
+}  // namespace
+
+double Basis::compute_us() const {
+  double total_us = std::accumulate(layer_us.begin(), layer_us.end(), 0.0);
+  for (const Layer& layer : model) total_us += std::fmax(layer.forward_us, 0);
+  return total_us;
+}
+
+Prediction predict(const Basis& basis, const WhatIf& what_if, const PolicySpec& policy) {
+  const Link link = link_under(basis, what_if);
+  const auto sent = [&](Bytes bytes) {
+    return bytes_on_wire(bytes, basis.dtype, what_if.compress);
+  };
+  const Pace pace =
+      pace_from(basis.layer_us, [&](Bytes bytes) { return link.time_us(sent(bytes)); });
+  const auto buckets = form_buckets(basis.model, policy, {what_if.ranks, basis.dtype}, pace);
+
+  Prediction result{what_if, policy, buckets.size()};
+  std::vector<Bytes> sizes;
+  std::vector<Transfer> contended;
+  std::vector<Transfer> free;
+  for (const Bucket& bucket : buckets) {
+    const Bytes size = sizes.emplace_back(sent(bucket.bytes()));
+    basis.link.require_reach(size);
+    const double solo_us = link.time_us(size);
+    contended.push_back({solo_us, basis.contention.beside(size, solo_us)});
+    free.push_back({solo_us});
+    result.comm_us += solo_us;
+  }
+  const auto step_us = [&](const std::vector<Transfer>& transfers) {
+    return simulate_step(basis.model, basis.layer_us, buckets, transfers,
+                         overlaps_forward(policy.kind));
+  };
+  result.step_us = step_us(contended);
+  result.contention_free_us = step_us(free);
+
+  const bool met_compute = result.step_us != result.contention_free_us;
+  for (const auto& [kind, holds] :
+       {std::pair(Extrapolation::ranks, what_if.ranks != basis.link.ranks()),
+        {Extrapolation::bandwidth, what_if.rate > 0},
+        {Extrapolation::link_size, leaves(link, sizes, link)},
+        {Extrapolation::profile_size, met_compute && leaves(basis.contention, sizes, link)}}) {
+    if (holds) result.extrapolated.push_back(kind);
+  }
+  return result;
+}
+
+}  // namespace overlap

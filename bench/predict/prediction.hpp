@@ -1,0 +1,54 @@
+#pragma once
+
+#include "bench/predict/profile.hpp"
+
+namespace overlap {
+
+/// What is known of the job and the machine.
+struct Basis {
+  Model model;
+  DataType dtype = DataType::fp32;
+  std::vector<double> layer_us;
+  Link link;
+  double nominal_rate = kNone;  // of that link
+  Contention contention;
+
+  /// Backward, and forward where the model has it, without any communication.
+  double compute_us() const;
+  /// The share of its nominal rate that the link reached.
+  double efficiency() const { return link.peak_rate() / nominal_rate; }
+};
+
+struct WhatIf {
+  int ranks = 2;
+  double rate = 0;  // nominal; 0 for the link as it was measured
+  Compress compress = Compress::none;
+
+  bool operator==(const WhatIf&) const = default;
+};
+
+enum class Extrapolation { ranks, bandwidth, link_size, profile_size };
+
+template <>
+inline Names<Extrapolation> names() {
+  using enum Extrapolation;
+  return {"extrapolation",
+          {{"ranks", ranks},
+           {"bandwidth", bandwidth},
+           {"link-size", link_size},
+           {"profile-size", profile_size}}};
+}
+
+struct Prediction {
+  WhatIf what_if;
+  PolicySpec policy;
+  std::size_t collectives = 0;
+  double comm_us = 0;  // all of them, alone
+  double step_us = 0;
+  double contention_free_us = 0;
+  std::vector<Extrapolation> extrapolated;
+};
+
+Prediction predict(const Basis& basis, const WhatIf& what_if, const PolicySpec& policy);
+
+}  // namespace overlap

@@ -1,0 +1,164 @@
+#include "bench/predict/profile.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace overlap {
+namespace {
+
+// Below this coverage the time lost is mostly noise.
+constexpr double kLeastCoverage = 0.05;
+// Compute that is blocked outright still has to end in the simulation.
+constexpr double kMostShareLost = 0.999;
+
+bool is_measured(const Summary& summary) {
+  return summary.status == Status::ok && !summary.rounds.empty();
+}
+
+Case settings_of(Case item) {
+  item.compute = NoCompute{};
+  item.size = item.total = 0;
+  item.calls = kAutoCalls;
+  item.load = {};
+  item.policy = {};
+  return item;
+}
+
+/// The share of all gradients in the collective that an average byte travelled in.
+double typical_share(const Summary& summary, const Replayed& replayed) {
+  const auto all = static_cast<double>(gradient_bytes(replayed.model));
+  const double comm_us = std::fmax(summary[&Figures::comm_us].median, 0);
+  const Pace pace = pace_from(
+      replayed.layer_us, [=](Bytes bytes) { return comm_us * static_cast<double>(bytes) / all; });
+  const Job job{replayed.ranks, summary.item.dtype};
+  double share = 0;
+  for (const Bucket& bucket : form_buckets(replayed.model, summary.item.policy, job, pace)) {
+    share += std::pow(static_cast<double>(bucket.bytes()) / all, 2);
+  }
+  return share;
+}
+
+/// Layers are timed only a few times, and the whole pass in every round, so that sets the scale.
+std::vector<double> replayed_times(const std::vector<Summary>& summaries,
+                                   const Replayed& replayed) {
+  std::vector<double> passes_us;
+  for (const Summary& summary : summaries) {
+    if (has_forward(replayed.model) || summary.item.update != Update::none) continue;
+    for (const Figures& round : summary.rounds) passes_us.push_back(round.compute_us);
+  }
+  std::vector<double> times_us = replayed.layer_us;
+  const double scale = median(passes_us) / std::accumulate(times_us.begin(), times_us.end(), 0.0);
+  for (double& time_us : times_us) time_us *= applies(scale) ? scale : 1;
+  return times_us;
+}
+
+}  // namespace
+
+void Contention::add(const Summary& summary, double size, double bytes_sent) {
+  if (summary.item.has_load() || !(summary[&Figures::coverage].median >= kLeastCoverage)) return;
+  // compute_slowdown would not do: it also counts the parts of a call that met no collective.
+  std::vector<double> shares;
+  std::vector<double> delays;
+  for (const Figures& round : summary.rounds) {
+    const double lost_us = round.compute_lost_us;
+    shares.push_back(lost_us / (round.coverage * (round.compute_us + lost_us)));
+    const double own = round.slowest_ranks_comm_slowdown;  // method 1 has only the average
+    delays.push_back(((applies(own) ? own : round.comm_slowdown) - 1) * round.comm_us / bytes_sent);
+  }
+  if (!applies(median(shares))) return;
+  Point& point = points_[size];
+  point.shares_lost.push_back(std::clamp(median(shares), 0.0, kMostShareLost));
+  point.delays_us_per_byte.push_back(std::fmax(median(delays), 0));
+}
+
+double Contention::at(Bytes bytes, std::vector<double> Point::* values) const {
+  std::map<double, double> curve;
+  for (const auto& [size, point] : points_) curve[std::log(size)] = median(point.*values);
+  return interpolate(curve, std::log(static_cast<double>(bytes)));
+}
+
+Slowdowns Contention::beside(Bytes bytes, double solo_us) const {
+  if (!known()) return {};
+  // A collective waits as long for its share of the processor on a fast link as on a slow one.
+  const double delay_us = at(bytes, &Point::delays_us_per_byte) * static_cast<double>(bytes);
+  return {.compute = 1 / (1 - at(bytes, &Point::shares_lost)), .comm = 1 + delay_us / solo_us};
+}
+
+std::vector<Summary> alike_all_reduces(const std::vector<Summary>& summaries,
+                                       std::size_t& left_out) {
+  std::vector<std::vector<Summary>> groups;
+  left_out = 0;
+  for (const Summary& summary : summaries) {
+    const Case& item = summary.item;
+    if (!is_measured(summary) || item.collective != CollectiveKind::all_reduce) continue;
+    if (item.policy.kind == PolicyKind::serial) continue;
+    const auto group = std::ranges::find(
+        groups, settings_of(item), [](const auto& each) { return settings_of(each[0].item); });
+    (group == groups.end() ? groups.emplace_back() : *group).push_back(summary);
+    ++left_out;
+  }
+  if (groups.empty()) return {};
+  const auto& largest = *std::ranges::max_element(groups, {}, &std::vector<Summary>::size);
+  left_out -= largest.size();
+  return largest;
+}
+
+Contention contention_of(const std::vector<Summary>& summaries, const Replayed& replayed) {
+  Contention contention;
+  for (const Summary& summary : summaries) {
+    const Case& item = summary.item;
+    if (item.replays()) {
+      const auto sent = static_cast<double>(
+          bytes_on_wire(gradient_bytes(replayed.model), item.dtype, item.compress));
+      contention.add(summary, typical_share(summary, replayed) * sent, sent);
+    } else {
+      contention.add(summary, static_cast<double>(std::min(item.size, item.total)),
+                     summary.bytes_sent);
+    }
+  }
+  return contention;
+}
+
+Link link_of(const std::vector<Summary>& summaries, int ranks) {
+  std::map<Bytes, std::vector<double>> times_us;
+  for (const Summary& summary : summaries) {
+    if (summary.item.replays()) {
+      throw InputError("tune measures no curve; give its folder to --profile, and one of run here");
+    }
+    const Bytes size = std::min(summary.item.size, summary.item.total);
+    const double collectives =
+        summary.repeats * static_cast<double>(summary.item.total) / static_cast<double>(size);
+    times_us[size].push_back(summary[&Figures::comm_us].median / collectives);
+  }
+  return {times_us, ranks};
+}
+
+std::vector<double> layer_times(const Model& model, const std::vector<Summary>& summaries,
+                                const Replayed& replayed) {
+  if (model == replayed.model) return replayed_times(summaries, replayed);
+  std::map<std::string, std::vector<double>> calls_us;
+  for (const Summary& summary : summaries) {
+    if (!is_measured(summary) || !summary.item.has_compute()) continue;
+    calls_us[format_compute(summary.item.compute)].push_back(summary[&Figures::compute_us].median /
+                                                             summary.calls);
+  }
+  std::vector<double> times_us;
+  for (const Layer& layer : model) {
+    times_us.push_back(std::fmax(layer.time_us, 0));
+    for (const ComputeSpec& kernel : layer.compute) {
+      const double call_us = median(calls_us[format_compute(kernel)]);
+      if (!applies(call_us)) {
+        throw InputError(fmt::format(
+            "no time is known for {} in '{}'; give the model time_us, or give --profile the result "
+            "folder of `tune` on this model",
+            format_compute(kernel), layer.name));
+      }
+      times_us.back() += call_us;
+    }
+  }
+  return times_us;
+}
+
+}  // namespace overlap

@@ -1,0 +1,110 @@
+#include "bench/predict/sources.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "bench/nccl_tests/log.hpp"
+#include "harness/output/page.hpp"
+#include "harness/results/saved_run.hpp"
+
+namespace overlap {
+namespace {
+
+struct Folder {
+  RunFacts facts;
+  Replayed replayed;
+  std::vector<Summary> summaries;
+  std::vector<Summary> all_reduces;
+};
+
+Folder read_folder(const std::string& path, std::string_view role, Sources& sources) {
+  const SavedRun saved = read_saved_run(path);
+  Folder folder{facts_of(saved.manifest)};
+  folder.replayed = {saved.manifest.model, saved.manifest.layer_us, folder.facts.ranks};
+  const std::vector<double>& layer_us = folder.replayed.layer_us;
+  if (layer_us.size() != folder.replayed.model.size() ||
+      !std::ranges::all_of(layer_us, [](double time_us) { return time_us >= 0; })) {
+    throw InputError(path + " lacks the times of its layers; did tune finish?");
+  }
+  for (const Measurement& each : saved.finished) {
+    folder.summaries.push_back(summarise(each, folder.facts));
+  }
+  std::size_t left_out = 0;
+  folder.all_reduces = alike_all_reduces(folder.summaries, left_out);
+  sources.notes.push_back(fmt::format("{} from {}: {}", role, path, title(folder.facts)));
+  if (left_out > 0) {
+    sources.notes.push_back(fmt::format("Left out of {}: {} with other settings than the rest.",
+                                        path, counted(left_out, "case")));
+  }
+  return folder;
+}
+
+Link link_in_tables(const std::vector<NcclTestsTable>& tables, const std::string& path,
+                    Sources& sources) {
+  const auto is_all_reduce = [](const NcclTestsTable& table) {
+    return table.kind() == CollectiveKind::all_reduce;
+  };
+  const auto table = std::ranges::find_if(tables, is_all_reduce);
+  if (table == tables.end()) {
+    throw InputError(
+        fmt::format("it holds {}, not all-reduce; run all_reduce_perf", tables.front().collective));
+  }
+  if (table->wrong_data) throw InputError("its own check found wrong data");
+  sources.backend = "nccl-tests";
+  sources.notes.push_back(fmt::format("Link from {}: nccl-tests{}{}", path,
+                                      table->devices.empty() ? "" : " on ",
+                                      join(table->devices, ", ")));
+  sources.notes.insert(sources.notes.end(), table->notes.begin(), table->notes.end());
+  if (const auto count = std::ranges::count_if(tables, is_all_reduce); count > 1) {
+    sources.notes.push_back(
+        fmt::format("Only the first of its {} all-reduce tables is used.", count));
+  }
+  std::map<Bytes, std::vector<double>> times_us;
+  for (const NcclTestsRow& row : table->rows) times_us[row.size].push_back(row.time_us);
+  return {times_us, table->ranks};
+}
+
+template <typename Make>
+Link named_link(const std::string& path, Make make) {
+  try {
+    return make();
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{} cannot be the link: {}", path, error.what()));
+  }
+}
+
+}  // namespace
+
+Basis read_basis(Model model, DataType dtype, const std::string& link_path,
+                 const std::string& profile_path, Sources& sources) {
+  std::error_code ignored;
+  Folder profile;
+  const auto read_link = [&] {
+    if (!std::filesystem::is_directory(link_path, ignored)) {
+      const auto tables = read_nccl_tests(link_path);
+      return named_link(link_path, [&] { return link_in_tables(tables, link_path, sources); });
+    }
+    profile = read_folder(link_path, profile_path.empty() ? "Link and profile" : "Link", sources);
+    sources.backend = profile.facts.backend_label();
+    return named_link(link_path, [&] { return link_of(profile.all_reduces, profile.facts.ranks); });
+  };
+  Basis basis{.model = std::move(model), .dtype = dtype, .link = read_link()};
+  if (!profile_path.empty()) {
+    profile = read_folder(profile_path, "Profile", sources);
+    const std::string backend = profile.facts.backend_label();
+    if (backend != (sources.backend == "nccl-tests" ? "cuda" : sources.backend)) {
+      sources.notes.push_back(fmt::format("A {} link with a {} profile describes no real machine.",
+                                          sources.backend, backend));
+      sources.backend += "+" + backend;
+    }
+  }
+  basis.layer_us = layer_times(basis.model, profile.summaries, profile.replayed);
+  basis.contention = contention_of(profile.all_reduces, profile.replayed);
+  if (std::ranges::none_of(basis.layer_us, [](double time_us) { return time_us > 0; })) {
+    throw InputError("the model has no backward work to overlap; give it time_us or compute");
+  }
+  return basis;
+}
+
+}  // namespace overlap

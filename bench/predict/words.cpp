@@ -1,0 +1,127 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "bench/predict/report.hpp"
+
+namespace overlap {
+namespace {
+
+// The floor below which measured differences are not called either.
+constexpr double kLeastGain = 0.02;
+constexpr double kHealthyEfficiency = 0.7;
+
+std::string link_note(const Basis& basis) {
+  const Link& link = basis.link;
+  const std::string text = fmt::format(
+      "The link was measured with {} ranks from {} to {}, and reached a bus bandwidth of {}",
+      link.ranks(), format_bytes(link.smallest()), format_bytes(link.largest()),
+      format_rate(link.peak_rate()));
+  if (!applies(basis.nominal_rate)) {
+    return text + ". Hold that against its nominal rate with --nominal.";
+  }
+  const double efficiency = basis.efficiency();
+  return fmt::format(
+      "{}: {:.0f}% of its nominal {}.{}", text, 100 * efficiency, format_rate(basis.nominal_rate),
+      efficiency < kHealthyEfficiency
+          ? " If something other than the wire limits it, a faster wire will gain nothing."
+      : efficiency > 1 ? " So some traffic took another path, or the nominal rate is wrong."
+                       : "");
+}
+
+std::string explained(Extrapolation kind, const Basis& basis) {
+  if (kind == Extrapolation::ranks) {
+    return "a ring over wires like the measured ones. Ranks that leave one machine will be slower.";
+  }
+  if (kind == Extrapolation::bandwidth) {
+    return fmt::format(
+        "the gain is an upper bound. It takes the wire as the only limit, and the new link to "
+        "reach "
+        "{}.",
+        applies(basis.nominal_rate) ? "the same share of its nominal rate" : "its full rate");
+  }
+  if (kind == Extrapolation::link_size) return "collectives lie outside the link's measured sizes.";
+  return fmt::format("collectives lie outside the profile's sizes, {} to {}.",
+                     format_bytes(basis.contention.smallest()),
+                     format_bytes(basis.contention.largest()));
+}
+
+const Prediction& best_of(const std::vector<Prediction>& predictions) {
+  return *std::ranges::min_element(predictions, {}, &Prediction::step_us);
+}
+
+std::string change(double step_us, double from_us, std::string_view what) {
+  const double ratio = step_us / from_us;
+  if (std::abs(ratio - 1) < kLeastGain) return fmt::format("within 2% of {}", what);
+  return fmt::format("{:.0f}% {} than {}", 100 * std::abs(ratio - 1),
+                     ratio < 1 ? "shorter" : "longer", what);
+}
+
+}  // namespace
+
+std::string what_if_name(const WhatIf& what_if) {
+  return fmt::format("{} ranks, {}{}", what_if.ranks,
+                     what_if.rate > 0 ? format_rate(what_if.rate) : "the measured link",
+                     what_if.compress == Compress::fp16 ? ", fp16" : "");
+}
+
+std::string bucket_name(const PolicySpec& policy) {
+  if (!has_bucket_size(policy.kind)) return "";
+  return policy.bucket == 0 ? "default" : format_bytes(policy.bucket);
+}
+
+std::vector<std::string> prediction_notes(const Basis& basis, const Sources& sources,
+                                          const Predictions& predictions) {
+  std::vector<std::string> notes = sources.notes;
+  notes.push_back(link_note(basis));
+  if (!basis.contention.known()) {
+    notes.emplace_back(
+        "Contention is ignored, which favours overlap. To count it, give --profile a result folder "
+        "in which compute met an all-reduce, without a load.");
+  }
+  if (!has_forward(basis.model)) {
+    notes.emplace_back("Backward only: the model has no forward_us, so gains look larger.");
+  }
+  std::set<Extrapolation> kinds;
+  bool casts = false;
+  bool copies = false;
+  for (const auto& group : predictions) {
+    for (const Prediction& each : group) {
+      kinds.insert(each.extrapolated.begin(), each.extrapolated.end());
+      casts |= each.what_if.compress == Compress::fp16;
+      copies |= has_cycle(each.policy.kind);
+    }
+  }
+  if (casts)
+    notes.emplace_back("The casts to fp16 are not counted, so its gain is an upper bound.");
+  if (copies) notes.emplace_back("Horovod's fusion-buffer copies are not counted.");
+  for (const Extrapolation kind : kinds) {
+    notes.push_back(fmt::format("Extrapolated, {}: {}", name_of(kind), explained(kind, basis)));
+  }
+  return notes;
+}
+
+std::string prediction_conclusion(const Basis& basis, const Predictions& predictions,
+                                  std::size_t what_if) {
+  const Prediction& serial = predictions[what_if].front();
+  const Prediction& best = best_of(predictions[what_if]);
+  std::string text =
+      &best == &serial
+          ? fmt::format("Best is not to overlap: {} a step", format_time(best.step_us))
+          : fmt::format("Best is {}: {} a step, {}",
+                        trim(name_of(best.policy.kind) + " " + bucket_name(best.policy)),
+                        format_time(best.step_us), change(best.step_us, serial.step_us, "serial"));
+  if (has_forward(basis.model)) {
+    text += fmt::format(", {:.0f}% scaling", 100 * basis.compute_us() / best.step_us);
+  }
+  if (what_if == 0) {
+    return text + fmt::format(". No link can take more than {:.0f}% off that.",
+                              100 * (1 - basis.compute_us() / best.step_us));
+  }
+  const bool is_bound = best.what_if.rate > 0 || best.what_if.compress == Compress::fp16;
+  return fmt::format("{}. That is {}{}.", text, is_bound ? "at best " : "",
+                     change(best.step_us, best_of(predictions[0]).step_us, "the best as measured"));
+}
+
+}  // namespace overlap

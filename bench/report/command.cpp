@@ -1,0 +1,95 @@
+#include <unistd.h>
+
+#include "bench/commands.hpp"
+#include "harness/base/files.hpp"
+#include "harness/base/own_files.hpp"
+#include "harness/results/chrome_trace.hpp"
+#include "harness/output/console.hpp"
+#include "bench/report/page.hpp"
+#include "harness/results/saved_run.hpp"
+
+namespace overlap {
+namespace {
+
+std::filesystem::path page_path(const Invocation& invocation) {
+  std::filesystem::path chosen = invocation.settings.output;
+  if (chosen.empty()) {
+    return invocation.paths.size() == 1
+               ? invocation.paths.front() / std::filesystem::path(kReportFile)
+               : kReportFile;
+  }
+  std::error_code ignored;
+  if (is_directory(chosen, ignored)) return chosen / kReportFile;
+  // The page is replaced each time, which must not happen to a file of another kind.
+  if (chosen.extension() != ".html")
+    throw InputError("--output: name a folder that exists, or a file ending in .html");
+  return chosen;
+}
+
+/// False where the page's default place is read-only, which must not keep anyone from reading.
+bool can_write_page(const std::filesystem::path& page, bool named) {
+  const std::filesystem::path folder = absolute(page).parent_path();
+  if (access(folder.c_str(), W_OK | X_OK) != 0) {
+    const std::string reason = folder.string() + ": " + system_reason();
+    if (named) throw InputError("--output: cannot write in " + reason);
+    print_notice("wrote no page, as it cannot write in " + reason + ". -o names another place");
+    return false;
+  }
+  Entry{{}, "the page (-o)"}.explain_errors(
+      [&] { require_replaceable(page, "a page", marked_with(kPageMark)); });
+  return true;
+}
+
+}  // namespace
+
+CommandSpec report_spec() {
+  return {.command = Command::report,
+          .summary = "Show result folders or nccl-tests logs",
+          .footer =
+              "Examples:\n  overlap-bench report before after -o both.html\n  overlap-bench report "
+              "all_reduce.log",
+          .paths_name = "FOLDERS",
+          .paths_help = "folders, which share one report.html; or logs",
+          .settings = {{"output", "", "the page (default: in the folder, or for several, here)"},
+                       {"format"},
+                       {"timeline"}}};
+}
+
+int report_command(const Invocation& invocation) {
+  const std::filesystem::path page = page_path(invocation);
+  const Format format = invocation.settings.format;
+  if (format == Format::json && invocation.paths.size() > 1)
+    throw InputError("--format json takes one folder");
+  const std::string& timeline = invocation.settings.timeline;
+  if (!timeline.empty() && invocation.paths.size() > 1)
+    throw InputError("--timeline takes one folder");
+  if (!timeline.empty()) require_trace_path(timeline, invocation.paths.front());
+  if (!timeline.empty() &&
+      weakly_canonical(absolute(page)) == weakly_canonical(std::filesystem::absolute(timeline)))
+    throw InputError("--timeline and the page need a file each");
+  std::vector<ReportedRun> runs;
+  std::string text;
+  for (const std::string& folder : invocation.paths) {
+    const ReportedRun& run = runs.emplace_back(summarise_run(folder, read_saved_run(folder)));
+    if (format == Format::csv && run.manifest.kind != runs.front().manifest.kind) {
+      throw InputError("--format csv takes folders of one command, since their columns differ");
+    }
+    const std::string part = result_report(
+        run, format,
+        invocation.paths.size() > 1 ? std::vector{"From " + folder} : std::vector<std::string>{});
+    // Several folders make one CSV table, under one header.
+    text += text.empty()            ? part
+            : format == Format::csv ? part.substr(part.find('\n') + 1)
+                                    : "\n" + part;
+  }
+  print_result(text);
+  const bool writes_page = can_write_page(page, !invocation.settings.output.empty());
+  if (!timeline.empty()) replace_file(timeline, chrome_trace(runs.front()));
+  if (writes_page) {
+    replace_file(page, html_report(runs));
+    print_notice("wrote " + page.string());
+  }
+  return kExitDone;
+}
+
+}  // namespace overlap

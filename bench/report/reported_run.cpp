@@ -1,0 +1,50 @@
+#include "bench/report/reported_run.hpp"
+
+#include "harness/model/axes.hpp"
+#include "harness/base/own_files.hpp"
+#include "bench/explain/report.hpp"
+#include "bench/report/page.hpp"
+#include "bench/run/report.hpp"
+#include "bench/tune/report.hpp"
+
+namespace overlap {
+
+ReportedRun summarise_run(const std::string& name, const SavedRun& saved) {
+  ReportedRun run{name, saved.manifest, {}};
+  const RunFacts facts = facts_of(saved.manifest);
+  for (const Measurement& measurement : saved.finished)
+    run.summaries.push_back(summarise(measurement, facts));
+  return run;
+}
+
+std::string result_report(const ReportedRun& run, Format format, std::vector<std::string> notes) {
+  std::ranges::copy(notes_of(run.manifest, run.summaries.size()), std::back_inserter(notes));
+  const RunFacts facts = facts_of(run.manifest);
+  if (run.manifest.kind == Command::run || run.summaries.empty())
+    return sweep_report(run.summaries, facts, notes, format);
+  return run.manifest.kind == Command::explain
+             ? explanation_report(run.summaries, facts, notes, format)
+             : tuning_report(run, notes, format);
+}
+
+void write_reports(const std::filesystem::path& folder, const ReportedRun& run) {
+  replace_file(folder / kReportFile, html_report({run}));
+  if (run.manifest.kind == Command::run) return;
+  replace_file(folder / (run.manifest.kind == Command::explain ? kCausesFile : kFinalistsFile),
+               result_report(run, Format::csv));
+}
+
+std::string short_answer(const ReportedRun& run) {
+  if (run.manifest.kind == Command::run || run.summaries.empty()) return "";
+  if (run.manifest.kind == Command::tune) {
+    const std::optional<Tuning> tuning = judge_candidates(run.summaries);
+    return tuning ? case_name(tuning->finalists[tuning->pick].summary->item) : "";
+  }
+  std::vector<std::string> named;
+  for (const Cause& cause : explain(run.summaries, facts_of(run.manifest)).causes) {
+    if (cause.is_named()) named.push_back(name_of(cause.kind));
+  }
+  return named.empty() ? "no cause" : join(named, ", ");
+}
+
+}  // namespace overlap

@@ -1,0 +1,197 @@
+#include "bench/session/session.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "bench/session/fit_plan.hpp"
+#include "bench/session/fitness.hpp"
+#include "harness/model/axes.hpp"
+#include "harness/base/own_files.hpp"
+#include "harness/model/wire.hpp"
+#include "harness/measure/observe.hpp"
+#include "harness/results/chrome_trace.hpp"
+
+namespace overlap {
+namespace {
+
+/// As the user's shell had it. A swept variable belongs to its cases, and not to the machine.
+Machine without_swept_variables(Machine machine, const Variables& replaced) {
+  for (RankInfo& rank : machine) {
+    for (const auto& [name, value] : replaced) {
+      rank.environment.erase(name);
+      if (value) rank.environment[name] = without_secrets(*value);
+    }
+  }
+  return machine;
+}
+
+}  // namespace
+
+/// Prints the warnings that bear on measuring, adds them to `notes`, and returns the exit code of
+/// one that forbids it. Every rank reaches the same answer, from the same facts.
+int Session::check_fitness(std::vector<std::string>& notes) const {
+  Findings findings = review_environment(machine_, plan.settings.backend);
+  for (const Finding& finding : review_hardware(machine_, plan.settings.backend)) {
+    constexpr std::string_view kBearOnTimes[] = {"devices", "other-processes", "cpu-binding",
+                                                 "numa"};
+    if (std::ranges::count(kBearOnTimes, finding.check) > 0) findings.push_back(finding);
+  }
+  for (const Finding& finding : findings) {
+    const bool asked_for = plan.env.contains(finding.detail.substr(0, finding.detail.find('=')));
+    if (finding.level != Level::failed && (finding.level != Level::warning || asked_for)) continue;
+    const std::string text = fmt::format("{}; {}", finding.detail, finding.remedy);
+    if (leads()) print_notice(finding.level == Level::failed ? text : "warning: " + text);
+    if (finding.level == Level::failed)
+      return finding.check == "environment" ? kExitBadInput : kExitRunFailed;
+    notes.push_back(fmt::format("Warning: {}.", finding.detail));
+  }
+  return kExitDone;
+}
+
+int Session::open() {
+  if (const int refusal = check_fitness(plan.notes)) return refusal;
+  bench.group.watchdog().begin("connecting the ranks");
+  bench.backend.connect();
+  if (const std::string note = fit_plan(bench, machine_, cases_being_resumed(), plan);
+      !note.empty()) {
+    if (leads() && !plan.resume) print_notice(note);
+    plan.notes.push_back(note);
+  }
+  Manifest manifest = make_manifest(plan, without_swept_variables(machine_, plan.replaced_env));
+  bench.group.watchdog().begin("opening " + plan.settings.output);
+  bool refused = false;
+  try {
+    if (leads()) folder_.emplace(plan.settings.output, std::move(manifest), plan.resume);
+  } catch (const InputError& error) {
+    print_notice(error.what());
+    refused = true;
+  }
+  if (bench.group.any(refused)) return kExitBadInput;
+  restore_pilots();
+  return kExitDone;
+}
+
+std::vector<Case> Session::cases_being_resumed() const {
+  if (!plan.resume) return {};
+  Plan saved;
+  try {
+    if (leads()) saved.cases = read_manifest(plan.settings.output).cases;
+  } catch (const InputError&) {
+    saved.cases.clear();  // opening the folder will say why
+  }
+  return plan_from_wire(bench.group.broadcast(to_wire(saved))).cases;
+}
+
+void Session::restore_pilots() {
+  std::vector<std::string> lines;
+  if (folder_) {
+    for (const auto& [key, calls] : folder_->manifest().pilot_calls)
+      lines.push_back(fmt::format("{} {}", key, calls));
+  }
+  for (const std::string& line : split(bench.group.broadcast(join(lines, "\n")), '\n')) {
+    if (const auto words = split(line, ' '); words.size() == 2)
+      pilots_[words[0]] = std::stoi(words[1]);
+  }
+}
+
+std::vector<Case> Session::unfinished_cases() const {
+  std::vector<std::string> names;
+  if (folder_) {
+    for (const Summary& summary : folder_->summaries()) names.push_back(case_name(summary.item));
+  }
+  names = split(bench.group.broadcast(join(names, "\n")), '\n');
+  const std::set<std::string> finished(names.begin(), names.end());
+  std::vector<Case> cases = plan.cases;
+  std::erase_if(cases, [&](const Case& item) { return finished.contains(case_name(item)); });
+  return cases;
+}
+
+bool Session::has_results() const {
+  return bench.group.any(folder_ && !folder_->summaries().empty());
+}
+
+std::vector<Measurement> Session::measure(const std::string& name, const std::vector<Case>& cases,
+                                          const Method& method, ProgressLine& progress) {
+  if (leads()) progress.begin_series(name, cases.size());
+  auto results = measure_together(bench, cases, method, pilots_, [&](const RoundReport& round) {
+    if (!leads()) return;
+    if (pilots_.size() != folder_->manifest().pilot_calls.size()) folder_->keep_pilots(pilots_);
+    if (round.done == 1 && method.rounds == plan.settings.method.rounds)
+      say_how_long(round, progress.cases_left());
+    progress.on_round(round.done, round.expected);
+  });
+  if (leads()) progress.end_series();
+  return results;
+}
+
+void Session::say_how_long(const RoundReport& first, std::size_t cases_left) {
+  const Method& method = plan.settings.method;
+  const double least_s = kLeastRounds * first.case_s;
+  if (!std::exchange(said_how_long_, true) && first.expected > 1) {
+    const double all_s = static_cast<double>(cases_left) * first.expected * first.case_s;
+    const bool may_end_early = method.rounds == 0 && first.expected > kLeastRounds;
+    print_notice(fmt::format("{} should take about {}{}", counted(cases_left, "case"),
+                             format_wait(all_s),
+                             may_end_early ? ", or less if the intervals narrow early" : ""));
+  }
+  if (method.rounds == 0 && least_s > method.budget_s && !std::exchange(warned_of_budget_, true)) {
+    print_notice(fmt::format(
+        "warning: the 10 rounds that a verdict needs take about {} a case, and will run although "
+        "--budget is {}; lower --total or --calls{}",
+        format_time(1e6 * least_s), format_time(1e6 * method.budget_s),
+        plan.settings.fit_link_us > 0 ? "" : ", or try --fit-link 20ms"));
+  }
+}
+
+void Session::amend_manifest(const std::function<void(Manifest&)>& change) {
+  if (folder_) folder_->amend_manifest(change);
+}
+
+void Session::save(std::vector<Measurement> results) {
+  bench.group.watchdog().begin("saving " + series_name(results.front().item));
+  const std::vector<std::string> transports = transports_of_all(bench);
+  if (!folder_) return;
+  ResultFolder& folder = *folder_;
+  if (!std::ranges::includes(folder.manifest().transports, transports)) {
+    folder.amend_manifest([&](Manifest& manifest) {
+      manifest.transports.insert(transports.begin(), transports.end());
+    });
+  }
+  for (Measurement& result : results)
+    std::ranges::copy(idle_settings(result.item, plan.settings.backend),
+                      std::back_inserter(result.notes));
+  folder.add(results);
+}
+
+int Session::report() {
+  bench.group.watchdog().begin("writing the report");
+  bool failed = false;
+  if (folder_) {
+    folder_->finish();
+    const ReportedRun run{plan.settings.output, folder_->manifest(), folder_->summaries()};
+    write_reports(run.name, run);
+    if (!plan.settings.timeline.empty()) replace_file(plan.settings.timeline, chrome_trace(run));
+    for (const Summary& summary : run.summaries) {
+      if (summary.status != Status::failed) continue;
+      print_notice(fmt::format("{} failed: {}", case_name(summary.item), summary.reason));
+      failed = true;
+    }
+    // A sweep goes on past a case that cannot run, but these have no answer without theirs.
+    if (plan.command != Command::run && run.summaries.front().status == Status::skipped) {
+      print_notice(fmt::format("{} cannot run here: {}", case_name(run.summaries.front().item),
+                               run.summaries.front().reason));
+      failed = true;
+    }
+    if (plan.report_path.empty()) {
+      // Open MPI 5's mpirun mixes the two streams if both have text waiting, so the report comes
+      // last, and after a pause.
+      print_notice("results are in " + plan.settings.output);
+      std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    }
+    print_result(result_report(run, plan.settings.format));
+  }
+  return bench.group.any(failed) ? kExitRunFailed : kExitDone;
+}
+
+}  // namespace overlap

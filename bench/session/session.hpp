@@ -1,0 +1,58 @@
+#pragma once
+
+#include "bench/worker.hpp"
+#include "harness/measure/series.hpp"
+#include "harness/output/console.hpp"
+#include "harness/results/result_folder.hpp"
+
+namespace overlap {
+
+/// What `run`, `explain` and `tune` share: a result folder, progress and the report, all of which
+/// the leader alone has. All ranks make the same calls.
+class Session {
+ public:
+  Session(const Bench& means, Plan asked, const Machine& machine)
+      : bench(means), plan(std::move(asked)), machine_(machine) {}
+
+  /// Checks the machine, connects the ranks and opens the folder. Returns the exit code.
+  int open();
+  /// The plan's cases that the folder lacks.
+  std::vector<Case> unfinished_cases() const;
+  /// Then nothing is left for `explain` or `tune`, which are saved as a whole.
+  bool has_results() const;
+
+  /// Measures them in the same rounds, showing progress under `name`.
+  std::vector<Measurement> measure(const std::string& name, const std::vector<Case>& cases,
+                                   const Method& method, ProgressLine& progress);
+  void amend_manifest(const std::function<void(Manifest&)>& change);
+  void save(std::vector<Measurement> results);
+  /// Returns the exit code.
+  int report();
+
+  bool leads() const { return bench.group.is_leader(); }
+  RunFacts facts() const {
+    return facts_of(machine_, plan.settings.backend, plan.settings.method.check);
+  }
+
+  const Bench bench;
+  Plan plan;  // open() fits it to the machine
+
+ private:
+  int check_fitness(std::vector<std::string>& notes) const;
+  std::vector<Case> cases_being_resumed() const;
+  void restore_pilots();
+  void say_how_long(const RoundReport& first, std::size_t cases_left);
+
+  const Machine& machine_;
+  std::optional<ResultFolder> folder_;
+  PilotCalls pilots_;
+  bool said_how_long_ = false;
+  bool warned_of_budget_ = false;
+};
+
+/// What each command measures. All ranks call them together.
+void measure_sweep(Session& session);
+void measure_causes(Session& session);
+void measure_settings(Session& session);
+
+}  // namespace overlap

@@ -1,0 +1,193 @@
+#include "bench/session/workers.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "harness/base/files.hpp"
+#include "harness/model/wire.hpp"
+#include "harness/ranks/launcher.hpp"
+#include "harness/output/console.hpp"
+#include "harness/results/saved_run.hpp"
+
+namespace overlap {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kDefaultHostRanks = 2;
+
+std::string worker_program(BackendKind backend) {
+  const fs::path path =
+      fs::read_symlink("/proc/self/exe").parent_path() / ("overlap-bench-" + name_of(backend));
+  if (!exists(path)) {
+    throw RunError(
+        fmt::format("this build has no {} back end ({} is missing): it needs {} when it is built",
+                    name_of(backend), path.string(),
+                    backend == BackendKind::cuda ? "the CUDA toolkit, cuDNN and NCCL" : "oneDNN"));
+  }
+  return path;
+}
+
+int count_gpus(double timeout_s) {
+  const Captured answer =
+      run_and_capture({worker_program(BackendKind::cuda), "--count-gpus"}, timeout_s);
+  const std::string text = trim(answer.text);
+  if (answer.exit_code == kExitRunFailed) throw RunError(text);
+  if (answer.exit_code != 0) {
+    throw RunError("the cuda back end cannot start; are its libraries on LD_LIBRARY_PATH? " + text);
+  }
+  return std::stoi(split(text, '\n').back());
+}
+
+int ranks_for_listing(Plan& plan) {
+  try {
+    return count_gpus(plan.settings.timeout_s);
+  } catch (const RunError&) {
+    plan.notes.emplace_back(
+        "No GPU is here to count, so this assumes 2 ranks; -g N lists another box's cases.");
+    return 2;
+  }
+}
+
+/// Each limit on CTAs is a communicator with streams of its own, one of which waits for every
+/// collective. On compute's hardware queue, it would make that limit look serial.
+void ask_for_enough_queues(Plan& plan, Variables& variables) {
+  constexpr const char* kQueues = "CUDA_DEVICE_MAX_CONNECTIONS";
+  const bool limits_ctas =
+      std::ranges::any_of(plan.cases, [](const Case& item) { return item.max_ctas > 0; });
+  if (plan.settings.backend != BackendKind::cuda || !limits_ctas || variables.contains(kQueues) ||
+      !environment_value(kQueues).empty()) {
+    return;
+  }
+  variables[kQueues] = "32";
+  plan.notes.push_back(fmt::format(
+      "{} was 32, so that the communicator of each max-ctas value has hardware queues of its own.",
+      kQueues));
+}
+
+/// Returns run_ranks' code, and replaces `report` if the ranks gave one.
+int launch(Plan plan, std::string& report) {
+  const bool under_launcher = launcher_placement().has_value();
+  // Not through mpirun: Open MPI 5 can move half a line of standard output to standard error.
+  const MemoryFile report_file;
+  const MemoryFile roll_file;
+  if (!under_launcher) {
+    plan.report_path = report_file.path();
+    plan.roll_path = roll_file.path();
+  }
+  Variables variables = plan.env;
+  ask_for_enough_queues(plan, variables);
+  plan.replaced_env = set_variables(variables);
+  const MemoryFile plan_file(to_wire(plan));
+  const Arguments worker = {worker_program(plan.settings.backend), "--plan", plan_file.path()};
+  if (under_launcher) replace_process(worker);
+  const int exit_code =
+      run_ranks(plan.settings.ranks, worker, {plan.settings.timeout_s, print_notice});
+  set_variables(plan.replaced_env);
+  if (plan.live_progress) erase_progress_line();
+  if (roll_file.text().empty() && signal_of(exit_code) == 0)
+    throw RunError(why_no_rank_started(plan.settings.ranks, worker[0], exit_code));
+  if (std::string text = report_file.text(); !text.empty()) {
+    report = std::move(text);
+  } else if (exit_code == kExitDone) {
+    print_notice("the launcher ended with status 0, but the ranks did not finish");
+    return kExitRunFailed;
+  }
+  return exit_code;
+}
+
+std::vector<Variables> environments_of(const std::vector<Case>& cases) {
+  std::vector<Variables> all;
+  for (const Case& item : cases) {
+    if (std::ranges::count(all, item.env) == 0) all.push_back(item.env);
+  }
+  if (all.size() > 1 && launcher_placement()) {
+    throw InputError(
+        "each value of --env needs fresh processes, which ranks under mpirun or srun cannot start. "
+        "Launch once for each value, or use -g");
+  }
+  return all.empty() ? std::vector<Variables>(1) : all;
+}
+
+void refuse_foreign_launcher(const Invocation& invocation, const Plan& plan) {
+  const std::optional<int> processes = processes_of_foreign_launcher();
+  if (!processes || invocation.dry_run || invocation.list_tests) return;
+  throw InputError(fmt::format(
+      "RANK and WORLD_SIZE show that torchrun or a launcher like it started this process, and each "
+      "of its copies would start a whole job. Run this once, without that launcher:\n    {}{}\n"
+      "For several hosts, use mpirun or srun. If this is the only copy, unset WORLD_SIZE",
+      plan.command_line, invocation.ranks_from_flag ? "" : fmt::format(" -g {}", *processes)));
+}
+
+}  // namespace
+
+BackendKind choose_backend(BackendKind asked) {
+  if (asked != BackendKind::automatic) return asked;
+  constexpr const char* kDriverFiles[] = {"/proc/driver/nvidia/version", "/dev/nvidiactl",
+                                          "/usr/lib/wsl/lib/libcuda.so.1"};
+  const auto present = [](const char* path) {
+    std::error_code ignored;
+    return fs::exists(path, ignored);
+  };
+  return std::ranges::any_of(kDriverFiles, present) ? BackendKind::cuda : BackendKind::host;
+}
+
+void choose_ranks(const Invocation& invocation, Plan& plan) {
+  refuse_foreign_launcher(invocation, plan);
+  int& ranks = plan.settings.ranks;
+  if (const auto placement = launcher_placement()) {
+    if (ranks != 0 && ranks != placement->size) {
+      if (invocation.ranks_from_flag) {
+        throw InputError(
+            fmt::format("-g {} disagrees with the {} that the launcher started; leave -g out",
+                        ranks, counted(static_cast<std::size_t>(placement->size), "rank")));
+      }
+      plan.notes.push_back(
+          fmt::format("The config's ranks = {} had no effect: the launcher started {}.", ranks,
+                      placement->size));
+    }
+    ranks = placement->size;
+  } else if (plan.settings.backend == BackendKind::host) {
+    if (ranks == 0) ranks = kDefaultHostRanks;
+  } else if (invocation.dry_run || invocation.list_tests) {
+    if (ranks == 0) ranks = ranks_for_listing(plan);
+  } else {
+    const int gpus = count_gpus(plan.settings.timeout_s);
+    if (ranks > gpus) {
+      throw InputError(
+          fmt::format("{} ranks need a GPU each, and this host shows {}. For several "
+                      "hosts, start overlap-bench with mpirun or srun",
+                      ranks, gpus));
+    }
+    if (ranks == 0) ranks = gpus;
+  }
+}
+
+int start_workers(Plan plan) {
+  std::string report;
+  int worst = kExitDone;
+  for (const Variables& environment : environments_of(plan.cases)) {
+    plan.env = environment;
+    const int exit_code = launch(plan, report);
+    // One value that a library refuses must not cost the others their results.
+    if (exit_code != kExitDone) worst = exit_code == kExitBadInput ? kExitBadInput : kExitRunFailed;
+    if (exit_code == kExitRunFailed && !environment.empty())
+      print_notice("that was with " + format_variables(environment));
+    if (exit_code != kExitDone && exit_code != kExitRunFailed) {
+      if (exit_code != kExitBadInput) {
+        print_notice(
+            signal_of(exit_code) != 0
+                ? fmt::format("the run was ended by signal {}", signal_of(exit_code))
+                : fmt::format("the ranks or their launcher ended with status {}", exit_code));
+      }
+      break;
+    }
+    plan.resume = exists(fs::path(plan.settings.output) / kManifestFile);
+  }
+  print_result(report);
+  return worst;
+}
+
+}  // namespace overlap

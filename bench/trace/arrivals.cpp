@@ -1,0 +1,146 @@
+#include "bench/trace/arrivals.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "harness/base/statistics.hpp"
+
+namespace overlap {
+namespace {
+
+/// One rank's side of one process group.
+struct Member {
+  std::size_t device;
+  const std::vector<CollectiveRun>* runs;
+  Ns origin = 0;         // of its clock, against the first member's
+  double offset_us = 0;  // what its clock is ahead by
+  std::size_t next = 0;  // runs before this are used or passed
+
+  double end_us(const CollectiveRun& run, const CollectiveRun& reference) const {
+    return to_us(run.span.end - reference.span.end + origin) - offset_us;
+  }
+};
+
+/// Hosts' clocks differ. Where two ranks ran the same sequence, its ends show by how much.
+double clock_offset_us(const Member& member, const Member& reference) {
+  if (!std::ranges::equal(*member.runs, *reference.runs, {}, &CollectiveRun::name_hash,
+                          &CollectiveRun::name_hash))
+    return 0;
+  std::vector<double> offsets;
+  for (std::size_t i = 0; i < member.runs->size(); ++i)
+    offsets.push_back(member.end_us((*member.runs)[i], (*reference.runs)[i]));
+  return median(offsets);
+}
+
+/// The member's run that has the same name and ends nearest, if it ends near enough.
+const CollectiveRun* find_partner(Member& member, const CollectiveRun& wanted) {
+  constexpr double kSlackUs = 100;
+  constexpr double kSlackShare = 0.25;
+  constexpr std::size_t kMostCandidates = 64;
+  const std::vector<CollectiveRun>& runs = *member.runs;
+  const double reach_us = kSlackUs + kSlackShare * to_us(wanted.span.length());
+  while (member.next < runs.size() && member.end_us(runs[member.next], wanted) < -reach_us)
+    ++member.next;
+  const CollectiveRun* best = nullptr;
+  for (std::size_t i = member.next; i < std::min(runs.size(), member.next + kMostCandidates); ++i) {
+    const double apart_us = std::abs(member.end_us(runs[i], wanted));
+    const double shorter_us = to_us(std::min(wanted.span.length(), runs[i].span.length()));
+    if (runs[i].name_hash == wanted.name_hash && apart_us <= kSlackUs + kSlackShare * shorter_us &&
+        (best == nullptr || apart_us < std::abs(member.end_us(*best, wanted))))
+      best = &runs[i];
+  }
+  if (best != nullptr) member.next = static_cast<std::size_t>(best - runs.data()) + 1;
+  return best;
+}
+
+void add_collective(const std::vector<Member>& members, const std::vector<Ns>& lengths,
+                    std::vector<Arrival>& arrivals) {
+  std::vector<Ns> shortest = lengths;
+  std::ranges::sort(shortest);
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    Arrival& arrival = arrivals[members[i].device];
+    ++arrival.collectives;
+    arrival.nccl_us += to_us(lengths[i]);
+    arrival.waited_us += to_us(lengths[i] - shortest[0]);
+    if (lengths[i] >= shortest[1]) continue;
+    ++arrival.last;
+    arrival.held_up_us += to_us(shortest[1] - shortest[0]);
+  }
+}
+
+void add_group(std::vector<Member>& members, const std::vector<DeviceTime>& devices,
+               std::vector<Arrival>& arrivals) {
+  const DeviceTime& first = devices[members[0].device];
+  for (Member& member : members) {
+    const DeviceTime& device = devices[member.device];
+    member.origin = device.origin - first.origin;
+    if (device.label.file != first.label.file)
+      member.offset_us = clock_offset_us(member, members[0]);
+  }
+  for (const CollectiveRun& run : *members[0].runs) {
+    std::vector<Ns> lengths = {run.span.length()};
+    for (std::size_t i = 1; i < members.size(); ++i) {
+      if (const CollectiveRun* const partner = find_partner(members[i], run))
+        lengths.push_back(partner->span.length());
+    }
+    if (lengths.size() == members.size()) add_collective(members, lengths, arrivals);
+  }
+}
+
+bool repeats_a_rank(const std::vector<DeviceTime>& devices) {
+  std::set<std::pair<int, DeviceId>> seen;
+  return std::ranges::any_of(devices, [&](const DeviceTime& device) {
+    return device.label.rank && !seen.emplace(*device.label.rank, device.label.id).second;
+  });
+}
+
+}  // namespace
+
+Arrivals find_arrivals(const std::vector<DeviceTime>& devices) {
+  std::map<std::string, std::vector<Member>> groups;
+  std::size_t kernels = 0;
+  std::size_t ranks = 0;
+  for (std::size_t i = 0; i < devices.size(); ++i) {
+    for (const auto& [group, runs] : devices[i].collectives) groups[group].push_back({i, &runs});
+    kernels += devices[i].nccl_kernels;
+    ranks += devices[i].nccl_kernels > 0 ? 1U : 0U;
+  }
+  if (ranks == 0) return {};
+  if (ranks == 1) {
+    return {{},
+            {"NCCL's time includes waiting for other ranks. To tell the two apart, give a "
+             "folder with every rank's trace."}};
+  }
+  if (repeats_a_rank(devices)) {
+    return {{},
+            {"Arrivals are not compared, since a rank has several traces. Give one for each "
+             "rank, of the same steps."}};
+  }
+  Arrivals result{std::vector<Arrival>(devices.size())};
+  for (auto& [group, members] : groups) {
+    if (members.size() > 1) add_group(members, devices, result.devices);
+  }
+  std::size_t matched = 0;
+  for (const Arrival& arrival : result.devices) matched += arrival.collectives;
+  // A few would also match by chance in traces that have nothing to do with each other.
+  if (2 * matched <= kernels) {
+    return {{},
+            {fmt::format("Arrivals are not compared: only {} of {} NCCL kernels end together "
+                         "on all ranks. The traces may be of different steps, or of ranks in "
+                         "different groups.",
+                         matched, kernels)}};
+  }
+  if (matched < kernels) {
+    result.notes.push_back(fmt::format(
+        "Arrivals leave out {} of {} NCCL kernels, which do not end together on all ranks.",
+        kernels - matched, kernels));
+  }
+  if (const int world = devices[0].world_size; static_cast<std::size_t>(world) > ranks) {
+    result.notes.push_back(fmt::format(
+        "These are {} of the job's {} ranks. One of the others may be later still.", ranks, world));
+  }
+  return result;
+}
+
+}  // namespace overlap

@@ -1,0 +1,133 @@
+#include "bench/trace/backward_pass.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "bench/trace/pass_events.hpp"
+#include "bench/trace/tensor_shape.hpp"
+
+namespace overlap {
+namespace {
+
+std::string_view between(std::string_view text, char open, char close) {
+  const std::size_t begin = text.find(open, 1);
+  const std::size_t end = begin == text.npos ? begin : text.find(close, begin + 1);
+  return end == text.npos ? "" : text.substr(begin, end + 1 - begin);
+}
+
+/// Nothing for an undefined gradient, as of an embedding that updates itself.
+std::optional<Layer> gradient_of(const GpuTrace& trace, const Operator& op) {
+  const std::string_view shape = between(trace.texts[op.shapes], '[', ']');
+  const std::string_view quoted_type = between(trace.texts[op.types], '"', '"');
+  if (shape.empty() || quoted_type.empty()) {
+    throw InputError(
+        "it has no shapes, so the gradients' sizes are unknown; record them with "
+        "torch.profiler.profile(record_shapes=True)");
+  }
+  const std::string_view type = quoted_type.substr(1, quoted_type.size() - 2);
+  if (type.empty()) return std::nullopt;
+  const auto bytes = tensor_bytes(shape, type);
+  if (!bytes)
+    throw InputError(fmt::format("the size of a gradient {} of {} is unknown", shape, quoted_type));
+  const std::string extents = join(split(shape.substr(1, shape.size() - 2), ','), "x");
+  return Layer{.name = extents.empty() ? "scalar" : extents, .grad_bytes = *bytes};
+}
+
+class PassBuilder {
+ public:
+  PassBuilder(const GpuTrace& trace, const DeviceActivity& device)
+      : trace_(trace), comm_(busy_time(device, true)) {}
+
+  void add(const PassEvent& event) {
+    using enum PassEvent::Kind;
+    if (event.kind == boundary || (event.kind == forward_kernel && in_backward_)) end_pass();
+    switch (event.kind) {
+      case boundary: forward_.clear(); break;
+      case forward_kernel: forward_.push_back(&event); break;
+      case backward_kernel: pending_.push_back(event.span); break;
+      case backward_node: layer_of_sequence_[event.sequence] = pass_.layers.size(); break;
+      case gradient: add_gradient(*event.op); break;
+    }
+    if (event.kind == backward_kernel && event.op != nullptr) node_ = event.op->name;
+    in_backward_ |= event.kind == backward_kernel || event.kind == gradient;
+  }
+
+  std::vector<BackwardPass> finish() {
+    end_pass();
+    return std::move(passes_);
+  }
+
+ private:
+  void add_gradient(const Operator& op) {
+    std::optional<Layer> layer = gradient_of(trace_, op);
+    if (!layer) {
+      ++pass_.undefined_gradients;
+      return;
+    }
+    const SpanSet work(std::exchange(pending_, {}));
+    std::string_view node = trace_.texts[node_];
+    node.remove_prefix(node.find_last_of(": ") + 1);
+    layer->name =
+        fmt::format("{}:{}{}{}", pass_.layers.size(), node, node.empty() ? "" : ":", layer->name);
+    layer->time_us = to_us(work.length());
+    pass_.beside_nccl_us += to_us(comm_.shared_with(work));
+    pass_.layers.push_back(std::move(*layer));
+  }
+
+  /// A forward kernel belongs to the layer of its operator's backward node, or else to the layer of
+  /// the kernel before it.
+  void add_forward_times() {
+    const std::size_t last = pass_.layers.size() - 1;
+    std::vector<std::vector<Span>> work(pass_.layers.size());
+    std::size_t layer = last;
+    bool linked = false;
+    for (const PassEvent* event : forward_) {
+      if (const auto found = layer_of_sequence_.find(event->sequence);
+          found != layer_of_sequence_.end()) {
+        layer = std::min(found->second, last);
+        linked = true;
+      }
+      work[layer].push_back(event->span);
+    }
+    for (std::size_t i = 0; linked && i <= last; ++i)
+      pass_.layers[i].forward_us = to_us(SpanSet(work[i]).length());
+  }
+
+  void end_pass() {
+    if (!in_backward_) return;
+    if (!pass_.layers.empty()) {
+      add_forward_times();
+      pass_.after_last_gradient_us = to_us(SpanSet(pending_).length());
+      passes_.push_back(std::move(pass_));
+    }
+    pass_ = {};
+    forward_.clear();
+    pending_.clear();
+    layer_of_sequence_.clear();
+    node_ = 0;
+    in_backward_ = false;
+  }
+
+  const GpuTrace& trace_;
+  SpanSet comm_;
+  std::vector<BackwardPass> passes_;
+  BackwardPass pass_;
+  bool in_backward_ = false;
+  std::vector<const PassEvent*> forward_;
+  std::vector<Span> pending_;  // kernels since the last gradient
+  TextId node_ = 0;            // the backward node that launched the last of them
+  std::map<std::int64_t, std::size_t> layer_of_sequence_;
+};
+
+}  // namespace
+
+std::vector<BackwardPass> backward_passes(const GpuTrace& trace, const DeviceActivity& device) {
+  const std::vector<PassEvent> events = pass_events(trace, device);
+  PassBuilder builder(trace, device);
+  for (const PassEvent& event : events) builder.add(event);
+  return builder.finish();
+}
+
+}  // namespace overlap

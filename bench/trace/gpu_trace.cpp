@@ -1,0 +1,106 @@
+#include "bench/trace/gpu_trace.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <unordered_set>
+
+#include "harness/base/sort_by.hpp"
+
+namespace overlap {
+namespace {
+
+void nest_operators(std::vector<Operator>& operators) {
+  // Profilers write an operator before its children, which settles ties in a coarse clock.
+  sort_by(operators, [](const Operator& each) {
+    return std::tuple(each.thread, each.span.begin, -each.span.end);
+  });
+  std::vector<int> open;
+  for (std::size_t i = 0; i < operators.size(); ++i) {
+    Operator& child = operators[i];
+    for (; !open.empty(); open.pop_back()) {
+      const Operator& parent = operators[static_cast<std::size_t>(open.back())];
+      if (parent.thread == child.thread && parent.span.end >= child.span.end) break;
+    }
+    if (!open.empty()) child.parent = open.back();
+    // Real stacks are shallow. The limit keeps walks towards the root short in any file.
+    constexpr std::size_t kMostDepth = 256;
+    if (open.size() < kMostDepth) open.push_back(static_cast<int>(i));
+  }
+}
+
+int operator_at(const std::vector<Operator>& operators, const Launch& launch) {
+  const auto after = std::ranges::upper_bound(
+      operators, std::pair(launch.thread, launch.time), {},
+      [](const Operator& each) { return std::pair(each.thread, each.span.begin); });
+  for (auto at = static_cast<int>(after - operators.begin()) - 1; at != kNoOperator;) {
+    const Operator& each = operators[static_cast<std::size_t>(at)];
+    if (each.thread != launch.thread) break;
+    if (each.span.end > launch.time) return at;
+    at = each.parent;
+  }
+  return kNoOperator;
+}
+
+/// Some versions of PyTorch number a thread in one way for launches and in another for operators.
+/// Their kernels name the operator, and so the thread.
+void rename_launch_threads(GpuTrace& trace) {
+  std::unordered_set<TextId> operator_threads;
+  for (const Operator& each : trace.operators) operator_threads.insert(each.thread);
+  std::unordered_map<std::int64_t, TextId> thread_of_id;
+  for (const auto& [id, device] : trace.devices) {
+    for (const Kernel& kernel : device.kernels) {
+      if (kernel.launch < 0 || kernel.external_id == kNoId ||
+          kernel.external_id == kernel.correlation)
+        continue;
+      Launch& launch = trace.launches[static_cast<std::size_t>(kernel.launch)];
+      if (operator_threads.contains(launch.thread)) continue;
+      if (thread_of_id.empty()) {
+        for (const Operator& each : trace.operators) thread_of_id[each.external_id] = each.thread;
+      }
+      const auto found = thread_of_id.find(kernel.external_id);
+      if (found != thread_of_id.end()) launch.thread = found->second;
+    }
+  }
+}
+
+}  // namespace
+
+bool is_nccl_kernel(std::string_view name) {
+  return name.starts_with("nccl") || name.starts_with("void nccl");
+}
+
+SpanSet busy_time(const DeviceActivity& device, bool nccl) {
+  std::vector<Span> spans;
+  for (const Kernel& kernel : device.kernels) {
+    if (kernel.is_nccl == nccl) spans.push_back(kernel.span);
+  }
+  return SpanSet(std::move(spans));
+}
+
+void link_trace(GpuTrace& trace) {
+  std::erase_if(trace.devices, [](const auto& entry) { return entry.second.kernels.empty(); });
+  nest_operators(trace.operators);
+  const auto key = [](const Launch& launch) {
+    return std::pair(launch.process, launch.correlation);
+  };
+  std::ranges::sort(trace.launches, {}, key);
+  for (auto& [id, device] : trace.devices) {
+    std::ranges::sort(device.kernels, {}, [](const Kernel& each) { return each.span.begin; });
+    for (Kernel& kernel : device.kernels) {
+      const std::pair wanted(id.process, kernel.correlation);
+      const auto found = std::ranges::lower_bound(trace.launches, wanted, {}, key);
+      if (found != trace.launches.end() && key(*found) == wanted)
+        kernel.launch = static_cast<int>(found - trace.launches.begin());
+    }
+  }
+  rename_launch_threads(trace);
+  for (auto& [id, device] : trace.devices) {
+    for (Kernel& kernel : device.kernels) {
+      if (kernel.launch >= 0)
+        kernel.op =
+            operator_at(trace.operators, trace.launches[static_cast<std::size_t>(kernel.launch)]);
+    }
+  }
+}
+
+}  // namespace overlap

@@ -1,0 +1,173 @@
+#include "bench/trace/readers/chrome_event.hpp"
+
+#include <simdjson.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "harness/base/errors.hpp"
+#include "harness/base/text.hpp"
+
+// simdjson's On Demand interface parses only what is asked for. That is quick, and it passes over
+// the `inf` and the stray backslashes that profilers have written into members that we do not need.
+namespace overlap {
+namespace {
+
+namespace json = simdjson::ondemand;
+using Args = ChromeEvent::Args;
+
+std::string_view key_of(json::field& field) {
+  const char* const key = field.key().raw();
+  return {key, std::strchr(key, '"')};
+}
+
+std::string_view without_trailing_space(std::string_view text) {
+  while (!text.empty() && static_cast<unsigned char>(text.back()) <= ' ') text.remove_suffix(1);
+  return text;
+}
+
+std::string_view text_of(json::value& value) {
+  const std::string_view token = without_trailing_space(value.raw_json_token());
+  if (token.starts_with('[')) {
+    const std::string_view array = value.get_array().value().raw_json();
+    return array.substr(0, array.rfind(']') + 1);
+  }
+  if (token.size() < 2 || token.front() != '"') return token;
+  std::string_view text = token.substr(1, token.size() - 2);
+  if (std::string_view plain; text.find('\\') != text.npos && !value.get_string().get(plain))
+    text = plain;
+  return text;
+}
+
+std::string_view* place_in(Args& args, std::string_view key) {
+  if (key == "External id" || key == "external id") return &args.external_id;
+  if (key == "correlation") return &args.correlation;
+  if (key == "Input Dims" || key == "Input dims") return &args.input_dims;
+  if (key == "Input type") return &args.input_types;
+  if (key == "Sequence number") return &args.sequence;
+  if (key == "device") return &args.device;
+  if (key == "grid") return &args.grid;
+  if (key == "block") return &args.block;
+  if (key == "Process Group Name") return &args.group_name;
+  if (key == "Process Group Ranks") return &args.group_ranks;
+  if (key == "name") return &args.name;
+  if (key == "dtype") return &args.dtype;
+  return key == "shape" ? &args.shape : nullptr;
+}
+
+std::string_view* place_in(ChromeEvent& event, std::string_view key) {
+  if (key == "ph") return &event.phase;
+  if (key == "cat") return &event.category;
+  if (key == "name") return &event.name;
+  if (key == "pid") return &event.pid;
+  if (key == "tid") return &event.tid;
+  if (key == "ts") return &event.ts;
+  return key == "dur" ? &event.dur : nullptr;
+}
+
+void read_args(json::value& value, Args& args) {
+  if (!value.raw_json_token().starts_with('{')) return;
+  for (json::field field : value.get_object()) {
+    if (std::string_view* const place = place_in(args, key_of(field)))
+      *place = text_of(field.value());
+  }
+}
+
+/// False for a flow event.
+bool read_event(json::object object, ChromeEvent& event) {
+  for (json::field field : object) {
+    const std::string_view key = key_of(field);
+    if (std::string_view* const place = place_in(event, key)) {
+      *place = text_of(field.value());
+      if (event.phase == "s" || event.phase == "f") return false;
+    } else if (key == "args") {
+      read_args(field.value(), event.args);
+    }
+  }
+  return true;
+}
+
+/// Profilers copy names into JSON as they are, with line breaks and bytes that are not UTF-8.
+json::document start_mending(json::parser& parser, char* text, std::size_t size) {
+  const auto start = [&] { return parser.iterate(text, size, size + simdjson::SIMDJSON_PADDING); };
+  json::document document;
+  if (!start().get(document)) return document;
+  const bool is_utf8 = simdjson::validate_utf8(text, size);
+  std::replace_if(
+      text, text + size, [&](unsigned char byte) { return !is_utf8 && byte > 0x7f; }, '?');
+  std::replace_if(
+      text, text + size, [](unsigned char byte) { return byte > 0 && byte < ' '; }, ' ');
+  return start();
+}
+
+std::optional<int> small_number(json::value& value) {
+  const auto number = parse_id(text_of(value));
+  if (!number || *number < 0 || *number > 1 << 30) return std::nullopt;
+  return static_cast<int>(*number);
+}
+
+void read_device(json::object device, ChromeHeader& header) {
+  std::optional<int> id;
+  std::string name;
+  for (json::field field : device) {
+    const std::string_view key = key_of(field);
+    if (key == "id") id = small_number(field.value());
+    if (key == "name") name = printable(text_of(field.value()));
+  }
+  if (id) header.device_names[*id] = name;
+}
+
+void read_job(json::object job, ChromeHeader& header) {
+  for (json::field field : job) {
+    const std::string_view key = key_of(field);
+    if (key == "rank") header.rank = small_number(field.value());
+    if (key == "world_size") header.world_size = small_number(field.value()).value_or(0);
+  }
+}
+
+[[noreturn]] void refuse_json(const simdjson::simdjson_error& error) {
+  throw InputError(std::string("its JSON is damaged: ") + error.what());
+}
+
+}  // namespace
+
+ChromeHeader parse_chrome_header(const std::string& members) try {
+  simdjson::padded_string text(members);
+  json::parser parser;
+  json::document document = start_mending(parser, text.data(), text.size());
+  ChromeHeader header;
+  for (json::field field : document.get_object()) {
+    const std::string_view key = key_of(field);
+    json::value& value = field.value();
+    if (key == "distributedInfo" && value.raw_json_token().starts_with('{')) {
+      read_job(value.get_object(), header);
+    } else if (key == "deviceProperties" && value.raw_json_token().starts_with('[')) {
+      for (json::object device : value.get_array()) read_device(device, header);
+    } else if (key == "baseTimeNanoseconds") {
+      header.origin = std::clamp<Ns>(parse_id(text_of(value)).value_or(0), 0, kMostNs);
+    }
+  }
+  return header;
+} catch (const simdjson::simdjson_error& error) {
+  refuse_json(error);
+}
+
+struct EventParser::State {
+  json::parser parser;
+};
+
+EventParser::EventParser(EventSink sink)
+    : state_(std::make_unique<State>()), sink_(std::move(sink)) {}
+EventParser::~EventParser() = default;
+
+void EventParser::parse(std::string& text, std::size_t begin, std::size_t end) try {
+  text.reserve(end + simdjson::SIMDJSON_PADDING);
+  json::document document = start_mending(state_->parser, text.data() + begin, end - begin);
+  for (json::object object : document.get_array()) {
+    if (ChromeEvent event; read_event(object, event)) sink_(event);
+  }
+} catch (const simdjson::simdjson_error& error) {
+  refuse_json(error);
+}
+
+}  // namespace overlap

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "bench/trace/spans.hpp"
+
+// The Chrome trace format, in which PyTorch, Horovod and BytePS all write.
+namespace overlap {
+
+/// The members that any reader needs, as text: strings unquoted, numbers and arrays as written.
+/// They last until the next event.
+struct ChromeEvent {
+  std::string_view phase, category, name, pid, tid, ts, dur;
+  struct Args {
+    std::string_view name, device, correlation, external_id, sequence, grid, block;
+    std::string_view input_dims, input_types, group_name, group_ranks, dtype, shape;
+  } args;
+
+  /// Nothing where a time is missing, negative or absurd.
+  std::optional<Span> span() const;
+};
+
+/// Microseconds as written, exactly.
+std::optional<Ns> parse_microseconds(std::string_view text);
+std::optional<std::int64_t> parse_id(std::string_view text);
+
+/// What a PyTorch trace says beside its events.
+struct ChromeHeader {
+  std::optional<int> rank;
+  int world_size = 0;
+  Ns origin = 0;
+  std::map<int, std::string> device_names;
+};
+
+ChromeHeader parse_chrome_header(const std::string& members);
+
+using EventSink = std::function<void(const ChromeEvent&)>;
+
+/// Parses batches of events, and keeps its memory between them.
+class EventParser {
+ public:
+  explicit EventParser(EventSink sink);
+  ~EventParser();
+
+  /// `text[begin, end)` is a JSON array of objects. Flow events are left out. Throws InputError.
+  void parse(std::string& text, std::size_t begin, std::size_t end);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+  EventSink sink_;
+};
+
+}  // namespace overlap

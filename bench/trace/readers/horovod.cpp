@@ -1,0 +1,94 @@
+#include "bench/trace/readers/horovod.hpp"
+
+#include "harness/base/text.hpp"
+#include "bench/trace/tensor_shape.hpp"
+
+namespace overlap {
+namespace {
+
+bool is_operation(std::string_view name) {
+  return name == "ALLREDUCE" || name == "ALLGATHER" || name == "BROADCAST" || name == "ALLTOALL" ||
+         name == "REDUCESCATTER" || name == "ADASUM" || name == "JOIN" || name == "BARRIER";
+}
+
+StageKind kind_of(std::string_view name) {
+  using enum StageKind;
+  if (name.starts_with("NEGOTIATE_")) return negotiation;
+  if (is_operation(name)) return whole;
+  if (name.starts_with("WAIT_FOR_") || name == "QUEUE" || name == "SCHEDULE") return queueing;
+  if (name.starts_with("MEMCPY_")) return copy;
+  if (name.starts_with("INIT_") || name.starts_with("ALLOCATE_")) return setup;
+  for (const char* const library : {"NCCL_", "MPI_", "GLOO_", "CCL_", "MLSL_", "DDL_"}) {
+    if (name.starts_with(library)) return communication;
+  }
+  return other;
+}
+
+}  // namespace
+
+void HorovodEvents::add(const ChromeEvent& event) {
+  if (!event.tid.empty() || !event.category.empty()) return;
+  const auto pid = parse_id(event.pid);
+  if (!pid) return;
+  if (event.phase == "M") {
+    if (event.name == "process_name") tensors_[*pid].timeline.name = printable(event.args.name);
+    return;
+  }
+  const auto time = parse_microseconds(event.ts);
+  if (!time) return;
+  Tensor& tensor = tensors_[*pid];
+  if (event.phase == "B") begin(tensor, event.name, *time);
+  if (event.phase == "E") end(tensor, event, *time);
+  if (const auto rank = parse_id(event.name);
+      event.phase == "X" && rank && *rank >= 0 && *rank < 1 << 30)
+    tensor.last_rank = static_cast<int>(*rank);
+}
+
+void HorovodEvents::begin(Tensor& tensor, std::string_view name, Ns time) {
+  StageSpans& stage = tensor.timeline.stages[printable(name)];
+  stage.kind = kind_of(name);
+  ++stage.count;
+  if (stage.kind == StageKind::negotiation || stage.kind == StageKind::whole) {
+    recognised_ = true;
+    // These never nest, so whatever is still open has lost its end.
+    unpaired_ += tensor.open.size();
+    tensor.open.clear();
+    tensor.last_rank.reset();
+  }
+  tensor.open.push_back({&stage, time});
+}
+
+void HorovodEvents::end(Tensor& tensor, const ChromeEvent& event, Ns time) {
+  if (const auto bytes = tensor_bytes(event.args.shape, event.args.dtype))
+    tensor.timeline.bytes = bytes;
+  if (tensor.open.empty()) {
+    ++unpaired_;
+    return;
+  }
+  const OpenStage open = tensor.open.back();
+  tensor.open.pop_back();
+  if (time < open.begin) {
+    ++unpaired_;
+    return;
+  }
+  open.stage->spans.push_back({open.begin, time});
+  if (open.stage->kind == StageKind::negotiation && tensor.last_rank)
+    ++last_to_report_[*tensor.last_rank];
+}
+
+CommTimeline HorovodEvents::finish() {
+  CommTimeline timeline{.library = "Horovod", .rank = 0, .last_to_report = last_to_report_};
+  for (auto& [pid, tensor] : tensors_) {
+    unpaired_ += tensor.open.size();
+    if (tensor.timeline.stages.empty()) continue;
+    if (tensor.timeline.name.empty()) tensor.timeline.name = "pid " + std::to_string(pid);
+    timeline.tensors.push_back(std::move(tensor.timeline));
+  }
+  if (unpaired_ > 0) {
+    timeline.notes.push_back("No time is counted for " + counted(unpaired_, "stage") +
+                             " whose start or end the file lacks.");
+  }
+  return timeline;
+}
+
+}  // namespace overlap

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "bench/trace/readers/chrome_event.hpp"
+#include "bench/trace/comm_timeline.hpp"
+
+namespace overlap {
+
+/// Gathers a Horovod timeline, in which each pid is a tensor with a stack of open stages.
+class HorovodEvents {
+ public:
+  void add(const ChromeEvent& event);
+  bool recognised() const { return recognised_; }
+  CommTimeline finish();
+
+ private:
+  struct OpenStage {
+    StageSpans* stage;
+    Ns begin;
+  };
+  struct Tensor {
+    TensorTimeline timeline;
+    std::vector<OpenStage> open;
+    std::optional<int> last_rank;  // to report it ready, in the open negotiation
+  };
+
+  void begin(Tensor& tensor, std::string_view name, Ns time);
+  void end(Tensor& tensor, const ChromeEvent& event, Ns time);
+
+  std::map<std::int64_t, Tensor> tensors_;
+  std::map<int, std::size_t> last_to_report_;
+  std::size_t unpaired_ = 0;
+  bool recognised_ = false;
+};
+
+}  // namespace overlap

@@ -1,0 +1,92 @@
+#include "bench/trace/traced_model.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/base/statistics.hpp"
+#include "bench/trace/backward_pass.hpp"
+
+namespace overlap {
+namespace {
+
+using Passes = std::vector<const BackwardPass*>;
+
+/// A profile can start or end in the middle of a pass, and a job can train two models.
+Passes most_repeated(const std::vector<BackwardPass>& passes) {
+  std::map<std::vector<Bytes>, Passes> alike;
+  for (const BackwardPass& pass : passes) {
+    std::vector<Bytes> sizes;
+    for (const Layer& layer : pass.layers) sizes.push_back(layer.grad_bytes);
+    alike[sizes].push_back(&pass);
+  }
+  const auto gradients = [](auto& entry) { return entry.second.size() * entry.first.size(); };
+  return std::ranges::max_element(alike, {}, gradients)->second;
+}
+
+template <typename Figure>
+double median_over(const Passes& passes, Figure figure) {
+  std::vector<double> values;
+  for (const BackwardPass* pass : passes) values.push_back(figure(*pass));
+  return median(values);
+}
+
+void add_notes(TracedModel& traced, const Passes& used, std::size_t found, std::size_t steps,
+               double backward_us) {
+  const auto note = [&](std::string text) { traced.notes.push_back(std::move(text)); };
+  if (used.size() < found) {
+    note(fmt::format("Left out: {} of {} backward passes, with other gradients or another order.",
+                     found - used.size(), found));
+  }
+  if (steps > 0 && used.size() > steps)
+    note(
+        "A step has several backward passes, as with gradient accumulation. The model is one of "
+        "them.");
+  const double beside_us = median_over(used, [](auto& pass) { return pass.beside_nccl_us; });
+  if (beside_us > 0.01 * backward_us) {
+    note(fmt::format(
+        "{:.0f}% of the backward time ran beside NCCL, and may already be slowed by it. "
+        "A trace of one GPU gives the times alone.",
+        100 * beside_us / backward_us));
+  }
+  const double after_us = median_over(used, [](auto& pass) { return pass.after_last_gradient_us; });
+  if (after_us > 0.01 * backward_us)
+    note("Left out: " + format_time(after_us) + " of compute after the last gradient.");
+  if (const std::size_t undefined = used[0]->undefined_gradients; undefined > 0)
+    note("Left out: " + counted(undefined, "undefined gradient") +
+         ", as of embeddings that update themselves.");
+  if (!applies(traced.model[0].forward_us))
+    note("There is no forward_us: the trace does not link forward operators to backward ones.");
+}
+
+}  // namespace
+
+TracedModel model_of(const GpuTrace& trace) {
+  if (trace.profiler != Profiler::pytorch) {
+    throw InputError(
+        "Nsight Systems does not record gradients' types; use a trace from "
+        "torch.profiler.profile(record_shapes=True)");
+  }
+  if (trace.devices.size() > 1)
+    throw InputError("its process drives several GPUs; use the trace of a process with one");
+  const std::vector<BackwardPass> passes = backward_passes(trace, trace.devices.begin()->second);
+  if (passes.empty()) {
+    throw InputError(
+        "it has no gradients (torch::autograd::AccumulateGrad); profile a whole training step, "
+        "outside CUDA graphs, with ProfilerActivity.CPU and CUDA, and record_shapes=True");
+  }
+  const Passes used = most_repeated(passes);
+  TracedModel traced{used[0]->layers, used.size()};
+  double backward_us = 0;
+  for (std::size_t i = 0; i < traced.model.size(); ++i) {
+    Layer& layer = traced.model[i];
+    layer.time_us = median_over(used, [&](auto& pass) { return pass.layers[i].time_us; });
+    layer.forward_us = median_over(used, [&](auto& pass) { return pass.layers[i].forward_us; });
+    backward_us += layer.time_us;
+  }
+  if (backward_us == 0) throw InputError("none of its kernels can be tied to the backward pass");
+  add_notes(traced, used, passes.size(), trace.steps, backward_us);
+  return traced;
+}
+
+}  // namespace overlap

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "harness/model/model.hpp"
+#include "bench/trace/gpu_trace.hpp"
+
+namespace overlap {
+
+struct TracedModel {
+  Model model;
+  std::size_t passes = 0;  // over which each time is the median
+  std::vector<std::string> notes;
+};
+
+/// The backward pass that the trace repeats most. It needs Detail::operators. Throws InputError.
+TracedModel model_of(const GpuTrace& trace);
+
+}  // namespace overlap

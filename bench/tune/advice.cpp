@@ -1,0 +1,177 @@
+#include <fmt/format.h>
+
+#include <bit>
+
+#include "harness/model/axes.hpp"
+#include "bench/policies/buckets.hpp"
+#include "bench/run/conclusion.hpp"
+#include "bench/tune/report.hpp"
+
+namespace overlap {
+namespace {
+
+std::string against(const Estimate& gain, std::string_view rival) {
+  if (gain.count == 0) return "";
+  const std::string figure = format_times(gain);
+  if (judge(gain) == Verdict::above) return fmt::format("It is {} as fast as {}.", figure, rival);
+  if (judge(gain) == Verdict::tied) return fmt::format("It ties with {}: {}.", rival, figure);
+  return fmt::format("Against {} it is inconclusive: {}.", rival, figure);
+}
+
+bool is_serial(const Standing& each) {
+  return each.summary->item.policy.kind == PolicyKind::serial;
+}
+
+std::string against_default(const Standing& pick, const Tuning& tuning) {
+  const Case& item = pick.summary->item;
+  const PolicyKind policy = is_serial(pick) ? tuning.framework : item.policy.kind;
+  if (item == baseline_of(item, policy)) return "";
+  return against(pick.gain_over_default,
+                 policy == tuning.framework ? "the default" : "the default of " + name_of(policy));
+}
+
+std::string verdict_sentence(const Tuning& tuning, const std::vector<Summary>& candidates) {
+  const Standing& pick = tuning.finalists[tuning.pick];
+  const std::string setting = setting_text(pick.summary->item);
+  if (tuning.advice == Advice::none) {
+    return fmt::format("Nothing was compared: {} is the only candidate that was measured.",
+                       setting);
+  }
+  if (std::ssize(pick.summary->rounds) < kLeastRounds) {
+    return fmt::format("No verdict: that needs 10 rounds, and there were {}. So far, {} does best.",
+                       pick.summary->rounds.size(), setting);
+  }
+  if (tuning.advice == Advice::do_not_overlap) {
+    const bool unproven = judge(tuning.gain_over_own_default) == Verdict::inconclusive;
+    return unproven ? "Fastest, though not shown to beat the default: one all-reduce after the "
+                      "backward pass."
+                    : "Do not overlap: nothing beat one all-reduce after the backward pass.";
+  }
+  if (tuning.advice == Advice::serial_only)
+    return fmt::format("No policy that overlaps was compared. Of the others, choose: {}.", setting);
+  if (tuning.advice == Advice::other_framework) {
+    const std::string own = name_of(tuning.framework);
+    return trim(fmt::format(
+        "Fastest: {}. That is no setting of {}; to choose among those, give --policy {} alone. {}",
+        setting, own, own, against(tuning.gain_over_own_default, "the default of " + own)));
+  }
+  if (tuning.advice == Advice::change) {
+    const bool proven = judge(pick.gain_over_default) == Verdict::above;
+    return fmt::format("{}: {}.",
+                       proven ? "Best setting" : "Fastest, though not shown to beat the default",
+                       setting);
+  }
+  const bool all_alike =
+      std::ranges::count(tuning.finalists, Place::slower, &Standing::place) == 0 &&
+      std::ranges::count(candidates, Stage::dropped, &Summary::stage) == 0;
+  return fmt::format("{} Keep the default of {}.",
+                     all_alike
+                         ? "It does not matter here: no setting is measurably better than another."
+                         : "No setting is measurably better than the default.",
+                     name_of(pick.summary->item.policy.kind));
+}
+
+std::string bound_sentence(const Tuning& tuning) {
+  // Without an attempt at overlap, the link would be blamed for what overlap might hide.
+  if (tuning.advice == Advice::none || tuning.advice == Advice::serial_only) return "";
+  const std::string step =
+      tuning.advice == Advice::do_not_overlap ? "an overlapped step" : "the step";
+  switch (tuning.bound) {
+    case Bound::compute: return "Compute bounds " + step + ": no setting or link could gain 5%.";
+    case Bound::link:
+      return "The link bounds " + step + ": only fewer bytes or a faster link would gain more.";
+    case Bound::latency:
+      return "Latency bounds " + step + ": the collectives are too many for their bytes.";
+    case Bound::contention: break;
+  }
+  return "Contention bounds " + step +
+         ": compute and the collectives slow each other. overlap-bench "
+         "explain says why.";
+}
+
+std::vector<std::string> knob_lines(const Case& item, BackendKind backend) {
+  std::vector<std::string> lines;
+  for (const auto& [name, value] : item.env)
+    lines.push_back(value ? fmt::format("export {}={}", name, shell_word(*value))
+                          : "unset " + name);
+  if (item.update == Update::per_bucket)
+    lines.emplace_back("# update each bucket's weights as soon as it arrives");
+  if (backend != BackendKind::cuda) return lines;
+  if (item.max_ctas > 0) lines.push_back(fmt::format("export NCCL_MAX_CTAS={}", item.max_ctas));
+  if (item.priority == Priority::high)
+    lines.emplace_back(
+        "export TORCH_NCCL_HIGH_PRIORITY=1  # in PyTorch; Horovod and XLA do this by default");
+  if (item.kernel.sm_carveout > 0)
+    lines.push_back(
+        fmt::format("# have GEMMs leave {} SMs free (CUBLASLT_MATMUL_DESC_SM_COUNT_TARGET)",
+                    item.kernel.sm_carveout));
+  if (item.kernel.bn_mode != BatchNormMode::automatic)
+    lines.push_back(
+        fmt::format("# run batch norm in cuDNN's {} mode", name_of(item.kernel.bn_mode)));
+  return lines;
+}
+
+}  // namespace
+
+std::string setting_text(const Case& item) {
+  std::vector<std::string> parts = {name_of(item.policy.kind)};
+  const Case plain = baseline_of(item, item.policy.kind);
+  for (const Axis& axis : axes()) {
+    if (axis.get(item) != axis.get(plain)) parts.push_back(axis.name + " " + axis.get(item));
+  }
+  if (item.policy.bucket == 0 && has_bucket_size(item.policy.kind))
+    parts.insert(parts.begin() + 1, "default");
+  return join(parts, ", ");
+}
+
+std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
+  const Standing& pick = tuning.finalists[tuning.pick];
+  const Summary& summary = *pick.summary;
+  if (summary.has(Flag::shared_gpu)) return "No conclusion: the ranks took turns on one GPU.";
+  const bool whole_step = has_forward(run.manifest.model);
+  std::vector<std::string> sentences = {
+      verdict_sentence(tuning, run.summaries),
+      fmt::format("{} takes {}.",
+                  whole_step ? "A step" : "The step (backward only: the model has no forward_us)",
+                  format_time(summary[&Figures::overlap_us])),
+      is_serial(pick) ? "" : against(pick.gain_over_serial, "serial"),
+      against_default(pick, tuning),
+      fmt::format(
+          "{} of communication is exposed{}.", format_time(std::max(0.0, pick.exposed_us.median)),
+          tuning.advice == Advice::do_not_overlap || is_serial(pick)
+              ? ""
+              : ", and backward takes " + format_times(summary[&Figures::compute_slowdown]) +
+                    " as long as alone"),
+      whole_step ? fmt::format("Scaling efficiency is {:.0f}%.", 100 * pick.efficiency.median) : "",
+      bound_sentence(tuning),
+      summary.has(Flag::launch_bound)
+          ? "The host could not enqueue fast enough, and these times include its delay."
+          : ""};
+  std::erase(sentences, "");
+  return join(sentences, " ");
+}
+
+std::vector<std::string> settings_to_paste(const Tuning& tuning, const ReportedRun& run) {
+  const Summary& pick = *tuning.finalists[tuning.pick].summary;
+  if (pick.has(Flag::shared_gpu) || std::ssize(pick.rounds) < kLeastRounds) return {};
+  const RunFacts facts = facts_of(run.manifest);
+  PolicySpec policy = pick.item.policy;
+  const PolicyKind framework = tuning.framework;
+  // A framework that packs sends what serial sent, if one bucket holds every gradient.
+  if (tuning.advice == Advice::do_not_overlap &&
+      (policy.kind == PolicyKind::serial || policy.kind != framework)) {
+    const bool packs = has_bucket_size(framework) && !depends_on_pace(framework);
+    policy = packs ? PolicySpec{framework, std::bit_ceil(gradient_bytes(run.manifest.model) + 1)}
+                   : PolicySpec{PolicyKind::serial};
+  }
+  std::vector<std::string> lines =
+      lines_to_paste(policy, pick.item.compress, {facts.ranks, pick.item.dtype});
+  if (tuning.advice == Advice::other_framework && !lines.empty()) {
+    lines.insert(lines.begin(),
+                 fmt::format("# for {}, not for {}", name_of(policy.kind), name_of(framework)));
+  }
+  std::ranges::copy(knob_lines(pick.item, facts.backend), std::back_inserter(lines));
+  return lines;
+}
+
+}  // namespace overlap

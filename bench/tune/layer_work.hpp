@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+
+#include "harness/model/model.hpp"
+#include "harness/measure/runner.hpp"
+#include "bench/tune/step_schedule.hpp"
+
+namespace overlap {
+
+/// A model's layers as kernels. Layers of one shape share their tensors. A layer that is given as a
+/// time becomes the GEMMs that take that long alone. All ranks make the same calls.
+class LayerWork {
+ public:
+  /// Throws Unsupported on all ranks, or on none.
+  LayerWork(const Bench& bench, const Model& model);
+
+  /// Makes and warms up the kernels for these options. Throws likewise.
+  void prepare(const KernelOptions& options);
+  void launch(const KernelOptions& options, std::size_t call) const {
+    workloads_.at(options)[call]->launch();
+  }
+
+  const LayerCalls& backward() const { return backward_; }
+  const LayerCalls& forward() const { return forward_; }
+  /// What each layer's backward work takes alone, on the slowest rank.
+  const std::vector<double>& layer_us() const { return layer_us_; }
+  const std::vector<std::string>& notes() const { return notes_; }
+
+  void poison_outputs(const KernelOptions& options);
+  /// Of this rank.
+  std::string find_error(const KernelOptions& options) const;
+
+ private:
+  std::size_t number_of(const ComputeSpec& spec);
+  RunSetup setup_of(const KernelOptions& options) const;
+  double time_alone_us(const LayerCalls& layers) const;
+  void fill_timed_layers(const Model& model);
+
+  Bench bench_;
+  std::vector<ComputeSpec> specs_;  // by a call's number
+  std::map<KernelOptions, std::vector<std::unique_ptr<Workload>>> workloads_;
+  LayerCalls backward_, forward_;
+  std::vector<double> layer_us_;
+  std::vector<std::string> notes_;
+};
+
+/// For each time, the units (by position, largest first) that add up to it. What one layer is over
+/// or under is made up by the next, so that errors do not add up along the pass.
+LayerCalls units_for(const std::vector<double>& times_us, const std::vector<double>& unit_us);
+
+}  // namespace overlap

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "bench/tune/tuning.hpp"
+#include "harness/output/page.hpp"
+#include "bench/report/reported_run.hpp"
+
+namespace overlap {
+
+std::string tuning_report(const ReportedRun& run, const std::vector<std::string>& notes,
+                          Format format);
+
+/// The conclusion, the lines to paste, and a row for each finalist.
+Json tuning_json(const ReportedRun& run);
+
+/// The answer in plain sentences.
+std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run);
+
+/// What to set, for a framework that was measured; empty if there is nothing.
+std::vector<std::string> settings_to_paste(const Tuning& tuning, const ReportedRun& run);
+
+/// "ddp, bucket 4M, max-ctas 8", or "ddp, default".
+std::string setting_text(const Case& item);
+
+}  // namespace overlap

@@ -1,0 +1,234 @@
+#include "bench/tune/search.hpp"
+
+#include <fmt/format.h>
+
+#include <random>
+#include <set>
+
+#include "harness/model/figures.hpp"
+#include "bench/tune/race.hpp"
+#include "harness/measure/reduce_round.hpp"
+#include "harness/base/host_clock.hpp"
+#include "harness/measure/agreement.hpp"
+#include "bench/tune/replay.hpp"
+
+namespace overlap {
+namespace {
+
+/// Only these rounds of a finalist also run its collectives alone and, on a GPU, its stamped step.
+constexpr std::size_t kDetailedRounds = 3;
+constexpr int kFinalRehearsals = 3;
+
+struct Entrant {
+  Measurement* result;
+  Script script = {};
+  std::vector<Timeline> stamped_runs = {};
+};
+
+using Field = std::vector<Entrant*>;
+
+StepTimes step_times(const Field& field) {
+  StepTimes times;
+  for (const Entrant* entrant : field)
+    times.push_back(values_of(figures_of(entrant->result->rounds), &Figures::overlap_us));
+  return times;
+}
+
+class Searcher {
+ public:
+  Searcher(const Bench& bench, const Method& method, const Model& model,
+           const std::vector<Case>& candidates, const SearchListener& on_progress)
+      : bench_(bench),
+        method_(method),
+        on_progress_(on_progress),
+        order_(method.seed),
+        replay_(bench, model, candidates) {}
+
+  void run(Search& search) {
+    std::vector<Entrant> all;
+    for (Measurement& result : search.candidates) all.push_back({&result});
+    set_up(search.candidates);
+    spent_ = {};
+    Field racers;
+    for (Entrant& entrant : all) {
+      if (!is_baseline(entrant, all)) racers.push_back(&entrant);
+    }
+    if (!method_.exhaustive && racers.size() > kFinalists) race(racers);
+    run_final(finalists_of(all));
+    search.layer_us = replay_.layers().layer_us();
+    search.notes = replay_.layers().notes();
+    if (cut_short_)
+      search.notes.emplace_back(
+          "The budget ran out before the search was done; a larger --budget would settle more.");
+  }
+
+ private:
+  static bool is_baseline(const Entrant& entrant, const std::vector<Entrant>& all) {
+    return &entrant - all.data() < 2;
+  }
+
+  /// Those still in, and the defaults of their frameworks.
+  static Field finalists_of(std::vector<Entrant>& all) {
+    const auto is_in = [](const Entrant& entrant) {
+      return entrant.result->status == Status::ok && entrant.result->stage == Stage::final;
+    };
+    std::vector<Case> defaults;
+    for (const Entrant& entrant : all) {
+      if (is_in(entrant))
+        defaults.push_back(baseline_of(entrant.result->item, entrant.result->item.policy.kind));
+    }
+    Field field;
+    for (Entrant& entrant : all) {
+      if (is_in(entrant) || std::ranges::count(defaults, entrant.result->item) > 0)
+        field.push_back(&entrant);
+    }
+    return field;
+  }
+
+  /// Communicators and kernels take seconds to make and to connect, which is no part of the budget.
+  void set_up(const std::vector<Measurement>& candidates) {
+    std::set<std::pair<int, KernelOptions>> done;
+    for (Measurement trial : candidates) {
+      Entrant entrant{&trial};
+      if (done.emplace(trial.item.max_ctas, trial.item.kernel).second) prepare(entrant, 0);
+    }
+  }
+
+  /// The leader's clock decides for all.
+  bool has_spent(double share) {
+    const bool over = method_.budget_s > 0 && spent_.seconds() > share * method_.budget_s;
+    return bench_.group.any(bench_.group.is_leader() && over);
+  }
+
+  static void skip(Entrant& entrant, const std::string& reason) {
+    entrant.result->status = Status::skipped;
+    entrant.result->reason = reason;
+  }
+
+  bool prepare(Entrant& entrant, int rehearsals) {
+    try {
+      entrant.script =
+          replay_.write_script(entrant.result->item, rehearsals, entrant.result->notes);
+      entrant.result->buckets = static_cast<int>(entrant.script.buckets.size());
+      return true;
+    } catch (const Unsupported& unsupported) {
+      skip(entrant, unsupported.what());
+      return false;
+    }
+  }
+
+  /// The race has half of the budget, and the final the rest.
+  void race(Field field) {
+    for (int round = 1; field.size() > kFinalists; ++round) {
+      std::ranges::shuffle(field, order_);
+      bool last_round = false;
+      for (Entrant* entrant : field) {
+        on_progress_(fmt::format("race, round {}, {}", round, counted(field.size(), "candidate")));
+        last_round = last_round || has_spent(0.5);
+        if (last_round && round == 1) skip(*entrant, "the budget ran out before its turn");
+        if (last_round || (round == 1 && !prepare(*entrant, 0))) continue;
+        const Sample sample{
+            .overlap_us =
+                replay_.measure(entrant->script, StepArm::step, Stamps::at_ends).end_us()};
+        entrant->result->rounds.push_back(gather_samples(bench_.group, sample));
+      }
+      cut_short_ = cut_short_ || last_round;
+      std::erase_if(field,
+                    [](const Entrant* entrant) { return entrant->result->status != Status::ok; });
+      if (field.empty()) return;
+      const std::vector<Stage> stages = judge_race(step_times(field), last_round);
+      for (std::size_t i = 0; i < field.size(); ++i) field[i]->result->stage = stages[i];
+      std::erase_if(field,
+                    [](const Entrant* entrant) { return entrant->result->stage != Stage::final; });
+    }
+  }
+
+  void run_final(Field finalists) {
+    for (Entrant* entrant : finalists)
+      *entrant->result = {.item = entrant->result->item};  // what chose them must not judge them
+    std::erase_if(finalists,
+                  [&](Entrant* entrant) { return !prepare(*entrant, kFinalRehearsals); });
+    const int most = method_.rounds > 0 ? method_.rounds : kMostFinalRounds;
+    Field field = finalists;
+    for (int round = 1; round <= most && !field.empty(); ++round) {
+      on_progress_(fmt::format("final, round {}, {}", round, counted(field.size(), "candidate")));
+      run_round(field);
+      if (method_.rounds == 0) retire_settled(field);
+      if (round < most && !field.empty() && has_spent(1)) {
+        cut_short_ = true;
+        break;
+      }
+    }
+    for (Entrant* entrant : finalists) {
+      entrant->result->timelines = gather_typical_runs(bench_.group, entrant->stamped_runs);
+      if (!method_.check) continue;
+      if (const std::string error = replay_.find_error(entrant->script); !error.empty())
+        fail_case(*entrant->result, error);
+    }
+  }
+
+  void retire_settled(Field& field) const {
+    const StepTimes times = step_times(field);
+    const std::vector<bool> done = settled(times, method_.precision);
+    const std::vector<double>& leader = times[leader_of(times)];
+    Field staying;
+    for (std::size_t i = 0; i < field.size(); ++i) {
+      if (method_.exhaustive || judge(estimate(paired_ratios(times[i], leader))) != Verdict::above)
+        staying.push_back(field[i]);
+    }
+    field = std::ranges::count(done, false) == 0 ? Field{} : staying;
+  }
+
+  void run_round(Field field) {
+    std::ranges::shuffle(field, order_);
+    std::map<KernelOptions, Timeline> alone;
+    std::vector<Sample> samples;
+    std::vector<MessageTimes> messages;
+    double serial_us = kNone;
+    for (Entrant* entrant : field) {
+      const Script& script = entrant->script;
+      const bool detailed = entrant->result->rounds.size() < kDetailedRounds;
+      if (!alone.contains(script.item.kernel))
+        alone[script.item.kernel] = replay_.measure(script, StepArm::compute, Stamps::at_ends);
+      RoundRuns runs{.compute = {alone[script.item.kernel]}};
+      runs.overlap.plain = replay_.measure(script, StepArm::step,
+                                           stamps_cost_ ? Stamps::at_ends : Stamps::every_launch);
+      if (detailed) runs.comm.plain = replay_.measure(script, StepArm::comm, Stamps::at_ends);
+      if (detailed || !stamps_cost_) {
+        runs.overlap.stamped = stamps_cost_
+                                   ? replay_.measure(script, StepArm::step, Stamps::every_launch)
+                                   : runs.overlap.plain;
+        entrant->stamped_runs.push_back(runs.overlap.stamped);
+      }
+      samples.push_back(reduce_step(runs));
+      messages.push_back(message_times(runs.overlap.stamped));
+      if (script.item == baseline_of(script.item, PolicyKind::serial))
+        serial_us = samples.back().overlap_us;
+    }
+    for (std::size_t i = 0; i < field.size(); ++i) {
+      samples[i].serial_us = serial_us;
+      field[i]->result->rounds.push_back(gather_samples(bench_.group, samples[i], messages[i]));
+    }
+  }
+
+  Stopwatch spent_;
+  Bench bench_;
+  const Method& method_;
+  const SearchListener& on_progress_;
+  std::mt19937 order_;
+  Replay replay_;
+  bool stamps_cost_ = bench_.backend.traits().stamps_cost_time;
+  bool cut_short_ = false;
+};
+
+}  // namespace
+
+Search search_settings(const Bench& bench, const Model& model, const std::vector<Case>& candidates,
+                       const Method& method, const SearchListener& on_progress) {
+  Search search;
+  for (const Case& item : candidates) search.candidates.push_back({.item = item});
+  Searcher(bench, method, model, candidates, on_progress).run(search);
+  return search;
+}
+
+}  // namespace overlap

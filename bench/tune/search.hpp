@@ -1,0 +1,24 @@
+#pragma once
+
+#include "harness/model/plan.hpp"
+#include "harness/model/sample.hpp"
+#include "harness/measure/runner.hpp"
+
+namespace overlap {
+
+struct Search {
+  std::vector<Measurement> candidates;  // in the order given
+  std::vector<double> layer_us;
+  std::vector<std::string> notes;
+};
+
+/// Told what is being measured.
+using SearchListener = std::function<void(const std::string&)>;
+
+/// Races the candidates, then measures the finalists on fresh rounds. The first two are serial and
+/// the framework's default, which are always finalists. All ranks call this together, and all get
+/// the same result.
+Search search_settings(const Bench& bench, const Model& model, const std::vector<Case>& candidates,
+                       const Method& method, const SearchListener& on_progress);
+
+}  // namespace overlap

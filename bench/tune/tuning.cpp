@@ -1,0 +1,146 @@
+#include "bench/tune/tuning.hpp"
+
+#include "bench/tune/race.hpp"
+
+namespace overlap {
+namespace {
+
+using Finalists = std::vector<const Summary*>;
+
+const Summary* baseline_among(const Finalists& finalists, PolicyKind policy) {
+  const auto found =
+      std::ranges::find(finalists, baseline_of(finalists.front()->item, policy), &Summary::item);
+  return found == finalists.end() ? nullptr : *found;
+}
+
+Estimate step_ratio(const Summary* over, const Summary* under) {
+  return over == nullptr || under == nullptr ? Estimate{}
+                                             : paired_ratio(*over, *under, &Figures::overlap_us);
+}
+
+/// The fastest of those that lasted longest: one that left early had been shown to be slower.
+const Summary* best_of(Finalists finalists) {
+  const std::size_t rounds = std::ranges::max(finalists, {}, [](const Summary* each) {
+                               return each->rounds.size();
+                             })->rounds.size();
+  std::erase_if(finalists, [&](const Summary* each) { return each->rounds.size() < rounds; });
+  StepTimes times;
+  for (const Summary* each : finalists)
+    times.push_back(values_of(each->rounds, &Figures::overlap_us));
+  return finalists[leader_of(times)];
+}
+
+Standing standing_of(const Summary* summary, const Summary* best, const Finalists& finalists,
+                     PolicyKind framework) {
+  std::vector<double> exposed;
+  std::vector<double> efficiency;
+  for (const Figures& round : summary->rounds) {
+    exposed.push_back(round.overlap_us - round.compute_us - round.compute_lost_us);
+    efficiency.push_back(round.compute_us / round.overlap_us);
+  }
+  const PolicyKind own = summary->item.policy.kind;
+  const Estimate over_best = step_ratio(summary, best);
+  const bool lost =
+      judge(over_best) == Verdict::above || summary->rounds.size() < best->rounds.size();
+  return {
+      summary,
+      summary == best ? Place::best
+      : lost          ? Place::slower
+                      : Place::tied,
+      over_best,
+      step_ratio(baseline_among(finalists, PolicyKind::serial), summary),
+      step_ratio(baseline_among(finalists, own == PolicyKind::serial ? framework : own), summary),
+      estimate(exposed),
+      estimate(efficiency)};
+}
+
+/// What the step has beyond compute alone is contention, latency or the link; the largest bounds
+/// it.
+Bound bound_of(const Standing& pick, const Summary* serial) {
+  const Summary& summary = *pick.summary;
+  if (pick.efficiency.median >= 0.95) return Bound::compute;
+  const double alone_us = summary[&Figures::comm_us].median;
+  const double in_flight_us = std::fmax(alone_us, summary[&Figures::own_in_flight_us].median);
+  const double in_one_us =
+      std::fmin(alone_us, serial == nullptr ? kNone : (*serial)[&Figures::comm_us].median);
+  const double exposed = std::max(0.0, pick.exposed_us.median) / in_flight_us;
+  const bool overlaps = summary[&Figures::coverage].median > 0;
+  const std::pair<double, Bound> shares[] = {
+      {exposed * in_one_us, Bound::link},
+      {exposed * (alone_us - in_one_us), Bound::latency},
+      {overlaps ? summary[&Figures::compute_lost_us].median + exposed * (in_flight_us - alone_us)
+                : 0,
+       Bound::contention}};
+  return std::ranges::max(shares).second;
+}
+
+/// A setting must earn its place, and another framework all the more: where something plainer is as
+/// good, that is the advice.
+std::size_t plainest_of_the_best(const std::vector<Standing>& finalists, PolicyKind framework) {
+  const PolicyKind winner = finalists.front().summary->item.policy.kind;
+  const auto plainness = [&](const Standing& each) {
+    if (each.place == Place::slower || each.over_best.median > 1.02) return 0;
+    const Case& item = each.summary->item;
+    const PolicyKind policy = item.policy.kind;
+    const bool untouched = item == baseline_of(item, policy);
+    if (policy == framework) return untouched ? 4 : 2;
+    if (policy == PolicyKind::serial && untouched) return 3;
+    return policy == winner && untouched ? 1 : 0;
+  };
+  return static_cast<std::size_t>(std::ranges::max_element(finalists, {}, plainness) -
+                                  finalists.begin());
+}
+
+/// It claims no more than was compared.
+Advice advice_for(const Summary& pick, PolicyKind framework,
+                  const std::vector<Summary>& candidates) {
+  std::size_t measured = 0;
+  bool any_overlaps = false;
+  for (const Summary& each : candidates) {
+    if (each.status != Status::ok) continue;
+    ++measured;
+    any_overlaps = any_overlaps || each.item.policy.kind != PolicyKind::serial;
+  }
+  if (measured == 1) return Advice::none;
+  if (!any_overlaps) return Advice::serial_only;
+  const PolicyKind policy = pick.item.policy.kind;
+  if (policy == PolicyKind::serial) return Advice::do_not_overlap;
+  if (policy == framework && is_default(pick.item)) return Advice::keep_default;
+  if (pick.buckets == 1 && !(pick[&Figures::coverage].median > 0)) return Advice::do_not_overlap;
+  return policy == framework ? Advice::change : Advice::other_framework;
+}
+
+}  // namespace
+
+std::optional<Tuning> judge_candidates(const std::vector<Summary>& candidates) {
+  Finalists finalists;
+  for (const Summary& each : candidates) {
+    if (each.status == Status::ok && each.stage == Stage::final && !each.rounds.empty())
+      finalists.push_back(&each);
+  }
+  if (finalists.empty()) return std::nullopt;
+  const PolicyKind framework =
+      candidates[std::min<std::size_t>(1, candidates.size() - 1)].item.policy.kind;
+  const Summary* const best = best_of(finalists);
+  Tuning tuning;
+  for (const Summary* each : finalists)
+    tuning.finalists.push_back(standing_of(each, best, finalists, framework));
+  std::ranges::sort(tuning.finalists, {}, [](const Standing& each) {
+    return std::tuple(each.place, each.over_best.median, each.summary);
+  });
+
+  tuning.pick = plainest_of_the_best(tuning.finalists, framework);
+  const Standing& pick = tuning.finalists[tuning.pick];
+  tuning.advice = advice_for(*pick.summary, framework, candidates);
+  tuning.framework = framework;
+  tuning.gain_over_own_default = step_ratio(baseline_among(finalists, framework), pick.summary);
+  // Where overlap loses, what matters is what bounds the best attempt at it.
+  const auto attempt = std::ranges::find_if(tuning.finalists, [](const Standing& each) {
+    return (*each.summary)[&Figures::coverage].median > 0;
+  });
+  const bool lost = tuning.advice == Advice::do_not_overlap && attempt != tuning.finalists.end();
+  tuning.bound = bound_of(lost ? *attempt : pick, baseline_among(finalists, PolicyKind::serial));
+  return tuning;
+}
+
+}  // namespace overlap

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+
+#include "harness/model/summary.hpp"
+
+namespace overlap {
+
+/// `tied` is a finalist that paired rounds do not show to be slower than the best.
+enum class Place { best, tied, slower };
+
+template <>
+inline Names<Place> names() {
+  return {"verdict", {{"best", Place::best}, {"tied", Place::tied}, {"slower", Place::slower}}};
+}
+
+struct Standing {
+  const Summary* summary;
+  Place place;
+  Estimate over_best;  // its step over the best one's
+  Estimate gain_over_serial;
+  Estimate gain_over_default;  // its own framework's
+  Estimate exposed_us;         // the step less the time that compute ran
+  Estimate efficiency;         // compute alone over the step
+};
+
+/// `none`: the pick had no rival. `serial_only`: all its rivals were serial too.
+enum class Advice { none, serial_only, change, keep_default, other_framework, do_not_overlap };
+enum class Bound { compute, link, latency, contention };
+
+template <>
+inline Names<Bound> names() {
+  using enum Bound;
+  return {"bound",
+          {{"compute", compute}, {"link", link}, {"latency", latency}, {"contention", contention}}};
+}
+
+/// It points into the summaries that it was made from.
+struct Tuning {
+  std::vector<Standing> finalists;  // the best first
+  std::size_t pick = 0;
+  Advice advice = Advice::change;
+  Bound bound = Bound::compute;
+  PolicyKind framework = PolicyKind::serial;  // the user's own
+  Estimate gain_over_own_default;             // the pick's, over that framework's default
+};
+
+/// The first two candidates are serial and the framework's default. Nothing if none was measured.
+std::optional<Tuning> judge_candidates(const std::vector<Summary>& candidates);
+
+inline bool is_default(const Case& item) { return item == baseline_of(item, item.policy.kind); }
+
+}  // namespace overlap

@@ -1,0 +1,114 @@
+#include "bench/worker.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <array>
+#include <fstream>
+
+#include "bench/session/session.hpp"
+#include "harness/base/files.hpp"
+#include "harness/model/wire.hpp"
+#include "harness/ranks/launcher.hpp"
+#include "harness/output/console.hpp"
+
+namespace overlap {
+namespace {
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+void report_failure(const std::string& what) {
+  print_notice(fmt::format("rank {} on {}: {}", launcher_placement().value_or(Placement{}).rank,
+                           host_name(), what));
+}
+
+void report_warnings(const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings) report_failure(warning);
+}
+
+[[noreturn]] void end_at_deadline(const std::string& what) {
+  report_failure(what);
+  // The rank that is really stuck times out at about the same moment, and has the most to say.
+  std::this_thread::sleep_for(std::chrono::seconds(1));
+  std::_Exit(kExitRunFailed);
+}
+
+Machine survey(const Group& group, const Backend& backend,
+               std::map<std::string, std::string> environment) {
+  RankInfo mine = backend.describe();
+  mine.rank = group.rank();
+  mine.host = host_name();
+  mine.environment = std::move(environment);
+  mine.versions["mpi"] = Group::library_version();
+  mine.versions["overlap_bench"] = OVERLAP_VERSION;
+  Machine machine;
+  for (const std::string& text : group.all_gather(to_wire(mine)))
+    machine.push_back(rank_from_wire(text));
+  return machine;
+}
+
+int run_plan(const Group& group, Engine& engine, const Plan& plan) {
+  auto environment = recorded_environment();
+  engine.backend->trace_transport(plan.command == Command::doctor);
+  const Machine machine = survey(group, *engine.backend, std::move(environment));
+  const Bench bench{group, *engine.backend, engine.kernels};
+  if (plan.command == Command::doctor) return run_doctor(bench, plan, machine);
+  Session session(bench, plan, machine);
+  if (const int refusal = session.open()) return refusal;
+  (plan.command == Command::run       ? measure_sweep
+   : plan.command == Command::explain ? measure_causes
+                                      : measure_settings)(session);
+  return session.report();
+}
+
+int serve(Watchdog& watchdog, const Plan& own_plan, Engine (*make_engine)(const Group&)) {
+  const Group group(watchdog);
+  Engine engine;  // outside the try: after a failure, its destructors could wait for ever
+  try {
+    // Hosts could see different files, and ranks with different plans would hang.
+    const Plan plan = plan_from_wire(group.broadcast(to_wire(own_plan)));
+    watchdog.begin("setting up the back end");
+    engine = make_engine(group);
+    const bool wants_warnings = lower(environment_value("NCCL_DEBUG")) == "warn";
+    const int exit_code = run_plan(group, engine, plan);
+    if (exit_code == kExitRunFailed || wants_warnings) report_warnings(watchdog.warnings());
+    watchdog.begin("shutting down");
+    group.meet();
+    engine.kernels = {};
+    engine.backend.reset();
+    group.finish();
+    return exit_code;
+  } catch (const std::exception& error) {
+    report_warnings(watchdog.warnings());
+    report_failure(fmt::format("{} (while {})", error.what(), watchdog.phase()));
+    watchdog.begin("ending after that failure");
+    watchdog.set_timeout(5);
+    if (engine.backend) engine.backend->abandon();
+    group.abort(kExitRunFailed);
+  }
+}
+
+}  // namespace
+
+int worker_main(const std::vector<std::string>& arguments, Engine (*make_engine)(const Group&)) {
+  if (arguments.size() != 2 || arguments[0] != "--plan") {
+    print_notice("this program is started by overlap-bench; run that instead");
+    return kExitBadInput;
+  }
+  try {
+    const Plan plan = plan_from_wire(read_text_file(arguments[1], kGiB));
+    if (!plan.roll_path.empty()) std::ofstream(plan.roll_path, std::ios::app) << '+';
+    reserve_standard_output(plan.report_path);
+    Watchdog watchdog(plan.settings.timeout_s, end_at_deadline);
+    return serve(watchdog, plan, make_engine);
+  } catch (const std::exception& error) {
+    report_failure(error.what());
+    return kExitRunFailed;
+  }
+}
+
+}  // namespace overlap

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/base/errors.hpp"
+#include "harness/base/text.hpp"
+
+namespace overlap {
+
+/// The spellings of an enum's values. A value's first spelling is the one that is printed.
+template <typename Enum>
+struct Names {
+  struct Spelling {
+    std::string_view text;
+    Enum value;
+  };
+  std::string_view what;
+  std::vector<Spelling> spellings;
+};
+
+/// Specialised beside each enum that users type.
+template <typename Enum>
+Names<Enum> names();
+
+template <typename Enum>
+std::string name_of(Enum value) {
+  for (const auto& spelling : names<Enum>().spellings) {
+    if (spelling.value == value) return std::string(spelling.text);
+  }
+  throw std::logic_error("an enum value has no name");
+}
+
+template <typename Enum>
+Enum parse_name(std::string_view text) {
+  const Names<Enum> table = names<Enum>();
+  const std::string typed = normal_spelling(text);
+  std::vector<std::string> valid;
+  for (const auto& spelling : table.spellings) {
+    if (spelling.text == typed) return spelling.value;
+    if (spelling.text == name_of(spelling.value)) valid.emplace_back(spelling.text);
+  }
+  throw InputError(unknown_word(table.what, text, valid));
+}
+
+}  // namespace overlap

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <vector>
+
+#include "harness/base/names.hpp"
+#include "harness/base/units.hpp"
+
+// Every function here leaves out values that do not apply, and gives kNone if none are left.
+namespace overlap {
+
+double mean(const std::vector<double>& values);
+double median(std::vector<double> values);
+/// By nearest rank; `share` 1 is the maximum.
+double percentile(std::vector<double> values, double share);
+
+struct Estimate {
+  double median = kNone;
+  double lo = kNone;  // a 95% interval, from kLeastForInterval values on
+  double hi = kNone;
+  int count = 0;
+};
+
+/// The interval comes from order statistics, so it assumes nothing about the distribution.
+Estimate estimate(std::vector<double> values);
+
+inline Estimate scaled(const Estimate& value, double factor) {
+  return {value.median * factor, value.lo * factor, value.hi * factor, value.count};
+}
+
+/// Whether the interval lies within that share of the median.
+bool is_within(const Estimate& estimate, double share);
+
+/// Round by round, for as many rounds as both have.
+std::vector<double> paired_ratios(const std::vector<double>& over,
+                                  const std::vector<double>& under);
+
+inline constexpr int kLeastRounds = 10;
+inline constexpr int kLeastForInterval = 6;
+
+/// Where a ratio stands against 1.
+enum class Verdict { none, above, below, tied, inconclusive };
+
+/// A difference needs 10 rounds, an interval that excludes 1 and a median over 2% from it. Without
+/// one, the ratio is tied if the whole interval is within 5% of 1.
+Verdict judge(const Estimate& ratio);
+
+inline bool differs(Verdict verdict) {
+  return verdict == Verdict::above || verdict == Verdict::below;
+}
+
+}  // namespace overlap

@@ -1,0 +1,167 @@
+#include "harness/base/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+#include <utility>
+
+namespace overlap {
+namespace {
+
+/// Two letters that changed places count as one edit.
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  std::vector<std::size_t> above = row;
+  for (std::size_t i = 1; i <= from.size(); ++i) {
+    const std::vector<std::size_t> two_above = std::exchange(above, row);
+    row[0] = i;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replace = above[j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1);
+      row[j] = std::min({replace, above[j] + 1, row[j - 1] + 1});
+      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1])
+        row[j] = std::min(row[j], two_above[j - 2] + 1);
+    }
+  }
+  return row.back();
+}
+
+/// A quarter of the letters may be wrong, or it is the other's start: "size-bytes", "horo".
+bool is_slip_for(const std::string& typed, const std::string& name) {
+  const auto letters_of = [](std::string word) {
+    std::erase(word, '-');
+    return word;
+  };
+  const std::string letters = letters_of(typed);
+  return edit_distance(letters, letters_of(name)) <= std::max<std::size_t>(1, letters.size() / 4) ||
+         typed.starts_with(name + "-") || (letters.size() >= 3 && name.starts_with(typed));
+}
+
+}  // namespace
+
+std::string trim(std::string_view text) {
+  // The last is the no-break space that spreadsheets and web pages leave behind.
+  constexpr std::string_view kSpaces[] = {" ", "\t", "\r", "\n", "\xC2\xA0"};
+  for (std::size_t before = 0; before != text.size();) {
+    before = text.size();
+    for (const std::string_view space : kSpaces) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return std::string(text);
+}
+
+std::string lower(std::string_view text) {
+  std::string result(text);
+  for (char& letter : result) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return result;
+}
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  while (true) {
+    const std::size_t end = text.find(separator);
+    parts.push_back(trim(text.substr(0, end)));
+    if (end == std::string_view::npos) return parts;
+    text.remove_prefix(end + 1);
+  }
+}
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string result;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (i > 0) result += separator;
+    result += parts[i];
+  }
+  return result;
+}
+
+std::string normal_spelling(std::string_view word) {
+  std::string result = lower(trim(word));
+  std::ranges::replace(result, '_', '-');
+  std::ranges::replace(result, ' ', '-');
+  return result;
+}
+
+std::string letters_and_digits(std::string_view text) {
+  std::string letters = lower(text);
+  std::erase_if(letters, [](unsigned char letter) { return std::isalnum(letter) == 0; });
+  return letters;
+}
+
+std::string did_you_mean(std::string_view word, const std::vector<std::string>& valid) {
+  const std::string typed = normal_spelling(word);
+  std::vector<std::string> near = valid;
+  std::erase_if(near, [&](const auto& name) { return !is_slip_for(typed, normal_spelling(name)); });
+  if (near.empty()) return "";
+  const auto distance = [&](const auto& name) {
+    return edit_distance(typed, normal_spelling(name));
+  };
+  return fmt::format("; did you mean '{}'?", std::ranges::min(near, {}, distance));
+}
+
+std::string unknown_word(std::string_view what, std::string_view word,
+                         const std::vector<std::string>& valid) {
+  return fmt::format("unknown {} '{}'{} (valid: {})", what, word, did_you_mean(word, valid),
+                     join(valid, ", "));
+}
+
+std::string printable(std::string_view text) {
+  std::string line(text);
+  for (char& letter : line) {
+    if (letter == '\n' || letter == '\r' || letter == '\t') letter = ' ';
+    if (static_cast<unsigned char>(letter) < ' ') letter = '?';
+  }
+  return without_escapes(line);
+}
+
+std::string without_escapes(std::string_view text) {
+  constexpr unsigned char kFirstObeyed = 0x05;  // ENQ
+  std::string safe;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (byte >= 0x80 && byte < 0xA0 && safe.ends_with('\xC2')) {
+      safe.back() = '?';  // U+0080 to U+009F are controls too, and U+009B is "ESC ["
+      continue;
+    }
+    const bool control = (byte >= kFirstObeyed && byte < ' ') || byte == 0x7F;
+    safe += control && letter != '\n' && letter != '\t' ? '?' : letter;
+  }
+  return safe;
+}
+
+std::string format_ranges(std::vector<int> numbers) {
+  std::ranges::sort(numbers);
+  std::vector<std::string> ranges;
+  for (std::size_t first = 0; first < numbers.size();) {
+    std::size_t last = first;
+    while (last + 1 < numbers.size() && numbers[last + 1] <= numbers[last] + 1) ++last;
+    ranges.push_back(numbers[first] == numbers[last]
+                         ? std::to_string(numbers[first])
+                         : fmt::format("{}-{}", numbers[first], numbers[last]));
+    first = last + 1;
+  }
+  return join(ranges, ",");
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string shell_word(std::string_view word) {
+  const auto plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-+=:,./%@").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, plain)) return std::string(word);
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+}  // namespace overlap

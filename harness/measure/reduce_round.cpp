@@ -1,0 +1,216 @@
+#include "harness/measure/reduce_round.hpp"
+
+#include <span>
+#include <tuple>
+
+#include "harness/base/statistics.hpp"
+
+namespace overlap {
+namespace {
+
+using Intervals = std::vector<Interval>;
+
+/// The times at which any of the intervals was in flight, as disjoint intervals in order.
+Intervals merged(Intervals intervals) {
+  std::ranges::sort(intervals, {}, &Interval::begin_us);
+  Intervals result;
+  for (const Interval& interval : intervals) {
+    if (!result.empty() && interval.begin_us <= result.back().end_us) {
+      result.back().end_us = std::max(result.back().end_us, interval.end_us);
+    } else {
+      result.push_back(interval);
+    }
+  }
+  return result;
+}
+
+/// Those of some disjoint, ordered intervals that share time with `window`.
+std::span<const Interval> touching(const Intervals& ordered, const Interval& window) {
+  const auto first = std::ranges::upper_bound(ordered, window.begin_us, {}, &Interval::end_us);
+  return {first,
+          std::ranges::lower_bound(first, ordered.end(), window.end_us, {}, &Interval::begin_us)};
+}
+
+double shared_us(const Intervals& ordered, const Interval& window) {
+  double shared = 0;
+  for (const Interval& interval : touching(ordered, window)) shared += interval.shared_with(window);
+  return shared;
+}
+
+/// What a lane's launches can meet: the other lane's, and the load.
+Intervals rivals(const Timeline& run, Intervals other_lane, const Intervals& pulses) {
+  other_lane.insert(other_lane.end(), pulses.begin(), pulses.end());
+  if (run.host_load) other_lane.push_back({0, run.end_us()});
+  return merged(std::move(other_lane));
+}
+
+std::vector<double> lengths(const Intervals& intervals) {
+  std::vector<double> result;
+  for (const Interval& interval : intervals) result.push_back(interval.length_us());
+  return result;
+}
+
+/// With nothing to meet, as in the A/A control, all launches count.
+Intervals those_that_met(Intervals launches, const Intervals& rivals) {
+  if (rivals.empty()) return launches;
+  std::erase_if(launches, [&](const Interval& launch) { return shared_us(rivals, launch) <= 0; });
+  return launches;
+}
+
+/// From when each of the collectives ran. One that finds every SM taken stands still until that
+/// call ends: it is then later by the whole wait, and the call is as fast as alone where the next
+/// is not. On an H100, a pulse of 306 us released with a call of 172 us took 473.
+Intervals without_waits_for_a_call(Intervals collectives, double collective_solo_us,
+                                   const Intervals& calls, double call_solo_us) {
+  const auto is_slowed = [&](const Interval& call) {
+    return call.length_us() > 1.05 * call_solo_us;
+  };
+  for (Interval& each : collectives) {
+    const std::span<const Interval> beside = touching(calls, each);
+    if (beside.empty() || is_slowed(beside[0]) || beside[0].end_us >= each.end_us) continue;
+    const double wait_us = beside[0].end_us - std::max(each.begin_us, beside[0].begin_us);
+    if (each.length_us() - collective_solo_us >= 0.9 * wait_us &&
+        (beside.size() == 1 || is_slowed(beside[1]))) {
+      each.begin_us = beside[0].end_us;
+    }
+  }
+  return collectives;
+}
+
+double covered_share(const Intervals& launches, const Intervals& rivals) {
+  double covered = 0;
+  double all = 0;
+  for (const Interval& launch : launches) {
+    covered += shared_us(rivals, launch);
+    all += launch.length_us();
+  }
+  return all > 0 ? covered / all : kNone;
+}
+
+/// A call that merely shares the machine makes progress while a collective runs. A blocked one
+/// makes none: its delay is all of that time. Where the two take turns, a collective is in flight
+/// also while it waits for the call, so those that ended during the call count for their time alone
+/// too.
+bool is_blocked(const Interval& call, double solo_us, const Intervals& collectives,
+                double collective_solo_us) {
+  const double delay_us = call.length_us() - solo_us;
+  double longest_us = 0;
+  double turns_us = 0;
+  for (const Interval& each : touching(collectives, call)) {
+    longest_us = std::max(longest_us, each.length_us());
+    if (each.end_us < call.end_us) turns_us += std::min(each.shared_with(call), collective_solo_us);
+  }
+  const auto explains = [&](double held_us, double one_us) {
+    return delay_us >= 0.5 * std::max(solo_us, one_us) && delay_us >= 0.8 * held_us &&
+           delay_us <= 1.25 * held_us;
+  };
+  return explains(shared_us(collectives, call), longest_us) ||
+         explains(turns_us, collective_solo_us);
+}
+
+void add_calls(Sample& sample, const RoundRuns& runs) {
+  const Timeline& overlap = runs.overlap.stamped;
+  const double call_us = sample.solo_call_us = mean(lengths(runs.compute.stamped.calls));
+  const double message_us = mean(lengths(runs.comm.stamped.messages));
+  // Two lanes of pulses are not in order, but they are copies, which hold no SMs.
+  const bool one_train = std::ranges::is_sorted(overlap.pulses, {}, &Interval::end_us) &&
+                         std::ranges::is_sorted(overlap.pulses, {}, &Interval::begin_us);
+  // The last ones run alone.
+  const double pulse_us = one_train ? percentile(lengths(overlap.pulses), 0) : kNone;
+  const Intervals running = rivals(
+      overlap, without_waits_for_a_call(overlap.messages, message_us, overlap.calls, call_us),
+      without_waits_for_a_call(overlap.pulses, pulse_us, overlap.calls, call_us));
+  const Intervals met = those_that_met(overlap.calls, running);
+  sample.met_call_us = mean(lengths(met));
+  sample.stall_us = percentile(sample.call_times_us, 1) - call_us;
+  sample.coverage = covered_share(overlap.calls, running);
+  sample.met_coverage = covered_share(met, running);
+  sample.blocked_calls = static_cast<double>(std::ranges::count_if(met, [&](const Interval& call) {
+    return is_blocked(call, call_us, overlap.messages, message_us) ||
+           (one_train && is_blocked(call, call_us, overlap.pulses, pulse_us));
+  }));
+}
+
+Sample sample_of_arms(const RoundRuns& runs) {
+  const auto& [compute, comm, serial, overlap] = runs;
+  return {.compute_us = compute.plain.end_us(),
+          .comm_us = comm.plain.end_us(),
+          .serial_us = serial.plain.end_us(),
+          .overlap_us = overlap.plain.end_us(),
+          .compute_clock_mhz = compute.plain.device.clock_mhz,
+          .comm_clock_mhz = comm.plain.device.clock_mhz,
+          .serial_clock_mhz = serial.plain.device.clock_mhz,
+          .overlap_clock_mhz = overlap.plain.device.clock_mhz,
+          .compute_power_w = compute.plain.device.power_w,
+          .comm_power_w = comm.plain.device.power_w,
+          .serial_power_w = serial.plain.device.power_w,
+          .overlap_power_w = overlap.plain.device.power_w,
+          .compute_throttle = compute.plain.device.throttle,
+          .comm_throttle = comm.plain.device.throttle,
+          .serial_throttle = serial.plain.device.throttle,
+          .overlap_throttle = overlap.plain.device.throttle,
+          .start_wait_us = overlap.plain.start_wait_us};
+}
+
+}  // namespace
+
+MessageTimes message_times(const RoundRuns& runs, const std::vector<Message>& messages) {
+  const Timeline& overlap = runs.overlap.stamped;
+  const Intervals others = rivals(overlap, overlap.calls, overlap.pulses);
+  MessageTimes times{.beside_us = lengths(overlap.messages)};
+  for (std::size_t i = 0; i < messages.size(); ++i) {
+    const bool full = messages[i].bytes == messages.front().bytes;
+    const bool met = others.empty() || shared_us(others, overlap.messages[i]) > 0;
+    if (full) times.alone_us.push_back(runs.comm.stamped.messages[i].length_us());
+    times.counted_us.push_back(full && met ? times.beside_us[i] : kNone);
+  }
+  return times;
+}
+
+MessageTimes message_times(const Timeline& step) {
+  return {.beside_us = lengths(step.messages), .counted_us = lengths(step.messages)};
+}
+
+Sample reduce_step(const RoundRuns& runs) {
+  Sample sample = sample_of_arms(runs);
+  sample.solo_call_us = runs.compute.plain.backward_end_us;
+  sample.met_call_us = runs.overlap.plain.backward_end_us;
+  sample.overlap_compute_us = sample.compute_us + sample.met_call_us - sample.solo_call_us;
+  const Timeline& stamped = runs.overlap.stamped;
+  if (stamped.messages.empty()) return sample;
+  sample.solo_message_us = sample.comm_us;
+  sample.met_message_us = sample.in_flight_us = total_length_us(stamped.messages);
+  sample.coverage = covered_share({{0, stamped.backward_end_us}}, merged(stamped.messages));
+  sample.starved = stamped.starved_us / stamped.end_us();
+  return sample;
+}
+
+Sample reduce_round(const RoundRuns& runs, const std::vector<Message>& messages) {
+  const Timeline& overlap = runs.overlap.stamped;
+  Sample sample = sample_of_arms(runs);
+  sample.overlap_compute_us =
+      runs.overlap.plain.compute_end_us - runs.overlap.plain.compute_begin_us;
+  sample.stamped_overlap_us = overlap.end_us();
+  sample.load_achieved = overlap.load_achieved;
+  sample.call_times_us = lengths(overlap.calls);
+  for (const ArmRuns* arm : {&runs.compute, &runs.comm, &runs.overlap}) {
+    sample.starved = std::fmax(sample.starved, arm->stamped.starved_share);
+  }
+
+  if (!overlap.calls.empty()) add_calls(sample, runs);
+
+  if (!messages.empty()) {
+    sample.in_flight_us = total_length_us(overlap.messages);
+    if (!overlap.host_load) sample.collective_cpu_us = runs.overlap.plain.collective_cpu_us;
+    std::tie(sample.solo_to_host_us, sample.solo_reduce_us, sample.solo_to_device_us) =
+        std::tuple_cat(runs.comm.stamped.stage_us);
+    std::tie(sample.to_host_us, sample.reduce_us, sample.to_device_us) =
+        std::tuple_cat(overlap.stage_us);
+    const MessageTimes own = message_times(runs, messages);
+    sample.solo_message_us = mean(own.alone_us);
+    sample.met_message_us = mean(own.counted_us);
+  }
+  return sample;
+}
+
+}  // namespace overlap

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "harness/measure/rank_waits.hpp"
+#include "harness/model/collectives.hpp"
+#include "harness/model/sample.hpp"
+#include "harness/model/timeline.hpp"
+
+namespace overlap {
+
+/// One rank's sample from the runs of one round, in which the comm and overlap arms sent
+/// `messages`.
+Sample reduce_round(const RoundRuns& runs, const std::vector<Message>& messages);
+
+/// The messages that are full-sized and, beside compute, met it: a short one would bias the means.
+MessageTimes message_times(const RoundRuns& runs, const std::vector<Message>& messages);
+/// Those of a replayed step, which all count. It has no stamped run of them alone.
+MessageTimes message_times(const Timeline& step);
+
+/// reduce_round for a replayed step, whose layers differ: the slowdowns are those of the whole
+/// backward pass and of all collectives together. The comm arm and the stamped run may be missing.
+Sample reduce_step(const RoundRuns& runs);
+
+}  // namespace overlap

@@ -1,0 +1,108 @@
+#pragma once
+
+#include "harness/model/compute_spec.hpp"
+#include "harness/model/knobs.hpp"
+#include "harness/model/load_spec.hpp"
+#include "harness/model/policy_spec.hpp"
+#include "harness/model/variables.hpp"
+
+namespace overlap {
+
+enum class BackendKind { automatic, cuda, host };
+enum class CollectiveKind { all_reduce, all_gather, reduce_scatter, all_to_all, send_recv, none };
+enum class Release { paced, at_once, throughout };
+enum class CacheState { warm, cold };
+enum class Progress { spin, sleep };
+
+template <>
+inline Names<BackendKind> names() {
+  using enum BackendKind;
+  return {"back end", {{"auto", automatic}, {"cuda", cuda}, {"host", host}}};
+}
+
+template <>
+inline Names<CollectiveKind> names() {
+  using enum CollectiveKind;
+  return {"collective",
+          {{"all-reduce", all_reduce},
+           {"all-gather", all_gather},
+           {"reduce-scatter", reduce_scatter},
+           {"all-to-all", all_to_all},
+           {"send-recv", send_recv},
+           {"none", none},
+           {"allreduce", all_reduce},
+           {"allgather", all_gather},
+           {"reducescatter", reduce_scatter},
+           {"alltoall", all_to_all},
+           {"sendrecv", send_recv}}};
+}
+
+template <>
+inline Names<Release> names() {
+  return {"release",
+          {{"paced", Release::paced},
+           {"at-once", Release::at_once},
+           {"throughout", Release::throughout}}};
+}
+
+template <>
+inline Names<CacheState> names() {
+  return {"cache state", {{"warm", CacheState::warm}, {"cold", CacheState::cold}}};
+}
+
+template <>
+inline Names<Progress> names() {
+  return {"progress mode", {{"spin", Progress::spin}, {"sleep", Progress::sleep}}};
+}
+
+inline constexpr int kAutoCalls = 0;
+inline constexpr int kMostCalls = 65536;
+inline constexpr Bytes kMostMessages = 65536;
+
+/// Fixed work: `calls` launches of one kernel, and `total` bytes in collectives of `size` bytes.
+/// With a policy, it is one way to replay a model instead, and has no kernel or sizes of its own.
+struct Case {
+  ComputeSpec compute;
+  CollectiveKind collective = CollectiveKind::all_reduce;
+  Bytes size = 0;
+  Bytes total = 0;
+  int calls = kAutoCalls;
+  DataType dtype = DataType::fp32;
+  Release release = Release::paced;
+  LoadSpec load;
+  CacheState cache = CacheState::warm;
+  Progress progress = Progress::spin;
+  double pulse_us = 0;
+  int max_ctas = 0;  // 0: NCCL's choice
+  KernelOptions kernel;
+  Priority priority = Priority::normal;
+  Order order;
+  double skew_us = 0;
+  LaunchMode launch = LaunchMode::gated;
+  Path path = Path::direct;
+  Variables env;
+  PolicySpec policy;
+  Compress compress = Compress::none;
+  Update update = Update::none;
+
+  bool has_compute() const { return !std::holds_alternative<NoCompute>(compute); }
+  bool has_collective() const { return collective != CollectiveKind::none; }
+  bool has_load() const { return load.kind != LoadKind::none; }
+  /// The load takes the collective's place, a pulse for each message.
+  bool has_stand_in() const { return pulse_us > 0 && has_load() && !has_collective(); }
+  bool needs_head_start() const { return release != Release::paced && order == Order{}; }
+  bool replays() const { return policy.kind != PolicyKind::none; }
+  bool operator==(const Case&) const = default;
+};
+
+/// The same job under a framework with nothing set.
+inline Case baseline_of(const Case& item, PolicyKind policy) {
+  return {.dtype = item.dtype,
+          .progress = item.progress,
+          .launch = item.launch,
+          .env = item.env,
+          .policy = {policy},
+          .update = item.update == Update::none ? Update::none : Update::at_end};
+}
+
+}  // namespace overlap

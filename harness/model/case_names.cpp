@@ -1,0 +1,88 @@
+#include <fmt/format.h>
+
+#include "harness/model/axes.hpp"
+
+namespace overlap {
+namespace {
+
+bool leads_name(const Axis& axis) {
+  return axis.name == "compute" || axis.name == "collective" || axis.name == "policy";
+}
+
+bool is_shown(const Axis& axis, const Case& item) {
+  return axis.is_for(item.replays()) && (leads_name(axis) || !axis.is_default(item));
+}
+
+/// Empty where the back end may read the variable.
+std::string_view why_unread(const std::string& variable, BackendKind backend) {
+  const auto is_of = [&](std::string_view family) { return variable.starts_with(family); };
+  if (backend == BackendKind::cuda)
+    return is_of("DNNL_") || is_of("ONEDNN_") ? "it applies to the host back end only" : "";
+  if (variable == "OMP_NUM_THREADS") return "compute uses a thread for each of the rank's cores";
+  return is_of("NCCL_") || is_of("CUDA_") || is_of("NVIDIA_")
+             ? "it applies to the cuda back end only"
+             : "";
+}
+
+}  // namespace
+
+std::string case_name(const Case& item) {
+  std::vector<std::string> parts;
+  for (const Axis& axis : axes()) {
+    if (is_shown(axis, item))
+      parts.push_back((leads_name(axis) ? "" : axis.name + ":") + axis.get(item));
+  }
+  return join(parts, "/");
+}
+
+std::string series_name(const Case& item) {
+  Case any_size = item;
+  any_size.size = 0;
+  any_size.policy.bucket = 0;
+  return case_name(any_size);
+}
+
+std::vector<std::vector<Case>> group_by_series(const std::vector<Case>& cases) {
+  std::vector<std::vector<Case>> series;
+  std::map<std::string, std::size_t> positions;
+  for (const Case& item : cases) {
+    const auto [position, is_new] = positions.emplace(series_name(item), series.size());
+    if (is_new) series.emplace_back();
+    series[position->second].push_back(item);
+  }
+  return series;
+}
+
+std::vector<std::string> idle_settings(const Case& item, BackendKind backend) {
+  std::vector<std::string> lines;
+  for (const Axis& axis : axes()) {
+    if (axis.idle == nullptr || axis.is_default(item)) continue;
+    if (const auto reason = axis.idle(item, backend)) {
+      lines.push_back(fmt::format("{} {} had no effect: {}", axis.name, axis.get(item), *reason));
+    }
+  }
+  for (const auto& [name, value] : item.env) {
+    if (const std::string_view reason = why_unread(name, backend); value && !reason.empty())
+      lines.push_back(fmt::format("{}={} had no effect: {}", name, *value, reason));
+  }
+  return lines;
+}
+
+AxisValues axis_values(const Case& item) {
+  AxisValues values;
+  for (const Axis& axis : axes()) {
+    if (is_shown(axis, item)) values[axis.name] = axis.get(item);
+  }
+  return values;
+}
+
+Case case_from(const AxisValues& values) {
+  Case item;
+  for (const Axis& axis : axes()) {
+    if (const auto value = values.find(axis.name); value != values.end())
+      axis.set(item, value->second);
+  }
+  return item;
+}
+
+}  // namespace overlap

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "harness/base/names.hpp"
+#include "harness/base/units.hpp"
+
+namespace overlap {
+
+enum class DataType { fp32, fp16, bf16 };
+
+template <>
+inline Names<DataType> names() {
+  using enum DataType;
+  return {"data type",
+          {{"fp32", fp32},
+           {"fp16", fp16},
+           {"bf16", bf16},
+           {"float", fp32},
+           {"float32", fp32},
+           {"half", fp16},
+           {"float16", fp16},
+           {"bfloat16", bf16}}};
+}
+
+constexpr Bytes element_bytes(DataType type) { return type == DataType::fp32 ? 4 : 2; }
+
+/// Rounds to nearest.
+std::vector<std::byte> encode(DataType type, std::span<const float> values);
+std::vector<float> decode(DataType type, std::span<const std::byte> bytes);
+
+}  // namespace overlap

@@ -1,0 +1,86 @@
+#include "harness/model/json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "harness/model/axes.hpp"
+#include "harness/model/wire.hpp"
+
+// nlohmann's own macro covers its unordered type only before version 3.12.
+#define OVERLAP_JSON_FIELDS(Type, ...)                                            \
+  void to_json(Json& nlohmann_json_j, const Type& nlohmann_json_t) {              \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, __VA_ARGS__))      \
+  }                                                                               \
+  void from_json(const Json& nlohmann_json_j, Type& nlohmann_json_t) { /*NOLINT*/ \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_FROM, __VA_ARGS__))    \
+  }
+
+namespace {
+
+template <typename Value>
+struct NullOr {
+  static void to_json(overlap::Json& json, const std::optional<Value>& value) {
+    json = value ? overlap::Json(*value) : overlap::Json();
+  }
+  static void from_json(const overlap::Json& json, std::optional<Value>& value) {
+    value = json.is_null() ? std::nullopt : std::optional(json.get<Value>());
+  }
+};
+
+using Texts = std::map<std::string, std::string>;
+
+}  // namespace
+
+template <>
+struct nlohmann::adl_serializer<std::optional<std::string>> : NullOr<std::string> {};
+template <>
+struct nlohmann::adl_serializer<std::optional<Texts>> : NullOr<Texts> {};
+
+namespace overlap {
+
+void to_json(Json& json, const Layer& value) {
+  std::vector<std::string> compute;
+  for (const ComputeSpec& spec : value.compute) compute.push_back(format_compute(spec));
+  json = {{"name", value.name}, {"grad_bytes", value.grad_bytes}, {"compute", compute}};
+  if (applies(value.time_us)) json["time_us"] = value.time_us;
+  if (applies(value.forward_us)) json["forward_us"] = value.forward_us;
+}
+
+void from_json(const Json& json, Layer& value) {
+  value = {json.at("name"),
+           json.at("grad_bytes"),
+           {},
+           json.value("time_us", kNone),
+           json.value("forward_us", kNone)};
+  for (const Json& spec : json.at("compute"))
+    value.compute.push_back(parse_compute(spec.get<std::string>()));
+}
+
+void to_json(Json& json, const Case& value) { json = axis_values(value); }
+
+void from_json(const Json& json, Case& value) { value = case_from(json.get<AxisValues>()); }
+
+// NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds these by argument-dependent lookup
+OVERLAP_JSON_FIELDS(Method, rounds, precision, budget_s, check, seed, observe, exhaustive)
+OVERLAP_JSON_FIELDS(Settings, backend, ranks, output, format, timeout_s, timeline, model,
+                    fit_link_us, method)
+OVERLAP_JSON_FIELDS(Plan, command, command_line, settings, resume, live_progress, report_path,
+                    roll_path, cases, notes, model, env, replaced_env)
+OVERLAP_JSON_FIELDS(DeviceInfo, name, bus_id, compute_capability, sms, numa_node, other_processes,
+                    visible, peers, reachable_gpus)
+OVERLAP_JSON_FIELDS(CpuInfo, model, cpus, cores, numa_nodes, quota_cpus)
+OVERLAP_JSON_FIELDS(RankInfo, rank, host, cpu, device, versions, environment, nccl_conf)
+// NOLINTEND(misc-use-internal-linkage)
+
+std::string json_text(const Json& value) {
+  return value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+bool survives_wire(const std::string& text) { return Json::parse(json_text(text)) == text; }
+
+std::string to_wire(const Plan& plan) { return json_text(plan); }
+Plan plan_from_wire(const std::string& text) { return Json::parse(text).get<Plan>(); }
+
+std::string to_wire(const RankInfo& rank) { return json_text(rank); }
+RankInfo rank_from_wire(const std::string& text) { return Json::parse(text).get<RankInfo>(); }
+
+}  // namespace overlap

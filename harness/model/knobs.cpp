@@ -1,0 +1,48 @@
+#include "harness/model/knobs.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <cmath>
+#include <map>
+
+namespace overlap {
+
+double parse_short_time(std::string_view text) {
+  static const std::map<std::string, double> kUnits = {{"us", 1}, {"ms", 1e3}, {"s", 1e6}};
+  constexpr double kMostMicroseconds = 10e6;
+  const std::string typed = lower(trim(text));
+  if (typed == "none" || typed == "0") return 0;
+  double number = 0;
+  const auto [rest, error] = std::from_chars(typed.data(), typed.data() + typed.size(), number);
+  const auto unit = kUnits.find(trim(rest));
+  if (error != std::errc() || unit == kUnits.end() || std::signbit(number) ||
+      !(number * unit->second <= kMostMicroseconds)) {
+    throw InputError(
+        fmt::format("'{}' is not a time of up to 10s with its unit, like 250us or 2ms", text));
+  }
+  return std::round(number * unit->second * 1000) / 1000;
+}
+
+std::string format_short_time(double microseconds) {
+  if (microseconds == 0) return "none";
+  return std::fmod(microseconds, 1000) == 0 ? fmt::format("{}ms", microseconds / 1000)
+                                            : fmt::format("{}us", microseconds);
+}
+
+Order parse_order(std::string_view text) {
+  const std::size_t colon = text.find(':');
+  const std::string first = normal_spelling(text.substr(0, colon));
+  if (first != "comm-first" && first != "compute-first") {
+    throw InputError(unknown_word("order", text.substr(0, colon), {"comm-first", "compute-first"}));
+  }
+  return {first == "compute-first",
+          colon == std::string_view::npos ? 0 : parse_short_time(text.substr(colon + 1))};
+}
+
+std::string format_order(const Order& order) {
+  return (order.compute_first ? "compute-first" : "comm-first") +
+         (order.offset_us > 0 ? ":" + format_short_time(order.offset_us) : "");
+}
+
+}  // namespace overlap

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "harness/base/names.hpp"
+
+// The values of the axes that change how a case runs, and leave its work alone.
+namespace overlap {
+
+enum class Priority { normal, high };
+enum class LaunchMode { gated, live };
+enum class BatchNormMode { automatic, spatial, persistent };
+enum class Path { direct, staged };
+enum class Update { none, at_end, per_bucket };
+
+template <>
+inline Names<Priority> names() {
+  return {"priority", {{"normal", Priority::normal}, {"high", Priority::high}}};
+}
+
+template <>
+inline Names<LaunchMode> names() {
+  return {"launch mode", {{"gated", LaunchMode::gated}, {"live", LaunchMode::live}}};
+}
+
+template <>
+inline Names<BatchNormMode> names() {
+  using enum BatchNormMode;
+  return {"batch-norm mode",
+          {{"auto", automatic}, {"spatial", spatial}, {"persistent", persistent}}};
+}
+
+template <>
+inline Names<Path> names() {
+  return {"path", {{"direct", Path::direct}, {"staged", Path::staged}}};
+}
+
+template <>
+inline Names<Update> names() {
+  using enum Update;
+  return {"update", {{"none", none}, {"at-end", at_end}, {"per-bucket", per_bucket}}};
+}
+
+struct KernelOptions {
+  int sm_carveout = 0;
+  BatchNormMode bn_mode = BatchNormMode::automatic;
+
+  auto operator<=>(const KernelOptions&) const = default;
+};
+
+/// Which lane launches first where both could, and how much later the other starts.
+struct Order {
+  bool compute_first = false;
+  double offset_us = 0;
+
+  bool operator==(const Order&) const = default;
+};
+
+/// For how long a GPU holds compute back, so that a collective released with it starts first. An
+/// event takes a few microseconds to reach another stream.
+inline constexpr double kHeadStartUs = 20;
+
+Order parse_order(std::string_view text);
+std::string format_order(const Order& order);
+
+/// A time of up to 10 s with its unit, to the nanosecond: "250us", "1.5ms". "none" and "0" are 0.
+double parse_short_time(std::string_view text);
+/// Exact, so that parse_short_time gives the same value back.
+std::string format_short_time(double microseconds);
+
+}  // namespace overlap

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/model/compute_spec.hpp"
+
+namespace overlap {
+
+/// One row of a model: backward work, and the gradient that is ready when it ends.
+struct Layer {
+  std::string name;
+  Bytes grad_bytes = 0;              // 0 for work that makes no gradient
+  std::vector<ComputeSpec> compute;  // run in order; joined by '+' in a CSV
+  double time_us = kNone;            // in place of `compute`
+  double forward_us = kNone;
+
+  /// Times that do not apply are equal, though they are NaN.
+  bool operator==(const Layer& other) const {
+    const auto same = [](double a, double b) { return a == b || (!applies(a) && !applies(b)); };
+    return name == other.name && grad_bytes == other.grad_bytes && compute == other.compute &&
+           same(time_us, other.time_us) && same(forward_us, other.forward_us);
+  }
+};
+
+/// Layers in gradient-ready order, so the forward pass runs them last to first.
+using Model = std::vector<Layer>;
+
+inline Bytes gradient_bytes(const Model& model) {
+  Bytes total = 0;
+  for (const Layer& layer : model) total += layer.grad_bytes;
+  return total;
+}
+
+inline bool has_forward(const Model& model) {
+  for (const Layer& layer : model) {
+    if (layer.forward_us > 0) return true;
+  }
+  return false;
+}
+
+}  // namespace overlap

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "harness/model/case.hpp"
+#include "harness/model/model.hpp"
+
+namespace overlap {
+
+enum class Command { run, doctor, compare, report, explain, tune, buckets, predict, trace };
+enum class Format { table, csv, json, markdown, junit };
+
+template <>
+inline Names<Command> names() {
+  return {"command",
+          {{"run", Command::run},
+           {"explain", Command::explain},
+           {"tune", Command::tune},
+           {"buckets", Command::buckets},
+           {"predict", Command::predict},
+           {"trace", Command::trace},
+           {"doctor", Command::doctor},
+           {"compare", Command::compare},
+           {"report", Command::report}}};
+}
+
+template <>
+inline Names<Format> names() {
+  using enum Format;
+  return {
+      "format",
+      {{"table", table}, {"csv", csv}, {"json", json}, {"markdown", markdown}, {"junit", junit}}};
+}
+
+/// How cases are measured. A resumed run must use the same.
+struct Method {
+  int rounds = 0;  // 0: adaptive
+  double precision = 0.02;
+  double budget_s = 5;  // for each case; for `tune`, for all of them, or 0 for no limit
+  bool check = true;
+  std::uint32_t seed = 1;
+  bool observe = false;
+  bool exhaustive = false;
+
+  bool operator==(const Method&) const = default;
+};
+
+struct Settings {
+  BackendKind backend = BackendKind::automatic;
+  int ranks = 0;  // 0: the back end's default
+  std::string output;
+  Format format = Format::table;
+  double timeout_s = 120;
+  std::string timeline;
+  std::string model;
+  double fit_link_us = 0;  // 0: the sizes stay as they were given
+  Method method;
+};
+
+/// Everything the front program hands to the workers, already validated.
+struct Plan {
+  Command command = Command::run;
+  std::string command_line;
+  Settings settings;
+  bool resume = false;
+  bool live_progress = false;  // the user's standard error is a terminal
+  std::string report_path;     // where the front program collects the report, if it is still there
+  std::string roll_path;       // where each worker tells the front program that it has started
+  std::vector<Case> cases;
+  std::vector<std::string> notes;
+  Model model;
+  Variables env;  // these workers were started with it, and measure the cases that ask for it
+  Variables replaced_env;  // what the user's shell had instead
+};
+
+}  // namespace overlap

@@ -1,0 +1,104 @@
+#pragma once
+
+#include "harness/model/figures.hpp"
+#include "harness/model/machine.hpp"
+
+namespace overlap {
+
+/// What every result of a run shares.
+struct RunFacts {
+  BackendKind backend = BackendKind::host;
+  int ranks = 1;
+  std::string processor;
+  bool simulated = false;
+  bool shared_cores = false;
+  bool shared_gpu = false;
+  bool checked = true;
+  int sms = 0;
+  int hosts = 1;
+
+  /// What stands beside a figure. A simulated one must never pass for a GPU's.
+  std::string backend_label() const { return simulated ? "simulated" : name_of(backend); }
+};
+
+RunFacts facts_of(const Machine& machine, BackendKind backend, bool checked);
+
+enum class Flag {
+  simulated,
+  shared_gpu,
+  oversubscribed,
+  launch_bound,
+  blocked,
+  diluted,
+  stamps,
+  late_start,
+  throttled,
+  loopback
+};
+
+template <>
+inline Names<Flag> names() {
+  using enum Flag;
+  return {"flag",
+          {{"simulated", simulated},
+           {"shared-gpu", shared_gpu},
+           {"oversubscribed", oversubscribed},
+           {"launch-bound", launch_bound},
+           {"blocked", blocked},
+           {"diluted", diluted},
+           {"stamp-sensitive", stamps},
+           {"late-start", late_start},
+           {"throttled", throttled},
+           {"loopback", loopback}}};
+}
+
+struct Summary {
+  Case item;
+  Status status = Status::ok;
+  std::string reason;
+  int calls = 0;
+  std::vector<std::string> notes;
+  std::vector<Figures> rounds;
+  std::vector<Flag> flags;
+  std::vector<Timeline> timelines;
+  Observed observed;
+  Stage stage = Stage::final;
+  int buckets = 0;
+  std::vector<std::string> throttle;  // the reasons given in at least half of the rounds
+  double bytes_sent = kNone;          // to other ranks, in the comm arm
+  double call_p99_us = kNone;
+  double call_max_us = kNone;
+  double worst_rank = kNone;
+  double worst_rank_slowdown = kNone;
+  int method_version = kMethodVersion;
+  int repeats = 1;
+  bool on_gpu = false;
+
+  Estimate operator[](Figure figure) const { return estimate(rounds, figure); }
+  bool has(Flag flag) const;
+  /// A late launch looks like a slow one. Live launching and `tune` are there to feel the host.
+  bool is_host_limited() const {
+    return has(Flag::launch_bound) && item.launch == LaunchMode::gated && !item.replays();
+  }
+  /// Compute and a collective ran, but never at the same time.
+  bool missed_each_other() const {
+    return item.has_collective() && (*this)[&Figures::coverage].median == 0;
+  }
+  /// The ratio's verdict, or `inconclusive` where it measures something else.
+  Verdict verdict(Figure ratio) const;
+  double algbw_gb_per_s(double comm_us) const { return bytes_sent / comm_us / 1000; }
+  double busbw_gb_per_s(double comm_us, int ranks) const;
+};
+
+/// Separated by spaces.
+std::string flag_names(const Summary& summary);
+
+/// For cases whose rounds were interleaved.
+Estimate paired_ratio(const Summary& over, const Summary& under, Figure figure);
+
+Summary summarise(const Measurement& measurement, const RunFacts& facts);
+
+/// Neighbours that differ in size alone.
+std::vector<std::vector<Summary>> split_into_series(const std::vector<Summary>& summaries);
+
+}  // namespace overlap

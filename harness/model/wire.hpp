@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "harness/model/machine.hpp"
+#include "harness/model/plan.hpp"
+
+// The text in which values pass between the front program and the workers, and between ranks.
+namespace overlap {
+
+/// Whether the text would arrive unchanged, which needs it to be UTF-8.
+bool survives_wire(const std::string& text);
+
+std::string to_wire(const Plan& plan);
+Plan plan_from_wire(const std::string& text);
+
+std::string to_wire(const RankInfo& rank);
+RankInfo rank_from_wire(const std::string& text);
+
+}  // namespace overlap

@@ -1,0 +1,108 @@
+#include "kernels/gemm/cuda.hpp"
+
+#include <fmt/format.h>
+
+#include "kernels/gemm/reference.hpp"
+
+namespace overlap {
+namespace {
+
+// Hopper's best kernels need this much, and PyTorch gives it.
+constexpr Bytes kWorkspaceBytes = 32 * kMiB;
+
+using MatrixLayout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
+
+/// cuBLASLt is column-major, where a row-major matrix reads as its transpose.
+MatrixLayout transposed_layout(DataType type, std::int64_t rows, std::int64_t columns) {
+  const cudaDataType element = type == DataType::fp32   ? CUDA_R_32F
+                               : type == DataType::fp16 ? CUDA_R_16F
+                                                        : CUDA_R_16BF;
+  MatrixLayout layout;
+  OVERLAP_CREATE(layout, cublasLtMatrixLayoutCreate, element, static_cast<std::uint64_t>(columns),
+                 static_cast<std::uint64_t>(rows), columns);
+  return layout;
+}
+
+/// Computes c' = b' a', accumulating in fp32. fp32 inputs are not rounded to TF32.
+class CublasGemm final : public Gemm {
+ public:
+  CublasGemm(CublasContext& context, const GemmSpec& spec, int sm_carveout)
+      : Gemm(context.backend, spec),
+        context_(context),
+        a_layout_(transposed_layout(spec.type, spec.m, spec.k)),
+        b_layout_(transposed_layout(spec.type, spec.k, spec.n)),
+        c_layout_(transposed_layout(spec.type, spec.m, spec.n)) {
+    OVERLAP_CREATE(operation_, cublasLtMatmulDescCreate, CUBLAS_COMPUTE_32F, CUDA_R_32F);
+    if (sm_carveout > 0) leave_free(sm_carveout);
+    choose_algorithm();
+    launch();
+    OVERLAP_CHECK(cudaStreamSynchronize, context.backend.stream(Lane::compute));
+  }
+
+  void launch() final {
+    const float one = 1;
+    const float zero = 0;
+    OVERLAP_CHECK(cublasLtMatmul, context_.handle.get(), operation_.get(), &one, b_->data(),
+                  b_layout_.get(), a_->data(), a_layout_.get(), &zero, c_->data(), c_layout_.get(),
+                  c_->data(), c_layout_.get(), &choice_.algo, context_.workspace->data(),
+                  kWorkspaceBytes, context_.backend.stream(Lane::compute));
+  }
+
+  std::vector<std::string> notes() const final {
+    if (spec_.type != DataType::bf16 || context_.backend.properties().major >= 8) return {};
+    return {"this GPU's tensor cores have no bf16, so fp16 is nearer to what training runs on it"};
+  }
+
+ private:
+  /// This steers the choice of algorithm, and reserves nothing.
+  void leave_free(int sms) {
+    const int all = context_.backend.properties().multiProcessorCount;
+    if (sms >= all)
+      throw Unsupported(fmt::format("sm-carveout {} leaves none of this GPU's {} SMs", sms, all));
+    const std::int32_t target = all - sms;
+    OVERLAP_CHECK(cublasLtMatmulDescSetAttribute, operation_.get(),
+                  CUBLASLT_MATMUL_DESC_SM_COUNT_TARGET, &target, sizeof target);
+  }
+
+  void choose_algorithm() {
+    Owned<cublasLtMatmulPreference_t, cublasLtMatmulPreferenceDestroy> preference;
+    OVERLAP_CREATE(preference, cublasLtMatmulPreferenceCreate);
+    OVERLAP_CHECK(cublasLtMatmulPreferenceSetAttribute, preference.get(),
+                  CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &kWorkspaceBytes,
+                  sizeof kWorkspaceBytes);
+    int found = 0;
+    const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
+        context_.handle.get(), operation_.get(), b_layout_.get(), a_layout_.get(), c_layout_.get(),
+        c_layout_.get(), preference.get(), 1, &choice_, &found);
+    if (status != CUBLAS_STATUS_NOT_SUPPORTED)
+      check_status(status, "cublasLtMatmulAlgoGetHeuristic");
+    if (status == CUBLAS_STATUS_NOT_SUPPORTED || found == 0) {
+      throw Unsupported(fmt::format("cuBLASLt has no {} for this GPU", format_compute(spec_)));
+    }
+  }
+
+  CublasContext& context_;
+  MatrixLayout a_layout_, b_layout_, c_layout_;
+  Owned<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy> operation_;
+  cublasLtMatmulHeuristicResult_t choice_{};
+};
+
+}  // namespace
+
+void check_status(cublasStatus_t status, const char* call) {
+  if (status != CUBLAS_STATUS_SUCCESS) {
+    fail_device(fmt::format("{} failed: {}", call, cublasLtGetStatusName(status)));
+  }
+}
+
+CublasContext::CublasContext(CudaBackend& device)
+    : backend(device), workspace(device.allocate(kWorkspaceBytes)) {
+  OVERLAP_CREATE(handle, cublasLtCreate);
+}
+
+std::unique_ptr<Workload> make_cublas_gemm(CublasContext& context, const GemmSpec& spec,
+                                           int sm_carveout) {
+  return std::make_unique<CublasGemm>(context, spec, sm_carveout);
+}
+
+}  // namespace overlap

@@ -1,0 +1,46 @@
+#include "kernels/gemm/reference.hpp"
+#include "kernels/common/host/onednn.hpp"
+
+namespace overlap {
+namespace {
+
+class OneDnnGemm final : public Gemm, public HostWorkload {
+ public:
+  OneDnnGemm(HostBackend& backend, const GemmSpec& spec)
+      : Gemm(backend, spec), stream_(backend.stream(Lane::compute)) {
+    const auto matrix = [&](std::int64_t rows, std::int64_t columns) {
+      return dnnl::memory::desc({rows, columns}, onednn_type(spec.type),
+                                dnnl::memory::format_tag::ab);
+    };
+    const auto a = matrix(spec.m, spec.k);
+    const auto b = matrix(spec.k, spec.n);
+    const auto c = matrix(spec.m, spec.n);
+#if DNNL_VERSION_MAJOR >= 3
+    call_.use(dnnl::matmul::primitive_desc(call_.engine(), a, b, c));
+#else
+    call_.use(dnnl::matmul::primitive_desc(dnnl::matmul::desc(a, b, c), call_.engine()));
+#endif
+    call_.bind(DNNL_ARG_SRC, a, *a_);
+    call_.bind(DNNL_ARG_WEIGHTS, b, *b_);
+    call_.bind(DNNL_ARG_DST, c, *c_);
+    call_.run();
+  }
+
+  void call() override { call_.run(); }
+  void launch() override {
+    stream_.enqueue([this] { call(); });
+  }
+  std::vector<std::string> notes() const override { return call_.notes(); }
+
+ private:
+  HostStream& stream_;
+  OneDnnCall call_;
+};
+
+}  // namespace
+
+std::unique_ptr<Workload> make_onednn_gemm(HostBackend& backend, const GemmSpec& spec) {
+  return std::make_unique<OneDnnGemm>(backend, spec);
+}
+
+}  // namespace overlap

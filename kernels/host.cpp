@@ -1,0 +1,87 @@
+#include "kernels/host.hpp"
+
+#include <fmt/format.h>
+#include <omp.h>
+
+#include <cstring>
+
+#include "harness/ranks/half.hpp"
+#include "kernels/loads/host/host_loads.hpp"
+#include "kernels/common/host/onednn.hpp"
+#include "kernels/update/reference.hpp"
+
+static_assert(DNNL_CPU_RUNTIME == DNNL_RUNTIME_OMP, "overlap-bench needs oneDNN's OpenMP build");
+
+namespace overlap {
+namespace {
+
+std::unique_ptr<Workload> make_on_this_thread(HostBackend& backend, const ComputeSpec& spec) {
+  try {
+    if (const auto* gemm = std::get_if<GemmSpec>(&spec)) return make_onednn_gemm(backend, *gemm);
+    if (const auto* conv = std::get_if<ConvSpec>(&spec))
+      return make_onednn_convolution(backend, *conv);
+    return make_onednn_batch_norm(backend, std::get<BatchNormSpec>(spec));
+  } catch (const dnnl::error& error) {
+    if (error.status == dnnl_unimplemented) {
+      throw Unsupported(fmt::format("oneDNN {} has no {} for this CPU",
+                                    host_kernel_versions().at("onednn"), format_compute(spec)));
+    }
+    throw RunError(fmt::format("oneDNN failed: {}", error.what()));
+  }
+}
+
+void update_weights(const ElementCall& call, int threads) {
+  const auto* const weights = reinterpret_cast<const float*>(call.weights);
+  const auto* const gradients = reinterpret_cast<const float*>(call.from);
+  auto* const updated = reinterpret_cast<float*>(call.to);
+#pragma omp parallel for simd num_threads(threads)
+  for (std::size_t i = 0; i < call.count; ++i)
+    updated[i] = weights[i] - kLearningRate * gradients[i];
+}
+
+void run_elementwise(const ElementCall& call, int threads) {
+  switch (call.kind) {
+    case ElementCall::Kind::update: return update_weights(call, threads);
+    case ElementCall::Kind::narrow:
+      return narrow_to_half(reinterpret_cast<const float*>(call.from),
+                            reinterpret_cast<std::uint16_t*>(call.to), call.count);
+    case ElementCall::Kind::widen:
+      return widen_from_half(reinterpret_cast<const std::uint16_t*>(call.from),
+                             reinterpret_cast<float*>(call.to), call.count);
+    case ElementCall::Kind::copy: std::memcpy(call.to, call.from, call.count);
+  }
+}
+
+}  // namespace
+
+Kernels host_kernels(HostBackend& backend) {
+  // OpenMP's thread count belongs to a thread, and oneDNN reads it when it makes a primitive. So
+  // both happen on the stream that will run the kernel.
+  HostStream& compute = backend.stream(Lane::compute);
+  compute.run([&] { omp_set_num_threads(backend.cores()); });
+  const ElementLauncher launch = [&backend](Lane lane, const ElementCall& call) {
+    backend.stream(lane).enqueue([call, threads = lane == Lane::compute ? backend.cores() : 1] {
+      run_elementwise(call, threads);
+    });
+  };
+  return {
+      .make_workload =
+          [&backend, &compute, launch](const ComputeSpec& spec, const KernelOptions& /*options*/) {
+            if (const auto* update = std::get_if<UpdateSpec>(&spec))
+              return make_update(backend, launch, *update);
+            std::unique_ptr<Workload> workload;
+            compute.run([&] { workload = make_on_this_thread(backend, spec); });
+            return workload;
+          },
+      .make_load = [&backend](const LoadSpec& spec,
+                              bool stands_in) { return make_host_load(backend, spec, stands_in); },
+      .launch_elementwise = launch,
+      .units_of_work = {GemmSpec{384, 384, 384}, GemmSpec{192, 192, 192}, GemmSpec{96, 96, 96}}};
+}
+
+std::map<std::string, std::string> host_kernel_versions() {
+  const dnnl::version_t* version = dnnl::version();
+  return {{"onednn", fmt::format("{}.{}.{}", version->major, version->minor, version->patch)}};
+}
+
+}  // namespace overlap

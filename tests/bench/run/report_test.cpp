@@ -1,0 +1,90 @@
+#include "bench/run/report.hpp"
+
+#include "bench/run/conclusion.hpp"
+#include "harness/output/text_table.hpp"
+#include "tests/support/support.hpp"
+
+namespace overlap {
+namespace {
+
+Summary at(Bytes size, double overlap_us, std::size_t rounds = 10) {
+  return summarise(steady(gemm_case(size), sample_with_overlap(overlap_us), rounds), kTwoHostRanks);
+}
+
+TEST(Conclusion, GivesBestSizeVerdictAndBound) {
+  EXPECT_EQ(conclusion({at(kKiB, 150), at(kMiB, 112)}),
+            "Best size: 1M. Overlap pays: speed-up 1.25x (1.25-1.25) over serial at 1M. "
+            "There, calls that meet a collective take 1.50x (1.50-1.50) as long. "
+            "Perfect overlap could gain at most 1.40x.");
+}
+
+TEST(Conclusion, ClaimsNoMoreThanWasShown) {
+  EXPECT_THAT(conclusion({at(kMiB, 175)}), HasSubstr("serial is faster: speed-up 0.80x"));
+  EXPECT_THAT(conclusion({at(kMiB, 139)}), HasSubstr("ties with serial"));
+  EXPECT_THAT(conclusion({at(kKiB, 113), at(kMiB, 112)}), HasSubstr("No size is measurably best"));
+  EXPECT_THAT(conclusion({at(kKiB, 150, 3), at(kMiB, 112, 3)}),
+              AllOf(HasSubstr("inconclusive"), Not(HasSubstr("Best size"))));
+}
+
+TEST(Conclusion, NeverBoundsTheGainBelowWhatWasMeasured) {
+  EXPECT_THAT(conclusion({at(kMiB, 70)}), HasSubstr("at most 2.00x"));
+}
+
+TEST(Conclusion, DoesNotRuleOutAGainThatTheNoiseAllows) {
+  Summary noisy = at(kMiB, 140);
+  for (std::size_t i = 0; i < noisy.rounds.size(); ++i) {
+    noisy.rounds[i].speedup = i < 4 ? 0.8 : 0.99;
+    noisy.rounds[i].ideal_speedup = i < 6 ? 0.98 : 1.2;
+  }
+  EXPECT_THAT(conclusion({noisy}),
+              AllOf(HasSubstr("at most 1.20x"), Not(HasSubstr("would gain nothing"))));
+}
+
+TEST(Conclusion, GivesTheUnstampedSlowdownWhereStampsMatter) {
+  Summary sensitive = at(kMiB, 112);
+  sensitive.flags = {Flag::stamps};
+  EXPECT_THAT(conclusion({sensitive}),
+              HasSubstr("without them, all the calls together take 1.05x"));
+}
+
+TEST(Conclusion, IsWithheldWhenNothingOverlapped) {
+  Summary serial = at(16 * kMiB, 140);
+  for (Figures& round : serial.rounds) round.coverage = 0;
+  EXPECT_THAT(conclusion({serial}), HasSubstr("nothing overlapped. Use smaller sizes"));
+  EXPECT_THAT(sweep_report({at(kMiB, 112), serial}, kTwoHostRanks, {}, Format::table),
+              AllOf(HasSubstr("waited for the last call (at 16M)"), HasSubstr("Best size: 1M")));
+}
+
+TEST(Conclusion, DoesNotJudgeOverlapAgainstAnUnloadedSerialArm) {
+  Summary loaded = at(kMiB, 175);
+  loaded.item.load = parse_load("sm:8");
+  EXPECT_THAT(conclusion({loaded}),
+              AllOf(HasSubstr("compute takes 1.50x as long"), Not(HasSubstr("does not pay"))));
+}
+
+TEST(Conclusion, IsWithheldWhenRanksShareAGpu) {
+  Summary shared = at(kMiB, 112);
+  shared.flags = {Flag::shared_gpu};
+  EXPECT_THAT(conclusion({shared}), HasSubstr("No conclusion"));
+}
+
+TEST(Report, NamesItsBackEndAndSkips) {
+  const Summary skipped = summarise(
+      {.item = gemm_case(kKiB), .status = Status::skipped, .reason = "why not"}, kTwoHostRanks);
+  EXPECT_THAT(sweep_report({skipped, at(kMiB, 112)}, kTwoHostRanks, {}, Format::table),
+              AllOf(testing::StartsWith("host back end, 2 ranks on Test CPU"),
+                    HasSubstr("skipped: why not (at 1K)"), HasSubstr("Conclusions (host)")));
+}
+
+TEST(Report, KeepsANoteAsTextInMarkdown) {
+  EXPECT_THAT(sweep_report({at(kMiB, 112)}, kTwoHostRanks, {"<b>|*x*\n# y"}, Format::markdown),
+              HasSubstr("- \\<b\\>\\|\\*x\\* \\# y\n"));
+}
+
+TEST(TextTable, AlignsNumbersRight) {
+  const Table table{{{"n", true}, {"unused"}, {"name"}}, {{"100", "", "a"}, {"7", "", ""}}};
+  EXPECT_EQ(to_aligned_text(without_empty_columns(table), ""), "  n  name\n100  a\n  7\n");
+}
+
+}  // namespace
+}  // namespace overlap

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+#include <rapidcheck/gtest.h>
+
+#include "harness/model/axes.hpp"
+
+// Random values, drawn inside a property. A failure prints the seed, and RC_PARAMS repeats it.
+namespace overlap {
+
+/// From the whole range at once, where RapidCheck alone would keep near its low end.
+inline std::int64_t between(std::int64_t least, std::int64_t most) {
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(least, most + 1));
+}
+
+template <typename Container>
+auto one_of(const Container& choices) {
+  return choices[static_cast<std::size_t>(between(0, std::ssize(choices) - 1))];
+}
+
+inline std::string one_word(const std::vector<std::string>& words) { return one_of(words); }
+
+/// Up to 2^bits, with every magnitude as likely.
+inline Bytes any_bytes(int bits) {
+  const std::int64_t shift = between(0, bits);
+  return static_cast<Bytes>(between(1, std::int64_t{1} << between(0, bits - shift))) << shift;
+}
+
+inline ComputeSpec any_kernel() {
+  const auto extent = [] { return between(2, 200); };
+  const auto type = one_of(std::vector{DataType::fp32, DataType::fp16, DataType::bf16});
+  const auto layout = one_of(std::vector{Layout::nhwc, Layout::nchw});
+  switch (between(0, 3)) {
+    case 0:
+      return BatchNormSpec{extent(), extent(), extent(),          extent(),
+                           layout,   type,     between(0, 1) == 1};
+    case 1: return GemmSpec{between(1, 46000), between(1, 46000), between(1, 46000), type};
+    case 2:
+      return ConvSpec{extent(),      extent(),      extent(),      extent(), extent(),
+                      between(1, 7), between(1, 7), between(1, 4), layout,   type};
+    default: return UpdateSpec{between(1, INT32_MAX)};
+  }
+}
+
+inline Case any_case() {
+  Case item = case_from({{"collective", one_word({"all-reduce", "all-gather", "all-to-all"})},
+                         {"dtype", one_word({"fp32", "fp16", "bf16"})},
+                         {"release", one_word({"paced", "at-once"})},
+                         {"load", one_word({"none", "sm:16", "pcie:d2h", "cpu:3"})},
+                         {"cache", one_word({"warm", "cold"})}});
+  item.compute = any_kernel();
+  item.size = 4 * any_bytes(24);
+  item.total = item.size * static_cast<Bytes>(between(1, 64));
+  item.calls = static_cast<int>(between(0, 1) * between(1, kMostCalls));
+  return item;
+}
+
+/// Those at their default too.
+inline AxisValues every_axis_value(const Case& item) {
+  AxisValues values = axis_values(item);
+  for (const Axis& axis : axes()) {
+    if (axis.is_for(item.replays())) values[axis.name] = axis.get(item);
+  }
+  return values;
+}
+
+inline Case with_any_knobs(const Case& item) {
+  const auto any_time = [] {
+    return std::to_string(between(0, 9999)) + one_word({"us", ".5us", "ms", ".125ms"});
+  };
+  AxisValues values = axis_values(item);
+  values.insert_or_assign("load",
+                          one_word({"memory", "memory:0.771:2", "memory:max:4", "cpu:2:other"}));
+  values.insert({{"pulse", any_time()},
+                 {"skew", any_time()},
+                 {"order", one_word({"comm-first:", "compute-first:"}) + any_time()},
+                 {"max-ctas", std::to_string(between(1, 64))},
+                 {"sm-carveout", std::to_string(between(0, 64))},
+                 {"env", one_word({"none", "NCCL_ALGO=Ring", "NCCL_PROTO=^LL;NCCL_ALGO=unset"})}});
+  return case_from(values);
+}
+
+inline std::string in_any_case(std::string text) {
+  for (char& letter : text) {
+    if (between(0, 1) == 1) letter = static_cast<char>(std::toupper(letter));
+  }
+  return text;
+}
+
+/// Text of pieces that mean something to a parser, in any order.
+inline std::string jumble(const std::vector<std::string>& pieces, int most) {
+  std::string text;
+  for (auto left = between(0, most); left > 0; --left) text += one_of(pieces);
+  return text;
+}
+
+}  // namespace overlap
