@@ -1,49 +1,27 @@
-"""Keeps includes pointing one way, as docs/architecture.md describes. Takes the source files."""
+"""Keeps what the link graph cannot: where a library's headers appear, and who prints.
+
+Takes the source files.
+"""
 
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-MAY_INCLUDE: dict[str, set[str]] = {
-    "core": set(),
-    "config": {"core", "fusion"},
-    "analysis": {"core"},
-    "ranks": {"core"},
-    "backend": {"core", "ranks"},
-    "fusion": {"core", "analysis"},
-    "import": {"core", "analysis"},
-    "measure": {"core", "analysis", "fusion", "ranks", "backend"},
-    "results": {"core", "analysis", "fusion"},
-    "report": {"core", "analysis", "fusion", "import", "results"},
-    "kernels": {"core", "backend"},
-}
-NVIDIA_HEADER = re.compile(r"^(cuda|cudnn|cublas|nccl|nvtx)|/cuda/")
+NVIDIA_HEADER = re.compile(r"^(cuda|cudnn|cublas|nccl|nvtx)|/cuda[/.]")
 MPI_HEADER = re.compile(r"^mpi\.h$|/mpi_check\.hpp$")
 PRINTING = re.compile(r"\b(std::(cout|cerr|clog)|stdout|stderr)\b|\b(fmt::print|f?printf|puts)\(")
 
 
-def layer_of(path: str) -> str:
-    first, second = Path(path).parts[:2]
-    return second if first == "harness" else first
-
-
 def problems(path: str) -> Iterator[str]:
     text = Path(path).read_text(encoding="utf-8")
-    layer = layer_of(path)
-    for quote, header in re.findall(r'^#include ([<"])(.+?)[>"]', text, re.MULTILINE):
-        if (
-            quote == '"'
-            and layer != "bench"
-            and layer_of(header) not in {layer, *MAY_INCLUDE[layer]}
-        ):
-            yield f"{layer} may not include {header}"
-        if NVIDIA_HEADER.search(header) and "/cuda/" not in path:
-            yield f"{header} belongs in a cuda/ folder"
-        if MPI_HEADER.search(header) and layer != "ranks" and "/backend/host/" not in path:
+    for header in re.findall(r'^#include [<"](.+?)[>"]', text, re.MULTILINE):
+        if NVIDIA_HEADER.search(header) and not re.search(r"/cuda[/.]", path):
+            yield f"{header} belongs in a cuda.cpp or a cuda/ folder"
+        if MPI_HEADER.search(header) and not re.match("harness/(ranks|backend/host)/", path):
             yield f"{header} belongs in ranks/ or backend/host/"
-    if layer not in {"bench", "report"} and PRINTING.search(text):
-        yield "only report/ and bench/ print"
+    if PRINTING.search(text) and not path.startswith(("bench/", "harness/output/")):
+        yield "only output/ and bench/ print"
 
 
 def main() -> int:

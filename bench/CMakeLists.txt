@@ -1,33 +1,31 @@
-add_executable(overlap-bench
-  policies/command.cpp
-  compare/command.cpp
-  doctor/command.cpp
-  main.cpp
-  nccl_tests/command.cpp
-  predict/command.cpp
-  report/command.cpp
-  session/request.cpp
-  trace/command.cpp
-  session/workers.cpp)
-target_link_libraries(overlap-bench PRIVATE overlap_front)
+# Each after those that it uses.
+add_subdirectory(policies)
+add_subdirectory(trace)
+add_subdirectory(nccl_tests)
+add_subdirectory(predict)
+add_subdirectory(session)
+add_subdirectory(run)
+add_subdirectory(explain)
+add_subdirectory(tune)
+add_subdirectory(report)
+add_subdirectory(compare)
+add_subdirectory(doctor)
+add_subdirectory(accuracy)
 
-add_library(overlap_worker
-  doctor/measure.cpp explain/measure.cpp session/fit_plan.cpp session/session.cpp run/measure.cpp tune/measure.cpp worker.cpp)
-target_link_libraries(overlap_worker PUBLIC overlap_engine)
-
-add_library(overlap_yardstick accuracy/yardstick.cpp)
-target_link_libraries(overlap_yardstick PUBLIC overlap_engine PRIVATE benchmark::benchmark)
+add_program(overlap-bench
+  compare/command.cpp doctor/command.cpp main.cpp nccl_tests/command.cpp policies/command.cpp
+  predict/command.cpp report/command.cpp session/request.cpp trace/command.cpp
+  USES compare doctor predict report)
+add_layer(worker
+  doctor/measure.cpp explain/measure.cpp run/measure.cpp session/fit_plan.cpp session/session.cpp
+  tune/gradients.cpp tune/layer_work.cpp tune/measure.cpp tune/replay.cpp tune/search.cpp
+  tune/step_schedule.cpp worker.cpp
+  USES doctor measure report)
 
 if(OVERLAP_HAS_HOST)
-  add_executable(overlap-bench-bare-host accuracy/host.cpp)
-  target_link_libraries(overlap-bench-bare-host PRIVATE overlap_yardstick overlap_host_kernels)
-  add_executable(overlap-bench-host host.cpp)
-  target_link_libraries(overlap-bench-host PRIVATE overlap_worker overlap_host_kernels)
+  add_program(overlap-bench-host host.cpp USES worker kernels_host)
 endif()
 
 if(OVERLAP_HAS_CUDA)
-  add_executable(overlap-bench-cuda cuda.cpp)
-  target_link_libraries(overlap-bench-cuda PRIVATE overlap_worker overlap_cuda_kernels)
-  add_executable(overlap-bench-bare-cuda accuracy/cuda.cpp)
-  target_link_libraries(overlap-bench-bare-cuda PRIVATE overlap_yardstick overlap_cuda_kernels)
+  add_program(overlap-bench-cuda cuda.cpp USES worker kernels_cuda)
 endif()

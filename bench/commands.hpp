@@ -1,8 +1,8 @@
 #pragma once
 
 #include "bench/compare/comparison.hpp"
-#include "harness/config/command_line.hpp"
 #include "bench/compare/criteria.hpp"
+#include "harness/config/command_line.hpp"
 
 // Each command returns the exit code.
 namespace overlap {

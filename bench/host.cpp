@@ -1,5 +1,5 @@
-#include "bench/worker.hpp"
 #include "kernels/host.hpp"
+#include "bench/worker.hpp"
 
 int main(int argc, char** argv) {
   using namespace overlap;

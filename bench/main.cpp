@@ -4,8 +4,8 @@
 #include <thread>
 
 #include "bench/commands.hpp"
-#include "harness/ranks/launcher.hpp"
 #include "harness/output/console.hpp"
+#include "harness/ranks/launcher.hpp"
 
 namespace overlap {
 namespace {

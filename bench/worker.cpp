@@ -6,11 +6,15 @@
 #include <array>
 #include <fstream>
 
+#include "bench/doctor/measure.hpp"
+#include "bench/explain/measure.hpp"
+#include "bench/run/measure.hpp"
 #include "bench/session/session.hpp"
+#include "bench/tune/measure.hpp"
 #include "harness/base/files.hpp"
 #include "harness/model/wire.hpp"
-#include "harness/ranks/launcher.hpp"
 #include "harness/output/console.hpp"
+#include "harness/ranks/launcher.hpp"
 
 namespace overlap {
 namespace {

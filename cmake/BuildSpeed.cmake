@@ -23,3 +23,10 @@ function(add_precompiled_header name)
 endfunction()
 
 add_precompiled_header(overlap_pch)
+add_precompiled_header(overlap_unoptimised_pch)
+target_compile_options(overlap_unoptimised_pch PRIVATE -O0)
+
+function(build_unoptimised target)
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O0>")
+  target_precompile_headers(${target} REUSE_FROM overlap_unoptimised_pch)
+endfunction()

@@ -6,7 +6,7 @@ set(data_folder "${CMAKE_INSTALL_DATADIR}/overlap-bench")
 # The program looks for the shipped configs beside itself, as in a build, and then where they are installed.
 file(RELATIVE_PATH configs_from_programs
   "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_DATADIR}/overlap-bench/configs")
-set_property(SOURCE harness/config/shipped_files.cpp TARGET_DIRECTORY overlap_front APPEND PROPERTY
+set_property(SOURCE harness/config/shipped_files.cpp TARGET_DIRECTORY overlap_config APPEND PROPERTY
   COMPILE_DEFINITIONS "OVERLAP_CONFIGS_FROM_PROGRAMS=\"${configs_from_programs}\"")
 if(NOT PROJECT_BINARY_DIR STREQUAL PROJECT_SOURCE_DIR)
   file(REAL_PATH "${PROJECT_BINARY_DIR}" real_build)

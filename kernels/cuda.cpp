@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "kernels/loads/cpu_load.hpp"
-#include "kernels/gemm/cuda.hpp"
 #include "kernels/common/cuda/cudnn_context.hpp"
 #include "kernels/common/cuda/elementwise_kernel.hpp"
+#include "kernels/gemm/cuda.hpp"
+#include "kernels/loads/cpu_load.hpp"
 #include "kernels/loads/cuda/pcie_load.hpp"
 #include "kernels/loads/cuda/sm_load.hpp"
 #include "kernels/update/reference.hpp"

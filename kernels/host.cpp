@@ -6,8 +6,8 @@
 #include <cstring>
 
 #include "harness/ranks/half.hpp"
-#include "kernels/loads/host/host_loads.hpp"
 #include "kernels/common/host/onednn.hpp"
+#include "kernels/loads/host/host_loads.hpp"
 #include "kernels/update/reference.hpp"
 
 static_assert(DNNL_CPU_RUNTIME == DNNL_RUNTIME_OMP, "overlap-bench needs oneDNN's OpenMP build");

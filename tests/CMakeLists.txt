@@ -1,31 +1,79 @@
 find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
-add_executable(unit-tests
-  bench/explain/causes_test.cpp
-  bench/doctor/checks_test.cpp
+# Tests take longer to optimise than to run.
+add_library(test_options INTERFACE)
+target_include_directories(test_options INTERFACE "${PROJECT_SOURCE_DIR}")
+target_compile_options(test_options INTERFACE -O0)
+target_link_libraries(test_options INTERFACE overlap_options GTest::gmock_main)
+add_precompiled_header(tests_pch gmock/gmock.h)
+target_link_libraries(tests_pch PRIVATE test_options)
+
+function(add_test_program name)
+  add_executable(${name} ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  target_link_libraries(${name} PRIVATE test_options)
+  target_precompile_headers(${name} REUSE_FROM tests_pch)
+endfunction()
+
+add_test_program(unit-tests
   bench/compare/comparison_test.cpp
-  harness/config/config_test.cpp
-  harness/config/csv_config_test.cpp
-  harness/model/figures_test.cpp
-  harness/backend/host_streams_test.cpp
-  harness/base/memory_limits_test.cpp
-  harness/backend/nccl_log_test.cpp
-  harness/measure/reduce_round_test.cpp
-  kernels/reference_test.cpp
+  bench/doctor/checks_test.cpp
+  bench/explain/causes_test.cpp
+  bench/nccl_tests/log_test.cpp
+  bench/policies/paste_test.cpp
+  bench/policies/policies_test.cpp
+  bench/policies/properties_test.cpp
+  bench/predict/prediction_test.cpp
   bench/run/report_test.cpp
-  harness/results/result_folder_test.cpp
-  harness/measure/schedule_test.cpp
+  bench/trace/spans_test.cpp
   bench/tune/race_test.cpp
+  bench/tune/tuning_test.cpp
+  harness/backend/host_streams_test.cpp
+  harness/backend/nccl_log_test.cpp
+  harness/base/memory_limits_test.cpp
   harness/base/statistics_test.cpp
   harness/base/text_test.cpp
-  bench/tune/tuning_test.cpp
-  harness/model/values_test.cpp)
-set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  harness/config/config_test.cpp
+  harness/config/csv_config_test.cpp
+  harness/config/model_file_test.cpp
+  harness/measure/reduce_round_test.cpp
+  harness/measure/schedule_test.cpp
+  harness/model/figures_test.cpp
+  harness/model/values_test.cpp
+  harness/results/result_folder_test.cpp
+  kernels/reference_test.cpp)
 target_compile_definitions(unit-tests PRIVATE SAMPLES_DIR="${CMAKE_CURRENT_SOURCE_DIR}/samples")
-target_compile_options(unit-tests PRIVATE -O0)  # they take longer to optimise than to run
-target_link_libraries(unit-tests PRIVATE overlap_kernels overlap_host_backend GTest::gmock_main)
-gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
+target_link_libraries(unit-tests PRIVATE overlap::backend_host overlap::compare overlap::kernels
+  overlap::predict overlap::trace overlap::worker rapidcheck)
+gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST
+  PROPERTIES LABELS unit ENVIRONMENT "RC_PARAMS=seed=1 max_success=500")
+
+add_test_program(property-tests
+  bench/compare/gate_properties_test.cpp
+  harness/config/input_properties_test.cpp
+  harness/results/result_properties_test.cpp)
+target_link_libraries(property-tests PRIVATE overlap::compare rapidcheck)
+add_test(NAME unit.properties COMMAND property-tests)
+set_tests_properties(unit.properties PROPERTIES LABELS unit ENVIRONMENT "RC_PARAMS=seed=1 max_success=200")
+
+# It compiles the two classes itself, so that the tsan preset has nothing else to build.
+add_test_program(thread-tests harness/backend/threads_test.cpp
+  "${PROJECT_SOURCE_DIR}/harness/backend/host/host_streams.cpp"
+  "${PROJECT_SOURCE_DIR}/harness/ranks/watchdog.cpp")
+set_target_properties(thread-tests PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+add_test(NAME threads.host_streams COMMAND thread-tests)
+set_tests_properties(threads.host_streams PROPERTIES LABELS threads TIMEOUT 300)
+
+# scripts/fuzz builds it with libFuzzer. Here it is only kept compiling.
+add_library(fuzz-readers OBJECT bench/trace/fuzz_readers.cpp)
+target_link_libraries(fuzz-readers PRIVATE test_options overlap::nccl_tests overlap::trace)
+target_precompile_headers(fuzz-readers REUSE_FROM tests_pch)
+
+# It is preloaded under mpirun too, so it takes no sanitizer.
+add_library(planted_faults MODULE support/planted_faults.cpp)
+target_link_libraries(planted_faults PRIVATE ${CMAKE_DL_LIBS})
 
 if(OVERLAP_HAS_CUDA)
   add_subdirectory(virtual_gpu)
@@ -44,10 +92,11 @@ function(add_program_test name label built)
     ENVIRONMENT "OVERLAP_BUILD=${PROJECT_BINARY_DIR};OVERLAP_MPIEXEC=${MPIEXEC_EXECUTABLE};PYTHONDONTWRITEBYTECODE=1")
 endfunction()
 
-foreach(name command_line compare page snapshots)
+foreach(name buckets command_line compare doubtful_input nccl_tests page predict safe_files saved_files
+             snapshots trace trace_files trace_public)
   add_program_test(${name} front ON)
 endforeach()
-foreach(name host_answers host_sweeps host_results recipes)
+foreach(name faults host_answers host_sweeps host_results launchers recipes)
   add_program_test(${name} host ${OVERLAP_HAS_HOST})
 endforeach()
 foreach(name gpu_configs gpu_answers gpu_contracts gpu_faults gpu_doctor gpu_check gpu_knobs gpu_explain gpu_tune
@@ -55,9 +104,7 @@ foreach(name gpu_configs gpu_answers gpu_contracts gpu_faults gpu_doctor gpu_che
   add_program_test(${name} virtual-gpu ${OVERLAP_HAS_CUDA})
 endforeach()
 
-add_subdirectory(fusion)
-add_subdirectory(import)
-add_subdirectory(release)
+add_program_test(install install ${OVERLAP_HAS_HOST})
 
 foreach(check doctor nccl explain tune nccl-one-gpu loopback kernels solo loads knobs sweep sanitizer)
   add_test(NAME gpu.${check} COMMAND sh -c "rm -f ${check}.tar.gz; exec \"$0\" \"$@\""

@@ -1,5 +1,5 @@
-#include "bench/accuracy/yardstick.hpp"
 #include "kernels/cuda.hpp"
+#include "bench/accuracy/yardstick.hpp"
 
 namespace overlap {
 namespace {

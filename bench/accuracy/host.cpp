@@ -1,5 +1,5 @@
-#include "bench/accuracy/yardstick.hpp"
 #include "kernels/host.hpp"
+#include "bench/accuracy/yardstick.hpp"
 #include "kernels/common/host/host_workload.hpp"
 
 namespace overlap {

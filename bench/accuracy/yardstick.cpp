@@ -4,9 +4,10 @@
 
 #include <sstream>
 
-#include "harness/model/summary.hpp"
 #include "harness/measure/agreement.hpp"
 #include "harness/measure/series.hpp"
+#include "harness/model/plan.hpp"
+#include "harness/model/summary.hpp"
 #include "harness/output/console.hpp"
 
 namespace overlap {

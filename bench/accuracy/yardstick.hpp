@@ -1,6 +1,7 @@
 #pragma once
 
-#include "bench/worker.hpp"
+#include "harness/backend/engine.hpp"
+#include "harness/ranks/group.hpp"
 
 namespace overlap {
 

@@ -2,8 +2,8 @@
 
 #include "bench/commands.hpp"
 #include "bench/compare/report.hpp"
+#include "bench/report/kinds.hpp"
 #include "harness/output/console.hpp"
-#include "bench/report/reported_run.hpp"
 
 namespace overlap {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "harness/base/statistics.hpp"
 #include "bench/compare/criteria.hpp"
+#include "harness/base/statistics.hpp"
 
 // The verdict on one figure of one case.
 namespace overlap {

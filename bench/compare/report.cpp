@@ -8,6 +8,7 @@
 
 #include "harness/output/page.hpp"
 #include "harness/output/text_table.hpp"
+#include "harness/results/heading.hpp"
 
 namespace overlap {
 namespace {

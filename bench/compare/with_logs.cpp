@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "bench/nccl_tests/run.hpp"
 #include "harness/model/axes.hpp"
 #include "harness/model/collectives.hpp"
-#include "bench/nccl_tests/run.hpp"
 
 namespace overlap {
 namespace {

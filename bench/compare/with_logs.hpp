@@ -5,11 +5,6 @@
 
 namespace overlap {
 
-struct NcclTestsLog {
-  std::string name;
-  std::vector<NcclTestsTable> tables;
-};
-
 enum class Baseline { logs, run };
 
 /// One collective of the run's `comm` arm against the same collective, size and type in the logs.

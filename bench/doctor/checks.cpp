@@ -1,8 +1,8 @@
+#include "bench/doctor/checks.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
-
-#include "bench/session/fitness.hpp"
 
 namespace overlap {
 namespace {
@@ -62,10 +62,6 @@ Finding review_stamps(double stamp_us, double call_us) {
           fmt::format("slowdowns of kernels shorter than {} will read low: use larger shapes, and "
                       "detach any profiler",
                       format_time(20 * stamp_us))};
-}
-
-bool any_failed(const Findings& findings) {
-  return std::ranges::count(findings, Level::failed, &Finding::level) > 0;
 }
 
 }  // namespace overlap

@@ -1,9 +1,9 @@
-#include "bench/worker.hpp"
-#include "bench/session/fitness.hpp"
+#include "bench/doctor/measure.hpp"
+#include "bench/doctor/checks.hpp"
+#include "bench/doctor/report.hpp"
 #include "harness/measure/observe.hpp"
 #include "harness/measure/series.hpp"
 #include "harness/output/console.hpp"
-#include "bench/run/report.hpp"
 
 namespace overlap {
 namespace {

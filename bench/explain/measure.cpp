@@ -1,9 +1,10 @@
+#include "bench/explain/measure.hpp"
+
 #include <fmt/format.h>
 
-#include "bench/session/session.hpp"
 #include "bench/explain/stand_ins.hpp"
-#include "harness/model/axes.hpp"
 #include "harness/measure/observe.hpp"
+#include "harness/model/axes.hpp"
 
 namespace overlap {
 namespace {

@@ -4,11 +4,12 @@
 
 #include <fmt/format.h>
 
-#include "harness/model/axes.hpp"
-#include "bench/run/conclusion.hpp"
 #include "bench/explain/remedies.hpp"
+#include "bench/run/conclusion.hpp"
 #include "bench/run/series_table.hpp"
+#include "harness/model/axes.hpp"
 #include "harness/output/text_table.hpp"
+#include "harness/results/heading.hpp"
 #include "harness/results/row.hpp"
 
 namespace overlap {

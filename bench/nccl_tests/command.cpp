@@ -1,9 +1,10 @@
 #include <algorithm>
 
 #include "bench/commands.hpp"
+#include "bench/compare/with_logs.hpp"
+#include "bench/nccl_tests/report.hpp"
 #include "harness/base/text.hpp"
 #include "harness/output/console.hpp"
-#include "bench/nccl_tests/report.hpp"
 #include "harness/results/saved_run.hpp"
 
 namespace overlap {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "harness/model/collectives.hpp"
 #include "bench/nccl_tests/run.hpp"
+#include "harness/model/collectives.hpp"
 
 namespace overlap {
 namespace {

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "harness/base/text.hpp"
 #include "bench/nccl_tests/run.hpp"
+#include "harness/base/text.hpp"
 
 namespace overlap {
 namespace {

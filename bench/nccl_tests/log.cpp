@@ -6,9 +6,9 @@
 #include <map>
 #include <set>
 
+#include "bench/nccl_tests/run.hpp"
 #include "harness/base/files.hpp"
 #include "harness/base/text.hpp"
-#include "bench/nccl_tests/run.hpp"
 
 namespace overlap {
 namespace {

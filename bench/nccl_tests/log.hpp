@@ -51,4 +51,9 @@ struct NcclTestsTable {
 std::vector<NcclTestsTable> read_nccl_tests(const std::filesystem::path& path);
 std::vector<NcclTestsTable> parse_nccl_tests(std::string_view text);
 
+struct NcclTestsLog {
+  std::string name;
+  std::vector<NcclTestsTable> tables;
+};
+
 }  // namespace overlap

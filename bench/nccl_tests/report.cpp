@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "bench/trace/cells.hpp"
 #include "harness/base/sort_by.hpp"
 #include "harness/output/text_table.hpp"
-#include "bench/trace/cells.hpp"
 
 namespace overlap {
 namespace {

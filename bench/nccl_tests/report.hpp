@@ -1,7 +1,7 @@
 #pragma once
 
+#include "bench/nccl_tests/log.hpp"
 #include "harness/model/plan.hpp"
-#include "bench/compare/with_logs.hpp"
 
 namespace overlap {
 

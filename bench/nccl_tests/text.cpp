@@ -2,9 +2,9 @@
 #include <set>
 #include <utility>
 
-#include "harness/base/text.hpp"
 #include "bench/nccl_tests/row.hpp"
 #include "bench/nccl_tests/run.hpp"
+#include "harness/base/text.hpp"
 
 namespace overlap {
 namespace {

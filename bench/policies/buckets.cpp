@@ -6,8 +6,8 @@
 #include <numeric>
 #include <queue>
 
-#include "harness/model/case.hpp"
 #include "bench/policies/mechanism.hpp"
+#include "harness/model/case.hpp"
 
 namespace overlap {
 namespace {

@@ -4,9 +4,8 @@
 
 #include "bench/commands.hpp"
 #include "bench/policies/flags.hpp"
-#include "harness/model/collectives.hpp"
-#include "bench/predict/link.hpp"
 #include "bench/policies/report.hpp"
+#include "harness/model/collectives.hpp"
 #include "harness/output/console.hpp"
 
 namespace overlap {

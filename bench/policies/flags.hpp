@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "bench/policies/buckets.hpp"
 #include "harness/config/command_line.hpp"
 #include "harness/config/model_file.hpp"
 #include "harness/model/axes.hpp"
-#include "bench/policies/buckets.hpp"
 
 // The flags that buckets and predict share.
 namespace overlap {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "harness/model/plan.hpp"
 #include "bench/policies/buckets.hpp"
+#include "harness/model/plan.hpp"
 
 namespace overlap {
 

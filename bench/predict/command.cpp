@@ -1,8 +1,8 @@
 #include "bench/commands.hpp"
 #include "bench/policies/flags.hpp"
+#include "bench/predict/sources.hpp"
 #include "harness/config/product.hpp"
 #include "harness/output/console.hpp"
-#include "bench/predict/sources.hpp"
 
 namespace overlap {
 namespace {

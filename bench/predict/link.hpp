@@ -7,14 +7,6 @@
 
 namespace overlap {
 
-/// Rates are bytes a microsecond. This is 1 Gbit/s.
-inline constexpr double kGigabit = 125;
-
-/// "25gbit", "25 Gbit/s", "25Gbps" or "12.5GB/s", in decimal units as networks are sold. Throws
-/// InputError, also where it is unclear whether bits or bytes are meant.
-double parse_rate(std::string_view text);
-std::string format_rate(double rate);
-
 /// Between the two nearest entries, and level beyond the ends.
 double interpolate(const std::map<double, double>& curve, double at);
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "harness/model/summary.hpp"
 #include "bench/predict/link.hpp"
 #include "bench/predict/simulate.hpp"
+#include "harness/model/summary.hpp"
 
 // What a prediction takes from a result folder.
 namespace overlap {

@@ -6,6 +6,7 @@
 
 #include "bench/nccl_tests/log.hpp"
 #include "harness/output/page.hpp"
+#include "harness/results/heading.hpp"
 #include "harness/results/saved_run.hpp"
 
 namespace overlap {

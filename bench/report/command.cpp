@@ -1,11 +1,12 @@
 #include <unistd.h>
 
 #include "bench/commands.hpp"
+#include "bench/report/kinds.hpp"
+#include "bench/report/page.hpp"
 #include "harness/base/files.hpp"
 #include "harness/base/own_files.hpp"
-#include "harness/results/chrome_trace.hpp"
 #include "harness/output/console.hpp"
-#include "bench/report/page.hpp"
+#include "harness/results/chrome_trace.hpp"
 #include "harness/results/saved_run.hpp"
 
 namespace overlap {

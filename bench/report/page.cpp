@@ -4,12 +4,14 @@
 
 #include <fmt/format.h>
 
-#include "bench/run/ranking.hpp"
-#include "harness/model/axes.hpp"
-#include "bench/run/conclusion.hpp"
 #include "bench/explain/report.hpp"
+#include "bench/run/conclusion.hpp"
+#include "bench/run/ranking.hpp"
 #include "bench/run/series_table.hpp"
 #include "bench/tune/report.hpp"
+#include "harness/model/axes.hpp"
+#include "harness/output/html.hpp"
+#include "harness/results/heading.hpp"
 #include "harness/results/summary_table.hpp"
 
 namespace overlap {

@@ -1,4 +1,5 @@
-#include "bench/session/session.hpp"
+#include "bench/run/measure.hpp"
+
 #include "harness/model/axes.hpp"
 
 namespace overlap {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "harness/model/axes.hpp"
 #include "bench/run/conclusion.hpp"
+#include "harness/model/axes.hpp"
 #include "harness/output/text_table.hpp"
 
 namespace overlap {

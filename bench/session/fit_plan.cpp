@@ -6,9 +6,9 @@
 #include <set>
 #include <utility>
 
-#include "harness/model/axes.hpp"
 #include "harness/measure/calibration.hpp"
 #include "harness/measure/observe.hpp"
+#include "harness/model/axes.hpp"
 
 namespace overlap {
 namespace {

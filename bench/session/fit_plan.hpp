@@ -1,6 +1,7 @@
 #pragma once
 
-#include "bench/worker.hpp"
+#include "harness/measure/runner.hpp"
+#include "harness/model/plan.hpp"
 
 namespace overlap {
 

@@ -1,9 +1,9 @@
+#include "bench/session/fitness.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
-
-#include "bench/session/fitness.hpp"
 
 namespace overlap {
 namespace {
@@ -269,6 +269,10 @@ Findings review_environment(const Machine& machine, BackendKind backend) {
   if (findings.empty())
     findings.push_back({"environment", Level::ok, "nothing that would void a sweep"});
   return findings;
+}
+
+bool any_failed(const Findings& findings) {
+  return std::ranges::count(findings, Level::failed, &Finding::level) > 0;
 }
 
 }  // namespace overlap

@@ -2,14 +2,14 @@
 #include <unistd.h>
 
 #include "bench/commands.hpp"
+#include "bench/session/dry_run.hpp"
 #include "bench/session/workers.hpp"
 #include "bench/tune/candidates.hpp"
 #include "harness/config/model_file.hpp"
 #include "harness/model/axes.hpp"
+#include "harness/output/console.hpp"
 #include "harness/ranks/launcher.hpp"
 #include "harness/results/chrome_trace.hpp"
-#include "harness/output/console.hpp"
-#include "bench/run/report.hpp"
 #include "harness/results/google_benchmark.hpp"
 #include "harness/results/result_folder.hpp"
 

@@ -4,12 +4,13 @@
 
 #include <utility>
 
+#include "bench/report/kinds.hpp"
 #include "bench/session/fit_plan.hpp"
 #include "bench/session/fitness.hpp"
-#include "harness/model/axes.hpp"
 #include "harness/base/own_files.hpp"
-#include "harness/model/wire.hpp"
 #include "harness/measure/observe.hpp"
+#include "harness/model/axes.hpp"
+#include "harness/model/wire.hpp"
 #include "harness/results/chrome_trace.hpp"
 
 namespace overlap {

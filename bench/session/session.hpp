@@ -1,7 +1,8 @@
 #pragma once
 
-#include "bench/worker.hpp"
+#include "harness/measure/runner.hpp"
 #include "harness/measure/series.hpp"
+#include "harness/model/plan.hpp"
 #include "harness/output/console.hpp"
 #include "harness/results/result_folder.hpp"
 
@@ -49,10 +50,5 @@ class Session {
   bool said_how_long_ = false;
   bool warned_of_budget_ = false;
 };
-
-/// What each command measures. All ranks call them together.
-void measure_sweep(Session& session);
-void measure_causes(Session& session);
-void measure_settings(Session& session);
 
 }  // namespace overlap

@@ -7,8 +7,8 @@
 
 #include "harness/base/files.hpp"
 #include "harness/model/wire.hpp"
-#include "harness/ranks/launcher.hpp"
 #include "harness/output/console.hpp"
+#include "harness/ranks/launcher.hpp"
 #include "harness/results/saved_run.hpp"
 
 namespace overlap {

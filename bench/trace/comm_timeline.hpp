@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
+#include "bench/trace/spans.hpp"
 #include "harness/base/names.hpp"
 #include "harness/base/units.hpp"
-#include "bench/trace/spans.hpp"
 
 // The timeline of a communication library: tensors passing through stages, and no compute.
 namespace overlap {

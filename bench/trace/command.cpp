@@ -1,13 +1,13 @@
 #include <algorithm>
 
 #include "bench/commands.hpp"
-#include "harness/config/model_file.hpp"
+#include "bench/trace/readers/trace_file.hpp"
+#include "bench/trace/report.hpp"
 #include "harness/base/files.hpp"
 #include "harness/base/own_files.hpp"
 #include "harness/base/sort_by.hpp"
-#include "bench/trace/readers/trace_file.hpp"
+#include "harness/config/model_file.hpp"
 #include "harness/output/console.hpp"
-#include "bench/trace/report.hpp"
 
 namespace overlap {
 namespace {

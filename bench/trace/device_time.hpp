@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "harness/base/units.hpp"
 #include "bench/trace/gpu_trace.hpp"
+#include "harness/base/units.hpp"
 
 namespace overlap {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "harness/base/statistics.hpp"
 #include "bench/trace/device_time.hpp"
+#include "harness/base/statistics.hpp"
 
 namespace overlap {
 

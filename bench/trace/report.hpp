@@ -1,10 +1,10 @@
 #pragma once
 
-#include "harness/model/plan.hpp"
 #include "bench/trace/arrivals.hpp"
 #include "bench/trace/comm_timeline.hpp"
 #include "bench/trace/kernel_slowdown.hpp"
 #include "bench/trace/traced_model.hpp"
+#include "harness/model/plan.hpp"
 
 // What `trace` prints. CSV has no room for notes, so the caller shows them on standard error.
 namespace overlap {

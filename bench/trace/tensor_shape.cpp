@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "harness/base/text.hpp"
 #include "bench/trace/readers/chrome_event.hpp"
+#include "harness/base/text.hpp"
 
 namespace overlap {
 

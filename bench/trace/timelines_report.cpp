@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
-#include "harness/output/text_table.hpp"
 #include "bench/trace/cells.hpp"
 #include "bench/trace/report.hpp"
+#include "harness/output/text_table.hpp"
 
 namespace overlap {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "harness/base/statistics.hpp"
 #include "bench/trace/backward_pass.hpp"
+#include "harness/base/statistics.hpp"
 
 namespace overlap {
 namespace {

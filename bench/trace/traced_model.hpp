@@ -1,7 +1,7 @@
 #pragma once
 
-#include "harness/model/model.hpp"
 #include "bench/trace/gpu_trace.hpp"
+#include "harness/model/model.hpp"
 
 namespace overlap {
 

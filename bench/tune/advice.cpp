@@ -2,10 +2,10 @@
 
 #include <bit>
 
-#include "harness/model/axes.hpp"
 #include "bench/policies/buckets.hpp"
 #include "bench/run/conclusion.hpp"
 #include "bench/tune/report.hpp"
+#include "harness/model/axes.hpp"
 
 namespace overlap {
 namespace {

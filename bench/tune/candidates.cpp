@@ -7,8 +7,8 @@
 #include <set>
 #include <utility>
 
-#include "harness/model/axes.hpp"
 #include "bench/policies/buckets.hpp"
+#include "harness/model/axes.hpp"
 
 namespace overlap {
 namespace {

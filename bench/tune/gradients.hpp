@@ -1,7 +1,7 @@
 #pragma once
 
-#include "harness/backend/collective.hpp"
 #include "bench/policies/buckets.hpp"
+#include "harness/backend/collective.hpp"
 #include "harness/measure/runner.hpp"
 
 namespace overlap {

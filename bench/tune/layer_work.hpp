@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "harness/model/model.hpp"
-#include "harness/measure/runner.hpp"
 #include "bench/tune/step_schedule.hpp"
+#include "harness/measure/runner.hpp"
+#include "harness/model/model.hpp"
 
 namespace overlap {
 

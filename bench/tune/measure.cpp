@@ -1,4 +1,5 @@
-#include "bench/session/session.hpp"
+#include "bench/tune/measure.hpp"
+
 #include "bench/tune/search.hpp"
 
 namespace overlap {

@@ -1,8 +1,8 @@
 #include "bench/tune/replay.hpp"
 
 #include "harness/base/statistics.hpp"
-#include "harness/model/axes.hpp"
 #include "harness/measure/agreement.hpp"
+#include "harness/model/axes.hpp"
 
 namespace overlap {
 namespace {

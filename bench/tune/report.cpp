@@ -8,6 +8,7 @@
 
 #include "bench/run/conclusion.hpp"
 #include "harness/output/text_table.hpp"
+#include "harness/results/heading.hpp"
 #include "harness/results/row.hpp"
 
 namespace overlap {

@@ -2,7 +2,7 @@
 
 #include "bench/tune/tuning.hpp"
 #include "harness/output/page.hpp"
-#include "bench/report/reported_run.hpp"
+#include "harness/results/reported_run.hpp"
 
 namespace overlap {
 

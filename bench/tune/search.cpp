@@ -5,12 +5,12 @@
 #include <random>
 #include <set>
 
-#include "harness/model/figures.hpp"
 #include "bench/tune/race.hpp"
-#include "harness/measure/reduce_round.hpp"
+#include "bench/tune/replay.hpp"
 #include "harness/base/host_clock.hpp"
 #include "harness/measure/agreement.hpp"
-#include "bench/tune/replay.hpp"
+#include "harness/measure/reduce_round.hpp"
+#include "harness/model/figures.hpp"
 
 namespace overlap {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "harness/measure/runner.hpp"
 #include "harness/model/plan.hpp"
 #include "harness/model/sample.hpp"
-#include "harness/measure/runner.hpp"
 
 namespace overlap {
 

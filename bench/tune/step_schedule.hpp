@@ -1,8 +1,8 @@
 #pragma once
 
-#include "harness/model/knobs.hpp"
 #include "bench/policies/buckets.hpp"
 #include "harness/measure/schedule.hpp"
+#include "harness/model/knobs.hpp"
 
 namespace overlap {
 

@@ -40,6 +40,16 @@ void refuse_point_in_thousands(std::string_view text) {
   }
 }
 
+/// What follows the prefix, in bytes. Only case tells Gb/s from GB/s, so "gb/s" is neither.
+double bytes_in_unit(const std::string& unit) {
+  const std::string word = lower(unit.substr(1));
+  if (word == "bit" || word == "bit/s" || word == "bits/s" || word == "be") return 1.0 / 8;
+  if (word == "byte/s" || word == "bytes/s") return 1;
+  if (word != "b/s" && word != "bps") return kNone;
+  if (unit[1] == 'B') return unit.substr(2) == "PS" ? kNone : 1;
+  return unit == lower(unit) && word == "b/s" ? kNone : 1.0 / 8;
+}
+
 }  // namespace
 
 Bytes parse_bytes(std::string_view text) {
@@ -137,6 +147,26 @@ std::string format_time(double microseconds) {
   }
   const int decimals = (std::abs(value) < 99.95 ? 1 : 0) + (std::abs(value) < 9.995 ? 1 : 0);
   return fmt::format("{:.{}f} {}", value, decimals, unit);
+}
+
+double parse_rate(std::string_view text) {
+  static const std::map<std::string, double> kPrefixes = {{"m", 1}, {"g", 1e3}, {"t", 1e6}};
+  const std::string typed = trim(text);
+  double number = 0;
+  const std::string unit =
+      trim(std::from_chars(typed.data(), typed.data() + typed.size(), number).ptr);
+  const auto prefix = kPrefixes.find(lower(unit.substr(0, 1)));
+  const double rate =
+      prefix == kPrefixes.end() ? kNone : number * prefix->second * bytes_in_unit(unit);
+  if (rate >= kGigabit / 1e3 && rate <= kGigabit * 1e6) return rate;
+  throw InputError(fmt::format(
+      "'{}' is not a rate from 1 Mbit/s to 1000 Tbit/s; write one like 25gbit or 12.5GB/s", text));
+}
+
+std::string format_rate(double rate) {
+  const double gigabits = rate / kGigabit;
+  return gigabits < 100 ? fmt::format("{:.3g} Gbit/s", gigabits)
+                        : fmt::format("{:.0f} Gbit/s", gigabits);
 }
 
 }  // namespace overlap

@@ -35,4 +35,12 @@ double parse_fraction(std::string_view text);
 /// Three or four significant digits with a unit: "41.2 us", "3.07 ms".
 std::string format_time(double microseconds);
 
+/// Rates are bytes a microsecond. This is 1 Gbit/s.
+inline constexpr double kGigabit = 125;
+
+/// "25gbit", "25 Gbit/s", "25Gbps" or "12.5GB/s", in decimal units as networks are sold. Throws
+/// InputError, also where it is unclear whether bits or bytes are meant.
+double parse_rate(std::string_view text);
+std::string format_rate(double rate);
+
 }  // namespace overlap

@@ -1,7 +1,7 @@
 #include "harness/config/config_file.hpp"
 
-#include "harness/config/shipped_files.hpp"
 #include "harness/base/files.hpp"
+#include "harness/config/shipped_files.hpp"
 
 namespace overlap {
 

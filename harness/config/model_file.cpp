@@ -6,12 +6,12 @@
 #include <charconv>
 #include <map>
 
+#include "harness/base/files.hpp"
 #include "harness/config/csv_table.hpp"
 #include "harness/config/number_style.hpp"
 #include "harness/config/request.hpp"
 #include "harness/config/shipped_files.hpp"
 #include "harness/config/sum_rows.hpp"
-#include "harness/base/files.hpp"
 
 namespace overlap {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "harness/backend/workload.hpp"
-#include "harness/model/collectives.hpp"
 #include "harness/measure/schedule.hpp"
+#include "harness/model/collectives.hpp"
 
 namespace overlap {
 

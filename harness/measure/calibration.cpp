@@ -4,9 +4,9 @@
 
 #include <utility>
 
+#include "harness/measure/agreement.hpp"
 #include "harness/measure/stopping.hpp"
 #include "harness/model/axes.hpp"
-#include "harness/measure/agreement.hpp"
 
 namespace overlap {
 namespace {

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "harness/backend/cold_cache.hpp"
-#include "harness/model/axes.hpp"
 #include "harness/measure/agreement.hpp"
+#include "harness/model/axes.hpp"
 
 namespace overlap {
 

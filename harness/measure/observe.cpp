@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "harness/measure/kernel_records.hpp"
 #include "harness/measure/agreement.hpp"
+#include "harness/measure/kernel_records.hpp"
 
 namespace overlap {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "harness/model/timeline.hpp"
 #include "harness/measure/schedule.hpp"
+#include "harness/model/timeline.hpp"
 
 namespace overlap {
 

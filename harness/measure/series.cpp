@@ -2,10 +2,10 @@
 
 #include <deque>
 
-#include "harness/measure/stopping.hpp"
-#include "harness/model/axes.hpp"
 #include "harness/base/host_clock.hpp"
+#include "harness/measure/stopping.hpp"
 #include "harness/measure/trial.hpp"
+#include "harness/model/axes.hpp"
 
 namespace overlap {
 namespace {

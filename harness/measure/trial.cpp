@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "harness/measure/reduce_round.hpp"
-#include "harness/model/axes.hpp"
 #include "harness/measure/agreement.hpp"
 #include "harness/measure/observe.hpp"
+#include "harness/measure/reduce_round.hpp"
+#include "harness/model/axes.hpp"
 
 namespace overlap {
 namespace {

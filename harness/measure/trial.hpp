@@ -2,9 +2,9 @@
 
 #include <random>
 
+#include "harness/measure/calibration.hpp"
 #include "harness/model/plan.hpp"
 #include "harness/model/sample.hpp"
-#include "harness/measure/calibration.hpp"
 
 namespace overlap {
 

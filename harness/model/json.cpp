@@ -71,10 +71,6 @@ OVERLAP_JSON_FIELDS(CpuInfo, model, cpus, cores, numa_nodes, quota_cpus)
 OVERLAP_JSON_FIELDS(RankInfo, rank, host, cpu, device, versions, environment, nccl_conf)
 // NOLINTEND(misc-use-internal-linkage)
 
-std::string json_text(const Json& value) {
-  return value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
-
 bool survives_wire(const std::string& text) { return Json::parse(json_text(text)) == text; }
 
 std::string to_wire(const Plan& plan) { return json_text(plan); }

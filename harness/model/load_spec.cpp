@@ -14,7 +14,7 @@ int parse_count(const std::string& text) {
   return static_cast<int>(parse_integer(text, 1, kMostSmsOrThreads));
 }
 
-double parse_rate(const std::string& text) {
+double parse_memory_rate(const std::string& text) {
   if (lower(text) == "max") return 0;
   double rate = 0;
   const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), rate);
@@ -43,7 +43,7 @@ LoadSpec parse_load(std::string_view text) {
   if (kind == LoadKind::memory && given <= 2) {
     return {.kind = kind,
             .count = given == 2 ? parse_count(fields[2]) : kUsualCollectiveSms,
-            .gb_per_s = given >= 1 ? parse_rate(fields[1]) : 0};
+            .gb_per_s = given >= 1 ? parse_memory_rate(fields[1]) : 0};
   }
   if (kind == LoadKind::cpu && (given == 1 || given == 2)) {
     return {.kind = kind,

@@ -6,11 +6,11 @@
 
 #include "harness/model/case.hpp"
 #include "harness/model/model.hpp"
+#include "harness/output/format.hpp"
 
 namespace overlap {
 
 enum class Command { run, doctor, compare, report, explain, tune, buckets, predict, trace };
-enum class Format { table, csv, json, markdown, junit };
 
 template <>
 inline Names<Command> names() {
@@ -24,14 +24,6 @@ inline Names<Command> names() {
            {"doctor", Command::doctor},
            {"compare", Command::compare},
            {"report", Command::report}}};
-}
-
-template <>
-inline Names<Format> names() {
-  using enum Format;
-  return {
-      "format",
-      {{"table", table}, {"csv", csv}, {"json", json}, {"markdown", markdown}, {"junit", junit}}};
 }
 
 /// How cases are measured. A resumed run must use the same.

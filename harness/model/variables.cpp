@@ -7,8 +7,8 @@
 #include <cstdlib>
 
 #include "harness/base/errors.hpp"
-#include "harness/model/machine.hpp"
 #include "harness/base/text.hpp"
+#include "harness/model/machine.hpp"
 
 namespace overlap {
 namespace {

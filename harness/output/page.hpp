@@ -1,7 +1,7 @@
 #pragma once
 
-#include "harness/model/summary.hpp"
-#include "harness/model/json.hpp"
+#include "harness/base/json.hpp"
+#include "harness/output/format.hpp"
 #include "harness/output/table.hpp"
 
 // What the reports of all commands are made from.
@@ -24,10 +24,6 @@ class Page {
   bool markdown_;
   std::string text_;
 };
-
-/// Names the back end, as every report must.
-std::string title(const RunFacts& facts);
-Json json_heading(const RunFacts& facts);
 
 /// An object for each row.
 Json json_rows(const Table& table);

@@ -13,8 +13,8 @@
 
 #include "harness/base/errors.hpp"
 #include "harness/base/files.hpp"
-#include "harness/model/machine.hpp"
 #include "harness/base/text.hpp"
+#include "harness/model/machine.hpp"
 
 namespace overlap {
 namespace {

@@ -7,10 +7,11 @@
 
 #include <set>
 
-#include "harness/model/axes.hpp"
 #include "harness/base/files.hpp"
 #include "harness/base/own_files.hpp"
+#include "harness/model/axes.hpp"
 #include "harness/output/page.hpp"
+#include "harness/results/heading.hpp"
 
 namespace overlap {
 namespace {

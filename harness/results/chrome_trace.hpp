@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bench/report/reported_run.hpp"
+#include "harness/results/reported_run.hpp"
 
 namespace overlap {
 

@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
-#include "harness/model/summary.hpp"
 #include "harness/model/plan.hpp"
+#include "harness/model/summary.hpp"
 
 namespace overlap {
 

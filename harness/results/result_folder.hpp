@@ -3,9 +3,9 @@
 #include <functional>
 #include <memory>
 
-#include "harness/model/summary.hpp"
 #include "harness/base/files.hpp"
 #include "harness/base/own_files.hpp"
+#include "harness/model/summary.hpp"
 #include "harness/results/saved_run.hpp"
 
 namespace overlap {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "harness/model/summary.hpp"
 #include "harness/model/case.hpp"
+#include "harness/model/summary.hpp"
 #include "harness/output/table.hpp"
 
 namespace overlap {

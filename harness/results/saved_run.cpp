@@ -5,11 +5,10 @@
 #include <algorithm>
 #include <fstream>
 #include <functional>
-#include <set>
 
-#include "harness/model/axes.hpp"
 #include "harness/base/csv.hpp"
 #include "harness/base/files.hpp"
+#include "harness/model/axes.hpp"
 #include "harness/results/summary_table.hpp"
 
 namespace overlap {
@@ -156,33 +155,13 @@ Manifest read_manifest(const std::filesystem::path& folder) {
   }
 }
 
-RecordedRun read_recorded_run(const std::filesystem::path& folder) {
-  const Manifest manifest = read_manifest(folder);
-  RecordedRun run{folder, facts_of(manifest), describe_environment(manifest),
-                  {},     manifest.kind,      manifest.model};
-  std::set<std::string> reached;
+void for_each_saved_case(
+    const std::filesystem::path& folder, const Manifest& manifest,
+    const std::function<void(const Measurement&, int rounds, const NumberIn&)>& visit) {
   for_each_case(folder, manifest, [&](const Case& item, const Cells& cell) {
-    // Stand-ins are fitted to each run, so no other has the same.
-    if (manifest.kind == Command::explain && !run.cases.empty()) return;
-    const Measurement row = measurement_in(item, cell);
-    RecordedCase& recorded = run.cases.emplace_back(
-        RecordedCase{item, row.status, row.reason, {}, row.stage, row.method_version, row.repeats});
-    recorded.item.calls = row.calls;
-    reached.insert(case_name(item));
-    const auto rounds = static_cast<int>(to_count(cell("rounds")));
-    for (std::size_t i = 0; i < kMetrics.size(); ++i) {
-      const std::string name(kMetrics[i].name);
-      const Estimate metric{number_from_cell(cell(name)), number_from_cell(cell(name + "_lo")),
-                            number_from_cell(cell(name + "_hi")), rounds};
-      // `tune` times the collectives alone in too few rounds for a verdict.
-      if (!item.replays() || !name.starts_with("comm_")) recorded.metrics[i] = metric;
-    }
+    visit(measurement_in(item, cell), static_cast<int>(to_count(cell("rounds"))),
+          [&](const std::string& column) { return number_from_cell(cell(column)); });
   });
-  if (manifest.kind == Command::explain && !reached.empty()) return run;  // it measures one case
-  for (const Case& item : manifest.cases) {
-    if (!reached.contains(case_name(item))) run.unreached.push_back(item);
-  }
-  return run;
 }
 
 SavedRun read_saved_run(const std::filesystem::path& folder) {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 
-#include "bench/compare/comparison.hpp"
 #include "harness/results/manifest.hpp"
 
 namespace overlap {
@@ -29,8 +29,12 @@ SavedRun read_saved_run(const std::filesystem::path& folder);
 /// Throws InputError.
 Manifest read_manifest(const std::filesystem::path& folder);
 
-/// Only the manifest and summary.csv. Throws InputError.
-RecordedRun read_recorded_run(const std::filesystem::path& folder);
+/// Calls `visit` for each row of summary.csv with the case, without its rounds, and a reader of the
+/// row's numbers by column. Throws InputError.
+using NumberIn = std::function<double(const std::string& column)>;
+void for_each_saved_case(
+    const std::filesystem::path& folder, const Manifest& manifest,
+    const std::function<void(const Measurement&, int rounds, const NumberIn&)>& visit);
 
 std::string samples_header();
 std::string samples_rows(const Measurement& measurement);

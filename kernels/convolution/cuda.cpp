@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "kernels/convolution/reference.hpp"
 #include "kernels/common/cuda/cudnn_context.hpp"
+#include "kernels/convolution/reference.hpp"
 
 namespace overlap {
 namespace {

@@ -1,5 +1,5 @@
-#include "kernels/convolution/reference.hpp"
 #include "kernels/common/host/onednn.hpp"
+#include "kernels/convolution/reference.hpp"
 
 namespace overlap {
 namespace {

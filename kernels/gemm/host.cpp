@@ -1,5 +1,5 @@
-#include "kernels/gemm/reference.hpp"
 #include "kernels/common/host/onednn.hpp"
+#include "kernels/gemm/reference.hpp"
 
 namespace overlap {
 namespace {

@@ -1,7 +1,7 @@
 // The output checks themselves, against plain loops written here.
 
-#include "harness/backend/host/host_backend.hpp"
 #include "kernels/batch_norm/reference.hpp"
+#include "harness/backend/host/host_backend.hpp"
 #include "kernels/gemm/reference.hpp"
 #include "tests/support/support.hpp"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harness import BUILD, HANG_S, PROGRAM, environment
 
-PLANTED_FAULTS = BUILD / "tests/release/libplanted_faults.so"
+PLANTED_FAULTS = BUILD / "tests/libplanted_faults.so"
 
 
 def planted(folder, **faults):

@@ -1,4 +1,4 @@
-"""nccl-tests output in `report` and `compare`. tests/import holds the text's vintages."""
+"""nccl-tests output in `report` and `compare`. log_test.cpp holds the text's vintages."""
 
 import json
 from xml.etree import ElementTree

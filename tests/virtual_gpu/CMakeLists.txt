@@ -14,6 +14,7 @@ add_library(virtual_gpu MODULE
   scenario.cpp
   "${PROJECT_SOURCE_DIR}/harness/model/data_type.cpp")
 set_target_properties(virtual_gpu PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_include_directories(virtual_gpu PRIVATE "${PROJECT_SOURCE_DIR}")
 target_include_directories(virtual_gpu SYSTEM PRIVATE
   ${CUDAToolkit_INCLUDE_DIRS} "${CUDNN_INCLUDE_DIR}" "${NCCL_INCLUDE_DIR}")
 target_link_libraries(virtual_gpu PRIVATE overlap_options Eigen3::Eigen MPI::MPI_CXX ${CMAKE_DL_LIBS})
@@ -25,5 +26,6 @@ if(TARGET CUDA::cupti AND CUDAToolkit_CUPTI_INCLUDE_DIR)
 endif()
 
 add_executable(break-rule break_rule.cpp)
+build_unoptimised(break-rule)
 set_target_properties(break-rule PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
-target_link_libraries(break-rule PRIVATE overlap_cuda_kernels CUDA::cublasLt CUDNN::CUDNN MPI::MPI_CXX)
+target_link_libraries(break-rule PRIVATE overlap::kernels_cuda CUDA::cublasLt CUDNN::CUDNN MPI::MPI_CXX)

@@ -1,7 +1,7 @@
 #include "bench/trace/readers/horovod.hpp"
 
-#include "harness/base/text.hpp"
 #include "bench/trace/tensor_shape.hpp"
+#include "harness/base/text.hpp"
 
 namespace overlap {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "bench/trace/readers/chrome_event.hpp"
 #include "bench/trace/comm_timeline.hpp"
+#include "bench/trace/readers/chrome_event.hpp"
 
 namespace overlap {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "harness/base/text.hpp"
 #include "bench/trace/readers/sqlite_file.hpp"
 #include "bench/trace/readers/trace_source.hpp"
+#include "harness/base/text.hpp"
 
 namespace overlap {
 namespace {

@@ -5,8 +5,8 @@
 #include <cstdlib>
 
 #include "harness/backend/nccl_log.hpp"
-#include "harness/model/machine.hpp"
 #include "harness/base/text.hpp"
+#include "harness/model/machine.hpp"
 
 namespace overlap {
 namespace {

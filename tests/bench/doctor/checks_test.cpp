@@ -1,7 +1,7 @@
-#include "bench/session/fitness.hpp"
 
 #include <functional>
 
+#include "bench/doctor/checks.hpp"
 #include "tests/support/support.hpp"
 
 namespace overlap {

@@ -1,8 +1,8 @@
 #include "bench/explain/causes.hpp"
 
-#include "harness/measure/kernel_records.hpp"
-#include "bench/explain/stand_ins.hpp"
 #include "bench/explain/remedies.hpp"
+#include "bench/explain/stand_ins.hpp"
+#include "harness/measure/kernel_records.hpp"
 #include "tests/support/support.hpp"
 
 namespace overlap {

@@ -3,8 +3,8 @@
 
 #include <fstream>
 
-#include "bench/trace/readers/trace_file.hpp"
 #include "bench/nccl_tests/report.hpp"
+#include "bench/trace/readers/trace_file.hpp"
 #include "bench/trace/report.hpp"
 
 namespace overlap {

@@ -1,8 +1,8 @@
 #include <random>
 #include <set>
 
-#include "bench/tune/race.hpp"
 #include "bench/tune/layer_work.hpp"
+#include "bench/tune/race.hpp"
 #include "tests/support/support.hpp"
 
 namespace overlap {

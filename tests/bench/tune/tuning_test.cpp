@@ -1,4 +1,4 @@
-#include "bench/report/reported_run.hpp"
+#include "bench/report/kinds.hpp"
 #include "tests/support/support.hpp"
 
 namespace overlap {

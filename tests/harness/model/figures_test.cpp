@@ -1,5 +1,5 @@
-#include "harness/measure/rank_waits.hpp"
 #include "bench/run/ranking.hpp"
+#include "harness/measure/rank_waits.hpp"
 #include "tests/support/support.hpp"
 
 namespace overlap {

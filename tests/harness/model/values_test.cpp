@@ -1,7 +1,7 @@
 #include "harness/backend/cold_cache.hpp"
 #include "harness/backend/nccl_log.hpp"
-#include "harness/model/axes.hpp"
 #include "harness/base/csv.hpp"
+#include "harness/model/axes.hpp"
 #include "harness/model/collectives.hpp"
 #include "harness/ranks/core_shares.hpp"
 #include "kernels/loads/sm_holds.hpp"

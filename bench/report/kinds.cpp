@@ -1,21 +1,13 @@
-#include "bench/report/reported_run.hpp"
+#include "bench/report/kinds.hpp"
 
-#include "harness/model/axes.hpp"
-#include "harness/base/own_files.hpp"
 #include "bench/explain/report.hpp"
 #include "bench/report/page.hpp"
 #include "bench/run/report.hpp"
 #include "bench/tune/report.hpp"
+#include "harness/base/own_files.hpp"
+#include "harness/model/axes.hpp"
 
 namespace overlap {
-
-ReportedRun summarise_run(const std::string& name, const SavedRun& saved) {
-  ReportedRun run{name, saved.manifest, {}};
-  const RunFacts facts = facts_of(saved.manifest);
-  for (const Measurement& measurement : saved.finished)
-    run.summaries.push_back(summarise(measurement, facts));
-  return run;
-}
 
 std::string result_report(const ReportedRun& run, Format format, std::vector<std::string> notes) {
   std::ranges::copy(notes_of(run.manifest, run.summaries.size()), std::back_inserter(notes));

@@ -2,17 +2,9 @@
 
 #include <filesystem>
 
-#include "harness/results/saved_run.hpp"
+#include "harness/results/reported_run.hpp"
 
 namespace overlap {
-
-struct ReportedRun {
-  std::string name;
-  Manifest manifest;
-  std::vector<Summary> summaries;
-};
-
-ReportedRun summarise_run(const std::string& name, const SavedRun& saved);
 
 /// What the command that made the run prints. `notes` come before its own.
 std::string result_report(const ReportedRun& run, Format format,

@@ -1,0 +1,1 @@
+add_layer(doctor checks.cpp report.cpp USES session)

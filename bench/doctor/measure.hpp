@@ -1,0 +1,11 @@
+#pragma once
+
+#include "harness/measure/runner.hpp"
+#include "harness/model/plan.hpp"
+
+namespace overlap {
+
+/// All ranks call this together, and get the same exit code.
+int run_doctor(const Bench& bench, const Plan& plan, const Machine& machine);
+
+}  // namespace overlap

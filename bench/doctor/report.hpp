@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "bench/session/fitness.hpp"
+#include "harness/output/format.hpp"
+
+namespace overlap {
+
+std::string doctor_report(const Findings& findings, const RunFacts& facts, Format format);
+
+}  // namespace overlap

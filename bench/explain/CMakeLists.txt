@@ -1,0 +1,1 @@
+add_layer(explain causes.cpp remedies.cpp report.cpp stand_ins.cpp symptoms.cpp USES run)

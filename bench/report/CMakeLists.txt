@@ -1,0 +1,1 @@
+add_layer(report kinds.cpp page.cpp USES explain run tune)

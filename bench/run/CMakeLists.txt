@@ -1,0 +1,1 @@
+add_layer(run conclusion.cpp ranking.cpp report.cpp series_table.cpp USES results)

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "bench/session/session.hpp"
+
+namespace overlap {
+
+/// Series by series, saving each. All ranks call this together.
+void measure_sweep(Session& session);
+
+}  // namespace overlap

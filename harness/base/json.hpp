@@ -1,0 +1,14 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <string>
+
+namespace overlap {
+
+using Json = nlohmann::ordered_json;
+
+/// Indented. Bytes that are not UTF-8 (in a path, say) are replaced rather than refused.
+std::string json_text(const Json& value);
+
+}  // namespace overlap

@@ -1,0 +1,6 @@
+add_layer(config
+  command_line.cpp config_file.cpp csv_config.cpp csv_table.cpp expand.cpp model_file.cpp
+  number_style.cpp product.cpp request.cpp settings.cpp shipped_files.cpp sum_rows.cpp
+  toml_config.cpp
+  USES model
+  PRIVATE CLI11::CLI11 tomlplusplus::tomlplusplus)

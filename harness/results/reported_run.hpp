@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/results/saved_run.hpp"
+
+namespace overlap {
+
+struct ReportedRun {
+  std::string name;
+  Manifest manifest;
+  std::vector<Summary> summaries;
+};
+
+ReportedRun summarise_run(const std::string& name, const SavedRun& saved);
+
+}  // namespace overlap
