@@ -41,7 +41,7 @@ int dispatch(const std::vector<std::string>& arguments) {
 
 /// Under a launcher every rank tends to meet the same error. The others give rank 0 time to report
 /// it and end the job, and speak only if that does not happen.
-int report(const std::exception& error, int exit_code) {
+int end_with(const std::exception& error, int exit_code) {
   const auto placement = launcher_placement();
   if (placement && placement->rank != 0) std::this_thread::sleep_for(std::chrono::seconds(3));
   print_notice(error.what());
@@ -55,12 +55,12 @@ int main(int argc, char** argv) {
   try {
     return overlap::dispatch({argv + 1, argv + argc});
   } catch (const overlap::InputError& error) {
-    return overlap::report(error, overlap::kExitBadInput);
+    return overlap::end_with(error, overlap::kExitBadInput);
   } catch (const std::bad_alloc&) {
-    return overlap::report(
+    return overlap::end_with(
         std::runtime_error("out of memory: the input is too large for what this process may use"),
         overlap::kExitRunFailed);
   } catch (const std::exception& error) {
-    return overlap::report(error, overlap::kExitRunFailed);
+    return overlap::end_with(error, overlap::kExitRunFailed);
   }
 }

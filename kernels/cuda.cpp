@@ -10,7 +10,7 @@
 #include "kernels/loads/cuda/sm_load.hpp"
 #include "kernels/update/reference.hpp"
 
-namespace overlap {
+namespace overlap::inline kernels {
 namespace {
 
 void launch_elementwise(cudaStream_t stream, ElementCall call) {
@@ -66,4 +66,4 @@ std::map<std::string, std::string> cuda_kernel_versions() {
           {"cublaslt", dotted(cublasLtGetVersion(), 10000)}};
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline kernels

@@ -12,7 +12,7 @@
 
 static_assert(DNNL_CPU_RUNTIME == DNNL_RUNTIME_OMP, "overlap-bench needs oneDNN's OpenMP build");
 
-namespace overlap {
+namespace overlap::inline kernels {
 namespace {
 
 std::unique_ptr<Workload> make_on_this_thread(HostBackend& backend, const ComputeSpec& spec) {
@@ -84,4 +84,4 @@ std::map<std::string, std::string> host_kernel_versions() {
   return {{"onednn", fmt::format("{}.{}.{}", version->major, version->minor, version->patch)}};
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline kernels

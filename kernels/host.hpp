@@ -3,11 +3,11 @@
 #include "harness/backend/host/host_backend.hpp"
 #include "harness/backend/workload.hpp"
 
-namespace overlap {
+namespace overlap::inline kernels {
 
 /// oneDNN's kernels, on one thread for each of the rank's cores.
 Kernels host_kernels(HostBackend& backend);
 
 std::map<std::string, std::string> host_kernel_versions();
 
-}  // namespace overlap
+}  // namespace overlap::inline kernels

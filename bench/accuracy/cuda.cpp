@@ -1,7 +1,7 @@
 #include "kernels/cuda.hpp"
 #include "bench/accuracy/yardstick.hpp"
 
-namespace overlap {
+namespace overlap::inline accuracy {
 namespace {
 
 /// `first` keeps the GPU busy while the first timed launch is enqueued.
@@ -42,7 +42,7 @@ Yardstick make_yardstick(const Group& group) {
 }
 
 }  // namespace
-}  // namespace overlap
+}  // namespace overlap::inline accuracy
 
 int main(int argc, char** argv) {
   return overlap::yardstick_main(argc, argv, overlap::make_yardstick);

@@ -2,7 +2,7 @@
 #include "bench/accuracy/yardstick.hpp"
 #include "kernels/common/host/host_workload.hpp"
 
-namespace overlap {
+namespace overlap::inline accuracy {
 namespace {
 
 double time_us(const std::function<void()>& loop) {
@@ -37,7 +37,7 @@ Yardstick make_yardstick(const Group& group) {
 }
 
 }  // namespace
-}  // namespace overlap
+}  // namespace overlap::inline accuracy
 
 int main(int argc, char** argv) {
   return overlap::yardstick_main(argc, argv, overlap::make_yardstick);

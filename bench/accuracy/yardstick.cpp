@@ -10,7 +10,7 @@
 #include "harness/model/summary.hpp"
 #include "harness/output/console.hpp"
 
-namespace overlap {
+namespace overlap::inline accuracy {
 namespace {
 
 constexpr const char* kUsage =
@@ -175,4 +175,4 @@ int yardstick_main(int argc, char** argv, Yardstick (*make)(const Group&)) {
   }
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline accuracy

@@ -3,7 +3,7 @@
 #include "harness/backend/engine.hpp"
 #include "harness/ranks/group.hpp"
 
-namespace overlap {
+namespace overlap::inline accuracy {
 
 /// Times plain loops of a back end's library calls, with no gate, schedule or lanes.
 struct BareLoops {
@@ -20,4 +20,4 @@ struct Yardstick {
 /// sides of its ratio, one after the other, so that drift cancels.
 int yardstick_main(int argc, char** argv, Yardstick (*make)(const Group&));
 
-}  // namespace overlap
+}  // namespace overlap::inline accuracy

@@ -6,7 +6,7 @@
 
 #include "harness/model/axes.hpp"
 
-namespace overlap {
+namespace overlap::inline compare {
 
 std::string name_without_calls(Case item) {
   item.calls = kAutoCalls;
@@ -56,4 +56,4 @@ std::vector<Match> match_cases(const std::vector<RecordedRun>& baselines, const 
   return matches;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline compare

@@ -6,7 +6,7 @@
 
 #include "harness/model/axes.hpp"
 
-namespace overlap {
+namespace overlap::inline compare {
 namespace {
 
 /// With `--release throughout`, a pilot chooses how much is sent, and the arms' times follow it.
@@ -161,4 +161,4 @@ CaseChange compare_case(const Match& match, const Gaps& gaps, const RunFacts& fa
   return compare_figures(match, facts, gate, stretch);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline compare

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numbers>
 
-namespace overlap {
+namespace overlap::inline compare {
 namespace {
 
 // Unchanged launches of a shared-memory all-reduce differ by up to 2.3 times. A greater change is
@@ -136,4 +136,4 @@ MetricChange compare_metric(std::size_t metric, const std::vector<Estimate>& bas
   return change;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline compare

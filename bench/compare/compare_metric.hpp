@@ -4,7 +4,7 @@
 #include "harness/base/statistics.hpp"
 
 // The verdict on one figure of one case.
-namespace overlap {
+namespace overlap::inline compare {
 
 /// In rising order of concern. A case takes the greatest of its metrics'. An `inconclusive` one
 /// would have failed had it been much worse; an `unjudged` one could not have.
@@ -20,8 +20,7 @@ enum class Outcome {
   failed
 };
 
-template <>
-inline Names<Outcome> names() {
+inline Names<Outcome> spellings_of(Outcome /*tag*/) {
   using enum Outcome;
   return {"outcome",
           {{"skipped", skipped},
@@ -67,4 +66,4 @@ double widening(std::size_t comparisons);
 MetricChange compare_metric(std::size_t metric, const std::vector<Estimate>& baselines,
                             const Estimate& now, double threshold, double widening);
 
-}  // namespace overlap
+}  // namespace overlap::inline compare

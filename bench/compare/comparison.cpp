@@ -9,7 +9,7 @@
 #include "bench/compare/comparison_warnings.hpp"
 #include "harness/model/axes.hpp"
 
-namespace overlap {
+namespace overlap::inline compare {
 namespace {
 
 void require_comparable(const RecordedRun& base, const RecordedRun& now) {
@@ -188,4 +188,4 @@ Comparison compare_runs(std::vector<RecordedRun> baselines, const RecordedRun& n
   return comparison;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline compare

@@ -5,7 +5,7 @@
 #include "bench/compare/compare_metric.hpp"
 #include "bench/compare/recorded_run.hpp"
 
-namespace overlap {
+namespace overlap::inline compare {
 
 struct CaseChange {
   std::string name;
@@ -34,4 +34,4 @@ bool fails(Outcome outcome, const Gate& gate);
 
 int exit_code_of(const Comparison& comparison, const Gate& gate);
 
-}  // namespace overlap
+}  // namespace overlap::inline compare

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-namespace overlap {
+namespace overlap::inline compare {
 namespace {
 
 using Warnings = std::vector<std::string>;
@@ -80,4 +80,4 @@ Warnings comparison_warnings(const std::vector<RecordedRun>& baselines, const Re
   return warnings;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline compare

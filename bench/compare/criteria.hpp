@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace overlap {
+namespace overlap::inline compare {
 
 /// A column of summary.csv that `compare` can gate on. Each has `_lo` and `_hi` beside it.
 struct Metric {
@@ -32,4 +32,4 @@ struct Gate {
   bool fail_inconclusive = false;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline compare

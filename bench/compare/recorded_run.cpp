@@ -6,7 +6,7 @@
 #include "harness/model/axes.hpp"
 #include "harness/results/saved_run.hpp"
 
-namespace overlap {
+namespace overlap::inline compare {
 
 RecordedRun read_recorded_run(const std::filesystem::path& folder) {
   const Manifest manifest = read_manifest(folder);
@@ -35,4 +35,4 @@ RecordedRun read_recorded_run(const std::filesystem::path& folder) {
   return run;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline compare

@@ -8,7 +8,7 @@
 #include "bench/compare/criteria.hpp"
 #include "harness/results/manifest.hpp"
 
-namespace overlap {
+namespace overlap::inline compare {
 
 /// A row of summary.csv. Comparing needs no samples, which keeps large folders quick.
 struct RecordedCase {
@@ -36,4 +36,4 @@ struct RecordedRun {
 /// Only the manifest and summary.csv. Throws InputError.
 RecordedRun read_recorded_run(const std::filesystem::path& folder);
 
-}  // namespace overlap
+}  // namespace overlap::inline compare

@@ -10,7 +10,7 @@
 #include "harness/output/text_table.hpp"
 #include "harness/results/heading.hpp"
 
-namespace overlap {
+namespace overlap::inline compare {
 namespace {
 
 std::string for_people(std::size_t metric, double value) {
@@ -210,4 +210,4 @@ std::string comparison_report(const Comparison& comparison, const Gate& gate, co
   return json_text(json);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline compare

@@ -3,7 +3,7 @@
 #include "bench/compare/comparison.hpp"
 #include "harness/model/plan.hpp"
 
-namespace overlap {
+namespace overlap::inline compare {
 
 /// `heading` says which runs were compared.
 std::string comparison_report(const Comparison& comparison, const Gate& gate, const RunFacts& facts,
@@ -12,4 +12,4 @@ std::string comparison_report(const Comparison& comparison, const Gate& gate, co
 /// Says "Passed" only of the cases that were decided, and why the others were not.
 std::string result_line(const Comparison& comparison, const Gate& gate);
 
-}  // namespace overlap
+}  // namespace overlap::inline compare

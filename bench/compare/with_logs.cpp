@@ -9,7 +9,7 @@
 #include "harness/model/axes.hpp"
 #include "harness/model/collectives.hpp"
 
-namespace overlap {
+namespace overlap::inline compare {
 namespace {
 
 struct LoggedTable {
@@ -212,4 +212,4 @@ Comparison compare_with_logs(const std::vector<NcclTestsLog>& logs, const Record
   return comparison;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline compare

@@ -3,7 +3,7 @@
 #include "bench/compare/comparison.hpp"
 #include "bench/nccl_tests/log.hpp"
 
-namespace overlap {
+namespace overlap::inline compare {
 
 enum class Baseline { logs, run };
 
@@ -12,4 +12,4 @@ enum class Baseline { logs, run };
 Comparison compare_with_logs(const std::vector<NcclTestsLog>& logs, const RecordedRun& run,
                              Baseline baseline, const Gate& gate);
 
-}  // namespace overlap
+}  // namespace overlap::inline compare

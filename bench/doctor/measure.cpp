@@ -5,7 +5,7 @@
 #include "harness/measure/series.hpp"
 #include "harness/output/console.hpp"
 
-namespace overlap {
+namespace overlap::inline doctor {
 namespace {
 
 Summary measure(const Bench& bench, const RunFacts& facts, const Case& item, int rounds) {
@@ -83,4 +83,4 @@ int run_doctor(const Bench& bench, const Plan& plan, const Machine& machine) {
   return any_failed(findings) ? kExitRunFailed : kExitDone;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline doctor

@@ -3,9 +3,9 @@
 #include "harness/measure/runner.hpp"
 #include "harness/model/plan.hpp"
 
-namespace overlap {
+namespace overlap::inline doctor {
 
 /// All ranks call this together, and get the same exit code.
 int run_doctor(const Bench& bench, const Plan& plan, const Machine& machine);
 
-}  // namespace overlap
+}  // namespace overlap::inline doctor

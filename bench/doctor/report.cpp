@@ -7,7 +7,7 @@
 #include "harness/output/text_table.hpp"
 #include "harness/results/heading.hpp"
 
-namespace overlap {
+namespace overlap::inline doctor {
 
 std::string doctor_report(const Findings& findings, const RunFacts& facts, Format format) {
   Table table{{{"check"}, {"status"}, {"detail"}, {"remedy"}, {"backend"}}, {}};
@@ -28,4 +28,4 @@ std::string doctor_report(const Findings& findings, const RunFacts& facts, Forma
   return json_text(json);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline doctor

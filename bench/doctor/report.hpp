@@ -5,8 +5,8 @@
 #include "bench/session/fitness.hpp"
 #include "harness/output/format.hpp"
 
-namespace overlap {
+namespace overlap::inline doctor {
 
 std::string doctor_report(const Findings& findings, const RunFacts& facts, Format format);
 
-}  // namespace overlap
+}  // namespace overlap::inline doctor

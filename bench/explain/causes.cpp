@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace overlap {
+namespace overlap::inline explain {
 namespace {
 
 constexpr double kShareThatReproduces = 0.7;
@@ -129,7 +129,7 @@ Blame blame_for(double share) {
                                        : Blame::no;
 }
 
-Explanation explain(const std::vector<Summary>& summaries, const RunFacts& facts) {
+Explanation find_causes(const std::vector<Summary>& summaries, const RunFacts& facts) {
   const Summary& real = summaries.front();
   const auto find = [&](LoadKind load, bool collective = false) -> const Summary* {
     const auto found =
@@ -167,4 +167,4 @@ Explanation explain(const std::vector<Summary>& summaries, const RunFacts& facts
   return result;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline explain

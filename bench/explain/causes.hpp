@@ -2,13 +2,12 @@
 
 #include "harness/model/summary.hpp"
 
-namespace overlap {
+namespace overlap::inline explain {
 
 enum class CauseKind { sm, memory, pcie, cpu, clocks, stall, late_start, late_rank, control };
 enum class Blame { reproduces, partly, no, skipped };
 
-template <>
-inline Names<CauseKind> names() {
+inline Names<CauseKind> spellings_of(CauseKind /*tag*/) {
   using enum CauseKind;
   return {"cause",
           {{"sm", sm},
@@ -22,8 +21,7 @@ inline Names<CauseKind> names() {
            {"control", control}}};
 }
 
-template <>
-inline Names<Blame> names() {
+inline Names<Blame> spellings_of(Blame /*tag*/) {
   using enum Blame;
   return {"verdict",
           {{"reproduces", reproduces}, {"partly", partly}, {"no", no}, {"skipped", skipped}}};
@@ -49,7 +47,7 @@ struct Explanation {
 };
 
 /// From the real case, and then its stand-ins, measured in the same rounds.
-Explanation explain(const std::vector<Summary>& summaries, const RunFacts& facts);
+Explanation find_causes(const std::vector<Summary>& summaries, const RunFacts& facts);
 
 /// The causes that are read from the real collective, with no load in its place.
 Cause judge_clocks(const Summary& real, bool slows);
@@ -60,4 +58,4 @@ Cause judge_late_rank(const Summary& real, int ranks);
 /// For a cause that does this share of the real harm.
 Blame blame_for(double share);
 
-}  // namespace overlap
+}  // namespace overlap::inline explain

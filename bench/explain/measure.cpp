@@ -6,7 +6,7 @@
 #include "harness/measure/observe.hpp"
 #include "harness/model/axes.hpp"
 
-namespace overlap {
+namespace overlap::inline explain {
 namespace {
 
 constexpr int kSurveyRounds = 5;
@@ -92,4 +92,4 @@ void measure_causes(Session& session) {
   session.save(std::move(results));
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline explain

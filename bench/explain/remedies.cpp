@@ -5,7 +5,7 @@
 #include "harness/model/axes.hpp"
 #include "harness/model/plan.hpp"
 
-namespace overlap {
+namespace overlap::inline explain {
 namespace {
 
 /// -g starts ranks on one host only.
@@ -130,4 +130,4 @@ Remedy remedy_for(CauseKind cause, const Summary& real, const RunFacts& facts) {
       {{"collective", "none"}});
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline explain

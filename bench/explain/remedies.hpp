@@ -2,7 +2,7 @@
 
 #include "bench/explain/causes.hpp"
 
-namespace overlap {
+namespace overlap::inline explain {
 
 struct Remedy {
   std::string advice;
@@ -11,4 +11,4 @@ struct Remedy {
 
 Remedy remedy_for(CauseKind cause, const Summary& real, const RunFacts& facts);
 
-}  // namespace overlap
+}  // namespace overlap::inline explain

@@ -12,7 +12,7 @@
 #include "harness/results/heading.hpp"
 #include "harness/results/row.hpp"
 
-namespace overlap {
+namespace overlap::inline explain {
 namespace {
 
 bool was_run(const Cause& cause) {
@@ -143,7 +143,7 @@ std::string conclusion_of(const Explanation& explanation) {
 }  // namespace
 
 Json explanation_json(const std::vector<Summary>& summaries, const RunFacts& facts) {
-  const Explanation explanation = explain(summaries, facts);
+  const Explanation explanation = find_causes(summaries, facts);
   return {{"case", case_name(summaries.front().item)},
           {"conclusion", conclusion_of(explanation)},
           {"causes", json_rows(causes_table(explanation, facts))}};
@@ -151,7 +151,7 @@ Json explanation_json(const std::vector<Summary>& summaries, const RunFacts& fac
 
 std::string explanation_report(const std::vector<Summary>& summaries, const RunFacts& facts,
                                const std::vector<std::string>& notes, Format format) {
-  const Explanation explanation = explain(summaries, facts);
+  const Explanation explanation = find_causes(summaries, facts);
   if (format == Format::csv) return to_csv(causes_table(explanation, facts));
   if (format == Format::json) {
     Json json = json_heading(facts);
@@ -182,4 +182,4 @@ std::string explanation_report(const std::vector<Summary>& summaries, const RunF
   return page.text();
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline explain

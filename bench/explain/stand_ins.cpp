@@ -4,7 +4,7 @@
 
 #include "harness/model/collectives.hpp"
 
-namespace overlap {
+namespace overlap::inline explain {
 namespace {
 
 // NCCL's maintainers put its memory traffic at 2 to 3 times what it sends.
@@ -154,4 +154,4 @@ std::vector<Measurement> stand_ins_for(const Summary& real, const Footprint& foo
   return cases;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline explain

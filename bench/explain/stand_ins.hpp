@@ -2,7 +2,7 @@
 
 #include "harness/model/summary.hpp"
 
-namespace overlap {
+namespace overlap::inline explain {
 
 /// What a collective takes from the machine while a message is in flight.
 struct Footprint {
@@ -23,4 +23,4 @@ Footprint footprint_of(const Summary& real, const RunFacts& facts, int channels)
 std::vector<Measurement> stand_ins_for(const Summary& real, const Footprint& footprint,
                                        const RunFacts& facts, bool nvlink);
 
-}  // namespace overlap
+}  // namespace overlap::inline explain

@@ -2,7 +2,7 @@
 
 #include "bench/explain/causes.hpp"
 
-namespace overlap {
+namespace overlap::inline explain {
 namespace {
 
 /// The rank that is named in nearly every round, or kNone. By chance, one of two ranks is last in 9
@@ -106,4 +106,4 @@ Cause judge_late_rank(const Summary& real, int ranks) {
                       usual, format_time(wait_us))};
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline explain

@@ -5,7 +5,7 @@
 #include "bench/nccl_tests/run.hpp"
 #include "harness/model/collectives.hpp"
 
-namespace overlap {
+namespace overlap::inline nccl_tests {
 namespace {
 
 constexpr int kMostRanks = 1 << 20;
@@ -120,4 +120,4 @@ void infer_collective_and_ranks(NcclTestsRun& run) {
   settle_ranks(table, largest, factors);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline nccl_tests

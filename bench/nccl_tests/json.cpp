@@ -3,7 +3,7 @@
 #include "bench/nccl_tests/run.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap {
+namespace overlap::inline nccl_tests {
 namespace {
 
 using Value = nlohmann::json;
@@ -97,4 +97,4 @@ NcclTestsRun run_in_json(std::string_view text) {
   return run;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline nccl_tests

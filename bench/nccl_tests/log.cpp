@@ -10,7 +10,7 @@
 #include "harness/base/files.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap {
+namespace overlap::inline nccl_tests {
 namespace {
 
 constexpr Bytes kMostLogBytes = 256 * kMiB;
@@ -150,4 +150,4 @@ std::vector<NcclTestsTable> read_nccl_tests(const std::filesystem::path& path) {
   }
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline nccl_tests

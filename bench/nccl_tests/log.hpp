@@ -8,7 +8,7 @@
 #include "harness/model/case.hpp"
 
 // The output of NVIDIA's nccl-tests: text of every vintage, and JSON.
-namespace overlap {
+namespace overlap::inline nccl_tests {
 
 /// One size, out-of-place. Sizes may be 0, and may repeat.
 struct NcclTestsRow {
@@ -56,4 +56,4 @@ struct NcclTestsLog {
   std::vector<NcclTestsTable> tables;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline nccl_tests

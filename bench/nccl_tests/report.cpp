@@ -6,7 +6,7 @@
 #include "harness/base/sort_by.hpp"
 #include "harness/output/text_table.hpp"
 
-namespace overlap {
+namespace overlap::inline nccl_tests {
 namespace {
 
 using Rows = std::vector<NcclTestsRow>;
@@ -165,4 +165,4 @@ std::string nccl_tests_report(const std::vector<NcclTestsLog>& logs, Format form
                                 : page.text();
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline nccl_tests

@@ -3,7 +3,7 @@
 #include "bench/nccl_tests/log.hpp"
 
 // What the readers of nccl-tests' two formats share.
-namespace overlap {
+namespace overlap::inline nccl_tests {
 
 /// One run of one program, as the file states it.
 struct NcclTestsRun {
@@ -34,4 +34,4 @@ void infer_collective_and_ranks(NcclTestsRun& run);
 
 [[noreturn]] void refuse_cpu_times();
 
-}  // namespace overlap
+}  // namespace overlap::inline nccl_tests

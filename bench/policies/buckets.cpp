@@ -9,7 +9,7 @@
 #include "bench/policies/mechanism.hpp"
 #include "harness/model/case.hpp"
 
-namespace overlap {
+namespace overlap::inline policies {
 namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
@@ -146,4 +146,4 @@ std::vector<Bucket> form_buckets(const Model& model, const PolicySpec& policy, c
   return Driver(model, pace, cycle_us, *mechanism).run();
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline policies

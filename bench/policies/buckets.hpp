@@ -5,7 +5,7 @@
 #include "harness/model/model.hpp"
 #include "harness/model/policy_spec.hpp"
 
-namespace overlap {
+namespace overlap::inline policies {
 
 /// Some or all of one layer's gradient.
 struct Piece {
@@ -69,4 +69,4 @@ PolicySpec with_defaults(const PolicySpec& policy, const Job& job);
 std::vector<std::string> lines_to_paste(const PolicySpec& policy, Compress compress,
                                         const Job& job);
 
-}  // namespace overlap
+}  // namespace overlap::inline policies

@@ -1,6 +1,6 @@
 #include "bench/policies/mechanism.hpp"
 
-namespace overlap {
+namespace overlap::inline policies {
 namespace {
 
 class Cycle : public Mechanism {
@@ -35,4 +35,4 @@ std::unique_ptr<Mechanism> make_cycle(Bytes threshold) {
   return std::make_unique<Cycle>(threshold);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline policies

@@ -8,7 +8,7 @@
 #include "harness/model/axes.hpp"
 
 // The flags that buckets and predict share.
-namespace overlap {
+namespace overlap::inline policies {
 
 inline std::vector<FlagSpec> with_policy_flags(std::vector<FlagSpec> flags) {
   flags.insert(flags.begin(), {"model", "CSV", "the model: a file, or a shipped one's name"});
@@ -88,4 +88,4 @@ inline Model model_from(const Entries& flags, const std::string& example,
   return read_model(required_flag(flags, "model", example), dtype, notes);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline policies

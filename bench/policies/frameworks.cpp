@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace overlap {
+namespace overlap::inline policies {
 namespace {
 
 using enum PolicyKind;
@@ -88,4 +88,4 @@ PolicySpec as_applied(const PolicySpec& policy, const Job& job) {
   return result;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline policies

@@ -2,7 +2,7 @@
 
 #include "bench/policies/buckets.hpp"
 
-namespace overlap {
+namespace overlap::inline policies {
 
 enum class MechanismKind { pack, cycle, partition };
 
@@ -49,4 +49,4 @@ Bytes page_multiple(const Job& job);
 
 inline Bytes divide_up(Bytes count, Bytes by) { return count / by + (count % by == 0 ? 0 : 1); }
 
-}  // namespace overlap
+}  // namespace overlap::inline policies

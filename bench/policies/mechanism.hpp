@@ -5,7 +5,7 @@
 
 #include "bench/policies/frameworks.hpp"
 
-namespace overlap {
+namespace overlap::inline policies {
 
 /// A policy as a state machine, which knows no clock. Its driver gives it all the events of one
 /// instant and then takes the launches.
@@ -38,4 +38,4 @@ std::unique_ptr<Mechanism> make_cycle(Bytes threshold);
 std::unique_ptr<Mechanism> make_partition(const Framework& framework, Bytes size, Bytes credit,
                                           Bytes element);
 
-}  // namespace overlap
+}  // namespace overlap::inline policies

@@ -1,6 +1,6 @@
 #include "bench/policies/mechanism.hpp"
 
-namespace overlap {
+namespace overlap::inline policies {
 namespace {
 
 class Pack : public Mechanism {
@@ -66,4 +66,4 @@ std::unique_ptr<Mechanism> make_pack(const Framework& framework, const Model& mo
   return std::make_unique<Pack>(framework, model, cap, first_cap);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline policies

@@ -2,7 +2,7 @@
 
 #include "bench/policies/frameworks.hpp"
 
-namespace overlap {
+namespace overlap::inline policies {
 namespace {
 
 using Lines = std::vector<std::string>;
@@ -152,4 +152,4 @@ std::vector<std::string> lines_to_paste(const PolicySpec& policy, Compress compr
   }
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline policies

@@ -7,7 +7,7 @@
 #include "bench/policies/frameworks.hpp"
 #include "harness/output/page.hpp"
 
-namespace overlap {
+namespace overlap::inline policies {
 namespace {
 
 Table bucket_table(const Model& model, const std::vector<Bucket>& buckets, PolicyKind kind) {
@@ -68,4 +68,4 @@ std::string buckets_report(const Model& model, const PolicySpec& policy, const J
   return page.text();
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline policies

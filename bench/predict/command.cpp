@@ -129,7 +129,7 @@ int predict_command(const Invocation& invocation) {
   Predictions predictions;
   for (const WhatIf& what_if : what_ifs) {
     auto& group = predictions.emplace_back();
-    for (const PolicySpec& policy : policies) group.push_back(predict(basis, what_if, policy));
+    for (const PolicySpec& policy : policies) group.push_back(predict_step(basis, what_if, policy));
   }
   const Format format = invocation.settings.format;
   if (format == Format::csv) {

@@ -8,7 +8,7 @@
 #include "harness/base/statistics.hpp"
 #include "harness/model/collectives.hpp"
 
-namespace overlap {
+namespace overlap::inline predict {
 namespace {
 
 double ring_factor(int ranks) { return bus_factor(CollectiveKind::all_reduce, ranks); }
@@ -86,4 +86,4 @@ Link Link::with_peak_rate(double rate) const {
   return result;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline predict

@@ -5,7 +5,7 @@
 
 #include "harness/base/units.hpp"
 
-namespace overlap {
+namespace overlap::inline predict {
 
 /// Between the two nearest entries, and level beyond the ends.
 double interpolate(const std::map<double, double>& curve, double at);
@@ -38,4 +38,4 @@ class Link {
   int ranks_;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline predict

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace overlap {
+namespace overlap::inline predict {
 namespace {
 
 // A model's last small bucket is nearly always outside what was measured, and changes nothing.
@@ -39,7 +39,7 @@ double Basis::compute_us() const {
   return total_us;
 }
 
-Prediction predict(const Basis& basis, const WhatIf& what_if, const PolicySpec& policy) {
+Prediction predict_step(const Basis& basis, const WhatIf& what_if, const PolicySpec& policy) {
   const Link link = link_under(basis, what_if);
   const auto sent = [&](Bytes bytes) {
     return bytes_on_wire(bytes, basis.dtype, what_if.compress);
@@ -78,4 +78,4 @@ Prediction predict(const Basis& basis, const WhatIf& what_if, const PolicySpec& 
   return result;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline predict

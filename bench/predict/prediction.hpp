@@ -2,7 +2,7 @@
 
 #include "bench/predict/profile.hpp"
 
-namespace overlap {
+namespace overlap::inline predict {
 
 /// What is known of the job and the machine.
 struct Basis {
@@ -29,8 +29,7 @@ struct WhatIf {
 
 enum class Extrapolation { ranks, bandwidth, link_size, profile_size };
 
-template <>
-inline Names<Extrapolation> names() {
+inline Names<Extrapolation> spellings_of(Extrapolation /*tag*/) {
   using enum Extrapolation;
   return {"extrapolation",
           {{"ranks", ranks},
@@ -49,6 +48,6 @@ struct Prediction {
   std::vector<Extrapolation> extrapolated;
 };
 
-Prediction predict(const Basis& basis, const WhatIf& what_if, const PolicySpec& policy);
+Prediction predict_step(const Basis& basis, const WhatIf& what_if, const PolicySpec& policy);
 
-}  // namespace overlap
+}  // namespace overlap::inline predict

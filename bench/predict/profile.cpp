@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace overlap {
+namespace overlap::inline predict {
 namespace {
 
 // Below this coverage the time lost is mostly noise.
@@ -161,4 +161,4 @@ std::vector<double> layer_times(const Model& model, const std::vector<Summary>& 
   return times_us;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline predict

@@ -5,7 +5,7 @@
 #include "harness/model/summary.hpp"
 
 // What a prediction takes from a result folder.
-namespace overlap {
+namespace overlap::inline predict {
 
 inline Bytes bytes_on_wire(Bytes bytes, DataType dtype, Compress compress) {
   return compress == Compress::fp16 ? bytes / element_bytes(dtype) * 2 : bytes;
@@ -56,4 +56,4 @@ Link link_of(const std::vector<Summary>& summaries, int ranks);
 std::vector<double> layer_times(const Model& model, const std::vector<Summary>& summaries,
                                 const Replayed& replayed);
 
-}  // namespace overlap
+}  // namespace overlap::inline predict

@@ -7,7 +7,7 @@
 #include "harness/output/page.hpp"
 #include "harness/output/text_table.hpp"
 
-namespace overlap {
+namespace overlap::inline predict {
 namespace {
 
 std::string extrapolation_list(const Prediction& prediction) {
@@ -117,4 +117,4 @@ std::string prediction_report(const Basis& basis, const Sources& sources,
   return page.text();
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline predict

@@ -3,7 +3,7 @@
 #include "bench/predict/prediction.hpp"
 #include "harness/model/plan.hpp"
 
-namespace overlap {
+namespace overlap::inline predict {
 
 /// Where the figures came from, in words.
 struct Sources {
@@ -28,4 +28,4 @@ std::string bucket_name(const PolicySpec& policy);
 std::string prediction_report(const Basis& basis, const Sources& sources,
                               const Predictions& predictions, Format format);
 
-}  // namespace overlap
+}  // namespace overlap::inline predict

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace overlap {
+namespace overlap::inline predict {
 namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
@@ -81,4 +81,4 @@ double simulate_step(const Model& model, const std::vector<double>& layer_us,
   return now;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline predict

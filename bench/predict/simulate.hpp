@@ -2,7 +2,7 @@
 
 #include "bench/policies/buckets.hpp"
 
-namespace overlap {
+namespace overlap::inline predict {
 
 /// How much slower each lane runs while the other is busy.
 struct Slowdowns {
@@ -22,4 +22,4 @@ double simulate_step(const Model& model, const std::vector<double>& layer_us,
                      const std::vector<Bucket>& buckets, const std::vector<Transfer>& transfers,
                      bool forward_overlaps);
 
-}  // namespace overlap
+}  // namespace overlap::inline predict

@@ -9,7 +9,7 @@
 #include "harness/results/heading.hpp"
 #include "harness/results/saved_run.hpp"
 
-namespace overlap {
+namespace overlap::inline predict {
 namespace {
 
 struct Folder {
@@ -108,4 +108,4 @@ Basis read_basis(Model model, DataType dtype, const std::string& link_path,
   return basis;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline predict

@@ -5,7 +5,7 @@
 
 #include "bench/predict/report.hpp"
 
-namespace overlap {
+namespace overlap::inline predict {
 namespace {
 
 // The floor below which measured differences are not called either.
@@ -124,4 +124,4 @@ std::string prediction_conclusion(const Basis& basis, const Predictions& predict
                      change(best.step_us, best_of(predictions[0]).step_us, "the best as measured"));
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline predict

@@ -7,7 +7,7 @@
 #include "harness/base/own_files.hpp"
 #include "harness/model/axes.hpp"
 
-namespace overlap {
+namespace overlap::inline report {
 
 std::string result_report(const ReportedRun& run, Format format, std::vector<std::string> notes) {
   std::ranges::copy(notes_of(run.manifest, run.summaries.size()), std::back_inserter(notes));
@@ -33,10 +33,10 @@ std::string short_answer(const ReportedRun& run) {
     return tuning ? case_name(tuning->finalists[tuning->pick].summary->item) : "";
   }
   std::vector<std::string> named;
-  for (const Cause& cause : explain(run.summaries, facts_of(run.manifest)).causes) {
+  for (const Cause& cause : find_causes(run.summaries, facts_of(run.manifest)).causes) {
     if (cause.is_named()) named.push_back(name_of(cause.kind));
   }
   return named.empty() ? "no cause" : join(named, ", ");
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline report

@@ -4,7 +4,7 @@
 
 #include "harness/results/reported_run.hpp"
 
-namespace overlap {
+namespace overlap::inline report {
 
 /// What the command that made the run prints. `notes` come before its own.
 std::string result_report(const ReportedRun& run, Format format,
@@ -16,4 +16,4 @@ void write_reports(const std::filesystem::path& folder, const ReportedRun& run);
 /// What a run of `explain` or `tune` concluded, in a few words. Empty for `run`.
 std::string short_answer(const ReportedRun& run);
 
-}  // namespace overlap
+}  // namespace overlap::inline report

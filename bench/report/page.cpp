@@ -14,7 +14,7 @@
 #include "harness/results/heading.hpp"
 #include "harness/results/summary_table.hpp"
 
-namespace overlap {
+namespace overlap::inline report {
 namespace {
 
 Json bars_of(const Summary& summary) {
@@ -102,4 +102,4 @@ std::string html_report(const std::vector<ReportedRun>& runs) {
   return page + kPageAfterData;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline report

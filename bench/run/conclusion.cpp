@@ -6,7 +6,7 @@
 
 #include "bench/run/ranking.hpp"
 
-namespace overlap {
+namespace overlap::inline run {
 namespace {
 
 std::string best_size(const Ranking& ranking) {
@@ -251,4 +251,4 @@ std::string flag_advice(Flag flag, BackendKind backend) {
   return "";
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline run

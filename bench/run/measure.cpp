@@ -2,7 +2,7 @@
 
 #include "harness/model/axes.hpp"
 
-namespace overlap {
+namespace overlap::inline run {
 
 void measure_sweep(Session& session) {
   const Plan& plan = session.plan;
@@ -15,4 +15,4 @@ void measure_sweep(Session& session) {
   }
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline run

@@ -2,9 +2,9 @@
 
 #include "bench/session/session.hpp"
 
-namespace overlap {
+namespace overlap::inline run {
 
 /// Series by series, saving each. All ranks call this together.
 void measure_sweep(Session& session);
 
-}  // namespace overlap
+}  // namespace overlap::inline run

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace overlap {
+namespace overlap::inline run {
 std::optional<Ranking> rank_sizes(const std::vector<Summary>& series) {
   std::vector<const Summary*> measured;
   for (const Summary& summary : series) {
@@ -28,4 +28,4 @@ std::optional<Ranking> rank_sizes(const std::vector<Summary>& series) {
   return ranking;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline run

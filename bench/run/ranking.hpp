@@ -4,7 +4,7 @@
 
 #include "harness/model/summary.hpp"
 
-namespace overlap {
+namespace overlap::inline run {
 
 /// The sizes of one series, ranked by overlapped time.
 struct Ranking {
@@ -18,4 +18,4 @@ struct Ranking {
 /// Nothing if no case was measured. The result points into `series`.
 std::optional<Ranking> rank_sizes(const std::vector<Summary>& series);
 
-}  // namespace overlap
+}  // namespace overlap::inline run

@@ -14,7 +14,7 @@
 #include "harness/results/heading.hpp"
 #include "harness/results/summary_table.hpp"
 
-namespace overlap {
+namespace overlap::inline run {
 namespace {
 
 std::string sweep_page(const std::vector<Summary>& summaries, const RunFacts& facts,
@@ -55,4 +55,4 @@ std::string sweep_report(const std::vector<Summary>& summaries, const RunFacts& 
   return json_text(json);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline run

@@ -8,7 +8,7 @@
 #include "harness/model/axes.hpp"
 #include "harness/output/text_table.hpp"
 
-namespace overlap {
+namespace overlap::inline run {
 namespace {
 
 std::string time_cell(const Summary& summary, Figure figure) {
@@ -186,4 +186,4 @@ void add_series(Page& page, const std::vector<Summary>& series, const RunFacts& 
   for (const std::string& remark : series_remarks(series, facts)) page.item(remark);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline run

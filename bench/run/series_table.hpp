@@ -4,7 +4,7 @@
 #include "harness/output/page.hpp"
 
 // One series as people read it.
-namespace overlap {
+namespace overlap::inline run {
 
 /// The kernel and its calls, everything else but the size, and the two together.
 std::string kernel_heading(const std::vector<Summary>& series);
@@ -20,4 +20,4 @@ std::vector<std::string> series_remarks(const std::vector<Summary>& series, cons
 /// Its heading, table and remarks.
 void add_series(Page& page, const std::vector<Summary>& series, const RunFacts& facts);
 
-}  // namespace overlap
+}  // namespace overlap::inline run

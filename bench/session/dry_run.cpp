@@ -9,7 +9,7 @@
 #include "harness/output/page.hpp"
 #include "harness/results/summary_table.hpp"
 
-namespace overlap {
+namespace overlap::inline session {
 
 std::vector<std::string> effects_of(const Plan& plan) {
   std::set<std::string> changes;
@@ -49,4 +49,4 @@ std::string dry_run_report(const Plan& plan) {
   return page.text();
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline session

@@ -10,7 +10,7 @@
 #include "harness/measure/observe.hpp"
 #include "harness/model/axes.hpp"
 
-namespace overlap {
+namespace overlap::inline session {
 namespace {
 
 constexpr Bytes kStep = 4;
@@ -89,4 +89,4 @@ std::string fit_plan(const Bench& bench, const Machine& machine, const std::vect
                                        : fit_sizes(bench, saved, plan);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline session

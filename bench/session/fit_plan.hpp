@@ -3,7 +3,7 @@
 #include "harness/measure/runner.hpp"
 #include "harness/model/plan.hpp"
 
-namespace overlap {
+namespace overlap::inline session {
 
 /// Changes the plan's cases for what only connected ranks can know: how fast the link is, and how
 /// many channels NCCL has. `saved` are the cases of the run that is being resumed, if there is one.
@@ -11,4 +11,4 @@ namespace overlap {
 std::string fit_plan(const Bench& bench, const Machine& machine, const std::vector<Case>& saved,
                      Plan& plan);
 
-}  // namespace overlap
+}  // namespace overlap::inline session

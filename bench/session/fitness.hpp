@@ -3,12 +3,11 @@
 #include "harness/model/summary.hpp"
 
 // Whether a machine is fit to measure on. `doctor` shows all of it, and every run heeds some.
-namespace overlap {
+namespace overlap::inline session {
 
 enum class Level { ok, skipped, warning, failed };
 
-template <>
-inline Names<Level> names() {
+inline Names<Level> spellings_of(Level /*tag*/) {
   using enum Level;
   return {"level", {{"ok", ok}, {"skipped", skipped}, {"warning", warning}, {"failed", failed}}};
 }
@@ -29,4 +28,4 @@ Findings review_environment(const Machine& machine, BackendKind backend);
 
 bool any_failed(const Findings& findings);
 
-}  // namespace overlap
+}  // namespace overlap::inline session

@@ -13,7 +13,7 @@
 #include "harness/model/wire.hpp"
 #include "harness/results/chrome_trace.hpp"
 
-namespace overlap {
+namespace overlap::inline session {
 namespace {
 
 /// As the user's shell had it. A swept variable belongs to its cases, and not to the machine.
@@ -195,4 +195,4 @@ int Session::report() {
   return bench.group.any(failed) ? kExitRunFailed : kExitDone;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline session

@@ -6,7 +6,7 @@
 #include "harness/output/console.hpp"
 #include "harness/results/result_folder.hpp"
 
-namespace overlap {
+namespace overlap::inline session {
 
 /// What `run`, `explain` and `tune` share: a result folder, progress and the report, all of which
 /// the leader alone has. All ranks make the same calls.
@@ -51,4 +51,4 @@ class Session {
   bool warned_of_budget_ = false;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline session

@@ -11,7 +11,7 @@
 #include "harness/ranks/launcher.hpp"
 #include "harness/results/saved_run.hpp"
 
-namespace overlap {
+namespace overlap::inline session {
 namespace {
 
 namespace fs = std::filesystem;
@@ -190,4 +190,4 @@ int start_workers(Plan plan) {
   return worst;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline session

@@ -3,7 +3,7 @@
 #include "harness/config/command_line.hpp"
 
 // The front program links neither CUDA nor MPI. To measure, it starts a back end's worker program.
-namespace overlap {
+namespace overlap::inline session {
 
 /// `auto` is cuda wherever there is an NVIDIA driver; a broken GPU is then an error, not a
 /// fall-back.
@@ -16,4 +16,4 @@ void choose_ranks(const Invocation& invocation, Plan& plan);
 /// this process becomes the worker, and does not return.
 int start_workers(Plan plan);
 
-}  // namespace overlap
+}  // namespace overlap::inline session

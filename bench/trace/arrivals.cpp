@@ -6,7 +6,7 @@
 
 #include "harness/base/statistics.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 namespace {
 
 /// One rank's side of one process group.
@@ -143,4 +143,4 @@ Arrivals find_arrivals(const std::vector<DeviceTime>& devices) {
   return result;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

@@ -8,7 +8,7 @@
 #include "bench/trace/pass_events.hpp"
 #include "bench/trace/tensor_shape.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 namespace {
 
 std::string_view between(std::string_view text, char open, char close) {
@@ -130,4 +130,4 @@ std::vector<BackwardPass> backward_passes(const GpuTrace& trace, const DeviceAct
   return builder.finish();
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

@@ -3,7 +3,7 @@
 #include "bench/trace/gpu_trace.hpp"
 #include "harness/model/model.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 
 /// One backward pass in a PyTorch trace, with the forward pass before it.
 struct BackwardPass {
@@ -17,4 +17,4 @@ struct BackwardPass {
 /// where it does not give the gradients' sizes.
 std::vector<BackwardPass> backward_passes(const GpuTrace& trace, const DeviceActivity& device);
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

@@ -6,7 +6,7 @@
 #include "harness/output/page.hpp"
 
 // Cells and phrases that the reports on other tools' files share.
-namespace overlap {
+namespace overlap::inline trace {
 
 inline std::string decimal_cell(double value, int decimals = 3) {
   return applies(value) ? fmt::format("{:.{}f}", value, decimals) : "";
@@ -47,4 +47,4 @@ inline void add_notes(Page& page, const std::vector<std::string>& notes) {
   for (const std::string& note : notes) page.item(note);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace overlap {
+namespace overlap::inline trace {
 namespace {
 
 void append(std::vector<Span>& to, const std::vector<Span>& spans) {
@@ -94,4 +94,4 @@ TimelineSummary summarise_timeline(CommTimeline timeline, const std::string& fil
   return summary;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

@@ -9,13 +9,12 @@
 #include "harness/base/units.hpp"
 
 // The timeline of a communication library: tensors passing through stages, and no compute.
-namespace overlap {
+namespace overlap::inline trace {
 
 /// `whole` spans a tensor's other stages.
 enum class StageKind { communication, negotiation, queueing, copy, setup, other, whole };
 
-template <>
-inline Names<StageKind> names() {
+inline Names<StageKind> spellings_of(StageKind /*tag*/) {
   using enum StageKind;
   return {"kind of stage",
           {{"communication", communication},
@@ -80,4 +79,4 @@ struct TimelineSummary {
 
 TimelineSummary summarise_timeline(CommTimeline timeline, const std::string& file);
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

@@ -2,7 +2,7 @@
 
 #include "bench/trace/cells.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 namespace {
 
 /// The mean GPU.
@@ -99,4 +99,4 @@ std::vector<std::string> trace_conclusions(const std::vector<DeviceTime>& device
   return lines;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

@@ -2,7 +2,7 @@
 
 #include "harness/base/sort_by.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 
 DeviceLabel label_of(const GpuTrace& trace, const DeviceId& id, const std::string& file) {
   const auto model = trace.device_names.find(id.device);
@@ -40,4 +40,4 @@ std::vector<DeviceTime> device_times(const GpuTrace& trace, const std::string& f
   return times;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

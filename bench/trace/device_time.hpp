@@ -5,7 +5,7 @@
 #include "bench/trace/gpu_trace.hpp"
 #include "harness/base/units.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 
 /// Which GPU of which file.
 struct DeviceLabel {
@@ -47,4 +47,4 @@ struct DeviceTime {
 
 std::vector<DeviceTime> device_times(const GpuTrace& trace, const std::string& file);
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

@@ -5,7 +5,7 @@
 #include "bench/trace/report.hpp"
 #include "harness/output/text_table.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 namespace {
 
 const char* profiler_name(Profiler profiler) {
@@ -137,4 +137,4 @@ std::string devices_report(const std::vector<DeviceTime>& devices,
   return page.text();
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

@@ -6,7 +6,7 @@
 
 #include "harness/base/sort_by.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 namespace {
 
 void nest_operators(std::vector<Operator>& operators) {
@@ -103,4 +103,4 @@ void link_trace(GpuTrace& trace) {
   }
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

@@ -7,7 +7,7 @@
 #include "bench/trace/string_pool.hpp"
 
 // What a profiler saw of a job's GPUs, whichever profiler it was.
-namespace overlap {
+namespace overlap::inline trace {
 
 inline constexpr int kNoOperator = -1;
 inline constexpr std::int64_t kNoId = -1;
@@ -90,4 +90,4 @@ SpanSet busy_time(const DeviceActivity& device, bool nccl);
 /// kernel's launch and operator.
 void link_trace(GpuTrace& trace);
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

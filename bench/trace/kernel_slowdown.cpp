@@ -5,7 +5,7 @@
 
 #include "harness/base/sort_by.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 namespace {
 
 struct Samples {
@@ -109,4 +109,4 @@ void rank_kernels(KernelStudy& study) {
           [](const KernelSlowdown& row) { return std::pair(row.evidence, -row.lost_us); });
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

@@ -3,13 +3,12 @@
 #include "bench/trace/device_time.hpp"
 #include "harness/base/statistics.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 
 /// How far a slowdown can be trusted, best first.
 enum class Evidence { sound, few_samples, no_shapes };
 
-template <>
-inline Names<Evidence> names() {
+inline Names<Evidence> spellings_of(Evidence /*tag*/) {
   using enum Evidence;
   return {"evidence", {{"sound", sound}, {"few-samples", few_samples}, {"no-shapes", no_shapes}}};
 }
@@ -48,4 +47,4 @@ void add_kernels(KernelStudy& study, const GpuTrace& trace, const std::string& f
 /// By evidence, then by time lost.
 void rank_kernels(KernelStudy& study);
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

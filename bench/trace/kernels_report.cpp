@@ -4,7 +4,7 @@
 #include "bench/trace/report.hpp"
 #include "harness/output/text_table.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 namespace {
 
 std::string verdict_cell(const KernelSlowdown& row) {
@@ -194,4 +194,4 @@ std::string kernels_report(const KernelStudy& study, const Notes& notes, Format 
   return page.text();
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

@@ -3,7 +3,7 @@
 #include "bench/trace/cells.hpp"
 #include "bench/trace/report.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 namespace {
 
 Table model_table(const Model& model) {
@@ -55,4 +55,4 @@ std::string exported_model_report(const TracedModel& traced, const std::string& 
   return page.text();
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

@@ -5,7 +5,7 @@
 
 #include "harness/base/sort_by.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 namespace {
 
 /// What an operator runs inside.
@@ -90,4 +90,4 @@ std::vector<PassEvent> pass_events(const GpuTrace& trace, const DeviceActivity& 
   return events;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

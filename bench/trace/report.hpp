@@ -7,7 +7,7 @@
 #include "harness/model/plan.hpp"
 
 // What `trace` prints. CSV has no room for notes, so the caller shows them on standard error.
-namespace overlap {
+namespace overlap::inline trace {
 
 using Notes = std::vector<std::string>;
 
@@ -25,4 +25,4 @@ std::string model_csv(const Model& model);
 std::string exported_model_report(const TracedModel& traced, const std::string& trace_file,
                                   const std::string& model_file, const Notes& notes, Format format);
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace overlap {
+namespace overlap::inline trace {
 
 SpanSet::SpanSet(std::vector<Span> spans) : before_{0} {
   std::ranges::sort(spans, {}, &Span::begin);
@@ -70,4 +70,4 @@ std::vector<double> shares_us(const std::vector<SpanSet>& sets) {
   return shares;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

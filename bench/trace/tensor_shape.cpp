@@ -5,7 +5,7 @@
 #include "bench/trace/readers/chrome_event.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 
 std::optional<Bytes> tensor_bytes(std::string_view shape, std::string_view type) {
   static const std::map<std::string_view, Bytes> kTypes = {{"bool", 1},
@@ -42,4 +42,4 @@ std::optional<Bytes> tensor_bytes(std::string_view shape, std::string_view type)
   return bytes;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

@@ -4,7 +4,7 @@
 #include "bench/trace/report.hpp"
 #include "harness/output/text_table.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 namespace {
 
 double time_of(const std::map<StageKind, double>& kinds, StageKind kind) {
@@ -155,4 +155,4 @@ std::string timelines_report(const std::vector<TimelineSummary>& timelines, cons
   return page.text();
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

@@ -7,7 +7,7 @@
 #include "bench/trace/backward_pass.hpp"
 #include "harness/base/statistics.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 namespace {
 
 using Passes = std::vector<const BackwardPass*>;
@@ -89,4 +89,4 @@ TracedModel model_of(const GpuTrace& trace) {
   return traced;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

@@ -3,7 +3,7 @@
 #include "bench/trace/gpu_trace.hpp"
 #include "harness/model/model.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 
 struct TracedModel {
   Model model;
@@ -14,4 +14,4 @@ struct TracedModel {
 /// The backward pass that the trace repeats most. It needs Detail::operators. Throws InputError.
 TracedModel model_of(const GpuTrace& trace);
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

@@ -7,7 +7,7 @@
 #include "bench/tune/report.hpp"
 #include "harness/model/axes.hpp"
 
-namespace overlap {
+namespace overlap::inline tune {
 namespace {
 
 std::string against(const Estimate& gain, std::string_view rival) {
@@ -174,4 +174,4 @@ std::vector<std::string> settings_to_paste(const Tuning& tuning, const ReportedR
   return lines;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline tune

@@ -10,7 +10,7 @@
 #include "bench/policies/buckets.hpp"
 #include "harness/model/axes.hpp"
 
-namespace overlap {
+namespace overlap::inline tune {
 namespace {
 
 /// From about a 256th of the gradients up to all of them.
@@ -116,4 +116,4 @@ Expansion expand_candidates(const std::vector<Sweep>& sweeps, const Model& model
   return expansion;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline tune

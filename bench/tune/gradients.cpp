@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace overlap {
+namespace overlap::inline tune {
 namespace {
 
 constexpr Bytes kAlignment = 256;
@@ -78,4 +78,4 @@ void Gradients::launch_update(Lane lane, const Message& bucket) const {
       lane, {ElementCall::Kind::update, call.receive, weights, call.count, weights});
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline tune

@@ -4,7 +4,7 @@
 #include "harness/backend/collective.hpp"
 #include "harness/measure/runner.hpp"
 
-namespace overlap {
+namespace overlap::inline tune {
 
 /// A model's gradients, and what is done to a bucket of them: the casts and fusion-buffer copies
 /// round its all-reduce, and the update.
@@ -39,4 +39,4 @@ class Gradients {
   std::unique_ptr<Buffer> weights_;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline tune

@@ -8,7 +8,7 @@
 #include "harness/base/statistics.hpp"
 #include "harness/measure/agreement.hpp"
 
-namespace overlap {
+namespace overlap::inline tune {
 namespace {
 
 constexpr int kTimings = 3;
@@ -156,4 +156,4 @@ std::string LayerWork::find_error(const KernelOptions& options) const {
   return "";
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline tune

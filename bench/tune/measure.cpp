@@ -2,7 +2,7 @@
 
 #include "bench/tune/search.hpp"
 
-namespace overlap {
+namespace overlap::inline tune {
 
 void measure_settings(Session& session) {
   if (session.has_results()) return;
@@ -25,4 +25,4 @@ void measure_settings(Session& session) {
   session.save(std::move(search.candidates));
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline tune

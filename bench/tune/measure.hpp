@@ -2,9 +2,9 @@
 
 #include "bench/session/session.hpp"
 
-namespace overlap {
+namespace overlap::inline tune {
 
 /// Races the candidates. All ranks call this together.
 void measure_settings(Session& session);
 
-}  // namespace overlap
+}  // namespace overlap::inline tune

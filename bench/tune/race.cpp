@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace overlap {
+namespace overlap::inline tune {
 namespace {
 
 std::vector<std::size_t> fastest_first(const StepTimes& times) {
@@ -60,4 +60,4 @@ std::vector<bool> settled(const StepTimes& times, double precision) {
   return answers;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline tune

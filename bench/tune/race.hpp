@@ -4,7 +4,7 @@
 #include "harness/model/sample.hpp"
 
 // Which candidates of `tune` are worth more rounds.
-namespace overlap {
+namespace overlap::inline tune {
 
 /// For each candidate, its step in each round. All ran in the first rounds; some may have left
 /// since.
@@ -24,4 +24,4 @@ std::vector<Stage> judge_race(const StepTimes& times, bool last_round);
 /// Whether each is settled against the leader: shown slower, or known to within `precision`.
 std::vector<bool> settled(const StepTimes& times, double precision);
 
-}  // namespace overlap
+}  // namespace overlap::inline tune

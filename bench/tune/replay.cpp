@@ -4,7 +4,7 @@
 #include "harness/measure/agreement.hpp"
 #include "harness/model/axes.hpp"
 
-namespace overlap {
+namespace overlap::inline tune {
 namespace {
 
 std::function<double(Bytes)> at_rate(double us_per_byte) {
@@ -112,4 +112,4 @@ std::string Replay::find_error(const Script& script) {
   return first_wrong_output(bench_.group, error);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline tune

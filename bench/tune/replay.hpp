@@ -3,7 +3,7 @@
 #include "bench/tune/gradients.hpp"
 #include "bench/tune/layer_work.hpp"
 
-namespace overlap {
+namespace overlap::inline tune {
 
 /// One candidate, with its order of launches fixed.
 struct Script {
@@ -43,4 +43,4 @@ class Replay {
   double us_per_byte_ = kNone;  // of one collective of all the gradients, alone
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline tune

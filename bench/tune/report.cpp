@@ -11,7 +11,7 @@
 #include "harness/results/heading.hpp"
 #include "harness/results/row.hpp"
 
-namespace overlap {
+namespace overlap::inline tune {
 namespace {
 
 Table finalists_table(const Tuning& tuning, const ReportedRun& run) {
@@ -144,4 +144,4 @@ std::string tuning_report(const ReportedRun& run, const std::vector<std::string>
   return page.text();
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline tune

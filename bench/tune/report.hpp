@@ -4,7 +4,7 @@
 #include "harness/output/page.hpp"
 #include "harness/results/reported_run.hpp"
 
-namespace overlap {
+namespace overlap::inline tune {
 
 std::string tuning_report(const ReportedRun& run, const std::vector<std::string>& notes,
                           Format format);
@@ -21,4 +21,4 @@ std::vector<std::string> settings_to_paste(const Tuning& tuning, const ReportedR
 /// "ddp, bucket 4M, max-ctas 8", or "ddp, default".
 std::string setting_text(const Case& item);
 
-}  // namespace overlap
+}  // namespace overlap::inline tune

@@ -12,7 +12,7 @@
 #include "harness/measure/reduce_round.hpp"
 #include "harness/model/figures.hpp"
 
-namespace overlap {
+namespace overlap::inline tune {
 namespace {
 
 /// Only these rounds of a finalist also run its collectives alone and, on a GPU, its stamped step.
@@ -231,4 +231,4 @@ Search search_settings(const Bench& bench, const Model& model, const std::vector
   return search;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline tune

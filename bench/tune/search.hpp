@@ -4,7 +4,7 @@
 #include "harness/model/plan.hpp"
 #include "harness/model/sample.hpp"
 
-namespace overlap {
+namespace overlap::inline tune {
 
 struct Search {
   std::vector<Measurement> candidates;  // in the order given
@@ -21,4 +21,4 @@ using SearchListener = std::function<void(const std::string&)>;
 Search search_settings(const Bench& bench, const Model& model, const std::vector<Case>& candidates,
                        const Method& method, const SearchListener& on_progress);
 
-}  // namespace overlap
+}  // namespace overlap::inline tune

@@ -1,6 +1,6 @@
 #include "bench/tune/step_schedule.hpp"
 
-namespace overlap {
+namespace overlap::inline tune {
 namespace {
 
 class StepBuilder {
@@ -128,4 +128,4 @@ Schedule build_schedule(const StepWork& work, Stamps stamps) {
   return schedule;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline tune

@@ -4,7 +4,7 @@
 #include "harness/measure/schedule.hpp"
 #include "harness/model/knobs.hpp"
 
-namespace overlap {
+namespace overlap::inline tune {
 
 /// The launches of each layer, as numbers that the caller gives meaning to.
 using LayerCalls = std::vector<std::vector<std::size_t>>;
@@ -26,4 +26,4 @@ inline constexpr std::size_t kWholeUpdate = SIZE_MAX;
 
 Schedule build_schedule(const StepWork& work, Stamps stamps);
 
-}  // namespace overlap
+}  // namespace overlap::inline tune

@@ -2,7 +2,7 @@
 
 #include "bench/tune/race.hpp"
 
-namespace overlap {
+namespace overlap::inline tune {
 namespace {
 
 using Finalists = std::vector<const Summary*>;
@@ -143,4 +143,4 @@ std::optional<Tuning> judge_candidates(const std::vector<Summary>& candidates) {
   return tuning;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline tune

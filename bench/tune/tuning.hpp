@@ -4,13 +4,12 @@
 
 #include "harness/model/summary.hpp"
 
-namespace overlap {
+namespace overlap::inline tune {
 
 /// `tied` is a finalist that paired rounds do not show to be slower than the best.
 enum class Place { best, tied, slower };
 
-template <>
-inline Names<Place> names() {
+inline Names<Place> spellings_of(Place /*tag*/) {
   return {"verdict", {{"best", Place::best}, {"tied", Place::tied}, {"slower", Place::slower}}};
 }
 
@@ -28,8 +27,7 @@ struct Standing {
 enum class Advice { none, serial_only, change, keep_default, other_framework, do_not_overlap };
 enum class Bound { compute, link, latency, contention };
 
-template <>
-inline Names<Bound> names() {
+inline Names<Bound> spellings_of(Bound /*tag*/) {
   using enum Bound;
   return {"bound",
           {{"compute", compute}, {"link", link}, {"latency", latency}, {"contention", contention}}};
@@ -50,4 +48,4 @@ std::optional<Tuning> judge_candidates(const std::vector<Summary>& candidates);
 
 inline bool is_default(const Case& item) { return item == baseline_of(item, item.policy.kind); }
 
-}  // namespace overlap
+}  // namespace overlap::inline tune

@@ -9,7 +9,7 @@
 #include "harness/model/machine.hpp"
 #include "harness/model/observed.hpp"
 
-namespace overlap {
+namespace overlap::inline backend {
 
 /// Memory where the kernels run. Reads and writes are complete on return; use them between runs.
 class Buffer {
@@ -100,4 +100,4 @@ class Backend {
 /// Throws Unsupported.
 void require_memory(const Backend& backend, Bytes needed);
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace overlap {
+namespace overlap::inline backend {
 namespace {
 
 class TakingTurns final : public Workload {
@@ -53,4 +53,4 @@ std::unique_ptr<Workload> make_cold_workload(const Kernels& kernels, const Case&
   return std::make_unique<TakingTurns>(kernels, item, copies);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

@@ -2,7 +2,7 @@
 
 #include "harness/backend/workload.hpp"
 
-namespace overlap {
+namespace overlap::inline backend {
 
 /// How many copies of a kernel's tensors must take turns for each to leave the cache between uses.
 std::size_t copies_for_cold_cache(Bytes footprint, Bytes cache_bytes);
@@ -12,4 +12,4 @@ std::size_t copies_for_cold_cache(Bytes footprint, Bytes cache_bytes);
 std::unique_ptr<Workload> make_cold_workload(const Kernels& kernels, const Case& item,
                                              Bytes cache_bytes);
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

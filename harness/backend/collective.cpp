@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <random>
 
-namespace overlap {
+namespace overlap::inline backend {
 namespace {
 
 constexpr Bytes kAlignmentShare = 16;  // of each rank
@@ -96,4 +96,4 @@ std::string Collective::find_error(const std::vector<Message>& messages) const {
   return "";
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

@@ -3,7 +3,7 @@
 #include "harness/backend/pattern.hpp"
 #include "harness/model/collectives.hpp"
 
-namespace overlap {
+namespace overlap::inline backend {
 
 /// A series' collective with its buffers. Each message has its own part of them, as gradients do.
 /// The inputs are small integers and never change, so every sum is exact in every data type.
@@ -32,4 +32,4 @@ class Collective {
   std::unique_ptr<Buffer> for_alignment_;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

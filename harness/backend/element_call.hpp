@@ -3,6 +3,7 @@
 #include <cstddef>
 
 namespace overlap {
+inline namespace backend {
 
 inline constexpr float kLearningRate = 0.125F;
 
@@ -21,4 +22,5 @@ struct ElementCall {
   const std::byte* weights = nullptr;
 };
 
+}  // namespace backend
 }  // namespace overlap

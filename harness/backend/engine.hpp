@@ -5,7 +5,7 @@
 #include "harness/backend/backend.hpp"
 #include "harness/backend/workload.hpp"
 
-namespace overlap {
+namespace overlap::inline backend {
 
 /// What one rank of either back end holds. The kernels go before the back end that they use.
 struct Engine {
@@ -13,4 +13,4 @@ struct Engine {
   Kernels kernels;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

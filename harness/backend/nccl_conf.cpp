@@ -7,7 +7,7 @@
 
 #include "harness/model/machine.hpp"
 
-namespace overlap {
+namespace overlap::inline backend {
 namespace {
 
 /// Like NCCL, from the user database and not from $HOME.
@@ -34,4 +34,4 @@ std::map<std::string, std::string> read_nccl_conf() {
   return worth_recording(std::move(settings));
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

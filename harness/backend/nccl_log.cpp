@@ -6,7 +6,7 @@
 
 #include "harness/base/text.hpp"
 
-namespace overlap {
+namespace overlap::inline backend {
 namespace {
 
 constexpr std::size_t kNowhere = std::string_view::npos;
@@ -92,4 +92,4 @@ std::vector<std::string> warnings_in_log(std::string_view log) {
   return warnings;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

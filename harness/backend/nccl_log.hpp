@@ -6,7 +6,7 @@
 
 #include "harness/model/observed.hpp"
 
-namespace overlap {
+namespace overlap::inline backend {
 
 /// The transports that an NCCL_DEBUG=INFO log shows channels connected through, such as "P2P",
 /// "SHM" or "NET/IB". Best effort: the log is not a stable interface.
@@ -22,4 +22,4 @@ void read_choice(std::string_view tuning, std::string_view start, Observed& obse
 /// The first distinct ones, from "NCCL WARN" on.
 std::vector<std::string> warnings_in_log(std::string_view log);
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

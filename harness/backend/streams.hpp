@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace overlap {
+namespace overlap::inline backend {
 
 /// A load that copies both ways needs the second lane.
 enum class Lane { compute, comm, load, second_load };
@@ -43,4 +43,4 @@ class Streams {
   virtual std::optional<std::vector<double>> finish() = 0;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

@@ -10,7 +10,7 @@
 #include "harness/model/case.hpp"
 #include "harness/model/timeline.hpp"
 
-namespace overlap {
+namespace overlap::inline backend {
 
 /// A compute kernel with its tensors.
 class Workload {
@@ -63,4 +63,4 @@ struct Kernels {
       units_of_work;  // to make up a layer that is given as a time; largest first
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

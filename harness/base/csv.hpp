@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace overlap {
+namespace overlap::inline base {
 
 struct CsvRow {
   unsigned line = 0;
@@ -25,4 +25,4 @@ std::vector<std::string> csv_cells(const std::string& line);
 std::string csv_cell(std::string cell);
 std::string csv_line(const std::vector<std::string>& cells);
 
-}  // namespace overlap
+}  // namespace overlap::inline base

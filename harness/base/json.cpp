@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-namespace overlap {
+namespace overlap::inline base {
 
 std::string json_text(const Json& value) {
   return value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline base

@@ -7,7 +7,7 @@
 #include "harness/base/errors.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap {
+namespace overlap::inline base {
 
 /// The spellings of an enum's values. A value's first spelling is the one that is printed.
 template <typename Enum>
@@ -20,9 +20,11 @@ struct Names {
   std::vector<Spelling> spellings;
 };
 
-/// Specialised beside each enum that users type.
+/// From the `spellings_of` that stands beside each enum that users type.
 template <typename Enum>
-Names<Enum> names();
+Names<Enum> names() {
+  return spellings_of(Enum{});
+}
 
 template <typename Enum>
 std::string name_of(Enum value) {
@@ -44,4 +46,4 @@ Enum parse_name(std::string_view text) {
   throw InputError(unknown_word(table.what, text, valid));
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline base

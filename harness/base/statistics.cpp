@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace overlap {
+namespace overlap::inline base {
 namespace {
 
 void keep_sorted(std::vector<double>& values) {
@@ -81,4 +81,4 @@ Verdict judge(const Estimate& ratio) {
   return ratio.lo >= 0.95 && ratio.hi <= 1.05 ? Verdict::tied : Verdict::inconclusive;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline base

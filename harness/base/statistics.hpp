@@ -6,7 +6,7 @@
 #include "harness/base/units.hpp"
 
 // Every function here leaves out values that do not apply, and gives kNone if none are left.
-namespace overlap {
+namespace overlap::inline base {
 
 double mean(const std::vector<double>& values);
 double median(std::vector<double> values);
@@ -48,4 +48,4 @@ inline bool differs(Verdict verdict) {
   return verdict == Verdict::above || verdict == Verdict::below;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline base

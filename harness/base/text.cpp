@@ -7,7 +7,7 @@
 #include <numeric>
 #include <utility>
 
-namespace overlap {
+namespace overlap::inline base {
 namespace {
 
 /// Two letters that changed places count as one edit.
@@ -164,4 +164,4 @@ std::string shell_word(std::string_view word) {
   return quoted + "'";
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline base

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace overlap {
+namespace overlap::inline base {
 
 std::string trim(std::string_view text);
 std::string lower(std::string_view text);
@@ -39,4 +39,4 @@ std::string counted(std::size_t count, std::string_view noun);
 /// Quotes a word for a POSIX shell, where it needs quoting.
 std::string shell_word(std::string_view word);
 
-}  // namespace overlap
+}  // namespace overlap::inline base

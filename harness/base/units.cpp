@@ -9,7 +9,7 @@
 #include "harness/base/errors.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap {
+namespace overlap::inline base {
 namespace {
 
 /// A positive number times its unit, or kNone where the text is anything else.
@@ -169,4 +169,4 @@ std::string format_rate(double rate) {
                         : fmt::format("{:.0f} Gbit/s", gigabits);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline base

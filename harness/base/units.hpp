@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace overlap {
+namespace overlap::inline base {
 
 using Bytes = std::uint64_t;
 inline constexpr Bytes kKiB = 1024;
@@ -43,4 +43,4 @@ inline constexpr double kGigabit = 125;
 double parse_rate(std::string_view text);
 std::string format_rate(double rate);
 
-}  // namespace overlap
+}  // namespace overlap::inline base

@@ -10,7 +10,7 @@
 #include "harness/config/settings.hpp"
 #include "harness/model/axes.hpp"
 
-namespace overlap {
+namespace overlap::inline config {
 namespace {
 
 struct MeasuringCommand {
@@ -265,4 +265,4 @@ Invocation parse_command_line(const std::vector<std::string>& arguments,
   return result;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline config

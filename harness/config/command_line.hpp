@@ -6,7 +6,7 @@
 #include "harness/config/command_spec.hpp"
 #include "harness/config/request.hpp"
 
-namespace overlap {
+namespace overlap::inline config {
 
 /// A command line with its config file read and the flags laid over it.
 struct Invocation {
@@ -29,4 +29,4 @@ struct Invocation {
 Invocation parse_command_line(const std::vector<std::string>& arguments,
                               const std::vector<CommandSpec>& commands = {});
 
-}  // namespace overlap
+}  // namespace overlap::inline config

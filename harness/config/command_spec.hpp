@@ -5,7 +5,7 @@
 
 #include "harness/model/plan.hpp"
 
-namespace overlap {
+namespace overlap::inline config {
 
 struct FlagSpec {
   std::string name;        // without the dashes
@@ -24,4 +24,4 @@ struct CommandSpec {
   std::vector<FlagSpec> settings;  // those of options() that it has; empty help keeps the option's
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline config

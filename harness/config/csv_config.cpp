@@ -8,7 +8,7 @@
 #include "harness/config/settings.hpp"
 #include "harness/model/axes.hpp"
 
-namespace overlap {
+namespace overlap::inline config {
 namespace {
 
 /// The user's own text, which is not read. Any other unknown column could be a mistyped axis.
@@ -121,4 +121,4 @@ Request parse_csv_config(const std::string& file_name, std::string_view text) {
   return request;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline config

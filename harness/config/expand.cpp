@@ -7,7 +7,7 @@
 
 #include "harness/model/axes.hpp"
 
-namespace overlap {
+namespace overlap::inline config {
 namespace {
 
 using Values = std::vector<std::string>;
@@ -167,4 +167,4 @@ Expansion expand_sweeps(const std::vector<Sweep>& sweeps, BackendKind backend, i
   return expansion;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline config

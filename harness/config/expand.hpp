@@ -2,7 +2,7 @@
 
 #include "harness/config/product.hpp"
 
-namespace overlap {
+namespace overlap::inline config {
 
 struct Expansion {
   std::vector<Case> cases;  // series by series, without repeats
@@ -15,4 +15,4 @@ void validate_sweeps(const std::vector<Sweep>& sweeps);
 /// The cases of the sweeps that apply to this back end and rank count, with defaults filled in.
 Expansion expand_sweeps(const std::vector<Sweep>& sweeps, BackendKind backend, int ranks);
 
-}  // namespace overlap
+}  // namespace overlap::inline config

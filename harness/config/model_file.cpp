@@ -13,7 +13,7 @@
 #include "harness/config/shipped_files.hpp"
 #include "harness/config/sum_rows.hpp"
 
-namespace overlap {
+namespace overlap::inline config {
 namespace {
 
 constexpr std::string_view kColumns[] = {"name",    "grad_bytes", "compute",
@@ -232,4 +232,4 @@ Model read_model(const std::string& path, std::optional<DataType> dtype,
   return parse_model(file.string(), read_text_file(file, kMostModelFileBytes), dtype, notes);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline config

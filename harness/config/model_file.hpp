@@ -5,7 +5,7 @@
 
 #include "harness/model/model.hpp"
 
-namespace overlap {
+namespace overlap::inline config {
 
 inline constexpr Bytes kMostModelFileBytes = 16 * kMiB;
 inline constexpr std::size_t kMostLayers = 65536;
@@ -19,4 +19,4 @@ Model read_model(const std::string& path, std::optional<DataType> dtype,
 Model parse_model(const std::string& file_name, std::string_view text,
                   std::optional<DataType> dtype, std::vector<std::string>& notes);
 
-}  // namespace overlap
+}  // namespace overlap::inline config

@@ -6,7 +6,7 @@
 
 #include "harness/model/axes.hpp"
 
-namespace overlap {
+namespace overlap::inline config {
 namespace {
 
 using Values = std::vector<std::string>;
@@ -148,4 +148,4 @@ std::vector<Sweep> sweeps_that_apply(const std::vector<Sweep>& sweeps, BackendKi
   return chosen;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline config

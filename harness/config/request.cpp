@@ -2,7 +2,7 @@
 
 #include "harness/model/axes.hpp"
 
-namespace overlap {
+namespace overlap::inline config {
 
 const std::string& Entry::only_value() const {
   if (values.size() != 1) throw InputError("takes one value, not a list");
@@ -24,4 +24,4 @@ Entries overlay(Entries below, const Entries& above) {
   return below;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline config

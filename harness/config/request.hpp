@@ -7,7 +7,7 @@
 
 #include "harness/model/plan.hpp"
 
-namespace overlap {
+namespace overlap::inline config {
 
 /// What the user wrote for one key, and where: "--size" or "sweep.toml:7: size".
 struct Entry {
@@ -50,4 +50,4 @@ std::vector<std::string> sweep_keys();
 /// Lays `above` over `below`. A size in either spelling replaces a size in the other.
 Entries overlay(Entries below, const Entries& above);
 
-}  // namespace overlap
+}  // namespace overlap::inline config

@@ -4,7 +4,7 @@
 
 #include "harness/model/wire.hpp"
 
-namespace overlap {
+namespace overlap::inline config {
 namespace {
 
 constexpr int kMostRounds = 100000;
@@ -105,4 +105,4 @@ Settings parse_settings(const Entries& entries) {
   return settings;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline config

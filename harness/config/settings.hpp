@@ -2,7 +2,7 @@
 
 #include "harness/config/request.hpp"
 
-namespace overlap {
+namespace overlap::inline config {
 
 /// A flag that holds for the whole run. Its TOML key has the same name.
 struct Option {
@@ -22,4 +22,4 @@ Settings parse_settings(const Entries& entries);
 
 inline constexpr int kMostRanks = 4096;
 
-}  // namespace overlap
+}  // namespace overlap::inline config

@@ -8,7 +8,7 @@
 #include "harness/base/errors.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap {
+namespace overlap::inline config {
 namespace {
 
 namespace fs = std::filesystem;
@@ -63,4 +63,4 @@ fs::path find_model(const std::string& name) {
   return find_shipped(name, "models", {"models", "configs/models"});
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline config

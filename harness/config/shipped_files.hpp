@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-namespace overlap {
+namespace overlap::inline config {
 
 /// The path itself if it is a file; otherwise the shipped config or model that it names, such as
 /// "quick", "configs/quick.toml" or "resnet50". Such a name that matches nothing throws
@@ -11,4 +11,4 @@ namespace overlap {
 std::filesystem::path find_config(const std::string& name);
 std::filesystem::path find_model(const std::string& name);
 
-}  // namespace overlap
+}  // namespace overlap::inline config

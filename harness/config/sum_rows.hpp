@@ -3,7 +3,7 @@
 #include "harness/model/model.hpp"
 
 // A spreadsheet's row of sums would count every gradient twice.
-namespace overlap {
+namespace overlap::inline config {
 
 /// Whether the last row is beyond doubt the sum of the others, by its name and its bytes.
 bool ends_with_its_total(const Model& model);
@@ -11,4 +11,4 @@ bool ends_with_its_total(const Model& model);
 /// The rows that could be sums, in any language, and could as well be layers.
 std::vector<std::size_t> possible_sums(const Model& model);
 
-}  // namespace overlap
+}  // namespace overlap::inline config

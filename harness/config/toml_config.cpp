@@ -7,7 +7,7 @@
 #include "harness/config/number_style.hpp"
 #include "harness/config/settings.hpp"
 
-namespace overlap {
+namespace overlap::inline config {
 namespace {
 
 std::string scalar_text(const toml::node& node) {
@@ -164,4 +164,4 @@ Request parse_toml_config(const std::string& file_name, std::string_view text) {
   }
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline config

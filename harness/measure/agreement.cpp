@@ -4,7 +4,7 @@
 
 #include "harness/base/statistics.hpp"
 
-namespace overlap {
+namespace overlap::inline measure {
 namespace {
 
 std::string exact(const std::vector<double>& numbers) {
@@ -91,4 +91,4 @@ void fail_case(Measurement& result, const std::string& reason) {
   result.timelines.clear();
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

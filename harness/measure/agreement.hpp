@@ -5,7 +5,7 @@
 #include "harness/ranks/group.hpp"
 
 // Measured values that every rank must see alike. All ranks call these together.
-namespace overlap {
+namespace overlap::inline measure {
 
 double largest_over_ranks(const Group& group, double mine);
 double mean_over_ranks(const Group& group, double mine);
@@ -24,4 +24,4 @@ std::string first_wrong_output(const Group& group, const std::string& mine);
 /// Times of wrong work are not results.
 void fail_case(Measurement& result, const std::string& reason);
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

@@ -1,6 +1,6 @@
 #include "harness/measure/arm_schedule.hpp"
 
-namespace overlap {
+namespace overlap::inline measure {
 namespace {
 
 class ArmBuilder {
@@ -141,4 +141,4 @@ Schedule build_schedule(const Work& work, Stamps stamps) {
   return schedule;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

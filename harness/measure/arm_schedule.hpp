@@ -4,7 +4,7 @@
 #include "harness/measure/schedule.hpp"
 #include "harness/model/collectives.hpp"
 
-namespace overlap {
+namespace overlap::inline measure {
 
 /// What one arm of a case launches.
 struct Work {
@@ -39,4 +39,4 @@ Schedule build_schedule(const Work& work, Stamps stamps);
 /// The number of calls that message `index` (from 0) of `messages` waits for when paced.
 int releasing_call(std::size_t index, std::size_t messages, int calls);
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

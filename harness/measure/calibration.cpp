@@ -8,7 +8,7 @@
 #include "harness/measure/stopping.hpp"
 #include "harness/model/axes.hpp"
 
-namespace overlap {
+namespace overlap::inline measure {
 namespace {
 
 /// The least of three runs, since noise only ever adds time.
@@ -118,4 +118,4 @@ bool fit_pulses(const Group& group, Executor& executor, Work& work) {
   }
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

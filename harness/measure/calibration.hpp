@@ -5,7 +5,7 @@
 #include "harness/measure/executor.hpp"
 
 // Counts that depend on timings. The ranks agree on each, or they would issue different work.
-namespace overlap {
+namespace overlap::inline measure {
 
 /// The frozen results of `--calls auto`, by pilot_key, and those of `--release throughout`.
 using PilotCalls = std::map<std::string, int>;
@@ -29,4 +29,4 @@ double time_message_in_calls(const Bench& bench, Executor& executor, const Work&
 /// Lengthens the load's train of pulses until it outlasts the work. False if it never does.
 bool fit_pulses(const Group& group, Executor& executor, Work& work);
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

@@ -6,7 +6,7 @@
 #include "harness/measure/agreement.hpp"
 #include "harness/model/axes.hpp"
 
-namespace overlap {
+namespace overlap::inline measure {
 
 Executor::Executor(const Bench& bench, const Case& item)
     : bench_(bench), item_(item), label_(series_name(item)) {
@@ -82,4 +82,4 @@ std::string Executor::find_error(const Work& work) const {
   return first_wrong_output(bench_.group, error);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

@@ -4,7 +4,7 @@
 #include "harness/measure/arm_schedule.hpp"
 #include "harness/measure/runner.hpp"
 
-namespace overlap {
+namespace overlap::inline measure {
 
 /// Runs arms over the kernel, collective and load of one series. All ranks make the same calls.
 class Executor {
@@ -41,4 +41,4 @@ class Executor {
   std::unique_ptr<Load> load_;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

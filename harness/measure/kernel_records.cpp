@@ -7,7 +7,7 @@
 
 #include "harness/base/statistics.hpp"
 
-namespace overlap {
+namespace overlap::inline measure {
 namespace {
 
 bool is_collective(const KernelRecord& kernel) {
@@ -82,4 +82,4 @@ std::string short_kernel_name(const std::string& mangled) {
   return name.substr(name.find_last_of(": ") + 1);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

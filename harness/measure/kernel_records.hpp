@@ -2,7 +2,7 @@
 
 #include "harness/model/timeline.hpp"
 
-namespace overlap {
+namespace overlap::inline measure {
 
 /// A stamped run, and the kernels that the profiler saw in it.
 struct RecordedArm {
@@ -16,4 +16,4 @@ Observed read_kernel_records(const RecordedArm& alone, const RecordedArm& beside
 /// Without its namespaces, template arguments and parameters.
 std::string short_kernel_name(const std::string& mangled);
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

@@ -5,7 +5,7 @@
 #include "harness/measure/agreement.hpp"
 #include "harness/measure/kernel_records.hpp"
 
-namespace overlap {
+namespace overlap::inline measure {
 
 Observed observe(const Bench& bench, Executor& executor, const Work& work) {
   // Few enough to wait behind the gate, since the profiler slows launches.
@@ -62,4 +62,4 @@ std::vector<std::string> transports_of_all(const Bench& bench) {
   return {all.begin(), all.end()};
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

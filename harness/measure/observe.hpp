@@ -2,7 +2,7 @@
 
 #include "harness/measure/executor.hpp"
 
-namespace overlap {
+namespace overlap::inline measure {
 
 /// Runs a little of the work with the profiler on.
 /// All ranks call this together, and all get the same result.
@@ -18,4 +18,4 @@ int agreed_channels(const Bench& bench);
 /// Those that any rank's collectives have used. All ranks call this together.
 std::vector<std::string> transports_of_all(const Bench& bench);
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

@@ -2,7 +2,7 @@
 
 #include "harness/base/statistics.hpp"
 
-namespace overlap {
+namespace overlap::inline measure {
 
 void separate_waiting(const std::vector<MessageTimes>& all, Round& round) {
   if (all.front().beside_us.empty()) return;
@@ -29,4 +29,4 @@ void separate_waiting(const std::vector<MessageTimes>& all, Round& round) {
   }
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

@@ -2,7 +2,7 @@
 
 #include "harness/model/sample.hpp"
 
-namespace overlap {
+namespace overlap::inline measure {
 
 /// What each message took on one rank, from when it could start there.
 struct MessageTimes {
@@ -16,4 +16,4 @@ struct MessageTimes {
 /// 100 us and rank 0 waited 200. `all` is in rank order, and so is `round`, which gets the results.
 void separate_waiting(const std::vector<MessageTimes>& all, Round& round);
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

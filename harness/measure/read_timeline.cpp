@@ -2,7 +2,7 @@
 
 #include <map>
 
-namespace overlap {
+namespace overlap::inline measure {
 namespace {
 
 void add_span(Timeline& timeline, const StampedWork& span, const Interval& interval) {
@@ -54,4 +54,4 @@ Timeline read_timeline(const Schedule& schedule, std::vector<double> mark_us,
   return timeline;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

@@ -5,7 +5,7 @@
 
 #include "harness/base/statistics.hpp"
 
-namespace overlap {
+namespace overlap::inline measure {
 namespace {
 
 using Intervals = std::vector<Interval>;
@@ -213,4 +213,4 @@ Sample reduce_round(const RoundRuns& runs, const std::vector<Message>& messages)
   return sample;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

@@ -5,7 +5,7 @@
 #include "harness/model/sample.hpp"
 #include "harness/model/timeline.hpp"
 
-namespace overlap {
+namespace overlap::inline measure {
 
 /// One rank's sample from the runs of one round, in which the comm and overlap arms sent
 /// `messages`.
@@ -20,4 +20,4 @@ MessageTimes message_times(const Timeline& step);
 /// backward pass and of all collectives together. The comm arm and the stamped run may be missing.
 Sample reduce_step(const RoundRuns& runs);
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

@@ -8,7 +8,7 @@
 #include "harness/base/host_clock.hpp"
 #include "harness/measure/read_timeline.hpp"
 
-namespace overlap {
+namespace overlap::inline measure {
 namespace {
 
 void enqueue(Backend& backend, const RunSetup& setup, const Step& step) {
@@ -112,4 +112,4 @@ void require_peers(const Group& group, CollectiveKind collective) {
   }
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

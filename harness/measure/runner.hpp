@@ -6,7 +6,7 @@
 #include "harness/ranks/group.hpp"
 
 // Runs any schedule on either back end. All ranks make the same calls.
-namespace overlap {
+namespace overlap::inline measure {
 
 /// One rank's means of measuring.
 struct Bench {
@@ -39,4 +39,4 @@ void set_up_together(const Group& group, const std::function<void()>& set_up);
 /// Throws Unsupported.
 void require_peers(const Group& group, CollectiveKind collective);
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace overlap {
+namespace overlap::inline measure {
 
 Schedule with_ranks_aligned(Schedule schedule) {
   using enum Step::Kind;
@@ -69,4 +69,4 @@ Mark ScheduleWriter::end_span(Lane lane, std::optional<std::size_t> part) {
   return end;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

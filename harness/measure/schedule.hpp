@@ -5,7 +5,7 @@
 
 #include "harness/backend/streams.hpp"
 
-namespace overlap {
+namespace overlap::inline measure {
 
 enum class Stamps { at_ends, every_launch };
 
@@ -72,4 +72,4 @@ class ScheduleWriter {
   std::array<LaneState, kLaneCount> lanes_;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

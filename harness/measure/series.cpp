@@ -7,7 +7,7 @@
 #include "harness/measure/trial.hpp"
 #include "harness/model/axes.hpp"
 
-namespace overlap {
+namespace overlap::inline measure {
 namespace {
 
 /// The leader's clock decides for all.
@@ -70,4 +70,4 @@ std::vector<Measurement> measure_together(const Bench& bench, const std::vector<
   return results;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

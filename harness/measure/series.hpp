@@ -6,7 +6,7 @@
 #include "harness/model/plan.hpp"
 #include "harness/model/sample.hpp"
 
-namespace overlap {
+namespace overlap::inline measure {
 
 struct RoundReport {
   int done;
@@ -23,4 +23,4 @@ std::vector<Measurement> measure_together(const Bench& bench, const std::vector<
                                           const Method& method, PilotCalls& pilots,
                                           const RoundListener& on_round);
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

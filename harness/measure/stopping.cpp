@@ -5,7 +5,7 @@
 
 #include "harness/model/figures.hpp"
 
-namespace overlap {
+namespace overlap::inline measure {
 
 int auto_calls(double call_us, double collective_us, double least_us) {
   constexpr double kLeastCalls = 8;  // or paced messages would have few calls to run beside
@@ -31,4 +31,4 @@ int expected_rounds(const Method& method, int done, double spent_s, bool precise
   return std::max({kLeastRounds, done, static_cast<int>(std::min(affordable, kMostRounds))});
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

@@ -7,7 +7,7 @@
 #include "harness/measure/reduce_round.hpp"
 #include "harness/model/axes.hpp"
 
-namespace overlap {
+namespace overlap::inline measure {
 namespace {
 
 // Shorter pulses would be mostly launch gaps, and would take the host away from enqueuing the work.
@@ -164,4 +164,4 @@ void Trial::finish() {
   check_outputs();
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

@@ -6,7 +6,7 @@
 #include "harness/model/plan.hpp"
 #include "harness/model/sample.hpp"
 
-namespace overlap {
+namespace overlap::inline measure {
 
 /// One case being measured, into `result`. All ranks make the same calls.
 class Trial {
@@ -37,4 +37,4 @@ class Trial {
   std::vector<Timeline> overlap_runs_;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline measure

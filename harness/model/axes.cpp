@@ -1,6 +1,6 @@
 #include "harness/model/axes.hpp"
 
-namespace overlap {
+namespace overlap::inline model {
 namespace {
 
 using Reason = std::optional<std::string>;
@@ -213,4 +213,4 @@ std::vector<std::string> axis_names() {
   return result;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline model

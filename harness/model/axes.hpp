@@ -7,7 +7,7 @@
 
 #include "harness/model/case.hpp"
 
-namespace overlap {
+namespace overlap::inline model {
 
 /// The cases that have an axis: those of `run` and `explain`, those of `tune`, or all.
 enum class AxisUse { sweep, replay, both };
@@ -48,4 +48,4 @@ using AxisValues = std::map<std::string, std::string>;
 AxisValues axis_values(const Case& item);
 Case case_from(const AxisValues& values);
 
-}  // namespace overlap
+}  // namespace overlap::inline model

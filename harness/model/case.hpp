@@ -6,7 +6,7 @@
 #include "harness/model/policy_spec.hpp"
 #include "harness/model/variables.hpp"
 
-namespace overlap {
+namespace overlap::inline model {
 
 enum class BackendKind { automatic, cuda, host };
 enum class CollectiveKind { all_reduce, all_gather, reduce_scatter, all_to_all, send_recv, none };
@@ -14,14 +14,12 @@ enum class Release { paced, at_once, throughout };
 enum class CacheState { warm, cold };
 enum class Progress { spin, sleep };
 
-template <>
-inline Names<BackendKind> names() {
+inline Names<BackendKind> spellings_of(BackendKind /*tag*/) {
   using enum BackendKind;
   return {"back end", {{"auto", automatic}, {"cuda", cuda}, {"host", host}}};
 }
 
-template <>
-inline Names<CollectiveKind> names() {
+inline Names<CollectiveKind> spellings_of(CollectiveKind /*tag*/) {
   using enum CollectiveKind;
   return {"collective",
           {{"all-reduce", all_reduce},
@@ -37,21 +35,18 @@ inline Names<CollectiveKind> names() {
            {"sendrecv", send_recv}}};
 }
 
-template <>
-inline Names<Release> names() {
+inline Names<Release> spellings_of(Release /*tag*/) {
   return {"release",
           {{"paced", Release::paced},
            {"at-once", Release::at_once},
            {"throughout", Release::throughout}}};
 }
 
-template <>
-inline Names<CacheState> names() {
+inline Names<CacheState> spellings_of(CacheState /*tag*/) {
   return {"cache state", {{"warm", CacheState::warm}, {"cold", CacheState::cold}}};
 }
 
-template <>
-inline Names<Progress> names() {
+inline Names<Progress> spellings_of(Progress /*tag*/) {
   return {"progress mode", {{"spin", Progress::spin}, {"sleep", Progress::sleep}}};
 }
 
@@ -105,4 +100,4 @@ inline Case baseline_of(const Case& item, PolicyKind policy) {
           .update = item.update == Update::none ? Update::none : Update::at_end};
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline model

@@ -2,7 +2,7 @@
 
 #include "harness/model/axes.hpp"
 
-namespace overlap {
+namespace overlap::inline model {
 namespace {
 
 bool leads_name(const Axis& axis) {
@@ -85,4 +85,4 @@ Case case_from(const AxisValues& values) {
   return item;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline model

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace overlap {
+namespace overlap::inline model {
 
 std::vector<Message> cut_messages(CollectiveKind kind, Bytes size, Bytes total, int ranks) {
   std::vector<Message> messages;
@@ -23,4 +23,4 @@ double bus_factor(CollectiveKind kind, int ranks) {
   return kind == CollectiveKind::all_reduce ? 2 * remote_share : remote_share;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline model

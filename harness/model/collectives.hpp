@@ -4,7 +4,7 @@
 
 #include "harness/model/case.hpp"
 
-namespace overlap {
+namespace overlap::inline model {
 
 /// One collective's part of the `total` bytes. `bytes` is the size as nccl-tests counts it: the
 /// larger of a rank's input and output.
@@ -33,4 +33,4 @@ std::vector<Message> cut_messages(CollectiveKind kind, Bytes size, Bytes total, 
 /// Bus bandwidth over algorithm bandwidth.
 double bus_factor(CollectiveKind kind, int ranks);
 
-}  // namespace overlap
+}  // namespace overlap::inline model

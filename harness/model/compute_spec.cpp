@@ -4,7 +4,7 @@
 
 #include <limits>
 
-namespace overlap {
+namespace overlap::inline model {
 namespace {
 
 // cuDNN indexes tensors with int.
@@ -145,4 +145,4 @@ Bytes footprint(const ComputeSpec& spec) {
   return 0;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline model

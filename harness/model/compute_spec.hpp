@@ -7,12 +7,11 @@
 
 #include "harness/model/data_type.hpp"
 
-namespace overlap {
+namespace overlap::inline model {
 
 enum class Layout { nhwc, nchw };
 
-template <>
-inline Names<Layout> names() {
+inline Names<Layout> spellings_of(Layout /*tag*/) {
   return {"layout", {{"nhwc", Layout::nhwc}, {"nchw", Layout::nchw}}};
 }
 
@@ -70,4 +69,4 @@ std::string format_compute(const ComputeSpec& spec);
 /// The bytes of the tensors that one call reads and writes.
 Bytes footprint(const ComputeSpec& spec);
 
-}  // namespace overlap
+}  // namespace overlap::inline model

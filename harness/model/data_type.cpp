@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-namespace overlap {
+namespace overlap::inline model {
 namespace {
 
 template <typename Visitor>
@@ -40,4 +40,4 @@ std::vector<float> decode(DataType type, std::span<const std::byte> bytes) {
   return values;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline model

@@ -7,12 +7,11 @@
 #include "harness/base/names.hpp"
 #include "harness/base/units.hpp"
 
-namespace overlap {
+namespace overlap::inline model {
 
 enum class DataType { fp32, fp16, bf16 };
 
-template <>
-inline Names<DataType> names() {
+inline Names<DataType> spellings_of(DataType /*tag*/) {
   using enum DataType;
   return {"data type",
           {{"fp32", fp32},
@@ -31,4 +30,4 @@ constexpr Bytes element_bytes(DataType type) { return type == DataType::fp32 ? 4
 std::vector<std::byte> encode(DataType type, std::span<const float> values);
 std::vector<float> decode(DataType type, std::span<const std::byte> bytes);
 
-}  // namespace overlap
+}  // namespace overlap::inline model

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-namespace overlap {
+namespace overlap::inline model {
 namespace {
 
 /// The figures that are a field of the samples, averaged over ranks.
@@ -114,8 +114,8 @@ std::vector<double> values_of(const std::vector<Figures>& rounds, Figure figure)
   return values;
 }
 
-Estimate estimate(const std::vector<Figures>& rounds, Figure figure) {
+Estimate estimate_of(const std::vector<Figures>& rounds, Figure figure) {
   return estimate(values_of(rounds, figure));
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline model

@@ -3,7 +3,7 @@
 #include "harness/base/statistics.hpp"
 #include "harness/model/sample.hpp"
 
-namespace overlap {
+namespace overlap::inline model {
 
 /// One round's figures over all ranks. docs/method.md defines them.
 struct Figures {
@@ -58,6 +58,6 @@ std::vector<Figures> figures_of(const std::vector<Round>& rounds);
 std::vector<double> values_of(const std::vector<Figures>& rounds, Figure figure);
 
 /// Ratios are formed within a round, and only then summarised.
-Estimate estimate(const std::vector<Figures>& rounds, Figure figure);
+Estimate estimate_of(const std::vector<Figures>& rounds, Figure figure);
 
-}  // namespace overlap
+}  // namespace overlap::inline model

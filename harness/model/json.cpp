@@ -35,7 +35,7 @@ struct nlohmann::adl_serializer<std::optional<std::string>> : NullOr<std::string
 template <>
 struct nlohmann::adl_serializer<std::optional<Texts>> : NullOr<Texts> {};
 
-namespace overlap {
+namespace overlap::inline model {
 
 void to_json(Json& json, const Layer& value) {
   std::vector<std::string> compute;
@@ -79,4 +79,4 @@ Plan plan_from_wire(const std::string& text) { return Json::parse(text).get<Plan
 std::string to_wire(const RankInfo& rank) { return json_text(rank); }
 RankInfo rank_from_wire(const std::string& text) { return Json::parse(text).get<RankInfo>(); }
 
-}  // namespace overlap
+}  // namespace overlap::inline model

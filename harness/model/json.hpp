@@ -4,7 +4,7 @@
 #include "harness/model/machine.hpp"
 #include "harness/model/plan.hpp"
 
-namespace overlap {
+namespace overlap::inline model {
 
 void to_json(Json& json, const Case& value);
 void from_json(const Json& json, Case& value);
@@ -15,4 +15,4 @@ void from_json(const Json& json, Method& value);
 void to_json(Json& json, const RankInfo& value);
 void from_json(const Json& json, RankInfo& value);
 
-}  // namespace overlap
+}  // namespace overlap::inline model

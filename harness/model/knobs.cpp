@@ -6,7 +6,7 @@
 #include <cmath>
 #include <map>
 
-namespace overlap {
+namespace overlap::inline model {
 
 double parse_short_time(std::string_view text) {
   static const std::map<std::string, double> kUnits = {{"us", 1}, {"ms", 1e3}, {"s", 1e6}};
@@ -45,4 +45,4 @@ std::string format_order(const Order& order) {
          (order.offset_us > 0 ? ":" + format_short_time(order.offset_us) : "");
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline model

@@ -3,7 +3,7 @@
 #include "harness/base/names.hpp"
 
 // The values of the axes that change how a case runs, and leave its work alone.
-namespace overlap {
+namespace overlap::inline model {
 
 enum class Priority { normal, high };
 enum class LaunchMode { gated, live };
@@ -11,30 +11,25 @@ enum class BatchNormMode { automatic, spatial, persistent };
 enum class Path { direct, staged };
 enum class Update { none, at_end, per_bucket };
 
-template <>
-inline Names<Priority> names() {
+inline Names<Priority> spellings_of(Priority /*tag*/) {
   return {"priority", {{"normal", Priority::normal}, {"high", Priority::high}}};
 }
 
-template <>
-inline Names<LaunchMode> names() {
+inline Names<LaunchMode> spellings_of(LaunchMode /*tag*/) {
   return {"launch mode", {{"gated", LaunchMode::gated}, {"live", LaunchMode::live}}};
 }
 
-template <>
-inline Names<BatchNormMode> names() {
+inline Names<BatchNormMode> spellings_of(BatchNormMode /*tag*/) {
   using enum BatchNormMode;
   return {"batch-norm mode",
           {{"auto", automatic}, {"spatial", spatial}, {"persistent", persistent}}};
 }
 
-template <>
-inline Names<Path> names() {
+inline Names<Path> spellings_of(Path /*tag*/) {
   return {"path", {{"direct", Path::direct}, {"staged", Path::staged}}};
 }
 
-template <>
-inline Names<Update> names() {
+inline Names<Update> spellings_of(Update /*tag*/) {
   using enum Update;
   return {"update", {{"none", none}, {"at-end", at_end}, {"per-bucket", per_bucket}}};
 }
@@ -66,4 +61,4 @@ double parse_short_time(std::string_view text);
 /// Exact, so that parse_short_time gives the same value back.
 std::string format_short_time(double microseconds);
 
-}  // namespace overlap
+}  // namespace overlap::inline model

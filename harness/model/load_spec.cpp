@@ -6,7 +6,7 @@
 
 #include "harness/base/units.hpp"
 
-namespace overlap {
+namespace overlap::inline model {
 namespace {
 
 int parse_count(const std::string& text) {
@@ -75,4 +75,4 @@ std::string load_unit(LoadKind kind) {
   return "";
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline model

@@ -5,19 +5,17 @@
 
 #include "harness/base/names.hpp"
 
-namespace overlap {
+namespace overlap::inline model {
 
 enum class LoadKind { none, sm, memory, pcie, cpu };
 enum class Direction { h2d, d2h, both };
 
-template <>
-inline Names<LoadKind> names() {
+inline Names<LoadKind> spellings_of(LoadKind /*tag*/) {
   using enum LoadKind;
   return {"load", {{"none", none}, {"sm", sm}, {"memory", memory}, {"pcie", pcie}, {"cpu", cpu}}};
 }
 
-template <>
-inline Names<Direction> names() {
+inline Names<Direction> spellings_of(Direction /*tag*/) {
   using enum Direction;
   return {"PCIe direction", {{"h2d", h2d}, {"d2h", d2h}, {"both", both}}};
 }
@@ -44,4 +42,4 @@ std::string format_load(const LoadSpec& spec);
 /// What the load achieved is counted in.
 std::string load_unit(LoadKind kind);
 
-}  // namespace overlap
+}  // namespace overlap::inline model

@@ -9,7 +9,7 @@
 
 #include "harness/base/text.hpp"
 
-namespace overlap {
+namespace overlap::inline model {
 namespace {
 
 template <typename Predicate>
@@ -146,4 +146,4 @@ std::string environment_value(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline model

@@ -7,7 +7,7 @@
 
 #include "harness/base/units.hpp"
 
-namespace overlap {
+namespace overlap::inline model {
 
 /// Empty on the host back end. Numbers that could not be read are -1.
 struct DeviceInfo {
@@ -74,4 +74,4 @@ std::string without_secrets(std::string value);
 /// Empty where the variable is not set.
 std::string environment_value(const char* name);
 
-}  // namespace overlap
+}  // namespace overlap::inline model

@@ -5,7 +5,7 @@
 
 #include "harness/model/compute_spec.hpp"
 
-namespace overlap {
+namespace overlap::inline model {
 
 /// One row of a model: backward work, and the gradient that is ready when it ends.
 struct Layer {
@@ -39,4 +39,4 @@ inline bool has_forward(const Model& model) {
   return false;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline model

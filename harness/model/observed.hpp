@@ -5,7 +5,7 @@
 
 #include "harness/base/units.hpp"
 
-namespace overlap {
+namespace overlap::inline model {
 
 /// One kernel, as the profiler recorded it.
 struct KernelRecord {
@@ -61,4 +61,4 @@ inline std::vector<std::string> throttle_reasons(unsigned mask) {
   return reasons;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline model

@@ -8,12 +8,11 @@
 #include "harness/model/model.hpp"
 #include "harness/output/format.hpp"
 
-namespace overlap {
+namespace overlap::inline model {
 
 enum class Command { run, doctor, compare, report, explain, tune, buckets, predict, trace };
 
-template <>
-inline Names<Command> names() {
+inline Names<Command> spellings_of(Command /*tag*/) {
   return {"command",
           {{"run", Command::run},
            {"explain", Command::explain},
@@ -67,4 +66,4 @@ struct Plan {
   Variables replaced_env;  // what the user's shell had instead
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline model

@@ -3,7 +3,7 @@
 #include "harness/base/names.hpp"
 #include "harness/base/units.hpp"
 
-namespace overlap {
+namespace overlap::inline model {
 
 /// `none` is a case that replays no model.
 enum class PolicyKind {
@@ -19,8 +19,7 @@ enum class PolicyKind {
   megatron
 };
 
-template <>
-inline Names<PolicyKind> names() {
+inline Names<PolicyKind> spellings_of(PolicyKind /*tag*/) {
   using enum PolicyKind;
   return {"policy",
           {{"serial", serial},
@@ -47,9 +46,8 @@ struct PolicySpec {
 
 enum class Compress { none, fp16 };
 
-template <>
-inline Names<Compress> names() {
+inline Names<Compress> spellings_of(Compress /*tag*/) {
   return {"compression", {{"none", Compress::none}, {"fp16", Compress::fp16}}};
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline model

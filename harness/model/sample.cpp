@@ -4,7 +4,7 @@
 
 #include <charconv>
 
-namespace overlap {
+namespace overlap::inline model {
 namespace {
 
 struct Field {
@@ -108,4 +108,4 @@ Sample sample_from_cells(const std::vector<std::string>& cells) {
   return sample;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline model

@@ -6,7 +6,7 @@
 #include "harness/model/case.hpp"
 #include "harness/model/timeline.hpp"
 
-namespace overlap {
+namespace overlap::inline model {
 
 /// What one rank measured in one round of one case. docs/results.md defines each field.
 struct Sample {
@@ -60,8 +60,7 @@ double number_from_cell(const std::string& cell);
 
 enum class Status { ok, skipped, failed };
 
-template <>
-inline Names<Status> names() {
+inline Names<Status> spellings_of(Status /*tag*/) {
   using enum Status;
   return {"status", {{"ok", ok}, {"skipped", skipped}, {"failed", failed}}};
 }
@@ -69,8 +68,7 @@ inline Names<Status> names() {
 /// How far a candidate of `tune` got. Only the rounds of finalists can be compared in pairs.
 enum class Stage { final, outraced, dropped };
 
-template <>
-inline Names<Stage> names() {
+inline Names<Stage> spellings_of(Stage /*tag*/) {
   return {"stage",
           {{"final", Stage::final}, {"outraced", Stage::outraced}, {"dropped", Stage::dropped}}};
 }
@@ -95,4 +93,4 @@ struct Measurement {
   int repeats = 1;  // how often each arm sent `total`
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline model

@@ -6,7 +6,7 @@
 #include "harness/model/axes.hpp"
 #include "harness/model/collectives.hpp"
 
-namespace overlap {
+namespace overlap::inline model {
 namespace {
 
 // Less than this can be the profiler's own doing.
@@ -166,4 +166,4 @@ std::vector<std::vector<Summary>> split_into_series(const std::vector<Summary>& 
   return series;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline model

@@ -3,7 +3,7 @@
 #include "harness/model/figures.hpp"
 #include "harness/model/machine.hpp"
 
-namespace overlap {
+namespace overlap::inline model {
 
 /// What every result of a run shares.
 struct RunFacts {
@@ -36,8 +36,7 @@ enum class Flag {
   loopback
 };
 
-template <>
-inline Names<Flag> names() {
+inline Names<Flag> spellings_of(Flag /*tag*/) {
   using enum Flag;
   return {"flag",
           {{"simulated", simulated},
@@ -74,7 +73,7 @@ struct Summary {
   int repeats = 1;
   bool on_gpu = false;
 
-  Estimate operator[](Figure figure) const { return estimate(rounds, figure); }
+  Estimate operator[](Figure figure) const { return estimate_of(rounds, figure); }
   bool has(Flag flag) const;
   /// A late launch looks like a slow one. Live launching and `tune` are there to feel the host.
   bool is_host_limited() const {
@@ -101,4 +100,4 @@ Summary summarise(const Measurement& measurement, const RunFacts& facts);
 /// Neighbours that differ in size alone.
 std::vector<std::vector<Summary>> split_into_series(const std::vector<Summary>& summaries);
 
-}  // namespace overlap
+}  // namespace overlap::inline model

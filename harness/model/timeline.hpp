@@ -6,7 +6,7 @@
 
 #include "harness/model/observed.hpp"
 
-namespace overlap {
+namespace overlap::inline model {
 
 /// From when a launch could start until it ended, in microseconds from the arm's origin.
 struct Interval {
@@ -64,4 +64,4 @@ struct RoundRuns {
   ArmRuns compute, comm, serial, overlap;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline model

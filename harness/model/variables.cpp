@@ -10,7 +10,7 @@
 #include "harness/base/text.hpp"
 #include "harness/model/machine.hpp"
 
-namespace overlap {
+namespace overlap::inline model {
 namespace {
 
 constexpr const char* kUnset = "unset";
@@ -116,4 +116,4 @@ Variables set_variables(const Variables& variables) {
   return replaced;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline model

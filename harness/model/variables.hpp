@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace overlap {
+namespace overlap::inline model {
 
 /// Environment variables by name. One without a value is unset.
 using Variables = std::map<std::string, std::optional<std::string>>;
@@ -25,4 +25,4 @@ bool takes_a_list(std::string_view name);
 /// Gives this process those values, and returns what they replaced.
 Variables set_variables(const Variables& variables);
 
-}  // namespace overlap
+}  // namespace overlap::inline model

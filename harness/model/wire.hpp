@@ -6,7 +6,7 @@
 #include "harness/model/plan.hpp"
 
 // The text in which values pass between the front program and the workers, and between ranks.
-namespace overlap {
+namespace overlap::inline model {
 
 /// Whether the text would arrive unchanged, which needs it to be UTF-8.
 bool survives_wire(const std::string& text);
@@ -17,4 +17,4 @@ Plan plan_from_wire(const std::string& text);
 std::string to_wire(const RankInfo& rank);
 RankInfo rank_from_wire(const std::string& text);
 
-}  // namespace overlap
+}  // namespace overlap::inline model

@@ -2,16 +2,15 @@
 
 #include "harness/base/names.hpp"
 
-namespace overlap {
+namespace overlap::inline output {
 
 enum class Format { table, csv, json, markdown, junit };
 
-template <>
-inline Names<Format> names() {
+inline Names<Format> spellings_of(Format /*tag*/) {
   using enum Format;
   return {
       "format",
       {{"table", table}, {"csv", csv}, {"json", json}, {"markdown", markdown}, {"junit", junit}}};
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline output

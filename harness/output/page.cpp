@@ -6,7 +6,7 @@
 
 #include "harness/output/text_table.hpp"
 
-namespace overlap {
+namespace overlap::inline output {
 
 void Page::heading(const std::string& text) {
   text_ += text_.empty() ? "" : "\n";
@@ -45,4 +45,4 @@ Json json_rows(const Table& table) {
   return rows;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline output

@@ -5,7 +5,7 @@
 #include "harness/output/table.hpp"
 
 // What the reports of all commands are made from.
-namespace overlap {
+namespace overlap::inline output {
 
 /// The same headings, paragraphs and tables as plain text or as Markdown.
 class Page {
@@ -28,4 +28,4 @@ class Page {
 /// An object for each row.
 Json json_rows(const Table& table);
 
-}  // namespace overlap
+}  // namespace overlap::inline output

@@ -2,7 +2,7 @@
 
 #include "harness/base/csv.hpp"
 
-namespace overlap {
+namespace overlap::inline output {
 
 std::vector<std::string> column_names(const Table& table) {
   std::vector<std::string> names;
@@ -16,4 +16,4 @@ std::string to_csv(const Table& table) {
   return text;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline output

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-namespace overlap {
+namespace overlap::inline output {
 
 struct Column {
   std::string name;
@@ -19,4 +19,4 @@ struct Table {
 std::vector<std::string> column_names(const Table& table);
 std::string to_csv(const Table& table);
 
-}  // namespace overlap
+}  // namespace overlap::inline output

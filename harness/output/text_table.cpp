@@ -6,7 +6,7 @@
 
 #include "harness/base/text.hpp"
 
-namespace overlap {
+namespace overlap::inline output {
 
 Table without_empty_columns(const Table& table) {
   Table kept{{}, std::vector<std::vector<std::string>>(table.rows.size())};
@@ -80,4 +80,4 @@ std::string wrapped(std::string_view first_prefix, std::string_view text) {
   return result + line + "\n";
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline output

@@ -2,7 +2,7 @@
 
 #include "harness/output/table.hpp"
 
-namespace overlap {
+namespace overlap::inline output {
 
 /// Leaves out the columns in which every cell is empty.
 Table without_empty_columns(const Table& table);
@@ -17,4 +17,4 @@ std::string markdown_text(std::string_view text);
 /// Breaks at spaces to fit 100 columns. Later lines are indented as far as `first_prefix` is long.
 std::string wrapped(std::string_view first_prefix, std::string_view text);
 
-}  // namespace overlap
+}  // namespace overlap::inline output

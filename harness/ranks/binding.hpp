@@ -3,7 +3,7 @@
 #include "harness/model/machine.hpp"
 #include "harness/ranks/group.hpp"
 
-namespace overlap {
+namespace overlap::inline ranks {
 
 struct Binding {
   CpuInfo cpu;
@@ -16,4 +16,4 @@ struct Binding {
 /// `numa_node` (-1 for no preference). All ranks call this together.
 Binding bind_to_cores(const Group& group, int numa_node);
 
-}  // namespace overlap
+}  // namespace overlap::inline ranks

@@ -15,7 +15,7 @@
 
 #include "harness/base/errors.hpp"
 
-namespace overlap {
+namespace overlap::inline ranks {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -185,4 +185,4 @@ int run_kept(const Arguments& command, const Supervision& supervision) {
   return interrupt != 0 ? kSignalledExit + interrupt : exit_code_of(status);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline ranks

@@ -2,7 +2,7 @@
 
 #include "harness/ranks/processes.hpp"
 
-namespace overlap {
+namespace overlap::inline ranks {
 
 struct Supervision {
   /// How long a process may stay frozen.
@@ -20,4 +20,4 @@ struct Supervision {
 /// ends it.
 int run_kept(const Arguments& command, const Supervision& supervision);
 
-}  // namespace overlap
+}  // namespace overlap::inline ranks

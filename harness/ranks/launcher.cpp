@@ -16,7 +16,7 @@
 #include "harness/base/text.hpp"
 #include "harness/model/machine.hpp"
 
-namespace overlap {
+namespace overlap::inline ranks {
 namespace {
 
 // Each rank's parent. A killed rank cannot speak, and a quiet mpirun does not name it. The ranks
@@ -158,4 +158,4 @@ Captured run_and_capture(const Arguments& program, double timeout_s) {
   return captured;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline ranks

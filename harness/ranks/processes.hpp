@@ -8,7 +8,7 @@
 #include <vector>
 
 // Starting processes, and seeing what became of them.
-namespace overlap {
+namespace overlap::inline ranks {
 
 using Arguments = std::vector<std::string>;
 
@@ -39,4 +39,4 @@ struct Process {
 /// This process's children, their children, and so on.
 std::vector<Process> descendants();
 
-}  // namespace overlap
+}  // namespace overlap::inline ranks

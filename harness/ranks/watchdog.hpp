@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-namespace overlap {
+namespace overlap::inline ranks {
 
 /// Gives every wait a deadline, including those inside libraries that offer none: a missing peer
 /// makes NCCL and MPI spin for ever.
@@ -61,4 +61,4 @@ class LibraryCall {
   static inline std::atomic<const char*> current_ = nullptr;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline ranks

@@ -13,7 +13,7 @@
 #include "harness/output/page.hpp"
 #include "harness/results/heading.hpp"
 
-namespace overlap {
+namespace overlap::inline results {
 namespace {
 
 namespace fs = std::filesystem;
@@ -124,4 +124,4 @@ std::string chrome_trace(const ReportedRun& run) {
                      join(writer.events(), ",\n"));
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline results

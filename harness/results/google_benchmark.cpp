@@ -9,7 +9,7 @@
 
 #include "harness/model/axes.hpp"
 
-namespace overlap {
+namespace overlap::inline results {
 namespace {
 
 /// Empties the registry, and overrides the flags that BENCHMARK_* variables could have set.
@@ -129,4 +129,4 @@ std::string benchmark_json(const std::vector<Summary>& summaries, const RunFacts
   return json.str();
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline results

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-namespace overlap {
+namespace overlap::inline results {
 
 Json json_heading(const RunFacts& facts) {
   return {{"backend", name_of(facts.backend)},
@@ -20,4 +20,4 @@ std::string title(const RunFacts& facts) {
                                          : "");
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline results

@@ -7,7 +7,7 @@
 
 #include "harness/model/json.hpp"
 
-namespace overlap {
+namespace overlap::inline results {
 namespace {
 
 /// What must stay the same about a rank. A requeued job may get other GPUs of the same kind.
@@ -182,4 +182,4 @@ std::string why_not_resumable(const Manifest& saved, const Manifest& now) {
   return "";
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline results

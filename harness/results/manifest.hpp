@@ -6,7 +6,7 @@
 #include "harness/model/plan.hpp"
 #include "harness/model/summary.hpp"
 
-namespace overlap {
+namespace overlap::inline results {
 
 inline constexpr int kFormatVersion = 1;
 
@@ -48,4 +48,4 @@ std::map<std::string, std::string> describe_environment(const Manifest& manifest
 /// Why results of `now` must not be added to those of `saved`, or empty.
 std::string why_not_resumable(const Manifest& saved, const Manifest& now);
 
-}  // namespace overlap
+}  // namespace overlap::inline results

@@ -1,6 +1,6 @@
 #include "harness/results/reported_run.hpp"
 
-namespace overlap {
+namespace overlap::inline results {
 
 ReportedRun summarise_run(const std::string& name, const SavedRun& saved) {
   ReportedRun run{name, saved.manifest, {}};
@@ -10,4 +10,4 @@ ReportedRun summarise_run(const std::string& name, const SavedRun& saved) {
   return run;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline results

@@ -5,7 +5,7 @@
 
 #include "harness/results/saved_run.hpp"
 
-namespace overlap {
+namespace overlap::inline results {
 
 struct ReportedRun {
   std::string name;
@@ -15,4 +15,4 @@ struct ReportedRun {
 
 ReportedRun summarise_run(const std::string& name, const SavedRun& saved);
 
-}  // namespace overlap
+}  // namespace overlap::inline results

@@ -13,7 +13,7 @@
 #include "harness/results/google_benchmark.hpp"
 #include "harness/results/summary_table.hpp"
 
-namespace overlap {
+namespace overlap::inline results {
 
 namespace fs = std::filesystem;
 
@@ -158,4 +158,4 @@ void ResultFolder::finish() {
   write_benchmark();
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline results

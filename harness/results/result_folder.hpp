@@ -8,7 +8,7 @@
 #include "harness/model/summary.hpp"
 #include "harness/results/saved_run.hpp"
 
-namespace overlap {
+namespace overlap::inline results {
 
 /// A name under results/ that no other run will pick.
 std::string default_folder_name(BackendKind backend);
@@ -55,4 +55,4 @@ class ResultFolder {
   std::size_t cases_in_benchmark_ = 0;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline results

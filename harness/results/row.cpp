@@ -6,7 +6,7 @@
 
 #include "harness/model/axes.hpp"
 
-namespace overlap {
+namespace overlap::inline results {
 
 void Row::text(std::string name, std::string value) {
   columns_.push_back({std::move(name), false});
@@ -51,4 +51,4 @@ Row case_row(const Case& item, int calls, const RunFacts& facts) {
   return row;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline results

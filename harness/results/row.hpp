@@ -4,7 +4,7 @@
 #include "harness/model/summary.hpp"
 #include "harness/output/table.hpp"
 
-namespace overlap {
+namespace overlap::inline results {
 
 /// Names each column beside its value, so that the two cannot drift apart.
 class Row {
@@ -23,4 +23,4 @@ class Row {
 /// The columns that say what a case is.
 Row case_row(const Case& item, int calls, const RunFacts& facts);
 
-}  // namespace overlap
+}  // namespace overlap::inline results

@@ -11,7 +11,7 @@
 #include "harness/model/axes.hpp"
 #include "harness/results/summary_table.hpp"
 
-namespace overlap {
+namespace overlap::inline results {
 namespace {
 
 constexpr Bytes kMostManifestBytes = 256 * kMiB;
@@ -238,4 +238,4 @@ std::string samples_rows(const Measurement& measurement) {
   return text;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline results

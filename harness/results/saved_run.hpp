@@ -5,7 +5,7 @@
 
 #include "harness/results/manifest.hpp"
 
-namespace overlap {
+namespace overlap::inline results {
 
 inline constexpr const char* kManifestFile = "manifest.json";
 inline constexpr const char* kSamplesFile = "samples.csv";
@@ -42,4 +42,4 @@ std::string samples_rows(const Measurement& measurement);
 inline constexpr const char* kTimelinesHeader = "case,lane,begin_us,end_us,rank\n";
 std::string timelines_rows(const Measurement& measurement);
 
-}  // namespace overlap
+}  // namespace overlap::inline results

@@ -5,7 +5,7 @@
 #include "harness/base/csv.hpp"
 #include "harness/results/row.hpp"
 
-namespace overlap {
+namespace overlap::inline results {
 namespace {
 
 constexpr std::pair<const char*, Figure> kDetails[] = {
@@ -95,4 +95,4 @@ Table case_table(const std::vector<Case>& cases, BackendKind backend, int ranks)
   return table;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline results

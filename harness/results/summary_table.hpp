@@ -3,7 +3,7 @@
 #include "harness/model/summary.hpp"
 #include "harness/output/table.hpp"
 
-namespace overlap {
+namespace overlap::inline results {
 
 inline constexpr char kNoteSeparator = '|';
 
@@ -15,4 +15,4 @@ std::string summary_header(const Case& item);
 /// The columns that say what a case is, for cases that have not been run.
 Table case_table(const std::vector<Case>& cases, BackendKind backend, int ranks);
 
-}  // namespace overlap
+}  // namespace overlap::inline results

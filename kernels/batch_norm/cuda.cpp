@@ -5,7 +5,7 @@
 #include "kernels/batch_norm/reference.hpp"
 #include "kernels/common/cuda/cudnn_context.hpp"
 
-namespace overlap {
+namespace overlap::inline kernels {
 namespace {
 
 constexpr float kOne = 1;
@@ -115,4 +115,4 @@ std::unique_ptr<Workload> make_cudnn_batch_norm(CudnnContext& context, const Bat
   return std::make_unique<CudnnBatchNorm>(context, spec, mode);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline kernels

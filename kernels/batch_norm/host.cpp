@@ -1,7 +1,7 @@
 #include "kernels/batch_norm/reference.hpp"
 #include "kernels/common/host/onednn.hpp"
 
-namespace overlap {
+namespace overlap::inline kernels {
 namespace {
 
 using Forward = dnnl::batch_normalization_forward;
@@ -67,4 +67,4 @@ std::unique_ptr<Workload> make_onednn_batch_norm(HostBackend& backend, const Bat
   return std::make_unique<OneDnnBatchNorm>(backend, spec);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline kernels

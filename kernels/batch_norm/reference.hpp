@@ -3,7 +3,7 @@
 #include "harness/backend/pattern.hpp"
 #include "harness/backend/workload.hpp"
 
-namespace overlap {
+namespace overlap::inline kernels {
 
 /// The tensors and the check of batch-norm backward. A back end runs the forward pass once, for the
 /// saved statistics, and adds the launch. Per-channel tensors are fp32 whatever the data's type.
@@ -27,4 +27,4 @@ class BatchNorm : public Workload {
   std::int64_t index_of(std::int64_t channel, std::int64_t position) const;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline kernels

@@ -3,7 +3,7 @@
 #include "kernels/common/cuda/cudnn_context.hpp"
 #include "kernels/convolution/reference.hpp"
 
-namespace overlap {
+namespace overlap::inline kernels {
 namespace {
 
 constexpr float kOne = 1;
@@ -122,4 +122,4 @@ std::unique_ptr<Workload> make_cudnn_convolution(CudnnContext& context, const Co
   return std::make_unique<CudnnConvolution>(context, spec);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline kernels

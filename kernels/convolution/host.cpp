@@ -1,7 +1,7 @@
 #include "kernels/common/host/onednn.hpp"
 #include "kernels/convolution/reference.hpp"
 
-namespace overlap {
+namespace overlap::inline kernels {
 namespace {
 
 using Forward = dnnl::convolution_forward;
@@ -95,4 +95,4 @@ std::unique_ptr<Workload> make_onednn_convolution(HostBackend& backend, const Co
   return std::make_unique<OneDnnConvolution>(backend, spec);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline kernels

@@ -3,7 +3,7 @@
 #include "harness/backend/pattern.hpp"
 #include "harness/backend/workload.hpp"
 
-namespace overlap {
+namespace overlap::inline kernels {
 
 /// The tensors and the check of convolution backward. The filters have the data's layout, with k in
 /// the place of n. A back end adds the launches.
@@ -24,4 +24,4 @@ class Convolution : public Workload {
   std::string find_error_in_dw() const;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline kernels

@@ -4,7 +4,7 @@
 
 #include "kernels/gemm/reference.hpp"
 
-namespace overlap {
+namespace overlap::inline kernels {
 namespace {
 
 // Hopper's best kernels need this much, and PyTorch gives it.
@@ -105,4 +105,4 @@ std::unique_ptr<Workload> make_cublas_gemm(CublasContext& context, const GemmSpe
   return std::make_unique<CublasGemm>(context, spec, sm_carveout);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline kernels

@@ -5,7 +5,7 @@
 #include "harness/backend/cuda/cuda_backend.hpp"
 #include "harness/backend/workload.hpp"
 
-namespace overlap {
+namespace overlap::inline kernels {
 
 void check_status(cublasStatus_t status, const char* call);
 
@@ -21,4 +21,4 @@ struct CublasContext {
 std::unique_ptr<Workload> make_cublas_gemm(CublasContext& context, const GemmSpec& spec,
                                            int sm_carveout);
 
-}  // namespace overlap
+}  // namespace overlap::inline kernels

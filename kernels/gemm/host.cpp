@@ -1,7 +1,7 @@
 #include "kernels/common/host/onednn.hpp"
 #include "kernels/gemm/reference.hpp"
 
-namespace overlap {
+namespace overlap::inline kernels {
 namespace {
 
 class OneDnnGemm final : public Gemm, public HostWorkload {
@@ -43,4 +43,4 @@ std::unique_ptr<Workload> make_onednn_gemm(HostBackend& backend, const GemmSpec&
   return std::make_unique<OneDnnGemm>(backend, spec);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline kernels

@@ -2,7 +2,7 @@
 
 #include "kernels/common/reference.hpp"
 
-namespace overlap {
+namespace overlap::inline kernels {
 
 Gemm::Gemm(Backend& backend, const GemmSpec& spec)
     : spec_(spec),
@@ -27,4 +27,4 @@ std::string Gemm::find_error() const {
   return "";
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline kernels

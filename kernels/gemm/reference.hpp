@@ -3,7 +3,7 @@
 #include "harness/backend/pattern.hpp"
 #include "harness/backend/workload.hpp"
 
-namespace overlap {
+namespace overlap::inline kernels {
 
 /// The tensors and the check of c = a b. A back end adds the launch.
 class Gemm : public Workload {
@@ -19,4 +19,4 @@ class Gemm : public Workload {
   std::unique_ptr<Buffer> a_, b_, c_;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline kernels

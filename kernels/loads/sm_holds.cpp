@@ -5,7 +5,7 @@
 
 #include "harness/model/timeline.hpp"
 
-namespace overlap {
+namespace overlap::inline kernels {
 
 std::vector<int> sms_held_together(const std::vector<SmHold>& holds) {
   const std::uint64_t last_arrival = std::ranges::max(holds, {}, &SmHold::begin_ns).begin_ns;
@@ -46,4 +46,4 @@ double gb_per_s_of_one_sm(const std::vector<SmHold>& holds) {
   return static_cast<double>(bytes) / static_cast<double>(held_ns);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline kernels

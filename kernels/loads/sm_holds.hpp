@@ -4,6 +4,7 @@
 #include <vector>
 
 namespace overlap {
+inline namespace kernels {
 
 /// What one block of the SM load recorded, on the GPU's clock.
 struct SmHold {
@@ -26,4 +27,5 @@ double mean_sms_held_together(const std::vector<SmHold>& holds, unsigned blocks)
 /// While it was held.
 double gb_per_s_of_one_sm(const std::vector<SmHold>& holds);
 
+}  // namespace kernels
 }  // namespace overlap

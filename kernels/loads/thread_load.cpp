@@ -8,7 +8,7 @@
 #include <mutex>
 #include <thread>
 
-namespace overlap {
+namespace overlap::inline kernels {
 namespace {
 
 void move_to(std::jthread& thread, const std::vector<int>& cpus) {
@@ -84,4 +84,4 @@ std::unique_ptr<Load> make_thread_load(int threads, const std::vector<int>& cpus
   return std::make_unique<ThreadLoad>(threads, cpus, std::move(busy), std::move(notes));
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline kernels

@@ -3,7 +3,7 @@
 #include "harness/backend/pattern.hpp"
 #include "kernels/common/reference.hpp"
 
-namespace overlap {
+namespace overlap::inline kernels {
 namespace {
 
 /// Writes beside the weights and not over them, so that every call has the same answer.
@@ -47,4 +47,4 @@ std::unique_ptr<Workload> make_update(Backend& backend, const ElementLauncher& l
   return std::make_unique<SgdStep>(backend, launch, spec.elements);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline kernels

@@ -4,7 +4,7 @@
 
 #include "harness/base/text.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 namespace {
 
 constexpr std::string_view kPrefix = "Comm.";
@@ -73,4 +73,4 @@ CommTimeline BytepsEvents::finish() {
   return timeline;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

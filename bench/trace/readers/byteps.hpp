@@ -3,7 +3,7 @@
 #include "bench/trace/comm_timeline.hpp"
 #include "bench/trace/readers/chrome_event.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 
 /// Gathers a BytePS comm.json, in which each pid is a tensor and each tid one of its partitions.
 class BytepsEvents {
@@ -22,4 +22,4 @@ class BytepsEvents {
   std::size_t untimed_ = 0;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

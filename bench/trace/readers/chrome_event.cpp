@@ -10,7 +10,7 @@
 
 // simdjson's On Demand interface parses only what is asked for. That is quick, and it passes over
 // the `inf` and the stray backslashes that profilers have written into members that we do not need.
-namespace overlap {
+namespace overlap::inline trace {
 namespace {
 
 namespace json = simdjson::ondemand;
@@ -170,4 +170,4 @@ void EventParser::parse(std::string& text, std::size_t begin, std::size_t end) t
   refuse_json(error);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

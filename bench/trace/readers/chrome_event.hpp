@@ -9,7 +9,7 @@
 #include "bench/trace/spans.hpp"
 
 // The Chrome trace format, in which PyTorch, Horovod and BytePS all write.
-namespace overlap {
+namespace overlap::inline trace {
 
 /// The members that any reader needs, as text: strings unquoted, numbers and arrays as written.
 /// They last until the next event.
@@ -55,4 +55,4 @@ class EventParser {
   EventSink sink_;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

@@ -4,7 +4,7 @@
 
 // simdjson wants a whole document in memory. This file cuts a stream into documents for it: batches
 // of events, and the members around them.
-namespace overlap {
+namespace overlap::inline trace {
 namespace {
 
 constexpr Bytes kMostPieceBytes = 16 * kMiB;  // of one event, or of all that is not events
@@ -153,4 +153,4 @@ ChromeFile read_chrome_file(TraceSource& source, std::string text, EventSink sin
   return ChromeReader(source, std::move(text), std::move(sink)).read();
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

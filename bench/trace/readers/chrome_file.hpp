@@ -3,7 +3,7 @@
 #include "bench/trace/readers/chrome_event.hpp"
 #include "bench/trace/readers/trace_source.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 
 struct ChromeFile {
   ChromeHeader header;
@@ -14,4 +14,4 @@ struct ChromeFile {
 /// has been read already. Throws InputError, or NotATrace.
 ChromeFile read_chrome_file(TraceSource& source, std::string text, EventSink sink);
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

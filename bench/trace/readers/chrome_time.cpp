@@ -3,7 +3,7 @@
 
 #include "bench/trace/readers/chrome_event.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 
 std::optional<std::int64_t> parse_id(std::string_view text) {
   std::int64_t number = 0;
@@ -44,4 +44,4 @@ std::optional<Span> ChromeEvent::span() const {
   return Span{*begin, *begin + *length};
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

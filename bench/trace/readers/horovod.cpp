@@ -3,7 +3,7 @@
 #include "bench/trace/tensor_shape.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 namespace {
 
 bool is_operation(std::string_view name) {
@@ -91,4 +91,4 @@ CommTimeline HorovodEvents::finish() {
   return timeline;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

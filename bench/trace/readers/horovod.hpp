@@ -3,7 +3,7 @@
 #include "bench/trace/comm_timeline.hpp"
 #include "bench/trace/readers/chrome_event.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 
 /// Gathers a Horovod timeline, in which each pid is a tensor with a stack of open stages.
 class HorovodEvents {
@@ -32,4 +32,4 @@ class HorovodEvents {
   bool recognised_ = false;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

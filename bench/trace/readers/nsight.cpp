@@ -8,7 +8,7 @@
 #include "bench/trace/readers/trace_source.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 namespace {
 
 constexpr const char* kKernels = "CUPTI_ACTIVITY_KIND_KERNEL";
@@ -164,4 +164,4 @@ GpuTrace read_nsight(const std::filesystem::path& path, Detail detail) {
   return NsightReader(path).read(detail);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

@@ -4,9 +4,9 @@
 
 #include "bench/trace/gpu_trace.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 
 /// Reads the SQLite export of a Nsight Systems report. Throws InputError, or NotATrace.
 GpuTrace read_nsight(const std::filesystem::path& path, Detail detail);
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

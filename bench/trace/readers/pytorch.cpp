@@ -5,7 +5,7 @@
 #include "harness/base/errors.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 namespace {
 
 /// `word` is in lower case.
@@ -124,4 +124,4 @@ GpuTrace PytorchEvents::finish(const ChromeHeader& header) {
   return std::move(trace_);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

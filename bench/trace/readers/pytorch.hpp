@@ -3,7 +3,7 @@
 #include "bench/trace/gpu_trace.hpp"
 #include "bench/trace/readers/chrome_event.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 
 /// Gathers a PyTorch profiler trace, in the old dialect ("Kernel", "Operator") or the new.
 class PytorchEvents {
@@ -27,4 +27,4 @@ class PytorchEvents {
   std::string scratch_;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

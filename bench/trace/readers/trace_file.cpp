@@ -11,7 +11,7 @@
 #include "bench/trace/readers/nsight.hpp"
 #include "bench/trace/readers/pytorch.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 namespace {
 
 namespace fs = std::filesystem;
@@ -127,4 +127,4 @@ std::vector<std::string> for_each_trace(
   return notes;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

@@ -7,7 +7,7 @@
 #include "bench/trace/comm_timeline.hpp"
 #include "bench/trace/gpu_trace.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 
 using Trace = std::variant<GpuTrace, CommTimeline>;
 
@@ -20,4 +20,4 @@ std::vector<std::string> for_each_trace(
     const std::vector<std::string>& paths, Detail detail,
     const std::function<bool(Trace&, const std::string& file)>& visit);
 
-}  // namespace overlap
+}  // namespace overlap::inline trace

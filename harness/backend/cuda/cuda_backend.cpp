@@ -12,7 +12,7 @@
 #include "harness/base/cpu_time.hpp"
 #include "harness/model/collectives.hpp"
 
-namespace overlap {
+namespace overlap::inline backend {
 
 CudaBackend::CudaBackend(const Group& group, std::map<std::string, std::string> versions)
     : CudaBackend(group, choose_device(group)) {
@@ -147,4 +147,4 @@ void CudaBackend::abandon() noexcept {
   for (auto& [max_ctas, communicator] : communicators_) communicator.abort();
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

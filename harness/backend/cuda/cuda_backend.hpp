@@ -7,7 +7,7 @@
 #include "harness/backend/cuda/staged_path.hpp"
 #include "harness/ranks/binding.hpp"
 
-namespace overlap {
+namespace overlap::inline backend {
 
 /// One GPU a rank, and NCCL for collectives. Used from the thread that made it.
 class CudaBackend final : public Backend {
@@ -51,4 +51,4 @@ class CudaBackend final : public Backend {
   std::unique_ptr<StagedPath> staged_;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

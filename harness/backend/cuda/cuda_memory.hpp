@@ -3,7 +3,7 @@
 #include "harness/backend/backend.hpp"
 #include "harness/backend/cuda/cuda_check.hpp"
 
-namespace overlap {
+namespace overlap::inline backend {
 
 /// Copies go through `stream`, since non-blocking streams do not wait for the null stream.
 class DeviceBuffer final : public Buffer {
@@ -26,4 +26,4 @@ class DeviceBuffer final : public Buffer {
 using PinnedMemory = Owned<void*, cudaFreeHost>;
 PinnedMemory allocate_pinned(Bytes size);
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

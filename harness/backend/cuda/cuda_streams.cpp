@@ -4,7 +4,7 @@
 
 #include <thread>
 
-namespace overlap {
+namespace overlap::inline backend {
 namespace {
 
 void serve_host_call(void* data) {
@@ -146,4 +146,4 @@ std::optional<std::vector<double>> CudaStreams::finish() {
   return times;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

@@ -9,7 +9,7 @@
 #include "harness/backend/cuda/host_call.hpp"
 #include "harness/backend/streams.hpp"
 
-namespace overlap {
+namespace overlap::inline backend {
 
 /// Non-blocking streams and events. The gate is a kernel ahead of the origin event, so it has left
 /// the GPU before any work starts.
@@ -58,4 +58,4 @@ class CudaStreams final : public Streams {
   std::vector<bool> stamped_;       // for each mark of this run
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

@@ -10,7 +10,7 @@
 #include <mutex>
 #include <utility>
 
-namespace overlap {
+namespace overlap::inline backend {
 namespace {
 
 // The other kind of kernel record makes kernels run one at a time.
@@ -81,16 +81,16 @@ std::vector<KernelRecord> take_kernel_records() {
 
 void stop_recording_kernels() { OVERLAP_CUPTI(cuptiActivityDisable, kKind); }
 
-}  // namespace overlap
+}  // namespace overlap::inline backend
 
 #else
 
-namespace overlap {
+namespace overlap::inline backend {
 
 void start_recording_kernels() {}
 std::vector<KernelRecord> take_kernel_records() { return {}; }
 void stop_recording_kernels() {}
 
-}  // namespace overlap
+}  // namespace overlap::inline backend
 
 #endif

@@ -9,7 +9,7 @@
 #include "harness/base/files.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap {
+namespace overlap::inline backend {
 namespace {
 
 std::string cuda_version_text(int code) {
@@ -104,4 +104,4 @@ std::map<std::string, std::string> cuda_versions() {
   return versions;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

@@ -5,7 +5,7 @@
 #include "harness/model/machine.hpp"
 #include "harness/ranks/group.hpp"
 
-namespace overlap {
+namespace overlap::inline backend {
 
 /// At least one. Otherwise throws RunError, saying what is missing.
 int count_devices();
@@ -21,4 +21,4 @@ cudaDeviceProp device_properties(int device);
 /// The CUDA runtime's version, and the newest that the driver supports.
 std::map<std::string, std::string> cuda_versions();
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

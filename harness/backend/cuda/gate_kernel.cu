@@ -2,6 +2,7 @@
 #include "harness/backend/cuda/global_timer.cuh"
 
 namespace overlap {
+inline namespace backend {
 
 __global__ void wait_at_gate(GateArguments arguments) {
   const std::uint64_t start = global_timer_ns();
@@ -22,4 +23,5 @@ __global__ void hold_lane(std::uint64_t length_ns) {
 const void* gate_kernel() { return reinterpret_cast<const void*>(wait_at_gate); }
 const void* hold_kernel() { return reinterpret_cast<const void*>(hold_lane); }
 
+}  // namespace backend
 }  // namespace overlap

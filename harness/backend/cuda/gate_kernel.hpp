@@ -3,6 +3,7 @@
 #include <cstdint>
 
 namespace overlap {
+inline namespace backend {
 
 /// In mapped host memory.
 struct GateFlags {
@@ -22,4 +23,5 @@ const void* gate_kernel();
 /// Likewise: one thread that spins for its std::uint64_t argument's nanoseconds.
 const void* hold_kernel();
 
+}  // namespace backend
 }  // namespace overlap

@@ -7,7 +7,7 @@
 static_assert(NCCL_VERSION_CODE >= NCCL_VERSION(2, 18, 0),
               "overlap-bench needs NCCL 2.18 or newer");
 
-namespace overlap {
+namespace overlap::inline backend {
 
 // NOLINTNEXTLINE(misc-use-anonymous-namespace): OVERLAP_CHECK looks in namespace overlap
 static void check_status(ncclResult_t status, const char* call) {
@@ -96,4 +96,4 @@ std::string NcclCommunicator::version() {
   return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

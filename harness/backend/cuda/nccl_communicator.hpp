@@ -6,7 +6,7 @@
 #include "harness/backend/cuda/cuda_check.hpp"
 #include "harness/ranks/group.hpp"
 
-namespace overlap {
+namespace overlap::inline backend {
 
 /// A blocking communicator: on a non-blocking one, an event recorded after a collective can come
 /// before its kernel.
@@ -30,4 +30,4 @@ class NcclCommunicator {
   Owned<ncclComm_t, ncclCommDestroy> handle_;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

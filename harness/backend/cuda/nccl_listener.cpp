@@ -8,7 +8,7 @@
 #include "harness/base/text.hpp"
 #include "harness/model/machine.hpp"
 
-namespace overlap {
+namespace overlap::inline backend {
 namespace {
 
 constexpr const char* kStartUp = "INIT";  // which logs nothing once a size has been warmed up
@@ -62,4 +62,4 @@ std::string NcclListener::tuning_during(const std::function<void()>& collectives
   return tuning;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

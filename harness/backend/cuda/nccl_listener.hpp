@@ -6,7 +6,7 @@
 
 #include "harness/base/files.hpp"
 
-namespace overlap {
+namespace overlap::inline backend {
 
 /// Takes NCCL's log into memory.
 class NcclListener {
@@ -29,4 +29,4 @@ class NcclListener {
   std::string earlier_;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

@@ -4,7 +4,7 @@
 
 #include <array>
 
-namespace overlap {
+namespace overlap::inline backend {
 namespace {
 
 // From nvml.h, which not every toolkit has.
@@ -82,4 +82,4 @@ std::string driver_release() {
                                                                                    : "";
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

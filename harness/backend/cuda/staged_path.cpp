@@ -2,7 +2,7 @@
 
 #include <climits>
 
-namespace overlap {
+namespace overlap::inline backend {
 
 void StagedPath::require_possible(const Case& item) {
   if (item.collective != CollectiveKind::all_reduce || item.dtype != DataType::fp32) {
@@ -35,4 +35,4 @@ void StagedPath::launch(const CollectiveCall& call) {
   }
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

@@ -4,7 +4,7 @@
 #include "harness/backend/host/host_streams.hpp"
 #include "harness/ranks/host_sum.hpp"
 
-namespace overlap {
+namespace overlap::inline backend {
 
 /// All-reduce without NCCL: a copy to pinned memory, MPI's sum there, and a copy back, in order on
 /// the comm lane.
@@ -27,4 +27,4 @@ class StagedPath {
   Bytes staging_bytes_ = 0;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

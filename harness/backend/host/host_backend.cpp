@@ -8,7 +8,7 @@
 #include "harness/ranks/half.hpp"
 #include "harness/ranks/mpi_check.hpp"
 
-namespace overlap {
+namespace overlap::inline backend {
 namespace {
 
 MPI_Datatype mpi_type(DataType type) { return type == DataType::fp32 ? MPI_FLOAT : MPI_UINT16_T; }
@@ -164,4 +164,4 @@ void HostBackend::launch_collective(const CollectiveCall& call) {
   streams_.lane(Lane::comm).enqueue([this, call] { run_collective(call); });
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

@@ -4,7 +4,7 @@
 #include "harness/backend/host/host_streams.hpp"
 #include "harness/ranks/binding.hpp"
 
-namespace overlap {
+namespace overlap::inline backend {
 
 /// Threads for streams, and MPI for collectives.
 class HostBackend final : public Backend {
@@ -37,4 +37,4 @@ class HostBackend final : public Backend {
   HostStreams streams_;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

@@ -5,7 +5,7 @@
 #include "harness/base/cpu_time.hpp"
 #include "harness/base/units.hpp"
 
-namespace overlap {
+namespace overlap::inline backend {
 
 HostStream::~HostStream() {
   {
@@ -112,4 +112,4 @@ std::optional<std::vector<double>> HostStreams::finish() {
   return times;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

@@ -11,7 +11,7 @@
 
 #include "harness/backend/streams.hpp"
 
-namespace overlap {
+namespace overlap::inline backend {
 
 /// A long-lived thread that runs tasks in order, and sleeps when it has none.
 class HostStream {
@@ -70,4 +70,4 @@ class HostStreams final : public Streams {
   std::array<HostStream, kLaneCount> lanes_;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline backend

@@ -4,7 +4,7 @@
 
 static_assert(CUDNN_VERSION >= 8900, "overlap-bench needs cuDNN 8.9 or newer");
 
-namespace overlap {
+namespace overlap::inline kernels {
 
 void check_status(cudnnStatus_t status, const char* call) {
   if (status != CUDNN_STATUS_SUCCESS)
@@ -50,4 +50,4 @@ cudnnTensorFormat_t cudnn_format(Layout layout) {
   return layout == Layout::nhwc ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW;
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline kernels

@@ -5,7 +5,7 @@
 #include "harness/backend/cuda/cuda_backend.hpp"
 #include "harness/backend/workload.hpp"
 
-namespace overlap {
+namespace overlap::inline kernels {
 
 void check_status(cudnnStatus_t status, const char* call);
 
@@ -34,4 +34,4 @@ std::unique_ptr<Workload> make_cudnn_batch_norm(CudnnContext& context, const Bat
                                                 BatchNormMode mode);
 std::unique_ptr<Workload> make_cudnn_convolution(CudnnContext& context, const ConvSpec& spec);
 
-}  // namespace overlap
+}  // namespace overlap::inline kernels

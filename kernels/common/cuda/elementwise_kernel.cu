@@ -3,6 +3,7 @@
 #include "kernels/common/cuda/elementwise_kernel.hpp"
 
 namespace overlap {
+inline namespace kernels {
 namespace {
 
 template <typename Element, std::size_t Count>
@@ -52,4 +53,5 @@ __global__ void map_elements(ElementCall call) {
 
 const void* elementwise_kernel() { return reinterpret_cast<const void*>(map_elements); }
 
+}  // namespace kernels
 }  // namespace overlap

@@ -3,6 +3,7 @@
 #include "harness/backend/element_call.hpp"
 
 namespace overlap {
+inline namespace kernels {
 
 /// Each thread takes this many elements.
 constexpr std::size_t elements_per_thread(ElementCall::Kind kind) {
@@ -12,4 +13,5 @@ constexpr std::size_t elements_per_thread(ElementCall::Kind kind) {
 /// For cudaLaunchKernel, with an ElementCall as its argument.
 const void* elementwise_kernel();
 
+}  // namespace kernels
 }  // namespace overlap

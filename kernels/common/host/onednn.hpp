@@ -6,7 +6,7 @@
 #include "harness/backend/workload.hpp"
 #include "kernels/common/host/host_workload.hpp"
 
-namespace overlap {
+namespace overlap::inline kernels {
 
 std::unique_ptr<Workload> make_onednn_gemm(HostBackend& backend, const GemmSpec& spec);
 std::unique_ptr<Workload> make_onednn_batch_norm(HostBackend& backend, const BatchNormSpec& spec);
@@ -51,4 +51,4 @@ class OneDnnCall {
   std::string implementation_;
 };
 
-}  // namespace overlap
+}  // namespace overlap::inline kernels

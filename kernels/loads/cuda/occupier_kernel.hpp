@@ -6,6 +6,7 @@
 #include "kernels/loads/sm_holds.hpp"
 
 namespace overlap {
+inline namespace kernels {
 
 inline constexpr unsigned kOccupierThreads = 1024;
 /// What a block copies between two looks at the clock.
@@ -26,4 +27,5 @@ struct OccupierArguments {
 /// SM and memory loads are this one kernel, so that they differ in their traffic alone.
 const void* occupier_kernel();
 
+}  // namespace kernels
 }  // namespace overlap

@@ -1,6 +1,6 @@
 #include "kernels/loads/cuda/pcie_load.hpp"
 
-namespace overlap {
+namespace overlap::inline kernels {
 namespace {
 
 class PcieLoad final : public Load {
@@ -64,4 +64,4 @@ std::unique_ptr<Load> make_pcie_load(CudaBackend& backend, Direction direction) 
   return std::make_unique<PcieLoad>(backend, direction);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline kernels

@@ -4,7 +4,7 @@
 
 #include "kernels/loads/cuda/occupier_kernel.hpp"
 
-namespace overlap {
+namespace overlap::inline kernels {
 namespace {
 
 constexpr double kBytesPerMicrosecond = 50'000;
@@ -104,4 +104,4 @@ std::unique_ptr<Load> make_sm_load(CudaBackend& backend, const LoadSpec& spec) {
   return std::make_unique<SmLoad>(backend, spec);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline kernels

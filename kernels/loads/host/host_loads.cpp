@@ -8,7 +8,7 @@
 #include "kernels/loads/cpu_load.hpp"
 #include "kernels/loads/thread_load.hpp"
 
-namespace overlap {
+namespace overlap::inline kernels {
 namespace {
 
 /// Copies its way round two buffers that are too large for the cache.
@@ -113,4 +113,4 @@ std::unique_ptr<Load> make_host_load(HostBackend& backend, const LoadSpec& spec,
   return std::make_unique<BusyPulses>(backend, spec);
 }
 
-}  // namespace overlap
+}  // namespace overlap::inline kernels

@@ -3,10 +3,10 @@
 #include "harness/backend/host/host_backend.hpp"
 #include "harness/backend/workload.hpp"
 
-namespace overlap {
+namespace overlap::inline kernels {
 
 /// `cpu` and `memory`. In a collective's place, each pulse uses its length in CPU time, as the
 /// collective's thread does. Throws Unsupported for the loads that need a GPU.
 std::unique_ptr<Load> make_host_load(HostBackend& backend, const LoadSpec& spec, bool stands_in);
 
-}  // namespace overlap
+}  // namespace overlap::inline kernels

@@ -29,7 +29,7 @@ Case beside(LoadKind load, LaunchMode launch = LaunchMode::gated) {
 Cause cause_in(const std::vector<Measurement>& measurements, CauseKind kind) {
   std::vector<Summary> summaries;
   for (const Measurement& each : measurements) summaries.push_back(summarise(each, kTwoGpus));
-  const std::vector<Cause> causes = explain(summaries, kTwoGpus).causes;
+  const std::vector<Cause> causes = find_causes(summaries, kTwoGpus).causes;
   return *std::ranges::find(causes, kind, &Cause::kind);
 }
 

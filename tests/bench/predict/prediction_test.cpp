@@ -83,16 +83,17 @@ TEST(Contention, RecoversTheSlowdownsThatMadeAStep) {
 
 TEST(Prediction, AppliesEachWhatIfAndFlagsIt) {
   Basis basis{model_of({1'000'000}), DataType::fp32, {500}, two_ranks()};
-  const Prediction measured = predict(basis, {}, {serial});
+  const Prediction measured = predict_step(basis, {}, {serial});
   EXPECT_DOUBLE_EQ(measured.step_us, 1500);
   EXPECT_TRUE(measured.extrapolated.empty());
-  EXPECT_NEAR(predict(basis, {.compress = Compress::fp16}, {serial}).step_us, 1004.5, 0.1);
-  EXPECT_EQ(predict(basis, {.ranks = 4}, {serial}).extrapolated, std::vector{Extrapolation::ranks});
-  EXPECT_NEAR(predict(basis, {.rate = 4000}, {serial}).step_us, 750, 1e-9);
+  EXPECT_NEAR(predict_step(basis, {.compress = Compress::fp16}, {serial}).step_us, 1004.5, 0.1);
+  EXPECT_EQ(predict_step(basis, {.ranks = 4}, {serial}).extrapolated,
+            std::vector{Extrapolation::ranks});
+  EXPECT_NEAR(predict_step(basis, {.rate = 4000}, {serial}).step_us, 750, 1e-9);
   basis.nominal_rate = 2000;
-  EXPECT_NEAR(predict(basis, {.rate = 4000}, {serial}).step_us, 1000, 1e-9);
+  EXPECT_NEAR(predict_step(basis, {.rate = 4000}, {serial}).step_us, 1000, 1e-9);
   basis.model = model_of({2'000'000});
-  EXPECT_EQ(predict(basis, {}, {serial}).extrapolated, std::vector{Extrapolation::link_size});
+  EXPECT_EQ(predict_step(basis, {}, {serial}).extrapolated, std::vector{Extrapolation::link_size});
 }
 
 }  // namespace
