@@ -42,6 +42,7 @@ add_test_program(unit-tests
   harness/measure/schedule_test.cpp
   harness/model/figures_test.cpp
   harness/model/values_test.cpp
+  harness/output/render_test.cpp
   harness/results/result_folder_test.cpp
   kernels/reference_test.cpp)
 target_compile_definitions(unit-tests PRIVATE SAMPLES_DIR="${CMAKE_CURRENT_SOURCE_DIR}/samples")

@@ -4,6 +4,7 @@
 #include "bench/compare/report.hpp"
 #include "bench/report/kinds.hpp"
 #include "harness/output/console.hpp"
+#include "harness/output/render.hpp"
 
 namespace overlap {
 namespace {
@@ -81,8 +82,7 @@ Gate gate_of(const Invocation& invocation) {
 
 int print_comparison(const Comparison& comparison, const Gate& gate, const RunFacts& facts,
                      const std::string& heading, Format format) {
-  for (const std::string& warning : comparison.warnings) print_notice("warning: " + warning);
-  print_result(comparison_report(comparison, gate, facts, heading, format));
+  print_report(comparison_report(comparison, gate, facts, heading), format);
   const int exit_code = exit_code_of(comparison, gate);
   // A CI job sends the report to a file, and its log must still say why the step failed.
   if (exit_code == kExitBadInput) print_notice(result_line(comparison, gate));

@@ -29,6 +29,10 @@ struct Comparison {
 Comparison compare_runs(std::vector<RecordedRun> baselines, const RecordedRun& now,
                         const Gate& gate);
 
+/// Whether a case was decided, and is no slower.
+inline bool has_passed(Outcome outcome) {
+  return outcome == Outcome::same || outcome == Outcome::faster;
+}
 /// Whether a case with this outcome keeps the gate from passing.
 bool fails(Outcome outcome, const Gate& gate);
 

@@ -1,25 +1,18 @@
 #include "bench/compare/report.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "harness/output/page.hpp"
-#include "harness/output/text_table.hpp"
+#include "harness/base/sort_by.hpp"
 #include "harness/results/heading.hpp"
 
 namespace overlap::inline compare {
 namespace {
 
-std::string for_people(std::size_t metric, double value) {
-  if (!applies(value)) return "";
-  return kMetrics[metric].is_time ? format_time(value) : fmt::format("{:.2f}x", value);
-}
-
-std::string for_programs(double value) {
-  return applies(value) ? fmt::format("{:.4f}", value) : "";
+Cell value_cell(std::size_t metric, double value) {
+  return Cell::number(value, 4).shown_as(kMetrics[metric].is_time ? Cell::time(value).for_people()
+                                                                  : format_number(value, 2, "x"));
 }
 
 std::string percent_change(const MetricChange& change) {
@@ -33,62 +26,55 @@ std::string remark_on(const MetricChange& change) {
   return join(parts, "; ");
 }
 
-/// A row for each case and metric, or one for a case that has none.
-Table data_table(const Comparison& comparison, const RunFacts& facts) {
-  Table table{{{"case"},
-               {"backend"},
-               {"metric"},
-               {"base", true},
-               {"new", true},
-               {"change", true},
-               {"verdict"},
-               {"case_verdict"},
-               {"reason"}},
-              {}};
-  const std::string backend = facts.backend_label();
-  for (const CaseChange& each : comparison.cases) {
-    const std::string verdict = name_of(each.outcome);
-    if (each.metrics.empty())
-      table.rows.push_back({each.name, backend, "", "", "", "", verdict, verdict, each.reason});
-    for (const MetricChange& change : each.metrics) {
-      table.rows.push_back({each.name, backend, std::string(kMetrics[change.metric].name),
-                            for_programs(change.base), for_programs(change.now),
-                            for_programs(change.now / change.base - 1), name_of(change.outcome),
-                            verdict, remark_on(change)});
-    }
+/// `change` is null for a case without metrics.
+Row change_row(const CaseChange& each, const MetricChange* change, const RunFacts& facts) {
+  const MetricChange blank{kOverlapTime, kNone, kNone, each.outcome, each.reason};
+  const MetricChange& shown = change == nullptr ? blank : *change;
+  Row row;
+  row.add("case", Cell(each.name).shown_if(change == nullptr || change == each.metrics.data()));
+  row.add("backend", facts.backend_label());
+  row.add("metric", change == nullptr ? "" : std::string(kMetrics[shown.metric].name));
+  row.add("base", value_cell(shown.metric, shown.base));
+  row.add("new", value_cell(shown.metric, shown.now));
+  row.add("change", Cell::number(shown.now / shown.base - 1, 4).shown_as(percent_change(shown)));
+  row.add("verdict", name_of(shown.outcome));
+  row.add("case_verdict", name_of(each.outcome));
+  row.add("reason", remark_on(shown));
+  return row;
+}
+
+Table changes_table(const std::vector<CaseChange>& cases, const RunFacts& facts) {
+  Table table;
+  for (const CaseChange& each : cases) {
+    if (each.metrics.empty()) table.add(change_row(each, nullptr, facts));
+    for (const MetricChange& change : each.metrics) table.add(change_row(each, &change, facts));
   }
   return table;
 }
 
 /// The cases of most concern come first.
-Table reading_table(const std::vector<CaseChange>& cases) {
-  std::multimap<Outcome, const CaseChange*, std::greater<>> ordered;
-  for (const CaseChange& each : cases) ordered.emplace(each.outcome, &each);
-  Table table{{{"case"},
-               {"metric"},
-               {"base", true},
-               {"new", true},
-               {"change", true},
-               {"verdict"},
-               {"reason"}},
-              {}};
-  for (const auto& [outcome, each] : ordered) {
-    if (each->metrics.empty())
-      table.rows.push_back({each->name, "", "", "", "", name_of(outcome), each->reason});
-    for (const MetricChange& change : each->metrics) {
-      table.rows.push_back({&change == each->metrics.data() ? each->name : "",
-                            std::string(kMetrics[change.metric].name),
-                            for_people(change.metric, change.base),
-                            for_people(change.metric, change.now), percent_change(change),
-                            name_of(change.outcome), remark_on(change)});
-    }
-  }
-  return without_empty_columns(table);
+Table changes_view(std::vector<CaseChange> cases, const RunFacts& facts) {
+  sort_by(cases, [](const CaseChange& each) { return -static_cast<int>(each.outcome); });
+  return changes_table(cases, facts)
+      .view({{"case", "case"},
+             {"metric", "metric"},
+             {"base", "base"},
+             {"new", "new"},
+             {"change", "change"},
+             {"verdict", "verdict"},
+             {"reason", "reason"}})
+      .without_empty_columns();
 }
 
 Table difference_table(const std::vector<Difference>& differences, const char* subject) {
-  Table table{{{subject}, {"base"}, {"new"}}, {}};
-  for (const Difference& each : differences) table.rows.push_back({each.what, each.base, each.now});
+  Table table;
+  for (const Difference& each : differences) {
+    Row row;
+    row.add(subject, each.what);
+    row.add("base", each.base);
+    row.add("new", each.now);
+    table.add(std::move(row));
+  }
   return table;
 }
 
@@ -100,77 +86,32 @@ std::string tally(Outcome outcome, const std::vector<std::string>& reasons) {
   return fmt::format("{} ({}{})", text, alike ? "" : "the first: ", reasons.front());
 }
 
-std::string as_page(const Comparison& comparison, const Gate& gate, const RunFacts& facts,
-                    const std::string& heading, Format format) {
-  Page page(format);
-  page.heading(heading);
-  page.item(title(facts));
-  page.heading(comparison.environment.empty() ? "The environment is the same"
-                                              : "The environment changed");
-  if (!comparison.environment.empty()) page.table(difference_table(comparison.environment, "what"));
-  page.heading("Cases");
-  page.table(reading_table(comparison.cases));
-  if (!comparison.best_sizes.empty()) page.heading("The best size moved");
-  if (!comparison.best_sizes.empty()) page.table(difference_table(comparison.best_sizes, "series"));
-  if (format == Format::markdown) {  // a pull request does not show standard error
-    for (const std::string& warning : comparison.warnings) page.item(warning);
-  }
-  page.heading(result_line(comparison, gate));
-  return page.text();
+TestSuite::Result test_result(Outcome outcome, const Gate& gate) {
+  using enum TestSuite::Result;
+  if (outcome == Outcome::unjudged) return error;
+  if (fails(outcome, gate)) return failure;
+  return has_passed(outcome) ? passed : skipped;
 }
 
-/// For an attribute's value. XML cannot hold control characters, or bytes that are not UTF-8.
-std::string xml_text(const std::string& text) {
-  std::string escaped;
-  for (const char letter : Json::parse(json_text(text)).get<std::string>()) {
-    const bool special = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
-    escaped += special ? fmt::format("&#{};", int{letter})
-                       : std::string(1, letter >= 0 && letter < ' ' ? ' ' : letter);
-  }
-  return escaped;
-}
-
-/// Empty for a case that passed.
-std::string junit_element(Outcome outcome, const Gate& gate) {
-  if (outcome == Outcome::unjudged) return "error";
-  if (fails(outcome, gate)) return "failure";
-  return outcome == Outcome::same || outcome == Outcome::faster ? "" : "skipped";
-}
-
-std::string as_junit(const Comparison& comparison, const Gate& gate, const RunFacts& facts,
-                     const std::string& heading) {
-  std::string body = "    <properties>\n";
-  const auto add_property = [&](const std::string& name, const std::string& value) {
-    body += fmt::format("      <property name=\"{}\" value=\"{}\"/>\n", xml_text(name),
-                        xml_text(value));
-  };
-  add_property("measured on", title(facts));
+TestSuite suite_of(const Comparison& comparison, const Gate& gate, const RunFacts& facts,
+                   const std::string& heading) {
+  TestSuite suite{
+      heading, "overlap-bench." + facts.backend_label(), {{"measured on", title(facts)}}};
   for (const Difference& each : comparison.environment)
-    add_property(each.what, each.base + " -> " + each.now);
+    suite.properties.emplace_back(each.what, each.base + " -> " + each.now);
   for (const Difference& each : comparison.best_sizes)
-    add_property("best size of " + each.what, each.base + " -> " + each.now);
-  for (const std::string& warning : comparison.warnings) add_property("warning", warning);
-  body += "    </properties>\n";
-  std::map<std::string, int> counts;
+    suite.properties.emplace_back("best size of " + each.what, each.base + " -> " + each.now);
+  for (const std::string& warning : comparison.warnings)
+    suite.properties.emplace_back("warning", warning);
   for (const CaseChange& each : comparison.cases) {
     std::string message = name_of(each.outcome) + (each.reason.empty() ? "" : ": " + each.reason);
     for (const MetricChange& change : each.metrics) {
       message += fmt::format("; {} {} ({})", kMetrics[change.metric].name, percent_change(change),
                              name_of(change.outcome));
     }
-    const std::string element = junit_element(each.outcome, gate);
-    ++counts[element];
-    body += fmt::format(R"(    <testcase classname="overlap-bench.{}" name="{}">)",
-                        facts.backend_label(), xml_text(each.name));
-    if (!element.empty()) body += fmt::format("<{} message=\"{}\"/>", element, xml_text(message));
-    body += "</testcase>\n";
+    suite.tests.push_back({each.name, test_result(each.outcome, gate), message});
   }
-  return fmt::format(
-      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
-      "  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\">\n{}  "
-      "</testsuite>\n</testsuites>\n",
-      xml_text(heading), comparison.cases.size(), counts["failure"], counts["error"],
-      counts["skipped"], body);
+  return suite;
 }
 
 }  // namespace
@@ -182,8 +123,7 @@ std::string result_line(const Comparison& comparison, const Gate& gate) {
   std::vector<std::string> decided;
   std::vector<std::string> open;
   for (const auto& [outcome, all] : reasons) {
-    const bool passed = outcome == Outcome::same || outcome == Outcome::faster;
-    (passed || exit_code != kExitDone ? decided : open).push_back(tally(outcome, all));
+    (has_passed(outcome) || exit_code != kExitDone ? decided : open).push_back(tally(outcome, all));
   }
   const auto line = [&](const char* result, const std::vector<std::string>& parts) {
     return fmt::format("{} at {:g}%: {}", result, 100 * gate.threshold, join(parts, ", "));
@@ -194,20 +134,37 @@ std::string result_line(const Comparison& comparison, const Gate& gate) {
   return line("Passed", decided) + (open.empty() ? "" : ". Not decided: " + join(open, ", "));
 }
 
-std::string comparison_report(const Comparison& comparison, const Gate& gate, const RunFacts& facts,
-                              const std::string& heading, Format format) {
-  if (format == Format::csv) return to_csv(data_table(comparison, facts));
-  if (format == Format::junit) return as_junit(comparison, gate, facts, heading);
-  if (format != Format::json) return as_page(comparison, gate, facts, heading, format);
-  Json json = json_heading(facts);
-  json["passed"] = exit_code_of(comparison, gate) == kExitDone;
-  json["result"] = result_line(comparison, gate);
-  json["fail_above"] = gate.threshold;
-  json["warnings"] = comparison.warnings;
-  json["environment"] = json_rows(difference_table(comparison.environment, "what"));
-  json["best_sizes"] = json_rows(difference_table(comparison.best_sizes, "series"));
-  json["cases"] = json_rows(data_table(comparison, facts));
-  return json_text(json);
+Report comparison_report(const Comparison& comparison, const Gate& gate, const RunFacts& facts,
+                         const std::string& heading) {
+  const Table environment = difference_table(comparison.environment, "what");
+  const Table best_sizes = difference_table(comparison.best_sizes, "series");
+  const std::string result = result_line(comparison, gate);
+  Report report;
+  report.heading(heading);
+  report.item(title(facts));
+  report.heading(comparison.environment.empty() ? "The environment is the same"
+                                                : "The environment changed");
+  if (!comparison.environment.empty()) report.table(environment);
+  report.heading("Cases");
+  report.table(changes_view(comparison.cases, facts));
+  if (!comparison.best_sizes.empty()) {
+    report.heading("The best size moved");
+    report.table(best_sizes);
+  }
+  for (const std::string& warning : comparison.warnings) report.warning(warning);
+  report.heading(result);
+
+  report.rows = changes_table(comparison.cases, facts);
+  report.suite = suite_of(comparison, gate, facts, heading);
+  report.fields = fields_of(facts);
+  report.add_fields({{"passed", exit_code_of(comparison, gate) == kExitDone},
+                     {"result", result},
+                     {"fail_above", gate.threshold},
+                     {"warnings", comparison.warnings},
+                     {"environment", environment},
+                     {"best_sizes", best_sizes},
+                     {"cases", report.rows}});
+  return report;
 }
 
 }  // namespace overlap::inline compare

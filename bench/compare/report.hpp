@@ -2,12 +2,13 @@
 
 #include "bench/compare/comparison.hpp"
 #include "harness/model/plan.hpp"
+#include "harness/output/report.hpp"
 
 namespace overlap::inline compare {
 
 /// `heading` says which runs were compared.
-std::string comparison_report(const Comparison& comparison, const Gate& gate, const RunFacts& facts,
-                              const std::string& heading, Format format);
+Report comparison_report(const Comparison& comparison, const Gate& gate, const RunFacts& facts,
+                         const std::string& heading);
 
 /// Says "Passed" only of the cases that were decided, and why the others were not.
 std::string result_line(const Comparison& comparison, const Gate& gate);

@@ -1,9 +1,10 @@
 #include "bench/doctor/measure.hpp"
+
 #include "bench/doctor/checks.hpp"
 #include "bench/doctor/report.hpp"
 #include "harness/measure/observe.hpp"
 #include "harness/measure/series.hpp"
-#include "harness/output/console.hpp"
+#include "harness/output/render.hpp"
 
 namespace overlap::inline doctor {
 namespace {
@@ -62,7 +63,7 @@ int run_doctor(const Bench& bench, const Plan& plan, const Machine& machine) {
   Findings findings = review_hardware(machine, facts.backend);
   std::ranges::copy(review_environment(machine, facts.backend), std::back_inserter(findings));
   const auto print = [&] {
-    if (bench.group.is_leader()) print_result(doctor_report(findings, facts, plan.settings.format));
+    if (bench.group.is_leader()) print_report(doctor_report(findings, facts), plan.settings.format);
   };
   try {
     if (any_failed(findings)) {

@@ -3,10 +3,10 @@
 #include <string>
 
 #include "bench/session/fitness.hpp"
-#include "harness/output/format.hpp"
+#include "harness/output/report.hpp"
 
 namespace overlap::inline doctor {
 
-std::string doctor_report(const Findings& findings, const RunFacts& facts, Format format);
+Report doctor_report(const Findings& findings, const RunFacts& facts);
 
 }  // namespace overlap::inline doctor

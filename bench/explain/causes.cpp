@@ -1,6 +1,6 @@
 #include "bench/explain/causes.hpp"
 
-#include <fmt/format.h>
+#include "bench/explain/symptoms.hpp"
 
 namespace overlap::inline explain {
 namespace {
@@ -19,9 +19,9 @@ void doubt_a_weak_load(Cause& cause) {
   const double achieved = (*cause.stand_in)[&Figures::load_achieved].median;
   if (cause.blame != Blame::no || !(achieved < kLeastShareOfTarget * target)) return;
   cause.blame = Blame::skipped;
-  cause.detail =
-      fmt::format("the load reached only {:.0f} of {:.0f} {}, too little to clear this cause",
-                  achieved, target, load_unit(load.kind));
+  cause.grounds = Grounds::weak_load;
+  cause.needed = target;
+  cause.reached = achieved;
 }
 
 Estimate paired_difference(const Summary& one, const Summary& other, Figure figure) {
@@ -36,13 +36,17 @@ Estimate paired_difference(const Summary& one, const Summary& other, Figure figu
 /// the harm is the time lost in the runs without them.
 bool stamps_can_mislead(const Summary& real) { return real[&Figures::stamp_ratio].count > 0; }
 
-/// `holder` takes the same SMs or CPU time and moves nothing; its harm is not the load's.
+/// A load is judged by its share of the real harm. `holder` takes the same SMs or CPU time and
+/// moves nothing, so its harm is not the load's. If the collective costs compute 100 us, the memory
+/// load 90 and the holder 50, then memory's share is (90 - 50) / 100, which is `partly`. A load is
+/// cleared only if even the top of its interval would not reproduce the harm.
 Cause judge_load(CauseKind kind, const Summary& load, const Summary* holder,
                  const Explanation& so_far) {
-  Cause cause{.kind = kind, .detail = load.reason, .stand_in = &load};
+  Cause cause{kind, Blame::skipped, Grounds::load_not_run};
+  cause.stand_in = &load;
   if (load.status != Status::ok) return cause;
   if (load.is_host_limited()) {
-    cause.detail = "the host could not enqueue this load fast enough";
+    cause.grounds = Grounds::load_host_limited;
     return cause;
   }
   const Summary& real = *so_far.real;
@@ -52,12 +56,11 @@ Cause judge_load(CauseKind kind, const Summary& load, const Summary* holder,
   cause.slowdown = holder != nullptr ? paired_ratio(load, *holder, &Figures::compute_slowdown)
                                      : load[&Figures::compute_slowdown];
   cause.lost_us = own(&Figures::compute_lost_us).median;
-  if (holder != nullptr)
-    cause.detail =
-        fmt::format("over and above {}, which moves no data", format_load(holder->item.load));
+  cause.grounds = Grounds::load_ran;
+  cause.reference = holder;
   const Verdict real_harm = real.verdict(&Figures::compute_slowdown);
   if (real_harm == Verdict::none || real_harm == Verdict::inconclusive) {
-    cause.detail = "whether the collective itself slows compute is not known";
+    cause.grounds = Grounds::harm_unknown;
     return cause;
   }
   cause.blame = Blame::no;
@@ -74,7 +77,7 @@ Cause judge_load(CauseKind kind, const Summary& load, const Summary* holder,
     cause.blame = blame_for(share(harm.median));
   } else if (share(harm.hi) >= kShareThatReproduces) {
     cause.blame = Blame::skipped;
-    cause.detail = "too noisy to judge; raise --budget or --rounds";
+    cause.grounds = Grounds::too_noisy;
   }
   doubt_a_weak_load(cause);
   return cause;
@@ -87,10 +90,9 @@ void rule_out_slow_pcie(Cause& cause, const Summary& real) {
       static_cast<double>(cause.stand_in->item.total) / real[&Figures::comm_us].median / 1000;
   const double pcie = (*cause.stand_in)[&Figures::load_achieved].median / 2;
   if (!(link > 2 * pcie)) return;
-  cause = {.kind = CauseKind::pcie,
-           .detail = fmt::format(
-               "the collective moves {:.0f} GB/s and PCIe only {:.0f}, so it takes another path",
-               link, pcie)};
+  cause = {CauseKind::pcie, Blame::skipped, Grounds::other_path};
+  cause.needed = link;
+  cause.reached = pcie;
 }
 
 Estimate unexplained_by(const std::vector<Cause>& causes, const Summary& real) {
@@ -105,23 +107,41 @@ Estimate unexplained_by(const std::vector<Cause>& causes, const Summary& real) {
   return worst == nullptr ? real[figure] : paired_ratio(real, *worst, figure);
 }
 
-/// Why the run can neither blame nor clear, or empty.
-std::string why_unfit(const Summary& real) {
-  if (real.has(Flag::shared_gpu)) return "the ranks took turns on one GPU";
-  if (real.is_host_limited()) return "the host was the limit";
-  return std::ssize(real.rounds) < kLeastRounds ? "a verdict needs 10 rounds" : "";
+/// Why the run can neither blame nor clear.
+std::optional<Grounds> why_unfit(const Summary& real) {
+  if (real.has(Flag::shared_gpu)) return Grounds::shared_gpu;
+  if (real.is_host_limited()) return Grounds::host_limited;
+  if (std::ssize(real.rounds) < kLeastRounds) return Grounds::few_rounds;
+  return std::nullopt;
 }
 
 void withhold_if_unfit(std::vector<Cause>& causes, const Summary& real) {
-  if (why_unfit(real).empty()) return;
+  const std::optional<Grounds> unfit = why_unfit(real);
+  if (!unfit) return;
   for (Cause& cause : causes) {
     if (cause.blame == Blame::skipped && cause.slowdown.count == 0) continue;  // it did not run
     cause.blame = Blame::skipped;
-    cause.detail = why_unfit(real);
+    cause.grounds = *unfit;
   }
 }
 
 }  // namespace
+
+bool is_share_of_the_slowdown(CauseKind kind) {
+  using enum CauseKind;
+  switch (kind) {
+    case sm:
+    case memory:
+    case pcie:
+    case cpu:
+    case clocks: return true;
+    case stall:
+    case late_start:
+    case late_rank:
+    case control: break;
+  }
+  return false;
+}
 
 Blame blame_for(double share) {
   return share >= kShareThatReproduces ? Blame::reproduces
@@ -129,13 +149,20 @@ Blame blame_for(double share) {
                                        : Blame::no;
 }
 
-Explanation find_causes(const std::vector<Summary>& summaries, const RunFacts& facts) {
-  const Summary& real = summaries.front();
+const Summary& real_case(const ReportedRun& run) {
+  for (const Summary& each : run.summaries) {
+    if (std::ranges::count(run.manifest.stand_ins, each.item) == 0) return each;
+  }
+  throw InputError(run.name + ": summary.csv lacks the case that was explained");
+}
+
+Explanation find_causes(const Summary& real, const std::vector<Summary>& summaries,
+                        const RunFacts& facts) {
   const auto find = [&](LoadKind load, bool collective = false) -> const Summary* {
-    const auto found =
-        std::find_if(summaries.begin() + 1, summaries.end(), [&](const Summary& each) {
-          return each.item.load.kind == load && each.item.has_collective() == collective;
-        });
+    const auto found = std::ranges::find_if(summaries, [&](const Summary& each) {
+      return &each != &real && each.item.load.kind == load &&
+             each.item.has_collective() == collective;
+    });
     return found == summaries.end() ? nullptr : &*found;
   };
   Explanation result{&real, real.verdict(&Figures::compute_slowdown) == Verdict::above, {}, {}};

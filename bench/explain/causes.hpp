@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harness/model/summary.hpp"
+#include "harness/results/reported_run.hpp"
 
 namespace overlap::inline explain {
 
@@ -27,16 +28,58 @@ inline Names<Blame> spellings_of(Blame /*tag*/) {
           {{"reproduces", reproduces}, {"partly", partly}, {"no", no}, {"skipped", skipped}}};
 }
 
+/// What a verdict rests on. words.cpp puts it in English.
+enum class Grounds {
+  // Of any cause.
+  shared_gpu,
+  host_limited,
+  few_rounds,
+  // Of a load in the collective's place.
+  load_ran,
+  load_not_run,
+  load_host_limited,
+  harm_unknown,
+  too_noisy,
+  weak_load,
+  other_path,
+  // Of the clocks.
+  no_clocks,
+  clocks_read,
+  clocks_unsettled,
+  // Of a stall.
+  nothing_overlapped,
+  no_stall,
+  no_longer_run,
+  longer_run,
+  // Of a late start.
+  no_nccl_kernel,
+  prompt_start,
+  start_delayed,
+  // Of a late rank.
+  one_rank,
+  neighbours_only,
+  nobody_late,
+  last_to_start,
+  last_to_arrive
+};
+
 struct Cause {
   CauseKind kind;
-  Blame blame = Blame::skipped;
-  std::string detail = {};
+  Blame blame;
+  Grounds grounds;
   Estimate slowdown = {};  // of compute, by this cause alone
   double lost_us = kNone;
   const Summary* stand_in = nullptr;
+  const Summary* reference = nullptr;  // the load that moves no data, or the longer collective
+  double needed = kNone;               // of a load that fell short, in its unit
+  double reached = kNone;
+  double rank = kNone;  // that is late
 
   bool is_named() const { return blame == Blame::reproduces || blame == Blame::partly; }
 };
+
+/// Whether the cause is sized against the real slowdown. The others are symptoms beside it.
+bool is_share_of_the_slowdown(CauseKind kind);
 
 /// It points into the summaries that it was made from.
 struct Explanation {
@@ -46,14 +89,15 @@ struct Explanation {
   Estimate unexplained;  // the real slowdown over that of the load that does most harm
 };
 
-/// From the real case, and then its stand-ins, measured in the same rounds.
-Explanation find_causes(const std::vector<Summary>& summaries, const RunFacts& facts);
+/// The case that a run of `explain` explains: the one that is no stand-in. Throws InputError.
+const Summary& real_case(const ReportedRun& run);
 
-/// The causes that are read from the real collective, with no load in its place.
-Cause judge_clocks(const Summary& real, bool slows);
-Cause judge_stall(const Summary& real, const Summary* longer);
-Cause judge_late_start(const Summary& real);
-Cause judge_late_rank(const Summary& real, int ranks);
+/// `real` is one of the `summaries`, and the others are its stand-ins, measured in the same rounds.
+Explanation find_causes(const Summary& real, const std::vector<Summary>& summaries,
+                        const RunFacts& facts);
+inline Explanation find_causes(const ReportedRun& run) {
+  return find_causes(real_case(run), run.summaries, facts_of(run.manifest));
+}
 
 /// For a cause that does this share of the real harm.
 Blame blame_for(double share);

@@ -1,15 +1,13 @@
 #pragma once
 
-#include "bench/explain/causes.hpp"
-#include "harness/output/page.hpp"
+#include "harness/output/report.hpp"
+#include "harness/results/reported_run.hpp"
 
 namespace overlap::inline explain {
 
-/// `summaries` are the real case and then its stand-ins.
-std::string explanation_report(const std::vector<Summary>& summaries, const RunFacts& facts,
-                               const std::vector<std::string>& notes, Format format);
+Report explanation_report(const ReportedRun& run, const std::vector<std::string>& notes);
 
-/// The conclusion, the real case's slowdown, and a row for each cause.
-Json explanation_json(const std::vector<Summary>& summaries, const RunFacts& facts);
+/// The case, the conclusion, and a row for each cause.
+Fields explanation_fields(const ReportedRun& run);
 
 }  // namespace overlap::inline explain

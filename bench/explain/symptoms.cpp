@@ -1,6 +1,6 @@
-#include <fmt/format.h>
+#include "bench/explain/symptoms.hpp"
 
-#include "bench/explain/causes.hpp"
+#include <algorithm>
 
 namespace overlap::inline explain {
 namespace {
@@ -13,97 +13,79 @@ double always_last(const Summary& real, Figure rank) {
   return 10 * std::ranges::count(last, usual) >= 9 * std::ssize(last) ? usual : kNone;
 }
 
+Cause late_rank(Blame blame, Grounds grounds, double rank) {
+  return {.kind = CauseKind::late_rank, .blame = blame, .grounds = grounds, .rank = rank};
+}
+
 Cause judge_late_gate(const Summary& real) {
   constexpr double kMoreThanABarrierUs = 100;  // over TCP, ranks leave one tens of us apart
   const double rank = always_last(real, &Figures::last_to_start);
-  const double spread_us = real[&Figures::start_spread_us].median;
-  if (!applies(rank) || !(spread_us > kMoreThanABarrierUs))
-    return {CauseKind::late_rank, Blame::no, "no one rank keeps the others waiting"};
-  return {CauseKind::late_rank, Blame::reproduces,
-          fmt::format("rank {} is last to start, by {}, which these times leave out and a training "
-                      "step would not",
-                      rank, format_time(spread_us))};
+  return applies(rank) && real[&Figures::start_spread_us].median > kMoreThanABarrierUs
+             ? late_rank(Blame::reproduces, Grounds::last_to_start, rank)
+             : late_rank(Blame::no, Grounds::nobody_late, kNone);
 }
 
 }  // namespace
 
 Cause judge_clocks(const Summary& real, bool slows) {
-  Cause cause{.kind = CauseKind::clocks, .slowdown = real[&Figures::clock_ratio]};
-  if (cause.slowdown.count == 0) {
-    cause.detail = "NVML gave no clocks";
-    return cause;
+  const Estimate ratio = real[&Figures::clock_ratio];
+  const auto cause = [&](Blame blame, Grounds grounds) {
+    return Cause{CauseKind::clocks, blame, grounds, ratio};
+  };
+  if (ratio.count == 0) return cause(Blame::skipped, Grounds::no_clocks);
+  if (slows && judge(ratio) == Verdict::above) {
+    return cause(blame_for((ratio.median - 1) / (real[&Figures::lane_slowdown].median - 1)),
+                 Grounds::clocks_read);
   }
-  cause.detail = fmt::format(
-      "{:.0f} MHz after compute alone, {:.0f} MHz after overlap{}{}",
-      real[&Figures::compute_clock_mhz].median, real[&Figures::overlap_clock_mhz].median,
-      real.throttle.empty() ? "" : ", held back by ", join(real.throttle, " and "));
-  const bool fell = slows && judge(cause.slowdown) == Verdict::above;
-  // The clock follows the power drawn over several short arms, so it is then the same after each.
-  constexpr double kSettlingUs = 200'000;
-  if (slows && !fell && !real.throttle.empty() && real[&Figures::compute_us].median < kSettlingUs) {
-    cause.detail +=
-        "; arms this short cannot show which is to blame, so raise --calls until one lasts 200 ms";
-    return cause;
-  }
-  cause.blame =
-      fell ? blame_for((cause.slowdown.median - 1) / (real[&Figures::lane_slowdown].median - 1))
-           : Blame::no;
-  return cause;
+  if (slows && !real.throttle.empty() && real[&Figures::compute_us].median < kClockSettlingUs)
+    return cause(Blame::skipped, Grounds::clocks_unsettled);
+  return cause(Blame::no, Grounds::clocks_read);
 }
 
 Cause judge_stall(const Summary& real, const Summary* longer) {
-  if (real.missed_each_other()) return {CauseKind::stall, Blame::skipped, "nothing overlapped"};
-  if (!real.has(Flag::blocked))
-    return {CauseKind::stall, Blame::no, "no call stood still for a collective's length"};
-  if (longer == nullptr || longer->status != Status::ok) {
-    return {CauseKind::stall, Blame::skipped,
-            "calls seem to wait for the collective, but no longer one ran" +
-                (longer == nullptr ? "" : ": " + longer->reason)};
-  }
-  const auto typical = [](const Summary& summary, Figure figure) { return summary[figure].median; };
-  const double follows =
-      (typical(*longer, &Figures::stall_us) - typical(real, &Figures::stall_us)) /
-      (typical(*longer, &Figures::message_us) - typical(real, &Figures::message_us));
-  const bool confirmed = follows >= 0.6 && follows <= 1.5 &&
-                         judge(paired_ratio(*longer, real, &Figures::stall_us)) == Verdict::above;
-  return {CauseKind::stall, confirmed ? Blame::reproduces : Blame::no,
-          fmt::format("a call waits {} for a collective of {}, and {} for one of {}: the delay {}",
-                      format_time(typical(real, &Figures::stall_us)),
-                      format_time(typical(real, &Figures::message_us)),
-                      format_time(typical(*longer, &Figures::stall_us)),
-                      format_time(typical(*longer, &Figures::message_us)),
-                      confirmed ? "follows it" : "does not follow it")};
+  // A call that waits for the whole collective waits 1 us more for each that the collective gains.
+  // It waits less if it arrives midway, and more if the collective is slowed in turn.
+  constexpr double kLeastSlope = 0.6;
+  constexpr double kMostSlope = 1.5;
+  const auto cause = [&](Blame blame, Grounds grounds) {
+    return Cause{.kind = CauseKind::stall, .blame = blame, .grounds = grounds, .reference = longer};
+  };
+  if (real.missed_each_other()) return cause(Blame::skipped, Grounds::nothing_overlapped);
+  if (!real.has(Flag::blocked)) return cause(Blame::no, Grounds::no_stall);
+  if (longer == nullptr || longer->status != Status::ok)
+    return cause(Blame::skipped, Grounds::no_longer_run);
+
+  const auto growth = [&](Figure figure) { return (*longer)[figure].median - real[figure].median; };
+  const double slope = growth(&Figures::stall_us) / growth(&Figures::message_us);
+  const bool follows = slope >= kLeastSlope && slope <= kMostSlope &&
+                       judge(paired_ratio(*longer, real, &Figures::stall_us)) == Verdict::above;
+  return cause(follows ? Blame::reproduces : Blame::no, Grounds::longer_run);
 }
 
 Cause judge_late_start(const Summary& real) {
-  const double delay_us = real.observed.start_delay_us;
-  if (!applies(delay_us))
-    return {CauseKind::late_start, Blame::skipped, "CUPTI saw no kernel of NCCL's beside compute"};
-  if (!real.has(Flag::late_start))
-    return {CauseKind::late_start, Blame::no, "the collective gets its SMs at once"};
-  return {
-      CauseKind::late_start, Blame::reproduces,
-      fmt::format("the collective starts {} late, since compute holds every SM; a call takes {}",
-                  format_time(delay_us), format_time(real[&Figures::call_us].median))};
+  if (!applies(real.observed.start_delay_us))
+    return {CauseKind::late_start, Blame::skipped, Grounds::no_nccl_kernel};
+  if (!real.has(Flag::late_start)) return {CauseKind::late_start, Blame::no, Grounds::prompt_start};
+  return {CauseKind::late_start, Blame::reproduces, Grounds::start_delayed};
 }
 
 Cause judge_late_rank(const Summary& real, int ranks) {
-  if (ranks == 1) return {CauseKind::late_rank, Blame::skipped, "there is one rank"};
-  if (real.item.collective == CollectiveKind::send_recv && ranks > 3) {
-    return {CauseKind::late_rank, Blame::skipped,
-            "a rank waits for its neighbours alone, so one with fast links looks like a late one"};
-  }
+  // A wait must matter both to the collectives and to the whole run.
+  constexpr double kLeastShareOfFlight = 0.05;
+  constexpr double kLeastShareOfRun = 0.01;
+  if (ranks == 1) return late_rank(Blame::skipped, Grounds::one_rank, kNone);
+  if (real.item.collective == CollectiveKind::send_recv && ranks > 3)
+    return late_rank(Blame::skipped, Grounds::neighbours_only, kNone);
+
   const double usual = always_last(real, &Figures::last_rank);
   const double wait_us = real[&Figures::in_flight_spread_us].median;
-  const bool counts = wait_us > 0.05 * real[&Figures::in_flight_us].median &&
-                      wait_us > 0.01 * real[&Figures::overlap_us].median;
+  const bool counts = wait_us > kLeastShareOfFlight * real[&Figures::in_flight_us].median &&
+                      wait_us > kLeastShareOfRun * real[&Figures::overlap_us].median;
   const Blame blame = applies(usual) && counts
                           ? blame_for(wait_us / real[&Figures::comm_excess_us].median)
                           : Blame::no;
-  if (blame == Blame::no) return judge_late_gate(real);
-  return {CauseKind::late_rank, blame,
-          fmt::format("rank {} is last, and the others' collectives wait up to {} a round for it",
-                      usual, format_time(wait_us))};
+  return blame == Blame::no ? judge_late_gate(real)
+                            : late_rank(blame, Grounds::last_to_arrive, usual);
 }
 
 }  // namespace overlap::inline explain

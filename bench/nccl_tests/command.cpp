@@ -5,6 +5,7 @@
 #include "bench/nccl_tests/report.hpp"
 #include "harness/base/text.hpp"
 #include "harness/output/console.hpp"
+#include "harness/output/render.hpp"
 #include "harness/results/saved_run.hpp"
 
 namespace overlap {
@@ -35,16 +36,7 @@ int report_logs(const Invocation& invocation) {
         "--output: an nccl-tests log makes no page; its report goes to standard output");
   if (!invocation.settings.timeline.empty())
     throw InputError("--timeline: an nccl-tests log holds no timeline");
-  const std::vector<NcclTestsLog> logs = read_logs(invocation.paths);
-  print_result(nccl_tests_report(logs, invocation.settings.format));
-  if (invocation.settings.format != Format::csv) return kExitDone;
-  for (const NcclTestsLog& log : logs) {
-    for (const NcclTestsTable& table : log.tables) {
-      if (table.wrong_data)
-        print_notice("warning: " + log.name + ": its " + table.collective + " gave wrong data");
-      for (const std::string& note : nccl_tests_notes(table)) print_notice(log.name + ": " + note);
-    }
-  }
+  print_report(nccl_tests_report(read_logs(invocation.paths)), invocation.settings.format);
   return kExitDone;
 }
 

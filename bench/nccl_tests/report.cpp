@@ -1,48 +1,15 @@
 #include "bench/nccl_tests/report.hpp"
 
-#include <nlohmann/json.hpp>
+#include <fmt/format.h>
 
-#include "bench/trace/cells.hpp"
+#include <algorithm>
+
 #include "harness/base/sort_by.hpp"
-#include "harness/output/text_table.hpp"
 
 namespace overlap::inline nccl_tests {
 namespace {
 
 using Rows = std::vector<NcclTestsRow>;
-
-Table data_table() {
-  return {{{"collective"},
-           {"size_bytes", true},
-           {"comm_us", true},
-           {"busbw_gb_per_s", true},
-           {"algbw_gb_per_s", true},
-           {"in_place_us", true},
-           {"ranks", true},
-           {"dtype"},
-           {"redop"},
-           {"root", true},
-           {"check"},
-           {"gpu"},
-           {"file"},
-           {"table", true}},
-          {}};
-}
-
-void add_rows(Table& data, const NcclTestsLog& log, std::size_t position) {
-  const NcclTestsTable& table = log.tables[position];
-  for (const NcclTestsRow& row : table.rows) {
-    data.rows.push_back({table.collective, std::to_string(row.size), decimal_cell(row.time_us),
-                         decimal_cell(row.busbw_gb_per_s, 2), decimal_cell(row.algbw_gb_per_s, 2),
-                         decimal_cell(row.in_place_us),
-                         table.ranks > 0 ? std::to_string(table.ranks) : "", row.type, row.redop,
-                         row.root < 0 ? "" : std::to_string(row.root),
-                         table.wrong_data ? "failed"
-                         : row.checked    ? "on"
-                                          : "off",
-                         join(table.devices, " + "), log.name, std::to_string(position + 1)});
-  }
-}
 
 bool is_one_sweep(const Rows& rows) {
   return std::ranges::all_of(rows, [&](const NcclTestsRow& row) {
@@ -90,47 +57,7 @@ std::string heading_of(const NcclTestsTable& table) {
   return heading;
 }
 
-Table reading_table(const Rows& rows) {
-  Table table{{{"size", true},
-               {"type"},
-               {"op"},
-               {"root", true},
-               {"time", true},
-               {"algbw GB/s", true},
-               {"busbw GB/s", true},
-               {"in-place", true}},
-              {}};
-  const bool mixed = !is_one_sweep(rows);
-  for (const NcclTestsRow& row : rows) {
-    table.rows.push_back({format_bytes(row.size), row.type, mixed ? row.redop : "",
-                          mixed && row.root >= 0 ? std::to_string(row.root) : "",
-                          time_cell(row.time_us), decimal_cell(row.algbw_gb_per_s, 2),
-                          decimal_cell(row.busbw_gb_per_s, 2), time_cell(row.in_place_us)});
-  }
-  return without_empty_columns(table);
-}
-
-Json as_json(const NcclTestsLog& log, std::size_t position) {
-  const NcclTestsTable& table = log.tables[position];
-  Table data = data_table();
-  add_rows(data, log, position);
-  return {{"file", log.name},
-          {"collective", table.collective},
-          {"collective_inferred", table.collective_inferred},
-          {"ranks", table.ranks > 0 ? Json(table.ranks) : Json()},
-          {"ranks_inferred", table.ranks_inferred},
-          {"gpus", table.devices},
-          {"hosts", table.hosts},
-          {"nccl_version", table.nccl_version},
-          {"wrong_data", table.wrong_data},
-          {"conclusions", conclusions_of(table)},
-          {"rows", json_rows(data)},
-          {"notes", nccl_tests_notes(table)}};
-}
-
-}  // namespace
-
-std::vector<std::string> nccl_tests_notes(const NcclTestsTable& table) {
+std::vector<std::string> notes_on(const NcclTestsTable& table) {
   std::vector<std::string> notes = table.notes;
   if (table.collective_inferred)
     notes.push_back("The log does not name its collective; its columns are those of " +
@@ -140,29 +67,82 @@ std::vector<std::string> nccl_tests_notes(const NcclTestsTable& table) {
   return notes;
 }
 
-std::string nccl_tests_report(const std::vector<NcclTestsLog>& logs, Format format) {
-  Table data = data_table();
-  Json tables = Json::array();
-  Page page(format);
-  for (const NcclTestsLog& log : logs) {
-    for (std::size_t i = 0; i < log.tables.size(); ++i) {
-      const NcclTestsTable& table = log.tables[i];
-      if (format == Format::csv) {
-        add_rows(data, log, i);
-      } else if (format == Format::json) {
-        tables.push_back(as_json(log, i));
-      } else {
-        page.heading(heading_of(table));
-        for (const std::string& line : conclusions_of(table)) page.item(line);
-        for (const std::string& note : nccl_tests_notes(table)) page.item(note);
-        page.heading("One collective, out-of-place, from " + log.name);
-        page.table(reading_table(table.rows));
-      }
-    }
+Table sizes_table(const NcclTestsLog& log, std::size_t position) {
+  const NcclTestsTable& table = log.tables[position];
+  const bool mixed = !is_one_sweep(table.rows);
+  Table sizes;
+  for (const NcclTestsRow& each : table.rows) {
+    Row row;
+    row.add("collective", table.collective);
+    row.add("size_bytes", Cell::bytes(each.size));
+    row.add("comm_us", Cell::length(each.time_us));
+    row.add("busbw_gb_per_s", Cell::number(each.busbw_gb_per_s, 2));
+    row.add("algbw_gb_per_s", Cell::number(each.algbw_gb_per_s, 2));
+    row.add("in_place_us", Cell::length(each.in_place_us));
+    row.add("ranks", Cell::count(table.ranks > 0 ? table.ranks : kNone));
+    row.add("dtype", each.type);
+    row.add("redop", Cell(each.redop).shown_if(mixed));
+    row.add("root", Cell::count(each.root >= 0 ? each.root : kNone).shown_if(mixed));
+    row.add("check", table.wrong_data ? "failed" : each.checked ? "on" : "off");
+    row.add("gpu", join(table.devices, " + "));
+    row.add("file", log.name);
+    row.add("table", Cell::count(position + 1));
+    sizes.add(std::move(row));
   }
-  if (format == Format::csv) return to_csv(data);
-  return format == Format::json ? json_text({{"source", "nccl-tests"}, {"tables", tables}})
-                                : page.text();
+  return sizes;
+}
+
+/// Adds one table of a log to the report, and returns its fields.
+Fields add_table(Report& report, const NcclTestsLog& log, std::size_t position) {
+  const NcclTestsTable& table = log.tables[position];
+  const std::vector<std::string> conclusions = conclusions_of(table);
+  const std::vector<std::string> notes = notes_on(table);
+  Table sizes = sizes_table(log, position);
+  report.heading(heading_of(table));
+  report.items(conclusions);
+  report.items(notes);
+  report.heading("One collective, out-of-place, from " + log.name);
+  report.table(sizes
+                   .view({{"size", "size_bytes"},
+                          {"type", "dtype"},
+                          {"op", "redop"},
+                          {"root", "root"},
+                          {"time", "comm_us"},
+                          {"algbw GB/s", "algbw_gb_per_s"},
+                          {"busbw GB/s", "busbw_gb_per_s"},
+                          {"in-place", "in_place_us"}})
+                   .without_empty_columns());
+
+  report.rows.append(sizes);
+  if (table.wrong_data)
+    report.asides.push_back("warning: " + log.name + ": its " + table.collective +
+                            " gave wrong data");
+  for (const std::string& note : notes) report.asides.push_back(log.name + ": " + note);
+  return {{"file", log.name},
+          {"collective", table.collective},
+          {"collective_inferred", table.collective_inferred},
+          {"ranks", table.ranks > 0 ? Value(table.ranks) : Value()},
+          {"ranks_inferred", table.ranks_inferred},
+          {"gpus", table.devices},
+          {"hosts", table.hosts},
+          {"nccl_version", table.nccl_version},
+          {"wrong_data", table.wrong_data},
+          {"conclusions", conclusions},
+          {"rows", std::move(sizes)},
+          {"notes", notes}};
+}
+
+}  // namespace
+
+Report nccl_tests_report(const std::vector<NcclTestsLog>& logs) {
+  Report report;
+  Value::List tables;
+  for (const NcclTestsLog& log : logs) {
+    for (std::size_t i = 0; i < log.tables.size(); ++i)
+      tables.emplace_back(add_table(report, log, i));
+  }
+  report.fields = {{"source", "nccl-tests"}, {"tables", tables}};
+  return report;
 }
 
 }  // namespace overlap::inline nccl_tests

@@ -1,3 +1,4 @@
 add_layer(policies
-  buckets.cpp cycle.cpp frameworks.cpp pack.cpp partition.cpp paste.cpp report.cpp
+  assumed_pace.cpp buckets.cpp cycle.cpp frameworks.cpp pack.cpp partition.cpp paste.cpp
+  report.cpp
   USES config)

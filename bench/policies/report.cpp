@@ -1,30 +1,28 @@
 #include "bench/policies/report.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include <fmt/format.h>
 
 #include "bench/policies/frameworks.hpp"
-#include "harness/output/page.hpp"
 
 namespace overlap::inline policies {
 namespace {
 
 Table bucket_table(const Model& model, const std::vector<Bucket>& buckets, PolicyKind kind) {
-  Table table{
-      {{"bucket", true}, {"bytes", true}, {"tensors", true}, {"first"}, {"last"}, {"after"}}, {}};
-  if (has_cycle(kind)) table.columns.insert(table.columns.end(), {{"delay_us", true}, {"copied"}});
-  if (has_credit(kind)) table.columns.push_back({"offset_bytes", true});
+  Table table;
   for (const Bucket& bucket : buckets) {
-    std::vector<std::string> row = {
-        std::to_string(table.rows.size()),      std::to_string(bucket.bytes()),
-        std::to_string(bucket.pieces.size()),   model[bucket.pieces.front().layer].name,
-        model[bucket.pieces.back().layer].name, model[bucket.after_layer].name};
+    Row row;
+    row.add("bucket", Cell::count(table.rows().size()));
+    row.add("bytes", Cell::count(bucket.bytes()));
+    row.add("tensors", Cell::count(bucket.pieces.size()));
+    row.add("first", model[bucket.pieces.front().layer].name);
+    row.add("last", model[bucket.pieces.back().layer].name);
+    row.add("after", model[bucket.after_layer].name);
     if (has_cycle(kind)) {
-      row.insert(row.end(), {fmt::format("{:.1f}", bucket.delay_us), bucket.copied ? "yes" : "no"});
+      row.add("delay_us", Cell::number(bucket.delay_us, 1));
+      row.add("copied", bucket.copied ? "yes" : "no");
     }
-    if (has_credit(kind)) row.push_back(std::to_string(bucket.pieces.front().offset));
-    table.rows.push_back(std::move(row));
+    if (has_credit(kind)) row.add("offset_bytes", Cell::count(bucket.pieces.front().offset));
+    table.add(std::move(row));
   }
   return table;
 }
@@ -47,25 +45,22 @@ std::string settings_text(const PolicySpec& policy, const Job& job) {
 
 }  // namespace
 
-std::string buckets_report(const Model& model, const PolicySpec& policy, const Job& job,
-                           const std::vector<Bucket>& buckets,
-                           const std::vector<std::string>& notes, Format format) {
-  const Table table = bucket_table(model, buckets, policy.kind);
-  if (format == Format::csv) return to_csv(table);
-  if (format == Format::json) {
-    return json_text({{"policy", name_of(policy.kind)},
-                      {"settings", settings_text(policy, job)},
-                      {"gradient_bytes", gradient_bytes(model)},
-                      {"notes", notes},
-                      {"buckets", json_rows(table)}});
-  }
-  Page page(format);
-  page.heading(fmt::format("{}: {} bytes of {} gradients in {}", settings_text(policy, job),
-                           gradient_bytes(model), name_of(job.dtype),
-                           counted(buckets.size(), "collective")));
-  page.table(table);
-  for (const std::string& note : notes) page.item(note);
-  return page.text();
+Report buckets_report(const Model& model, const PolicySpec& policy, const Job& job,
+                      const std::vector<Bucket>& buckets, const std::vector<std::string>& notes) {
+  Report report;
+  report.rows = bucket_table(model, buckets, policy.kind);
+  report.heading(fmt::format("{}: {} bytes of {} gradients in {}", settings_text(policy, job),
+                             gradient_bytes(model), name_of(job.dtype),
+                             counted(buckets.size(), "collective")));
+  report.table(report.rows);
+  report.items(notes);
+  report.fields = {{"policy", name_of(policy.kind)},
+                   {"settings", settings_text(policy, job)},
+                   {"gradient_bytes", gradient_bytes(model)},
+                   {"notes", notes},
+                   {"buckets", report.rows}};
+  report.asides = notes;
+  return report;
 }
 
 }  // namespace overlap::inline policies

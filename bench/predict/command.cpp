@@ -1,8 +1,9 @@
 #include "bench/commands.hpp"
 #include "bench/policies/flags.hpp"
+#include "bench/predict/report.hpp"
 #include "bench/predict/sources.hpp"
 #include "harness/config/product.hpp"
-#include "harness/output/console.hpp"
+#include "harness/output/render.hpp"
 
 namespace overlap {
 namespace {
@@ -14,8 +15,6 @@ Examples:
       --nominal 3gbit --bandwidth 25gbit --compress fp16
 
 Exit codes: 0 done, 2 bad input.)";
-
-constexpr std::size_t kMostPredictions = 1000;
 
 std::vector<Bytes> sizes_in(const std::string& text) {
   const std::size_t dots = text.find("..");
@@ -59,7 +58,7 @@ std::vector<PolicySpec> policies_from(const Entries& flags, const Model& model) 
     kinds.insert(kinds.end(), named.begin(), named.end());
   if (kinds.empty()) kinds = {PolicyKind::ddp};
   refuse_idle_flags(flags, kinds);
-  std::vector<PolicySpec> policies = {{PolicyKind::serial}};
+  std::vector<PolicySpec> policies;
   for (const PolicyKind kind : kinds) {
     for (const Bytes size : bucket_sizes(flags, model)) {
       const PolicySpec policy = policy_from(flags, kind, size);
@@ -69,10 +68,11 @@ std::vector<PolicySpec> policies_from(const Entries& flags, const Model& model) 
   return policies;
 }
 
-/// The link as it was measured, then every mixture of the changes with each other and with none.
+/// Every mixture of the changes with each other and with none.
 std::vector<WhatIf> what_ifs_from(const Invocation& invocation, const Basis& basis) {
   const Entries& flags = invocation.flags;
-  std::vector<WhatIf> what_ifs = {{basis.link.ranks()}};
+  const WhatIf as_measured{basis.link.ranks()};
+  std::vector<WhatIf> what_ifs = {as_measured};
   const auto vary = [&](auto field, const auto& values) {
     const std::vector<WhatIf> unchanged = what_ifs;
     for (const auto& value : values) {
@@ -90,6 +90,7 @@ std::vector<WhatIf> what_ifs_from(const Invocation& invocation, const Basis& bas
   if (what_ifs.back().compress == Compress::fp16 && basis.dtype != DataType::fp32) {
     throw InputError("--compress: " + name_of(basis.dtype) + " gradients are 16 bits already");
   }
+  std::erase(what_ifs, as_measured);
   return what_ifs;
 }
 
@@ -120,22 +121,8 @@ int predict_command(const Invocation& invocation) {
                            required_flag(flags, "link", "--link all_reduce_perf.log"),
                            text_flag(flags, "profile"), sources);
   basis.nominal_rate = flag_value(flags, "nominal", kNone, parse_rate);
-  const std::vector<WhatIf> what_ifs = what_ifs_from(invocation, basis);
-  if (what_ifs.size() * policies.size() > kMostPredictions) {
-    throw InputError(counted(what_ifs.size() * policies.size(), "prediction") +
-                     " are over the limit of " + std::to_string(kMostPredictions));
-  }
-
-  Predictions predictions;
-  for (const WhatIf& what_if : what_ifs) {
-    auto& group = predictions.emplace_back();
-    for (const PolicySpec& policy : policies) group.push_back(predict_step(basis, what_if, policy));
-  }
-  const Format format = invocation.settings.format;
-  if (format == Format::csv) {
-    std::ranges::for_each(prediction_notes(basis, sources, predictions), print_notice);
-  }
-  print_result(prediction_report(basis, sources, predictions, format));
+  const Forecast forecast = make_forecast(basis, what_ifs_from(invocation, basis), policies);
+  print_report(prediction_report(basis, sources, forecast), invocation.settings.format);
   return kExitDone;
 }
 

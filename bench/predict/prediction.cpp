@@ -48,7 +48,7 @@ Prediction predict_step(const Basis& basis, const WhatIf& what_if, const PolicyS
       pace_from(basis.layer_us, [&](Bytes bytes) { return link.time_us(sent(bytes)); });
   const auto buckets = form_buckets(basis.model, policy, {what_if.ranks, basis.dtype}, pace);
 
-  Prediction result{what_if, policy, buckets.size()};
+  Prediction result{policy, buckets.size()};
   std::vector<Bytes> sizes;
   std::vector<Transfer> contended;
   std::vector<Transfer> free;
@@ -76,6 +76,42 @@ Prediction predict_step(const Basis& basis, const WhatIf& what_if, const PolicyS
     if (holds) result.extrapolated.push_back(kind);
   }
   return result;
+}
+
+const Prediction& Scenario::serial() const {
+  return *std::ranges::find(predictions, PolicySpec{PolicyKind::serial}, &Prediction::policy);
+}
+
+const Prediction& Scenario::best() const {
+  return *std::ranges::min_element(predictions, {}, &Prediction::step_us);
+}
+
+std::vector<Scenario> Forecast::all() const {
+  std::vector<Scenario> scenarios = {as_measured};
+  scenarios.insert(scenarios.end(), changed.begin(), changed.end());
+  return scenarios;
+}
+
+Forecast make_forecast(const Basis& basis, const std::vector<WhatIf>& changes,
+                       const std::vector<PolicySpec>& policies) {
+  constexpr std::size_t kMostPredictions = 1000;
+  const PolicySpec serial{PolicyKind::serial};
+  std::vector<PolicySpec> all = policies;
+  std::erase(all, serial);
+  all.insert(all.begin(), serial);
+  if (const std::size_t count = (changes.size() + 1) * all.size(); count > kMostPredictions) {
+    throw InputError(counted(count, "prediction") + " are over the limit of " +
+                     std::to_string(kMostPredictions));
+  }
+  const auto scenario_of = [&](const WhatIf& what_if) {
+    Scenario scenario{what_if};
+    for (const PolicySpec& policy : all)
+      scenario.predictions.push_back(predict_step(basis, what_if, policy));
+    return scenario;
+  };
+  Forecast forecast{scenario_of({basis.link.ranks()})};
+  for (const WhatIf& what_if : changes) forecast.changed.push_back(scenario_of(what_if));
+  return forecast;
 }
 
 }  // namespace overlap::inline predict

@@ -39,7 +39,6 @@ inline Names<Extrapolation> spellings_of(Extrapolation /*tag*/) {
 }
 
 struct Prediction {
-  WhatIf what_if;
   PolicySpec policy;
   std::size_t collectives = 0;
   double comm_us = 0;  // all of them, alone
@@ -49,5 +48,25 @@ struct Prediction {
 };
 
 Prediction predict_step(const Basis& basis, const WhatIf& what_if, const PolicySpec& policy);
+
+/// Every policy under one what-if. Serial is always among them.
+struct Scenario {
+  WhatIf what_if;
+  std::vector<Prediction> predictions;
+
+  const Prediction& serial() const;
+  const Prediction& best() const;
+};
+
+struct Forecast {
+  Scenario as_measured;
+  std::vector<Scenario> changed;
+
+  std::vector<Scenario> all() const;
+};
+
+/// The link as it was measured, and under each change. Throws InputError for too many predictions.
+Forecast make_forecast(const Basis& basis, const std::vector<WhatIf>& changes,
+                       const std::vector<PolicySpec>& policies);
 
 }  // namespace overlap::inline predict

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "bench/nccl_tests/log.hpp"
-#include "harness/output/page.hpp"
 #include "harness/results/heading.hpp"
 #include "harness/results/saved_run.hpp"
 

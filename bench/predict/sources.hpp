@@ -1,8 +1,14 @@
 #pragma once
 
-#include "bench/predict/report.hpp"
+#include "bench/predict/prediction.hpp"
 
 namespace overlap::inline predict {
+
+/// Where the figures came from, in words.
+struct Sources {
+  std::string backend;  // of the link: "cuda", "host", "simulated" or "nccl-tests"
+  std::vector<std::string> notes;
+};
 
 /// Reads a link (an nccl-tests log or a result folder) and a profile (a result folder, or empty),
 /// and says in `sources` what was taken from where. Throws InputError.

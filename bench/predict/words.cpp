@@ -1,9 +1,9 @@
+#include "bench/predict/words.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
-
-#include "bench/predict/report.hpp"
 
 namespace overlap::inline predict {
 namespace {
@@ -47,10 +47,6 @@ std::string explained(Extrapolation kind, const Basis& basis) {
                      format_bytes(basis.contention.largest()));
 }
 
-const Prediction& best_of(const std::vector<Prediction>& predictions) {
-  return *std::ranges::min_element(predictions, {}, &Prediction::step_us);
-}
-
 std::string change(double step_us, double from_us, std::string_view what) {
   const double ratio = step_us / from_us;
   if (std::abs(ratio - 1) < kLeastGain) return fmt::format("within 2% of {}", what);
@@ -72,7 +68,7 @@ std::string bucket_name(const PolicySpec& policy) {
 }
 
 std::vector<std::string> prediction_notes(const Basis& basis, const Sources& sources,
-                                          const Predictions& predictions) {
+                                          const Forecast& forecast) {
   std::vector<std::string> notes = sources.notes;
   notes.push_back(link_note(basis));
   if (!basis.contention.known()) {
@@ -86,10 +82,10 @@ std::vector<std::string> prediction_notes(const Basis& basis, const Sources& sou
   std::set<Extrapolation> kinds;
   bool casts = false;
   bool copies = false;
-  for (const auto& group : predictions) {
-    for (const Prediction& each : group) {
+  for (const Scenario& scenario : forecast.all()) {
+    casts |= scenario.what_if.compress == Compress::fp16;
+    for (const Prediction& each : scenario.predictions) {
       kinds.insert(each.extrapolated.begin(), each.extrapolated.end());
-      casts |= each.what_if.compress == Compress::fp16;
       copies |= has_cycle(each.policy.kind);
     }
   }
@@ -102,10 +98,11 @@ std::vector<std::string> prediction_notes(const Basis& basis, const Sources& sou
   return notes;
 }
 
-std::string prediction_conclusion(const Basis& basis, const Predictions& predictions,
-                                  std::size_t what_if) {
-  const Prediction& serial = predictions[what_if].front();
-  const Prediction& best = best_of(predictions[what_if]);
+std::string prediction_conclusion(const Basis& basis, const Scenario& scenario,
+                                  const Scenario& as_measured) {
+  const WhatIf& what_if = scenario.what_if;
+  const Prediction& serial = scenario.serial();
+  const Prediction& best = scenario.best();
   std::string text =
       &best == &serial
           ? fmt::format("Best is not to overlap: {} a step", format_time(best.step_us))
@@ -115,13 +112,13 @@ std::string prediction_conclusion(const Basis& basis, const Predictions& predict
   if (has_forward(basis.model)) {
     text += fmt::format(", {:.0f}% scaling", 100 * basis.compute_us() / best.step_us);
   }
-  if (what_if == 0) {
+  if (what_if == as_measured.what_if) {
     return text + fmt::format(". No link can take more than {:.0f}% off that.",
                               100 * (1 - basis.compute_us() / best.step_us));
   }
-  const bool is_bound = best.what_if.rate > 0 || best.what_if.compress == Compress::fp16;
+  const bool is_bound = what_if.rate > 0 || what_if.compress == Compress::fp16;
   return fmt::format("{}. That is {}{}.", text, is_bound ? "at best " : "",
-                     change(best.step_us, best_of(predictions[0]).step_us, "the best as measured"));
+                     change(best.step_us, as_measured.best().step_us, "the best as measured"));
 }
 
 }  // namespace overlap::inline predict

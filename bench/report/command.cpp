@@ -6,6 +6,7 @@
 #include "harness/base/files.hpp"
 #include "harness/base/own_files.hpp"
 #include "harness/output/console.hpp"
+#include "harness/output/render.hpp"
 #include "harness/results/chrome_trace.hpp"
 #include "harness/results/saved_run.hpp"
 
@@ -69,21 +70,22 @@ int report_command(const Invocation& invocation) {
       weakly_canonical(absolute(page)) == weakly_canonical(std::filesystem::absolute(timeline)))
     throw InputError("--timeline and the page need a file each");
   std::vector<ReportedRun> runs;
-  std::string text;
+  Report report;
   for (const std::string& folder : invocation.paths) {
     const ReportedRun& run = runs.emplace_back(summarise_run(folder, read_saved_run(folder)));
     if (format == Format::csv && run.manifest.kind != runs.front().manifest.kind) {
       throw InputError("--format csv takes folders of one command, since their columns differ");
     }
-    const std::string part = result_report(
-        run, format,
-        invocation.paths.size() > 1 ? std::vector{"From " + folder} : std::vector<std::string>{});
-    // Several folders make one CSV table, under one header.
-    text += text.empty()            ? part
-            : format == Format::csv ? part.substr(part.find('\n') + 1)
-                                    : "\n" + part;
+    if (invocation.paths.size() == 1) {
+      report = result_report(run);
+    } else {
+      Report part = result_report(run, {"From " + folder});
+      if (format != Format::csv) part.rows = {};  // which may be of another command
+      report.append(part);
+    }
   }
-  print_result(text);
+  print_report(report, format);
+
   const bool writes_page = can_write_page(page, !invocation.settings.output.empty());
   if (!timeline.empty()) replace_file(timeline, chrome_trace(runs.front()));
   if (writes_page) {

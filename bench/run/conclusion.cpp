@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "bench/run/ranking.hpp"
+#include "harness/base/estimate_text.hpp"
 
 namespace overlap::inline run {
 namespace {
@@ -147,28 +149,6 @@ std::vector<std::string> what_the_sizes_show(const std::vector<Summary>& series,
 
 }  // namespace
 
-std::string format_ratio(const Estimate& ratio) {
-  if (ratio.count == 0) return "";
-  if (!applies(ratio.lo)) return fmt::format("{:.2f}", ratio.median);
-  return fmt::format("{:.2f} ({:.2f}-{:.2f})", ratio.median, ratio.lo, ratio.hi);
-}
-
-std::string format_times(const Estimate& ratio) {
-  std::string text = format_ratio(ratio);
-  return text.insert(std::min(text.find(' '), text.size()), "x");
-}
-
-std::string format_time(const Estimate& time) {
-  std::string middle = format_time(time.median);
-  if (!applies(time.lo)) return middle;
-  const std::string unit = middle.substr(middle.find(' '));
-  const double scale = unit == " us" ? 1 : unit == " ms" ? 1e3 : 1e6;
-  const std::size_t point = middle.find('.');
-  const std::size_t decimals = point == std::string::npos ? 0 : middle.find(' ') - point - 1;
-  return fmt::format("{} ({:.{}f}-{:.{}f})", middle, time.lo / scale, decimals, time.hi / scale,
-                     decimals);
-}
-
 std::string conclusion(const std::vector<Summary>& series) {
   const std::optional<Ranking> ranking = rank_sizes(series);
   if (!ranking) return "";
@@ -249,6 +229,15 @@ std::string flag_advice(Flag flag, BackendKind backend) {
                       "there is no bandwidth and no tuning advice.";
   }
   return "";
+}
+
+std::vector<std::string> advice_on_flags(const std::vector<Summary>& summaries,
+                                         BackendKind backend) {
+  std::set<Flag> flags;
+  for (const Summary& each : summaries) flags.insert(each.flags.begin(), each.flags.end());
+  std::vector<std::string> lines;
+  for (const Flag flag : flags) lines.push_back(name_of(flag) + ": " + flag_advice(flag, backend));
+  return lines;
 }
 
 }  // namespace overlap::inline run

@@ -1,12 +1,10 @@
 #pragma once
 
-#include "harness/model/plan.hpp"
-#include "harness/model/summary.hpp"
+#include "harness/output/report.hpp"
+#include "harness/results/reported_run.hpp"
 
-// What the commands put on standard output, in each format.
 namespace overlap::inline run {
 
-std::string sweep_report(const std::vector<Summary>& summaries, const RunFacts& facts,
-                         const std::vector<std::string>& notes, Format format);
+Report sweep_report(const ReportedRun& run, const std::vector<std::string>& notes);
 
 }  // namespace overlap::inline run

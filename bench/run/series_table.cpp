@@ -4,20 +4,14 @@
 
 #include <algorithm>
 
-#include "bench/run/conclusion.hpp"
 #include "harness/model/axes.hpp"
-#include "harness/output/text_table.hpp"
+#include "harness/results/summary_table.hpp"
 
 namespace overlap::inline run {
 namespace {
 
-std::string time_cell(const Summary& summary, Figure figure) {
-  const double time = summary[figure].median;
-  return applies(time) ? format_time(time) : "";
-}
-
-std::string number_cell(double value, int decimals, std::string_view unit) {
-  return applies(value) ? fmt::format("{:.{}f}{}", value, decimals, unit) : "";
+std::string time_of(const Summary& summary, Figure figure) {
+  return Cell::time(summary[figure]).for_people();
 }
 
 /// Each distinct line once, naming its sizes unless it holds for them all.
@@ -80,10 +74,34 @@ void add_observations(std::vector<std::string>& lines, const Summary& summary,
   if (summary[&Figures::reduce_us].count > 0) {
     lines.push_back(fmt::format(
         "to host, reduce, to GPU: {}, {}, {} alone; {}, {}, {} overlapped",
-        time_cell(summary, &Figures::solo_to_host_us), time_cell(summary, &Figures::solo_reduce_us),
-        time_cell(summary, &Figures::solo_to_device_us), time_cell(summary, &Figures::to_host_us),
-        time_cell(summary, &Figures::reduce_us), time_cell(summary, &Figures::to_device_us)));
+        time_of(summary, &Figures::solo_to_host_us), time_of(summary, &Figures::solo_reduce_us),
+        time_of(summary, &Figures::solo_to_device_us), time_of(summary, &Figures::to_host_us),
+        time_of(summary, &Figures::reduce_us), time_of(summary, &Figures::to_device_us)));
   }
+}
+
+/// A row for each size that was measured.
+Table sizes_view(std::vector<Summary> series, const RunFacts& facts) {
+  const Case item = series.front().item;
+  // Ranks always wait a little, and the table is wide.
+  constexpr double kWaitWorthShowing = 0.05;
+  const bool ranks_wait = std::ranges::any_of(series, [](const Summary& each) {
+    return each[&Figures::rank_wait_us].median >
+           kWaitWorthShowing * each[&Figures::overlap_us].median;
+  });
+  std::vector<Heading> headings = {{"size", "size_bytes"},
+                                   {"comm", "comm_us"},
+                                   {"busbw", "busbw_gb_per_s"},
+                                   {"overlap", "overlap_us"},
+                                   {"lost", "compute_lost_us"},
+                                   {"cover", "coverage"},
+                                   {"compute slowdown", "compute_slowdown"},
+                                   {"comm slowdown", "comm_slowdown"}};
+  if (ranks_wait) headings.push_back({"rank wait", "rank_wait_us"});
+  if (item.has_compute() && item.has_collective()) headings.push_back({"speed-up", "speedup"});
+  headings.insert(headings.end(), {{"load", "load_achieved"}, {"flags", "flags"}});
+  std::erase_if(series, [](const Summary& each) { return each.status != Status::ok; });
+  return summary_table(series, facts).view(headings).without_empty_columns();
 }
 
 }  // namespace
@@ -115,38 +133,6 @@ std::string series_heading(const std::vector<Summary>& series) {
   return parts.empty() ? "nothing" : join(parts, item.has_collective() ? " beside " : ", ");
 }
 
-Table series_table(const std::vector<Summary>& series, const RunFacts& facts) {
-  Table table;
-  for (const char* name : {"size", "comm", "busbw", "overlap", "lost", "cover", "compute slowdown",
-                           "comm slowdown", "rank wait", "speed-up", "load"}) {
-    table.columns.push_back({name, true});
-  }
-  table.columns.push_back({"flags"});
-  // Ranks always wait a little, and the table is wide.
-  const bool ranks_wait = std::ranges::any_of(series, [](const Summary& each) {
-    return each[&Figures::rank_wait_us].median > 0.05 * each[&Figures::overlap_us].median;
-  });
-  for (const Summary& summary : series) {
-    if (summary.status != Status::ok) continue;
-    const Case& item = summary.item;
-    const double busbw = summary.busbw_gb_per_s(summary[&Figures::comm_us].median, facts.ranks);
-
-    table.rows.push_back(
-        {format_bytes(item.size), time_cell(summary, &Figures::comm_us),
-         number_cell(busbw, busbw < 1 ? 3 : 1, " GB/s"), time_cell(summary, &Figures::overlap_us),
-         time_cell(summary, &Figures::compute_lost_us),
-         number_cell(100 * summary[&Figures::coverage].median, 0, "%"),
-         format_ratio(summary[&Figures::compute_slowdown]),
-         format_ratio(summary[&Figures::comm_slowdown]),
-         ranks_wait ? time_cell(summary, &Figures::rank_wait_us) : "",
-         item.has_compute() && item.has_collective() ? format_ratio(summary[&Figures::speedup])
-                                                     : "",
-         number_cell(summary[&Figures::load_achieved].median, 1, " " + load_unit(item.load.kind)),
-         flag_names(summary)});
-  }
-  return without_empty_columns(table);
-}
-
 std::vector<std::string> series_remarks(const std::vector<Summary>& series, const RunFacts& facts) {
   std::vector<std::string> remarks;
   Summary pooled;  // the compute and serial arms are the same at every size
@@ -159,8 +145,8 @@ std::vector<std::string> series_remarks(const std::vector<Summary>& series, cons
     const Case& item = series.front().item;
     std::vector<std::string> shared;
     if (item.has_compute())
-      shared.push_back("compute alone " + time_cell(pooled, &Figures::compute_us));
-    if (item.has_collective()) shared.push_back("serial " + time_cell(pooled, &Figures::serial_us));
+      shared.push_back("compute alone " + time_of(pooled, &Figures::compute_us));
+    if (item.has_collective()) shared.push_back("serial " + time_of(pooled, &Figures::serial_us));
     shared.push_back(counted(rounds, "round"));
     remarks.push_back(join(shared, ", "));
   }
@@ -179,11 +165,11 @@ std::vector<std::string> series_remarks(const std::vector<Summary>& series, cons
   return remarks;
 }
 
-void add_series(Page& page, const std::vector<Summary>& series, const RunFacts& facts) {
-  page.heading(series_heading(series));
-  const Table table = series_table(series, facts);
-  if (!table.rows.empty()) page.table(table);
-  for (const std::string& remark : series_remarks(series, facts)) page.item(remark);
+void add_series(Report& report, const std::vector<Summary>& series, const RunFacts& facts) {
+  report.heading(series_heading(series));
+  if (Table sizes = sizes_view(series, facts); !sizes.rows().empty())
+    report.table(std::move(sizes));
+  report.items(series_remarks(series, facts));
 }
 
 }  // namespace overlap::inline run

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/model/summary.hpp"
-#include "harness/output/page.hpp"
+#include "harness/output/report.hpp"
 
 // One series as people read it.
 namespace overlap::inline run {
@@ -11,13 +11,10 @@ std::string kernel_heading(const std::vector<Summary>& series);
 std::string setting_heading(const Case& item);
 std::string series_heading(const std::vector<Summary>& series);
 
-/// A row for each size that was measured.
-Table series_table(const std::vector<Summary>& series, const RunFacts& facts);
-
 /// The times that all sizes share, what was skipped or failed, and the notes.
 std::vector<std::string> series_remarks(const std::vector<Summary>& series, const RunFacts& facts);
 
 /// Its heading, table and remarks.
-void add_series(Page& page, const std::vector<Summary>& series, const RunFacts& facts);
+void add_series(Report& report, const std::vector<Summary>& series, const RunFacts& facts);
 
 }  // namespace overlap::inline run

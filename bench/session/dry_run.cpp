@@ -2,15 +2,15 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "harness/model/axes.hpp"
-#include "harness/output/page.hpp"
-#include "harness/results/summary_table.hpp"
+#include "harness/results/case_row.hpp"
 
 namespace overlap::inline session {
+namespace {
 
+/// The variables that a run would set, and where it would write.
 std::vector<std::string> effects_of(const Plan& plan) {
   std::set<std::string> changes;
   for (const Case& item : plan.cases) {
@@ -30,23 +30,25 @@ std::vector<std::string> effects_of(const Plan& plan) {
   return effects;
 }
 
-std::string dry_run_report(const Plan& plan) {
+}  // namespace
+
+Report dry_run_report(const Plan& plan) {
   const Settings& settings = plan.settings;
-  const Table table = case_table(plan.cases, settings.backend, settings.ranks);
-  if (settings.format == Format::csv) return to_csv(table);
   const std::vector<std::string> effects = effects_of(plan);
-  if (settings.format == Format::json)
-    return json_text({{"notes", plan.notes}, {"effects", effects}, {"cases", json_rows(table)}});
-  Page page(settings.format);
-  page.heading(fmt::format("{} for the {} back end with {}", counted(plan.cases.size(), "case"),
-                           name_of(settings.backend),
-                           counted(static_cast<std::size_t>(settings.ranks), "rank")));
-  for (const Case& item : plan.cases) page.item(case_name(item));
-  if (!effects.empty()) page.heading("Besides measuring");
-  for (const std::string& effect : effects) page.item(effect);
-  if (!plan.notes.empty()) page.heading("Notes");
-  for (const std::string& note : plan.notes) page.item(note);
-  return page.text();
+  Report report;
+  report.heading(fmt::format("{} for the {} back end with {}", counted(plan.cases.size(), "case"),
+                             name_of(settings.backend),
+                             counted(static_cast<std::size_t>(settings.ranks), "rank")));
+  for (const Case& item : plan.cases) {
+    report.item(case_name(item));
+    report.rows.add(case_row(item, item.calls, {settings.backend, settings.ranks}));
+  }
+  report.section("Besides measuring", effects);
+  report.section("Notes", plan.notes);
+  report.fields = {{"notes", plan.notes}, {"effects", effects}, {"cases", report.rows}};
+  report.asides = plan.notes;
+  report.asides.insert(report.asides.end(), effects.begin(), effects.end());
+  return report;
 }
 
 }  // namespace overlap::inline session

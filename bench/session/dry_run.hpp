@@ -4,12 +4,10 @@
 #include <vector>
 
 #include "harness/model/plan.hpp"
+#include "harness/output/report.hpp"
 
 namespace overlap::inline session {
 
-/// What a run would do besides measuring: the variables it would set, and where it would write.
-std::vector<std::string> effects_of(const Plan& plan);
-
-std::string dry_run_report(const Plan& plan);
+Report dry_run_report(const Plan& plan);
 
 }  // namespace overlap::inline session

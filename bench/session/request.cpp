@@ -8,6 +8,7 @@
 #include "harness/config/model_file.hpp"
 #include "harness/model/axes.hpp"
 #include "harness/output/console.hpp"
+#include "harness/output/render.hpp"
 #include "harness/ranks/launcher.hpp"
 #include "harness/results/chrome_trace.hpp"
 #include "harness/results/google_benchmark.hpp"
@@ -16,17 +17,10 @@
 namespace overlap {
 namespace {
 
-std::string case_names(const std::vector<Case>& cases) {
-  std::string text;
-  for (const Case& item : cases) text += case_name(item) + "\n";
-  return text;
-}
-
 void list_cases(const Plan& plan, bool names_only) {
-  print_result(names_only ? case_names(plan.cases) : dry_run_report(plan));
-  if (!names_only && plan.settings.format != Format::csv) return;
+  if (!names_only) return print_report(dry_run_report(plan), plan.settings.format);
+  for (const Case& item : plan.cases) print_result(case_name(item) + "\n");
   std::ranges::for_each(plan.notes, print_notice);
-  if (!names_only) std::ranges::for_each(effects_of(plan), print_notice);
 }
 
 void keep_explainable(std::vector<Case>& cases, int ranks) {

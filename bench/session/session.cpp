@@ -11,6 +11,7 @@
 #include "harness/measure/observe.hpp"
 #include "harness/model/axes.hpp"
 #include "harness/model/wire.hpp"
+#include "harness/output/render.hpp"
 #include "harness/results/chrome_trace.hpp"
 
 namespace overlap::inline session {
@@ -190,7 +191,7 @@ int Session::report() {
       print_notice("results are in " + plan.settings.output);
       std::this_thread::sleep_for(std::chrono::milliseconds(200));
     }
-    print_result(result_report(run, plan.settings.format));
+    print_report(result_report(run), plan.settings.format);
   }
   return bench.group.any(failed) ? kExitRunFailed : kExitDone;
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "harness/base/statistics.hpp"
+
 namespace overlap::inline trace {
 namespace {
 
@@ -92,6 +94,16 @@ TimelineSummary summarise_timeline(CommTimeline timeline, const std::string& fil
   add_stages(tensors, summary);
   add_kinds(tensors, summary);
   return summary;
+}
+
+std::optional<LateRank> usually_last(const TimelineSummary& timeline) {
+  std::size_t negotiations = 0;
+  for (const auto& [rank, count] : timeline.last_to_report) negotiations += count;
+  for (const auto& [rank, count] : timeline.last_to_report) {
+    if (negotiations >= kLeastRounds && 3 * count > 2 * negotiations)
+      return LateRank{rank, count, negotiations};
+  }
+  return std::nullopt;
 }
 
 }  // namespace overlap::inline trace

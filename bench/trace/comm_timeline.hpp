@@ -79,4 +79,13 @@ struct TimelineSummary {
 
 TimelineSummary summarise_timeline(CommTimeline timeline, const std::string& file);
 
+struct LateRank {
+  int rank;
+  std::size_t last_in;
+  std::size_t negotiations;
+};
+
+/// The rank that ended over two thirds of the negotiations, if there were enough to tell.
+std::optional<LateRank> usually_last(const TimelineSummary& timeline);
+
 }  // namespace overlap::inline trace

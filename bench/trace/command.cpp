@@ -7,7 +7,7 @@
 #include "harness/base/own_files.hpp"
 #include "harness/base/sort_by.hpp"
 #include "harness/config/model_file.hpp"
-#include "harness/output/console.hpp"
+#include "harness/output/render.hpp"
 
 namespace overlap {
 namespace {
@@ -35,12 +35,6 @@ class NoteList {
 
   const Notes& all() const { return notes_; }
 
-  void print_with(const std::string& report) const {
-    print_result(report);
-    if (invocation_.settings.format != Format::csv) return;
-    for (const std::string& note : notes_) print_notice(note);
-  }
-
  private:
   const Invocation& invocation_;
   Notes notes_;
@@ -53,8 +47,7 @@ const GpuTrace& require_kernels(const Trace& trace, const std::string& file,
                    " timeline, which holds no compute; record a PyTorch profiler trace");
 }
 
-void summarise(const Invocation& invocation) {
-  const Format format = invocation.settings.format;
+Report summarise(const Invocation& invocation) {
   std::vector<DeviceTime> devices;
   std::vector<TimelineSummary> timelines;
   NoteList notes(invocation);
@@ -71,18 +64,14 @@ void summarise(const Invocation& invocation) {
         throw InputError(devices[0].label.file + " is a GPU trace and " + timelines[0].file +
                          " a " + timelines[0].library + " timeline; give one kind at a time");
       }));
-  if (devices.empty()) {
-    if (format == Format::csv)
-      notes.add({"A timeline holds no compute, so overlap cannot be read from it."});
-    return notes.print_with(timelines_report(timelines, notes.all(), format));
-  }
+  if (devices.empty()) return timelines_report(timelines, notes.all());
   sort_by(devices, [](const DeviceTime& device) { return device.label.rank; });
   const Arrivals arrivals = find_arrivals(devices);
   notes.add(arrivals.notes);
-  notes.print_with(devices_report(devices, arrivals.devices, notes.all(), format));
+  return devices_report(devices, arrivals.devices, notes.all());
 }
 
-void study_kernels(const Invocation& invocation) {
+Report study_kernels(const Invocation& invocation) {
   KernelStudy study;
   NoteList notes(invocation);
   notes.add(for_each_trace(invocation.paths, Detail::operators,
@@ -93,8 +82,7 @@ void study_kernels(const Invocation& invocation) {
                              return true;
                            }));
   rank_kernels(study);
-  notes.add(kernel_notes(study));
-  notes.print_with(kernels_report(study, notes.all(), invocation.settings.format));
+  return kernels_report(study, notes.all());
 }
 
 /// A model that someone wrote or edited has the same header, but is not spelt exactly as ours.
@@ -102,7 +90,7 @@ bool is_exported_model(const std::filesystem::path& path) {
   try {
     const std::string text = read_text_file(path, kMostModelFileBytes);
     Notes ignored;
-    return model_csv(parse_model(path, text, std::nullopt, ignored)) == text;
+    return to_csv(model_table(parse_model(path, text, std::nullopt, ignored))) == text;
   } catch (const InputError&) {
     return false;
   }
@@ -118,25 +106,26 @@ bool require_free_or_model(const std::filesystem::path& path) {
   return exists(path, ignored) && file_size(path, ignored) > 0;
 }
 
-void export_model(const Invocation& invocation, const Entry& flag) {
+Report export_model(const Invocation& invocation, const Entry& flag) {
   const std::string& path = flag.only_value();
   const bool replaces = flag.explain_errors([&] { return require_free_or_model(path); });
   if (invocation.paths.size() > 1)
     throw InputError("--export-model takes one trace, or one folder");
   NoteList notes(invocation);
+  Report report;
   // Data-parallel ranks hold the same model, so a folder's first trace serves.
   for_each_trace(invocation.paths, Detail::operators, [&](Trace& trace, const std::string& file) {
     const GpuTrace& gpu = require_kernels(trace, file, flag.origin);
     const TracedModel traced = Entry{{}, "cannot export a model from " + file}.explain_errors(
         [&] { return model_of(gpu); });
-    replace_file(path, model_csv(traced.model));
+    replace_file(path, to_csv(model_table(traced.model)));
     notes.add(gpu.notes);
     notes.add(traced.notes);
     if (replaces) notes.add({"It replaces the model that was in " + path + "."});
-    notes.print_with(
-        exported_model_report(traced, file, path, notes.all(), invocation.settings.format));
+    report = exported_model_report(traced, file, path, notes.all());
     return false;
   });
+  return report;
 }
 
 }  // namespace
@@ -156,15 +145,14 @@ int trace_command(const Invocation& invocation) {
   if (invocation.paths.empty())
     throw InputError("trace needs a profile: overlap-bench trace FILE|DIR [--export-model CSV]");
   const bool kernels = invocation.flags.contains("kernels");
-  if (const auto model = invocation.flags.find("export-model"); model != invocation.flags.end()) {
-    if (kernels)
-      throw InputError("--kernels and --export-model print different things; give one at a time");
-    export_model(invocation, model->second);
-  } else if (kernels) {
-    study_kernels(invocation);
-  } else {
-    summarise(invocation);
-  }
+  const auto model = invocation.flags.find("export-model");
+  const bool exports = model != invocation.flags.end();
+  if (kernels && exports)
+    throw InputError("--kernels and --export-model print different things; give one at a time");
+  print_report(exports   ? export_model(invocation, model->second)
+               : kernels ? study_kernels(invocation)
+                         : summarise(invocation),
+               invocation.settings.format);
   return kExitDone;
 }
 

@@ -1,5 +1,7 @@
 #include "bench/trace/device_time.hpp"
 
+#include <fmt/format.h>
+
 #include "harness/base/sort_by.hpp"
 
 namespace overlap::inline trace {
@@ -8,6 +10,13 @@ DeviceLabel label_of(const GpuTrace& trace, const DeviceId& id, const std::strin
   const auto model = trace.device_names.find(id.device);
   return {file, trace.profiler, trace.rank, id,
           model == trace.device_names.end() ? "" : model->second};
+}
+
+std::string device_name(const DeviceLabel& label) {
+  if (label.rank) return fmt::format("rank {} (GPU {})", *label.rank, label.id.device);
+  if (label.id.process != 0)
+    return fmt::format("GPU {} (pid {})", label.id.device, label.id.process);
+  return fmt::format("GPU {} ({})", label.id.device, label.file.substr(label.file.rfind('/') + 1));
 }
 
 std::vector<DeviceTime> device_times(const GpuTrace& trace, const std::string& file) {

@@ -18,6 +18,9 @@ struct DeviceLabel {
 
 DeviceLabel label_of(const GpuTrace& trace, const DeviceId& id, const std::string& file);
 
+/// "rank 3", or without one "GPU 0 (pid 77)", or with the file's name.
+std::string device_name(const DeviceLabel& label);
+
 struct CollectiveRun {
   Span span;
   std::size_t name_hash = 0;

@@ -5,6 +5,7 @@
 
 #include "bench/trace/spans.hpp"
 #include "bench/trace/string_pool.hpp"
+#include "harness/base/names.hpp"
 
 // What a profiler saw of a job's GPUs, whichever profiler it was.
 namespace overlap::inline trace {
@@ -60,6 +61,11 @@ struct DeviceActivity {
 };
 
 enum class Profiler { pytorch, nsight };
+
+inline Names<Profiler> spellings_of(Profiler /*tag*/) {
+  return {"profiler",
+          {{"PyTorch profiler", Profiler::pytorch}, {"Nsight Systems", Profiler::nsight}}};
+}
 
 /// Most of a trace is the host's side, which the summary does not need.
 enum class Detail { devices, operators };

@@ -109,4 +109,20 @@ void rank_kernels(KernelStudy& study) {
           [](const KernelSlowdown& row) { return std::pair(row.evidence, -row.lost_us); });
 }
 
+Losses losses_of(const KernelStudy& study) {
+  constexpr double kLeastShareThatClears = 0.1;
+  constexpr double kAllButRounding = 0.999;
+  Losses losses;
+  for (const KernelSlowdown& row : study.kernels) {
+    if (row.evidence == Evidence::sound) losses.judged_us += row.overlapped_total_us;
+    if (row.verdict() != Verdict::above) continue;
+    losses.slowed.push_back(&row);
+    losses.lost_us += row.lost_us;
+  }
+  losses.says_nothing =
+      losses.slowed.empty() && losses.judged_us < kLeastShareThatClears * study.overlapped_us;
+  losses.covers_all = losses.judged_us >= kAllButRounding * study.overlapped_us;
+  return losses;
+}
+
 }  // namespace overlap::inline trace

@@ -47,4 +47,14 @@ void add_kernels(KernelStudy& study, const GpuTrace& trace, const std::string& f
 /// By evidence, then by time lost.
 void rank_kernels(KernelStudy& study);
 
+/// What a ranked study shows as a whole. It points into the study.
+struct Losses {
+  std::vector<const KernelSlowdown*> slowed;  // the worst first
+  double lost_us = 0;
+  double judged_us = 0;       // of the overlapped compute, on sound evidence
+  bool says_nothing = false;  // none is slower, but too little was judged to clear NCCL
+  bool covers_all = false;
+};
+Losses losses_of(const KernelStudy& study);
+
 }  // namespace overlap::inline trace

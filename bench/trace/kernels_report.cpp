@@ -1,54 +1,13 @@
-#include <nlohmann/json.hpp>
 
-#include "bench/trace/cells.hpp"
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "bench/trace/report.hpp"
-#include "harness/output/text_table.hpp"
+#include "harness/base/estimate_text.hpp"
 
 namespace overlap::inline trace {
 namespace {
-
-std::string verdict_cell(const KernelSlowdown& row) {
-  switch (row.verdict()) {
-    case Verdict::above: return "slower";
-    case Verdict::below: return "faster";
-    case Verdict::tied: return "tied";
-    default: return "inconclusive";
-  }
-}
-
-Table data_table(const KernelStudy& study) {
-  Table table{{{"kernel"},
-               {"alone_count", true},
-               {"overlapped_count", true},
-               {"slowdown", true},
-               {"shapes_matched", true},
-               {"slowdown_lo", true},
-               {"slowdown_hi", true},
-               {"verdict"},
-               {"evidence"},
-               {"lost_us", true},
-               {"alone_us", true},
-               {"overlapped_us", true},
-               {"operator"},
-               {"input_dims"},
-               {"grid_block"},
-               {"rank", true},
-               {"device", true},
-               {"pid", true},
-               {"file"}},
-              {}};
-  for (const KernelSlowdown& row : study.kernels) {
-    table.rows.push_back(
-        {row.kernel, std::to_string(row.alone_us.count), std::to_string(row.overlapped_us.count),
-         decimal_cell(row.slowdown.median), row.evidence == Evidence::no_shapes ? "false" : "true",
-         decimal_cell(row.slowdown.lo), decimal_cell(row.slowdown.hi), verdict_cell(row),
-         name_of(row.evidence), decimal_cell(row.lost_us), decimal_cell(row.alone_us.median),
-         decimal_cell(row.overlapped_us.median), row.op, row.shapes, row.geometry,
-         optional_cell(row.label.rank), std::to_string(row.label.id.device),
-         process_cell(row.label), row.label.file});
-  }
-  return table;
-}
 
 std::string shortened(std::string text, std::size_t most) {
   if (text.size() <= most) return text;
@@ -72,61 +31,71 @@ std::string operator_text(const KernelSlowdown& row) {
   return shortened(trim(row.op + " " + shapes), 56);
 }
 
-std::string slowdown_text(const Estimate& ratio) {
-  if (!applies(ratio.median)) return "";
-  return fmt::format("{:.2f}x", ratio.median) +
-         (applies(ratio.lo + ratio.hi) ? fmt::format(" ({:.2f}-{:.2f})", ratio.lo, ratio.hi) : "");
+Cell launches_cell(const Estimate& time) {
+  return Cell::time(time).shown_as(
+      fmt::format("{} x {}", time.count, Cell::length(time.median).for_people()));
 }
 
-void add_section(Page& page, const KernelStudy& study, Evidence evidence, const char* heading,
+Row kernel_row(const KernelSlowdown& each) {
+  const Verdict verdict = each.verdict() == Verdict::none ? Verdict::inconclusive : each.verdict();
+  Row row;
+  row.add("kernel", Cell(each.kernel).shown_as(short_kernel(each.kernel)));
+  row.add("alone_count", Cell::count(each.alone_us.count));
+  row.add("overlapped_count", Cell::count(each.overlapped_us.count));
+  row.add("slowdown", Cell::ratio(each.slowdown, 3).shown_as(format_times(each.slowdown)));
+  row.add("shapes_matched", Cell::truth(each.evidence != Evidence::no_shapes));
+  row.add("slowdown_lo", Cell::number(each.slowdown.lo, 3));
+  row.add("slowdown_hi", Cell::number(each.slowdown.hi, 3));
+  row.add("verdict", verdict_word(verdict, "slower", "faster"));
+  row.add("evidence", name_of(each.evidence));
+  row.add("lost_us", Cell::length(each.lost_us));
+  row.add("alone_us", launches_cell(each.alone_us));
+  row.add("overlapped_us", launches_cell(each.overlapped_us));
+  row.add("operator", Cell(each.op).shown_as(operator_text(each)));
+  row.add("input_dims", each.shapes);
+  row.add("grid_block", each.geometry);
+  row.add("rank", Cell::count(each.label.rank));
+  row.add("device", Cell::count(each.label.id.device));
+  row.add("pid", process_cell(each.label));
+  row.add("file", each.label.file);
+  row.add_for_people("where", device_name(each.label));
+  return row;
+}
+
+void add_section(Report& report, const KernelStudy& study, Evidence evidence, const char* heading,
                  std::size_t most) {
-  const DeviceLabel& first = study.kernels.front().label;
-  const bool one_device = std::ranges::all_of(study.kernels, [&](const KernelSlowdown& row) {
-    return row.label.file == first.file && row.label.id == first.id;
-  });
-  Table table{{{"lost", true},
-               {"slowdown", true},
-               {"alone", true},
-               {"beside", true},
-               {"where"},
-               {"kernel"},
-               {"operator"}},
-              {}};
-  const auto samples = [](const Estimate& time) {
-    return fmt::format("{} x {}", time.count, time_cell(time.median));
-  };
+  Table table;
   std::size_t count = 0;
-  for (const KernelSlowdown& row : study.kernels) {
-    if (row.evidence != evidence || ++count > most) continue;
-    table.rows.push_back({time_cell(row.lost_us), slowdown_text(row.slowdown),
-                          samples(row.alone_us), samples(row.overlapped_us),
-                          one_device ? "" : device_name(row.label), short_kernel(row.kernel),
-                          operator_text(row)});
+  for (const KernelSlowdown& each : study.kernels) {
+    if (each.evidence == evidence && ++count <= most) table.add(kernel_row(each));
   }
   if (count == 0) return;
-  page.heading(heading);
-  page.table(without_empty_columns(table));
+
+  const DeviceLabel& first = study.kernels.front().label;
+  const bool one_device = std::ranges::all_of(study.kernels, [&](const KernelSlowdown& each) {
+    return each.label.file == first.file && each.label.id == first.id;
+  });
+  std::vector<Heading> headings = {{"lost", "lost_us"},
+                                   {"slowdown", "slowdown"},
+                                   {"alone", "alone_us"},
+                                   {"beside", "overlapped_us"}};
+  if (!one_device) headings.push_back({"where", "where"});
+  headings.insert(headings.end(), {{"kernel", "kernel"}, {"operator", "operator"}});
+  report.heading(heading);
+  report.table(table.view(headings).without_empty_columns());
   if (count > most)
-    page.item(fmt::format("and {} more; --format csv lists all, with whole names", count - most));
+    report.item(fmt::format("and {} more; --format csv lists all, with whole names", count - most));
 }
 
 std::vector<std::string> conclusions_of(const KernelStudy& study) {
   if (!study.has_nccl) return {"There is no NCCL kernel, so nothing ran beside one."};
   if (study.overlapped_us == 0) return {"No compute kernel ran beside NCCL."};
-  std::vector<const KernelSlowdown*> slowed;
-  double lost_us = 0;
-  double judged_us = 0;
-  for (const KernelSlowdown& row : study.kernels) {
-    if (row.evidence == Evidence::sound) judged_us += row.overlapped_total_us;
-    if (row.verdict() != Verdict::above) continue;
-    slowed.push_back(&row);
-    lost_us += row.lost_us;
-  }
-  if (slowed.empty() && judged_us < 0.1 * study.overlapped_us) {
+  const auto [slowed, lost_us, judged_us, says_nothing, covers_all] = losses_of(study);
+  if (says_nothing) {
     return {fmt::format(
         "This trace cannot show what NCCL slows. That needs {} launches both alone and "
         "beside it with the same recorded shapes, which {} of the overlapped compute has.",
-        kLeastRounds, percent_cell(percent(judged_us, study.overlapped_us)))};
+        kLeastRounds, format_percentage(percent(judged_us, study.overlapped_us)))};
   }
   std::vector<std::string> lines;
   if (slowed.empty()) {
@@ -136,23 +105,20 @@ std::vector<std::string> conclusions_of(const KernelStudy& study) {
     lines.push_back(
         fmt::format("Beside NCCL, {} measurably slower, and lost {}: {} of all compute.",
                     counted(slowed.size(), "kernel") + (slowed.size() == 1 ? " was" : " were"),
-                    format_time(lost_us), percent_cell(percent(lost_us, study.compute_us))));
+                    format_time(lost_us), format_percentage(percent(lost_us, study.compute_us))));
     lines.push_back(fmt::format("{} lost most, {}: its kernel takes {} as long.",
                                 operator_text(worst), format_time(worst.lost_us),
-                                slowdown_text(worst.slowdown)));
+                                format_times(worst.slowdown)));
   }
-  if (judged_us < 0.999 * study.overlapped_us) {
+  if (!covers_all) {
     lines.push_back(fmt::format(
         "That covers the {} of overlapped compute that can be judged; the rest may lose time too.",
-        percent_cell(percent(judged_us, study.overlapped_us))));
+        format_percentage(percent(judged_us, study.overlapped_us))));
   }
   return lines;
 }
 
-}  // namespace
-
-Notes kernel_notes(const KernelStudy& study) {
-  Notes notes;
+void add_limits(Notes& notes, const KernelStudy& study) {
   if (study.overlapped_us > 0 && !study.has_shapes) {
     notes.push_back(std::string("The trace has no shapes. Record them with ") +
                     (study.from_nsight ? "torch.autograd.profiler.emit_nvtx(record_shapes=True)."
@@ -169,29 +135,28 @@ Notes kernel_notes(const KernelStudy& study) {
                     "To measure those, also profile some steps without communication, as under "
                     "DDP's no_sync().",
                     format_time(study.overlapped_us),
-                    percent_cell(percent(study.never_alone_us, study.overlapped_us))));
+                    format_percentage(percent(study.never_alone_us, study.overlapped_us))));
   }
-  return notes;
 }
 
-std::string kernels_report(const KernelStudy& study, const Notes& notes, Format format) {
-  if (format == Format::csv) return to_csv(data_table(study));
-  if (format == Format::json) {
-    return json_text({{"conclusions", conclusions_of(study)},
-                      {"kernels", json_rows(data_table(study))},
-                      {"notes", notes}});
-  }
-  Page page(format);
-  page.heading("Kernels beside NCCL, against the same kernels alone");
-  for (const std::string& line : conclusions_of(study)) page.item(line);
-  if (!study.kernels.empty()) {
-    add_section(page, study, Evidence::sound, "By time lost", 15);
-    add_section(page, study, Evidence::few_samples, "Too few launches to judge", 5);
-    add_section(page, study, Evidence::no_shapes,
-                "Without shapes: these may compare different work", 5);
-  }
-  add_notes(page, notes);
-  return page.text();
+}  // namespace
+
+Report kernels_report(const KernelStudy& study, Notes notes) {
+  const std::vector<std::string> conclusions = conclusions_of(study);
+  Report report;
+  report.heading("Kernels beside NCCL, against the same kernels alone");
+  report.items(conclusions);
+  add_section(report, study, Evidence::sound, "By time lost", 15);
+  add_section(report, study, Evidence::few_samples, "Too few launches to judge", 5);
+  add_section(report, study, Evidence::no_shapes,
+              "Without shapes: these may compare different work", 5);
+
+  report.rows = Table::with_columns_of(kernel_row({}));
+  for (const KernelSlowdown& each : study.kernels) report.rows.add(kernel_row(each));
+  report.fields = {{"conclusions", conclusions}, {"kernels", report.rows}};
+  add_limits(notes, study);
+  end_with_notes(report, notes);
+  return report;
 }
 
 }  // namespace overlap::inline trace

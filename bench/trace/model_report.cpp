@@ -1,58 +1,51 @@
-#include <nlohmann/json.hpp>
+#include <fmt/format.h>
 
-#include "bench/trace/cells.hpp"
 #include "bench/trace/report.hpp"
 
 namespace overlap::inline trace {
-namespace {
 
 Table model_table(const Model& model) {
-  Table table{{{"name"}, {"grad_bytes", true}, {"time_us", true}}, {}};
   const bool forward = has_forward(model);
-  if (forward) table.columns.push_back({"forward_us", true});
+  Table table;
   for (const Layer& layer : model) {
-    table.rows.push_back(
-        {layer.name, std::to_string(layer.grad_bytes), decimal_cell(layer.time_us)});
-    if (forward) table.rows.back().push_back(decimal_cell(layer.forward_us));
+    Row row;
+    row.add("name", layer.name);
+    row.add("grad_bytes", Cell::bytes(layer.grad_bytes));
+    row.add("time_us", Cell::time(layer.time_us));
+    if (forward) row.add("forward_us", Cell::time(layer.forward_us));
+    table.add(std::move(row));
   }
   return table;
 }
 
-}  // namespace
-
-std::string model_csv(const Model& model) { return to_csv(model_table(model)); }
-
-std::string exported_model_report(const TracedModel& traced, const std::string& trace_file,
-                                  const std::string& model_file, const Notes& notes,
-                                  Format format) {
+Report exported_model_report(const TracedModel& traced, const std::string& trace_file,
+                             const std::string& model_file, const Notes& notes) {
   const Model& model = traced.model;
-  if (format == Format::csv) return model_csv(model);
-  if (format == Format::json) {
-    return json_text({{"trace", trace_file},
-                      {"model", model_file},
-                      {"passes", traced.passes},
-                      {"grad_bytes", gradient_bytes(model)},
-                      {"layers", json_rows(model_table(model))},
-                      {"notes", notes}});
-  }
   double backward_us = 0;
   double forward_us = 0;
   for (const Layer& layer : model) {
     backward_us += layer.time_us;
     forward_us += layer.forward_us;
   }
-  Page page(format);
-  page.heading("Wrote " + model_file);
-  page.item(fmt::format("{} of {} bytes in all, from {}.", counted(model.size(), "gradient"),
-                        gradient_bytes(model), trace_file));
-  page.item(fmt::format("GPU compute: {} backward{}, {}.", format_time(backward_us),
-                        has_forward(model) ? " and " + format_time(forward_us) + " forward" : "",
-                        traced.passes == 1
-                            ? "in one pass"
-                            : fmt::format("by medians over {} passes", traced.passes)));
-  page.item("Next: overlap-bench tune --model " + shell_word(model_file));
-  add_notes(page, notes);
-  return page.text();
+  Report report;
+  report.heading("Wrote " + model_file);
+  report.item(fmt::format("{} of {} bytes in all, from {}.", counted(model.size(), "gradient"),
+                          gradient_bytes(model), trace_file));
+  report.item(fmt::format("GPU compute: {} backward{}, {}.", format_time(backward_us),
+                          has_forward(model) ? " and " + format_time(forward_us) + " forward" : "",
+                          traced.passes == 1
+                              ? "in one pass"
+                              : fmt::format("by medians over {} passes", traced.passes)));
+  report.item("Next: overlap-bench tune --model " + shell_word(model_file));
+
+  report.rows = model_table(model);
+  report.fields = {{"trace", trace_file},
+                   {"model", model_file},
+                   {"passes", traced.passes},
+                   {"grad_bytes", gradient_bytes(model)},
+                   {"layers", report.rows}};
+  end_with_notes(report, notes);
+  return report;
 }
 
 }  // namespace overlap::inline trace

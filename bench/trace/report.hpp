@@ -4,25 +4,34 @@
 #include "bench/trace/comm_timeline.hpp"
 #include "bench/trace/kernel_slowdown.hpp"
 #include "bench/trace/traced_model.hpp"
-#include "harness/model/plan.hpp"
+#include "harness/output/report.hpp"
 
-// What `trace` prints. CSV has no room for notes, so the caller shows them on standard error.
 namespace overlap::inline trace {
+
+// What `trace` prints.
 
 using Notes = std::vector<std::string>;
 
-std::string devices_report(const std::vector<DeviceTime>& devices,
-                           const std::vector<Arrival>& arrivals, const Notes& notes, Format format);
+Report devices_report(const std::vector<DeviceTime>& devices, const std::vector<Arrival>& arrivals,
+                      const Notes& notes);
 
-/// What limits the study, for the notes.
-Notes kernel_notes(const KernelStudy& study);
-std::string kernels_report(const KernelStudy& study, const Notes& notes, Format format);
+Report kernels_report(const KernelStudy& study, Notes notes);
 
-std::string timelines_report(const std::vector<TimelineSummary>& timelines, const Notes& notes,
-                             Format format);
+Report timelines_report(const std::vector<TimelineSummary>& timelines, const Notes& notes);
 
-std::string model_csv(const Model& model);
-std::string exported_model_report(const TracedModel& traced, const std::string& trace_file,
-                                  const std::string& model_file, const Notes& notes, Format format);
+Table model_table(const Model& model);
+Report exported_model_report(const TracedModel& traced, const std::string& trace_file,
+                             const std::string& model_file, const Notes& notes);
+
+/// How each of them ends.
+inline void end_with_notes(Report& report, const Notes& notes) {
+  report.section("Notes", notes);
+  report.add_fields({{"notes", notes}});
+  report.asides = notes;
+}
+
+inline Cell process_cell(const DeviceLabel& label) {
+  return label.id.process == 0 ? Cell::count(kNone) : Cell::count(label.id.process);
+}
 
 }  // namespace overlap::inline trace

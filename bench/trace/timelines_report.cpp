@@ -1,8 +1,9 @@
-#include <nlohmann/json.hpp>
 
-#include "bench/trace/cells.hpp"
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "bench/trace/report.hpp"
-#include "harness/output/text_table.hpp"
 
 namespace overlap::inline trace {
 namespace {
@@ -12,33 +13,32 @@ double time_of(const std::map<StageKind, double>& kinds, StageKind kind) {
   return found == kinds.end() ? 0 : found->second;
 }
 
+Row stage_row(const TimelineSummary& timeline, const TensorTime& tensor, const StageTime& stage,
+              double stage_us) {
+  Row row;
+  row.add("rank", Cell::count(timeline.rank));
+  row.add("tensor", tensor.name);
+  row.add("stage", stage.stage);
+  row.add("kind", name_of(stage.kind));
+  row.add("count", Cell::count(stage.count));
+  row.add("time_us", Cell::time(stage.time_us));
+  row.add("share_us", Cell::time(stage.share_us));
+  row.add("stage_us", Cell::time(stage_us));
+  row.add("bytes", Cell::count(tensor.bytes));
+  row.add("partitions", Cell::count(tensor.partitions));
+  row.add("source", timeline.library);
+  row.add("file", timeline.file);
+  return row;
+}
+
 /// A row for each tensor and stage.
-Table data_table(const std::vector<TimelineSummary>& timelines) {
-  Table table{{{"rank", true},
-               {"tensor"},
-               {"stage"},
-               {"kind"},
-               {"count", true},
-               {"time_us", true},
-               {"share_us", true},
-               {"stage_us", true},
-               {"bytes", true},
-               {"partitions", true},
-               {"source"},
-               {"file"}},
-              {}};
-  for (const TimelineSummary& timeline : timelines) {
-    std::map<std::string, double> stages_us;
-    for (const StageTime& stage : timeline.stages) stages_us[stage.stage] = stage.time_us;
-    for (const TensorTime& tensor : timeline.tensors) {
-      for (const StageTime& stage : tensor.stages) {
-        table.rows.push_back({optional_cell(timeline.rank), tensor.name, stage.stage,
-                              name_of(stage.kind), std::to_string(stage.count),
-                              decimal_cell(stage.time_us), decimal_cell(stage.share_us),
-                              decimal_cell(stages_us[stage.stage]), optional_cell(tensor.bytes),
-                              std::to_string(tensor.partitions), timeline.library, timeline.file});
-      }
-    }
+Table tensor_stages_table(const TimelineSummary& timeline) {
+  std::map<std::string, double> stages_us;
+  for (const StageTime& stage : timeline.stages) stages_us[stage.stage] = stage.time_us;
+  Table table = Table::with_columns_of(stage_row(timeline, {}, {}, 0));
+  for (const TensorTime& tensor : timeline.tensors) {
+    for (const StageTime& stage : tensor.stages)
+      table.add(stage_row(timeline, tensor, stage, stages_us[stage.stage]));
   }
   return table;
 }
@@ -54,10 +54,10 @@ std::vector<std::string> conclusions_of(const TimelineSummary& timeline) {
           : fmt::format("Pure communication takes {} of {} ({}), for {}. Gaps are left out, "
                         "and fused or partitioned tensors count once.",
                         format_time(comm_us), format_time(timeline.span_us),
-                        percent_cell(percent(comm_us, timeline.span_us)),
+                        format_percentage(percent(comm_us, timeline.span_us)),
                         counted(static_cast<std::size_t>(sent), "tensor"))};
   const auto alone = [&](StageKind kind) {
-    return time_cell(time_of(timeline.without_comm_us, kind));
+    return Cell::length(time_of(timeline.without_comm_us, kind)).for_people();
   };
   lines.push_back(
       fmt::format("With nothing being sent, tensors are in negotiation for {}, queued for {}, "
@@ -66,12 +66,9 @@ std::vector<std::string> conclusions_of(const TimelineSummary& timeline) {
   if (time_of(timeline.kinds_us, setup) > comm_us)
     lines.emplace_back(
         "Set-up outweighs communication, so this is the job's start. Record later steps.");
-  std::size_t negotiations = 0;
-  for (const auto& [rank, count] : timeline.last_to_report) negotiations += count;
-  for (const auto& [rank, count] : timeline.last_to_report) {
-    if (negotiations >= kLeastRounds && 3 * count > 2 * negotiations)
-      lines.push_back(fmt::format("Rank {} is the last to be ready in {} of {} negotiations.", rank,
-                                  count, negotiations));
+  if (const std::optional<LateRank> late = usually_last(timeline)) {
+    lines.push_back(fmt::format("Rank {} is the last to be ready in {} of {} negotiations.",
+                                late->rank, late->last_in, late->negotiations));
   }
   lines.emplace_back(
       "This timeline holds no compute, so overlap cannot be read from it. For that, "
@@ -79,16 +76,21 @@ std::vector<std::string> conclusions_of(const TimelineSummary& timeline) {
   return lines;
 }
 
-Table stage_table(const TimelineSummary& timeline, bool for_people) {
-  Table table{{{"stage"}, {"kind"}, {"count", true}, {for_people ? "time" : "time_us", true}}, {}};
-  for (const StageTime& stage : timeline.stages) {
-    table.rows.push_back({stage.stage, name_of(stage.kind), std::to_string(stage.count),
-                          for_people ? time_cell(stage.time_us) : decimal_cell(stage.time_us)});
-  }
+Table stages_table(const TimelineSummary& timeline) {
+  const auto row_of = [](const StageTime& stage) {
+    Row row;
+    row.add("stage", stage.stage);
+    row.add("kind", name_of(stage.kind));
+    row.add("count", Cell::count(stage.count));
+    row.add("time_us", Cell::length(stage.time_us));
+    return row;
+  };
+  Table table = Table::with_columns_of(row_of({}));
+  for (const StageTime& stage : timeline.stages) table.add(row_of(stage));
   return table;
 }
 
-void add_tensors(Page& page, const TimelineSummary& timeline) {
+void add_tensors(Report& report, const TimelineSummary& timeline) {
   using enum StageKind;
   constexpr std::size_t kMostTensors = 15;
   std::multimap<double, const TensorTime*, std::greater<>> ranked;
@@ -96,63 +98,61 @@ void add_tensors(Page& page, const TimelineSummary& timeline) {
     if (tensor.comm_share_us > 0) ranked.emplace(tensor.comm_share_us, &tensor);
   }
   if (ranked.empty()) return;
-  Table table{{{"share", true},
-               {"communication", true},
-               {"negotiation", true},
-               {"queueing", true},
-               {"bytes", true},
-               {"partitions", true},
-               {"tensor"}},
-              {}};
+
+  Table table;
   for (const auto& [share_us, tensor] : ranked) {
-    if (table.rows.size() == kMostTensors) break;
-    const auto time = [&, &kinds = tensor->kinds_us](StageKind kind) {
-      return time_cell(time_of(kinds, kind));
-    };
-    table.rows.push_back({time_cell(share_us), time(communication), time(negotiation),
-                          time(queueing), optional_cell(tensor->bytes),
-                          tensor->partitions > 1 ? std::to_string(tensor->partitions) : "",
-                          tensor->name});
+    if (table.rows().size() == kMostTensors) break;
+    Row row;
+    row.add("share", Cell::length(share_us));
+    for (const StageKind kind : {communication, negotiation, queueing})
+      row.add(name_of(kind), Cell::length(time_of(tensor->kinds_us, kind)));
+    row.add("bytes", Cell::count(tensor->bytes));
+    row.add("partitions", Cell::count(tensor->partitions).shown_if(tensor->partitions > 1));
+    row.add("tensor", tensor->name);
+    table.add(std::move(row));
   }
-  page.heading("Tensors, by their share of the communication");
-  page.table(without_empty_columns(table));
+  report.heading("Tensors, by their share of the communication");
+  report.table(table.without_empty_columns());
   if (ranked.size() > kMostTensors)
-    page.item(fmt::format("and {} more; --format csv lists all", ranked.size() - kMostTensors));
+    report.item(fmt::format("and {} more; --format csv lists all", ranked.size() - kMostTensors));
 }
 
-Json as_json(const TimelineSummary& timeline) {
-  Json json = {{"file", timeline.file},
-               {"source", timeline.library},
-               {"rank", timeline.rank ? Json(*timeline.rank) : Json()},
-               {"conclusions", conclusions_of(timeline)},
-               {"span_us", timeline.span_us}};
+/// Adds one timeline to the report, and returns its fields.
+Fields add_timeline(Report& report, const TimelineSummary& timeline) {
+  const std::vector<std::string> conclusions = conclusions_of(timeline);
+  const Table stages = stages_table(timeline);
+  Table tensors = tensor_stages_table(timeline);
+  report.heading(timeline.library + " timeline " + timeline.file);
+  report.items(conclusions);
+  report.heading("Stages, over all tensors");
+  report.table(
+      stages.view({{"stage", "stage"}, {"kind", "kind"}, {"count", "count"}, {"time", "time_us"}}));
+  add_tensors(report, timeline);
+  report.rows.append(tensors);
+
+  Fields fields = {{"file", timeline.file},
+                   {"source", timeline.library},
+                   {"rank", Cell::count(timeline.rank)},
+                   {"conclusions", conclusions},
+                   {"span_us", timeline.span_us}};
   for (const auto& [name, kind] : names<StageKind>().spellings)
-    json[std::string(name) + "_us"] = time_of(timeline.kinds_us, kind);
-  json["stages"] = json_rows(stage_table(timeline, false));
-  json["tensors"] = json_rows(data_table({timeline}));
-  return json;
+    fields.push_back({std::string(name) + "_us", time_of(timeline.kinds_us, kind)});
+  fields.push_back({"stages", stages});
+  fields.push_back({"tensors", std::move(tensors)});
+  return fields;
 }
 
 }  // namespace
 
-std::string timelines_report(const std::vector<TimelineSummary>& timelines, const Notes& notes,
-                             Format format) {
-  if (format == Format::csv) return to_csv(data_table(timelines));
-  if (format == Format::json) {
-    Json all = Json::array();
-    for (const TimelineSummary& timeline : timelines) all.push_back(as_json(timeline));
-    return json_text({{"timelines", all}, {"notes", notes}});
-  }
-  Page page(format);
-  for (const TimelineSummary& timeline : timelines) {
-    page.heading(timeline.library + " timeline " + timeline.file);
-    for (const std::string& line : conclusions_of(timeline)) page.item(line);
-    page.heading("Stages, over all tensors");
-    page.table(stage_table(timeline, true));
-    add_tensors(page, timeline);
-  }
-  add_notes(page, notes);
-  return page.text();
+Report timelines_report(const std::vector<TimelineSummary>& timelines, const Notes& notes) {
+  Report report;
+  Value::List all;
+  for (const TimelineSummary& timeline : timelines)
+    all.emplace_back(add_timeline(report, timeline));
+  report.fields = {{"timelines", all}};
+  end_with_notes(report, notes);
+  report.asides.emplace_back("A timeline holds no compute, so overlap cannot be read from it.");
+  return report;
 }
 
 }  // namespace overlap::inline trace

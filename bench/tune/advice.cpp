@@ -1,10 +1,9 @@
+#include "bench/tune/advice.hpp"
+
 #include <fmt/format.h>
 
-#include <bit>
-
 #include "bench/policies/buckets.hpp"
-#include "bench/run/conclusion.hpp"
-#include "bench/tune/report.hpp"
+#include "harness/base/estimate_text.hpp"
 #include "harness/model/axes.hpp"
 
 namespace overlap::inline tune {
@@ -31,7 +30,7 @@ std::string against_default(const Standing& pick, const Tuning& tuning) {
 }
 
 std::string verdict_sentence(const Tuning& tuning, const std::vector<Summary>& candidates) {
-  const Standing& pick = tuning.finalists[tuning.pick];
+  const Standing& pick = tuning.picked();
   const std::string setting = setting_text(pick.summary->item);
   if (tuning.advice == Advice::none) {
     return fmt::format("Nothing was compared: {} is the only candidate that was measured.",
@@ -125,7 +124,7 @@ std::string setting_text(const Case& item) {
 }
 
 std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
-  const Standing& pick = tuning.finalists[tuning.pick];
+  const Standing& pick = tuning.picked();
   const Summary& summary = *pick.summary;
   if (summary.has(Flag::shared_gpu)) return "No conclusion: the ranks took turns on one GPU.";
   const bool whole_step = has_forward(run.manifest.model);
@@ -152,23 +151,15 @@ std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
 }
 
 std::vector<std::string> settings_to_paste(const Tuning& tuning, const ReportedRun& run) {
-  const Summary& pick = *tuning.finalists[tuning.pick].summary;
+  const Summary& pick = *tuning.picked().summary;
   if (pick.has(Flag::shared_gpu) || std::ssize(pick.rounds) < kLeastRounds) return {};
   const RunFacts facts = facts_of(run.manifest);
-  PolicySpec policy = pick.item.policy;
-  const PolicyKind framework = tuning.framework;
-  // A framework that packs sends what serial sent, if one bucket holds every gradient.
-  if (tuning.advice == Advice::do_not_overlap &&
-      (policy.kind == PolicyKind::serial || policy.kind != framework)) {
-    const bool packs = has_bucket_size(framework) && !depends_on_pace(framework);
-    policy = packs ? PolicySpec{framework, std::bit_ceil(gradient_bytes(run.manifest.model) + 1)}
-                   : PolicySpec{PolicyKind::serial};
-  }
+  const PolicySpec policy = policy_to_set(tuning, run.manifest.model);
   std::vector<std::string> lines =
       lines_to_paste(policy, pick.item.compress, {facts.ranks, pick.item.dtype});
   if (tuning.advice == Advice::other_framework && !lines.empty()) {
-    lines.insert(lines.begin(),
-                 fmt::format("# for {}, not for {}", name_of(policy.kind), name_of(framework)));
+    lines.insert(lines.begin(), fmt::format("# for {}, not for {}", name_of(policy.kind),
+                                            name_of(tuning.framework)));
   }
   std::ranges::copy(knob_lines(pick.item, facts.backend), std::back_inserter(lines));
   return lines;

@@ -1,69 +1,45 @@
 #include "bench/tune/report.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include <fmt/format.h>
 
-#include <set>
-
 #include "bench/run/conclusion.hpp"
-#include "harness/output/text_table.hpp"
+#include "bench/tune/advice.hpp"
+#include "harness/base/estimate_text.hpp"
+#include "harness/results/case_row.hpp"
 #include "harness/results/heading.hpp"
-#include "harness/results/row.hpp"
 
 namespace overlap::inline tune {
 namespace {
 
-Table finalists_table(const Tuning& tuning, const ReportedRun& run) {
-  const RunFacts facts = facts_of(run.manifest);
+Row finalist_row(const Standing& each, const Tuning& tuning, const ReportedRun& run) {
+  const Summary& summary = *each.summary;
   const bool whole_step = has_forward(run.manifest.model);
-  Table table;
-  for (const Standing& each : tuning.finalists) {
-    const Summary& summary = *each.summary;
-    const bool picked = &each == &tuning.finalists[tuning.pick];
-    Row row = case_row(summary.item, 0, facts);
-    row.text("setting", setting_text(summary.item));
-    row.text("verdict", name_of(each.place));
-    row.text("pick", picked ? "yes" : "");
-    row.estimate("step_us", summary[&Figures::overlap_us], 3);
-    row.estimate("over_best", each.over_best, 4);
-    row.estimate("gain_over_serial", each.gain_over_serial, 4);
-    row.estimate("gain_over_default", each.gain_over_default, 4);
-    row.number("exposed_comm_us", std::max(0.0, each.exposed_us.median), 3);
-    row.estimate("compute_slowdown", summary[&Figures::compute_slowdown], 4);
-    row.number("scaling_efficiency", whole_step ? each.efficiency.median : kNone, 4);
-    row.text("bound", picked ? name_of(tuning.bound) : "");
-    row.number("buckets", summary.buckets, 0);
-    row.number("rounds", static_cast<double>(summary.rounds.size()), 0);
-    row.text("scope", whole_step ? "step" : "backward only");
-    row.text("flags", flag_names(summary));
-    std::move(row).append_to(table);
-  }
-  return table;
-}
-
-Table readable_table(const Tuning& tuning) {
-  Table table{{{"setting"},
-               {"verdict"},
-               {"buckets", true},
-               {"step", true},
-               {"gain over serial", true},
-               {"gain over default", true},
-               {"exposed", true},
-               {"slowdown", true}},
-              {}};
-  for (const Standing& each : tuning.finalists) {
-    const Summary& summary = *each.summary;
-    const bool serial = summary.item.policy.kind == PolicyKind::serial;
-    table.rows.push_back(
-        {setting_text(summary.item), name_of(each.place), std::to_string(summary.buckets),
-         format_time(summary[&Figures::overlap_us]),
-         serial && is_default(summary.item) ? "" : format_ratio(each.gain_over_serial),
-         !serial && is_default(summary.item) ? "" : format_ratio(each.gain_over_default),
-         format_time(std::max(0.0, each.exposed_us.median)),
-         fmt::format("{:.2f}", summary[&Figures::compute_slowdown].median)});
-  }
-  return table;
+  const bool picked = &each == &tuning.picked();
+  const bool serial = summary.item.policy.kind == PolicyKind::serial;
+  const bool untouched = is_default(summary.item);
+  const Estimate step = summary[&Figures::overlap_us];
+  const Estimate slowdown = summary[&Figures::compute_slowdown];
+  Row row = case_row(summary.item, 0, facts_of(run.manifest));
+  row.add("setting", setting_text(summary.item));
+  row.add("verdict", name_of(each.place));
+  row.add("pick", picked ? "yes" : "");
+  row.add_with_interval("step_us", Cell::time(step).shown_as(format_time(step)));
+  row.add_with_interval("over_best", Cell::ratio(each.over_best));
+  // A baseline's gain over itself says nothing.
+  row.add_with_interval("gain_over_serial",
+                        Cell::ratio(each.gain_over_serial).shown_if(!serial || !untouched));
+  row.add_with_interval("gain_over_default",
+                        Cell::ratio(each.gain_over_default).shown_if(serial || !untouched));
+  row.add("exposed_comm_us", Cell::time(std::max(0.0, each.exposed_us.median)));
+  row.add_with_interval("compute_slowdown",
+                        Cell::ratio(slowdown).shown_as(format_number(slowdown.median, 2)));
+  row.add("scaling_efficiency", Cell::share(whole_step ? each.efficiency : Estimate{}));
+  row.add("bound", picked ? name_of(tuning.bound) : "");
+  row.add("buckets", Cell::count(summary.buckets));
+  row.add("rounds", Cell::count(summary.rounds.size()));
+  row.add("scope", whole_step ? "step" : "backward only");
+  row.add("flags", flag_names(summary));
+  return row;
 }
 
 /// What became of the others, and what a reader must know about any of them.
@@ -91,10 +67,8 @@ std::vector<std::string> remarks_of(const ReportedRun& run) {
     remarks.push_back(fmt::format(
         "{} ({})", remark, all.size() > 3 ? counted(all.size(), "candidate") : join(all, "; ")));
   }
-  std::set<Flag> flags;
-  for (const Summary& each : run.summaries) flags.insert(each.flags.begin(), each.flags.end());
-  for (const Flag flag : flags)
-    remarks.push_back(name_of(flag) + ": " + flag_advice(flag, run.manifest.backend));
+  std::ranges::copy(advice_on_flags(run.summaries, run.manifest.backend),
+                    std::back_inserter(remarks));
   return remarks;
 }
 
@@ -104,44 +78,58 @@ std::string model_heading(const Model& model) {
                      has_forward(model) ? "backward and the next forward pass" : "backward only");
 }
 
-constexpr const char* kNothingMeasured = "No candidate could be measured.";
+struct Answer {
+  Table finalists;
+  std::string conclusion = "No candidate could be measured.";
+  std::vector<std::string> paste;
+};
+
+Answer answer_of(const ReportedRun& run) {
+  const std::optional<Tuning> tuning = judge_candidates(run);
+  if (!tuning) return {};
+  Answer answer{{}, tuning_conclusion(*tuning, run), settings_to_paste(*tuning, run)};
+  for (const Standing& each : tuning->finalists)
+    answer.finalists.add(finalist_row(each, *tuning, run));
+  return answer;
+}
 
 }  // namespace
 
-Json tuning_json(const ReportedRun& run) {
-  const std::optional<Tuning> tuning = judge_candidates(run.summaries);
+Fields tuning_fields(const ReportedRun& run) {
+  const Answer answer = answer_of(run);
   return {{"model", model_heading(run.manifest.model)},
-          {"conclusion", tuning ? tuning_conclusion(*tuning, run) : kNothingMeasured},
-          {"paste", tuning ? settings_to_paste(*tuning, run) : std::vector<std::string>{}},
+          {"conclusion", answer.conclusion},
+          {"paste", answer.paste},
           {"remarks", remarks_of(run)},
-          {"finalists", tuning ? json_rows(finalists_table(*tuning, run)) : Json::array()}};
+          {"finalists", answer.finalists}};
 }
 
-std::string tuning_report(const ReportedRun& run, const std::vector<std::string>& notes,
-                          Format format) {
+Report tuning_report(const ReportedRun& run, const std::vector<std::string>& notes) {
   const RunFacts facts = facts_of(run.manifest);
-  const std::optional<Tuning> tuning = judge_candidates(run.summaries);
-  if (format == Format::csv) return tuning ? to_csv(finalists_table(*tuning, run)) : "";
-  if (format == Format::json) {
-    Json json = json_heading(facts);
-    json["notes"] = notes;
-    json.update(tuning_json(run));
-    return json_text(json);
+  const Answer answer = answer_of(run);
+  Report report = report_on(facts, notes);
+  report.add_fields(tuning_fields(run));
+  report.rows = answer.finalists;
+
+  report.heading(model_heading(run.manifest.model));
+  if (!answer.finalists.rows().empty()) {
+    report.table(answer.finalists.view({{"setting", "setting"},
+                                        {"verdict", "verdict"},
+                                        {"buckets", "buckets"},
+                                        {"step", "step_us"},
+                                        {"gain over serial", "gain_over_serial"},
+                                        {"gain over default", "gain_over_default"},
+                                        {"exposed", "exposed_comm_us"},
+                                        {"slowdown", "compute_slowdown"}}));
   }
-  Page page(format);
-  page.heading(title(facts));
-  for (const std::string& note : notes) page.item(note);
-  page.heading(model_heading(run.manifest.model));
-  if (tuning) page.table(readable_table(*tuning));
-  for (const std::string& remark : remarks_of(run)) page.item(remark);
-  page.heading(fmt::format("Conclusion ({})", facts.backend_label()));
-  page.item(tuning ? tuning_conclusion(*tuning, run) : kNothingMeasured);
-  if (const auto lines = tuning ? settings_to_paste(*tuning, run) : std::vector<std::string>{};
-      !lines.empty()) {
-    page.heading("To paste");
-    page.code(lines);
+  report.items(remarks_of(run));
+  report.heading(fmt::format("Conclusion ({})", facts.backend_label()));
+  report.item(answer.conclusion);
+  if (!answer.paste.empty()) {
+    report.heading("To paste");
+    report.code(answer.paste);
   }
-  return page.text();
+  return report;
 }
 
 }  // namespace overlap::inline tune

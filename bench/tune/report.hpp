@@ -1,24 +1,13 @@
 #pragma once
 
-#include "bench/tune/tuning.hpp"
-#include "harness/output/page.hpp"
+#include "harness/output/report.hpp"
 #include "harness/results/reported_run.hpp"
 
 namespace overlap::inline tune {
 
-std::string tuning_report(const ReportedRun& run, const std::vector<std::string>& notes,
-                          Format format);
+Report tuning_report(const ReportedRun& run, const std::vector<std::string>& notes);
 
 /// The conclusion, the lines to paste, and a row for each finalist.
-Json tuning_json(const ReportedRun& run);
-
-/// The answer in plain sentences.
-std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run);
-
-/// What to set, for a framework that was measured; empty if there is nothing.
-std::vector<std::string> settings_to_paste(const Tuning& tuning, const ReportedRun& run);
-
-/// "ddp, bucket 4M, max-ctas 8", or "ddp, default".
-std::string setting_text(const Case& item);
+Fields tuning_fields(const ReportedRun& run);
 
 }  // namespace overlap::inline tune

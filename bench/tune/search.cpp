@@ -7,6 +7,7 @@
 
 #include "bench/tune/race.hpp"
 #include "bench/tune/replay.hpp"
+#include "bench/tune/tuning.hpp"
 #include "harness/base/host_clock.hpp"
 #include "harness/measure/agreement.hpp"
 #include "harness/measure/reduce_round.hpp"
@@ -42,7 +43,8 @@ class Searcher {
         method_(method),
         on_progress_(on_progress),
         order_(method.seed),
-        replay_(bench, model, candidates) {}
+        replay_(bench, model, candidates),
+        own_framework_(own_framework(candidates)) {}
 
   void run(Search& search) {
     std::vector<Entrant> all;
@@ -51,7 +53,11 @@ class Searcher {
     spent_ = {};
     Field racers;
     for (Entrant& entrant : all) {
-      if (!is_baseline(entrant, all)) racers.push_back(&entrant);
+      const Case& item = entrant.result->item;
+      const PolicyKind kind = item.policy.kind;
+      const bool is_baseline =
+          is_default(item) && (kind == PolicyKind::serial || kind == own_framework_);
+      if (!is_baseline) racers.push_back(&entrant);
     }
     if (!method_.exhaustive && racers.size() > kFinalists) race(racers);
     run_final(finalists_of(all));
@@ -63,10 +69,6 @@ class Searcher {
   }
 
  private:
-  static bool is_baseline(const Entrant& entrant, const std::vector<Entrant>& all) {
-    return &entrant - all.data() < 2;
-  }
-
   /// Those still in, and the defaults of their frameworks.
   static Field finalists_of(std::vector<Entrant>& all) {
     const auto is_in = [](const Entrant& entrant) {
@@ -217,6 +219,7 @@ class Searcher {
   const SearchListener& on_progress_;
   std::mt19937 order_;
   Replay replay_;
+  PolicyKind own_framework_;
   bool stamps_cost_ = bench_.backend.traits().stamps_cost_time;
   bool cut_short_ = false;
 };

@@ -15,9 +15,9 @@ struct Search {
 /// Told what is being measured.
 using SearchListener = std::function<void(const std::string&)>;
 
-/// Races the candidates, then measures the finalists on fresh rounds. The first two are serial and
-/// the framework's default, which are always finalists. All ranks call this together, and all get
-/// the same result.
+/// Races the candidates, then measures the finalists on fresh rounds. Serial and the
+/// default of the user's own framework are always finalists. All ranks call this together, and all
+/// get the same result.
 Search search_settings(const Bench& bench, const Model& model, const std::vector<Case>& candidates,
                        const Method& method, const SearchListener& on_progress);
 

@@ -1,5 +1,8 @@
 #include "bench/tune/tuning.hpp"
 
+#include <bit>
+
+#include "bench/policies/buckets.hpp"
 #include "bench/tune/race.hpp"
 
 namespace overlap::inline tune {
@@ -112,15 +115,22 @@ Advice advice_for(const Summary& pick, PolicyKind framework,
 
 }  // namespace
 
-std::optional<Tuning> judge_candidates(const std::vector<Summary>& candidates) {
+PolicyKind own_framework(const std::vector<Case>& candidates) {
+  for (const Case& item : candidates) {
+    if (item.policy.kind != PolicyKind::serial) return item.policy.kind;
+  }
+  return PolicyKind::serial;
+}
+
+std::optional<Tuning> judge_candidates(const ReportedRun& run) {
+  const std::vector<Summary>& candidates = run.summaries;
   Finalists finalists;
   for (const Summary& each : candidates) {
     if (each.status == Status::ok && each.stage == Stage::final && !each.rounds.empty())
       finalists.push_back(&each);
   }
   if (finalists.empty()) return std::nullopt;
-  const PolicyKind framework =
-      candidates[std::min<std::size_t>(1, candidates.size() - 1)].item.policy.kind;
+  const PolicyKind framework = own_framework(run.manifest.cases);
   const Summary* const best = best_of(finalists);
   Tuning tuning;
   for (const Summary* each : finalists)
@@ -130,7 +140,7 @@ std::optional<Tuning> judge_candidates(const std::vector<Summary>& candidates) {
   });
 
   tuning.pick = plainest_of_the_best(tuning.finalists, framework);
-  const Standing& pick = tuning.finalists[tuning.pick];
+  const Standing& pick = tuning.picked();
   tuning.advice = advice_for(*pick.summary, framework, candidates);
   tuning.framework = framework;
   tuning.gain_over_own_default = step_ratio(baseline_among(finalists, framework), pick.summary);
@@ -141,6 +151,17 @@ std::optional<Tuning> judge_candidates(const std::vector<Summary>& candidates) {
   const bool lost = tuning.advice == Advice::do_not_overlap && attempt != tuning.finalists.end();
   tuning.bound = bound_of(lost ? *attempt : pick, baseline_among(finalists, PolicyKind::serial));
   return tuning;
+}
+
+PolicySpec policy_to_set(const Tuning& tuning, const Model& model) {
+  const PolicySpec& pick = tuning.picked().summary->item.policy;
+  const PolicyKind own = tuning.framework;
+  if (tuning.advice != Advice::do_not_overlap || (pick.kind == own && own != PolicyKind::serial))
+    return pick;
+  // A framework that packs sends what serial sent, if one bucket holds every gradient.
+  const bool packs = has_bucket_size(own) && !depends_on_pace(own);
+  return packs ? PolicySpec{own, std::bit_ceil(gradient_bytes(model) + 1)}
+               : PolicySpec{PolicyKind::serial};
 }
 
 }  // namespace overlap::inline tune

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "harness/model/summary.hpp"
+#include "harness/results/reported_run.hpp"
 
 namespace overlap::inline tune {
 
@@ -41,10 +42,18 @@ struct Tuning {
   Bound bound = Bound::compute;
   PolicyKind framework = PolicyKind::serial;  // the user's own
   Estimate gain_over_own_default;             // the pick's, over that framework's default
+
+  const Standing& picked() const { return finalists[pick]; }
 };
 
-/// The first two candidates are serial and the framework's default. Nothing if none was measured.
-std::optional<Tuning> judge_candidates(const std::vector<Summary>& candidates);
+/// The first framework that the user named, or serial if there is none.
+PolicyKind own_framework(const std::vector<Case>& candidates);
+
+/// Nothing if no candidate was measured.
+std::optional<Tuning> judge_candidates(const ReportedRun& run);
+
+/// The pick, as a setting of the user's own framework where that can express it.
+PolicySpec policy_to_set(const Tuning& tuning, const Model& model);
 
 inline bool is_default(const Case& item) { return item == baseline_of(item, item.policy.kind); }
 

@@ -81,4 +81,15 @@ Verdict judge(const Estimate& ratio) {
   return ratio.lo >= 0.95 && ratio.hi <= 1.05 ? Verdict::tied : Verdict::inconclusive;
 }
 
+std::string verdict_word(Verdict verdict, std::string_view above, std::string_view below) {
+  switch (verdict) {
+    case Verdict::above: return std::string(above);
+    case Verdict::below: return std::string(below);
+    case Verdict::tied: return "tied";
+    case Verdict::inconclusive: return "inconclusive";
+    case Verdict::none: break;
+  }
+  return "";
+}
+
 }  // namespace overlap::inline base

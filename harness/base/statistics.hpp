@@ -44,6 +44,9 @@ enum class Verdict { none, above, below, tied, inconclusive };
 /// one, the ratio is tied if the whole interval is within 5% of 1.
 Verdict judge(const Estimate& ratio);
 
+/// Its word in a table, given those for the two kinds of difference.
+std::string verdict_word(Verdict verdict, std::string_view above, std::string_view below);
+
 inline bool differs(Verdict verdict) {
   return verdict == Verdict::above || verdict == Verdict::below;
 }

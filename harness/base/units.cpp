@@ -137,16 +137,24 @@ double parse_fraction(std::string_view text) {
   return fraction;
 }
 
-std::string format_time(double microseconds) {
-  double value = microseconds;
-  std::string_view unit = "us";
+TimeScale time_scale(double microseconds) {
+  TimeScale scale{1, "us"};
   for (const std::string_view larger : {"ms", "s"}) {
-    if (std::abs(value) < 999.5) break;
-    value /= 1000;
-    unit = larger;
+    if (std::abs(microseconds / scale.unit_us) < 999.5) break;
+    scale = {1000 * scale.unit_us, larger};
   }
-  const int decimals = (std::abs(value) < 99.95 ? 1 : 0) + (std::abs(value) < 9.995 ? 1 : 0);
-  return fmt::format("{:.{}f} {}", value, decimals, unit);
+  const double value = std::abs(microseconds / scale.unit_us);
+  scale.decimals = (value < 99.95 ? 1 : 0) + (value < 9.995 ? 1 : 0);
+  return scale;
+}
+
+std::string format_time(double microseconds) {
+  const TimeScale scale = time_scale(microseconds);
+  return fmt::format("{:.{}f} {}", microseconds / scale.unit_us, scale.decimals, scale.unit);
+}
+
+std::string format_number(double value, int decimals, std::string_view unit) {
+  return applies(value) ? fmt::format("{:.{}f}{}", value, decimals, unit) : "";
 }
 
 double parse_rate(std::string_view text) {

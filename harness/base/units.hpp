@@ -32,8 +32,24 @@ double parse_seconds(std::string_view text);
 /// "2%" or "0.02".
 double parse_fraction(std::string_view text);
 
-/// Three or four significant digits with a unit: "41.2 us", "3.07 ms".
+/// The unit and decimals that give a time three significant digits.
+struct TimeScale {
+  double unit_us;
+  std::string_view unit;
+  int decimals = 0;
+};
+TimeScale time_scale(double microseconds);
+/// "41.2 us", "3.07 ms".
 std::string format_time(double microseconds);
+
+/// Empty for a figure that does not apply.
+std::string format_number(double value, int decimals, std::string_view unit = "");
+inline std::string format_percentage(double value) { return format_number(value, 1, "%"); }
+
+template <typename Number>
+double percent(Number part, Number whole) {
+  return whole > 0 ? 100 * static_cast<double>(part) / static_cast<double>(whole) : kNone;
+}
 
 /// Rates are bytes a microsecond. This is 1 Gbit/s.
 inline constexpr double kGigabit = 125;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/model/wire.hpp"
+#include "harness/base/json.hpp"
 
 namespace overlap::inline config {
 namespace {
@@ -18,7 +18,7 @@ bool parse_switch(std::string_view text) {
 
 std::string parse_path(std::string_view text, const std::string& what) {
   if (text.empty()) throw InputError("the " + what + "'s name is empty");
-  if (!survives_wire(std::string(text))) throw InputError("the name is not UTF-8 text");
+  if (as_utf8(std::string(text)) != text) throw InputError("the name is not UTF-8 text");
   return std::string(text);
 }
 

@@ -19,7 +19,7 @@ bool is_precise(const std::vector<Round>& rounds, double precision) {
   return std::ranges::all_of(
       std::array{&Figures::compute_slowdown, &Figures::comm_slowdown, &Figures::speedup},
       [&](Figure figure) {
-        const Estimate ratio = estimate(figures, figure);
+        const Estimate ratio = estimate_of(figures, figure);
         return ratio.count == 0 || is_within(ratio, precision);
       });
 }

@@ -71,8 +71,6 @@ OVERLAP_JSON_FIELDS(CpuInfo, model, cpus, cores, numa_nodes, quota_cpus)
 OVERLAP_JSON_FIELDS(RankInfo, rank, host, cpu, device, versions, environment, nccl_conf)
 // NOLINTEND(misc-use-internal-linkage)
 
-bool survives_wire(const std::string& text) { return Json::parse(json_text(text)) == text; }
-
 std::string to_wire(const Plan& plan) { return json_text(plan); }
 Plan plan_from_wire(const std::string& text) { return Json::parse(text).get<Plan>(); }
 

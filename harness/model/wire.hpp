@@ -8,9 +8,6 @@
 // The text in which values pass between the front program and the workers, and between ranks.
 namespace overlap::inline model {
 
-/// Whether the text would arrive unchanged, which needs it to be UTF-8.
-bool survives_wire(const std::string& text);
-
 std::string to_wire(const Plan& plan);
 Plan plan_from_wire(const std::string& text);
 

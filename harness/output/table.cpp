@@ -1,19 +1,71 @@
 #include "harness/output/table.hpp"
 
-#include "harness/base/csv.hpp"
+#include <algorithm>
+#include <stdexcept>
 
 namespace overlap::inline output {
 
-std::vector<std::string> column_names(const Table& table) {
-  std::vector<std::string> names;
-  for (const Column& column : table.columns) names.push_back(column.name);
-  return names;
+void Row::add(std::string name, Cell cell) {
+  columns_.push_back({std::move(name), cell.type() != Cell::Type::text});
+  cells_.push_back(std::move(cell));
 }
 
-std::string to_csv(const Table& table) {
-  std::string text = csv_line(column_names(table));
-  for (const auto& row : table.rows) text += csv_line(row);
-  return text;
+void Row::add_with_interval(const std::string& name, const Cell& cell) {
+  add(name, cell);
+  add(name + "_lo", Cell::number(cell.value().lo, cell.decimals()));
+  add(name + "_hi", Cell::number(cell.value().hi, cell.decimals()));
+}
+
+void Row::add_for_people(std::string name, Cell cell) {
+  add(std::move(name), std::move(cell));
+  columns_.back().for_programs = false;
+}
+
+Table Table::with_columns_of(Row like) {
+  Table table;
+  table.columns_ = std::move(like.columns_);
+  return table;
+}
+
+void Table::take_columns(const std::vector<Column>& columns) {
+  if (rows_.empty()) {
+    columns_ = columns;
+  } else if (!std::ranges::equal(columns, columns_, {}, &Column::name, &Column::name)) {
+    throw std::logic_error("the rows of a table differ in their columns");
+  }
+}
+
+void Table::add(Row row) {
+  take_columns(row.columns_);
+  rows_.push_back(std::move(row.cells_));
+}
+
+void Table::append(const Table& other) {
+  if (other.rows_.empty() && !columns_.empty()) return;
+  take_columns(other.columns_);
+  rows_.insert(rows_.end(), other.rows_.begin(), other.rows_.end());
+}
+
+Table Table::view(const std::vector<Heading>& headings) const {
+  Table shown;
+  shown.rows_.resize(rows_.size());
+  for (const auto& [text, name] : headings) {
+    const auto column = std::ranges::find(columns_, name, &Column::name);
+    if (column == columns_.end()) throw std::logic_error("a table lacks " + std::string(name));
+    shown.columns_.push_back({std::string(text), column->numeric});
+    for (std::size_t row = 0; row < rows_.size(); ++row)
+      shown.rows_[row].push_back(rows_[row][static_cast<std::size_t>(column - columns_.begin())]);
+  }
+  return shown;
+}
+
+Table Table::without_empty_columns() const {
+  std::vector<Heading> kept;
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    if (std::ranges::any_of(rows_, [&](const auto& row) { return !row[i].for_people().empty(); }))
+      kept.push_back({columns_[i].name, columns_[i].name});
+  }
+  return view(kept);
 }
 
 }  // namespace overlap::inline output

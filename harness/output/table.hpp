@@ -3,20 +3,60 @@
 #include <string>
 #include <vector>
 
+#include "harness/output/cell.hpp"
+
 namespace overlap::inline output {
 
 struct Column {
   std::string name;
   bool numeric = false;
+  bool for_programs = true;
 };
 
-/// Cells of text under named columns. An empty cell is a value that does not apply.
-struct Table {
-  std::vector<Column> columns;
-  std::vector<std::vector<std::string>> rows;
+/// Names each column beside its value, so that the two cannot drift apart.
+class Row {
+ public:
+  void add(std::string name, Cell cell);
+  /// With the ends of its interval as NAME_lo and NAME_hi.
+  void add_with_interval(const std::string& name, const Cell& cell);
+  /// Only a view shows it.
+  void add_for_people(std::string name, Cell cell);
+
+ private:
+  friend class Table;
+
+  std::vector<Column> columns_;
+  std::vector<Cell> cells_;
 };
 
-std::vector<std::string> column_names(const Table& table);
-std::string to_csv(const Table& table);
+/// A column of a view: what people call it, and the table's own name for it.
+struct Heading {
+  std::string_view text;
+  std::string_view column;
+};
+
+/// Built once. Programs get all of it, and people a view.
+class Table {
+ public:
+  Table() = default;
+  /// For a table that needs its header even without rows.
+  static Table with_columns_of(Row like);
+
+  void add(Row row);
+  void append(const Table& other);
+
+  Table view(const std::vector<Heading>& headings) const;
+  /// Without the columns in which people would read nothing.
+  Table without_empty_columns() const;
+
+  const std::vector<Column>& columns() const { return columns_; }
+  const std::vector<std::vector<Cell>>& rows() const { return rows_; }
+
+ private:
+  void take_columns(const std::vector<Column>& columns);
+
+  std::vector<Column> columns_;
+  std::vector<std::vector<Cell>> rows_;
+};
 
 }  // namespace overlap::inline output

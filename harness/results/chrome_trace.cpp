@@ -8,9 +8,9 @@
 #include <set>
 
 #include "harness/base/files.hpp"
+#include "harness/base/json.hpp"
 #include "harness/base/own_files.hpp"
 #include "harness/model/axes.hpp"
-#include "harness/output/page.hpp"
 #include "harness/results/heading.hpp"
 
 namespace overlap::inline results {
@@ -66,7 +66,7 @@ class TraceWriter {
       Json json = {
           {"ph", phase}, {"name", called}, {"pid", rank + 1}, {"tid", (rank + 1) * 10 + track}};
       json.update(more);
-      events_.push_back(json.dump(-1, ' ', false, Json::error_handler_t::replace));
+      events_.push_back(json_line(json));
     };
     if (named_.emplace(rank, track).second) {
       if (track == 0)
@@ -120,8 +120,7 @@ std::string chrome_trace(const ReportedRun& run) {
   for (const Summary& summary : run.summaries) writer.add_case(summary, run.manifest.model);
   const Json about = {{"title", title(facts_of(run.manifest))}, {"command", run.manifest.command}};
   return fmt::format("{}\n\"otherData\": {},\n\"traceEvents\": [\n{}\n]}}\n", kFirstLine,
-                     about.dump(-1, ' ', false, Json::error_handler_t::replace),
-                     join(writer.events(), ",\n"));
+                     json_line(about), join(writer.events(), ",\n"));
 }
 
 }  // namespace overlap::inline results

@@ -1,11 +1,10 @@
 #include "harness/results/heading.hpp"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 namespace overlap::inline results {
 
-Json json_heading(const RunFacts& facts) {
+Fields fields_of(const RunFacts& facts) {
   return {{"backend", name_of(facts.backend)},
           {"simulated", facts.simulated},
           {"ranks", facts.ranks},
@@ -18,6 +17,15 @@ std::string title(const RunFacts& facts) {
       counted(static_cast<std::size_t>(facts.ranks), "rank"), facts.processor,
       facts.backend == BackendKind::host ? ". These are CPU figures, and say nothing about GPUs."
                                          : "");
+}
+
+Report report_on(const RunFacts& facts, const std::vector<std::string>& notes) {
+  Report report;
+  report.heading(title(facts));
+  report.items(notes);
+  report.fields = fields_of(facts);
+  report.add_fields({{"notes", notes}});
+  return report;
 }
 
 }  // namespace overlap::inline results

@@ -9,7 +9,7 @@
 #include <ctime>
 #include <random>
 
-#include "harness/base/csv.hpp"
+#include "harness/output/render.hpp"
 #include "harness/results/google_benchmark.hpp"
 #include "harness/results/summary_table.hpp"
 
@@ -114,7 +114,7 @@ ResultFolder::Rows ResultFolder::take_in(const std::vector<Measurement>& measure
     rows.samples += samples_rows(measurement);
     rows.timelines += timelines_rows(measurement);
     summaries_.push_back(summarise(measurement, facts_));
-    rows.summary += csv_line(summary_table({summaries_.back()}, facts_).rows.front());
+    rows.summary += to_csv_rows(summary_table({summaries_.back()}, facts_));
   }
   return rows;
 }

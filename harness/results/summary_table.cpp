@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "harness/base/csv.hpp"
-#include "harness/results/row.hpp"
+#include "harness/output/render.hpp"
+#include "harness/results/case_row.hpp"
 
 namespace overlap::inline results {
 namespace {
@@ -25,74 +25,88 @@ constexpr std::pair<const char*, Figure> kDetails[] = {
 
 void add_ratio(Row& row, const std::string& name, const Summary& summary, Figure figure,
                const char* above, const char* below) {
-  row.estimate(name, summary[figure], 4);
-  const char* const words[] = {"", above, below, "tied", "inconclusive"};
-  row.text(name + "_verdict", words[static_cast<std::size_t>(summary.verdict(figure))]);
+  row.add_with_interval(name, Cell::ratio(summary[figure]));
+  row.add(name + "_verdict", verdict_word(summary.verdict(figure), above, below));
+}
+
+void add_bandwidths(Row& row, const Summary& summary, int ranks) {
+  const double comm_us = summary[&Figures::comm_us].median;
+  const double busbw = summary.busbw_gb_per_s(comm_us, ranks);
+  row.add("algbw_gb_per_s", Cell::number(summary.algbw_gb_per_s(comm_us), 6));
+  row.add("busbw_gb_per_s",
+          Cell::number(busbw, 6).shown_as(format_number(busbw, busbw < 1 ? 3 : 1, " GB/s")));
+}
+
+void add_tails(Row& row, const Summary& summary) {
+  row.add("call_p99_us", Cell::time(summary.call_p99_us));
+  row.add("call_max_us", Cell::time(summary.call_max_us));
+  row.add("worst_rank", Cell::count(summary.worst_rank));
+  row.add("worst_rank_slowdown", Cell::ratio({summary.worst_rank_slowdown}));
+}
+
+void add_load(Row& row, const Summary& summary) {
+  const double achieved = summary[&Figures::load_achieved].median;
+  const std::string unit = load_unit(summary.item.load.kind);
+  row.add("load_achieved",
+          Cell::number(achieved, 3).shown_as(format_number(achieved, 1, " " + unit)));
+  row.add("load_unit", unit);
+}
+
+void add_circumstances(Row& row, const Summary& summary, const RunFacts& facts) {
+  row.add("throttle", join(summary.throttle, " "));
+  for (const auto& [name, number] : kObservedNumbers)
+    row.add(name, Cell::number(summary.observed.*number, 3));
+  for (const auto& [name, text] : kObservedTexts) row.add(name, summary.observed.*text);
+  if (summary.item.replays()) {
+    row.add("stage", name_of(summary.stage));
+    row.add("buckets", Cell::count(summary.buckets));
+  }
+  row.add("processor", facts.processor);
+  row.add("check", facts.checked ? "on" : "off");
+  row.add("flags", flag_names(summary));
+  row.add("notes", join(summary.notes, fmt::format(" {} ", kNoteSeparator)));
 }
 
 Row summary_row(const Summary& summary, const RunFacts& facts) {
-  const auto median_of = [&](Figure figure) { return summary[figure].median; };
   Row row = case_row(summary.item, summary.calls, facts);
-  row.text("status", name_of(summary.status));
-  row.text("reason", summary.reason);
-  row.number("rounds", static_cast<double>(summary.rounds.size()), 0);
-  row.estimate("compute_us", summary[&Figures::compute_us], 3);
-  row.estimate("comm_us", summary[&Figures::comm_us], 3);
-  row.estimate("serial_us", summary[&Figures::serial_us], 3);
-  row.estimate("overlap_us", summary[&Figures::overlap_us], 3);
-  row.number("compute_lost_us", median_of(&Figures::compute_lost_us), 3);
-  row.number("coverage", median_of(&Figures::coverage), 4);
-  row.number("hidden", median_of(&Figures::hidden), 4);
-  const double comm_us = median_of(&Figures::comm_us);
-  row.number("algbw_gb_per_s", summary.algbw_gb_per_s(comm_us), 6);
-  row.number("busbw_gb_per_s", summary.busbw_gb_per_s(comm_us, facts.ranks), 6);
+  row.add("status", name_of(summary.status));
+  row.add("reason", summary.reason);
+  row.add("rounds", Cell::count(summary.rounds.size()));
+  row.add_with_interval("compute_us", Cell::time(summary[&Figures::compute_us]));
+  row.add_with_interval("comm_us", Cell::time(summary[&Figures::comm_us]));
+  row.add_with_interval("serial_us", Cell::time(summary[&Figures::serial_us]));
+  row.add_with_interval("overlap_us", Cell::time(summary[&Figures::overlap_us]));
+  row.add("compute_lost_us", Cell::time(summary[&Figures::compute_lost_us]));
+  row.add("coverage", Cell::share(summary[&Figures::coverage]));
+  row.add("hidden", Cell::share(summary[&Figures::hidden]));
+  add_bandwidths(row, summary, facts.ranks);
   add_ratio(row, "compute_slowdown", summary, &Figures::compute_slowdown, "slower", "faster");
   add_ratio(row, "comm_slowdown", summary, &Figures::comm_slowdown, "slower", "faster");
   add_ratio(row, "speedup", summary, &Figures::speedup, "faster", "slower");
-  row.number("ideal_speedup", median_of(&Figures::ideal_speedup), 4);
-  row.number("stamp_ratio", median_of(&Figures::stamp_ratio), 4);
-  row.number("call_p99_us", summary.call_p99_us, 3);
-  row.number("call_max_us", summary.call_max_us, 3);
-  row.number("worst_rank", summary.worst_rank, 0);
-  row.number("worst_rank_slowdown", summary.worst_rank_slowdown, 4);
-  row.number("load_achieved", median_of(&Figures::load_achieved), 3);
-  row.text("load_unit", load_unit(summary.item.load.kind));
-  for (const auto& [name, figure] : kDetails) row.number(name, median_of(figure), 3);
-  row.text("throttle", join(summary.throttle, " "));
-  for (const auto& [name, number] : kObservedNumbers) row.number(name, summary.observed.*number, 3);
-  for (const auto& [name, text] : kObservedTexts) row.text(name, summary.observed.*text);
-  if (summary.item.replays()) {
-    row.text("stage", name_of(summary.stage));
-    row.number("buckets", summary.buckets, 0);
-  }
-  row.text("processor", facts.processor);
-  row.text("check", facts.checked ? "on" : "off");
-  row.text("flags", flag_names(summary));
-  row.text("notes", join(summary.notes, fmt::format(" {} ", kNoteSeparator)));
-  row.number("rank_wait_us", median_of(&Figures::rank_wait_us), 3);
-  row.number("repeats", summary.repeats, 0);
-  row.number("method_version", summary.method_version, 0);
+  row.add("ideal_speedup", Cell::ratio(summary[&Figures::ideal_speedup]));
+  row.add("stamp_ratio", Cell::ratio(summary[&Figures::stamp_ratio]));
+  add_tails(row, summary);
+  add_load(row, summary);
+  for (const auto& [name, figure] : kDetails)
+    row.add(name, Cell::number(summary[figure].median, 3));
+  add_circumstances(row, summary, facts);
+  row.add("rank_wait_us", Cell::time(summary[&Figures::rank_wait_us]));
+  row.add("repeats", Cell::count(summary.repeats));
+  row.add("method_version", Cell::count(summary.method_version));
   return row;
 }
 
 }  // namespace
 
 Table summary_table(const std::vector<Summary>& summaries, const RunFacts& facts) {
+  if (summaries.empty()) return Table::with_columns_of(summary_row({}, facts));
   Table table;
-  summary_row({}, facts).append_to(table);  // for the columns, if there is no case
-  table.rows.clear();
-  for (const Summary& summary : summaries) summary_row(summary, facts).append_to(table);
+  for (const Summary& summary : summaries) table.add(summary_row(summary, facts));
   return table;
 }
 
 std::string summary_header(const Case& item) {
-  return csv_line(column_names(summary_table({{item}}, {})));
-}
-
-Table case_table(const std::vector<Case>& cases, BackendKind backend, int ranks) {
-  Table table;
-  for (const Case& item : cases) case_row(item, item.calls, {backend, ranks}).append_to(table);
-  return table;
+  return to_csv(Table::with_columns_of(summary_row({item}, {})));
 }
 
 }  // namespace overlap::inline results

@@ -1,7 +1,7 @@
 #include "bench/explain/causes.hpp"
-
 #include "bench/explain/remedies.hpp"
 #include "bench/explain/stand_ins.hpp"
+#include "bench/explain/words.hpp"
 #include "harness/measure/kernel_records.hpp"
 #include "tests/support/support.hpp"
 
@@ -26,11 +26,18 @@ Case beside(LoadKind load, LaunchMode launch = LaunchMode::gated) {
   return item;
 }
 
-Cause cause_in(const std::vector<Measurement>& measurements, CauseKind kind) {
+struct Judged {
+  Blame blame;
+  std::string detail;
+};
+
+/// The first is the real case.
+Judged cause_in(const std::vector<Measurement>& measurements, CauseKind kind) {
   std::vector<Summary> summaries;
   for (const Measurement& each : measurements) summaries.push_back(summarise(each, kTwoGpus));
-  const std::vector<Cause> causes = find_causes(summaries, kTwoGpus).causes;
-  return *std::ranges::find(causes, kind, &Cause::kind);
+  const std::vector<Cause> causes = find_causes(summaries[0], summaries, kTwoGpus).causes;
+  const Cause& cause = *std::ranges::find(causes, kind, &Cause::kind);
+  return {cause.blame, detail_of(cause, summaries[0])};
 }
 
 TEST(Causes, AStarvedCpuIsBlamedOnlyWhenLaunchingLive) {
@@ -56,7 +63,7 @@ TEST(Causes, AFallingClockIsNamedWithItsReason) {
   sample.overlap_throttle = 0x4 | 0x1;
   EXPECT_EQ(cause_in({steady(gemm_case(), sample)}, CauseKind::clocks).blame, Blame::skipped);
   sample.overlap_clock_mhz = 1575;
-  const Cause clocks = cause_in({steady(gemm_case(), sample)}, CauseKind::clocks);
+  const Judged clocks = cause_in({steady(gemm_case(), sample)}, CauseKind::clocks);
   EXPECT_EQ(clocks.blame, Blame::reproduces);
   EXPECT_THAT(clocks.detail, HasSubstr("1575 MHz after overlap, held back by power-cap"));
   EXPECT_TRUE(summarise(steady(gemm_case(), sample), kTwoGpus).has(Flag::throttled));

@@ -1,7 +1,6 @@
 #include "bench/run/report.hpp"
-
 #include "bench/run/conclusion.hpp"
-#include "harness/output/text_table.hpp"
+#include "harness/output/render.hpp"
 #include "tests/support/support.hpp"
 
 namespace overlap {
@@ -9,6 +8,13 @@ namespace {
 
 Summary at(Bytes size, double overlap_us, std::size_t rounds = 10) {
   return summarise(steady(gemm_case(size), sample_with_overlap(overlap_us), rounds), kTwoHostRanks);
+}
+
+std::string printed(const std::vector<Summary>& summaries, Format format = Format::table,
+                    const std::vector<std::string>& notes = {}) {
+  Machine machine = two_gpus();
+  for (RankInfo& rank : machine) rank.device = {};
+  return render(sweep_report({"", {.machine = machine}, summaries}, notes), format);
 }
 
 TEST(Conclusion, GivesBestSizeVerdictAndBound) {
@@ -51,7 +57,7 @@ TEST(Conclusion, IsWithheldWhenNothingOverlapped) {
   Summary serial = at(16 * kMiB, 140);
   for (Figures& round : serial.rounds) round.coverage = 0;
   EXPECT_THAT(conclusion({serial}), HasSubstr("nothing overlapped. Use smaller sizes"));
-  EXPECT_THAT(sweep_report({at(kMiB, 112), serial}, kTwoHostRanks, {}, Format::table),
+  EXPECT_THAT(printed({at(kMiB, 112), serial}),
               AllOf(HasSubstr("waited for the last call (at 16M)"), HasSubstr("Best size: 1M")));
 }
 
@@ -71,19 +77,14 @@ TEST(Conclusion, IsWithheldWhenRanksShareAGpu) {
 TEST(Report, NamesItsBackEndAndSkips) {
   const Summary skipped = summarise(
       {.item = gemm_case(kKiB), .status = Status::skipped, .reason = "why not"}, kTwoHostRanks);
-  EXPECT_THAT(sweep_report({skipped, at(kMiB, 112)}, kTwoHostRanks, {}, Format::table),
+  EXPECT_THAT(printed({skipped, at(kMiB, 112)}),
               AllOf(testing::StartsWith("host back end, 2 ranks on Test CPU"),
                     HasSubstr("skipped: why not (at 1K)"), HasSubstr("Conclusions (host)")));
 }
 
 TEST(Report, KeepsANoteAsTextInMarkdown) {
-  EXPECT_THAT(sweep_report({at(kMiB, 112)}, kTwoHostRanks, {"<b>|*x*\n# y"}, Format::markdown),
+  EXPECT_THAT(printed({at(kMiB, 112)}, Format::markdown, {"<b>|*x*\n# y"}),
               HasSubstr("- \\<b\\>\\|\\*x\\* \\# y\n"));
-}
-
-TEST(TextTable, AlignsNumbersRight) {
-  const Table table{{{"n", true}, {"unused"}, {"name"}}, {{"100", "", "a"}, {"7", "", ""}}};
-  EXPECT_EQ(to_aligned_text(without_empty_columns(table), ""), "  n  name\n100  a\n  7\n");
 }
 
 }  // namespace

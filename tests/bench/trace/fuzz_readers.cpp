@@ -6,11 +6,15 @@
 #include "bench/nccl_tests/report.hpp"
 #include "bench/trace/readers/trace_file.hpp"
 #include "bench/trace/report.hpp"
+#include "harness/output/render.hpp"
 
 namespace overlap {
 namespace {
 
-constexpr Format kFormats[] = {Format::table, Format::json};
+void render_both(const Report& report) {
+  render(report, Format::table);
+  render(report, Format::json);
+}
 
 void report_gpu_trace(const GpuTrace& trace) {
   std::vector<DeviceTime> devices = device_times(trace, "a");
@@ -23,13 +27,10 @@ void report_gpu_trace(const GpuTrace& trace) {
   KernelStudy study;
   add_kernels(study, trace, "a");
   rank_kernels(study);
-  for (const Format format : kFormats) {
-    devices_report(devices, arrivals.devices, trace.notes, format);
-    kernels_report(study, kernel_notes(study), format);
-  }
+  render_both(devices_report(devices, arrivals.devices, trace.notes));
+  render_both(kernels_report(study, trace.notes));
   const TracedModel traced = model_of(trace);
-  for (const Format format : kFormats)
-    exported_model_report(traced, "a", "m", traced.notes, format);
+  render_both(exported_model_report(traced, "a", "m", traced.notes));
 }
 
 void as_trace(std::string_view bytes) {
@@ -38,12 +39,12 @@ void as_trace(std::string_view bytes) {
   Trace trace = read_trace(path, Detail::operators);
   if (const auto* const gpu = std::get_if<GpuTrace>(&trace)) return report_gpu_trace(*gpu);
   const TimelineSummary summary = summarise_timeline(std::get<CommTimeline>(std::move(trace)), "a");
-  for (const Format format : kFormats) timelines_report({summary}, summary.notes, format);
+  render_both(timelines_report({summary}, summary.notes));
 }
 
 void as_log(std::string_view bytes) {
   const std::vector<NcclTestsLog> logs = {{"a", parse_nccl_tests(bytes)}};
-  for (const Format format : kFormats) nccl_tests_report(logs, format);
+  render_both(nccl_tests_report(logs));
 }
 
 }  // namespace

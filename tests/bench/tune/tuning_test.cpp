@@ -1,4 +1,5 @@
 #include "bench/report/kinds.hpp"
+#include "harness/output/render.hpp"
 #include "tests/support/support.hpp"
 
 namespace overlap {
@@ -17,9 +18,10 @@ std::string advice(const std::vector<std::pair<PolicySpec, double>>& steps, doub
     if (run.summaries.size() == 1)
       std::fill_n(measurement.rounds.begin(), 3, Round(2, sample_with_overlap(step_us - noise_us)));
     measurement.buckets = policy.kind == serial ? 1 : 2;
+    run.manifest.cases.push_back(measurement.item);
     run.summaries.push_back(summarise(measurement, kTwoHostRanks));
   }
-  std::vector<std::string> words = split(printable(result_report(run, Format::table)), ' ');
+  std::vector<std::string> words = split(printable(render(result_report(run), Format::table)), ' ');
   std::erase(words, "");
   return join(words, " ");
 }

@@ -35,7 +35,8 @@ TEST(Figures, RatiosAreFormedWithinARound) {
   for (const auto& [serial, overlap] : {std::pair(10.0, 5.0), {20.0, 40.0}, {90.0, 30.0}}) {
     rounds.push_back({{.serial_us = serial, .overlap_us = overlap}});
   }
-  EXPECT_EQ(estimate(figures_of(rounds), &Figures::speedup).median, 2);  // the medians give 20/30
+  EXPECT_EQ(estimate_of(figures_of(rounds), &Figures::speedup).median,
+            2);  // the medians give 20/30
 }
 
 TEST(Summary, HasBandwidthTailsAndTheWorstRank) {

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "bench/trace/arrivals.hpp"
+
+namespace overlap::inline trace {
+
+/// In microseconds.
+struct MeanGpu {
+  double span = 0, comm = 0, both = 0, exposed = 0, idle = 0, gain = 0;
+  bool has_nccl = false;
+};
+
+struct Lateness {
+  double waiting_percent = 0;  // of NCCL's time
+  bool matters = false;
+  std::optional<std::size_t> straggler;  // the device that does most of the holding up
+};
+
+/// What limits a job, by its trace.
+struct Diagnosis {
+  MeanGpu mean;
+  bool worth_hiding = false;        // enough communication is exposed
+  bool too_little_compute = false;  // to hide all of that
+  bool often_idle = false;
+  std::optional<Lateness> lateness;  // where the ranks' arrivals were compared
+};
+
+/// `arrivals` is empty, or one for each device.
+Diagnosis diagnose(const std::vector<DeviceTime>& devices, const std::vector<Arrival>& arrivals);
+
+}  // namespace overlap::inline trace

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "bench/tune/tuning.hpp"
+#include "harness/results/reported_run.hpp"
+
+namespace overlap::inline tune {
+
+/// The answer in plain sentences.
+std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run);
+
+/// What to set, for a framework that was measured; empty if there is nothing.
+std::vector<std::string> settings_to_paste(const Tuning& tuning, const ReportedRun& run);
+
+/// "ddp, bucket 4M, max-ctas 8", or "ddp, default".
+std::string setting_text(const Case& item);
+
+}  // namespace overlap::inline tune

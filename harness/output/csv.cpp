@@ -1,0 +1,30 @@
+#include "harness/base/csv.hpp"
+#include "harness/output/render.hpp"
+
+namespace overlap::inline output {
+namespace {
+
+template <typename Text>
+std::string line_of(const Table& table, Text text_at) {
+  std::vector<std::string> texts;
+  for (std::size_t i = 0; i < table.columns().size(); ++i) {
+    if (table.columns()[i].for_programs) texts.push_back(text_at(i));
+  }
+  return texts.empty() ? "" : csv_line(texts);
+}
+
+}  // namespace
+
+std::string to_csv_rows(const Table& table) {
+  std::string text;
+  for (const auto& row : table.rows())
+    text += line_of(table, [&](std::size_t i) { return row[i].for_programs(); });
+  return text;
+}
+
+std::string to_csv(const Table& table) {
+  return line_of(table, [&](std::size_t i) { return table.columns()[i].name; }) +
+         to_csv_rows(table);
+}
+
+}  // namespace overlap::inline output

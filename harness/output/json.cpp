@@ -1,0 +1,69 @@
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "harness/base/json.hpp"
+#include "harness/output/html.hpp"
+#include "harness/output/render.hpp"
+
+namespace overlap::inline output {
+
+// JSON, alone and inside the page.
+
+namespace {
+
+// NOLINTBEGIN(misc-no-recursion): values nest as deeply as a report's code does
+struct ToJson {
+  Json operator()(const Value& value) const { return std::visit(*this, value.content()); }
+  Json operator()(std::monostate /*nothing*/) const { return nullptr; }
+  Json operator()(double number) const { return number; }
+
+  /// A number is rounded as it is in CSV, so that the two agree.
+  Json operator()(const Cell& cell) const {
+    const double value = cell.value().median;
+    if (cell.type() == Cell::Type::text) return cell.for_programs();
+    if (cell.type() == Cell::Type::truth) return value != 0;
+    if (!applies(value)) return nullptr;
+    const double rounded = std::strtod(cell.for_programs().c_str(), nullptr);
+    const bool whole = cell.decimals() <= 0 && rounded == std::floor(rounded);
+    return whole && std::abs(rounded) < 0x1p63 ? Json(static_cast<std::int64_t>(rounded))
+                                               : Json(rounded);
+  }
+
+  Json operator()(const Table& table) const {
+    Json rows = Json::array();
+    for (const auto& cells : table.rows()) {
+      Json& row = rows.emplace_back();
+      for (std::size_t i = 0; i < cells.size(); ++i) {
+        if (table.columns()[i].for_programs) row[table.columns()[i].name] = (*this)(cells[i]);
+      }
+    }
+    return rows;
+  }
+
+  Json operator()(const Value::List& list) const {
+    Json array = Json::array();
+    for (const Value& value : list) array.push_back((*this)(value));
+    return array;
+  }
+
+  Json operator()(const Fields& fields) const {
+    Json object = Json::object();
+    for (const Field& field : fields) object[field.name] = (*this)(field.value);
+    return object;
+  }
+};
+// NOLINTEND(misc-no-recursion)
+
+}  // namespace
+
+std::string to_json_text(const Value& value) { return json_text(ToJson()(value)); }
+
+std::string to_html(const Value& data) {
+  std::string page = kPageBeforeData;
+  // The data sits in a script element, which a "</script>" in someone's text would end.
+  for (const char letter : json_line(ToJson()(data)))
+    page += letter == '<' ? std::string_view("\\u003c") : std::string_view(&letter, 1);
+  return page + kPageAfterData;
+}
+
+}  // namespace overlap::inline output

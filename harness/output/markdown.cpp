@@ -1,0 +1,63 @@
+#include "harness/base/text.hpp"
+#include "harness/output/render.hpp"
+
+namespace overlap::inline output {
+namespace {
+
+/// Text that Markdown will show as it is.
+std::string markdown_text(std::string_view text) {
+  std::string escaped;
+  for (const char letter : printable(text)) {
+    if (std::string_view("\\`*_[]<>|&#~$").find(letter) != std::string_view::npos) escaped += '\\';
+    escaped += letter;
+  }
+  return escaped;
+}
+
+std::string line_of(const std::vector<std::string>& cells) {
+  return "| " + join(cells, " | ") + " |\n";
+}
+
+std::string markdown_table(const Table& table) {
+  std::vector<std::string> names;
+  std::vector<std::string> rules;
+  for (const Column& column : table.columns()) {
+    names.push_back(markdown_text(column.name));
+    rules.emplace_back(column.numeric ? "---:" : "---");
+  }
+  std::string text = line_of(names) + line_of(rules);
+  for (const auto& row : table.rows()) {
+    std::vector<std::string> cells;
+    for (const Cell& cell : row) cells.push_back(markdown_text(cell.for_people()));
+    text += line_of(cells);
+  }
+  return text;
+}
+
+std::string text_of(const Block& block) {
+  using enum Block::Kind;
+  switch (block.kind) {
+    case title: return markdown_text(block.text) + "\n\n";
+    case heading: return "### " + markdown_text(block.text) + "\n\n";
+    case item:
+    case warning: return "- " + markdown_text(block.text) + "\n";
+    case named_item: return "- " + markdown_text(block.name + ": " + block.text) + "\n";
+    case code: return "\n```\n" + join(block.lines, "\n") + "\n```\n";
+    case table: return markdown_table(block.table) + "\n";
+    case checklist: return markdown_table(block.table);
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string to_markdown(const std::vector<Block>& blocks) {
+  std::string text;
+  for (const Block& block : blocks) {
+    if (block.kind == Block::Kind::heading && !text.empty()) text += "\n";
+    text += text_of(block);
+  }
+  return text;
+}
+
+}  // namespace overlap::inline output

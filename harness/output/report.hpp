@@ -1,0 +1,69 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/output/table.hpp"
+#include "harness/output/value.hpp"
+
+namespace overlap::inline output {
+
+/// One piece of what people read.
+struct Block {
+  enum class Kind { title, heading, item, named_item, warning, code, table, checklist };
+
+  Kind kind;
+  std::string text = {};
+  std::string name = {};
+  std::vector<std::string> lines = {};
+  Table table = {};
+};
+
+/// A report as a CI system shows it.
+struct TestSuite {
+  enum class Result { passed, failure, error, skipped };
+  struct Test {
+    std::string name;
+    Result result;
+    std::string message;
+  };
+
+  std::string name;
+  std::string class_name;
+  std::vector<std::pair<std::string, std::string>> properties;
+  std::vector<Test> tests;
+};
+
+/// All that a command has to say, in no format yet.
+class Report {
+ public:
+  // For people, in order.
+  void title(std::string text);
+  void heading(std::string text);
+  void item(std::string text);
+  void items(const std::vector<std::string>& texts);
+  /// A heading over the items, if there are any.
+  void section(std::string text, const std::vector<std::string>& texts);
+  void named_item(std::string name, std::string text);
+  /// Goes to standard error, and into Markdown too, since a pull request does not show that.
+  void warning(std::string text);
+  /// Lines to be copied, and so never wrapped.
+  void code(std::vector<std::string> lines);
+  void table(Table view);
+  /// A table with the columns check, status, detail and remedy, whose text may be long.
+  void checklist(Table checks);
+
+  /// For JSON, in order.
+  void add_fields(const Fields& more);
+
+  /// Adds what people read of another report, and its rows under the same header.
+  void append(const Report& other);
+
+  std::vector<Block> blocks;
+  Fields fields;
+  Table rows;                       // for CSV
+  std::vector<std::string> asides;  // what CSV has no place for, and sends to standard error
+  TestSuite suite;
+};
+
+}  // namespace overlap::inline output

@@ -1,0 +1,55 @@
+#include "harness/output/render.hpp"
+#include "tests/support/support.hpp"
+
+namespace overlap {
+namespace {
+
+Report two_rows() {
+  Report report;
+  for (const auto& [name, time] :
+       {std::pair("=a", Estimate{3071.25, 3000, 3100}), {"", Estimate{}}}) {
+    Row row;
+    row.add("name", name);
+    row.add_with_interval("time_us", Cell::time(time));
+    row.add("size", Cell::bytes(4 * kMiB));
+    row.add("fits", Cell::truth(true));
+    row.add_for_people("unused", "");
+    report.rows.add(row);
+  }
+  report.table(
+      report.rows
+          .view({{"time", "time_us"}, {"nothing", "unused"}, {"name", "name"}, {"size", "size"}})
+          .without_empty_columns());
+  report.fields = {{"rows", report.rows}};
+  return report;
+}
+
+TEST(Render, GivesPeopleAViewWithNumbersToTheRight) {
+  EXPECT_EQ(render(two_rows(), Format::table),
+            "     time  name  size\n"
+            "  3.07 ms  =a      4M\n"
+            "                   4M\n");
+}
+
+TEST(Render, GivesProgramsEveryColumnOfTheirs) {
+  EXPECT_EQ(render(two_rows(), Format::csv),
+            "name,time_us,time_us_lo,time_us_hi,size,fits\n"
+            "'=a,3071.250,3000.000,3100.000,4194304,true\n"
+            ",,,,4194304,true\n");
+  EXPECT_THAT(render(two_rows(), Format::json),
+              AllOf(HasSubstr(R"("time_us": 3071.25,)"), HasSubstr(R"("time_us": null,)"),
+                    HasSubstr(R"("size": 4194304,)"), HasSubstr(R"("fits": true)"),
+                    Not(HasSubstr("unused"))));
+}
+
+TEST(Table, RefusesARowOrAViewOfOtherColumns) {
+  Table table = two_rows().rows;
+  Row other;
+  other.add("name", "b");
+  EXPECT_THROW(table.add(other), std::logic_error);
+  EXPECT_THROW(table.view({{"time", "time"}}), std::logic_error);
+}
+
+}  // namespace
+
+}  // namespace overlap
