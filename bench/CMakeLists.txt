@@ -15,7 +15,7 @@ add_subdirectory(accuracy)
 add_program(overlap-bench
   compare/command.cpp doctor/command.cpp main.cpp nccl_tests/command.cpp policies/command.cpp
   predict/command.cpp report/command.cpp session/request.cpp trace/command.cpp
-  USES compare doctor predict report)
+  USES compare doctor kernel_specs predict report trace)
 add_layer(worker
   doctor/measure.cpp explain/measure.cpp run/measure.cpp session/fit_plan.cpp session/session.cpp
   tune/gradients.cpp tune/layer_work.cpp tune/measure.cpp tune/replay.cpp tune/search.cpp

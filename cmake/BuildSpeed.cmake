@@ -16,7 +16,7 @@ function(add_precompiled_header name)
   add_library(${name} OBJECT EXCLUDE_FROM_ALL "${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp")
   target_link_libraries(${name} PRIVATE overlap_options)
   foreach(header algorithm array atomic bit charconv chrono cmath condition_variable deque filesystem
-      fmt/format.h fstream functional map memory mutex numeric optional random set span sstream string
+      fmt/format.h fstream functional list map memory mutex numeric optional random set span sstream string
       thread variant vector ${ARGN})
     target_precompile_headers(${name} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
   endforeach()

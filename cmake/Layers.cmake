@@ -22,12 +22,20 @@ function(join_layers target)
   target_precompile_headers(${target} REUSE_FROM overlap_pch)
 endfunction()
 
-# add_layer(NAME SOURCE... [USES LAYER...] [PRIVATE LIBRARY...]) makes overlap::NAME.
+# add_layer(NAME SOURCE... [REGISTERS] [USES LAYER...] [PRIVATE LIBRARY...]) makes overlap::NAME.
+# REGISTERS puts every file into the programs, even one that only registers something.
 function(add_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;PRIVATE")
-  add_library(overlap_${name} ${arg_UNPARSED_ARGUMENTS})
+  cmake_parse_arguments(PARSE_ARGV 1 arg "REGISTERS" "" "USES;PRIVATE")
+  if(arg_REGISTERS)
+    add_library(overlap_${name} OBJECT ${arg_UNPARSED_ARGUMENTS})
+    add_library(whole_${name} INTERFACE)
+    target_link_libraries(whole_${name} INTERFACE overlap_${name} $<TARGET_OBJECTS:overlap_${name}>)
+    add_library(overlap::${name} ALIAS whole_${name})
+  else()
+    add_library(overlap_${name} ${arg_UNPARSED_ARGUMENTS})
+    add_library(overlap::${name} ALIAS overlap_${name})
+  endif()
   join_layers(overlap_${name} USES ${arg_USES} PRIVATE ${arg_PRIVATE})
-  add_library(overlap::${name} ALIAS overlap_${name})
 endfunction()
 
 # The same for a program.

@@ -1,11 +1,12 @@
+# The front program reads a kernel's spec, and only the workers link the rest.
+add_layer(kernel_specs common/shape.cpp REGISTERS USES model)
 add_layer(kernels
-  batch_norm/reference.cpp common/reference.cpp convolution/reference.cpp gemm/reference.cpp
-  loads/cpu_load.cpp loads/sm_holds.cpp loads/thread_load.cpp update/reference.cpp
-  USES backend)
+  common/reference.cpp loads/cpu_load.cpp loads/sm_holds.cpp loads/thread_load.cpp
+  USES backend kernel_specs)
 
 if(OVERLAP_HAS_HOST)
-  add_layer(kernels_host
-    batch_norm/host.cpp convolution/host.cpp gemm/host.cpp host.cpp loads/host/host_loads.cpp
+  add_layer(kernels_host host.cpp loads/host/host_loads.cpp
+    REGISTERS
     USES kernels backend_host
     PRIVATE oneDNN::oneDNN ${OpenMP_CXX_LIBRARIES})
   set_source_files_properties(host.cpp PROPERTIES
@@ -14,9 +15,27 @@ endif()
 
 if(OVERLAP_HAS_CUDA)
   add_layer(kernels_cuda
-    batch_norm/cuda.cpp common/cuda/cudnn_context.cpp common/cuda/elementwise_kernel.cu
-    convolution/cuda.cpp cuda.cpp gemm/cuda.cpp loads/cuda/occupier_kernel.cu
-    loads/cuda/pcie_load.cpp loads/cuda/sm_load.cpp
+    common/cuda/cublas_context.cpp common/cuda/cudnn_context.cpp common/cuda/elementwise_kernel.cu
+    cuda.cpp loads/cuda/occupier_kernel.cu loads/cuda/pcie_load.cpp loads/cuda/sm_load.cpp
+    REGISTERS
     USES kernels backend_cuda
     PRIVATE CUDA::cublasLt CUDNN::CUDNN)
 endif()
+
+# A folder with spec.cpp, reference.cpp, host.cpp and cuda.cpp, and any .cu files that it needs.
+function(add_kernel folder)
+  target_sources(overlap_kernel_specs PRIVATE ${folder}/spec.cpp)
+  target_sources(overlap_kernels PRIVATE ${folder}/reference.cpp)
+  if(OVERLAP_HAS_HOST)
+    target_sources(overlap_kernels_host PRIVATE ${folder}/host.cpp)
+  endif()
+  if(OVERLAP_HAS_CUDA)
+    file(GLOB device_code CONFIGURE_DEPENDS ${folder}/*.cu)
+    target_sources(overlap_kernels_cuda PRIVATE ${folder}/cuda.cpp ${device_code})
+  endif()
+endfunction()
+
+add_kernel(batch_norm)
+add_kernel(convolution)
+add_kernel(gemm)
+add_kernel(update)

@@ -2,13 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "kernels/common/cuda/cudnn_context.hpp"
 #include "kernels/common/cuda/elementwise_kernel.hpp"
-#include "kernels/gemm/cuda.hpp"
+#include "kernels/common/cuda/on_cuda.hpp"
 #include "kernels/loads/cpu_load.hpp"
 #include "kernels/loads/cuda/pcie_load.hpp"
 #include "kernels/loads/cuda/sm_load.hpp"
-#include "kernels/update/reference.hpp"
 
 namespace overlap::inline kernels {
 namespace {
@@ -22,40 +20,26 @@ void launch_elementwise(cudaStream_t stream, ElementCall call) {
                 dim3(kThreads), pointers, 0, stream);
 }
 
-GemmSpec cube(std::int64_t side) { return {side, side, side, DataType::fp16}; }
-
 }  // namespace
 
 Kernels cuda_kernels(CudaBackend& backend) {
-  // Made for its first kernel, so that a cuDNN that cannot run here costs no GEMM.
-  const auto cudnn = [&backend,
-                      made = std::make_shared<std::optional<CudnnContext>>()]() -> CudnnContext& {
-    return *made ? **made : made->emplace(backend);
-  };
-  const auto cublas = std::make_shared<CublasContext>(backend);
   const ElementLauncher launch = [&backend](Lane lane, const ElementCall& call) {
     launch_elementwise(backend.stream(lane), call);
   };
-  return {.make_workload =
-              [=, &backend](const ComputeSpec& spec, const KernelOptions& options) {
-                if (const auto* gemm = std::get_if<GemmSpec>(&spec))
-                  return make_cublas_gemm(*cublas, *gemm, options.sm_carveout);
-                if (const auto* conv = std::get_if<ConvSpec>(&spec))
-                  return make_cudnn_convolution(cudnn(), *conv);
-                if (const auto* update = std::get_if<UpdateSpec>(&spec))
-                  return make_update(backend, launch, *update);
-                return make_cudnn_batch_norm(cudnn(), std::get<BatchNormSpec>(spec),
-                                             options.bn_mode);
-              },
-          .make_load =
-              [&backend](const LoadSpec& spec, bool /*stands_in*/) {
-                if (spec.kind == LoadKind::cpu) return make_cpu_load(backend, spec);
-                if (spec.kind == LoadKind::pcie) return make_pcie_load(backend, spec.direction);
-                return make_sm_load(backend, spec);
-              },
-          .launch_elementwise = launch,
-          // A smaller one would take less time to run than to launch.
-          .units_of_work = {cube(4096), cube(2048)}};
+  const auto on = std::make_shared<OnCuda>(backend, launch);
+  return {
+      .make_workload = [on](const ComputeSpec& spec,
+                            const KernelOptions& options) { return make_on(*on, spec, options); },
+      .make_load =
+          [&backend](const LoadSpec& spec, bool /*stands_in*/) {
+            if (spec.kind == LoadKind::cpu) return make_cpu_load(backend, spec);
+            if (spec.kind == LoadKind::pcie) return make_pcie_load(backend, spec.direction);
+            return make_sm_load(backend, spec);
+          },
+      .launch_elementwise = launch,
+      // A smaller one would take less time to run than to launch.
+      .units_of_work = {parse_compute("gemm:4096x4096x4096:fp16"),
+                        parse_compute("gemm:2048x2048x2048:fp16")}};
 }
 
 std::map<std::string, std::string> cuda_kernel_versions() {

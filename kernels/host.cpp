@@ -8,23 +8,20 @@
 #include "harness/ranks/half.hpp"
 #include "kernels/common/host/onednn.hpp"
 #include "kernels/loads/host/host_loads.hpp"
-#include "kernels/update/reference.hpp"
 
 static_assert(DNNL_CPU_RUNTIME == DNNL_RUNTIME_OMP, "overlap-bench needs oneDNN's OpenMP build");
 
 namespace overlap::inline kernels {
 namespace {
 
-std::unique_ptr<Workload> make_on_this_thread(HostBackend& backend, const ComputeSpec& spec) {
+std::unique_ptr<Workload> make_on_this_thread(OnHost on, const ComputeSpec& spec,
+                                              const KernelOptions& options) {
   try {
-    if (const auto* gemm = std::get_if<GemmSpec>(&spec)) return make_onednn_gemm(backend, *gemm);
-    if (const auto* conv = std::get_if<ConvSpec>(&spec))
-      return make_onednn_convolution(backend, *conv);
-    return make_onednn_batch_norm(backend, std::get<BatchNormSpec>(spec));
+    return make_on(on, spec, options);
   } catch (const dnnl::error& error) {
     if (error.status == dnnl_unimplemented) {
       throw Unsupported(fmt::format("oneDNN {} has no {} for this CPU",
-                                    host_kernel_versions().at("onednn"), format_compute(spec)));
+                                    host_kernel_versions().at("onednn"), spec.text));
     }
     throw RunError(fmt::format("oneDNN failed: {}", error.what()));
   }
@@ -66,17 +63,17 @@ Kernels host_kernels(HostBackend& backend) {
   };
   return {
       .make_workload =
-          [&backend, &compute, launch](const ComputeSpec& spec, const KernelOptions& /*options*/) {
-            if (const auto* update = std::get_if<UpdateSpec>(&spec))
-              return make_update(backend, launch, *update);
+          [&backend, &compute, launch](const ComputeSpec& spec, const KernelOptions& options) {
             std::unique_ptr<Workload> workload;
-            compute.run([&] { workload = make_on_this_thread(backend, spec); });
+            compute.run([&] { workload = make_on_this_thread({backend, launch}, spec, options); });
             return workload;
           },
       .make_load = [&backend](const LoadSpec& spec,
                               bool stands_in) { return make_host_load(backend, spec, stands_in); },
       .launch_elementwise = launch,
-      .units_of_work = {GemmSpec{384, 384, 384}, GemmSpec{192, 192, 192}, GemmSpec{96, 96, 96}}};
+      .units_of_work = {parse_compute("gemm:384x384x384:fp32"),
+                        parse_compute("gemm:192x192x192:fp32"),
+                        parse_compute("gemm:96x96x96:fp32")}};
 }
 
 std::map<std::string, std::string> host_kernel_versions() {

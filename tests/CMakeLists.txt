@@ -55,7 +55,7 @@ add_test_program(property-tests
   bench/compare/gate_properties_test.cpp
   harness/config/input_properties_test.cpp
   harness/results/result_properties_test.cpp)
-target_link_libraries(property-tests PRIVATE overlap::compare rapidcheck)
+target_link_libraries(property-tests PRIVATE overlap::compare overlap::frameworks overlap::kernel_specs rapidcheck)
 add_test(NAME unit.properties COMMAND property-tests)
 set_tests_properties(unit.properties PROPERTIES LABELS unit ENVIRONMENT "RC_PARAMS=seed=1 max_success=200")
 

@@ -52,7 +52,7 @@ Remedy remedy_for(CauseKind cause, const Summary& real, const RunFacts& facts) {
   const AxisValues fewer_ctas = {{"max-ctas", "auto,2,4,8"}};
   const AxisValues sizes = {{"size", smaller_sizes(item)}};
   const bool cooperative =
-      std::holds_alternative<BatchNormSpec>(item.compute) && on_gpu && real.has(Flag::blocked);
+      has_knob(item.compute, KernelKnob::bn_mode) && on_gpu && real.has(Flag::blocked);
   const bool is_the_kernels_own = cause == CauseKind::stall && cooperative;
   if (real.has(Flag::loopback) && !is_the_kernels_own && cause != CauseKind::control) {
     RunFacts with_a_peer = facts;
@@ -69,7 +69,7 @@ Remedy remedy_for(CauseKind cause, const Summary& real, const RunFacts& facts) {
             "The kernel needs every SM at once, so fewer CTAs only make it wait longer. Send "
             "smaller messages.",
             sizes);
-      if (!std::holds_alternative<GemmSpec>(item.compute))
+      if (!has_knob(item.compute, KernelKnob::sm_carveout))
         return remedy("Give NCCL fewer SMs (NCCL_MAX_CTAS).", fewer_ctas);
       return remedy(
           "Give NCCL fewer SMs (NCCL_MAX_CTAS), or have the GEMM leave them free, so that its last "

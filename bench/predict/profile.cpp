@@ -18,7 +18,7 @@ bool is_measured(const Summary& summary) {
 }
 
 Case settings_of(Case item) {
-  item.compute = NoCompute{};
+  item.compute = {};
   item.size = item.total = 0;
   item.calls = kAutoCalls;
   item.load = {};
@@ -141,19 +141,19 @@ std::vector<double> layer_times(const Model& model, const std::vector<Summary>& 
   std::map<std::string, std::vector<double>> calls_us;
   for (const Summary& summary : summaries) {
     if (!is_measured(summary) || !summary.item.has_compute()) continue;
-    calls_us[format_compute(summary.item.compute)].push_back(summary[&Figures::compute_us].median /
-                                                             summary.calls);
+    calls_us[summary.item.compute.text].push_back(summary[&Figures::compute_us].median /
+                                                  summary.calls);
   }
   std::vector<double> times_us;
   for (const Layer& layer : model) {
     times_us.push_back(std::fmax(layer.time_us, 0));
     for (const ComputeSpec& kernel : layer.compute) {
-      const double call_us = median(calls_us[format_compute(kernel)]);
+      const double call_us = median(calls_us[kernel.text]);
       if (!applies(call_us)) {
         throw InputError(fmt::format(
             "no time is known for {} in '{}'; give the model time_us, or give --profile the result "
             "folder of `tune` on this model",
-            format_compute(kernel), layer.name));
+            kernel.text, layer.name));
       }
       times_us.back() += call_us;
     }

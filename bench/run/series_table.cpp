@@ -41,7 +41,7 @@ void add_observations(std::vector<std::string>& lines, const Summary& summary,
                                 seen.kernel_blocks, seen.launch_type));
   }
   if (const int left = facts.sms - item.kernel.sm_carveout;
-      left < facts.sms && std::holds_alternative<GemmSpec>(item.compute) &&
+      left < facts.sms && has_knob(item.compute, KernelKnob::sm_carveout) &&
       seen.kernel_blocks > left) {
     lines.push_back(
         fmt::format("sm-carveout {} did not limit the grid: {:.0f} blocks for the {} SMs left",
@@ -110,7 +110,7 @@ std::string kernel_heading(const std::vector<Summary>& series) {
   const Case& item = series.front().item;
   if (!item.has_compute()) return "";
   const int calls = std::ranges::max(series, {}, &Summary::calls).calls;
-  return format_compute(item.compute) + (calls > 0 ? fmt::format(" x {}", calls) : "");
+  return item.compute.text + (calls > 0 ? fmt::format(" x {}", calls) : "");
 }
 
 std::string setting_heading(const Case& item) {

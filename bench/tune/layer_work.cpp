@@ -85,12 +85,12 @@ void LayerWork::prepare(const KernelOptions& options) {
     for (const ComputeSpec& spec : specs_) needed += memory_for(spec);
     require_memory(bench_.backend, needed);
     for (const ComputeSpec& spec : specs_) {
-      bench_.group.watchdog().begin("setting up " + format_compute(spec));
+      bench_.group.watchdog().begin("setting up " + spec.text);
       require_memory(bench_.backend,
                      memory_for(spec));  // again, after the workspaces so far
       made.push_back(bench_.kernels.make_workload(spec, options));
       for (const std::string& note : made.back()->notes())
-        notes_.push_back(fmt::format("{}: {}.", format_compute(spec), note));
+        notes_.push_back(fmt::format("{}: {}.", spec.text, note));
     }
   });
   workloads_[options] = std::move(made);
@@ -149,9 +149,9 @@ void LayerWork::poison_outputs(const KernelOptions& options) {
 
 std::string LayerWork::find_error(const KernelOptions& options) const {
   for (const std::size_t call : calls_in(backward_)) {
-    bench_.group.watchdog().begin("checking the outputs of " + format_compute(specs_[call]));
+    bench_.group.watchdog().begin("checking the outputs of " + specs_[call].text);
     if (std::string error = workloads_.at(options)[call]->find_error(); !error.empty())
-      return format_compute(specs_[call]) + ": " + error;
+      return specs_[call].text + ": " + error;
   }
   return "";
 }

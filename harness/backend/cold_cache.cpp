@@ -45,7 +45,7 @@ std::unique_ptr<Workload> make_cold_workload(const Kernels& kernels, const Case&
   constexpr std::size_t kMostCopies = 1024;
   if (cache_bytes == 0)
     throw Unsupported("cache cold needs the cache's size, which is unknown here");
-  const std::size_t copies = copies_for_cold_cache(footprint(item.compute), cache_bytes);
+  const std::size_t copies = copies_for_cold_cache(item.compute.footprint, cache_bytes);
   if (copies > kMostCopies) {
     throw Unsupported(fmt::format(
         "cache cold would need {} copies of such small tensors (limit {})", copies, kMostCopies));

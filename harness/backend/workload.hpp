@@ -26,7 +26,7 @@ class Workload {
 };
 
 /// A third more than its tensors, for the output of a forward pass and for workspaces.
-inline Bytes memory_for(const ComputeSpec& spec) { return footprint(spec) * 4 / 3; }
+inline Bytes memory_for(const ComputeSpec& spec) { return spec.footprint * 4 / 3; }
 
 struct PulseTrain {
   int pulses = 0;  // on each of the load's lanes

@@ -164,4 +164,11 @@ std::string shell_word(std::string_view word) {
   return quoted + "'";
 }
 
+std::string one_of_text(std::vector<std::string> choices) {
+  if (choices.size() < 2) return join(choices, "");
+  const std::string last = choices.back();
+  choices.pop_back();
+  return join(choices, ", ") + " or " + last;
+}
+
 }  // namespace overlap::inline base

@@ -13,6 +13,9 @@ std::string lower(std::string_view text);
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
+/// "a, b or c".
+std::string one_of_text(std::vector<std::string> choices);
+
 /// Folds case, and '_' or ' ' to '-', so that "All_Reduce" is "all-reduce".
 std::string normal_spelling(std::string_view word);
 

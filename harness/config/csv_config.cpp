@@ -35,9 +35,8 @@ std::size_t known_columns(const CsvRow& row) {
 /// Rows above the header are a title, unless they hold a case: then they stay, and are refused.
 bool is_title(const CsvRow& row) {
   return known_columns(row) == 0 && std::ranges::none_of(row.cells, [](const std::string& cell) {
-           const std::string text = lower(cell);
-           return text.starts_with("gemm:") || text.starts_with("bn-bwd:") ||
-                  text.starts_with("conv-bwd:") || text.starts_with("update:");
+           const KernelFields fields = split(lower(cell), ':');
+           return fields.size() > 1 && Registered<KernelType>::find(fields[0]) != nullptr;
          });
 }
 

@@ -112,7 +112,7 @@ std::vector<ComputeSpec> parse_kernels(const std::string& text) {
   }
   std::vector<ComputeSpec> kernels;
   for (const std::string& spec : specs) kernels.push_back(parse_compute(spec));
-  std::erase(kernels, ComputeSpec{NoCompute{}});
+  std::erase(kernels, ComputeSpec{});
   return kernels;
 }
 

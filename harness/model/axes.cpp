@@ -82,13 +82,13 @@ Reason without_nccl(const Case& item, BackendKind backend) {
 }
 
 Reason without_gemm(const Case& item, BackendKind /*backend*/) {
-  return item.replays() || std::holds_alternative<GemmSpec>(item.compute)
+  return item.replays() || has_knob(item.compute, KernelKnob::sm_carveout)
              ? Reason()
              : "only GEMM takes a limit on its SMs";
 }
 
 Reason without_batch_norm(const Case& item, BackendKind /*backend*/) {
-  return item.replays() || std::holds_alternative<BatchNormSpec>(item.compute)
+  return item.replays() || has_knob(item.compute, KernelKnob::bn_mode)
              ? Reason()
              : "the kernel is not batch norm";
 }
@@ -100,11 +100,9 @@ Reason without_stand_in(const Case& item, BackendKind /*backend*/) {
 std::vector<Axis> work_axes() {
   using enum AxisUse;
   return {
-      {"compute", sweep,
-       "bn-bwd:NxCxHxW:nhwc|nchw:DTYPE[:relu], gemm:MxNxK:DTYPE, "
-       "conv-bwd:NxCxHxW:KxRxS:STRIDE:nhwc|nchw:DTYPE, update:ELEMENTS or none",
+      {"compute", sweep, join(kernel_forms(), ", ") + " or none",
        [](Case& item, Text text) { item.compute = parse_compute(text); },
-       [](const Case& item) { return format_compute(item.compute); }},
+       [](const Case& item) { return item.compute.text; }},
       {"collective", sweep,
        "all-reduce (default), all-gather, reduce-scatter, all-to-all, send-recv or none",
        set_named<&Case::collective>, get_named<&Case::collective>},

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "harness/base/names.hpp"
 #include "harness/model/compute_spec.hpp"
+#include "harness/model/data_type.hpp"
 #include "harness/model/knobs.hpp"
 #include "harness/model/load_spec.hpp"
 #include "harness/model/policy_spec.hpp"
@@ -80,7 +82,7 @@ struct Case {
   Compress compress = Compress::none;
   Update update = Update::none;
 
-  bool has_compute() const { return !std::holds_alternative<NoCompute>(compute); }
+  bool has_compute() const { return compute.type != nullptr; }
   bool has_collective() const { return collective != CollectiveKind::none; }
   bool has_load() const { return load.kind != LoadKind::none; }
   /// The load takes the collective's place, a pulse for each message.

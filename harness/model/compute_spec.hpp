@@ -3,70 +3,62 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <variant>
-
-#include "harness/model/data_type.hpp"
+#include <vector>
+#include "harness/base/registry.hpp"
+#include "harness/base/text.hpp"
+#include "harness/base/units.hpp"
 
 namespace overlap::inline model {
 
-enum class Layout { nhwc, nchw };
+/// The parts of a kernel's text between its colons, with its name first.
+using KernelFields = std::vector<std::string>;
 
-inline Names<Layout> spellings_of(Layout /*tag*/) {
-  return {"layout", {{"nhwc", Layout::nhwc}, {"nchw", Layout::nchw}}};
+struct KernelType;
+
+/// One kernel with its shape. The default is `none`.
+struct ComputeSpec {
+  const KernelType* type = nullptr;
+  std::string text = "none";  // in its one normal spelling
+  Bytes footprint = 0;        // of the tensors that one call reads and writes
+
+  bool operator==(const ComputeSpec& other) const { return text == other.text; }
+};
+
+/// The kernel's own setting, beside its shape.
+enum class KernelKnob { none, sm_carveout, bn_mode };
+
+/// What the engine knows of a folder of kernels/.
+struct KernelType {
+  std::string_view name;
+  int place;                 // in the help
+  std::string_view form;     // what follows the name, with any optional last field in brackets
+  std::string_view example;  // the same
+  KernelKnob knob;
+  ComputeSpec (*read)(const KernelFields&);
+};
+
+template <typename Spec>
+std::string text_of(const Spec& spec) {
+  return std::string(Spec::kName) + ":" + spec.format();
 }
 
-struct BatchNormSpec {
-  std::int64_t n = 0, c = 0, h = 0, w = 0;
-  Layout layout = Layout::nhwc;
-  DataType type = DataType::fp32;
-  bool relu = false;
-
-  std::int64_t elements() const { return n * c * h * w; }
-  bool operator==(const BatchNormSpec&) const = default;
-};
-
-/// Row-major: the m x n product of an m x k and a k x n matrix.
-struct GemmSpec {
-  std::int64_t m = 0, n = 0, k = 0;
-  DataType type = DataType::fp32;
-
-  bool operator==(const GemmSpec&) const = default;
-};
-
-/// Both gradients of a convolution of an n x c x h x w input with k filters of c x r x s. The
-/// padding is half the filter, rounded down.
-struct ConvSpec {
-  std::int64_t n = 0, c = 0, h = 0, w = 0;
-  std::int64_t k = 0, r = 0, s = 0;
-  std::int64_t stride = 1;
-  Layout layout = Layout::nhwc;
-  DataType type = DataType::fp32;
-
-  std::int64_t out_h() const { return (h + r / 2 * 2 - r) / stride + 1; }
-  std::int64_t out_w() const { return (w + s / 2 * 2 - s) / stride + 1; }
-  std::int64_t inputs() const { return n * c * h * w; }
-  std::int64_t weights() const { return k * c * r * s; }
-  std::int64_t outputs() const { return n * k * out_h() * out_w(); }
-  bool operator==(const ConvSpec&) const = default;
-};
-
-/// An SGD step on fp32 weights: two tensors read and one written.
-struct UpdateSpec {
-  std::int64_t elements = 0;
-
-  bool operator==(const UpdateSpec&) const = default;
-};
-
-struct NoCompute {
-  bool operator==(const NoCompute&) const = default;
-};
-
-using ComputeSpec = std::variant<NoCompute, BatchNormSpec, GemmSpec, ConvSpec, UpdateSpec>;
+/// From a kernel's own description of its shape, which must have every member used here.
+template <typename Spec>
+constexpr KernelType kernel_type(int place, KernelKnob knob = KernelKnob::none) noexcept {
+  const auto read = [](const KernelFields& fields) {
+    const Spec spec = Spec::parse(fields);
+    return ComputeSpec{Registered<KernelType>::find(Spec::kName), text_of(spec), spec.footprint()};
+  };
+  return {Spec::kName, place, Spec::kForm, Spec::kExample, knob, read};
+}
 
 ComputeSpec parse_compute(std::string_view text);
-std::string format_compute(const ComputeSpec& spec);
 
-/// The bytes of the tensors that one call reads and writes.
-Bytes footprint(const ComputeSpec& spec);
+inline bool has_knob(const ComputeSpec& spec, KernelKnob knob) {
+  return spec.type != nullptr && spec.type->knob == knob;
+}
+
+/// "gemm:MxNxK:DTYPE" and the others.
+std::vector<std::string> kernel_forms();
 
 }  // namespace overlap::inline model

@@ -39,7 +39,7 @@ namespace overlap::inline model {
 
 void to_json(Json& json, const Layer& value) {
   std::vector<std::string> compute;
-  for (const ComputeSpec& spec : value.compute) compute.push_back(format_compute(spec));
+  for (const ComputeSpec& spec : value.compute) compute.push_back(spec.text);
   json = {{"name", value.name}, {"grad_bytes", value.grad_bytes}, {"compute", compute}};
   if (applies(value.time_us)) json["time_us"] = value.time_us;
   if (applies(value.forward_us)) json["forward_us"] = value.forward_us;

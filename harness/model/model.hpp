@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "harness/model/compute_spec.hpp"
+#include "harness/model/data_type.hpp"
 
 namespace overlap::inline model {
 

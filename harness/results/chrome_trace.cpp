@@ -41,7 +41,7 @@ class TraceWriter {
       add(rank, 0, case_name(item), {0, length_us});
       for (std::size_t i = 0; i < timeline.calls.size(); ++i) {
         add(rank, 1,
-            !item.replays()    ? format_compute(item.compute)
+            !item.replays()    ? item.compute.text
             : i < model.size() ? model[i].name
                                : "after backward",
             timeline.calls[i]);

@@ -1,9 +1,7 @@
-
-
 #include <fmt/format.h>
 
 #include "kernels/batch_norm/reference.hpp"
-#include "kernels/common/cuda/cudnn_context.hpp"
+#include "kernels/common/cuda/on_cuda.hpp"
 
 namespace overlap::inline kernels {
 namespace {
@@ -21,17 +19,17 @@ cudnnBatchNormMode_t cudnn_mode(BatchNormMode mode, Layout layout) {
 /// Uses the Ex calls, as PyTorch does.
 class CudnnBatchNorm final : public BatchNorm {
  public:
-  CudnnBatchNorm(CudnnContext& context, const BatchNormSpec& spec, BatchNormMode mode)
-      : BatchNorm(context.backend, spec),
-        handle_(context.handle.get()),
-        mode_(cudnn_mode(mode, spec.layout)),
+  CudnnBatchNorm(OnCuda& on, const BatchNormSpec& spec, const KernelOptions& options)
+      : BatchNorm(on.cudnn().backend, spec),
+        handle_(on.cudnn().handle.get()),
+        mode_(cudnn_mode(options.bn_mode, spec.layout)),
         operations_(spec.relu ? CUDNN_BATCHNORM_OPS_BN_ACTIVATION : CUDNN_BATCHNORM_OPS_BN) {
     describe_tensors();
-    allocate_scratch(context.backend);
+    allocate_scratch(on.cudnn().backend);
     require(forward(), "cudnnBatchNormalizationForwardTrainingEx");
     const cudnnStatus_t status = backward();
     // Also when the case is about to be skipped: the forward pass is still using the tensors.
-    OVERLAP_CHECK(cudaStreamSynchronize, context.backend.stream(Lane::compute));
+    OVERLAP_CHECK(cudaStreamSynchronize, on.cudnn().backend.stream(Lane::compute));
     require(status, kBackwardName);
   }
 
@@ -45,7 +43,7 @@ class CudnnBatchNorm final : public BatchNorm {
     require_support(
         status, call,
         fmt::format(
-            "cuDNN does not support {} on this GPU{}", format_compute(spec_),
+            "cuDNN does not support {} on this GPU{}", text_of(spec_),
             spec_.relu && !can_fuse ? " (it fuses ReLU only in NHWC, in persistent mode)" : ""));
   }
 
@@ -108,11 +106,7 @@ class CudnnBatchNorm final : public BatchNorm {
   std::unique_ptr<Buffer> workspace_, reserve_;
 };
 
+const CudaMaker kCudnnBatchNorm(maker<OnCuda, BatchNormSpec, CudnnBatchNorm>());
+
 }  // namespace
-
-std::unique_ptr<Workload> make_cudnn_batch_norm(CudnnContext& context, const BatchNormSpec& spec,
-                                                BatchNormMode mode) {
-  return std::make_unique<CudnnBatchNorm>(context, spec, mode);
-}
-
 }  // namespace overlap::inline kernels

@@ -10,8 +10,8 @@ using Tag = dnnl::memory::format_tag;
 
 class OneDnnBatchNorm final : public BatchNorm, public HostWorkload {
  public:
-  OneDnnBatchNorm(HostBackend& backend, const BatchNormSpec& spec)
-      : BatchNorm(backend, spec), stream_(backend.stream(Lane::compute)) {
+  OneDnnBatchNorm(OnHost& on, const BatchNormSpec& spec)
+      : BatchNorm(on.backend, spec), stream_(on.backend.stream(Lane::compute)) {
     const dnnl::memory::desc data({spec.n, spec.c, spec.h, spec.w}, onednn_type(spec.type),
                                   spec.layout == Layout::nhwc ? Tag::nhwc : Tag::nchw);
     const dnnl::memory::desc channels({spec.c}, dnnl::memory::data_type::f32, Tag::a);
@@ -40,7 +40,7 @@ class OneDnnBatchNorm final : public BatchNorm, public HostWorkload {
     call_.bind(DNNL_ARG_MEAN, channels, *saved_mean_);
     call_.bind(DNNL_ARG_VARIANCE, channels, *saved_spread_);
     if (spec.relu) {
-      relu_mask_ = backend.allocate(first.workspace_desc().get_size());
+      relu_mask_ = on.backend.allocate(first.workspace_desc().get_size());
       call_.bind(DNNL_ARG_WORKSPACE, first.workspace_desc(), *relu_mask_);
     }
     call_.use(first);
@@ -61,10 +61,7 @@ class OneDnnBatchNorm final : public BatchNorm, public HostWorkload {
   OneDnnCall call_;
 };
 
+const HostMaker kOneDnnBatchNorm(maker<OnHost, BatchNormSpec, OneDnnBatchNorm>());
+
 }  // namespace
-
-std::unique_ptr<Workload> make_onednn_batch_norm(HostBackend& backend, const BatchNormSpec& spec) {
-  return std::make_unique<OneDnnBatchNorm>(backend, spec);
-}
-
 }  // namespace overlap::inline kernels

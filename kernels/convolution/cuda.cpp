@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "kernels/common/cuda/cudnn_context.hpp"
+#include "kernels/common/cuda/on_cuda.hpp"
 #include "kernels/convolution/reference.hpp"
 
 namespace overlap::inline kernels {
@@ -23,9 +23,9 @@ struct Pass {
 /// in fp32, and fp32 inputs are not rounded to TF32.
 class CudnnConvolution final : public Convolution {
  public:
-  CudnnConvolution(CudnnContext& context, const ConvSpec& spec)
-      : Convolution(context.backend, spec),
-        handle_(context.handle.get()),
+  CudnnConvolution(OnCuda& on, const ConvSpec& spec)
+      : Convolution(on.cudnn().backend, spec),
+        handle_(on.cudnn().handle.get()),
         input_(describe_tensor(spec.layout, spec.type, {spec.n, spec.c, spec.h, spec.w})),
         output_(
             describe_tensor(spec.layout, spec.type, {spec.n, spec.k, spec.out_h(), spec.out_w()})) {
@@ -40,11 +40,11 @@ class CudnnConvolution final : public Convolution {
            cudnnGetConvolutionBackwardFilterAlgorithm_v7,
            cudnnGetConvolutionBackwardFilterWorkspaceSize, input_.get(), filters_.get());
     const Bytes workspace_bytes = std::max(to_data_.choice.memory, to_weights_.choice.memory);
-    require_memory(context.backend, workspace_bytes);
-    workspace_ = context.backend.allocate(workspace_bytes);
+    require_memory(on.cudnn().backend, workspace_bytes);
+    workspace_ = on.cudnn().backend.allocate(workspace_bytes);
     const cudnnStatus_t data = run_to_data();
     const cudnnStatus_t weights = run_to_weights();
-    OVERLAP_CHECK(cudaStreamSynchronize, context.backend.stream(Lane::compute));
+    OVERLAP_CHECK(cudaStreamSynchronize, on.cudnn().backend.stream(Lane::compute));
     require_support(data, kToData, refusal());
     require_support(weights, kToWeights, refusal());
   }
@@ -59,7 +59,7 @@ class CudnnConvolution final : public Convolution {
   static constexpr const char* kToWeights = "cudnnConvolutionBackwardFilter";
 
   std::string refusal() const {
-    return fmt::format("cuDNN does not support {} on this GPU", format_compute(spec_));
+    return fmt::format("cuDNN does not support {} on this GPU", text_of(spec_));
   }
 
   /// `given` and `wanted` describe the pass's other input, and its output.
@@ -116,10 +116,7 @@ class CudnnConvolution final : public Convolution {
   std::unique_ptr<Buffer> workspace_;
 };
 
+const CudaMaker kCudnnConvolution(maker<OnCuda, ConvSpec, CudnnConvolution>());
+
 }  // namespace
-
-std::unique_ptr<Workload> make_cudnn_convolution(CudnnContext& context, const ConvSpec& spec) {
-  return std::make_unique<CudnnConvolution>(context, spec);
-}
-
 }  // namespace overlap::inline kernels

@@ -12,8 +12,8 @@ using Tag = dnnl::memory::format_tag;
 /// oneDNN's fast code needs filters in a layout of its own, so they are reordered outside timing.
 class OneDnnConvolution final : public Convolution, public HostWorkload {
  public:
-  OneDnnConvolution(HostBackend& backend, const ConvSpec& spec)
-      : Convolution(backend, spec), stream_(backend.stream(Lane::compute)) {
+  OneDnnConvolution(OnHost& on, const ConvSpec& spec)
+      : Convolution(on.backend, spec), stream_(on.backend.stream(Lane::compute)) {
     const Tag tag = spec.layout == Layout::nhwc ? Tag::nhwc : Tag::nchw;
     const auto type = onednn_type(spec.type);
     const dnnl::memory::desc x({spec.n, spec.c, spec.h, spec.w}, type, tag);
@@ -37,8 +37,8 @@ class OneDnnConvolution final : public Convolution, public HostWorkload {
     const ToWeights::primitive_desc weights({kDirect, x, any, y, strides, pads, pads},
                                             to_weights_.engine(), hint);
 #endif
-    own_w_ = backend.allocate(data.weights_desc().get_size());
-    own_dw_ = backend.allocate(weights.diff_weights_desc().get_size());
+    own_w_ = on.backend.allocate(data.weights_desc().get_size());
+    own_dw_ = on.backend.allocate(weights.diff_weights_desc().get_size());
     OneDnnCall import_w;
     prepare_reorder(import_w, plain, *w_, data.weights_desc(), *own_w_);
     import_w.run();
@@ -89,10 +89,7 @@ class OneDnnConvolution final : public Convolution, public HostWorkload {
   mutable OneDnnCall export_dw_;
 };
 
+const HostMaker kOneDnnConvolution(maker<OnHost, ConvSpec, OneDnnConvolution>());
+
 }  // namespace
-
-std::unique_ptr<Workload> make_onednn_convolution(HostBackend& backend, const ConvSpec& spec) {
-  return std::make_unique<OneDnnConvolution>(backend, spec);
-}
-
 }  // namespace overlap::inline kernels

@@ -1,14 +1,10 @@
-#include "kernels/gemm/cuda.hpp"
-
 #include <fmt/format.h>
 
+#include "kernels/common/cuda/on_cuda.hpp"
 #include "kernels/gemm/reference.hpp"
 
 namespace overlap::inline kernels {
 namespace {
-
-// Hopper's best kernels need this much, and PyTorch gives it.
-constexpr Bytes kWorkspaceBytes = 32 * kMiB;
 
 using MatrixLayout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
 
@@ -26,17 +22,17 @@ MatrixLayout transposed_layout(DataType type, std::int64_t rows, std::int64_t co
 /// Computes c' = b' a', accumulating in fp32. fp32 inputs are not rounded to TF32.
 class CublasGemm final : public Gemm {
  public:
-  CublasGemm(CublasContext& context, const GemmSpec& spec, int sm_carveout)
-      : Gemm(context.backend, spec),
-        context_(context),
+  CublasGemm(OnCuda& on, const GemmSpec& spec, const KernelOptions& options)
+      : Gemm(on.cublas.backend, spec),
+        context_(on.cublas),
         a_layout_(transposed_layout(spec.type, spec.m, spec.k)),
         b_layout_(transposed_layout(spec.type, spec.k, spec.n)),
         c_layout_(transposed_layout(spec.type, spec.m, spec.n)) {
     OVERLAP_CREATE(operation_, cublasLtMatmulDescCreate, CUBLAS_COMPUTE_32F, CUDA_R_32F);
-    if (sm_carveout > 0) leave_free(sm_carveout);
+    if (options.sm_carveout > 0) leave_free(options.sm_carveout);
     choose_algorithm();
     launch();
-    OVERLAP_CHECK(cudaStreamSynchronize, context.backend.stream(Lane::compute));
+    OVERLAP_CHECK(cudaStreamSynchronize, on.cublas.backend.stream(Lane::compute));
   }
 
   void launch() final {
@@ -77,7 +73,7 @@ class CublasGemm final : public Gemm {
     if (status != CUBLAS_STATUS_NOT_SUPPORTED)
       check_status(status, "cublasLtMatmulAlgoGetHeuristic");
     if (status == CUBLAS_STATUS_NOT_SUPPORTED || found == 0) {
-      throw Unsupported(fmt::format("cuBLASLt has no {} for this GPU", format_compute(spec_)));
+      throw Unsupported(fmt::format("cuBLASLt has no {} for this GPU", text_of(spec_)));
     }
   }
 
@@ -87,22 +83,7 @@ class CublasGemm final : public Gemm {
   cublasLtMatmulHeuristicResult_t choice_{};
 };
 
+const CudaMaker kCublasGemm(maker<OnCuda, GemmSpec, CublasGemm>());
+
 }  // namespace
-
-void check_status(cublasStatus_t status, const char* call) {
-  if (status != CUBLAS_STATUS_SUCCESS) {
-    fail_device(fmt::format("{} failed: {}", call, cublasLtGetStatusName(status)));
-  }
-}
-
-CublasContext::CublasContext(CudaBackend& device)
-    : backend(device), workspace(device.allocate(kWorkspaceBytes)) {
-  OVERLAP_CREATE(handle, cublasLtCreate);
-}
-
-std::unique_ptr<Workload> make_cublas_gemm(CublasContext& context, const GemmSpec& spec,
-                                           int sm_carveout) {
-  return std::make_unique<CublasGemm>(context, spec, sm_carveout);
-}
-
 }  // namespace overlap::inline kernels

@@ -6,8 +6,8 @@ namespace {
 
 class OneDnnGemm final : public Gemm, public HostWorkload {
  public:
-  OneDnnGemm(HostBackend& backend, const GemmSpec& spec)
-      : Gemm(backend, spec), stream_(backend.stream(Lane::compute)) {
+  OneDnnGemm(OnHost& on, const GemmSpec& spec)
+      : Gemm(on.backend, spec), stream_(on.backend.stream(Lane::compute)) {
     const auto matrix = [&](std::int64_t rows, std::int64_t columns) {
       return dnnl::memory::desc({rows, columns}, onednn_type(spec.type),
                                 dnnl::memory::format_tag::ab);
@@ -37,10 +37,7 @@ class OneDnnGemm final : public Gemm, public HostWorkload {
   OneDnnCall call_;
 };
 
+const HostMaker kOneDnnGemm(maker<OnHost, GemmSpec, OneDnnGemm>());
+
 }  // namespace
-
-std::unique_ptr<Workload> make_onednn_gemm(HostBackend& backend, const GemmSpec& spec) {
-  return std::make_unique<OneDnnGemm>(backend, spec);
-}
-
 }  // namespace overlap::inline kernels

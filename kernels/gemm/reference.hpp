@@ -2,6 +2,7 @@
 
 #include "harness/backend/pattern.hpp"
 #include "harness/backend/workload.hpp"
+#include "kernels/gemm/spec.hpp"
 
 namespace overlap::inline kernels {
 

@@ -27,20 +27,23 @@ inline Bytes any_bytes(int bits) {
   return static_cast<Bytes>(between(1, std::int64_t{1} << between(0, bits - shift))) << shift;
 }
 
+/// Any registered kernel's example, with other numbers and words.
 inline ComputeSpec any_kernel() {
-  const auto extent = [] { return between(2, 200); };
-  const auto type = one_of(std::vector{DataType::fp32, DataType::fp16, DataType::bf16});
-  const auto layout = one_of(std::vector{Layout::nhwc, Layout::nchw});
-  switch (between(0, 3)) {
-    case 0:
-      return BatchNormSpec{extent(), extent(), extent(),          extent(),
-                           layout,   type,     between(0, 1) == 1};
-    case 1: return GemmSpec{between(1, 46000), between(1, 46000), between(1, 46000), type};
-    case 2:
-      return ConvSpec{extent(),      extent(),      extent(),      extent(), extent(),
-                      between(1, 7), between(1, 7), between(1, 4), layout,   type};
-    default: return UpdateSpec{between(1, INT32_MAX)};
+  const auto& all = Registered<KernelType>::all();
+  const KernelType& type = *std::next(all.begin(), between(0, std::ssize(all) - 1));
+  std::vector<std::string> fields = {std::string(type.name)};
+  for (const std::string& field : split(type.example, ':')) {
+    std::vector<std::string> parts = split(field, 'x');
+    for (std::string& part : parts) {
+      if (part == "fp32") part = one_word({"fp32", "fp16", "bf16"});
+      if (part == "nhwc") part = one_word({"nhwc", "nchw"});
+      if (std::isdigit(part[0]) != 0)
+        part = std::to_string(between(2, parts.size() > 2 ? 200 : 1000));
+    }
+    fields.push_back(join(parts, "x"));
   }
+  if (type.form.ends_with("[:relu]") && between(0, 1) == 1) fields.emplace_back("relu");
+  return parse_compute(join(fields, ":"));
 }
 
 inline Case any_case() {

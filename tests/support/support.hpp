@@ -25,7 +25,7 @@ std::string complaint(Action action) {
 }
 
 inline Case gemm_case(Bytes size = kMiB) {
-  return {.compute = GemmSpec{64, 64, 64, DataType::fp32}, .size = size, .total = 16 * kMiB};
+  return {.compute = parse_compute("gemm:64x64x64:fp32"), .size = size, .total = 16 * kMiB};
 }
 
 /// C = 100, M = 40, S = 140; calls take 1.5 times as long beside the collective.

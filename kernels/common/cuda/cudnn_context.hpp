@@ -4,6 +4,7 @@
 
 #include "harness/backend/cuda/cuda_backend.hpp"
 #include "harness/backend/workload.hpp"
+#include "kernels/common/shape.hpp"
 
 namespace overlap::inline kernels {
 
@@ -29,9 +30,5 @@ CudnnTensor describe_tensor(Layout layout, DataType type,
 
 cudnnDataType_t cudnn_type(DataType type);
 cudnnTensorFormat_t cudnn_format(Layout layout);
-
-std::unique_ptr<Workload> make_cudnn_batch_norm(CudnnContext& context, const BatchNormSpec& spec,
-                                                BatchNormMode mode);
-std::unique_ptr<Workload> make_cudnn_convolution(CudnnContext& context, const ConvSpec& spec);
 
 }  // namespace overlap::inline kernels

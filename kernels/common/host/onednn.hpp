@@ -2,16 +2,10 @@
 
 #include <oneapi/dnnl/dnnl.hpp>
 
-#include "harness/backend/host/host_backend.hpp"
-#include "harness/backend/workload.hpp"
 #include "kernels/common/host/host_workload.hpp"
+#include "kernels/common/host/on_host.hpp"
 
 namespace overlap::inline kernels {
-
-std::unique_ptr<Workload> make_onednn_gemm(HostBackend& backend, const GemmSpec& spec);
-std::unique_ptr<Workload> make_onednn_batch_norm(HostBackend& backend, const BatchNormSpec& spec);
-
-std::unique_ptr<Workload> make_onednn_convolution(HostBackend& backend, const ConvSpec& spec);
 
 inline dnnl::memory::data_type onednn_type(DataType type) {
   using enum dnnl::memory::data_type;

@@ -62,8 +62,10 @@ int exit_code(const std::vector<RecordedRun>& baselines, const RecordedRun& now)
 RC_GTEST_PROP(Gate, NeverPassesARunThatIsTenTimesSlower, ()) {
   std::vector<Case> cases;
   for (auto size = between(1, 4); size > 0; --size)
-    cases.push_back(
-        {.compute = GemmSpec{8, 8, 8}, .size = kKiB << size, .total = kMiB, .calls = 4});
+    cases.push_back({.compute = parse_compute("gemm:8x8x8:fp32"),
+                     .size = kKiB << size,
+                     .total = kMiB,
+                     .calls = 4});
   std::vector<RecordedRun> baselines;
   for (auto left = between(1, 8); left > 0; --left) baselines.push_back(any_night(cases));
   const RecordedRun now = slowed(one_of(baselines), 10);

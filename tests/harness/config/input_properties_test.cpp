@@ -47,16 +47,16 @@ RC_GTEST_PROP(Sizes, MeanTheSameInEverySpelling, ()) {
 
 RC_GTEST_PROP(Specs, ReadBackInAnyLetterCase, ()) {
   const ComputeSpec spec = any_kernel();
-  RC_ASSERT(parse_compute(in_any_case(format_compute(spec))) == spec);
+  RC_ASSERT(parse_compute(in_any_case(spec.text)) == spec);
 }
 
 RC_GTEST_PROP(Specs, OnceDamagedAreRefusedOrStillWithinTheLimits, ()) {
-  const std::string text = damaged(format_compute(any_kernel()));
+  const std::string text = damaged(any_kernel().text);
   try {
     const ComputeSpec spec = parse_compute(text);
-    RC_ASSERT(parse_compute(format_compute(spec)) == spec);
-    RC_ASSERT(footprint(spec) > 0U);
-    RC_ASSERT(footprint(spec) < 5 * sizeof(float) * INT32_MAX);
+    RC_ASSERT(parse_compute(spec.text) == spec);
+    RC_ASSERT(spec.footprint > 0U);
+    RC_ASSERT(spec.footprint < 5 * sizeof(float) * INT32_MAX);
   } catch (const InputError& error) {
     RC_ASSERT(std::string_view(error.what()).find('\'') != std::string_view::npos);
   }
@@ -78,9 +78,9 @@ RC_GTEST_PROP(Sweeps, AreTheProductOfTheirAxesWithoutRepeats, ()) {
   const auto first = static_cast<Bytes>(4 * between(1, 4096));
   const auto doublings = between(0, 6);
   const std::vector<std::int64_t> calls = {between(1, 3), between(1, 3)};
-  const std::string toml = "compute = ['" + format_compute(kernels[0]) + "', '" +
-                           format_compute(kernels[1]) + "']\nsize = '" + format_bytes(first) +
-                           ".." + format_bytes((first << doublings) + first - 1) + "'\ncalls = [" +
+  const std::string toml = "compute = ['" + kernels[0].text + "', '" + kernels[1].text +
+                           "']\nsize = '" + format_bytes(first) + ".." +
+                           format_bytes((first << doublings) + first - 1) + "'\ncalls = [" +
                            std::to_string(calls[0]) + ", " + std::to_string(calls[1]) + "]\n";
   std::vector<Case> expected;
   for (const ComputeSpec& kernel : kernels) {

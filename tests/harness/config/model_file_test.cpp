@@ -23,7 +23,9 @@ std::string notes_on(const std::string& text, std::optional<DataType> dtype = st
 
 TEST(ModelFile, ReadsKernelsOrTimes) {
   const Model expected = {
-      {"a", 4096, {GemmSpec{1, 2, 3}, UpdateSpec{5}}, kNone, 7}, {"b", 0, {}, 2.5}, {"c", kMiB}};
+      {"a", 4096, {parse_compute("gemm:1x2x3:fp32"), parse_compute("update:5")}, kNone, 7},
+      {"b", 0, {}, 2.5},
+      {"c", kMiB}};
   EXPECT_EQ(parsed("name,grad_bytes,compute,time_us,forward_us\n"
                    "a,4096,gemm:1x2x3:fp32 + update:5,,7\nb,0,none,2.5,\nc,1 MiB\n"),
             expected);

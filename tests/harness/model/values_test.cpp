@@ -39,9 +39,9 @@ TEST(Units, TimesAndShares) {
 
 TEST(Specs, RoundTrip) {
   for (const char* text : {"bn-bwd:192x4x112x112:nhwc:fp16:relu", "gemm:1x2x3:bf16", "none"}) {
-    EXPECT_EQ(format_compute(parse_compute(text)), text);
+    EXPECT_EQ(parse_compute(text).text, text);
   }
-  EXPECT_EQ(format_compute(parse_compute("BN_BWD:2X3X4X5:NCHW:half")), "bn-bwd:2x3x4x5:nchw:fp16");
+  EXPECT_EQ(parse_compute("BN_BWD:2X3X4X5:NCHW:half").text, "bn-bwd:2x3x4x5:nchw:fp16");
   for (const char* text : {"none", "sm:16", "pcie:d2h", "cpu:3"})
     EXPECT_EQ(format_load(parse_load(text)), text);
 }

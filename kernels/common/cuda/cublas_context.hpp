@@ -9,6 +9,9 @@ namespace overlap::inline kernels {
 
 void check_status(cublasStatus_t status, const char* call);
 
+// Hopper's best kernels need this much, and PyTorch gives it.
+inline constexpr Bytes kWorkspaceBytes = 32 * kMiB;
+
 /// What the GEMMs on the compute lane share.
 struct CublasContext {
   explicit CublasContext(CudaBackend& device);
@@ -17,8 +20,5 @@ struct CublasContext {
   Owned<cublasLtHandle_t, cublasLtDestroy> handle;
   std::unique_ptr<Buffer> workspace;
 };
-
-std::unique_ptr<Workload> make_cublas_gemm(CublasContext& context, const GemmSpec& spec,
-                                           int sm_carveout);
 
 }  // namespace overlap::inline kernels

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "harness/backend/host/host_backend.hpp"
+#include "kernels/common/maker.hpp"
+
+namespace overlap::inline kernels {
+
+/// What the host's kernels share. They are made on the compute lane's thread.
+struct OnHost {
+  HostBackend& backend;
+  ElementLauncher launch;
+};
+
+using HostMaker = Registered<Maker<OnHost>>;
+
+}  // namespace overlap::inline kernels

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "kernels/common/shape.hpp"
+
+namespace overlap::inline kernels {
+
+/// Row-major: the m x n product of an m x k and a k x n matrix.
+struct GemmSpec {
+  static constexpr std::string_view kName = "gemm";
+  static constexpr std::string_view kForm = "MxNxK:DTYPE";
+  static constexpr std::string_view kExample = "384x384x384:fp32";
+
+  std::int64_t m = 0, n = 0, k = 0;
+  DataType type = DataType::fp32;
+
+  static GemmSpec parse(const KernelFields& fields);
+  std::string format() const;
+  Bytes footprint() const;
+};
+
+}  // namespace overlap::inline kernels

@@ -1,0 +1,8 @@
+#include "kernels/common/cuda/on_cuda.hpp"
+#include "kernels/update/reference.hpp"
+
+namespace overlap::inline kernels {
+
+const CudaMaker kCudaUpdate(maker<OnCuda, UpdateSpec, SgdStep>());
+
+}  // namespace overlap::inline kernels

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "kernels/common/shape.hpp"
+
+namespace overlap::inline kernels {
+
+/// An SGD step on fp32 weights: two tensors read and one written.
+struct UpdateSpec {
+  static constexpr std::string_view kName = "update";
+  static constexpr std::string_view kForm = "ELEMENTS";
+  static constexpr std::string_view kExample = "1000000";
+
+  std::int64_t elements = 0;
+
+  static UpdateSpec parse(const KernelFields& fields);
+  std::string format() const;
+  Bytes footprint() const;
+};
+
+}  // namespace overlap::inline kernels
