@@ -1,4 +1,7 @@
 add_layer(policies
-  assumed_pace.cpp buckets.cpp cycle.cpp frameworks.cpp pack.cpp partition.cpp paste.cpp
+  assumed_pace.cpp buckets.cpp cycle.cpp frameworks.cpp pack.cpp partition.cpp
   report.cpp
   USES config)
+
+file(GLOB frameworks CONFIGURE_DEPENDS frameworks/*.cpp)
+add_layer(frameworks ${frameworks} REGISTERS USES policies)

@@ -22,9 +22,7 @@ CommandSpec buckets_spec() {
           .summary = "List the buckets a framework would form",
           .footer = kFooter,
           .flags = with_policy_flags(
-              {{"policy", "NAME",
-                "ddp (default), horovod, bytescheduler, byteps, xla, deepspeed, megatron, "
-                "per-tensor or serial"},
+              {{"policy", "NAME", choices_text(policy_names(), kDefaultPolicy.name)},
                {"bucket", "SIZE", "the cap, threshold or partition in bytes, or default"},
                {"bandwidth", "RATE", "the link that paces ByteScheduler and BytePS, like 25gbit"}}),
           .settings = {{"ranks", "", "the job's ranks, which some defaults depend on (default 2)"},
@@ -33,7 +31,7 @@ CommandSpec buckets_spec() {
 
 int buckets_command(const Invocation& invocation) {
   const Entries& flags = invocation.flags;
-  const PolicyKind kind = flag_value(flags, "policy", PolicyKind::ddp, parse_name<PolicyKind>);
+  const PolicyKind kind = flag_value(flags, "policy", kDefaultPolicy, parse_name<PolicyKind>);
   refuse_idle_flags(flags, {kind});
   const PolicySpec policy =
       policy_from(flags, kind, flag_value(flags, "bucket", Bytes{0}, size_or_default));

@@ -1,53 +1,54 @@
 #include "bench/policies/frameworks.hpp"
 
 #include <algorithm>
+#include "bench/policies/paste.hpp"
+#include "harness/base/registry.hpp"
 
 namespace overlap::inline policies {
 namespace {
 
-using enum PolicyKind;
-
-constexpr Framework kFrameworks[] = {
-    {.kind = serial, .size = kNoLimit, .size_is_fixed = true, .rest_after_backward = true},
-    {.kind = per_tensor, .size = 1, .size_is_fixed = true},
-    {.kind = ddp, .size = 25 * kMiB, .first_size = kMiB},
-    {.kind = horovod, .mechanism = MechanismKind::cycle, .size = 128 * kMiB, .cycle_us = 1000},
-    {.kind = bytescheduler,
-     .mechanism = MechanismKind::partition,
-     .unit = Unit::elements,
-     .size = 1'000'000,
-     .credit = 4'000'000,
-     .equal_parts = true,
-     .may_overdraw = true},
-    {.kind = byteps, .mechanism = MechanismKind::partition, .size = 4'096'000, .whole_pages = true},
-    {.kind = xla, .size = 30 * kMiB + 7, .close = Close::planned, .most_tensors = 256},
-    {.kind = deepspeed,
-     .unit = Unit::elements,
-     .size = 500'000'000,
-     .close = Close::on_overflow,
-     .rest_after_backward = true},
-    {.kind = megatron, .unit = Unit::elements, .size = 40'000'000, .size_per_rank = 1'000'000},
+struct Policy {
+  std::string_view name;
+  int place;
+  Lines (*paste)(const Choice&);
+  Framework rules;
 };
+
+const Policy& policy_of(PolicyKind kind) {
+  const Policy* const found = Registered<Policy>::find(kind.name);
+  if (found == nullptr) throw std::logic_error("this case has no fusion policy");
+  return *found;
+}
 
 }  // namespace
 
-const Framework& framework_of(PolicyKind kind) {
-  const auto* const found = std::ranges::find(kFrameworks, kind, &Framework::kind);
-  if (found == std::end(kFrameworks)) throw std::logic_error("this case has no fusion policy");
-  return *found;
+RegisteredFramework::RegisteredFramework(std::string_view name, int place,
+                                         Lines (*paste)(const Choice&),
+                                         const Framework& rules) noexcept {
+  const Registered<PolicyListing> for_the_axis({name, place, !rules.size_is_fixed});
+  const Registered<Policy> whole({name, place, paste, rules});
+}
+
+const Framework& framework_of(PolicyKind kind) { return policy_of(kind).rules; }
+
+Lines lines_to_paste(const PolicySpec& policy, Compress compress, const Job& job) {
+  const bool halved = compress == Compress::fp16 && job.dtype == DataType::fp32;
+  return policy_of(policy.kind).paste({policy, as_applied(policy, job), job, halved});
 }
 
 bool depends_on_pace(PolicyKind kind) { return has_cycle(kind) || has_credit(kind); }
 bool overlaps_forward(PolicyKind kind) { return has_credit(kind); }
 
-bool has_bucket_size(PolicyKind kind) { return kind != none && !framework_of(kind).size_is_fixed; }
+bool has_bucket_size(PolicyKind kind) {
+  return kind != PolicyKind{} && !framework_of(kind).size_is_fixed;
+}
 
 bool has_cycle(PolicyKind kind) {
-  return kind != none && framework_of(kind).mechanism == MechanismKind::cycle;
+  return kind != PolicyKind{} && framework_of(kind).mechanism == MechanismKind::cycle;
 }
 
 bool has_credit(PolicyKind kind) {
-  return kind != none && framework_of(kind).mechanism == MechanismKind::partition;
+  return kind != PolicyKind{} && framework_of(kind).mechanism == MechanismKind::partition;
 }
 
 PolicySpec with_defaults(const PolicySpec& policy, const Job& job) {

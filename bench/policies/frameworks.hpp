@@ -19,7 +19,6 @@ inline constexpr Bytes kNoLimit = std::numeric_limits<Bytes>::max();
 
 /// A framework's rules. docs/models.md says where each comes from.
 struct Framework {
-  PolicyKind kind;
   MechanismKind mechanism = MechanismKind::pack;
   Unit unit = Unit::bytes;  // of the size and the credit
   Bytes size = 0;
@@ -40,6 +39,16 @@ struct Framework {
 };
 
 const Framework& framework_of(PolicyKind kind);
+
+using Lines = std::vector<std::string>;
+struct Choice;
+
+/// A constant of this type, in a file of frameworks/, is all that adds a policy.
+struct RegisteredFramework {
+  /// `paste` writes a choice in the framework's own names and units.
+  RegisteredFramework(std::string_view name, int place, Lines (*paste)(const Choice&),
+                      const Framework& rules) noexcept;
+};
 
 /// with_defaults(), then rounded as the framework would round it.
 PolicySpec as_applied(const PolicySpec& policy, const Job& job);

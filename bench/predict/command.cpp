@@ -56,7 +56,7 @@ std::vector<PolicySpec> policies_from(const Entries& flags, const Model& model) 
   std::vector<PolicyKind> kinds;
   for (const auto& named : flag_list(flags, "policy", policies_in))
     kinds.insert(kinds.end(), named.begin(), named.end());
-  if (kinds.empty()) kinds = {PolicyKind::ddp};
+  if (kinds.empty()) kinds = {kDefaultPolicy};
   refuse_idle_flags(flags, kinds);
   std::vector<PolicySpec> policies;
   for (const PolicyKind kind : kinds) {

@@ -79,7 +79,7 @@ Prediction predict_step(const Basis& basis, const WhatIf& what_if, const PolicyS
 }
 
 const Prediction& Scenario::serial() const {
-  return *std::ranges::find(predictions, PolicySpec{PolicyKind::serial}, &Prediction::policy);
+  return *std::ranges::find(predictions, PolicySpec{kSerial}, &Prediction::policy);
 }
 
 const Prediction& Scenario::best() const {
@@ -95,7 +95,7 @@ std::vector<Scenario> Forecast::all() const {
 Forecast make_forecast(const Basis& basis, const std::vector<WhatIf>& changes,
                        const std::vector<PolicySpec>& policies) {
   constexpr std::size_t kMostPredictions = 1000;
-  const PolicySpec serial{PolicyKind::serial};
+  const PolicySpec serial{kSerial};
   std::vector<PolicySpec> all = policies;
   std::erase(all, serial);
   all.insert(all.begin(), serial);

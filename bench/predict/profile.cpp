@@ -93,7 +93,7 @@ std::vector<Summary> alike_all_reduces(const std::vector<Summary>& summaries,
   for (const Summary& summary : summaries) {
     const Case& item = summary.item;
     if (!is_measured(summary) || item.collective != CollectiveKind::all_reduce) continue;
-    if (item.policy.kind == PolicyKind::serial) continue;
+    if (item.policy.kind == kSerial) continue;
     const auto group = std::ranges::find(
         groups, settings_of(item), [](const auto& each) { return settings_of(each[0].item); });
     (group == groups.end() ? groups.emplace_back() : *group).push_back(summary);

@@ -1,1 +1,1 @@
-add_layer(tune advice.cpp candidates.cpp race.cpp report.cpp tuning.cpp USES policies run)
+add_layer(tune advice.cpp candidates.cpp race.cpp report.cpp tuning.cpp USES frameworks run)

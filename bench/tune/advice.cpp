@@ -17,9 +17,7 @@ std::string against(const Estimate& gain, std::string_view rival) {
   return fmt::format("Against {} it is inconclusive: {}.", rival, figure);
 }
 
-bool is_serial(const Standing& each) {
-  return each.summary->item.policy.kind == PolicyKind::serial;
-}
+bool is_serial(const Standing& each) { return each.summary->item.policy.kind == kSerial; }
 
 std::string against_default(const Standing& pick, const Tuning& tuning) {
   const Case& item = pick.summary->item;

@@ -103,7 +103,7 @@ Expansion expand_candidates(const std::vector<Sweep>& sweeps, const Model& model
     require_room(asked.size());
   }
   require_replayable(model, asked.front().dtype);
-  std::vector<Case> all = {baseline_of(asked.front(), PolicyKind::serial)};
+  std::vector<Case> all = {baseline_of(asked.front(), kSerial)};
   for (const Case& item : asked) {
     require_comparable(item, asked.front());
     all.push_back(baseline_of(item, item.policy.kind));

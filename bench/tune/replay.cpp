@@ -19,8 +19,7 @@ Replay::Replay(const Bench& bench, const Model& model, const std::vector<Case>& 
   set_up_together(bench.group,
                   [&] { gradients_ = std::make_unique<Gradients>(bench, model, candidates); });
   std::vector<std::string> unused;
-  const Script serial =
-      write_script(baseline_of(candidates.front(), PolicyKind::serial), 0, unused);
+  const Script serial = write_script(baseline_of(candidates.front(), kSerial), 0, unused);
   run_warm_up(bench, schedule_of(serial, StepArm::step, Stamps::at_ends), setup_of(serial));
   const double comm_us =
       largest_over_ranks(bench.group, measure(serial, StepArm::comm, Stamps::at_ends).end_us());

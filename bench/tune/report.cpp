@@ -15,7 +15,7 @@ Row finalist_row(const Standing& each, const Tuning& tuning, const ReportedRun& 
   const Summary& summary = *each.summary;
   const bool whole_step = has_forward(run.manifest.model);
   const bool picked = &each == &tuning.picked();
-  const bool serial = summary.item.policy.kind == PolicyKind::serial;
+  const bool serial = summary.item.policy.kind == kSerial;
   const bool untouched = is_default(summary.item);
   const Estimate step = summary[&Figures::overlap_us];
   const Estimate slowdown = summary[&Figures::compute_slowdown];

@@ -55,8 +55,7 @@ class Searcher {
     for (Entrant& entrant : all) {
       const Case& item = entrant.result->item;
       const PolicyKind kind = item.policy.kind;
-      const bool is_baseline =
-          is_default(item) && (kind == PolicyKind::serial || kind == own_framework_);
+      const bool is_baseline = is_default(item) && (kind == kSerial || kind == own_framework_);
       if (!is_baseline) racers.push_back(&entrant);
     }
     if (!method_.exhaustive && racers.size() > kFinalists) race(racers);
@@ -204,8 +203,7 @@ class Searcher {
       }
       samples.push_back(reduce_step(runs));
       messages.push_back(message_times(runs.overlap.stamped));
-      if (script.item == baseline_of(script.item, PolicyKind::serial))
-        serial_us = samples.back().overlap_us;
+      if (script.item == baseline_of(script.item, kSerial)) serial_us = samples.back().overlap_us;
     }
     for (std::size_t i = 0; i < field.size(); ++i) {
       samples[i].serial_us = serial_us;

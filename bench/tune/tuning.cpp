@@ -45,16 +45,15 @@ Standing standing_of(const Summary* summary, const Summary* best, const Finalist
   const Estimate over_best = step_ratio(summary, best);
   const bool lost =
       judge(over_best) == Verdict::above || summary->rounds.size() < best->rounds.size();
-  return {
-      summary,
-      summary == best ? Place::best
-      : lost          ? Place::slower
-                      : Place::tied,
-      over_best,
-      step_ratio(baseline_among(finalists, PolicyKind::serial), summary),
-      step_ratio(baseline_among(finalists, own == PolicyKind::serial ? framework : own), summary),
-      estimate(exposed),
-      estimate(efficiency)};
+  return {summary,
+          summary == best ? Place::best
+          : lost          ? Place::slower
+                          : Place::tied,
+          over_best,
+          step_ratio(baseline_among(finalists, kSerial), summary),
+          step_ratio(baseline_among(finalists, own == kSerial ? framework : own), summary),
+          estimate(exposed),
+          estimate(efficiency)};
 }
 
 /// What the step has beyond compute alone is contention, latency or the link; the largest bounds
@@ -87,7 +86,7 @@ std::size_t plainest_of_the_best(const std::vector<Standing>& finalists, PolicyK
     const PolicyKind policy = item.policy.kind;
     const bool untouched = item == baseline_of(item, policy);
     if (policy == framework) return untouched ? 4 : 2;
-    if (policy == PolicyKind::serial && untouched) return 3;
+    if (policy == kSerial && untouched) return 3;
     return policy == winner && untouched ? 1 : 0;
   };
   return static_cast<std::size_t>(std::ranges::max_element(finalists, {}, plainness) -
@@ -102,12 +101,12 @@ Advice advice_for(const Summary& pick, PolicyKind framework,
   for (const Summary& each : candidates) {
     if (each.status != Status::ok) continue;
     ++measured;
-    any_overlaps = any_overlaps || each.item.policy.kind != PolicyKind::serial;
+    any_overlaps = any_overlaps || each.item.policy.kind != kSerial;
   }
   if (measured == 1) return Advice::none;
   if (!any_overlaps) return Advice::serial_only;
   const PolicyKind policy = pick.item.policy.kind;
-  if (policy == PolicyKind::serial) return Advice::do_not_overlap;
+  if (policy == kSerial) return Advice::do_not_overlap;
   if (policy == framework && is_default(pick.item)) return Advice::keep_default;
   if (pick.buckets == 1 && !(pick[&Figures::coverage].median > 0)) return Advice::do_not_overlap;
   return policy == framework ? Advice::change : Advice::other_framework;
@@ -117,9 +116,9 @@ Advice advice_for(const Summary& pick, PolicyKind framework,
 
 PolicyKind own_framework(const std::vector<Case>& candidates) {
   for (const Case& item : candidates) {
-    if (item.policy.kind != PolicyKind::serial) return item.policy.kind;
+    if (item.policy.kind != kSerial) return item.policy.kind;
   }
-  return PolicyKind::serial;
+  return kSerial;
 }
 
 std::optional<Tuning> judge_candidates(const ReportedRun& run) {
@@ -149,19 +148,17 @@ std::optional<Tuning> judge_candidates(const ReportedRun& run) {
     return (*each.summary)[&Figures::coverage].median > 0;
   });
   const bool lost = tuning.advice == Advice::do_not_overlap && attempt != tuning.finalists.end();
-  tuning.bound = bound_of(lost ? *attempt : pick, baseline_among(finalists, PolicyKind::serial));
+  tuning.bound = bound_of(lost ? *attempt : pick, baseline_among(finalists, kSerial));
   return tuning;
 }
 
 PolicySpec policy_to_set(const Tuning& tuning, const Model& model) {
   const PolicySpec& pick = tuning.picked().summary->item.policy;
   const PolicyKind own = tuning.framework;
-  if (tuning.advice != Advice::do_not_overlap || (pick.kind == own && own != PolicyKind::serial))
-    return pick;
+  if (tuning.advice != Advice::do_not_overlap || (pick.kind == own && own != kSerial)) return pick;
   // A framework that packs sends what serial sent, if one bucket holds every gradient.
   const bool packs = has_bucket_size(own) && !depends_on_pace(own);
-  return packs ? PolicySpec{own, std::bit_ceil(gradient_bytes(model) + 1)}
-               : PolicySpec{PolicyKind::serial};
+  return packs ? PolicySpec{own, std::bit_ceil(gradient_bytes(model) + 1)} : PolicySpec{kSerial};
 }
 
 }  // namespace overlap::inline tune

@@ -40,8 +40,8 @@ struct Tuning {
   std::size_t pick = 0;
   Advice advice = Advice::change;
   Bound bound = Bound::compute;
-  PolicyKind framework = PolicyKind::serial;  // the user's own
-  Estimate gain_over_own_default;             // the pick's, over that framework's default
+  PolicyKind framework = kSerial;  // the user's own
+  Estimate gain_over_own_default;  // the pick's, over that framework's default
 
   const Standing& picked() const { return finalists[pick]; }
 };

@@ -34,16 +34,30 @@ std::string name_of(Enum value) {
   throw std::logic_error("an enum value has no name");
 }
 
+/// One for each value.
+template <typename Enum>
+std::vector<std::string> printed_names() {
+  std::vector<std::string> printed;
+  for (const auto& spelling : names<Enum>().spellings) {
+    if (spelling.text == name_of(spelling.value)) printed.emplace_back(spelling.text);
+  }
+  return printed;
+}
+
 template <typename Enum>
 Enum parse_name(std::string_view text) {
   const Names<Enum> table = names<Enum>();
   const std::string typed = normal_spelling(text);
-  std::vector<std::string> valid;
   for (const auto& spelling : table.spellings) {
     if (spelling.text == typed) return spelling.value;
-    if (spelling.text == name_of(spelling.value)) valid.emplace_back(spelling.text);
   }
-  throw InputError(unknown_word(table.what, text, valid));
+  throw InputError(unknown_word(table.what, text, printed_names<Enum>()));
+}
+
+/// "a (default), b or c".
+inline std::string choices_text(std::vector<std::string> choices, std::string_view by_default) {
+  for (std::string& choice : choices) choice += choice == by_default ? " (default)" : "";
+  return one_of_text(std::move(choices));
 }
 
 }  // namespace overlap::inline base

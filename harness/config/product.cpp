@@ -91,12 +91,6 @@ void require_room(std::size_t cases) {
     throw InputError(fmt::format("the sweep has more than {} cases; split it", kMostCases));
 }
 
-Values policies_named(const std::string& value) {
-  if (normal_spelling(value) != "all") return {value};
-  return {"ddp", "horovod",   "bytescheduler", "byteps",
-          "xla", "deepspeed", "megatron",      "per-tensor"};
-}
-
 Values size_series(Bytes first, Bytes last, Bytes factor) {
   if (first > last) {
     throw InputError(fmt::format("the range runs backwards, from {} to {}", format_bytes(first),

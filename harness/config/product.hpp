@@ -9,9 +9,6 @@ inline constexpr std::size_t kMostCases = 10000;
 /// Throws InputError for more than kMostCases.
 void require_room(std::size_t cases);
 
-/// The value itself, or what "all" stands for.
-std::vector<std::string> policies_named(const std::string& value);
-
 std::vector<std::string> size_series(Bytes first, Bytes last, Bytes factor);
 
 /// Every combination of the entries' values. `replays` says whose axes are allowed: those of

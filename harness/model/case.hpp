@@ -88,7 +88,7 @@ struct Case {
   /// The load takes the collective's place, a pulse for each message.
   bool has_stand_in() const { return pulse_us > 0 && has_load() && !has_collective(); }
   bool needs_head_start() const { return release != Release::paced && order == Order{}; }
-  bool replays() const { return policy.kind != PolicyKind::none; }
+  bool replays() const { return policy.kind != PolicyKind{}; }
   bool operator==(const Case&) const = default;
 };
 

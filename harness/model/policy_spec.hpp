@@ -5,38 +5,35 @@
 
 namespace overlap::inline model {
 
-/// `none` is a case that replays no model.
-enum class PolicyKind {
-  none,
-  serial,
-  per_tensor,
-  ddp,
-  horovod,
-  bytescheduler,
-  byteps,
-  xla,
-  deepspeed,
-  megatron
+/// A file of bench/policies/frameworks, by its name. A case that replays no model has none.
+struct PolicyKind {
+  std::string_view name;
+
+  auto operator<=>(const PolicyKind&) const = default;
 };
 
-inline Names<PolicyKind> spellings_of(PolicyKind /*tag*/) {
-  using enum PolicyKind;
-  return {"policy",
-          {{"serial", serial},
-           {"per-tensor", per_tensor},
-           {"ddp", ddp},
-           {"horovod", horovod},
-           {"bytescheduler", bytescheduler},
-           {"byteps", byteps},
-           {"xla", xla},
-           {"deepspeed", deepspeed},
-           {"megatron", megatron}}};
-}
+inline constexpr PolicyKind kSerial{"serial"};
+inline constexpr PolicyKind kDefaultPolicy{"ddp"};
+
+/// What the engine knows of a policy.
+struct PolicyListing {
+  std::string_view name;
+  int place;          // in lists
+  bool is_framework;  // and not a fixed rule to compare frameworks with
+};
+
+Names<PolicyKind> spellings_of(PolicyKind /*tag*/);
+
+/// The frameworks, and then the fixed rules.
+std::vector<std::string> policy_names();
+
+/// What `all` stands for, or else the name as it is.
+std::vector<std::string> policies_named(const std::string& name);
 
 /// A framework and its settings. Each is 0 for the framework's own default. Sizes are bytes of
 /// uncompressed gradient, whatever unit the framework counts in.
 struct PolicySpec {
-  PolicyKind kind = PolicyKind::none;
+  PolicyKind kind;
   Bytes bucket = 0;     // the cap, threshold or partition size
   double cycle_us = 0;  // Horovod's
   Bytes credit = 0;     // what ByteScheduler and BytePS may have in flight

@@ -1,9 +1,8 @@
 #include "tests/support/models.hpp"
+#include "tests/support/policies.hpp"
 
 namespace overlap {
 namespace {
-
-using enum PolicyKind;
 
 testing::AssertionResult says(const PolicySpec& policy, const std::string& words,
                               Compress compress = Compress::none, const Job& job = {}) {
@@ -13,40 +12,40 @@ testing::AssertionResult says(const PolicySpec& policy, const std::string& words
 
 TEST(Paste, SizesAreInEachFrameworksUnit) {
   constexpr Bytes kSize = 8 * kMiB;
-  EXPECT_TRUE(says({ddp, kSize}, "bucket_cap_mb=8)"));
-  EXPECT_TRUE(says({ddp, 64 * kKiB}, "bucket_cap_mb=0.0625)"));
-  EXPECT_TRUE(says({horovod, kSize, 2500},
+  EXPECT_TRUE(says({kDdp, kSize}, "bucket_cap_mb=8)"));
+  EXPECT_TRUE(says({kDdp, 64 * kKiB}, "bucket_cap_mb=0.0625)"));
+  EXPECT_TRUE(says({kHorovod, kSize, 2500},
                    "HOROVOD_FUSION_THRESHOLD=8388608\nexport HOROVOD_CYCLE_TIME=2.5\n"));
-  EXPECT_TRUE(says({bytescheduler, kSize, 0, 2 * kSize},
+  EXPECT_TRUE(says({kByteScheduler, kSize, 0, 2 * kSize},
                    "BYTESCHEDULER_PARTITION=2097152\nexport BYTESCHEDULER_CREDIT=4194304\n"));
-  EXPECT_TRUE(says({byteps, kSize, 0, 4 * kSize},
+  EXPECT_TRUE(says({kBytePs, kSize, 0, 4 * kSize},
                    "BYTEPS_PARTITION_BYTES=8388608\nexport BYTEPS_SCHEDULING_CREDIT=4\n"));
-  EXPECT_TRUE(says({xla, kSize}, "all_reduce_combine_threshold_bytes=8388608\""));
-  EXPECT_TRUE(says({deepspeed, kSize}, R"("overlap_comm": true, "reduce_bucket_size": 2097152})"));
-  EXPECT_TRUE(says({megatron, kSize}, "--overlap-grad-reduce --ddp-bucket-size 2097152\n"));
-  EXPECT_TRUE(says({megatron, kSize}, "-size 4194304\n", Compress::none, {2, DataType::bf16}));
+  EXPECT_TRUE(says({kXla, kSize}, "all_reduce_combine_threshold_bytes=8388608\""));
+  EXPECT_TRUE(says({kDeepSpeed, kSize}, R"("overlap_comm": true, "reduce_bucket_size": 2097152})"));
+  EXPECT_TRUE(says({kMegatron, kSize}, "--overlap-grad-reduce --ddp-bucket-size 2097152\n"));
+  EXPECT_TRUE(says({kMegatron, kSize}, "-size 4194304\n", Compress::none, {2, DataType::bf16}));
 }
 
 TEST(Paste, ADefaultIsLeftUnsetButStillSwitchedOn) {
-  EXPECT_TRUE(says({ddp}, "leave bucket_cap_mb unset"));
-  EXPECT_FALSE(says({ddp}, "bucket_cap_mb="));
-  EXPECT_TRUE(says({megatron}, "\n--overlap-grad-reduce\n"));
-  EXPECT_TRUE(says({deepspeed}, R"({"zero_optimization": {"overlap_comm": true}})"));
-  EXPECT_TRUE(says({bytescheduler}, "export BYTESCHEDULER_CREDIT_TUNING=0"));
-  EXPECT_TRUE(lines_to_paste({serial}, Compress::fp16, {}).empty());
+  EXPECT_TRUE(says({kDdp}, "leave bucket_cap_mb unset"));
+  EXPECT_FALSE(says({kDdp}, "bucket_cap_mb="));
+  EXPECT_TRUE(says({kMegatron}, "\n--overlap-grad-reduce\n"));
+  EXPECT_TRUE(says({kDeepSpeed}, R"({"zero_optimization": {"overlap_comm": true}})"));
+  EXPECT_TRUE(says({kByteScheduler}, "export BYTESCHEDULER_CREDIT_TUNING=0"));
+  EXPECT_TRUE(lines_to_paste({kSerial}, Compress::fp16, {}).empty());
 }
 
 TEST(Paste, CompressionHalvesOnlySizesThatAreCountedAfterTheCast) {
-  EXPECT_TRUE(says({ddp, 8 * kMiB}, "bucket_cap_mb=8)", Compress::fp16));
-  EXPECT_TRUE(says({ddp}, "fp16_compress_hook", Compress::fp16));
-  EXPECT_TRUE(says({horovod}, "HOROVOD_FUSION_THRESHOLD=67108864\n", Compress::fp16));
-  EXPECT_TRUE(says({bytescheduler, 4000}, "PARTITION=1000\n", Compress::fp16));
-  EXPECT_TRUE(says({xla}, "no switch for fp16", Compress::fp16));
+  EXPECT_TRUE(says({kDdp, 8 * kMiB}, "bucket_cap_mb=8)", Compress::fp16));
+  EXPECT_TRUE(says({kDdp}, "fp16_compress_hook", Compress::fp16));
+  EXPECT_TRUE(says({kHorovod}, "HOROVOD_FUSION_THRESHOLD=67108864\n", Compress::fp16));
+  EXPECT_TRUE(says({kByteScheduler, 4000}, "PARTITION=1000\n", Compress::fp16));
+  EXPECT_TRUE(says({kXla}, "no switch for fp16", Compress::fp16));
 }
 
 TEST(Paste, SaysWhatBytePsCannotTake) {
-  EXPECT_TRUE(says({byteps, 2 * kGiB}, "cannot take 2147483648"));
-  EXPECT_TRUE(says({byteps, 2 * kGiB}, "BYTEPS_PARTITION_BYTES=2147475456\n"));
+  EXPECT_TRUE(says({kBytePs, 2 * kGiB}, "cannot take 2147483648"));
+  EXPECT_TRUE(says({kBytePs, 2 * kGiB}, "BYTEPS_PARTITION_BYTES=2147475456\n"));
 }
 
 }  // namespace

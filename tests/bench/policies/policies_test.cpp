@@ -1,9 +1,8 @@
+#include "tests/support/policies.hpp"
 #include "tests/support/models.hpp"
 
 namespace overlap {
 namespace {
-
-using enum PolicyKind;
 
 /// Each bucket as "layer+layer@after_layer".
 std::string layout(const std::vector<Bucket>& buckets) {
@@ -35,46 +34,46 @@ Sizes sizes_of(const std::vector<Bucket>& buckets) {
 
 TEST(Pack, EachFrameworkClosesByItsOwnRule) {
   const Sizes gradients = {40, 40, 0, 40, 20, 0};
-  EXPECT_EQ(packed(gradients, {serial}), "0+1+3+4@5");
-  EXPECT_EQ(packed(gradients, {per_tensor}), "0@0 1@1 3@3 4@4");
-  EXPECT_EQ(packed(gradients, {ddp, 100}), "0+1+3@3 4@4");
-  EXPECT_EQ(packed(gradients, {megatron, 100}), "0+1+3@3 4@4");
-  EXPECT_EQ(packed(gradients, {xla, 100}), "0+1@1 3+4@4");
-  EXPECT_EQ(packed(gradients, {deepspeed, 100}), "0+1@3 3+4@5");
+  EXPECT_EQ(packed(gradients, {kSerial}), "0+1+3+4@5");
+  EXPECT_EQ(packed(gradients, {kPerTensor}), "0@0 1@1 3@3 4@4");
+  EXPECT_EQ(packed(gradients, {kDdp, 100}), "0+1+3@3 4@4");
+  EXPECT_EQ(packed(gradients, {kMegatron, 100}), "0+1+3@3 4@4");
+  EXPECT_EQ(packed(gradients, {kXla, 100}), "0+1@1 3+4@4");
+  EXPECT_EQ(packed(gradients, {kDeepSpeed, 100}), "0+1@3 3+4@5");
 }
 
 TEST(Pack, ExactlyTheCapIsFull) {
-  EXPECT_EQ(packed({40, 40, 4}, {ddp, 80}), "0+1@1 2@2");
-  EXPECT_EQ(packed({40, 40, 4}, {ddp, 81}), "0+1+2@2");
-  EXPECT_EQ(packed({40, 40, 4}, {megatron, 81}), "0+1+2@2");
-  EXPECT_EQ(packed({40, 40, 4}, {deepspeed, 80}), "0+1@2 2@2");
-  EXPECT_EQ(packed({40, 40, 4}, {deepspeed, 79}), "0@1 1+2@2");
+  EXPECT_EQ(packed({40, 40, 4}, {kDdp, 80}), "0+1@1 2@2");
+  EXPECT_EQ(packed({40, 40, 4}, {kDdp, 81}), "0+1+2@2");
+  EXPECT_EQ(packed({40, 40, 4}, {kMegatron, 81}), "0+1+2@2");
+  EXPECT_EQ(packed({40, 40, 4}, {kDeepSpeed, 80}), "0+1@2 2@2");
+  EXPECT_EQ(packed({40, 40, 4}, {kDeepSpeed, 79}), "0@1 1+2@2");
 }
 
 TEST(Pack, OnlyDdpsDefaultStartsSmall) {
   const Sizes gradients = {kMiB, kMiB, 24 * kMiB, kMiB};
-  EXPECT_EQ(packed(gradients, {ddp}), "0@0 1+2@2 3@3");
-  EXPECT_EQ(packed(gradients, {ddp, 25 * kMiB}), "0+1+2@2 3@3");
+  EXPECT_EQ(packed(gradients, {kDdp}), "0@0 1+2@2 3@3");
+  EXPECT_EQ(packed(gradients, {kDdp, 25 * kMiB}), "0+1+2@2 3@3");
 }
 
 TEST(Pack, XlaCombinesAroundALargeGradientAndStopsAt256) {
-  EXPECT_EQ(packed({40, 400, 40, 400}, {xla, 100}), "1@1 0+2@2 3@3");
-  EXPECT_EQ(sizes_of(form_buckets(model_of(Sizes(300, 4)), {xla}, {}, {})), (Sizes{1024, 176}));
+  EXPECT_EQ(packed({40, 400, 40, 400}, {kXla, 100}), "1@1 0+2@2 3@3");
+  EXPECT_EQ(sizes_of(form_buckets(model_of(Sizes(300, 4)), {kXla}, {}, {})), (Sizes{1024, 176}));
 }
 
 TEST(Defaults, FollowTheRanksAndTheElementSize) {
-  EXPECT_EQ(with_defaults({megatron}, {8}).bucket, 160'000'000U);
-  EXPECT_EQ(with_defaults({megatron}, {64, DataType::bf16}).bucket, 128'000'000U);
-  EXPECT_EQ(with_defaults({deepspeed}, {}).bucket, 2'000'000'000U);
-  EXPECT_EQ(with_defaults({xla}, {}).bucket, 31'457'287U);
-  EXPECT_EQ(with_defaults({horovod}, {}), (PolicySpec{horovod, 134'217'728, 1000}));
-  EXPECT_EQ(with_defaults({bytescheduler}, {}),
-            (PolicySpec{bytescheduler, 4'000'000, 0, 16'000'000}));
-  EXPECT_EQ(with_defaults({byteps}, {}), (PolicySpec{byteps, 4'096'000}));
+  EXPECT_EQ(with_defaults({kMegatron}, {8}).bucket, 160'000'000U);
+  EXPECT_EQ(with_defaults({kMegatron}, {64, DataType::bf16}).bucket, 128'000'000U);
+  EXPECT_EQ(with_defaults({kDeepSpeed}, {}).bucket, 2'000'000'000U);
+  EXPECT_EQ(with_defaults({kXla}, {}).bucket, 31'457'287U);
+  EXPECT_EQ(with_defaults({kHorovod}, {}), (PolicySpec{kHorovod, 134'217'728, 1000}));
+  EXPECT_EQ(with_defaults({kByteScheduler}, {}),
+            (PolicySpec{kByteScheduler, 4'000'000, 0, 16'000'000}));
+  EXPECT_EQ(with_defaults({kBytePs}, {}), (PolicySpec{kBytePs, 4'096'000}));
 }
 
 TEST(Cycle, FusesWhatATickFindsWithinTheThreshold) {
-  const auto buckets = paced({40, 40, 40, 400, 8}, {10, 20, 90, 100, 730}, {horovod, 100, 100});
+  const auto buckets = paced({40, 40, 40, 400, 8}, {10, 20, 90, 100, 730}, {kHorovod, 100, 100});
   EXPECT_EQ(layout(buckets), "0+1@3 2@3 3@3 4@4");
   EXPECT_TRUE(buckets[0].copied);
   EXPECT_FALSE(buckets[1].copied);
@@ -83,32 +82,32 @@ TEST(Cycle, FusesWhatATickFindsWithinTheThreshold) {
 }
 
 TEST(Partition, ByteSchedulerSplitsEvenlyAndBytePsByPages) {
-  EXPECT_EQ(sizes_of(paced({40}, {0}, {bytescheduler, 18})), (Sizes{16, 12, 12}));
-  EXPECT_EQ(sizes_of(paced({20000}, {0}, {byteps, 5000})), (Sizes{8192, 8192, 3616}));
+  EXPECT_EQ(sizes_of(paced({40}, {0}, {kByteScheduler, 18})), (Sizes{16, 12, 12}));
+  EXPECT_EQ(sizes_of(paced({20000}, {0}, {kBytePs, 5000})), (Sizes{8192, 8192, 3616}));
 }
 
 TEST(Partition, ALaterGradientOvertakesWhatTheCreditHeldBack) {
   const std::vector<double> ready_us = {0, 10};
-  EXPECT_EQ(layout(paced({300, 100}, ready_us, {bytescheduler, 100, 0, 100})), "0@0 1@1 0@1 0@1");
+  EXPECT_EQ(layout(paced({300, 100}, ready_us, {kByteScheduler, 100, 0, 100})), "0@0 1@1 0@1 0@1");
   // ByteScheduler launches while any credit is left.
-  EXPECT_EQ(layout(paced({300, 100}, ready_us, {bytescheduler, 100, 0, 104})), "0@0 0@0 1@1 0@1");
+  EXPECT_EQ(layout(paced({300, 100}, ready_us, {kByteScheduler, 100, 0, 104})), "0@0 0@0 1@1 0@1");
 }
 
 TEST(Partition, BytePsSchedulesOnlyWithACredit) {
   const Sizes gradients = {16384, 8192};
-  EXPECT_EQ(layout(paced(gradients, {0, 10}, {byteps, 8192})), "0@0 0@0 1@1");
-  EXPECT_EQ(layout(paced(gradients, {0, 10}, {byteps, 8192, 0, 8192})), "0@0 1@1 0@1");
+  EXPECT_EQ(layout(paced(gradients, {0, 10}, {kBytePs, 8192})), "0@0 0@0 1@1");
+  EXPECT_EQ(layout(paced(gradients, {0, 10}, {kBytePs, 8192, 0, 8192})), "0@0 1@1 0@1");
 }
 
 TEST(Partition, BytePsPassesOverPartsThatDoNotFit) {
-  EXPECT_EQ(sizes_of(paced({8192 + 40, 100}, {0, 0}, {byteps, 8192, 0, 8192})),
+  EXPECT_EQ(sizes_of(paced({8192 + 40, 100}, {0, 0}, {kBytePs, 8192, 0, 8192})),
             (Sizes{100, 40, 8192}));
 }
 
 TEST(Buckets, RefuseHalfElementsAndCountlessParts) {
-  EXPECT_REFUSED(packed({6}, {ddp}), "whole number of fp32");
-  EXPECT_EQ(packed({6}, {ddp}, {2, DataType::fp16}), "0@0");
-  EXPECT_REFUSED(paced({64 * kGiB}, {0}, {bytescheduler, 4}), "over the limit of 65536");
+  EXPECT_REFUSED(packed({6}, {kDdp}), "whole number of fp32");
+  EXPECT_EQ(packed({6}, {kDdp}, {2, DataType::fp16}), "0@0");
+  EXPECT_REFUSED(paced({64 * kGiB}, {0}, {kByteScheduler, 4}), "over the limit of 65536");
 }
 
 }  // namespace

@@ -1,11 +1,10 @@
 #include "bench/predict/prediction.hpp"
 
 #include "tests/support/models.hpp"
+#include "tests/support/policies.hpp"
 
 namespace overlap {
 namespace {
-
-using enum PolicyKind;
 
 /// 1000 bytes a microsecond at best, and 9 us of latency.
 Link two_ranks() { return {{{0, {5}}, {1000, {10}}, {1'000'000, {900, 1000, 5000}}}, 2}; }
@@ -42,7 +41,7 @@ TEST(Link, ScalesLatencyAndTrafficApart) {
 
 TEST(Simulation, SlowsBothLanesOnlyWhileTheyMeet) {
   const Model model = model_of({4, 4});
-  const auto buckets = form_buckets(model, {per_tensor}, {}, {});
+  const auto buckets = form_buckets(model, {kPerTensor}, {}, {});
   const auto step_us = [&](Slowdowns by) {
     return simulate_step(model, {100, 100}, buckets, {{40, by}, {40, by}}, false);
   };
@@ -83,17 +82,17 @@ TEST(Contention, RecoversTheSlowdownsThatMadeAStep) {
 
 TEST(Prediction, AppliesEachWhatIfAndFlagsIt) {
   Basis basis{model_of({1'000'000}), DataType::fp32, {500}, two_ranks()};
-  const Prediction measured = predict_step(basis, {}, {serial});
+  const Prediction measured = predict_step(basis, {}, {kSerial});
   EXPECT_DOUBLE_EQ(measured.step_us, 1500);
   EXPECT_TRUE(measured.extrapolated.empty());
-  EXPECT_NEAR(predict_step(basis, {.compress = Compress::fp16}, {serial}).step_us, 1004.5, 0.1);
-  EXPECT_EQ(predict_step(basis, {.ranks = 4}, {serial}).extrapolated,
+  EXPECT_NEAR(predict_step(basis, {.compress = Compress::fp16}, {kSerial}).step_us, 1004.5, 0.1);
+  EXPECT_EQ(predict_step(basis, {.ranks = 4}, {kSerial}).extrapolated,
             std::vector{Extrapolation::ranks});
-  EXPECT_NEAR(predict_step(basis, {.rate = 4000}, {serial}).step_us, 750, 1e-9);
+  EXPECT_NEAR(predict_step(basis, {.rate = 4000}, {kSerial}).step_us, 750, 1e-9);
   basis.nominal_rate = 2000;
-  EXPECT_NEAR(predict_step(basis, {.rate = 4000}, {serial}).step_us, 1000, 1e-9);
+  EXPECT_NEAR(predict_step(basis, {.rate = 4000}, {kSerial}).step_us, 1000, 1e-9);
   basis.model = model_of({2'000'000});
-  EXPECT_EQ(predict_step(basis, {}, {serial}).extrapolated, std::vector{Extrapolation::link_size});
+  EXPECT_EQ(predict_step(basis, {}, {kSerial}).extrapolated, std::vector{Extrapolation::link_size});
 }
 
 }  // namespace

@@ -86,7 +86,8 @@ void expect_sound(const StepWork& work, Stamps stamps) {
 TEST(StepSchedule, NoBucketLeavesBeforeItsGradientsAndNoLayerRunsBeforeItsBuckets) {
   std::mt19937 random(1);
   for (int trial = 0; trial < 200; ++trial) {
-    const auto kind = static_cast<PolicyKind>(1 + trial % 9);
+    const auto policies = names<PolicyKind>().spellings;
+    const PolicyKind kind = policies[static_cast<std::size_t>(trial) % policies.size()].value;
     Model model(1 + random() % 12);
     Pace pace{{}, [](Bytes bytes) { return static_cast<double>(bytes) / 4; }};
     StepWork work{.overlaps_forward = overlaps_forward(kind),

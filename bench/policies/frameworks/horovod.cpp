@@ -1,0 +1,23 @@
+#include "bench/policies/paste.hpp"
+
+namespace overlap::inline policies {
+namespace {
+
+Lines horovod_lines(const Choice& choice) {
+  Lines lines = {
+      variable("HOROVOD_FUSION_THRESHOLD", choice.bytes_sent(), choice.is_default_bytes_sent()),
+      variable("HOROVOD_CYCLE_TIME", choice.applied.cycle_us / 1000, choice.given.cycle_us == 0)};
+  if (choice.halved) {
+    lines.emplace_back("# pass compression=hvd.Compression.fp16 to hvd.DistributedOptimizer");
+  }
+  return lines;
+}
+
+const RegisteredFramework kHorovod("horovod", 4, horovod_lines,
+                                   {.mechanism = MechanismKind::cycle,
+                                    .size = 128 * kMiB,
+                                    .cycle_us = 1000});
+
+}  // namespace
+
+}  // namespace overlap::inline policies

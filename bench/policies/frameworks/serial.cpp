@@ -1,0 +1,15 @@
+#include "bench/policies/paste.hpp"
+
+namespace overlap::inline policies {
+namespace {
+
+Lines nothing_to_set(const Choice& /*choice*/) { return {}; }
+
+const RegisteredFramework kAllAtTheEnd(kSerial.name, 1, nothing_to_set,
+                                       {.size = kNoLimit,
+                                        .size_is_fixed = true,
+                                        .rest_after_backward = true});
+
+}  // namespace
+
+}  // namespace overlap::inline policies

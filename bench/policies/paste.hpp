@@ -1,0 +1,33 @@
+#pragma once
+
+#include <fmt/format.h>
+#include "bench/policies/frameworks.hpp"
+
+namespace overlap::inline policies {
+
+// What the files of frameworks/ write their lines to paste with.
+
+/// What was measured, in the terms that the frameworks' settings use.
+struct Choice {
+  PolicySpec given;
+  PolicySpec applied;
+  Job job;
+  bool halved;  // fp32 gradients travel as 16 bits
+
+  Bytes elements(Bytes bytes) const { return bytes / element_bytes(job.dtype); }
+  /// Horovod, BytePS and XLA see a gradient only after its cast, and count those bytes.
+  Bytes bytes_sent() const { return halved ? applied.bucket / 2 : applied.bucket; }
+  bool is_default_size() const { return given.bucket == 0; }
+  bool is_default_bytes_sent() const { return is_default_size() && !halved; }
+};
+
+inline std::string keep_default(std::string_view setting) {
+  return fmt::format("# keep the default: leave {} unset", setting);
+}
+
+template <typename Value>
+std::string variable(std::string_view name, Value value, bool is_default) {
+  return is_default ? keep_default(name) : fmt::format("export {}={}", name, value);
+}
+
+}  // namespace overlap::inline policies

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "harness/model/policy_spec.hpp"
+
+namespace overlap {
+
+inline constexpr PolicyKind kPerTensor{"per-tensor"};
+inline constexpr PolicyKind kDdp{"ddp"};
+inline constexpr PolicyKind kHorovod{"horovod"};
+inline constexpr PolicyKind kByteScheduler{"bytescheduler"};
+inline constexpr PolicyKind kBytePs{"byteps"};
+inline constexpr PolicyKind kXla{"xla"};
+inline constexpr PolicyKind kDeepSpeed{"deepspeed"};
+inline constexpr PolicyKind kMegatron{"megatron"};
+
+}  // namespace overlap
