@@ -14,15 +14,17 @@ constexpr Bytes kAlignmentShare = 16;  // of each rank
 
 Collective::Collective(Backend& backend, const Case& item, int rank, int ranks)
     : item_(item), rank_(static_cast<std::size_t>(rank)), ranks_(static_cast<std::size_t>(ranks)) {
+  const Receives receives = traits_of(item.collective).receives;
   std::vector<float> sum(Pattern::kPeriod);
   for (std::size_t sender = 0; sender < ranks_; ++sender) {
     const std::vector<float> values = contribution(sender);
     std::ranges::transform(sum, values, sum.begin(), std::plus());
     const bool is_received =
-        item.collective == CollectiveKind::send_recv ? (sender + 1) % ranks_ == rank_ : !reduces();
+        receives == Receives::each_rank ||
+        (receives == Receives::previous_rank && (sender + 1) % ranks_ == rank_);
     if (is_received) expected_.emplace_back(item.dtype, values);
   }
-  if (reduces()) expected_.emplace_back(item.dtype, sum);
+  if (receives == Receives::sum) expected_.emplace_back(item.dtype, sum);
   const auto elements = static_cast<std::int64_t>(item.total / element_bytes(item.dtype));
   send_ = Pattern(item.dtype, contribution(rank_)).make_buffer(backend, elements);
   receive_ = backend.allocate(send_->size());
@@ -33,8 +35,7 @@ Collective::Collective(Backend& backend, const Case& item, int rank, int ranks)
 std::optional<CollectiveCall> Collective::alignment(const Case& item) const {
   if (!for_alignment_) return std::nullopt;
   // The case's own kind where that will do, since NCCL_ALGO may allow no other.
-  const bool own = item.collective == CollectiveKind::all_gather ||
-                   item.collective == CollectiveKind::reduce_scatter;
+  const bool own = item.has_collective() && !is_point_to_point(item.collective);
   return CollectiveCall{own ? item.collective : CollectiveKind::all_reduce,
                         DataType::fp32,
                         item.progress,
@@ -42,11 +43,6 @@ std::optional<CollectiveCall> Collective::alignment(const Case& item) const {
                         for_alignment_->data() + ranks_ * kAlignmentShare,
                         kAlignmentShare / sizeof(float),
                         item.path == Path::staged ? 0 : item.max_ctas};
-}
-
-bool Collective::reduces() const {
-  return item_.collective == CollectiveKind::all_reduce ||
-         item_.collective == CollectiveKind::reduce_scatter;
 }
 
 std::vector<float> Collective::contribution(std::size_t rank) const {
@@ -64,7 +60,7 @@ std::vector<float> Collective::contribution(std::size_t rank) const {
 
 CollectiveCall Collective::call_for(const Message& message) const {
   const std::size_t elements = message.bytes / element_bytes(item_.dtype);
-  const bool whole = !has_shares(item_.collective);
+  const bool whole = !traits_of(item_.collective).has_shares;
   return {item_.collective,
           item_.dtype,
           item_.progress,
@@ -77,8 +73,8 @@ CollectiveCall Collective::call_for(const Message& message) const {
 
 std::string Collective::find_error(const std::vector<Message>& messages) const {
   const Bytes width = element_bytes(item_.dtype);
-  const bool whole = !has_shares(item_.collective);
-  const bool scatters = !whole && item_.collective != CollectiveKind::all_gather;
+  const bool whole = !traits_of(item_.collective).has_shares;
+  const bool scatters = traits_of(item_.collective).scatters;
   for (const Message& message : messages) {
     const std::size_t start = message.offset / width;
     const std::size_t count = message.bytes / width / (whole ? 1 : ranks_);

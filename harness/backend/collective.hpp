@@ -21,7 +21,6 @@ class Collective {
 
  private:
   std::vector<float> contribution(std::size_t rank) const;
-  bool reduces() const;
 
   Case item_;
   std::size_t rank_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harness/base/names.hpp"
+#include "harness/model/collectives.hpp"
 #include "harness/model/compute_spec.hpp"
 #include "harness/model/data_type.hpp"
 #include "harness/model/knobs.hpp"
@@ -11,7 +12,6 @@
 namespace overlap::inline model {
 
 enum class BackendKind { automatic, cuda, host };
-enum class CollectiveKind { all_reduce, all_gather, reduce_scatter, all_to_all, send_recv, none };
 enum class Release { paced, at_once, throughout };
 enum class CacheState { warm, cold };
 enum class Progress { spin, sleep };
@@ -19,22 +19,6 @@ enum class Progress { spin, sleep };
 inline Names<BackendKind> spellings_of(BackendKind /*tag*/) {
   using enum BackendKind;
   return {"back end", {{"auto", automatic}, {"cuda", cuda}, {"host", host}}};
-}
-
-inline Names<CollectiveKind> spellings_of(CollectiveKind /*tag*/) {
-  using enum CollectiveKind;
-  return {"collective",
-          {{"all-reduce", all_reduce},
-           {"all-gather", all_gather},
-           {"reduce-scatter", reduce_scatter},
-           {"all-to-all", all_to_all},
-           {"send-recv", send_recv},
-           {"none", none},
-           {"allreduce", all_reduce},
-           {"allgather", all_gather},
-           {"reducescatter", reduce_scatter},
-           {"alltoall", all_to_all},
-           {"sendrecv", send_recv}}};
 }
 
 inline Names<Release> spellings_of(Release /*tag*/) {

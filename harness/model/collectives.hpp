@@ -1,8 +1,8 @@
 #pragma once
 
 #include <vector>
-
-#include "harness/model/case.hpp"
+#include "harness/base/names.hpp"
+#include "harness/base/units.hpp"
 
 namespace overlap::inline model {
 
@@ -15,14 +15,30 @@ struct Message {
   bool operator==(const Message&) const = default;
 };
 
-/// Whether a message is made of a share for each rank.
-inline bool has_shares(CollectiveKind kind) {
-  return kind != CollectiveKind::all_reduce && kind != CollectiveKind::send_recv;
-}
+enum class CollectiveKind { all_reduce, all_gather, reduce_scatter, all_to_all, send_recv, none };
 
-/// Whether it is made of sends and receives, for which NCCL has one kernel and no algorithms.
+/// Whose contributions a rank ends up with.
+enum class Receives { sum, each_rank, previous_rank };
+
+/// All that the engine knows of a collective. Each back end adds the call.
+struct CollectiveTraits {
+  CollectiveKind kind;
+  std::string_view name;
+  std::string_view nccl_tests_name;
+  Receives receives;
+  bool has_shares;      // a message is made of a share for each rank
+  bool scatters;        // a rank gets only its own share of each contribution
+  bool point_to_point;  // made of sends and receives, for which NCCL has no algorithms
+  double (*bus_factor)(double ranks);
+};
+
+/// `none` has none.
+const CollectiveTraits& traits_of(CollectiveKind kind);
+
+Names<CollectiveKind> spellings_of(CollectiveKind /*tag*/);
+
 inline bool is_point_to_point(CollectiveKind kind) {
-  return kind == CollectiveKind::all_to_all || kind == CollectiveKind::send_recv;
+  return kind != CollectiveKind::none && traits_of(kind).point_to_point;
 }
 
 /// Cuts `total` into messages of `size`; the last may be shorter. Each

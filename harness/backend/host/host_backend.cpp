@@ -140,8 +140,7 @@ std::unique_ptr<Buffer> HostBackend::allocate(Bytes bytes) {
 
 std::vector<std::string> HostBackend::prepare_collective(const Case& item) {
   if (item.path == Path::staged) throw Unsupported("the staged path needs a GPU");
-  const bool sums = item.collective == CollectiveKind::all_reduce ||
-                    item.collective == CollectiveKind::reduce_scatter;
+  const bool sums = item.has_collective() && traits_of(item.collective).receives == Receives::sum;
   if (sums && item.dtype != DataType::fp32) {
     throw Unsupported(fmt::format("MPI has no {} sum on the CPU", name_of(item.dtype)));
   }
