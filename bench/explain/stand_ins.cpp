@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/model/axes.hpp"
 #include "harness/model/collectives.hpp"
 
 namespace overlap::inline explain {
@@ -19,16 +20,12 @@ Measurement skipped(Case item, std::string reason) {
 }
 
 Case control_of(const Summary& real) {
-  const Case& item = real.item;
-  return {.compute = item.compute,
-          .collective = CollectiveKind::none,
-          .size = item.size,
-          .total = item.total,
-          .calls = real.calls,
-          .cache = item.cache,
-          .kernel = item.kernel,
-          .launch = item.launch,
-          .env = item.env};
+  Case item{.collective = CollectiveKind::none, .size = real.item.size, .total = real.item.total};
+  copy_axes(real.item, item, [](const Axis& axis) {
+    return axis.scope == AxisScope::process || axis.scope == AxisScope::kernel;
+  });
+  item.calls = real.calls;
+  return item;
 }
 
 /// A pulse of `bytes` for each of the real case's messages, or a smaller one if the total has no
@@ -44,9 +41,7 @@ Case stand_in(const Summary& real, const Footprint& footprint, const LoadSpec& l
   Case item = control_of(real);
   item.load = load;
   item.pulse_us = footprint.pulse_us;
-  item.release = real.item.release;
-  item.priority = real.item.priority;
-  item.order = real.item.order;
+  copy_axes(real.item, item, [](const Axis& axis) { return axis.scope == AxisScope::messages; });
   // As often as the real one, and not by a pilot of its own.
   if (item.release == Release::throughout) {
     item.release = Release::at_once;

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "bench/policies/buckets.hpp"
+#include "bench/tune/baseline.hpp"
 #include "harness/model/axes.hpp"
 
 namespace overlap::inline tune {
@@ -44,7 +45,7 @@ std::vector<Case> cases_of(const Sweep& sweep, const Model& model, BackendKind b
       throw InputError(sweep.axes.at(key).origin + ": tune takes its sizes from bucket");
   }
   Entries entries = sweep.axes;
-  entries.try_emplace("policy", Entry{{"ddp"}, "--policy"});
+  entries.try_emplace("policy", Entry{{name_of(kDefaultPolicy)}, "--policy"});
   const bool searches =
       entries.try_emplace("bucket", Entry{sizes_to_search(model), "--bucket"}).second;
   if (searches && backend == BackendKind::cuda)

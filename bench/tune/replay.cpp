@@ -1,5 +1,6 @@
 #include "bench/tune/replay.hpp"
 
+#include "bench/tune/baseline.hpp"
 #include "harness/base/statistics.hpp"
 #include "harness/measure/agreement.hpp"
 #include "harness/model/axes.hpp"

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "bench/tune/baseline.hpp"
 #include "harness/model/summary.hpp"
 #include "harness/results/reported_run.hpp"
 
@@ -54,7 +55,5 @@ std::optional<Tuning> judge_candidates(const ReportedRun& run);
 
 /// The pick, as a setting of the user's own framework where that can express it.
 PolicySpec policy_to_set(const Tuning& tuning, const Model& model);
-
-inline bool is_default(const Case& item) { return item == baseline_of(item, item.policy.kind); }
 
 }  // namespace overlap::inline tune

@@ -78,14 +78,16 @@ Sweep read_row(const std::string& file_name, const std::vector<std::string>& col
     if (is_comment(columns[i])) continue;
     const std::string origin = where + columns[i];
     Entry{{}, origin}.explain_errors([&] {
+      const Axis* const axis = find_axis(columns[i]);
       // Where commas do not separate cells, they are what a number's decimals follow.
-      const bool is_number = columns[i] == "size" || columns[i] == "total" || columns[i] == "calls";
+      const bool is_number = axis != nullptr && axis->takes_number();
       if (is_number && separator != ',') cell = NumberStyle({}, separator).plain(cell, true);
       // In a spreadsheet's export, "1,5M" is more likely a decimal than two sizes.
       if (split_unescaped(cell, ',').size() > 1) {
-        throw InputError(fmt::format(
-            "'{}' holds a comma; write one value a cell, with {}", cell,
-            columns[i] == "env" ? "\\, for a comma inside it" : "a point for decimals"));
+        throw InputError(fmt::format("'{}' holds a comma; write one value a cell, with {}", cell,
+                                     axis != nullptr && axis->type == ValueType::variables
+                                         ? "\\, for a comma inside it"
+                                         : "a point for decimals"));
       }
       if (columns[i] == "backend") {
         sweep.backend = parse_name<BackendKind>(cell);

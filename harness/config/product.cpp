@@ -39,15 +39,10 @@ Values combinations_of_variables(const Values& pieces) {
   return whole;
 }
 
-bool takes_bytes(const Axis& axis) {
-  return axis.name == "size" || axis.name == "total" || axis.name == "bucket" ||
-         axis.name == "credit";
-}
-
 Values spelled_out(const Axis& axis, const std::string& value) {
-  if (axis.name == "policy") return policies_named(value);
+  if (axis.type == ValueType::policy) return policies_named(value);
   const std::size_t dots = value.find("..");
-  if (dots == std::string::npos || !takes_bytes(axis)) return {value};
+  if (dots == std::string::npos || !axis.takes_bytes()) return {value};
   return size_series(parse_bytes(value.substr(0, dots)), parse_bytes(value.substr(dots + 2)), 2);
 }
 
@@ -75,13 +70,13 @@ void note_split_lists(const Entry& env, std::vector<std::string>& notes) {
 Values values_of(const Axis& axis, const Entry& entry) {
   Values values;
   for (const std::string& list : entry.values) {
-    if (axis.name == "calls" || takes_bytes(axis)) refuse_comma_in_number(list, takes_bytes(axis));
+    if (axis.takes_number()) refuse_comma_in_number(list, axis.takes_bytes());
     for (const std::string& value : split_unescaped(list, ',')) {
       if (value.empty()) throw InputError(fmt::format("'{}' has an empty value", list));
       std::ranges::copy(spelled_out(axis, value), std::back_inserter(values));
     }
   }
-  return axis.name == "env" ? combinations_of_variables(values) : values;
+  return axis.type == ValueType::variables ? combinations_of_variables(values) : values;
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "harness/config/config_file.hpp"
 #include "harness/config/number_style.hpp"
 #include "harness/config/settings.hpp"
+#include "harness/model/axes.hpp"
 
 namespace overlap::inline config {
 namespace {
@@ -21,8 +22,8 @@ std::string scalar_text(const toml::node& node) {
 /// Settles what a comma in a quoted number means, or refuses it.
 std::string without_decimal_comma(const std::string& key, const std::string& value) {
   if (value.find(',') == std::string::npos) return value;
-  if (key == "size" || key == "total" || key == "calls")
-    refuse_comma_in_number(value, key != "calls");
+  if (const Axis* const axis = find_axis(key); axis != nullptr && axis->takes_number())
+    refuse_comma_in_number(value, axis->takes_bytes());
   constexpr std::string_view kOneNumber[] = {"budget", "maxbytes", "minbytes", "precision",
                                              "timeout"};
   if (std::ranges::count(kOneNumber, key) == 0) return value;

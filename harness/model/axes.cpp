@@ -7,46 +7,72 @@ using Reason = std::optional<std::string>;
 using Text = std::string_view;
 
 // `Members` lead from a Case to one of its fields.
-template <auto... Members>
-void set_named(Case& item, Text text) {
-  auto& field = (item.*....*Members);
-  field = parse_name<std::remove_reference_t<decltype(field)>>(text);
+template <auto Parse, auto Format, auto... Members>
+AxisCodec field(ValueType type = ValueType::word) {
+  return {type, [](Case& item, Text text) { (item.*....*Members) = Parse(text); },
+          [](const Case& item) -> std::string { return Format((item.*....*Members)); }};
 }
 
 template <auto... Members>
-std::string get_named(const Case& item) {
-  return name_of((item.*....*Members));
+AxisCodec named(ValueType type = ValueType::word) {
+  using Enum = std::remove_reference_t<decltype((std::declval<Case&>().*....*Members))>;
+  AxisCodec codec = field<parse_name<Enum>, name_of<Enum>, Members...>(type);
+  codec.choices = printed_names<Enum>;
+  return codec;
 }
 
-template <auto... Members>
-void set_time(Case& item, Text text) {
-  (item.*....*Members) = parse_short_time(text);
+template <auto Member>
+AxisCodec short_time() {
+  return field<parse_short_time, format_short_time, Member>();
 }
 
-template <auto... Members>
-std::string get_time(const Case& item) {
-  return format_short_time((item.*....*Members));
+template <auto Member>
+AxisCodec bytes() {
+  return field<parse_bytes, format_bytes, Member>(ValueType::bytes);
 }
 
-template <auto Member, int Most>
-void set_count(Case& item, Text text) {
+template <int Most>
+int parse_count(Text text) {
   const bool is_auto = normal_spelling(text) == "auto" || normal_spelling(text) == "default";
-  item.*Member = is_auto ? 0 : static_cast<int>(parse_integer(text, 1, Most));
+  return is_auto ? 0 : static_cast<int>(parse_integer(text, 1, Most));
 }
 
-template <auto Member>
-std::string get_count(const Case& item) {
-  return item.*Member == 0 ? "auto" : std::to_string(item.*Member);
-}
+std::string format_count(int count) { return count == 0 ? "auto" : std::to_string(count); }
+
+Bytes parse_cap(Text text) { return normal_spelling(text) == "default" ? 0 : parse_bytes(text); }
+std::string format_cap(Bytes cap) { return cap == 0 ? "default" : format_bytes(cap); }
 
 template <auto Member>
-void set_policy_bytes(Case& item, Text text) {
-  item.policy.*Member = normal_spelling(text) == "default" ? 0 : parse_bytes(text);
+AxisCodec policy_bytes() {
+  return field<parse_cap, format_cap, &Case::policy, Member>(ValueType::bytes_or_default);
 }
 
-template <auto Member>
-std::string get_policy_bytes(const Case& item) {
-  return item.policy.*Member == 0 ? "default" : format_bytes(item.policy.*Member);
+double parse_cycle(Text text) {
+  if (normal_spelling(text) == "default") return 0;
+  const double cycle_us = parse_short_time(text);
+  if (cycle_us < 1) throw InputError("a cycle lasts 1us or more");
+  return cycle_us;
+}
+
+std::string format_cycle(double cycle_us) {
+  return cycle_us == 0 ? "default" : format_short_time(cycle_us);
+}
+
+int parse_sms(Text text) { return static_cast<int>(parse_integer(text, 0, 1024)); }
+std::string format_sms(int sms) { return std::to_string(sms); }
+
+std::string format_compute(const ComputeSpec& spec) { return spec.text; }
+
+std::vector<std::string> policies_or_all() {
+  std::vector<std::string> choices = policy_names();
+  choices.emplace_back("all");
+  return choices;
+}
+
+AxisCodec policy_codec() {
+  return {ValueType::policy, named<&Case::policy, &PolicySpec::kind>().set,
+          [](const Case& item) { return item.replays() ? name_of(item.policy.kind) : "none"; },
+          policies_or_all};
 }
 
 Reason without_compute(const Case& item, BackendKind /*backend*/) {
@@ -97,112 +123,107 @@ Reason without_stand_in(const Case& item, BackendKind /*backend*/) {
   return item.has_stand_in() ? Reason() : "it needs a load, and --collective none";
 }
 
-std::vector<Axis> work_axes() {
+std::vector<Axis> make_axes() {
+  using enum AxisRole;
   using enum AxisUse;
-  return {
-      {"compute", sweep, join(kernel_forms(), ", ") + " or none",
-       [](Case& item, Text text) { item.compute = parse_compute(text); },
-       [](const Case& item) { return item.compute.text; }},
-      {"collective", sweep,
-       "all-reduce (default), all-gather, reduce-scatter, all-to-all, send-recv or none",
-       set_named<&Case::collective>, get_named<&Case::collective>},
-      {"size", sweep, "bytes in one message: 4M, or 64K..64M (doubling)",
-       [](Case& item, Text text) { item.size = parse_bytes(text); },
-       [](const Case& item) { return format_bytes(item.size); }},
-      {"total", sweep, "bytes in a round (default: 4 times the largest size, 256M or more on GPUs)",
-       [](Case& item, Text text) { item.total = parse_bytes(text); },
-       [](const Case& item) { return format_bytes(item.total); }},
-      {"calls", sweep, "compute launches in a round, or auto (default)",
-       set_count<&Case::calls, kMostCalls>, get_count<&Case::calls>, without_compute},
-      {"policy", replay,
-       "ddp (default), horovod, bytescheduler, byteps, xla, deepspeed, megatron, per-tensor, "
-       "serial or all",
-       set_named<&Case::policy, &PolicySpec::kind>,
-       [](const Case& item) { return item.replays() ? name_of(item.policy.kind) : "none"; }},
-      {"bucket", replay,
-       "the cap, threshold or partition in bytes: 25M, 1M..256M or default (default: a search)",
-       set_policy_bytes<&PolicySpec::bucket>, get_policy_bytes<&PolicySpec::bucket>},
-      {"cycle", replay, "Horovod's cycle time, like 5ms, or default",
-       [](Case& item, Text text) {
-         const bool is_default = normal_spelling(text) == "default";
-         item.policy.cycle_us = is_default ? 0 : parse_short_time(text);
-         if (!is_default && item.policy.cycle_us < 1) throw InputError("a cycle lasts 1us or more");
-       },
-       [](const Case& item) {
-         return item.policy.cycle_us == 0 ? "default" : format_short_time(item.policy.cycle_us);
-       }},
-      {"credit", replay, "bytes that ByteScheduler and BytePS may have in flight, or default",
-       set_policy_bytes<&PolicySpec::credit>, get_policy_bytes<&PolicySpec::credit>},
-      {"compress", replay, "none (default), or fp16 with its casts", set_named<&Case::compress>,
-       get_named<&Case::compress>},
-      {"update", replay, "the optimizer's step: none (default), at-end or per-bucket",
-       set_named<&Case::update>, get_named<&Case::update>},
-      {"dtype", both, "the collective's elements: fp32 (default), fp16 or bf16",
-       set_named<&Case::dtype>, get_named<&Case::dtype>, without_collective},
-      {"release", sweep,
-       "paced as in a backward pass (default), at-once, or throughout: again and again until "
-       "compute ends",
-       set_named<&Case::release>, get_named<&Case::release>, without_pair},
-      {"load", sweep, kLoadForms, [](Case& item, Text text) { item.load = parse_load(text); },
-       [](const Case& item) { return format_load(item.load); }},
-      {"cache", sweep,
-       "the kernel's tensors in L2 (host: last-level cache): warm (default) or cold",
-       set_named<&Case::cache>, get_named<&Case::cache>, without_compute},
-  };
-}
-
-std::vector<Axis> knob_axes() {
-  using enum AxisUse;
+  using enum AxisScope;
   constexpr int kMostCtas = 64;  // NCCL's own limit
   return {
-      {"progress", both, "how the host back end waits for MPI: spin (default) or sleep",
-       set_named<&Case::progress>, get_named<&Case::progress>, without_mpi_collective},
-      {"pulse", sweep,
+      {"compute", work, sweep, kernel,
+       field<parse_compute, format_compute, &Case::compute>(ValueType::subject),
+       join(kernel_forms(), ", ") + " or none"},
+      {"collective", work, sweep, collective, named<&Case::collective>(ValueType::subject),
+       choices_text(printed_names<CollectiveKind>(), name_of(Case{}.collective))},
+      {"size", setting, sweep, messages, bytes<&Case::size>(),
+       "bytes in one message: 4M, or 64K..64M (doubling)"},
+      {"total", work, sweep, messages, bytes<&Case::total>(),
+       "bytes in a round (default: 4 times the largest size, 256M or more on GPUs)"},
+      {"calls", work, sweep, kernel,
+       field<parse_count<kMostCalls>, format_count, &Case::calls>(ValueType::count),
+       "compute launches in a round, or auto (default)", without_compute},
+      {"policy", setting, replay, step, policy_codec(),
+       choices_text(policies_or_all(), kDefaultPolicy.name)},
+      {"bucket", setting, replay, step, policy_bytes<&PolicySpec::bucket>(),
+       "the cap, threshold or partition in bytes: 25M, 1M..256M or default (default: a search)"},
+      {"cycle", setting, replay, step,
+       field<parse_cycle, format_cycle, &Case::policy, &PolicySpec::cycle_us>(),
+       "Horovod's cycle time, like 5ms, or default"},
+      {"credit", setting, replay, step, policy_bytes<&PolicySpec::credit>(),
+       "bytes that ByteScheduler and BytePS may have in flight, or default"},
+      {"compress", setting, replay, step, named<&Case::compress>(),
+       "none (default), or fp16 with its casts"},
+      {"update", setting, replay, step, named<&Case::update>(),
+       "the optimizer's step: none (default), at-end or per-bucket"},
+      {"dtype", work, shared, collective, named<&Case::dtype>(),
+       "the collective's elements: fp32 (default), fp16 or bf16", without_collective},
+      {"release", work, sweep, messages, named<&Case::release>(),
+       "paced as in a backward pass (default), at-once, or throughout: again and again until "
+       "compute ends",
+       without_pair},
+      {"load", work, sweep, load, field<parse_load, format_load, &Case::load>(), kLoadForms},
+      {"cache", work, sweep, kernel, named<&Case::cache>(),
+       "the kernel's tensors in L2 (host: last-level cache): warm (default) or cold",
+       without_compute},
+      {"progress", setting, shared, collective, named<&Case::progress>(),
+       "how the host back end waits for MPI: spin (default) or sleep", without_mpi_collective},
+      {"pulse", work, sweep, load, short_time<&Case::pulse_us>(),
        "the load takes the collective's place, with a pulse this long for each message",
-       set_time<&Case::pulse_us>, get_time<&Case::pulse_us>, without_stand_in},
-      {"max-ctas", both, "the most blocks, and so SMs, that NCCL may use, or auto",
-       set_count<&Case::max_ctas, kMostCtas>, get_count<&Case::max_ctas>,
-       without_gpu<without_nccl>},
-      {"sm-carveout", both, "SMs that GEMM is asked to leave free (default 0)",
-       [](Case& item, Text text) {
-         item.kernel.sm_carveout = static_cast<int>(parse_integer(text, 0, 1024));
-       },
-       [](const Case& item) { return std::to_string(item.kernel.sm_carveout); },
-       without_gpu<without_gemm>},
-      {"bn-mode", both,
+       without_stand_in},
+      {"max-ctas", setting, both, collective,
+       field<parse_count<kMostCtas>, format_count, &Case::max_ctas>(),
+       "the most blocks, and so SMs, that NCCL may use, or auto", without_gpu<without_nccl>},
+      {"sm-carveout", setting, both, kernel,
+       field<parse_sms, format_sms, &Case::kernel, &KernelOptions::sm_carveout>(),
+       "SMs that GEMM is asked to leave free (default 0)", without_gpu<without_gemm>},
+      {"bn-mode", setting, both, kernel, named<&Case::kernel, &KernelOptions::bn_mode>(),
        "cuDNN's batch-norm mode: auto (default, as PyTorch), spatial or persistent",
-       set_named<&Case::kernel, &KernelOptions::bn_mode>,
-       get_named<&Case::kernel, &KernelOptions::bn_mode>, without_gpu<without_batch_norm>},
-      {"priority", both, "of the collective's stream: normal (default) or high",
-       set_named<&Case::priority>, get_named<&Case::priority>, without_gpu<without_messages>},
-      {"order", sweep,
+       without_gpu<without_batch_norm>},
+      {"priority", setting, both, messages, named<&Case::priority>(),
+       "of the collective's stream: normal (default) or high", without_gpu<without_messages>},
+      {"order", setting, sweep, messages, field<parse_order, format_order, &Case::order>(),
        "comm-first (default) or compute-first; add :TIME to start the other that much later",
-       [](Case& item, Text text) { item.order = parse_order(text); },
-       [](const Case& item) { return format_order(item.order); }, without_pair},
-      {"skew", sweep, "how late the last rank starts the serial and overlap arms, like 500us",
-       set_time<&Case::skew_us>, get_time<&Case::skew_us>},
-      {"launch", both, "gated (default): queued in advance; live: queued while it runs",
-       set_named<&Case::launch>, get_named<&Case::launch>},
-      {"path", sweep, "direct (default), or staged: copy to the host, reduce with MPI, copy back",
-       set_named<&Case::path>, get_named<&Case::path>, without_collective},
-      {"env", both,
+       without_pair},
+      {"skew", work, sweep, collective, short_time<&Case::skew_us>(),
+       "how late the last rank starts the serial and overlap arms, like 500us"},
+      {"launch", setting, shared, process, named<&Case::launch>(),
+       "gated (default): queued in advance; live: queued while it runs"},
+      {"path", setting, sweep, collective, named<&Case::path>(),
+       "direct (default), or staged: copy to the host, reduce with MPI, copy back",
+       without_collective},
+      {"env", setting, shared, process,
+       field<parse_variables, format_variables, &Case::env>(ValueType::variables),
        "NAME=a,b starts fresh processes for each value ('NAME=a\\,b' is one); repeat it for more "
-       "names",
-       [](Case& item, Text text) { item.env = parse_variables(text); },
-       [](const Case& item) { return format_variables(item.env); }},
+       "names"},
   };
 }
 
 }  // namespace
 
+Axis::Axis(std::string its_name, AxisRole its_role, AxisUse its_use, AxisScope its_scope,
+           AxisCodec codec, std::string its_help, Idle why_idle)
+    : AxisCodec(codec),
+      name(std::move(its_name)),
+      role(its_role),
+      use(its_use),
+      scope(its_scope),
+      help(std::move(its_help)),
+      idle(why_idle),
+      default_text(get(Case{})) {}
+
 const std::vector<Axis>& axes() {
-  static const std::vector<Axis> kAxes = [] {
-    std::vector<Axis> all = work_axes();
-    for (Axis& knob : knob_axes()) all.push_back(std::move(knob));
-    for (Axis& axis : all) axis.default_text = axis.get(Case{});
-    return all;
-  }();
+  static const std::vector<Axis> kAxes = make_axes();
   return kAxes;
+}
+
+const Axis* find_axis(std::string_view name) {
+  const auto found = std::ranges::find(axes(), name, &Axis::name);
+  return found == axes().end() ? nullptr : &*found;
+}
+
+void copy_axes(const Case& from, Case& to, const std::function<bool(const Axis&)>& chosen) {
+  for (const Axis& axis : axes()) {
+    if (chosen(axis) && axis.get(from) != axis.get(to)) axis.set(to, axis.get(from));
+  }
 }
 
 std::vector<std::string> axis_names() {

@@ -5,31 +5,73 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "harness/model/case.hpp"
 
 namespace overlap::inline model {
 
-/// The cases that have an axis: those of `run` and `explain`, those of `tune`, or all.
-enum class AxisUse { sweep, replay, both };
+/// Work is what a job has to do, or meets. A setting is how it does it, and can be chosen.
+enum class AxisRole { work, setting };
+
+/// The cases that have an axis: those of `run` and `explain`, those of `tune`, or all. `shared` is
+/// for all too, but tune's candidates and baselines have one value between them.
+enum class AxisUse { sweep, replay, both, shared };
+
+/// What an axis acts on, and so which of a case's controls and stand-ins keep it.
+enum class AxisScope { process, kernel, messages, collective, load, step };
+
+enum class ValueType {
+  word,
+  subject,  // a word that leads the case's name
+  policy,   // a subject that may be `all`
+  count,    // with a number in result tables
+  bytes,
+  bytes_or_default,
+  variables,
+};
+
+/// How an axis's value is read and written.
+struct AxisCodec {
+  ValueType type;
+  void (*set)(Case&, std::string_view);
+  std::string (*get)(const Case&);
+  std::vector<std::string> (*choices)() = nullptr;
+};
 
 /// One dimension of a sweep. Its flag, TOML key, CSV column and part of a case's name come from
 /// here; its default is the one in Case.
-struct Axis {
+struct Axis : AxisCodec {
+  /// Why a case's value changes nothing on that back end; nothing where it has an effect.
+  using Idle = std::optional<std::string> (*)(const Case&, BackendKind);
+
+  Axis(std::string its_name, AxisRole its_role, AxisUse its_use, AxisScope its_scope,
+       AxisCodec codec, std::string its_help, Idle why_idle = nullptr);
+
   std::string name;
+  AxisRole role;
   AxisUse use;
+  AxisScope scope;
   std::string help;
-  void (*set)(Case&, std::string_view);
-  std::string (*get)(const Case&);
-  /// Why this case's value changes nothing on that back end; nothing where it has an effect.
-  std::optional<std::string> (*idle)(const Case&, BackendKind) = nullptr;
-  std::string default_text = {};
+  Idle idle;
+  std::string default_text;
 
   bool is_default(const Case& item) const { return get(item) == default_text; }
   bool is_for(bool replays) const { return use != (replays ? AxisUse::sweep : AxisUse::replay); }
+  bool leads_name() const { return type == ValueType::subject || type == ValueType::policy; }
+  bool takes_bytes() const {
+    return type == ValueType::bytes || type == ValueType::bytes_or_default;
+  }
+  bool takes_number() const { return takes_bytes() || type == ValueType::count; }
 };
 
 const std::vector<Axis>& axes();
 std::vector<std::string> axis_names();
+
+/// Null where there is none.
+const Axis* find_axis(std::string_view name);
+
+/// Gives `to` the values that `from` has on the axes that are `chosen`.
+void copy_axes(const Case& from, Case& to, const std::function<bool(const Axis&)>& chosen);
 
 /// Leaves out the axes that are at their default, so that adding an axis renames no case.
 std::string case_name(const Case& item);

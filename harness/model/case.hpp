@@ -76,14 +76,4 @@ struct Case {
   bool operator==(const Case&) const = default;
 };
 
-/// The same job under a framework with nothing set.
-inline Case baseline_of(const Case& item, PolicyKind policy) {
-  return {.dtype = item.dtype,
-          .progress = item.progress,
-          .launch = item.launch,
-          .env = item.env,
-          .policy = {policy},
-          .update = item.update == Update::none ? Update::none : Update::at_end};
-}
-
 }  // namespace overlap::inline model

@@ -5,12 +5,8 @@
 namespace overlap::inline model {
 namespace {
 
-bool leads_name(const Axis& axis) {
-  return axis.name == "compute" || axis.name == "collective" || axis.name == "policy";
-}
-
 bool is_shown(const Axis& axis, const Case& item) {
-  return axis.is_for(item.replays()) && (leads_name(axis) || !axis.is_default(item));
+  return axis.is_for(item.replays()) && (axis.leads_name() || !axis.is_default(item));
 }
 
 /// Empty where the back end may read the variable.
@@ -30,7 +26,7 @@ std::string case_name(const Case& item) {
   std::vector<std::string> parts;
   for (const Axis& axis : axes()) {
     if (is_shown(axis, item))
-      parts.push_back((leads_name(axis) ? "" : axis.name + ":") + axis.get(item));
+      parts.push_back((axis.leads_name() ? "" : axis.name + ":") + axis.get(item));
   }
   return join(parts, "/");
 }

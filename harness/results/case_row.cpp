@@ -15,11 +15,12 @@ Row case_row(const Case& item, int calls, const RunFacts& facts) {
     if (!axis.is_for(item.replays())) continue;
     std::string name = axis.name;
     std::ranges::replace(name, '-', '_');
-    if (name == "size" || name == "total") {
-      row.add(name + "_bytes", Cell::bytes(name == "size" ? item.size : item.total));
-    } else if (name == "calls") {
-      row.add(name, Cell::count(calls > 0 ? calls : kNone));
-    } else if ((name == "bucket" || name == "credit") && !axis.is_default(item)) {
+    if (axis.type == ValueType::bytes) {
+      row.add(name + "_bytes",
+              Cell::bytes(axis.is_default(item) ? 0 : parse_bytes(axis.get(item))));
+    } else if (axis.type == ValueType::count) {
+      row.add(name, Cell::count(calls > 0 ? calls : kNone));  // what `auto` came to
+    } else if (axis.type == ValueType::bytes_or_default && !axis.is_default(item)) {
       row.add(name, std::to_string(parse_bytes(axis.get(item))));
     } else {
       row.add(name, axis.get(item));

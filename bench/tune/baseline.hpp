@@ -1,0 +1,17 @@
+#pragma once
+
+#include "harness/model/axes.hpp"
+
+namespace overlap::inline tune {
+
+/// The same job under a framework with nothing set.
+inline Case baseline_of(const Case& item, PolicyKind policy) {
+  Case baseline{.policy = {policy},
+                .update = item.update == Update::none ? Update::none : Update::at_end};
+  copy_axes(item, baseline, [](const Axis& axis) { return axis.use == AxisUse::shared; });
+  return baseline;
+}
+
+inline bool is_default(const Case& item) { return item == baseline_of(item, item.policy.kind); }
+
+}  // namespace overlap::inline tune
