@@ -9,15 +9,20 @@
 namespace overlap {
 namespace {
 
-std::vector<std::size_t> parse_metrics(const Entry& entry) {
-  std::vector<std::string> valid;
-  for (const Metric& metric : kMetrics) valid.emplace_back(metric.name);
-  std::vector<std::size_t> metrics;
+std::vector<std::string> metric_names() {
+  std::vector<std::string> names;
+  for (const Figure metric : kMetrics) names.emplace_back(row_of(metric).name);
+  return names;
+}
+
+std::vector<Figure> parse_metrics(const Entry& entry) {
+  std::vector<Figure> metrics;
   for (const std::string& name : split(join(entry.values, ","), ',')) {
-    const auto found = std::ranges::find(valid, normal_spelling(name), normal_spelling);
-    if (found == valid.end()) throw InputError(unknown_word("metric", name, valid));
-    const auto position = static_cast<std::size_t>(found - valid.begin());
-    if (std::ranges::count(metrics, position) == 0) metrics.push_back(position);
+    const auto* const found = std::ranges::find(kMetrics, normal_spelling(name), [](Figure each) {
+      return normal_spelling(row_of(each).name);
+    });
+    if (found == kMetrics.end()) throw InputError(unknown_word("metric", name, metric_names()));
+    if (std::ranges::count(metrics, *found) == 0) metrics.push_back(*found);
   }
   return metrics;
 }

@@ -11,18 +11,17 @@ namespace {
 
 /// With `--release throughout`, a pilot chooses how much is sent, and the arms' times follow it.
 /// Empty where the baseline's figure cannot be set against the new one.
-Estimate as_comparable(std::size_t metric, const RecordedCase& base, const RecordedCase& now) {
+Estimate as_comparable(Figure metric, const RecordedCase& base, const RecordedCase& now) {
   if (base.stage != Stage::final) return {};
   const Estimate& figure = base.metrics[metric];
-  if (base.repeats == now.repeats || metric == kComputeTime ||
-      kMetrics[metric].name.ends_with("_slowdown")) {
+  if (base.repeats == now.repeats || metric == kComputeTime || is_slowdown(metric)) {
     return figure;
   }
   if (metric != kCommTime) return {};
   return scaled(figure, static_cast<double>(now.repeats) / base.repeats);
 }
 
-std::vector<Estimate> baseline_estimates(const Match& match, std::size_t metric) {
+std::vector<Estimate> baseline_estimates(const Match& match, Figure metric) {
   std::vector<Estimate> estimates;
   for (const RecordedCase* each : match.baselines)
     estimates.push_back(as_comparable(metric, *each, *match.now));
@@ -30,39 +29,40 @@ std::vector<Estimate> baseline_estimates(const Match& match, std::size_t metric)
 }
 
 /// Where no baseline sent as much, compute's time takes the place of the times that hold both.
-std::vector<std::size_t> metrics_for(const Match& match, const Gate& gate) {
+std::vector<Figure> metrics_for(const Match& match, const Gate& gate) {
   if (std::ranges::count(match.baselines, match.now->repeats, &RecordedCase::repeats) > 0)
     return gate.metrics;
-  std::vector<std::size_t> metrics;
-  for (std::size_t metric : gate.metrics) {
-    if (kMetrics[metric].name == "speedup") continue;
-    if (kMetrics[metric].is_time && metric != kCommTime) metric = kComputeTime;
+  std::vector<Figure> metrics;
+  for (Figure metric : gate.metrics) {
+    if (metric == &Figures::speedup) continue;
+    if (is_time(metric) && metric != kCommTime) metric = kComputeTime;
     if (std::ranges::count(metrics, metric) == 0) metrics.push_back(metric);
   }
   return metrics;
 }
 
 /// How method 2 defines the metric for this case, where method 1 did otherwise.
-std::string redefinition(std::string_view metric, const Case& item, const RunFacts& facts) {
+std::string redefinition(Figure metric, const Case& item, const RunFacts& facts) {
   const bool meets_peers = item.has_collective() && facts.ranks > 1;
-  if (metric == "comm_slowdown") return meets_peers ? "leaves out waiting for other ranks" : "";
-  if (metric == "compute_slowdown") {
+  if (metric == &Figures::comm_slowdown)
+    return meets_peers ? "leaves out waiting for other ranks" : "";
+  if (metric == &Figures::compute_slowdown) {
     return !item.replays() && (item.has_collective() || item.has_stand_in())
                ? "leaves out a call that the collective waited for"
                : "";
   }
-  if (metric == "compute_us" || facts.backend != BackendKind::cuda) return "";
+  if (metric == &Figures::compute_us || facts.backend != BackendKind::cuda) return "";
   if (meets_peers && item.launch == LaunchMode::gated) return "starts once the GPUs are aligned";
-  return item.needs_head_start() && (metric == "overlap_us" || metric == "speedup")
+  return item.needs_head_start() && (metric == &Figures::overlap_us || metric == &Figures::speedup)
              ? "gives the collective a head start"
              : "";
 }
 
-std::string caveat_on(std::size_t metric, const Match& match, const RunFacts& facts) {
+std::string caveat_on(Figure metric, const Match& match, const RunFacts& facts) {
   const bool same_method = std::ranges::all_of(match.baselines, [&](const RecordedCase* base) {
     return base->method_version == match.now->method_version;
   });
-  const std::string change = redefinition(kMetrics[metric].name, match.now->item, facts);
+  const std::string change = redefinition(metric, match.now->item, facts);
   return same_method || change.empty() ? "" : "the definition differs: method 2 " + change;
 }
 
@@ -70,7 +70,7 @@ CaseChange compare_figures(const Match& match, const RunFacts& facts, const Gate
                            double stretch) {
   const RecordedCase& now = *match.now;
   CaseChange change{case_name(now.item), Outcome::skipped};
-  for (const std::size_t metric : metrics_for(match, gate)) {
+  for (const Figure metric : metrics_for(match, gate)) {
     MetricChange found = compare_metric(metric, baseline_estimates(match, metric),
                                         now.metrics[metric], gate.threshold, stretch);
     // Every measured case has an overlapped time. Of other figures it may have none.
@@ -83,7 +83,7 @@ CaseChange compare_figures(const Match& match, const RunFacts& facts, const Gate
       change.metrics, [](const MetricChange& each) { return each.outcome != Outcome::unjudged; });
   for (MetricChange& each : change.metrics) {
     // A slowdown exists only in the rounds where the two met, which may be few or none.
-    if (has_verdict && each.lacks_figures && kMetrics[each.metric].name.ends_with("_slowdown"))
+    if (has_verdict && each.lacks_figures && is_slowdown(each.metric))
       each.outcome = Outcome::inconclusive;
     if (each.outcome <= change.outcome) continue;
     change.outcome = each.outcome;

@@ -96,9 +96,9 @@ double widening(std::size_t comparisons) {
   return std::max(1.0, score / kDisjointScore);
 }
 
-MetricChange compare_metric(std::size_t metric, const std::vector<Estimate>& baselines,
+MetricChange compare_metric(Figure metric, const std::vector<Estimate>& baselines,
                             const Estimate& now, double threshold, double widening) {
-  const Metric& kind = kMetrics[metric];
+  const FigureStyle& kind = row_of(metric).style;
   const Pooled base = pool(baselines, threshold, 1);
   MetricChange change{.metric = metric,
                       .base = base.estimate.median,

@@ -35,7 +35,7 @@ inline Names<Outcome> spellings_of(Outcome /*tag*/) {
 }
 
 struct MetricChange {
-  std::size_t metric;
+  Figure metric;
   double base;
   double now;
   Outcome outcome;
@@ -63,7 +63,7 @@ Pooled pool(const std::vector<Estimate>& runs, double threshold, double widening
 /// `slower` stays at 2.5%.
 double widening(std::size_t comparisons);
 
-MetricChange compare_metric(std::size_t metric, const std::vector<Estimate>& baselines,
+MetricChange compare_metric(Figure metric, const std::vector<Estimate>& baselines,
                             const Estimate& now, double threshold, double widening);
 
 }  // namespace overlap::inline compare

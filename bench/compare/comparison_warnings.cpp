@@ -14,7 +14,7 @@ void warn_of_caveats(const std::vector<CaseChange>& cases, Warnings& warnings) {
   std::set<std::string> metrics;
   for (const CaseChange& each : cases) {
     for (const MetricChange& change : each.metrics) {
-      if (!change.caveat.empty()) metrics.emplace(kMetrics[change.metric].name);
+      if (!change.caveat.empty()) metrics.emplace(row_of(change.metric).name);
     }
   }
   if (metrics.empty()) return;
@@ -31,7 +31,7 @@ void warn_of_odd_baseline(std::size_t position, const std::string& name,
   for (const CaseChange& each : cases) {
     for (const MetricChange& change : each.metrics) {
       if (std::ranges::count(change.left_out, position) == 0) continue;
-      metrics.emplace(kMetrics[change.metric].name);
+      metrics.emplace(row_of(change.metric).name);
       apart.insert(&each);
     }
   }
@@ -68,7 +68,7 @@ Warnings comparison_warnings(const std::vector<RecordedRun>& baselines, const Re
     warn_of_short_run(baselines[i], warnings);
   }
   warn_of_short_run(now, warnings);
-  if (std::ranges::none_of(gate.metrics, [](std::size_t each) { return kMetrics[each].is_time; })) {
+  if (std::ranges::none_of(gate.metrics, is_time)) {
     warnings.emplace_back(
         "Only ratios are gated, and a node that is slower throughout keeps its ratios. Add "
         "overlap_us to --metric");

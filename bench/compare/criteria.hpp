@@ -1,33 +1,41 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <string_view>
 #include <vector>
+#include "harness/model/figures.hpp"
 
 namespace overlap::inline compare {
 
-/// A column of summary.csv that `compare` can gate on. Each has `_lo` and `_hi` beside it.
-struct Metric {
-  std::string_view name;
-  bool is_time;
-  bool higher_is_better = false;
-};
+inline constexpr Figure kOverlapTime = &Figures::overlap_us;
+inline constexpr Figure kCommTime = &Figures::comm_us;
+inline constexpr Figure kComputeTime = &Figures::compute_us;
 
+/// The figures that `compare` can gate on. Each has an interval in summary.csv.
 inline constexpr std::array kMetrics = {
-    Metric{"overlap_us", true},        Metric{"comm_us", true},
-    Metric{"compute_slowdown", false}, Metric{"comm_slowdown", false},
-    Metric{"speedup", false, true},    Metric{"compute_us", true},
-    Metric{"serial_us", true}};
+    kOverlapTime,      kCommTime,    &Figures::compute_slowdown, &Figures::comm_slowdown,
+    &Figures::speedup, kComputeTime, &Figures::serial_us};
 
-inline constexpr std::size_t kOverlapTime = 0;
-inline constexpr std::size_t kCommTime = 1;
-inline constexpr std::size_t kComputeTime = 5;
-static_assert(kMetrics[kOverlapTime].name == "overlap_us" &&
-              kMetrics[kCommTime].name == "comm_us" && kMetrics[kComputeTime].name == "compute_us");
+inline bool is_time(Figure metric) { return row_of(metric).style.unit == FigureUnit::time; }
+inline bool is_slowdown(Figure metric) {
+  return metric == &Figures::compute_slowdown || metric == &Figures::comm_slowdown;
+}
+
+/// One estimate for each of kMetrics.
+struct MetricEstimates : std::array<Estimate, kMetrics.size()> {
+  Estimate& operator[](Figure metric) { return at(place_of(metric)); }
+  const Estimate& operator[](Figure metric) const { return at(place_of(metric)); }
+
+ private:
+  static std::size_t place_of(Figure metric) {
+    return static_cast<std::size_t>(std::ranges::find(kMetrics, metric) - kMetrics.begin());
+  }
+};
 
 /// What makes `compare` fail.
 struct Gate {
-  std::vector<std::size_t> metrics = {0, 1, 2};  // positions in kMetrics
+  std::vector<Figure> metrics = {kOverlapTime, kCommTime, &Figures::compute_slowdown};
   double threshold = 0.05;
   bool fail_inconclusive = false;
 };

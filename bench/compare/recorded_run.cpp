@@ -20,11 +20,12 @@ RecordedRun read_recorded_run(const std::filesystem::path& folder) {
         row.item, row.status, row.reason, {}, row.stage, row.method_version, row.repeats});
     recorded.item.calls = row.calls;
     reached.insert(case_name(row.item));
-    for (std::size_t i = 0; i < kMetrics.size(); ++i) {
-      const std::string name(kMetrics[i].name);
-      const Estimate metric{number(name), number(name + "_lo"), number(name + "_hi"), rounds};
+    for (const Figure metric : kMetrics) {
+      const std::string name(row_of(metric).name);
+      const Estimate found{number(name), number(name + "_lo"), number(name + "_hi"), rounds};
       // `tune` times the collectives alone in too few rounds for a verdict.
-      if (!row.item.replays() || !name.starts_with("comm_")) recorded.metrics[i] = metric;
+      const bool of_collectives = metric == kCommTime || metric == &Figures::comm_slowdown;
+      if (!row.item.replays() || !of_collectives) recorded.metrics[metric] = found;
     }
   };
   for_each_saved_case(folder, manifest, add);

@@ -15,7 +15,7 @@ struct RecordedCase {
   Case item;  // with `calls` as it was run
   Status status = Status::ok;
   std::string reason;
-  std::array<Estimate, kMetrics.size()> metrics;
+  MetricEstimates metrics;
   Stage stage = Stage::final;  // only a finalist has intervals
   int method_version = kMethodVersion;
   int repeats = 1;

@@ -10,9 +10,9 @@
 namespace overlap::inline compare {
 namespace {
 
-Cell value_cell(std::size_t metric, double value) {
-  return Cell::number(value, 4).shown_as(kMetrics[metric].is_time ? Cell::time(value).for_people()
-                                                                  : format_number(value, 2, "x"));
+Cell value_cell(Figure metric, double value) {
+  return Cell::number(value, 4).shown_as(is_time(metric) ? Cell::time(value).for_people()
+                                                         : format_number(value, 2, "x"));
 }
 
 std::string percent_change(const MetricChange& change) {
@@ -33,7 +33,7 @@ Row change_row(const CaseChange& each, const MetricChange* change, const RunFact
   Row row;
   row.add("case", Cell(each.name).shown_if(change == nullptr || change == each.metrics.data()));
   row.add("backend", facts.backend_label());
-  row.add("metric", change == nullptr ? "" : std::string(kMetrics[shown.metric].name));
+  row.add("metric", change == nullptr ? "" : std::string(row_of(shown.metric).name));
   row.add("base", value_cell(shown.metric, shown.base));
   row.add("new", value_cell(shown.metric, shown.now));
   row.add("change", Cell::number(shown.now / shown.base - 1, 4).shown_as(percent_change(shown)));
@@ -106,7 +106,7 @@ TestSuite suite_of(const Comparison& comparison, const Gate& gate, const RunFact
   for (const CaseChange& each : comparison.cases) {
     std::string message = name_of(each.outcome) + (each.reason.empty() ? "" : ": " + each.reason);
     for (const MetricChange& change : each.metrics) {
-      message += fmt::format("; {} {} ({})", kMetrics[change.metric].name, percent_change(change),
+      message += fmt::format("; {} {} ({})", row_of(change.metric).name, percent_change(change),
                              name_of(change.outcome));
     }
     suite.tests.push_back({each.name, test_result(each.outcome, gate), message});

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+#include <string_view>
 #include "harness/base/statistics.hpp"
 #include "harness/model/sample.hpp"
 
@@ -13,7 +15,6 @@ struct Figures {
   double overlap_us = kNone;
   double compute_lost_us = kNone;
   double coverage = kNone;
-  double hidden = kNone;
   double compute_slowdown = kNone;
   double comm_slowdown = kNone;
   double speedup = kNone;
@@ -52,6 +53,35 @@ struct Figures {
 
 using Figure = double Figures::*;
 
+enum class FigureUnit { time, ratio, share, number };
+
+/// The runs of columns in summary.csv that come from the table. A new column goes at the `end`.
+enum class SummaryPart { nowhere, times, ratios, details, waits, end };
+
+struct FigureStyle {
+  FigureUnit unit = FigureUnit::number;
+  SummaryPart part = SummaryPart::nowhere;
+  bool has_interval = false;  // as _lo and _hi, and for a ratio with a verdict
+  bool is_counter = false;    // in benchmark.json
+  bool higher_is_better = false;
+};
+
+/// How a figure is made, from the ranks' samples or else from the figures that are, and shown.
+struct FigureRow {
+  std::string_view name;
+  Figure member;  // null for one that no code reads
+  double (*from_ranks)(const Round&);
+  double (*from_figures)(const Figures&);
+  FigureStyle style;
+
+  double in(const Figures& round) const {
+    return member != nullptr ? round.*member : from_figures(round);
+  }
+};
+
+std::span<const FigureRow> figure_table();
+const FigureRow& row_of(Figure figure);
+
 Figures figures_of(const Round& round);
 std::vector<Figures> figures_of(const std::vector<Round>& rounds);
 
@@ -59,5 +89,7 @@ std::vector<double> values_of(const std::vector<Figures>& rounds, Figure figure)
 
 /// Ratios are formed within a round, and only then summarised.
 Estimate estimate_of(const std::vector<Figures>& rounds, Figure figure);
+
+Estimate estimate_of(const std::vector<Figures>& rounds, const FigureRow& figure);
 
 }  // namespace overlap::inline model

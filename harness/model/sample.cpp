@@ -55,6 +55,9 @@ constexpr Field kFields[] = {
     {"start_wait_us", &Sample::start_wait_us},
 };
 
+static_assert(std::size(kFields) * sizeof(double) + sizeof(Sample::call_times_us) == sizeof(Sample),
+              "a member of Sample has no column");
+
 // Every sample passes through this text on its way between ranks, so figures computed during a
 // run and from its saved folder see the same numbers. No clock here resolves less than 1 ns.
 std::string to_cell(double value) {

@@ -45,25 +45,12 @@ class CaseReporter final : public benchmark::JSONReporter {
 };
 
 void replay(benchmark::State& state, const Summary& summary, const Figures& round, int ranks) {
-  static constexpr std::pair<const char*, Figure> kCounters[] = {
-      {"compute_us", &Figures::compute_us},
-      {"comm_us", &Figures::comm_us},
-      {"serial_us", &Figures::serial_us},
-      {"overlap_us", &Figures::overlap_us},
-      {"compute_lost_us", &Figures::compute_lost_us},
-      {"coverage", &Figures::coverage},
-      {"hidden", &Figures::hidden},
-      {"compute_slowdown", &Figures::compute_slowdown},
-      {"comm_slowdown", &Figures::comm_slowdown},
-      {"rank_wait_us", &Figures::rank_wait_us},
-      {"speedup", &Figures::speedup},
-      {"load_achieved", &Figures::load_achieved}};
   while (state.KeepRunning()) state.SetIterationTime(round.overlap_us / 1e6);
-  for (const auto& counter : kCounters) {
+  for (const FigureRow& figure : figure_table()) {
     // Its aggregates need a counter in every repetition or in none.
-    const auto in_round = [&](const Figures& each) { return applies(each.*counter.second); };
-    if (std::ranges::all_of(summary.rounds, in_round))
-      state.counters[counter.first] = round.*counter.second;
+    const auto in_round = [&](const Figures& each) { return applies(figure.in(each)); };
+    if (figure.style.is_counter && std::ranges::all_of(summary.rounds, in_round))
+      state.counters[std::string(figure.name)] = figure.in(round);
   }
   if (const double algbw = summary.algbw_gb_per_s(round.comm_us); applies(algbw)) {
     state.counters["algbw_gb_per_s"] = algbw;

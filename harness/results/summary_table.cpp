@@ -8,25 +8,32 @@
 namespace overlap::inline results {
 namespace {
 
-constexpr std::pair<const char*, Figure> kDetails[] = {
-    {"in_flight_us", &Figures::in_flight_us},
-    {"stall_us", &Figures::stall_us},
-    {"collective_cpu_us", &Figures::collective_cpu_us},
-    {"solo_to_host_us", &Figures::solo_to_host_us},
-    {"solo_reduce_us", &Figures::solo_reduce_us},
-    {"solo_to_device_us", &Figures::solo_to_device_us},
-    {"to_host_us", &Figures::to_host_us},
-    {"reduce_us", &Figures::reduce_us},
-    {"to_device_us", &Figures::to_device_us},
-    {"compute_clock_mhz", &Figures::compute_clock_mhz},
-    {"overlap_clock_mhz", &Figures::overlap_clock_mhz},
-    {"compute_power_w", &Figures::compute_power_w},
-    {"overlap_power_w", &Figures::overlap_power_w}};
+Cell cell_of(FigureUnit unit, const Estimate& figure) {
+  switch (unit) {
+    case FigureUnit::time: return Cell::time(figure);
+    case FigureUnit::ratio: return Cell::ratio(figure);
+    case FigureUnit::share: return Cell::share(figure);
+    case FigureUnit::number: return Cell::number(figure.median, 3);
+  }
+  throw std::logic_error("a figure has no unit");
+}
 
-void add_ratio(Row& row, const std::string& name, const Summary& summary, Figure figure,
-               const char* above, const char* below) {
-  row.add_with_interval(name, Cell::ratio(summary[figure]));
-  row.add(name + "_verdict", verdict_word(summary.verdict(figure), above, below));
+void add_figures(Row& row, const Summary& summary, SummaryPart part) {
+  for (const FigureRow& figure : figure_table()) {
+    const FigureStyle& style = figure.style;
+    if (style.part != part) continue;
+    const std::string name(figure.name);
+    const Cell cell = cell_of(style.unit, estimate_of(summary.rounds, figure));
+    if (!style.has_interval) {
+      row.add(name, cell);
+      continue;
+    }
+    row.add_with_interval(name, cell);
+    if (style.unit != FigureUnit::ratio || figure.member == nullptr) continue;
+    const Verdict verdict = summary.verdict(figure.member);
+    row.add(name + "_verdict", style.higher_is_better ? verdict_word(verdict, "faster", "slower")
+                                                      : verdict_word(verdict, "slower", "faster"));
+  }
 }
 
 void add_bandwidths(Row& row, const Summary& summary, int ranks) {
@@ -72,27 +79,17 @@ Row summary_row(const Summary& summary, const RunFacts& facts) {
   row.add("status", name_of(summary.status));
   row.add("reason", summary.reason);
   row.add("rounds", Cell::count(summary.rounds.size()));
-  row.add_with_interval("compute_us", Cell::time(summary[&Figures::compute_us]));
-  row.add_with_interval("comm_us", Cell::time(summary[&Figures::comm_us]));
-  row.add_with_interval("serial_us", Cell::time(summary[&Figures::serial_us]));
-  row.add_with_interval("overlap_us", Cell::time(summary[&Figures::overlap_us]));
-  row.add("compute_lost_us", Cell::time(summary[&Figures::compute_lost_us]));
-  row.add("coverage", Cell::share(summary[&Figures::coverage]));
-  row.add("hidden", Cell::share(summary[&Figures::hidden]));
+  add_figures(row, summary, SummaryPart::times);
   add_bandwidths(row, summary, facts.ranks);
-  add_ratio(row, "compute_slowdown", summary, &Figures::compute_slowdown, "slower", "faster");
-  add_ratio(row, "comm_slowdown", summary, &Figures::comm_slowdown, "slower", "faster");
-  add_ratio(row, "speedup", summary, &Figures::speedup, "faster", "slower");
-  row.add("ideal_speedup", Cell::ratio(summary[&Figures::ideal_speedup]));
-  row.add("stamp_ratio", Cell::ratio(summary[&Figures::stamp_ratio]));
+  add_figures(row, summary, SummaryPart::ratios);
   add_tails(row, summary);
   add_load(row, summary);
-  for (const auto& [name, figure] : kDetails)
-    row.add(name, Cell::number(summary[figure].median, 3));
+  add_figures(row, summary, SummaryPart::details);
   add_circumstances(row, summary, facts);
-  row.add("rank_wait_us", Cell::time(summary[&Figures::rank_wait_us]));
+  add_figures(row, summary, SummaryPart::waits);
   row.add("repeats", Cell::count(summary.repeats));
   row.add("method_version", Cell::count(summary.method_version));
+  add_figures(row, summary, SummaryPart::end);
   return row;
 }
 

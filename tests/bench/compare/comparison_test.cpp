@@ -5,14 +5,14 @@
 namespace overlap {
 namespace {
 
-constexpr std::size_t kTime = 0;
-constexpr std::size_t kSpeedup = 4;
+constexpr Figure kTime = kOverlapTime;
+constexpr Figure kSpeedup = &Figures::speedup;
 
 Estimate around(double median, double half_width, int rounds = 20) {
   return {median, median - half_width, median + half_width, rounds};
 }
 
-Outcome judged(const std::vector<Estimate>& base, const Estimate& now, std::size_t metric = kTime,
+Outcome judged(const std::vector<Estimate>& base, const Estimate& now, Figure metric = kTime,
                double stretch = 1) {
   return compare_metric(metric, base, now, 0.05, stretch).outcome;
 }

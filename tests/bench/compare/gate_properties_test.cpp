@@ -20,8 +20,8 @@ Estimate measured(double truth, int rounds, int scatter) {
 RecordedCase measured_case(const Case& item, double time, int rounds) {
   RecordedCase recorded{.item = item};
   const int scatter = one_of(std::vector{0, 2, 20, 100});
-  for (std::size_t i = 0; i < kMetrics.size(); ++i)
-    recorded.metrics[i] = measured(kMetrics[i].is_time ? time : 1.2, rounds, scatter);
+  for (const Figure metric : kMetrics)
+    recorded.metrics[metric] = measured(is_time(metric) ? time : 1.2, rounds, scatter);
   return recorded;
 }
 
@@ -44,8 +44,8 @@ RecordedRun any_night(const std::vector<Case>& cases) {
 
 RecordedRun slowed(RecordedRun run, double factor) {
   for (RecordedCase& each : run.cases) {
-    for (std::size_t i = 0; i < kMetrics.size(); ++i) {
-      if (kMetrics[i].is_time) each.metrics[i] = scaled(each.metrics[i], factor);
+    for (const Figure metric : kMetrics) {
+      if (is_time(metric)) each.metrics[metric] = scaled(each.metrics[metric], factor);
     }
   }
   return run;

@@ -5,6 +5,10 @@
 namespace overlap {
 namespace {
 
+double hidden(const Figures& round) {
+  return std::ranges::find(figure_table(), "hidden", &FigureRow::name)->in(round);
+}
+
 TEST(Figures, TimesAreTheSlowestRanksAndSlowdownsTheMean) {
   Sample slow = sample_with_overlap(130);
   slow.compute_us = 104;
@@ -20,14 +24,14 @@ TEST(Figures, TimesAreTheSlowestRanksAndSlowdownsTheMean) {
   EXPECT_DOUBLE_EQ(figures.comm_slowdown, (1.1 + 1.3) / 2);
   EXPECT_DOUBLE_EQ(figures.coverage, 0.5);
   EXPECT_DOUBLE_EQ(figures.speedup, 140.0 / 130);
-  EXPECT_DOUBLE_EQ(figures.hidden, (104.0 + 40 - 130) / 40);
+  EXPECT_DOUBLE_EQ(hidden(figures), (104.0 + 40 - 130) / 40);
   EXPECT_DOUBLE_EQ(figures.ideal_speedup, 140.0 / 104);
 }
 
 TEST(Figures, HiddenIsNotClamped) {
-  EXPECT_EQ(figures_of(Round{sample_with_overlap(100)}).hidden, 1);
-  EXPECT_EQ(figures_of(Round{sample_with_overlap(140)}).hidden, 0);
-  EXPECT_EQ(figures_of(Round{sample_with_overlap(180)}).hidden, -1);
+  EXPECT_EQ(hidden(figures_of(Round{sample_with_overlap(100)})), 1);
+  EXPECT_EQ(hidden(figures_of(Round{sample_with_overlap(140)})), 0);
+  EXPECT_EQ(hidden(figures_of(Round{sample_with_overlap(180)})), -1);
 }
 
 TEST(Figures, RatiosAreFormedWithinARound) {
