@@ -1,16 +1,13 @@
 #include "bench/trace/spans.hpp"
 
 #include <algorithm>
+#include "harness/base/intervals.hpp"
 
 namespace overlap::inline trace {
 
 SpanSet::SpanSet(std::vector<Span> spans) : before_{0} {
-  std::ranges::sort(spans, {}, &Span::begin);
-  for (const Span& span : spans) {
-    if (span.length() <= 0) continue;
-    if (spans_.empty() || span.begin > spans_.back().end) spans_.push_back(span);
-    spans_.back().end = std::max(spans_.back().end, span.end);
-  }
+  std::erase_if(spans, [](const Span& span) { return span.length() <= 0; });
+  spans_ = union_of(std::move(spans), &Span::begin, &Span::end);
   for (const Span& span : spans_) before_.push_back(before_.back() + span.length());
 }
 

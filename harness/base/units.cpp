@@ -12,14 +12,9 @@
 namespace overlap::inline base {
 namespace {
 
-/// A positive number times its unit, or kNone where the text is anything else.
-double scaled(std::string_view text, const std::map<std::string, double>& units) {
-  const std::string typed = lower(trim(text));
-  double number = 0;
-  const auto [rest, error] = std::from_chars(typed.data(), typed.data() + typed.size(), number);
-  const auto unit = units.find(trim({rest, typed.data() + typed.size()}));
-  if (error != std::errc() || unit == units.end() || number <= 0) return kNone;
-  return number * unit->second;
+double positive(std::string_view text, const std::map<std::string, double>& units) {
+  const double value = parse_quantity(text, units);
+  return value > 0 ? value : kNone;
 }
 
 std::size_t leading_digits(std::string_view text) {
@@ -52,12 +47,26 @@ double bytes_in_unit(const std::string& unit) {
 
 }  // namespace
 
+Quantity parse_quantity(std::string_view text) {
+  const std::string typed = trim(text);
+  const char* const end = typed.data() + typed.size();
+  double number = 0;
+  const auto [rest, error] = std::from_chars(typed.data(), end, number);
+  return {error == std::errc() ? number : kNone, trim({rest, end})};
+}
+
+double parse_quantity(std::string_view text, const std::map<std::string, double>& units) {
+  const Quantity quantity = parse_quantity(text);
+  const auto unit = units.find(lower(quantity.unit));
+  return unit == units.end() ? kNone : quantity.number * unit->second;
+}
+
 Bytes parse_bytes(std::string_view text) {
   static const std::map<std::string, double> kUnits = {
       {"", 1},      {"b", 1},      {"k", kKiB}, {"kb", kKiB}, {"kib", kKiB}, {"m", kMiB},
       {"mb", kMiB}, {"mib", kMiB}, {"g", kGiB}, {"gb", kGiB}, {"gib", kGiB}};
   refuse_point_in_thousands(text);
-  const double bytes = scaled(text, kUnits);
+  const double bytes = positive(text, kUnits);
   if (!applies(bytes)) {
     throw InputError(fmt::format("'{}' is not a size; write one like 4096, 64K or 25M", text));
   }
@@ -118,8 +127,8 @@ void refuse_comma_in_number(std::string_view list, bool of_bytes) {
 }
 
 double parse_seconds(std::string_view text) {
-  const double seconds =
-      scaled(text, {{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}});
+  const double seconds = positive(
+      text, {{"", 1}, {"us", 1e-6}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}});
   constexpr double kWeek = 7 * 24 * 3600;
   if (!applies(seconds) || seconds > kWeek) {
     throw InputError(
@@ -129,7 +138,7 @@ double parse_seconds(std::string_view text) {
 }
 
 double parse_fraction(std::string_view text) {
-  const double fraction = scaled(text, {{"", 1}, {"%", 0.01}});
+  const double fraction = positive(text, {{"", 1}, {"%", 0.01}});
   if (!applies(fraction) || fraction >= 1) {
     throw InputError(
         fmt::format("'{}' is not a share between 0 and 100%; write one like 2%", text));
@@ -159,10 +168,7 @@ std::string format_number(double value, int decimals, std::string_view unit) {
 
 double parse_rate(std::string_view text) {
   static const std::map<std::string, double> kPrefixes = {{"m", 1}, {"g", 1e3}, {"t", 1e6}};
-  const std::string typed = trim(text);
-  double number = 0;
-  const std::string unit =
-      trim(std::from_chars(typed.data(), typed.data() + typed.size(), number).ptr);
+  const auto [number, unit] = parse_quantity(text);
   const auto prefix = kPrefixes.find(lower(unit.substr(0, 1)));
   const double rate =
       prefix == kPrefixes.end() ? kNone : number * prefix->second * bytes_in_unit(unit);

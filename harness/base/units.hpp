@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -17,6 +18,18 @@ inline constexpr Bytes kMostBytes = 64 * kGiB;
 /// A figure that does not apply. It carries through ratios, and is written as an empty cell.
 inline constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
 inline bool applies(double figure) { return std::isfinite(figure); }
+
+/// A number, which is kNone where the text starts with none, and the unit after it.
+struct Quantity {
+  double number;
+  std::string unit;
+};
+Quantity parse_quantity(std::string_view text);
+
+/// The number times its unit, in either case, or kNone where the text is anything else.
+double parse_quantity(std::string_view text, const std::map<std::string, double>& units);
+
+inline double parse_number(std::string_view text) { return parse_quantity(text, {{"", 1}}); }
 
 /// "4096", "64K", "1.5M", "25 MiB", "25MB". Every suffix is a power of 1024.
 Bytes parse_bytes(std::string_view text);

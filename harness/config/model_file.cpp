@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 
 #include "harness/base/files.hpp"
@@ -50,28 +49,27 @@ class Columns {
     const std::string where = fmt::format("{}:{}: ", file_name, header.line);
     for (std::size_t i = 0; i < count_; ++i) {
       const std::string_view name = column_meant(header.cells[i]);
-      if (!name.empty() && !places_.emplace(name, i).second) {
+      if (!name.empty() && !places_.add(name, i)) {
         throw InputError(fmt::format("{}the column '{}' is given twice", where, name));
       }
     }
     // Other columns are the user's own, but ignoring time_ms would give a model without times.
     for (const std::string& heading : header.cells) {
       for (const std::string_view name : kColumns) {
-        if (places_.contains(name) || !bare(heading).starts_with(name.substr(0, 4))) continue;
+        if (places_.has(name) || !bare(heading).starts_with(name.substr(0, 4))) continue;
         if (bare(heading) == "timestamp" || name == "dtype") continue;
         throw InputError(fmt::format("{}unknown column '{}'; did you mean '{}'? If not, rename it",
                                      where, heading, name));
       }
     }
-    if (!places_.contains("name") || !places_.contains("grad_bytes")) {
+    if (!places_.has("name") || !places_.has("grad_bytes")) {
       throw InputError(where + "a model needs a header with the columns name and grad_bytes");
     }
   }
 
   std::string cell(const CsvRow& row, std::string_view name) const {
-    const auto place = places_.find(name);
-    return place == places_.end() || place->second >= row.cells.size() ? ""
-                                                                       : row.cells[place->second];
+    const std::string* const found = places_.find(row.cells, name);
+    return found == nullptr ? "" : *found;
   }
 
   bool holds(const CsvRow& row) const {
@@ -81,23 +79,17 @@ class Columns {
 
  private:
   std::size_t count_;
-  std::map<std::string_view, std::size_t> places_;
+  CsvColumns places_;
 };
-
-double number_in(const std::string& text) {
-  double number = 0;
-  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && *rest == '\0' ? number : kNone;
-}
 
 Bytes parse_gradient(const std::string& text) {
   if (text.empty()) throw InputError("the cell is empty; write 0 for work without a gradient");
-  return number_in(text) == 0 ? 0 : parse_bytes(text);
+  return parse_number(text) == 0 ? 0 : parse_bytes(text);
 }
 
 double parse_time(const std::string& text) {
   if (text.empty()) return kNone;
-  const double time_us = number_in(text);
+  const double time_us = parse_number(text);
   if (time_us >= 0 && time_us <= kMostLayerUs) return time_us;
   throw InputError(
       fmt::format("'{}' is not a number of microseconds from 0 to {:.0f}", text, kMostLayerUs));

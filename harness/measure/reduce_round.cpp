@@ -3,6 +3,7 @@
 #include <span>
 #include <tuple>
 
+#include "harness/base/intervals.hpp"
 #include "harness/base/statistics.hpp"
 
 namespace overlap::inline measure {
@@ -10,18 +11,8 @@ namespace {
 
 using Intervals = std::vector<Interval>;
 
-/// The times at which any of the intervals was in flight, as disjoint intervals in order.
 Intervals merged(Intervals intervals) {
-  std::ranges::sort(intervals, {}, &Interval::begin_us);
-  Intervals result;
-  for (const Interval& interval : intervals) {
-    if (!result.empty() && interval.begin_us <= result.back().end_us) {
-      result.back().end_us = std::max(result.back().end_us, interval.end_us);
-    } else {
-      result.push_back(interval);
-    }
-  }
-  return result;
+  return union_of(std::move(intervals), &Interval::begin_us, &Interval::end_us);
 }
 
 /// Those of some disjoint, ordered intervals that share time with `window`.

@@ -2,26 +2,21 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
 #include <cmath>
-#include <map>
+#include "harness/base/units.hpp"
 
 namespace overlap::inline model {
 
 double parse_short_time(std::string_view text) {
-  static const std::map<std::string, double> kUnits = {{"us", 1}, {"ms", 1e3}, {"s", 1e6}};
   constexpr double kMostMicroseconds = 10e6;
   const std::string typed = lower(trim(text));
   if (typed == "none" || typed == "0") return 0;
-  double number = 0;
-  const auto [rest, error] = std::from_chars(typed.data(), typed.data() + typed.size(), number);
-  const auto unit = kUnits.find(trim(rest));
-  if (error != std::errc() || unit == kUnits.end() || std::signbit(number) ||
-      !(number * unit->second <= kMostMicroseconds)) {
+  const double microseconds = parse_quantity(text, {{"us", 1}, {"ms", 1e3}, {"s", 1e6}});
+  if (!applies(microseconds) || std::signbit(microseconds) || microseconds > kMostMicroseconds) {
     throw InputError(
         fmt::format("'{}' is not a time of up to 10s with its unit, like 250us or 2ms", text));
   }
-  return std::round(number * unit->second * 1000) / 1000;
+  return std::round(microseconds * 1000) / 1000;
 }
 
 std::string format_short_time(double microseconds) {

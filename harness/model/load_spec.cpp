@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
-
 #include "harness/base/units.hpp"
 
 namespace overlap::inline model {
@@ -16,9 +14,8 @@ int parse_count(const std::string& text) {
 
 double parse_memory_rate(const std::string& text) {
   if (lower(text) == "max") return 0;
-  double rate = 0;
-  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), rate);
-  if (error != std::errc() || *rest != '\0' || !applies(rate) || rate < 0.001 || rate > 1e6) {
+  const double rate = parse_number(text);
+  if (!applies(rate) || rate < 0.001 || rate > 1e6) {
     throw InputError(
         fmt::format("'{}' is not a rate; write a number of GB/s, like memory:300", text));
   }

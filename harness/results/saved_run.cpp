@@ -19,22 +19,21 @@ constexpr Bytes kMostManifestBytes = 256 * kMiB;
 /// A row's cells by their columns' names.
 class Cells {
  public:
-  Cells(const std::map<std::string, std::size_t>& columns, const std::vector<std::string>& row)
+  Cells(const CsvColumns& columns, const std::vector<std::string>& row)
       : columns_(columns), row_(row) {}
 
   const std::string& operator()(const std::string& name) const {
-    const auto column = columns_.find(name);
-    if (column == columns_.end() || column->second >= row_.size())
-      throw InputError("the cell '" + name + "' is missing");
-    return row_[column->second];
+    const std::string* const cell = columns_.find(row_, name);
+    if (cell == nullptr) throw InputError("the cell '" + name + "' is missing");
+    return *cell;
   }
   /// For a column that not every folder has.
   std::string or_empty(const std::string& name) const {
-    return columns_.contains(name) ? (*this)(name) : "";
+    return columns_.has(name) ? (*this)(name) : "";
   }
 
  private:
-  const std::map<std::string, std::size_t>& columns_;
+  const CsvColumns& columns_;
   const std::vector<std::string>& row_;
 };
 
@@ -61,7 +60,7 @@ void for_each_row(const std::filesystem::path& path,
   if (!exists(path)) return;
   require_plain_file(path);
   std::ifstream file(path);
-  std::map<std::string, std::size_t> columns;
+  CsvColumns columns;
   std::size_t number = 0;
   for (std::string line; std::getline(file, line);) {
     try {
@@ -71,11 +70,11 @@ void for_each_row(const std::filesystem::path& path,
         throw InputError("it is UTF-16 or binary; save it as UTF-8 text");
       const std::vector<std::string> row = csv_cells(line);
       if (std::ranges::all_of(row, &std::string::empty) || row[0].starts_with('#')) continue;
-      if (!columns.empty()) {
+      if (columns.size() > 0) {
         visit({columns, row});
         continue;
       }
-      for (std::size_t i = 0; i < row.size(); ++i) columns.emplace(row[i], i);
+      for (std::size_t i = 0; i < row.size(); ++i) columns.add(row[i], i);
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}:{}: {}", path.string(), number, error.what()));
     }
