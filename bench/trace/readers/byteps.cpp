@@ -52,7 +52,7 @@ void BytepsEvents::add(const ChromeEvent& event) {
   stage.count = std::max(stage.count, ++tensor.counts[std::string(event.tid)][name]);
 }
 
-CommTimeline BytepsEvents::finish() {
+Trace BytepsEvents::finish(const ChromeHeader& /*header*/) {
   CommTimeline timeline{.library = "BytePS"};
   bool pushes = false;
   for (auto& [name, tensor] : tensors_) {

@@ -1,16 +1,15 @@
 #pragma once
 
-#include "bench/trace/comm_timeline.hpp"
-#include "bench/trace/readers/chrome_event.hpp"
+#include "bench/trace/readers/chrome_dialect.hpp"
 
 namespace overlap::inline trace {
 
 /// Gathers a BytePS comm.json, in which each pid is a tensor and each tid one of its partitions.
-class BytepsEvents {
+class BytepsEvents final : public ChromeDialect {
  public:
-  void add(const ChromeEvent& event);
-  bool recognised() const { return !tensors_.empty(); }
-  CommTimeline finish();
+  void add(const ChromeEvent& event) override;
+  bool recognised() const override { return !tensors_.empty(); }
+  Trace finish(const ChromeHeader& header) override;
 
  private:
   struct Tensor {

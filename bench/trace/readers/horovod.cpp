@@ -76,7 +76,7 @@ void HorovodEvents::end(Tensor& tensor, const ChromeEvent& event, Ns time) {
     ++last_to_report_[*tensor.last_rank];
 }
 
-CommTimeline HorovodEvents::finish() {
+Trace HorovodEvents::finish(const ChromeHeader& /*header*/) {
   CommTimeline timeline{.library = "Horovod", .rank = 0, .last_to_report = last_to_report_};
   for (auto& [pid, tensor] : tensors_) {
     unpaired_ += tensor.open.size();

@@ -1,16 +1,15 @@
 #pragma once
 
-#include "bench/trace/comm_timeline.hpp"
-#include "bench/trace/readers/chrome_event.hpp"
+#include "bench/trace/readers/chrome_dialect.hpp"
 
 namespace overlap::inline trace {
 
 /// Gathers a Horovod timeline, in which each pid is a tensor with a stack of open stages.
-class HorovodEvents {
+class HorovodEvents final : public ChromeDialect {
  public:
-  void add(const ChromeEvent& event);
-  bool recognised() const { return recognised_; }
-  CommTimeline finish();
+  void add(const ChromeEvent& event) override;
+  bool recognised() const override { return recognised_; }
+  Trace finish(const ChromeHeader& header) override;
 
  private:
   struct OpenStage {

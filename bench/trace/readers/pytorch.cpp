@@ -104,7 +104,7 @@ void PytorchEvents::add_launch(const ChromeEvent& event) {
                              .correlation = *correlation});
 }
 
-GpuTrace PytorchEvents::finish(const ChromeHeader& header) {
+Trace PytorchEvents::finish(const ChromeHeader& header) {
   link_trace(trace_);
   if (trace_.devices.empty()) {
     throw InputError(

@@ -1,19 +1,18 @@
 #pragma once
 
-#include "bench/trace/gpu_trace.hpp"
-#include "bench/trace/readers/chrome_event.hpp"
+#include "bench/trace/readers/chrome_dialect.hpp"
 
 namespace overlap::inline trace {
 
 /// Gathers a PyTorch profiler trace, in the old dialect ("Kernel", "Operator") or the new.
-class PytorchEvents {
+class PytorchEvents final : public ChromeDialect {
  public:
   explicit PytorchEvents(Detail detail) : detail_(detail) {}
 
-  void add(const ChromeEvent& event);
-  bool recognised() const { return recognised_; }
+  void add(const ChromeEvent& event) override;
+  bool recognised() const override { return recognised_; }
   /// Throws InputError where there is no kernel.
-  GpuTrace finish(const ChromeHeader& header);
+  Trace finish(const ChromeHeader& header) override;
 
  private:
   void add_device_work(const ChromeEvent& event, bool is_kernel);

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include <array>
+#include <memory>
 #include "bench/trace/readers/byteps.hpp"
 #include "bench/trace/readers/chrome_file.hpp"
 #include "bench/trace/readers/horovod.hpp"
@@ -18,48 +20,90 @@ namespace fs = std::filesystem;
 
 constexpr const char* kBytepsFile = "comm.json";
 
-Trace read_chrome_trace(TraceSource& source, std::string start, Detail detail) {
-  PytorchEvents pytorch(detail);
-  HorovodEvents horovod;
-  BytepsEvents byteps;
-  const ChromeFile file = read_chrome_file(source, std::move(start), [&](const ChromeEvent& event) {
-    pytorch.add(event);
-    horovod.add(event);
-    byteps.add(event);
-  });
-  if (horovod.recognised() && !pytorch.recognised()) return horovod.finish();
-  if (!pytorch.recognised() && !byteps.recognised())
-    throw NotATrace("it holds no events of the PyTorch profiler, Horovod or BytePS");
-  // Only Horovod writes events in order of time, so that a part of its file is a shorter trace.
-  if (file.unterminated) throw InputError("it is truncated: it ends inside the list of events");
-  if (pytorch.recognised()) return pytorch.finish(file.header);
-  return byteps.finish();
+struct Dialect {
+  const char* writer;
+  std::unique_ptr<ChromeDialect> events;
+  bool in_order_of_time = false;  // so that a part of a file is a shorter trace
+};
+
+/// The first that recognises a file reads it.
+auto chrome_dialects(Detail detail) {
+  return std::to_array<Dialect>({{"the PyTorch profiler", std::make_unique<PytorchEvents>(detail)},
+                                 {"Horovod", std::make_unique<HorovodEvents>(), true},
+                                 {"BytePS", std::make_unique<BytepsEvents>()}});
 }
 
-Trace read_by_content(const fs::path& path, Detail detail) {
-  TraceSource source(path);
-  std::string start;
-  source.append_to(start);
-  if (start.starts_with("SQLite format 3")) {
-    if (source.is_gzipped() || !is_regular_file(path))
-      throw InputError("SQLite cannot read a packed or piped database; unpack it to a file");
-    return read_nsight(path, detail);
-  }
-  if (start.starts_with("PK\x03\x04")) throw NotATrace("it is a zip archive; unpack it");
-  const bool is_json = start.starts_with('{') || start.starts_with('[');
-  if (start.starts_with("NVIDIA Tegra Profiler Report") ||
-      (!is_json && (path.extension() == ".nsys-rep" || path.extension() == ".qdrep"))) {
-    throw NotATrace("it is a Nsight Systems report; convert it with: nsys export --type sqlite " +
-                    shell_word(path.string()));
-  }
-  Trace trace = read_chrome_trace(source, std::move(start), detail);
-  // BytePS keeps the local rank only in the name of the folder.
+/// A file, and its first block.
+struct Opened {
+  const fs::path& path;
+  TraceSource source;
+  std::string start = {};
+};
+
+/// BytePS keeps the local rank only in the name of the folder.
+Trace with_rank_from_folder(Trace trace, const fs::path& path) {
   if (auto* const timeline = std::get_if<CommTimeline>(&trace); timeline && !timeline->rank) {
     const auto rank = parse_id(absolute(path).parent_path().filename().string());
     if (path.filename() == kBytepsFile && rank && *rank >= 0 && *rank < 1024)
       timeline->rank = static_cast<int>(*rank);
   }
   return trace;
+}
+
+Trace read_chrome_trace(Opened& file, Detail detail) {
+  const auto dialects = chrome_dialects(detail);
+  const ChromeFile read =
+      read_chrome_file(file.source, std::move(file.start), [&](const ChromeEvent& event) {
+        for (const Dialect& dialect : dialects) dialect.events->add(event);
+      });
+  std::vector<std::string> writers;
+  for (const Dialect& dialect : dialects) {
+    writers.emplace_back(dialect.writer);
+    if (!dialect.events->recognised()) continue;
+    if (read.unterminated && !dialect.in_order_of_time)
+      throw InputError("it is truncated: it ends inside the list of events");
+    return with_rank_from_folder(dialect.events->finish(read.header), file.path);
+  }
+  throw NotATrace("it holds no events of " + one_of_text(writers));
+}
+
+Trace read_database(Opened& file, Detail detail) {
+  if (file.source.is_gzipped() || !is_regular_file(file.path))
+    throw InputError("SQLite cannot read a packed or piped database; unpack it to a file");
+  return read_nsight(file.path, detail);
+}
+
+bool is_nsight_report(const Opened& file) {
+  const bool is_json = file.start.starts_with('{') || file.start.starts_with('[');
+  return file.start.starts_with("NVIDIA Tegra Profiler Report") ||
+         (!is_json && (file.path.extension() == ".nsys-rep" || file.path.extension() == ".qdrep"));
+}
+
+struct TraceFormat {
+  bool (*sniff)(const Opened&);
+  Trace (*read)(Opened&, Detail);  // or says how to convert it
+};
+
+/// The first that fits reads a file. The last says what is wrong with any other.
+constexpr TraceFormat kFormats[] = {
+    {[](const Opened& file) { return file.start.starts_with("SQLite format 3"); }, read_database},
+    {[](const Opened& file) { return file.start.starts_with("PK\x03\x04"); },
+     [](Opened&, Detail) -> Trace { throw NotATrace("it is a zip archive; unpack it"); }},
+    {is_nsight_report,
+     [](Opened& file, Detail) -> Trace {
+       throw NotATrace(
+           "it is a Nsight Systems report; convert it with: nsys export --type sqlite " +
+           shell_word(file.path.string()));
+     }},
+    {[](const Opened&) { return true; }, read_chrome_trace},
+};
+
+Trace read_by_content(const fs::path& path, Detail detail) {
+  Opened file{path, TraceSource(path)};
+  file.source.append_to(file.start);
+  return std::ranges::find_if(kFormats,
+                              [&](const TraceFormat& format) { return format.sniff(file); })
+      ->read(file, detail);
 }
 
 std::vector<fs::path> files_in(const fs::path& folder) {

@@ -2,14 +2,9 @@
 
 #include <filesystem>
 #include <functional>
-#include <variant>
-
-#include "bench/trace/comm_timeline.hpp"
-#include "bench/trace/gpu_trace.hpp"
+#include "bench/trace/readers/chrome_dialect.hpp"
 
 namespace overlap::inline trace {
-
-using Trace = std::variant<GpuTrace, CommTimeline>;
 
 /// Tells the kind of trace by its content. Throws InputError, or NotATrace.
 Trace read_trace(const std::filesystem::path& path, Detail detail);
