@@ -1,4 +1,4 @@
-# Each after those that it uses.
+# Each after those that it uses. A layer called *_worker is the part that runs on the ranks.
 add_subdirectory(policies)
 add_subdirectory(trace)
 add_subdirectory(nccl_tests)
@@ -12,15 +12,8 @@ add_subdirectory(compare)
 add_subdirectory(doctor)
 add_subdirectory(accuracy)
 
-add_program(overlap-bench
-  compare/command.cpp doctor/command.cpp main.cpp nccl_tests/command.cpp policies/command.cpp
-  predict/command.cpp report/command.cpp session/request.cpp trace/command.cpp
-  USES compare doctor kernel_specs predict report trace)
-add_layer(worker
-  doctor/measure.cpp explain/measure.cpp run/measure.cpp session/fit_plan.cpp session/session.cpp
-  tune/gradients.cpp tune/layer_work.cpp tune/measure.cpp tune/replay.cpp tune/search.cpp
-  tune/step_schedule.cpp worker.cpp
-  USES doctor measure report)
+add_program(overlap-bench main.cpp USES compare doctor kernel_specs predict report trace)
+add_layer(worker worker.cpp USES doctor_worker explain_worker report run_worker tune_worker)
 
 if(OVERLAP_HAS_HOST)
   add_program(overlap-bench-host host.cpp USES worker kernels_host)

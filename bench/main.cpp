@@ -1,9 +1,16 @@
-#include <algorithm>
-#include <filesystem>
 #include <new>
 #include <thread>
 
-#include "bench/commands.hpp"
+#include "bench/compare/command.hpp"
+#include "bench/doctor/command.hpp"
+#include "bench/explain/command.hpp"
+#include "bench/policies/command.hpp"
+#include "bench/predict/command.hpp"
+#include "bench/report/command.hpp"
+#include "bench/run/command.hpp"
+#include "bench/trace/command.hpp"
+#include "bench/tune/command.hpp"
+#include "harness/config/command_line.hpp"
 #include "harness/output/console.hpp"
 #include "harness/ranks/launcher.hpp"
 
@@ -11,32 +18,13 @@ namespace overlap {
 namespace {
 
 int dispatch(const std::vector<std::string>& arguments) {
-  const Invocation invocation = parse_command_line(
-      arguments,
-      {buckets_spec(), predict_spec(), trace_spec(), compare_spec(), report_spec(), doctor_spec()});
-  if (!invocation.reply.empty()) {
-    print_result(invocation.reply);
-    return kExitDone;
-  }
-  const bool has_log = std::ranges::any_of(invocation.paths, [](const std::string& path) {
-    std::error_code ignored;
-    return std::filesystem::exists(path, ignored) && !std::filesystem::is_directory(path, ignored);
-  });
-  switch (invocation.command) {
-    case Command::buckets: return buckets_command(invocation);
-    case Command::predict: return predict_command(invocation);
-    case Command::trace: return trace_command(invocation);
-    case Command::compare:
-      return has_log ? compare_with_log(invocation) : compare_command(invocation);
-    case Command::report: return has_log ? report_logs(invocation) : report_command(invocation);
-    default: break;
-  }
-  Plan plan{.command = invocation.command,
-            .command_line = "overlap-bench",
-            .settings = invocation.settings};
-  for (const std::string& argument : arguments) plan.command_line += " " + shell_word(argument);
-  return invocation.command == Command::doctor ? doctor_command(invocation, plan)
-                                               : run_command(invocation, plan);
+  const Commands commands = {run_command(),     explain_command(), tune_command(),
+                             buckets_command(), predict_command(), trace_command(),
+                             doctor_command(),  compare_command(), report_command()};
+  const Invocation invocation = parse_command_line(arguments, commands);
+  if (invocation.command != nullptr) return invocation.command->run(invocation);
+  print_result(invocation.reply);
+  return kExitDone;
 }
 
 /// Under a launcher every rank tends to meet the same error. The others give rank 0 time to report

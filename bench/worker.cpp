@@ -8,6 +8,7 @@
 
 #include "bench/doctor/measure.hpp"
 #include "bench/explain/measure.hpp"
+#include "bench/report/kinds.hpp"
 #include "bench/run/measure.hpp"
 #include "bench/session/session.hpp"
 #include "bench/tune/measure.hpp"
@@ -55,18 +56,40 @@ Machine survey(const Group& group, const Backend& backend,
   return machine;
 }
 
-int run_plan(const Group& group, Engine& engine, const Plan& plan) {
-  auto environment = recorded_environment();
-  engine.backend->trace_transport(plan.command == Command::doctor);
-  const Machine machine = survey(group, *engine.backend, std::move(environment));
-  const Bench bench{group, *engine.backend, engine.kernels};
-  if (plan.command == Command::doctor) return run_doctor(bench, plan, machine);
+Report publish(const ReportedRun& run) {
+  write_reports(run.name, run);
+  return result_report(run);
+}
+
+template <FitPlan Fit, void (*Measure)(Session&)>
+int in_session(const Bench& bench, const Plan& plan, const Machine& machine) {
   Session session(bench, plan, machine);
-  if (const int refusal = session.open()) return refusal;
-  (plan.command == Command::run       ? measure_sweep
-   : plan.command == Command::explain ? measure_causes
-                                      : measure_settings)(session);
-  return session.report();
+  if (const int refusal = session.open(Fit)) return refusal;
+  Measure(session);
+  return session.report(publish);
+}
+
+/// The ranks' part of a command.
+struct Procedure {
+  std::string_view command;
+  int (*run)(const Bench&, const Plan&, const Machine&);
+  bool traces_transport = false;
+};
+
+constexpr Procedure kProcedures[] = {
+    {"run", in_session<fit_sizes, measure_sweep>},
+    {"explain", in_session<fit_sizes, measure_causes>},
+    {"tune", in_session<drop_idle_cta_limits, measure_settings>},
+    {"doctor", run_doctor, true},
+};
+
+int run_plan(const Group& group, Engine& engine, const Plan& plan) {
+  const auto* const procedure = std::ranges::find(kProcedures, plan.command, &Procedure::command);
+  if (procedure == std::end(kProcedures)) throw RunError("this worker cannot " + plan.command);
+  auto environment = recorded_environment();
+  engine.backend->trace_transport(procedure->traces_transport);
+  const Machine machine = survey(group, *engine.backend, std::move(environment));
+  return procedure->run({group, *engine.backend, engine.kernels}, plan, machine);
 }
 
 int serve(Watchdog& watchdog, const Plan& own_plan, Engine (*make_engine)(const Group&)) {

@@ -17,8 +17,8 @@ endif()
 
 set(man_page "${PROJECT_BINARY_DIR}/overlap-bench.1")
 add_custom_command(OUTPUT "${man_page}"
-  COMMAND bash "${PROJECT_SOURCE_DIR}/packaging/man-page.sh" $<TARGET_FILE:overlap-bench> "${man_page}"
-  DEPENDS overlap-bench packaging/man-page.sh packaging/help-to-roff.awk VERBATIM)
+  COMMAND overlap-bench --man-page > "${man_page}"
+  DEPENDS overlap-bench VERBATIM)
 add_custom_target(man-page ALL DEPENDS "${man_page}")
 
 foreach(program overlap-bench overlap-bench-host overlap-bench-cuda)

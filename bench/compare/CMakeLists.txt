@@ -1,4 +1,4 @@
 add_layer(compare
-  case_matching.cpp compare_case.cpp compare_metric.cpp comparison.cpp comparison_warnings.cpp
-  recorded_run.cpp report.cpp with_logs.cpp
-  USES nccl_tests results)
+  case_matching.cpp command.cpp compare_case.cpp compare_metric.cpp comparison.cpp
+  comparison_warnings.cpp recorded_run.cpp report.cpp with_logs.cpp
+  USES nccl_tests report)

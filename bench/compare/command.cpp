@@ -1,12 +1,16 @@
+#include "bench/compare/command.hpp"
+
 #include <span>
 
-#include "bench/commands.hpp"
 #include "bench/compare/report.hpp"
+#include "bench/compare/with_logs.hpp"
+#include "bench/nccl_tests/paths.hpp"
 #include "bench/report/kinds.hpp"
+#include "harness/config/command_line.hpp"
 #include "harness/output/console.hpp"
 #include "harness/output/render.hpp"
 
-namespace overlap {
+namespace overlap::inline compare {
 namespace {
 
 std::vector<std::string> metric_names() {
@@ -49,29 +53,11 @@ std::vector<std::string> distinct_baselines(const std::vector<std::string>& path
 
 RecordedRun read_with_answer(const std::string& folder) {
   RecordedRun run = read_recorded_run(folder);
-  if (run.kind != Command::run) {
+  if (run.kind != ResultKind::sweep) {
     run.environment["answer of " + name_of(run.kind)] =
         short_answer(summarise_run(folder, read_saved_run(folder)));
   }
   return run;
-}
-
-}  // namespace
-
-CommandSpec compare_spec() {
-  return {
-      .command = Command::compare,
-      .summary = "Gate a CI job: is the last folder slower than the others?",
-      .footer =
-          "Examples:\n  overlap-bench compare before after --fail-above 10% --format markdown\n\n"
-          "Exit codes: 0 nothing is slower, 1 a case is slower, missing or failed,\n"
-          "2 bad input, or a case that could not be judged.",
-      .paths_name = "FOLDERS",
-      .paths_help = "one or more baselines, then the new run; or an nccl-tests log and a run",
-      .flags = {{"metric", "LIST", "what to gate on (default overlap_us,comm_us,compute_slowdown)"},
-                {"fail-above", "SHARE", "the change that counts (default 5%)"},
-                {"fail-inconclusive", "", "fail too where noise hides the answer"}},
-      .settings = {{"format", "", "table (default), markdown, json, junit or csv"}}};
 }
 
 Gate gate_of(const Invocation& invocation) {
@@ -94,7 +80,29 @@ int print_comparison(const Comparison& comparison, const Gate& gate, const RunFa
   return exit_code;
 }
 
-int compare_command(const Invocation& invocation) {
+int compare_with_log(const Invocation& invocation) {
+  const Gate gate = gate_of(invocation);
+  const std::vector<std::string>& paths = invocation.paths;
+  const std::vector<NcclTestsLog> logs = read_logs(paths);
+  const bool run_is_new = is_folder(paths.back());
+  if (logs.size() + 1 != paths.size() || !(run_is_new || is_folder(paths.front())))
+    throw InputError(
+        "compare sets nccl-tests logs against one result folder: LOG... DIR, or DIR LOG...");
+  const RecordedRun run = read_recorded_run(run_is_new ? paths.back() : paths.front());
+  const Comparison comparison =
+      compare_with_logs(logs, run, run_is_new ? Baseline::logs : Baseline::run, gate);
+
+  std::vector<std::string> log_names;
+  for (const NcclTestsLog& log : logs) log_names.push_back(log.name);
+  const std::string heading = run_is_new ? run.name + " against " + join(log_names, ", ")
+                                         : join(log_names, ", ") + " against " + run.name;
+  return print_comparison(comparison, gate, run.facts, heading, invocation.settings.format);
+}
+
+int compare_folders(const Invocation& invocation) {
+  if (invocation.paths.size() < 2)
+    throw InputError("compare needs a baseline and a new run: overlap-bench compare BASE... NEW");
+  if (has_log(invocation.paths)) return compare_with_log(invocation);
   const Gate gate = gate_of(invocation);
   std::vector<std::string> warnings;
   const std::vector<std::string> folders = distinct_baselines(invocation.paths, warnings);
@@ -108,4 +116,28 @@ int compare_command(const Invocation& invocation) {
                           invocation.settings.format);
 }
 
-}  // namespace overlap
+}  // namespace
+
+Command compare_command() {
+  Option format = setting("format", "table (default), markdown, json, junit or csv");
+  format.choices = printed_names<Format>;
+  return {
+      .name = "compare",
+      .summary = "Gate a CI job: is the last folder slower than the others?",
+      .footer =
+          "Examples:\n  overlap-bench compare before after --fail-above 10% --format markdown\n\n"
+          "Exit codes: 0 nothing is slower, 1 a case is slower, missing or failed,\n"
+          "2 bad input, or a case that could not be judged.",
+
+      .operands = {"FOLDERS",
+                   "one or more baselines, then the new run; or an nccl-tests log and a run"},
+      .options = {{"metric", "LIST",
+                   "what to gate on (default overlap_us,comm_us,compute_slowdown)", metric_names},
+                  {"fail-above", "SHARE", "the change that counts (default 5%)"},
+                  {"fail-inconclusive", "", "fail too where noise hides the answer"},
+                  format},
+      .run = compare_folders,
+      .writes_junit = true};
+}
+
+}  // namespace overlap::inline compare

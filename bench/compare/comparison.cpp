@@ -25,7 +25,7 @@ void require_comparable(const RecordedRun& base, const RecordedRun& now) {
   }
   if (base.facts.simulated != now.facts.simulated)
     throw refuse("simulated with real results", origin(base), origin(now));
-  if ((base.kind == Command::tune) != (now.kind == Command::tune))
+  if ((base.kind == ResultKind::tuning) != (now.kind == ResultKind::tuning))
     throw refuse("different commands", name_of(base.kind), name_of(now.kind));
   if (base.model != now.model)
     throw InputError(fmt::format(

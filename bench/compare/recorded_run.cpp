@@ -29,7 +29,8 @@ RecordedRun read_recorded_run(const std::filesystem::path& folder) {
     }
   };
   for_each_saved_case(folder, manifest, add);
-  if (manifest.kind == Command::explain && !reached.empty()) return run;  // it measures one case
+  if (manifest.kind == ResultKind::explanation && !reached.empty())
+    return run;  // it measures one case
   for (const Case& item : manifest.cases) {
     if (!reached.contains(case_name(item))) run.unreached.push_back(item);
   }

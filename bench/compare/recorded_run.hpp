@@ -26,7 +26,7 @@ struct RecordedRun {
   RunFacts facts;
   std::map<std::string, std::string> environment;
   std::vector<RecordedCase> cases;
-  Command kind = Command::run;
+  ResultKind kind = ResultKind::sweep;
   Model model = {};
   std::vector<Case> unreached = {};  // asked for, but the run ended before them
 

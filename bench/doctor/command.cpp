@@ -1,19 +1,26 @@
-#include "bench/commands.hpp"
+#include "bench/doctor/command.hpp"
+
+#include "bench/session/start.hpp"
 #include "bench/session/workers.hpp"
 
-namespace overlap {
+namespace overlap::inline doctor {
+namespace {
 
-CommandSpec doctor_spec() {
-  return {.command = Command::doctor,
-          .summary = "Check that this box is fit to measure on",
-          .footer = "Exit codes: 0 no check failed, 2 bad input, 3 a check failed.",
-          .settings = {{"ranks"}, {"backend"}, {"format"}, {"timeout"}}};
-}
-
-int doctor_command(const Invocation& invocation, Plan& plan) {
-  plan.settings.backend = choose_backend(plan.settings.backend);
+int check_box(const Invocation& invocation) {
+  Plan plan = plan_for(invocation);
   choose_ranks(invocation, plan);
   return start_workers(plan);
 }
 
-}  // namespace overlap
+}  // namespace
+
+Command doctor_command() {
+  return {.name = "doctor",
+          .summary = "Check that this box is fit to measure on",
+          .footer = "Exit codes: 0 no check failed, 2 bad input, 3 a check failed.",
+          .options = {setting("ranks"), setting("backend"), setting("format"), setting("timeout")},
+          .run = check_box,
+          .ends_the_help = true};
+}
+
+}  // namespace overlap::inline doctor

@@ -9,15 +9,15 @@ namespace overlap::inline explain {
 namespace {
 
 /// -g starts ranks on one host only.
-std::string start_of(Command command, const RunFacts& facts) {
+std::string start_of(std::string_view command, const RunFacts& facts) {
   const std::string program =
-      fmt::format("overlap-bench {} --backend {}", name_of(command), name_of(facts.backend));
+      fmt::format("overlap-bench {} --backend {}", command, name_of(facts.backend));
   return facts.hosts > 1 ? fmt::format("mpirun -n {} --bind-to none {}", facts.ranks, program)
                          : fmt::format("{} -g {}", program, facts.ranks);
 }
 
 std::string command_with(const Summary& real, const RunFacts& facts, const AxisValues& swept,
-                         Command kind = Command::run) {
+                         std::string_view kind = "run") {
   Case item = real.item;
   item.calls = real.calls;
   AxisValues values = axis_values(item);
@@ -60,7 +60,7 @@ Remedy remedy_for(CauseKind cause, const Summary& real, const RunFacts& facts) {
     return {
         "One rank has no link, and so cannot show what a setting would cost the collective. "
         "Choose one on two or more ranks.",
-        command_with(real, with_a_peer, {}, Command::explain)};
+        command_with(real, with_a_peer, {}, "explain")};
   }
   switch (cause) {
     case CauseKind::sm:
@@ -121,7 +121,7 @@ Remedy remedy_for(CauseKind cause, const Summary& real, const RunFacts& facts) {
           {{"priority", "normal,high"}});
     case CauseKind::late_rank:
       return {"No NCCL setting helps. Look at that rank's GPU, cores and other processes.",
-              start_of(Command::doctor, facts)};
+              start_of("doctor", facts)};
     case CauseKind::control: break;
   }
   return remedy(

@@ -1,5 +1,5 @@
 add_layer(policies
-  assumed_pace.cpp buckets.cpp cycle.cpp frameworks.cpp pack.cpp partition.cpp
+  assumed_pace.cpp buckets.cpp command.cpp cycle.cpp frameworks.cpp pack.cpp partition.cpp
   report.cpp
   USES config)
 

@@ -1,10 +1,12 @@
-#include "bench/commands.hpp"
+#include "bench/policies/command.hpp"
+
 #include "bench/policies/assumed_pace.hpp"
 #include "bench/policies/flags.hpp"
 #include "bench/policies/report.hpp"
+#include "harness/config/command_line.hpp"
 #include "harness/output/render.hpp"
 
-namespace overlap {
+namespace overlap::inline policies {
 namespace {
 
 constexpr const char* kFooter = R"(
@@ -15,21 +17,7 @@ Examples:
 
 Exit codes: 0 done, 2 bad input.)";
 
-}  // namespace
-
-CommandSpec buckets_spec() {
-  return {.command = Command::buckets,
-          .summary = "List the buckets a framework would form",
-          .footer = kFooter,
-          .flags = with_policy_flags(
-              {{"policy", "NAME", choices_text(policy_names(), kDefaultPolicy.name)},
-               {"bucket", "SIZE", "the cap, threshold or partition in bytes, or default"},
-               {"bandwidth", "RATE", "the link that paces ByteScheduler and BytePS, like 25gbit"}}),
-          .settings = {{"ranks", "", "the job's ranks, which some defaults depend on (default 2)"},
-                       {"format"}}};
-}
-
-int buckets_command(const Invocation& invocation) {
+int list_buckets(const Invocation& invocation) {
   const Entries& flags = invocation.flags;
   const PolicyKind kind = flag_value(flags, "policy", kDefaultPolicy, parse_name<PolicyKind>);
   refuse_idle_flags(flags, {kind});
@@ -47,4 +35,18 @@ int buckets_command(const Invocation& invocation) {
   return kExitDone;
 }
 
-}  // namespace overlap
+}  // namespace
+
+Command buckets_command() {
+  return {.name = "buckets",
+          .summary = "List the buckets a framework would form",
+          .footer = kFooter,
+          .options = with_policy_flags(
+              {{"policy", "NAME", choices_text(policy_names(), kDefaultPolicy.name), policy_names},
+               {"bucket", "SIZE", "the cap, threshold or partition in bytes, or default"},
+               {"bandwidth", "RATE", "the link that paces ByteScheduler and BytePS, like 25gbit"}},
+              "the job's ranks, which some defaults depend on (default 2)"),
+          .run = list_buckets};
+}
+
+}  // namespace overlap::inline policies

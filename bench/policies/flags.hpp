@@ -5,16 +5,29 @@
 #include "bench/policies/buckets.hpp"
 #include "harness/config/command_line.hpp"
 #include "harness/config/model_file.hpp"
+#include "harness/config/settings.hpp"
+#include "harness/config/shipped_files.hpp"
 #include "harness/model/axes.hpp"
 
 // The flags that buckets and predict share.
 namespace overlap::inline policies {
 
-inline std::vector<FlagSpec> with_policy_flags(std::vector<FlagSpec> flags) {
-  flags.insert(flags.begin(), {"model", "CSV", "the model: a file, or a shipped one's name"});
-  flags.push_back({"cycle", "TIME", "Horovod's cycle time, like 5ms (default 1ms)"});
-  flags.push_back({"credit", "SIZE", "bytes that ByteScheduler or BytePS may have in flight"});
-  flags.push_back({"dtype", "TYPE", "the gradients' type: fp32 (default), fp16 or bf16"});
+/// The model, `own`, the frameworks' other settings, and the ranks with that help.
+inline std::vector<Option> with_policy_flags(const std::vector<Option>& own,
+                                             std::string_view ranks_help) {
+  std::vector<Option> flags = {{.name = "model",
+                                .value_name = "CSV",
+                                .help = "the model: a file, or a shipped one's name",
+                                .choices = shipped_models,
+                                .takes_own_file = true}};
+  flags.insert(flags.end(), own.begin(), own.end());
+  flags.insert(flags.end(),
+               {{"cycle", "TIME", "Horovod's cycle time, like 5ms (default 1ms)"},
+                {"credit", "SIZE", "bytes that ByteScheduler or BytePS may have in flight"},
+                {"dtype", "TYPE", "the gradients' type: fp32 (default), fp16 or bf16",
+                 printed_names<DataType>},
+                setting("ranks", ranks_help),
+                setting("format")});
   return flags;
 }
 

@@ -1,3 +1,3 @@
 add_layer(predict
-  link.cpp prediction.cpp profile.cpp report.cpp simulate.cpp sources.cpp words.cpp
+  command.cpp link.cpp prediction.cpp profile.cpp report.cpp simulate.cpp sources.cpp words.cpp
   USES frameworks nccl_tests results)

@@ -1,11 +1,13 @@
-#include "bench/commands.hpp"
+#include "bench/predict/command.hpp"
+
 #include "bench/policies/flags.hpp"
 #include "bench/predict/report.hpp"
 #include "bench/predict/sources.hpp"
+#include "harness/config/command_line.hpp"
 #include "harness/config/product.hpp"
 #include "harness/output/render.hpp"
 
-namespace overlap {
+namespace overlap::inline predict {
 namespace {
 
 constexpr const char* kFooter = R"(
@@ -94,25 +96,7 @@ std::vector<WhatIf> what_ifs_from(const Invocation& invocation, const Basis& bas
   return what_ifs;
 }
 
-}  // namespace
-
-CommandSpec predict_spec() {
-  return {
-      .command = Command::predict,
-      .summary = "Predict a model's step on a link that is not at hand",
-      .footer = kFooter,
-      .flags = with_policy_flags(
-          {{"link", "FILE|DIR", "an nccl-tests all-reduce log, or a result folder of run"},
-           {"profile", "DIR", "a result folder of tune or run: slowdowns and layer times"},
-           {"nominal", "RATE", "the rate that the measured link is sold as, like 3gbit"},
-           {"bandwidth", "LIST", "what if the link had this nominal rate, like 25gbit"},
-           {"compress", "LIST", "what if gradients travelled as fp16"},
-           {"policy", "LIST", "ddp (default), others of buckets, or all; serial is always shown"},
-           {"bucket", "LIST", "sizes, ranges like 1M..64M, or default (default: a spread)"}}),
-      .settings = {{"ranks", "", "what if the job had this many ranks"}, {"format"}}};
-}
-
-int predict_command(const Invocation& invocation) {
+int predict_steps(const Invocation& invocation) {
   const Entries& flags = invocation.flags;
   Sources sources;
   Model model = model_from(flags, "--model mine.csv", sources.notes);
@@ -126,4 +110,24 @@ int predict_command(const Invocation& invocation) {
   return kExitDone;
 }
 
-}  // namespace overlap
+}  // namespace
+
+Command predict_command() {
+  return {
+      .name = "predict",
+      .summary = "Predict a model's step on a link that is not at hand",
+      .footer = kFooter,
+      .options = with_policy_flags(
+          {{"link", "FILE|DIR", "an nccl-tests all-reduce log, or a result folder of run"},
+           {"profile", "DIR", "a result folder of tune or run: slowdowns and layer times"},
+           {"nominal", "RATE", "the rate that the measured link is sold as, like 3gbit"},
+           {"bandwidth", "LIST", "what if the link had this nominal rate, like 25gbit"},
+           {"compress", "LIST", "what if gradients travelled as fp16", printed_names<Compress>},
+           {"policy", "LIST", "ddp (default), others of buckets, or all; serial is always shown",
+            find_axis("policy")->choices},
+           {"bucket", "LIST", "sizes, ranges like 1M..64M, or default (default: a spread)"}},
+          "what if the job had this many ranks"),
+      .run = predict_steps};
+}
+
+}  // namespace overlap::inline predict

@@ -1,1 +1,1 @@
-add_layer(report kinds.cpp page.cpp USES explain run tune)
+add_layer(report command.cpp kinds.cpp page.cpp USES explain nccl_tests run tune)

@@ -1,16 +1,20 @@
+#include "bench/report/command.hpp"
+
 #include <unistd.h>
 
-#include "bench/commands.hpp"
+#include "bench/nccl_tests/paths.hpp"
+#include "bench/nccl_tests/report.hpp"
 #include "bench/report/kinds.hpp"
 #include "bench/report/page.hpp"
 #include "harness/base/files.hpp"
 #include "harness/base/own_files.hpp"
+#include "harness/config/command_line.hpp"
 #include "harness/output/console.hpp"
 #include "harness/output/render.hpp"
 #include "harness/results/chrome_trace.hpp"
 #include "harness/results/saved_run.hpp"
 
-namespace overlap {
+namespace overlap::inline report {
 namespace {
 
 std::filesystem::path page_path(const Invocation& invocation) {
@@ -42,22 +46,25 @@ bool can_write_page(const std::filesystem::path& page, bool named) {
   return true;
 }
 
-}  // namespace
-
-CommandSpec report_spec() {
-  return {.command = Command::report,
-          .summary = "Show result folders or nccl-tests logs",
-          .footer =
-              "Examples:\n  overlap-bench report before after -o both.html\n  overlap-bench report "
-              "all_reduce.log",
-          .paths_name = "FOLDERS",
-          .paths_help = "folders, which share one report.html; or logs",
-          .settings = {{"output", "", "the page (default: in the folder, or for several, here)"},
-                       {"format"},
-                       {"timeline"}}};
+int report_logs(const Invocation& invocation) {
+  if (std::ranges::any_of(invocation.paths, is_folder))
+    throw InputError(
+        "report takes result folders or nccl-tests logs; to set one against the other, use "
+        "compare");
+  if (!invocation.settings.output.empty())
+    throw InputError(
+        "--output: an nccl-tests log makes no page; its report goes to standard output");
+  if (!invocation.settings.timeline.empty())
+    throw InputError("--timeline: an nccl-tests log holds no timeline");
+  print_report(nccl_tests_report(read_logs(invocation.paths)), invocation.settings.format);
+  return kExitDone;
 }
 
-int report_command(const Invocation& invocation) {
+int show_results(const Invocation& invocation) {
+  if (invocation.paths.empty())
+    throw InputError(
+        "report needs a result folder or an nccl-tests log: overlap-bench report DIR...");
+  if (has_log(invocation.paths)) return report_logs(invocation);
   const std::filesystem::path page = page_path(invocation);
   const Format format = invocation.settings.format;
   if (format == Format::json && invocation.paths.size() > 1)
@@ -95,4 +102,18 @@ int report_command(const Invocation& invocation) {
   return kExitDone;
 }
 
-}  // namespace overlap
+}  // namespace
+
+Command report_command() {
+  return {.name = "report",
+          .summary = "Show result folders or nccl-tests logs",
+          .footer =
+              "Examples:\n  overlap-bench report before after -o both.html\n  overlap-bench report "
+              "all_reduce.log",
+          .operands = {"FOLDERS", "folders, which share one report.html; or logs"},
+          .options = {setting("output", "the page (default: in the folder, or for several, here)"),
+                      setting("format"), setting("timeline")},
+          .run = show_results};
+}
+
+}  // namespace overlap::inline report

@@ -14,21 +14,23 @@ namespace overlap::inline report {
 
 Report result_report(const ReportedRun& run, std::vector<std::string> notes) {
   std::ranges::copy(notes_of(run.manifest, run.summaries.size()), std::back_inserter(notes));
-  if (run.manifest.kind == Command::run || run.summaries.empty()) return sweep_report(run, notes);
-  return run.manifest.kind == Command::explain ? explanation_report(run, notes)
-                                               : tuning_report(run, notes);
+  if (run.manifest.kind == ResultKind::sweep || run.summaries.empty())
+    return sweep_report(run, notes);
+  return run.manifest.kind == ResultKind::explanation ? explanation_report(run, notes)
+                                                      : tuning_report(run, notes);
 }
 
 void write_reports(const std::filesystem::path& folder, const ReportedRun& run) {
   replace_file(folder / kReportFile, html_report({run}));
-  if (run.manifest.kind == Command::run) return;
-  replace_file(folder / (run.manifest.kind == Command::explain ? kCausesFile : kFinalistsFile),
-               to_csv(result_report(run).rows));
+  if (run.manifest.kind == ResultKind::sweep) return;
+  replace_file(
+      folder / (run.manifest.kind == ResultKind::explanation ? kCausesFile : kFinalistsFile),
+      to_csv(result_report(run).rows));
 }
 
 std::string short_answer(const ReportedRun& run) {
-  if (run.manifest.kind == Command::run || run.summaries.empty()) return "";
-  if (run.manifest.kind == Command::tune) {
+  if (run.manifest.kind == ResultKind::sweep || run.summaries.empty()) return "";
+  if (run.manifest.kind == ResultKind::tuning) {
     const std::optional<Tuning> tuning = judge_candidates(run);
     return tuning ? case_name(tuning->picked().summary->item) : "";
   }

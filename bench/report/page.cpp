@@ -67,10 +67,10 @@ struct Parts {
 Parts parts_of(const ReportedRun& run, const RunFacts& facts) {
   Parts parts;
   if (run.summaries.empty()) return parts;
-  if (run.manifest.kind == Command::run) {
+  if (run.manifest.kind == ResultKind::sweep) {
     for (const auto& series : split_into_series(run.summaries))
       parts.series.emplace_back(series_fields(series, facts));
-  } else if (run.manifest.kind == Command::explain) {
+  } else if (run.manifest.kind == ResultKind::explanation) {
     parts.series.emplace_back(series_fields({real_case(run)}, facts));
     parts.explanation = explanation_fields(run);
   } else {

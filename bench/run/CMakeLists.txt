@@ -1,1 +1,2 @@
-add_layer(run conclusion.cpp ranking.cpp report.cpp series_table.cpp USES results)
+add_layer(run command.cpp conclusion.cpp ranking.cpp report.cpp series_table.cpp USES session)
+add_layer(run_worker measure.cpp USES run session_worker)

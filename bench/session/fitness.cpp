@@ -231,6 +231,15 @@ bool logs_each_collective(const RankInfo& rank) {
 
 }  // namespace
 
+Findings review_what_bears_on_times(const Machine& machine, BackendKind backend) {
+  Findings findings;
+  if (backend == BackendKind::cuda)
+    findings = {review_devices(machine), review_other_processes(machine)};
+  findings.insert(findings.end(),
+                  {review_binding(machine, backend), review_numa(machine, backend)});
+  return findings;
+}
+
 Findings review_hardware(const Machine& machine, BackendKind backend) {
   Findings findings;
   if (backend == BackendKind::cuda) {
@@ -259,7 +268,8 @@ Findings review_environment(const Machine& machine, BackendKind backend) {
                          : fmt::format("take {} out of nccl.conf", hazard.variable),
                      hazard.level == Level::failed || backend == BackendKind::host
                          ? ""
-                         : ", unless your training job sets it too")});
+                         : ", unless your training job sets it too"),
+         std::string(hazard.variable)});
   }
   if (backend == BackendKind::cuda && std::ranges::any_of(machine, logs_each_collective)) {
     findings.push_back({"environment", Level::warning,

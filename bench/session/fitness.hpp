@@ -16,12 +16,16 @@ struct Finding {
   std::string check;
   Level level = Level::ok;
   std::string detail;
-  std::string remedy = {};  // every warning and failure has one
+  std::string remedy = {};    // every warning and failure has one
+  std::string variable = {};  // of the environment, if one is the cause
 };
 
 using Findings = std::vector<Finding>;
 
 Findings review_hardware(const Machine& machine, BackendKind backend);
+
+/// The part of that which every run heeds.
+Findings review_what_bears_on_times(const Machine& machine, BackendKind backend);
 
 /// Variables that void a sweep (failed) or change what it means (warning). `run` applies these too.
 Findings review_environment(const Machine& machine, BackendKind backend);

@@ -4,8 +4,6 @@
 
 #include <utility>
 
-#include "bench/report/kinds.hpp"
-#include "bench/session/fit_plan.hpp"
 #include "bench/session/fitness.hpp"
 #include "harness/base/own_files.hpp"
 #include "harness/measure/observe.hpp"
@@ -33,29 +31,29 @@ Machine without_swept_variables(Machine machine, const Variables& replaced) {
 /// Prints the warnings that bear on measuring, adds them to `notes`, and returns the exit code of
 /// one that forbids it. Every rank reaches the same answer, from the same facts.
 int Session::check_fitness(std::vector<std::string>& notes) const {
-  Findings findings = review_environment(machine_, plan.settings.backend);
-  for (const Finding& finding : review_hardware(machine_, plan.settings.backend)) {
-    constexpr std::string_view kBearOnTimes[] = {"devices", "other-processes", "cpu-binding",
-                                                 "numa"};
-    if (std::ranges::count(kBearOnTimes, finding.check) > 0) findings.push_back(finding);
-  }
-  for (const Finding& finding : findings) {
-    const bool asked_for = plan.env.contains(finding.detail.substr(0, finding.detail.find('=')));
-    if (finding.level != Level::failed && (finding.level != Level::warning || asked_for)) continue;
-    const std::string text = fmt::format("{}; {}", finding.detail, finding.remedy);
-    if (leads()) print_notice(finding.level == Level::failed ? text : "warning: " + text);
-    if (finding.level == Level::failed)
-      return finding.check == "environment" ? kExitBadInput : kExitRunFailed;
-    notes.push_back(fmt::format("Warning: {}.", finding.detail));
+  const BackendKind backend = plan.settings.backend;
+  for (const auto& [findings, exit_code] :
+       {std::pair(review_environment(machine_, backend), kExitBadInput),
+        {review_what_bears_on_times(machine_, backend), kExitRunFailed}}) {
+    for (const Finding& finding : findings) {
+      const bool asked_for = plan.env.contains(finding.variable);
+      if (finding.level != Level::failed && (finding.level != Level::warning || asked_for))
+        continue;
+      const std::string text = fmt::format("{}; {}", finding.detail, finding.remedy);
+      if (leads()) print_notice(finding.level == Level::failed ? text : "warning: " + text);
+      if (finding.level == Level::failed) return exit_code;
+      notes.push_back(fmt::format("Warning: {}.", finding.detail));
+    }
   }
   return kExitDone;
 }
 
-int Session::open() {
+int Session::open(FitPlan fit) {
   if (const int refusal = check_fitness(plan.notes)) return refusal;
   bench.group.watchdog().begin("connecting the ranks");
   bench.backend.connect();
-  if (const std::string note = fit_plan(bench, machine_, cases_being_resumed(), plan);
+  const std::vector<Case> saved = cases_being_resumed();
+  if (const std::string note = saved == plan.cases ? "" : fit(bench, machine_, saved, plan);
       !note.empty()) {
     if (leads() && !plan.resume) print_notice(note);
     plan.notes.push_back(note);
@@ -166,13 +164,13 @@ void Session::save(std::vector<Measurement> results) {
   folder.add(results);
 }
 
-int Session::report() {
+int Session::report(Report (*publish)(const ReportedRun&)) {
   bench.group.watchdog().begin("writing the report");
   bool failed = false;
   if (folder_) {
     folder_->finish();
     const ReportedRun run{plan.settings.output, folder_->manifest(), folder_->summaries()};
-    write_reports(run.name, run);
+    const Report report = publish(run);
     if (!plan.settings.timeline.empty()) replace_file(plan.settings.timeline, chrome_trace(run));
     for (const Summary& summary : run.summaries) {
       if (summary.status != Status::failed) continue;
@@ -180,7 +178,9 @@ int Session::report() {
       failed = true;
     }
     // A sweep goes on past a case that cannot run, but these have no answer without theirs.
-    if (plan.command != Command::run && run.summaries.front().status == Status::skipped) {
+    const bool none_ran = std::ranges::all_of(
+        run.summaries, [](const Summary& each) { return each.status == Status::skipped; });
+    if (run.manifest.kind != ResultKind::sweep && none_ran) {
       print_notice(fmt::format("{} cannot run here: {}", case_name(run.summaries.front().item),
                                run.summaries.front().reason));
       failed = true;
@@ -191,7 +191,7 @@ int Session::report() {
       print_notice("results are in " + plan.settings.output);
       std::this_thread::sleep_for(std::chrono::milliseconds(200));
     }
-    print_report(result_report(run), plan.settings.format);
+    print_report(report, plan.settings.format);
   }
   return bench.group.any(failed) ? kExitRunFailed : kExitDone;
 }

@@ -1,9 +1,12 @@
 #pragma once
 
+#include "bench/session/fit_plan.hpp"
 #include "harness/measure/runner.hpp"
 #include "harness/measure/series.hpp"
 #include "harness/model/plan.hpp"
 #include "harness/output/console.hpp"
+#include "harness/output/report.hpp"
+#include "harness/results/reported_run.hpp"
 #include "harness/results/result_folder.hpp"
 
 namespace overlap::inline session {
@@ -16,7 +19,7 @@ class Session {
       : bench(means), plan(std::move(asked)), machine_(machine) {}
 
   /// Checks the machine, connects the ranks and opens the folder. Returns the exit code.
-  int open();
+  int open(FitPlan fit);
   /// The plan's cases that the folder lacks.
   std::vector<Case> unfinished_cases() const;
   /// Then nothing is left for `explain` or `tune`, which are saved as a whole.
@@ -27,8 +30,8 @@ class Session {
                                    const Method& method, ProgressLine& progress);
   void amend_manifest(const std::function<void(Manifest&)>& change);
   void save(std::vector<Measurement> results);
-  /// Returns the exit code.
-  int report();
+  /// `publish` writes the folder's reports, and returns the one to print. Returns the exit code.
+  int report(Report (*publish)(const ReportedRun&));
 
   bool leads() const { return bench.group.is_leader(); }
   RunFacts facts() const {

@@ -113,12 +113,13 @@ std::vector<Variables> environments_of(const std::vector<Case>& cases) {
 
 void refuse_foreign_launcher(const Invocation& invocation, const Plan& plan) {
   const std::optional<int> processes = processes_of_foreign_launcher();
-  if (!processes || invocation.dry_run || invocation.list_tests) return;
+  if (!processes || only_lists(invocation)) return;
   throw InputError(fmt::format(
       "RANK and WORLD_SIZE show that torchrun or a launcher like it started this process, and each "
       "of its copies would start a whole job. Run this once, without that launcher:\n    {}{}\n"
       "For several hosts, use mpirun or srun. If this is the only copy, unset WORLD_SIZE",
-      plan.command_line, invocation.ranks_from_flag ? "" : fmt::format(" -g {}", *processes)));
+      plan.command_line,
+      invocation.flags.contains("ranks") ? "" : fmt::format(" -g {}", *processes)));
 }
 
 }  // namespace
@@ -139,7 +140,7 @@ void choose_ranks(const Invocation& invocation, Plan& plan) {
   int& ranks = plan.settings.ranks;
   if (const auto placement = launcher_placement()) {
     if (ranks != 0 && ranks != placement->size) {
-      if (invocation.ranks_from_flag) {
+      if (invocation.flags.contains("ranks")) {
         throw InputError(
             fmt::format("-g {} disagrees with the {} that the launcher started; leave -g out",
                         ranks, counted(static_cast<std::size_t>(placement->size), "rank")));
@@ -151,7 +152,7 @@ void choose_ranks(const Invocation& invocation, Plan& plan) {
     ranks = placement->size;
   } else if (plan.settings.backend == BackendKind::host) {
     if (ranks == 0) ranks = kDefaultHostRanks;
-  } else if (invocation.dry_run || invocation.list_tests) {
+  } else if (only_lists(invocation)) {
     if (ranks == 0) ranks = ranks_for_listing(plan);
   } else {
     const int gpus = count_gpus(plan.settings.timeout_s);

@@ -16,4 +16,9 @@ void choose_ranks(const Invocation& invocation, Plan& plan);
 /// this process becomes the worker, and does not return.
 int start_workers(Plan plan);
 
+/// Then no GPU or launcher is needed.
+inline bool only_lists(const Invocation& invocation) {
+  return invocation.flags.contains("dry-run") || invocation.flags.contains("benchmark_list_tests");
+}
+
 }  // namespace overlap::inline session

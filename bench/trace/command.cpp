@@ -1,15 +1,17 @@
+#include "bench/trace/command.hpp"
+
 #include <algorithm>
 
-#include "bench/commands.hpp"
 #include "bench/trace/readers/trace_file.hpp"
 #include "bench/trace/report.hpp"
 #include "harness/base/files.hpp"
 #include "harness/base/own_files.hpp"
 #include "harness/base/sort_by.hpp"
+#include "harness/config/command_line.hpp"
 #include "harness/config/model_file.hpp"
 #include "harness/output/render.hpp"
 
-namespace overlap {
+namespace overlap::inline trace {
 namespace {
 
 constexpr const char* kExamples =
@@ -128,20 +130,7 @@ Report export_model(const Invocation& invocation, const Entry& flag) {
   return report;
 }
 
-}  // namespace
-
-CommandSpec trace_spec() {
-  return {.command = Command::trace,
-          .summary = "Show compute, communication and overlap in a real job's profile",
-          .footer = kExamples,
-          .paths_name = "TRACES",
-          .paths_help = "files, or a folder with one for each rank",
-          .flags = {{"kernels", "", "each kernel beside NCCL against the same kernel alone"},
-                    {"export-model", "CSV", "write the model that tune, buckets and predict take"}},
-          .settings = {{"format", "", ""}}};
-}
-
-int trace_command(const Invocation& invocation) {
+int read_traces(const Invocation& invocation) {
   if (invocation.paths.empty())
     throw InputError("trace needs a profile: overlap-bench trace FILE|DIR [--export-model CSV]");
   const bool kernels = invocation.flags.contains("kernels");
@@ -156,4 +145,18 @@ int trace_command(const Invocation& invocation) {
   return kExitDone;
 }
 
-}  // namespace overlap
+}  // namespace
+
+Command trace_command() {
+  return {
+      .name = "trace",
+      .summary = "Show compute, communication and overlap in a real job's profile",
+      .footer = kExamples,
+      .operands = {"TRACES", "files, or a folder with one for each rank"},
+      .options = {{"kernels", "", "each kernel beside NCCL against the same kernel alone"},
+                  {"export-model", "CSV", "write the model that tune, buckets and predict take"},
+                  setting("format")},
+      .run = read_traces};
+}
+
+}  // namespace overlap::inline trace

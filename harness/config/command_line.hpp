@@ -1,32 +1,25 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "harness/config/command_spec.hpp"
+#include "harness/config/option.hpp"
 #include "harness/config/request.hpp"
+#include "harness/config/settings.hpp"
 
 namespace overlap::inline config {
 
 /// A command line with its config file read and the flags laid over it.
 struct Invocation {
-  Command command = Command::run;
-  std::string reply;  // for --help and --version: print this and stop
+  const Command* command = nullptr;
+  std::string reply;  // for --help and its kind: print this and stop
+  std::string command_line;
+  std::vector<std::string> paths;
+  Entries flags;  // all that were typed, but for axes; a switch is "on"
+  Entries given;  // the settings, from flags or the config
   Settings settings;
-  bool ranks_from_flag = false;
-  bool observe_given = false;
   std::vector<Sweep> sweeps;
   std::vector<std::string> notes;  // on how the config was read
-  bool dry_run = false;
-  bool resume = false;
-  bool list_tests = false;
-  std::string filter;
-  std::vector<std::string> paths;  // for the commands that read files or folders
-  Entries flags;  // those of the command's CommandSpec that were given; a switch is "on"
 };
 
 /// `arguments` leaves out the program's name. Throws InputError.
-Invocation parse_command_line(const std::vector<std::string>& arguments,
-                              const std::vector<CommandSpec>& commands = {});
+Invocation parse_command_line(const std::vector<std::string>& arguments, const Commands& commands);
 
 }  // namespace overlap::inline config

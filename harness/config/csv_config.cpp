@@ -48,7 +48,7 @@ std::vector<std::string> column_names(const std::string& file_name, const CsvRow
     const std::string name = normal_spelling(cell);
     const bool is_read = !name.empty() && !is_comment(name);
     if (is_read && std::ranges::count(valid, name) == 0) {
-      if (std::ranges::count(options(), name, &Option::name) > 0) {
+      if (std::ranges::count(all_settings(), name, &Option::name) > 0) {
         throw InputError(
             fmt::format("{}{} holds for the whole run; pass --{} instead", where, name, name));
       }

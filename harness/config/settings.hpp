@@ -1,22 +1,15 @@
 #pragma once
 
+#include "harness/config/option.hpp"
 #include "harness/config/request.hpp"
 
 namespace overlap::inline config {
 
-/// A flag that holds for the whole run. Its TOML key has the same name.
-struct Option {
-  std::string name;
-  std::string short_flag;
-  std::string value_name;  // empty for a switch
-  std::string help;
-  void (*set)(Settings&, std::string_view);
-  std::vector<Command> only = {};  // of the commands that measure; empty for all of them
+/// The flags that hold for a whole run. A config may have any of them as a key.
+const std::vector<Option>& all_settings();
 
-  bool is_for(Command command) const;
-};
-
-const std::vector<Option>& options();
+/// One of them, for a command's list, perhaps with that command's own help.
+Option setting(std::string_view name, std::string_view help = "");
 
 Settings parse_settings(const Entries& entries);
 

@@ -25,6 +25,24 @@ fs::path configs_folder() {
   return {};
 }
 
+std::set<fs::path> shipped_in(const fs::path& folder) {
+  std::set<fs::path> files;
+  std::error_code error;
+  for (const fs::directory_entry& entry :
+       fs::directory_iterator(configs_folder() / folder, error)) {
+    if (entry.is_regular_file(error) && entry.path().extension() != ".md")
+      files.insert(entry.path());
+  }
+  return files;
+}
+
+std::vector<std::string> names_in(const fs::path& folder) {
+  std::vector<std::string> names;
+  if (configs_folder().empty()) return names;
+  for (const fs::path& file : shipped_in(folder)) names.push_back(file.stem());
+  return names;
+}
+
 /// `folders` are the ways to say where shipped files of this kind are; the first is below configs/.
 fs::path find_shipped(const std::string& name, std::string_view kind,
                       const std::vector<fs::path>& folders) {
@@ -38,16 +56,10 @@ fs::path find_shipped(const std::string& name, std::string_view kind,
       (typed.has_parent_path() && std::ranges::count(folders, typed.parent_path()) == 0))
     return name;
 
-  std::set<fs::path> files;
-  for (const fs::directory_entry& entry : fs::directory_iterator(configs / folders[0], error)) {
-    if (entry.is_regular_file(error) && entry.path().extension() != ".md")
-      files.insert(entry.path());
-  }
-  std::vector<std::string> names;
-  for (const fs::path& file : files) {
+  for (const fs::path& file : shipped_in(folders[0])) {
     if (file.filename() == typed.filename() || file.stem() == typed.filename()) return file;
-    names.push_back(file.stem());
   }
+  const std::vector<std::string> names = names_in(folders[0]);
   if (exists(status) || names.empty()) return name;
   throw InputError(fmt::format("cannot read {}: No such file or directory. The shipped {} are {}",
                                name, kind, join(names, ", ")));
@@ -62,5 +74,8 @@ fs::path find_config(const std::string& name) {
 fs::path find_model(const std::string& name) {
   return find_shipped(name, "models", {"models", "configs/models"});
 }
+
+std::vector<std::string> shipped_configs() { return names_in(""); }
+std::vector<std::string> shipped_models() { return names_in("models"); }
 
 }  // namespace overlap::inline config

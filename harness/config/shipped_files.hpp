@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 namespace overlap::inline config {
 
@@ -10,5 +11,9 @@ namespace overlap::inline config {
 /// InputError, listing what is shipped; any other path comes back unchanged.
 std::filesystem::path find_config(const std::string& name);
 std::filesystem::path find_model(const std::string& name);
+
+/// The names that those two take.
+std::vector<std::string> shipped_configs();
+std::vector<std::string> shipped_models();
 
 }  // namespace overlap::inline config

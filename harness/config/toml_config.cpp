@@ -61,12 +61,12 @@ class Reader {
 
   Request read(const toml::table& root) const {
     std::vector<std::string> valid = sweep_keys();
-    for (const Option& option : options()) valid.push_back(option.name);
+    for (const Option& option : all_settings()) valid.push_back(option.name);
     valid.emplace_back("sweep");
 
     Request request;
     Entries shared_axes = entries_of(root, valid);
-    for (const Option& option : options())
+    for (const Option& option : all_settings())
       request.settings.insert(shared_axes.extract(option.name));
     for (const auto& [key, node] : root) {
       if (normal_spelling(key.str()) != "sweep") continue;
@@ -99,7 +99,7 @@ class Reader {
     for (const auto& [key, node] : table) {
       const std::string name = normal_spelling(key.str());
       if (std::ranges::count(valid, name) == 0) {
-        const bool misplaced = std::ranges::count(options(), name, &Option::name) > 0;
+        const bool misplaced = std::ranges::count(all_settings(), name, &Option::name) > 0;
         throw InputError(where(key) + ": " +
                          (misplaced ? name + " holds for the whole run; move it above [[sweep]]"
                                     : unknown_word("key", key.str(), valid)));

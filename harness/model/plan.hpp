@@ -10,21 +10,6 @@
 
 namespace overlap::inline model {
 
-enum class Command { run, doctor, compare, report, explain, tune, buckets, predict, trace };
-
-inline Names<Command> spellings_of(Command /*tag*/) {
-  return {"command",
-          {{"run", Command::run},
-           {"explain", Command::explain},
-           {"tune", Command::tune},
-           {"buckets", Command::buckets},
-           {"predict", Command::predict},
-           {"trace", Command::trace},
-           {"doctor", Command::doctor},
-           {"compare", Command::compare},
-           {"report", Command::report}}};
-}
-
 /// How cases are measured. A resumed run must use the same.
 struct Method {
   int rounds = 0;  // 0: adaptive
@@ -52,7 +37,7 @@ struct Settings {
 
 /// Everything the front program hands to the workers, already validated.
 struct Plan {
-  Command command = Command::run;
+  std::string command;
   std::string command_line;
   Settings settings;
   bool resume = false;

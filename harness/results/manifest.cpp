@@ -44,7 +44,7 @@ std::string describe_nccl_conf(const RankInfo& rank) {
 }  // namespace
 
 Manifest make_manifest(const Plan& plan, const Machine& machine) {
-  return {.kind = plan.command,
+  return {.kind = parse_name<ResultKind>(plan.command),
           .command = plan.command_line,
           .created = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr))),
           .backend = plan.settings.backend,
@@ -92,15 +92,11 @@ Manifest parse_manifest(const std::string& text) {
     Json method = Method{};
     method.update(json.at("method"));
     method.get_to(manifest.method);
-    manifest.kind = parse_name<Command>(json.value("kind", "run"));
+    manifest.kind = parse_name<ResultKind>(json.value("kind", "run"));
     json.value("stand_ins", Json::array()).get_to(manifest.stand_ins);
     json.value("model", Json::array()).get_to(manifest.model);
     json.value("layer_us", Json::array()).get_to(manifest.layer_us);
     json.value("findings", Json::array()).get_to(manifest.findings);
-    if (manifest.kind != Command::run && manifest.kind != Command::explain &&
-        manifest.kind != Command::tune) {
-      throw InputError(name_of(manifest.kind) + " leaves no result folder");
-    }
     json.at("notes").get_to(manifest.notes);
     json.at("transports").get_to(manifest.transports);
     Json machine = json.at("machine");
@@ -128,7 +124,7 @@ RunFacts facts_of(const Manifest& manifest) {
 }
 
 bool is_unfinished(const Manifest& manifest, std::size_t finished) {
-  return finished < (manifest.kind == Command::run ? manifest.cases.size() : 1);
+  return finished < (manifest.kind == ResultKind::sweep ? manifest.cases.size() : 1);
 }
 
 std::vector<std::string> notes_of(const Manifest& manifest, std::size_t finished) {

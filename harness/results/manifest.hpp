@@ -8,11 +8,19 @@
 
 namespace overlap::inline results {
 
+/// What a folder holds. Each is spelt as the command that makes it.
+enum class ResultKind { sweep, explanation, tuning };
+
+inline Names<ResultKind> spellings_of(ResultKind /*tag*/) {
+  using enum ResultKind;
+  return {"kind of result", {{"run", sweep}, {"explain", explanation}, {"tune", tuning}}};
+}
+
 inline constexpr int kFormatVersion = 1;
 
 /// manifest.json: what was asked for, and on what.
 struct Manifest {
-  Command kind = Command::run;
+  ResultKind kind = ResultKind::sweep;
   std::string command;
   std::string created;
   BackendKind backend = BackendKind::host;

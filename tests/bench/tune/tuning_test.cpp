@@ -9,7 +9,7 @@ namespace {
 /// What `tune` prints for candidates with these steps, on one line. The second is the user's own,
 /// and `noise_us` is taken off three of its rounds.
 std::string advice(const std::vector<std::pair<PolicySpec, double>>& steps, double noise_us = 0) {
-  ReportedRun run{.manifest = {.kind = Command::tune,
+  ReportedRun run{.manifest = {.kind = ResultKind::tuning,
                                .machine = two_gpus(),
                                .model = {{"a", 4 * kMiB}, {"b", 4 * kMiB}}}};
   for (const auto& [policy, step_us] : steps) {

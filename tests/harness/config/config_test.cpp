@@ -1,3 +1,4 @@
+#include "bench/run/command.hpp"
 #include "harness/config/command_line.hpp"
 #include "harness/config/config_file.hpp"
 #include "harness/config/expand.hpp"
@@ -8,10 +9,10 @@ namespace overlap {
 namespace {
 
 std::vector<Case> from_flags(const std::string& flags, BackendKind backend = BackendKind::host) {
-  return expand_sweeps(
-             parse_command_line(split("run --compute gemm:8x8x8:fp32 " + flags, ' ')).sweeps,
-             backend, 2)
-      .cases;
+  const Commands commands = {run_command()};
+  const Invocation invocation =
+      parse_command_line(split("run --compute gemm:8x8x8:fp32 " + flags, ' '), commands);
+  return expand_sweeps(invocation.sweeps, backend, 2).cases;
 }
 
 Expansion from_toml(const std::string& text, BackendKind backend = BackendKind::host,

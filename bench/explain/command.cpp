@@ -1,0 +1,66 @@
+#include "bench/explain/command.hpp"
+
+#include <algorithm>
+#include "bench/session/options.hpp"
+#include "bench/session/start.hpp"
+
+namespace overlap::inline explain {
+namespace {
+
+constexpr const char* kExamples =
+    R"(  overlap-bench explain --compute bn-bwd:64x256x56x56:nhwc:fp16 --size 32M
+  overlap-bench explain configs/quick.toml    (of several cases, the one that suffers most))";
+
+void keep_explainable(std::vector<Case>& cases, int ranks) {
+  std::erase_if(cases, [](const Case& item) {
+    return !item.has_compute() || !item.has_collective() || item.has_load();
+  });
+  if (cases.empty()) {
+    throw InputError(
+        "explain needs a case with a kernel, a collective and no load, since it chooses the loads "
+        "itself. For a load of your own, use run");
+  }
+  if (ranks == 1) {
+    std::erase_if(cases,
+                  [](const Case& item) { return item.collective != CollectiveKind::send_recv; });
+    if (cases.empty()) {
+      throw InputError(
+          "explain needs 2 or more ranks for this collective, which launches no kernel on one. "
+          "--collective send-recv does");
+    }
+  }
+  if (std::ranges::count(cases, cases.front().env, &Case::env) != std::ssize(cases)) {
+    throw InputError("explain takes one value of each env variable; run can sweep them");
+  }
+}
+
+void add_explainable(const Invocation& invocation, Plan& plan) {
+  Settings& settings = plan.settings;
+  std::vector<Sweep> sweeps = invocation.sweeps;
+  if (settings.ranks == 1) {
+    for (Sweep& sweep : sweeps)
+      sweep.axes.try_emplace("collective", Entry{{"send-recv"}, "--collective"});
+  }
+  add_to_plan(expand_sweeps(sweeps, settings.backend, settings.ranks), invocation, plan);
+  keep_explainable(plan.cases, settings.ranks);
+  if (!invocation.given.contains("observe"))
+    settings.method.observe = settings.backend == BackendKind::cuda;
+}
+
+int start_explain(const Invocation& invocation) {
+  validate_sweeps(invocation.sweeps);
+  return start_measuring(invocation, add_explainable);
+}
+
+}  // namespace
+
+Command explain_command() {
+  return {.name = "explain",
+          .summary = "Why: set one case against loads that match its collective",
+          .footer = measuring_footer(kExamples),
+          .operands = config_operand(),
+          .options = sweep_options(),
+          .run = start_explain};
+}
+
+}  // namespace overlap::inline explain

@@ -1,0 +1,73 @@
+#include "bench/session/options.hpp"
+
+#include <fmt/format.h>
+#include "harness/config/settings.hpp"
+
+namespace overlap::inline session {
+namespace {
+
+Option option_of(const Axis& axis, bool replays) {
+  Option option{.name = axis.name,
+                .value_name = "LIST",
+                .help = axis.help,
+                .choices = axis.choices,
+                .axis = axis.role};
+  if (!replays || axis.use != AxisUse::shared) return option;
+  option.value_name = "NAME";
+  if (axis.type == ValueType::variables) {
+    option.value_name = "NAME=VALUE";
+    option.help = "a variable for every candidate; repeat it for more names";
+  }
+  return option;
+}
+
+Option size_flag(const char* short_flag, const char* name, const char* value, const char* help) {
+  return {.name = name,
+          .value_name = value,
+          .help = help,
+          .short_flag = short_flag,
+          .axis = find_axis("size")->role};
+}
+
+}  // namespace
+
+std::string measuring_footer(std::string_view examples) {
+  return fmt::format(
+      R"(An axis marked LIST takes comma-separated values, and the sweep is their product.
+Flags override the config. Sizes use K, M and G as powers of 1024.
+
+Examples:
+{}
+
+Exit codes: 0 done, 2 bad input, 3 the run failed.)",
+      examples);
+}
+
+std::vector<Option> measuring_options(std::vector<Option> settings, bool replays) {
+  settings.push_back({"dry-run", "", "list the cases and stop; needs no GPU or launcher"});
+  settings.push_back({"resume", "", "finish the same command's run in the -o folder"});
+  for (const Axis& axis : axes()) {
+    if (axis.is_for(replays)) settings.push_back(option_of(axis, replays));
+  }
+  return settings;
+}
+
+std::vector<Option> sweep_options() {
+  std::vector<Option> options;
+  for (const char* name : {"ranks", "backend", "output", "format", "timeout", "rounds", "precision",
+                           "budget", "fit-link", "check", "seed", "observe", "timeline"})
+    options.push_back(setting(name));
+  options = measuring_options(std::move(options), false);
+  options.insert(options.end(),
+                 {{.name = "benchmark_filter",
+                   .value_name = "REGEX",
+                   .help = "run the cases whose names match",
+                   .repeats = false},
+                  {"benchmark_list_tests", "", "list the cases' names and stop"},
+                  size_flag("-b", "minbytes", "SIZE", "the smallest size, as in nccl-tests"),
+                  size_flag("-e", "maxbytes", "SIZE", "the largest size"),
+                  size_flag("-f", "stepfactor", "N", "the factor between sizes (default 2)")});
+  return options;
+}
+
+}  // namespace overlap::inline session

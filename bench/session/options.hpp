@@ -1,0 +1,19 @@
+#pragma once
+
+#include "harness/config/option.hpp"
+
+namespace overlap::inline session {
+
+// What the commands that measure share in their help.
+
+inline Operands config_operand() { return {"CONFIG", "TOML sweeps or a CSV case list", true}; }
+
+std::string measuring_footer(std::string_view examples);
+
+/// The flags of `run` and `explain`.
+std::vector<Option> sweep_options();
+
+/// `settings`, --dry-run and --resume, and the axes of a replayed step or of a sweep.
+std::vector<Option> measuring_options(std::vector<Option> settings, bool replays);
+
+}  // namespace overlap::inline session

@@ -1,0 +1,83 @@
+#include "bench/session/start.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+#include "bench/session/dry_run.hpp"
+#include "bench/session/workers.hpp"
+#include "harness/output/console.hpp"
+#include "harness/output/render.hpp"
+#include "harness/ranks/launcher.hpp"
+#include "harness/results/chrome_trace.hpp"
+#include "harness/results/google_benchmark.hpp"
+#include "harness/results/result_folder.hpp"
+
+namespace overlap::inline session {
+namespace {
+
+void list_cases(const Plan& plan, bool names_only) {
+  if (!names_only) return print_report(dry_run_report(plan), plan.settings.format);
+  for (const Case& item : plan.cases) print_result(case_name(item) + "\n");
+  std::ranges::for_each(plan.notes, print_notice);
+}
+
+void say_how_to_resume(const Invocation& invocation, const Plan& plan) {
+  const SavedRun saved = read_saved_run(plan.settings.output);
+  if (!is_unfinished(saved.manifest, saved.finished.size())) return;
+  print_notice(fmt::format(
+      "cases saved: {} of {}. To measure the rest: {}{}{}", saved.finished.size(),
+      saved.manifest.cases.size(), plan.command_line, plan.resume ? "" : " --resume",
+      invocation.settings.output.empty() ? " -o " + shell_word(plan.settings.output) : ""));
+}
+
+}  // namespace
+
+Plan plan_for(const Invocation& invocation) {
+  Plan plan{.command = invocation.command->name,
+            .command_line = invocation.command_line,
+            .settings = invocation.settings,
+            .resume = invocation.flags.contains("resume"),
+            .notes = invocation.notes};
+  plan.settings.backend = choose_backend(plan.settings.backend);
+  return plan;
+}
+
+void add_to_plan(const Expansion& expansion, const Invocation& invocation, Plan& plan) {
+  const auto filter = invocation.flags.find("benchmark_filter");
+  plan.cases = filter_cases(expansion.cases,
+                            filter == invocation.flags.end() ? "" : filter->second.only_value());
+  plan.notes.insert(plan.notes.end(), expansion.notes.begin(), expansion.notes.end());
+}
+
+int start_measuring(const Invocation& invocation, void (*add_cases)(const Invocation&, Plan&)) {
+  if (invocation.flags.contains("resume") && invocation.settings.output.empty())
+    throw InputError("--resume needs the folder to finish: add -o DIR");
+  Plan plan = plan_for(invocation);
+  Settings& settings = plan.settings;
+  const bool only_listing = only_lists(invocation);
+  const bool leads = launcher_placement().value_or(Placement{}).rank == 0;
+  if (settings.output.empty()) settings.output = default_folder_name(settings.backend);
+  if (leads && !only_listing) require_usable_folder(settings.output, plan.resume);
+  if (leads && !settings.timeline.empty()) require_trace_path(settings.timeline, settings.output);
+  choose_ranks(invocation, plan);
+  add_cases(invocation, plan);
+  if (only_listing) {
+    if (settings.fit_link_us > 0)
+      plan.notes.emplace_back("On a slow link, fit-link will make these sizes smaller.");
+    settings.output = invocation.settings.output;  // a real run would draw another default name
+    if (leads) list_cases(plan, invocation.flags.contains("benchmark_list_tests"));
+    return kExitDone;
+  }
+
+  plan.live_progress = isatty(STDERR_FILENO) != 0 && environment_value("TERM") != "dumb";
+  if (leads) {
+    for (const std::string& note : plan.notes) print_notice(note);
+  }
+  const int exit_code = start_workers(plan);
+  const bool saved =
+      exit_code != kExitBadInput && exists(std::filesystem::path(settings.output) / kManifestFile);
+  if (saved) print_notice("results are in " + settings.output);
+  if (saved && exit_code == kExitRunFailed) say_how_to_resume(invocation, plan);
+  return exit_code;
+}
+
+}  // namespace overlap::inline session

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "harness/config/command_line.hpp"
+#include "harness/config/expand.hpp"
+
+namespace overlap::inline session {
+
+// What the commands that measure do in the front program.
+
+/// With the back end chosen, and no cases yet.
+Plan plan_for(const Invocation& invocation);
+
+/// Checks where results go, chooses the ranks, calls `add_cases`, and then lists the cases or
+/// starts the workers. Returns the exit code.
+int start_measuring(const Invocation& invocation, void (*add_cases)(const Invocation&, Plan&));
+
+/// Adds those that pass --benchmark_filter.
+void add_to_plan(const Expansion& expansion, const Invocation& invocation, Plan& plan);
+
+}  // namespace overlap::inline session

@@ -1,0 +1,72 @@
+#include "bench/tune/command.hpp"
+
+#include "bench/session/options.hpp"
+#include "bench/session/start.hpp"
+#include "bench/tune/candidates.hpp"
+#include "harness/config/model_file.hpp"
+
+namespace overlap::inline tune {
+namespace {
+
+constexpr const char* kExamples = R"(  overlap-bench tune --model resnet50
+  overlap-bench tune --model mine.csv --policy horovod --cycle 1ms,5ms --budget 5m
+  overlap-bench tune --model bert-large --bucket 8M..256M --max-ctas auto,8 --exhaustive)";
+
+constexpr double kBudgetSeconds = 120;
+
+/// Nothing unless the user chose one.
+std::optional<DataType> chosen_dtype(const std::vector<Sweep>& sweeps) {
+  for (const Sweep& sweep : sweeps) {
+    if (const auto entry = sweep.axes.find("dtype"); entry != sweep.axes.end())
+      return product({*entry}, true).front().dtype;
+  }
+  return std::nullopt;
+}
+
+void add_candidates(const Invocation& invocation, Plan& plan) {
+  Settings& settings = plan.settings;
+  if (settings.ranks == 1) {
+    throw InputError(
+        "tune needs 2 or more ranks, since its advice depends on the link. On one GPU, "
+        "overlap-bench explain shows what NCCL's kernel does to compute");
+  }
+  Method& method = settings.method;
+  if (!invocation.given.contains("budget"))
+    method.budget_s = method.exhaustive || method.rounds > 0 ? 0 : kBudgetSeconds;
+  plan.model = read_model(settings.model, chosen_dtype(invocation.sweeps), plan.notes);
+  add_to_plan(expand_candidates(invocation.sweeps, plan.model, settings.backend, settings.ranks),
+              invocation, plan);
+}
+
+int start_tune(const Invocation& invocation) {
+  for (const Sweep& sweep : invocation.sweeps) product(sweep.axes, true);  // for its complaints
+  if (invocation.settings.model.empty())
+    throw InputError("tune needs a model: --model FILE.csv, or --model resnet50");
+  return start_measuring(invocation, add_candidates);
+}
+
+std::vector<Option> tune_options() {
+  return measuring_options(
+      {setting("ranks"), setting("backend"), setting("output"), setting("format"),
+       setting("timeout"),
+       setting("rounds", "rounds a finalist, or auto (default); a verdict needs 10"),
+       setting("precision"),
+       setting("budget",
+               "the most time to spend measuring (default 2m; none with --exhaustive or --rounds)"),
+       setting("check"), setting("seed"), setting("timeline"), setting("model"),
+       setting("exhaustive")},
+      true);
+}
+
+}  // namespace
+
+Command tune_command() {
+  return {.name = "tune",
+          .summary = "What to set: replay a backward pass, and search the settings",
+          .footer = measuring_footer(kExamples),
+          .operands = config_operand(),
+          .options = tune_options(),
+          .run = start_tune};
+}
+
+}  // namespace overlap::inline tune

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "harness/config/option.hpp"
+
+namespace overlap::inline config {
+
+/// overlap-bench(1), in roff.
+std::string man_page(const Commands& commands);
+
+}  // namespace overlap::inline config
