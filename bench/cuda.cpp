@@ -18,7 +18,7 @@ int print_gpu_count() {
   }
 }
 
-Engine make_engine(const Group& group) {
+LoadedBackend load_backend(const Group& group) {
   auto backend = std::make_unique<CudaBackend>(group, cuda_kernel_versions());
   Kernels kernels = cuda_kernels(*backend);
   return {std::move(backend), std::move(kernels)};
@@ -30,5 +30,5 @@ Engine make_engine(const Group& group) {
 int main(int argc, char** argv) {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   if (arguments == std::vector<std::string>{"--count-gpus"}) return overlap::print_gpu_count();
-  return overlap::worker_main(arguments, overlap::make_engine);
+  return overlap::worker_main(arguments, overlap::load_backend);
 }

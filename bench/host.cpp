@@ -6,6 +6,6 @@ int main(int argc, char** argv) {
   return worker_main({argv + 1, argv + argc}, [](const Group& group) {
     auto backend = std::make_unique<HostBackend>(group, host_kernel_versions());
     Kernels kernels = host_kernels(*backend);
-    return Engine{std::move(backend), std::move(kernels)};
+    return LoadedBackend{std::move(backend), std::move(kernels)};
   });
 }

@@ -62,8 +62,8 @@ Report publish(const ReportedRun& run) {
 }
 
 template <FitPlan Fit, void (*Measure)(Session&)>
-int in_session(const Bench& bench, const Plan& plan, const Machine& machine) {
-  Session session(bench, plan, machine);
+int in_session(const RankContext& context, const Plan& plan, const Machine& machine) {
+  Session session(context, plan, machine);
   if (const int refusal = session.open(Fit)) return refusal;
   Measure(session);
   return session.report(publish);
@@ -72,7 +72,7 @@ int in_session(const Bench& bench, const Plan& plan, const Machine& machine) {
 /// The ranks' part of a command.
 struct Procedure {
   std::string_view command;
-  int (*run)(const Bench&, const Plan&, const Machine&);
+  int (*run)(const RankContext&, const Plan&, const Machine&);
   bool traces_transport = false;
 };
 
@@ -83,30 +83,30 @@ constexpr Procedure kProcedures[] = {
     {"doctor", run_doctor, true},
 };
 
-int run_plan(const Group& group, Engine& engine, const Plan& plan) {
+int run_plan(const Group& group, LoadedBackend& loaded, const Plan& plan) {
   const auto* const procedure = std::ranges::find(kProcedures, plan.command, &Procedure::command);
   if (procedure == std::end(kProcedures)) throw RunError("this worker cannot " + plan.command);
   auto environment = recorded_environment();
-  engine.backend->trace_transport(procedure->traces_transport);
-  const Machine machine = survey(group, *engine.backend, std::move(environment));
-  return procedure->run({group, *engine.backend, engine.kernels}, plan, machine);
+  loaded.backend->trace_transport(procedure->traces_transport);
+  const Machine machine = survey(group, *loaded.backend, std::move(environment));
+  return procedure->run({group, *loaded.backend, loaded.kernels}, plan, machine);
 }
 
-int serve(Watchdog& watchdog, const Plan& own_plan, Engine (*make_engine)(const Group&)) {
+int serve(Watchdog& watchdog, const Plan& own_plan, LoadedBackend (*load_backend)(const Group&)) {
   const Group group(watchdog);
-  Engine engine;  // outside the try: after a failure, its destructors could wait for ever
+  LoadedBackend loaded;  // outside the try: after a failure, its destructors could wait for ever
   try {
     // Hosts could see different files, and ranks with different plans would hang.
     const Plan plan = plan_from_wire(group.broadcast(to_wire(own_plan)));
     watchdog.begin("setting up the back end");
-    engine = make_engine(group);
+    loaded = load_backend(group);
     const bool wants_warnings = lower(environment_value("NCCL_DEBUG")) == "warn";
-    const int exit_code = run_plan(group, engine, plan);
+    const int exit_code = run_plan(group, loaded, plan);
     if (exit_code == kExitRunFailed || wants_warnings) report_warnings(watchdog.warnings());
     watchdog.begin("shutting down");
     group.meet();
-    engine.kernels = {};
-    engine.backend.reset();
+    loaded.kernels = {};
+    loaded.backend.reset();
     group.finish();
     return exit_code;
   } catch (const std::exception& error) {
@@ -114,14 +114,15 @@ int serve(Watchdog& watchdog, const Plan& own_plan, Engine (*make_engine)(const 
     report_failure(fmt::format("{} (while {})", error.what(), watchdog.phase()));
     watchdog.begin("ending after that failure");
     watchdog.set_timeout(5);
-    if (engine.backend) engine.backend->abandon();
+    if (loaded.backend) loaded.backend->abandon();
     group.abort(kExitRunFailed);
   }
 }
 
 }  // namespace
 
-int worker_main(const std::vector<std::string>& arguments, Engine (*make_engine)(const Group&)) {
+int worker_main(const std::vector<std::string>& arguments,
+                LoadedBackend (*load_backend)(const Group&)) {
   if (arguments.size() != 2 || arguments[0] != "--plan") {
     print_notice("this program is started by overlap-bench; run that instead");
     return kExitBadInput;
@@ -131,7 +132,7 @@ int worker_main(const std::vector<std::string>& arguments, Engine (*make_engine)
     if (!plan.roll_path.empty()) std::ofstream(plan.roll_path, std::ios::app) << '+';
     reserve_standard_output(plan.report_path);
     Watchdog watchdog(plan.settings.timeout_s, end_at_deadline);
-    return serve(watchdog, plan, make_engine);
+    return serve(watchdog, plan, load_backend);
   } catch (const std::exception& error) {
     report_failure(error.what());
     return kExitRunFailed;

@@ -52,7 +52,7 @@ gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST
   PROPERTIES LABELS unit ENVIRONMENT "RC_PARAMS=seed=1 max_success=500")
 
 add_test_program(property-tests
-  bench/compare/gate_properties_test.cpp
+  bench/compare/criteria_properties_test.cpp
   harness/config/input_properties_test.cpp
   harness/results/result_properties_test.cpp)
 target_link_libraries(property-tests PRIVATE overlap::compare overlap::frameworks overlap::kernel_specs rapidcheck)

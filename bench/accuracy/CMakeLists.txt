@@ -1,9 +1,9 @@
-add_layer(yardstick yardstick.cpp USES measure output PRIVATE benchmark::benchmark)
+add_layer(bare_loops bare_loops.cpp USES measure output PRIVATE benchmark::benchmark)
 
 if(OVERLAP_HAS_HOST)
-  add_program(overlap-bench-bare-host host.cpp USES yardstick kernels_host)
+  add_program(overlap-bench-bare-host host.cpp USES bare_loops kernels_host)
 endif()
 
 if(OVERLAP_HAS_CUDA)
-  add_program(overlap-bench-bare-cuda cuda.cpp USES yardstick kernels_cuda)
+  add_program(overlap-bench-bare-cuda cuda.cpp USES bare_loops kernels_cuda)
 endif()

@@ -1,5 +1,5 @@
 #include "kernels/cuda.hpp"
-#include "bench/accuracy/yardstick.hpp"
+#include "bench/accuracy/bare_loops.hpp"
 
 namespace overlap::inline accuracy {
 namespace {
@@ -21,7 +21,7 @@ double time_between_events(cudaStream_t stream, const std::function<void()>& fir
   return 1000.0 * milliseconds;
 }
 
-Yardstick make_yardstick(const Group& group) {
+BareProgram make_program(const Group& group) {
   auto owner = std::make_unique<CudaBackend>(group, cuda_kernel_versions());
   CudaBackend& backend = *owner;
   const auto calls_us = [&backend](Workload& workload, int calls) {
@@ -44,6 +44,4 @@ Yardstick make_yardstick(const Group& group) {
 }  // namespace
 }  // namespace overlap::inline accuracy
 
-int main(int argc, char** argv) {
-  return overlap::yardstick_main(argc, argv, overlap::make_yardstick);
-}
+int main(int argc, char** argv) { return overlap::bare_main(argc, argv, overlap::make_program); }

@@ -1,5 +1,5 @@
 #include "kernels/host.hpp"
-#include "bench/accuracy/yardstick.hpp"
+#include "bench/accuracy/bare_loops.hpp"
 #include "kernels/common/host/host_workload.hpp"
 
 namespace overlap::inline accuracy {
@@ -12,7 +12,7 @@ double time_us(const std::function<void()>& loop) {
       .count();
 }
 
-Yardstick make_yardstick(const Group& group) {
+BareProgram make_program(const Group& group) {
   auto owner = std::make_unique<HostBackend>(group, host_kernel_versions());
   HostBackend& backend = *owner;
   const auto calls_us = [&backend](Workload& workload, int calls) {
@@ -39,6 +39,4 @@ Yardstick make_yardstick(const Group& group) {
 }  // namespace
 }  // namespace overlap::inline accuracy
 
-int main(int argc, char** argv) {
-  return overlap::yardstick_main(argc, argv, overlap::make_yardstick);
-}
+int main(int argc, char** argv) { return overlap::bare_main(argc, argv, overlap::make_program); }

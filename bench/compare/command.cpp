@@ -60,28 +60,29 @@ RecordedRun read_with_answer(const std::string& folder) {
   return run;
 }
 
-Gate gate_of(const Invocation& invocation) {
-  Gate gate{.fail_inconclusive = invocation.flags.contains("fail-inconclusive")};
+Criteria criteria_of(const Invocation& invocation) {
+  Criteria criteria{.fail_inconclusive = invocation.flags.contains("fail-inconclusive")};
   for (const auto& [name, given] : invocation.flags) {
     const Entry& entry = given;
-    if (name == "metric") gate.metrics = entry.explain_errors([&] { return parse_metrics(entry); });
+    if (name == "metric")
+      criteria.metrics = entry.explain_errors([&] { return parse_metrics(entry); });
     if (name == "fail-above")
-      gate.threshold = entry.explain_errors([&] { return parse_fraction(entry.only_value()); });
+      criteria.threshold = entry.explain_errors([&] { return parse_fraction(entry.only_value()); });
   }
-  return gate;
+  return criteria;
 }
 
-int print_comparison(const Comparison& comparison, const Gate& gate, const RunFacts& facts,
+int print_comparison(const Comparison& comparison, const Criteria& criteria, const RunFacts& facts,
                      const std::string& heading, Format format) {
-  print_report(comparison_report(comparison, gate, facts, heading), format);
-  const int exit_code = exit_code_of(comparison, gate);
+  print_report(comparison_report(comparison, criteria, facts, heading), format);
+  const int exit_code = exit_code_of(comparison, criteria);
   // A CI job sends the report to a file, and its log must still say why the step failed.
-  if (exit_code == kExitBadInput) print_notice(result_line(comparison, gate));
+  if (exit_code == kExitBadInput) print_notice(result_line(comparison, criteria));
   return exit_code;
 }
 
 int compare_with_log(const Invocation& invocation) {
-  const Gate gate = gate_of(invocation);
+  const Criteria criteria = criteria_of(invocation);
   const std::vector<std::string>& paths = invocation.paths;
   const std::vector<NcclTestsLog> logs = read_logs(paths);
   const bool run_is_new = is_folder(paths.back());
@@ -90,30 +91,30 @@ int compare_with_log(const Invocation& invocation) {
         "compare sets nccl-tests logs against one result folder: LOG... DIR, or DIR LOG...");
   const RecordedRun run = read_recorded_run(run_is_new ? paths.back() : paths.front());
   const Comparison comparison =
-      compare_with_logs(logs, run, run_is_new ? Baseline::logs : Baseline::run, gate);
+      compare_with_logs(logs, run, run_is_new ? Baseline::logs : Baseline::run, criteria);
 
   std::vector<std::string> log_names;
   for (const NcclTestsLog& log : logs) log_names.push_back(log.name);
   const std::string heading = run_is_new ? run.name + " against " + join(log_names, ", ")
                                          : join(log_names, ", ") + " against " + run.name;
-  return print_comparison(comparison, gate, run.facts, heading, invocation.settings.format);
+  return print_comparison(comparison, criteria, run.facts, heading, invocation.settings.format);
 }
 
 int compare_folders(const Invocation& invocation) {
   if (invocation.paths.size() < 2)
     throw InputError("compare needs a baseline and a new run: overlap-bench compare BASE... NEW");
   if (has_log(invocation.paths)) return compare_with_log(invocation);
-  const Gate gate = gate_of(invocation);
+  const Criteria criteria = criteria_of(invocation);
   std::vector<std::string> warnings;
   const std::vector<std::string> folders = distinct_baselines(invocation.paths, warnings);
   std::vector<RecordedRun> baselines;
   for (const std::string& folder : folders) baselines.push_back(read_with_answer(folder));
   const RecordedRun now = read_with_answer(invocation.paths.back());
 
-  Comparison comparison = compare_runs(std::move(baselines), now, gate);
+  Comparison comparison = compare_runs(std::move(baselines), now, criteria);
   comparison.warnings.insert(comparison.warnings.begin(), warnings.begin(), warnings.end());
-  return print_comparison(comparison, gate, now.facts, now.name + " against " + join(folders, ", "),
-                          invocation.settings.format);
+  return print_comparison(comparison, criteria, now.facts,
+                          now.name + " against " + join(folders, ", "), invocation.settings.format);
 }
 
 }  // namespace

@@ -29,11 +29,11 @@ std::vector<Estimate> baseline_estimates(const Match& match, Figure metric) {
 }
 
 /// Where no baseline sent as much, compute's time takes the place of the times that hold both.
-std::vector<Figure> metrics_for(const Match& match, const Gate& gate) {
+std::vector<Figure> metrics_for(const Match& match, const Criteria& criteria) {
   if (std::ranges::count(match.baselines, match.now->repeats, &RecordedCase::repeats) > 0)
-    return gate.metrics;
+    return criteria.metrics;
   std::vector<Figure> metrics;
-  for (Figure metric : gate.metrics) {
+  for (Figure metric : criteria.metrics) {
     if (metric == &Figures::speedup) continue;
     if (is_time(metric) && metric != kCommTime) metric = kComputeTime;
     if (std::ranges::count(metrics, metric) == 0) metrics.push_back(metric);
@@ -66,60 +66,62 @@ std::string caveat_on(Figure metric, const Match& match, const RunFacts& facts) 
   return same_method || change.empty() ? "" : "the definition differs: method 2 " + change;
 }
 
-CaseChange compare_figures(const Match& match, const RunFacts& facts, const Gate& gate,
+CaseChange compare_figures(const Match& match, const RunFacts& facts, const Criteria& criteria,
                            double stretch) {
   const RecordedCase& now = *match.now;
-  CaseChange change{case_name(now.item), Outcome::skipped};
-  for (const Figure metric : metrics_for(match, gate)) {
+  CaseChange change{case_name(now.item), ChangeVerdict::skipped};
+  for (const Figure metric : metrics_for(match, criteria)) {
     MetricChange found = compare_metric(metric, baseline_estimates(match, metric),
-                                        now.metrics[metric], gate.threshold, stretch);
+                                        now.metrics[metric], criteria.threshold, stretch);
     // Every measured case has an overlapped time. Of other figures it may have none.
     if (metric != kOverlapTime && !applies(found.base) && !applies(found.now)) continue;
     found.caveat = caveat_on(metric, match, facts);
     for (std::size_t& position : found.left_out) position = match.runs[position];
     change.metrics.push_back(std::move(found));
   }
-  const bool has_verdict = std::ranges::any_of(
-      change.metrics, [](const MetricChange& each) { return each.outcome != Outcome::unjudged; });
+  const bool has_verdict = std::ranges::any_of(change.metrics, [](const MetricChange& each) {
+    return each.verdict != ChangeVerdict::unjudged;
+  });
   for (MetricChange& each : change.metrics) {
     // A slowdown exists only in the rounds where the two met, which may be few or none.
     if (has_verdict && each.lacks_figures && is_slowdown(each.metric))
-      each.outcome = Outcome::inconclusive;
-    if (each.outcome <= change.outcome) continue;
-    change.outcome = each.outcome;
+      each.verdict = ChangeVerdict::inconclusive;
+    if (each.verdict <= change.verdict) continue;
+    change.verdict = each.verdict;
     change.reason = each.reason;
   }
   if (!change.metrics.empty()) return change;
   if (is_figure(now.metrics[kOverlapTime].median))
-    return {change.name, Outcome::skipped, "none of the metrics applies to it"};
-  return {change.name, Outcome::unjudged, "the new run has no figure"};
+    return {change.name, ChangeVerdict::skipped, "none of the metrics applies to it"};
+  return {change.name, ChangeVerdict::unjudged, "the new run has no figure"};
 }
 
 /// A candidate that left the race has a few rounds and no interval, and may have left because a
 /// rival improved. So its own step must be beyond the baselines' interval, by the threshold.
-CaseChange compare_racer(const Match& match, const Gate& gate, double stretch) {
+CaseChange compare_racer(const Match& match, const Criteria& criteria, double stretch) {
   const RecordedCase& now = *match.now;
   const std::string name = case_name(now.item);
   const auto finals = static_cast<std::size_t>(
       std::ranges::count(match.baselines, Stage::final, &RecordedCase::stage));
   if (2 * finals <= match.baselines.size())
-    return {name, Outcome::skipped, "it was not a finalist"};
+    return {name, ChangeVerdict::skipped, "it was not a finalist"};
   const double time = now.metrics[kOverlapTime].median;
-  MetricChange step = compare_metric(
-      kOverlapTime, baseline_estimates(match, kOverlapTime),
-      {time, time / (1 + gate.threshold), time * (1 + gate.threshold)}, gate.threshold, stretch);
+  MetricChange step =
+      compare_metric(kOverlapTime, baseline_estimates(match, kOverlapTime),
+                     {time, time / (1 + criteria.threshold), time * (1 + criteria.threshold)},
+                     criteria.threshold, stretch);
   const bool dropped = now.stage == Stage::dropped;
-  if (step.outcome <= Outcome::inconclusive) {
+  if (step.verdict <= ChangeVerdict::inconclusive) {
     if (!dropped)
-      return {name, Outcome::skipped, "it is no longer a finalist, but not shown slower"};
-    step.outcome = Outcome::inconclusive;
+      return {name, ChangeVerdict::skipped, "it is no longer a finalist, but not shown slower"};
+    step.verdict = ChangeVerdict::inconclusive;
     step.reason = "it is now dropped as slower than others, but its own step is within the noise";
-  } else if (step.outcome == Outcome::slower) {
+  } else if (step.verdict == ChangeVerdict::slower) {
     step.reason = fmt::format("it was a finalist, and is now {}",
                               dropped ? "dropped as slower" : "out of the race");
   }
   step.left_out.clear();  // the finalists name such a baseline
-  return {name, step.outcome, step.reason, {step}};
+  return {name, step.verdict, step.reason, {step}};
 }
 
 }  // namespace
@@ -128,12 +130,12 @@ Gaps gaps_in(const std::vector<RecordedRun>& baselines) {
   Gaps gaps;
   for (const RecordedRun& run : baselines) {
     for (const Case& item : run.unreached)
-      gaps[name_without_calls(item)] = {Outcome::unjudged, run.why_unreached()};
+      gaps[name_without_calls(item)] = {ChangeVerdict::unjudged, run.why_unreached()};
     for (const RecordedCase& each : run.cases) {
       if (each.status == Status::failed)
-        gaps[name_without_calls(each.item)] = {Outcome::unjudged, "it failed in " + run.name};
+        gaps[name_without_calls(each.item)] = {ChangeVerdict::unjudged, "it failed in " + run.name};
       if (each.status == Status::skipped) {
-        gaps.try_emplace(name_without_calls(each.item), Outcome::inconclusive,
+        gaps.try_emplace(name_without_calls(each.item), ChangeVerdict::inconclusive,
                          run.name + " skipped it");
       }
     }
@@ -142,23 +144,24 @@ Gaps gaps_in(const std::vector<RecordedRun>& baselines) {
 }
 
 CaseChange compare_case(const Match& match, const Gaps& gaps, const RunFacts& facts,
-                        const Gate& gate, double stretch) {
+                        const Criteria& criteria, double stretch) {
   const RecordedCase* const now = match.now;
   if (now == nullptr)
-    return {case_name(match.baselines.front()->item), Outcome::missing, "it was not run"};
+    return {case_name(match.baselines.front()->item), ChangeVerdict::missing, "it was not run"};
   const std::string name = case_name(now->item);
-  if (now->status == Status::failed) return {name, Outcome::failed, now->reason};
+  if (now->status == Status::failed) return {name, ChangeVerdict::failed, now->reason};
   if (now->status == Status::skipped)
-    return {name, match.baselines.empty() ? Outcome::skipped : Outcome::missing, now->reason};
-  if (now->stage != Stage::final) return compare_racer(match, gate, stretch);
+    return {name, match.baselines.empty() ? ChangeVerdict::skipped : ChangeVerdict::missing,
+            now->reason};
+  if (now->stage != Stage::final) return compare_racer(match, criteria, stretch);
   if (match.baselines.empty()) {
     const auto gap = gaps.find(name_without_calls(now->item));
     if (gap != gaps.end()) return {name, gap->second.first, gap->second.second};
-    return {name, Outcome::added, "no baseline measured it"};
+    return {name, ChangeVerdict::added, "no baseline measured it"};
   }
   if (std::ranges::count(match.baselines, Stage::final, &RecordedCase::stage) == 0)
-    return {name, Outcome::skipped, "it was no finalist in a baseline"};
-  return compare_figures(match, facts, gate, stretch);
+    return {name, ChangeVerdict::skipped, "it was no finalist in a baseline"};
+  return compare_figures(match, facts, criteria, stretch);
 }
 
 }  // namespace overlap::inline compare

@@ -103,7 +103,7 @@ MetricChange compare_metric(Figure metric, const std::vector<Estimate>& baseline
   MetricChange change{.metric = metric,
                       .base = base.estimate.median,
                       .now = now.median,
-                      .outcome = Outcome::unjudged,
+                      .verdict = ChangeVerdict::unjudged,
                       .reason = what_is_lacking(base.estimate, now),
                       .left_out = base.left_out};
   change.lacks_figures = !change.reason.empty();
@@ -114,12 +114,13 @@ MetricChange compare_metric(Figure metric, const std::vector<Estimate>& baseline
     const Estimate wide_base = pool(baselines, threshold, widening).estimate;
     const Estimate wide_now = pool({now}, threshold, widening).estimate;
     if (rose ? wide_now.lo > wide_base.hi : wide_now.hi < wide_base.lo) {
-      change.outcome = rose == kind.higher_is_better ? Outcome::faster : Outcome::slower;
+      change.verdict =
+          rose == kind.higher_is_better ? ChangeVerdict::faster : ChangeVerdict::slower;
       return change;
     }
   } else if (std::hypot(relative_half_width(base.estimate), relative_half_width(now)) <=
              2 * threshold) {
-    change.outcome = Outcome::same;
+    change.verdict = ChangeVerdict::same;
     return change;
   }
 
@@ -128,7 +129,7 @@ MetricChange compare_metric(Figure metric, const std::vector<Estimate>& baseline
       disagree ? "the baselines differ too much among themselves" : "the intervals are too wide";
   const double worse = kind.higher_is_better ? base.most / change.now : change.now / base.least;
   if (worse < std::max(kBeyondNoise, 1 + threshold)) {
-    change.outcome = Outcome::inconclusive;
+    change.verdict = ChangeVerdict::inconclusive;
   } else {
     change.reason =
         fmt::format("it is {:.1f} times worse than a baseline, but {}", worse, change.reason);

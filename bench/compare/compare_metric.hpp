@@ -8,7 +8,7 @@ namespace overlap::inline compare {
 
 /// In rising order of concern. A case takes the greatest of its metrics'. An `inconclusive` one
 /// would have failed had it been much worse; an `unjudged` one could not have.
-enum class Outcome {
+enum class ChangeVerdict {
   skipped,
   added,
   same,
@@ -20,8 +20,8 @@ enum class Outcome {
   failed
 };
 
-inline Names<Outcome> spellings_of(Outcome /*tag*/) {
-  using enum Outcome;
+inline Names<ChangeVerdict> spellings_of(ChangeVerdict /*tag*/) {
+  using enum ChangeVerdict;
   return {"outcome",
           {{"skipped", skipped},
            {"new", added},
@@ -38,7 +38,7 @@ struct MetricChange {
   Figure metric;
   double base;
   double now;
-  Outcome outcome;
+  ChangeVerdict verdict;
   std::string reason = {};                 // why it was not decided
   std::string caveat = {};                 // what limits a verdict
   std::vector<std::size_t> left_out = {};  // positions of the baselines that stand apart

@@ -61,7 +61,7 @@ std::vector<CaseChange> never_measured(const std::vector<Match>& matches, const 
   std::vector<CaseChange> cases;
   for (const Case& item : now.unreached) {
     if (!reported.contains(name_without_calls(item)))
-      cases.push_back({case_name(item), Outcome::unjudged, now.why_unreached()});
+      cases.push_back({case_name(item), ChangeVerdict::unjudged, now.why_unreached()});
   }
   return cases;
 }
@@ -112,7 +112,8 @@ std::vector<Difference> moved_best_sizes(const std::vector<Match>& matches) {
     });
     const Match* const best =
         std::ranges::min(sizes, {}, [&](const Match* match) { return now(match).median; });
-    if (compare_metric(kOverlapTime, {now(best)}, now(was), 0.02, 1).outcome == Outcome::slower) {
+    if (compare_metric(kOverlapTime, {now(best)}, now(was), 0.02, 1).verdict ==
+        ChangeVerdict::slower) {
       moved.push_back(
           {name, format_bytes(was->now->item.size), format_bytes(best->now->item.size)});
     }
@@ -143,18 +144,19 @@ std::vector<Difference> changed_environment(const std::vector<RecordedRun>& base
 
 }  // namespace
 
-bool fails(Outcome outcome, const Gate& gate) {
-  return outcome >= (gate.fail_inconclusive ? Outcome::inconclusive : Outcome::unjudged);
+bool fails(ChangeVerdict verdict, const Criteria& criteria) {
+  return verdict >=
+         (criteria.fail_inconclusive ? ChangeVerdict::inconclusive : ChangeVerdict::unjudged);
 }
 
-int exit_code_of(const Comparison& comparison, const Gate& gate) {
-  const Outcome worst = std::ranges::max(comparison.cases, {}, &CaseChange::outcome).outcome;
-  if (worst == Outcome::unjudged) return kExitBadInput;
-  return fails(worst, gate) ? kExitRegression : kExitDone;
+int exit_code_of(const Comparison& comparison, const Criteria& criteria) {
+  const ChangeVerdict worst = std::ranges::max(comparison.cases, {}, &CaseChange::verdict).verdict;
+  if (worst == ChangeVerdict::unjudged) return kExitBadInput;
+  return fails(worst, criteria) ? kExitRegression : kExitDone;
 }
 
 Comparison compare_runs(std::vector<RecordedRun> baselines, const RecordedRun& now,
-                        const Gate& gate) {
+                        const Criteria& criteria) {
   for (const RecordedRun& base : baselines) require_comparable(base, now);
   Comparison comparison;
   leave_out_copies(baselines, now, comparison.warnings);
@@ -173,17 +175,18 @@ Comparison compare_runs(std::vector<RecordedRun> baselines, const RecordedRun& n
 
   comparison.environment = changed_environment(baselines, now);
   if (now.facts.ranks > 1) comparison.best_sizes = moved_best_sizes(matches);
-  const double stretch = widening(shared * gate.metrics.size());
+  const double stretch = widening(shared * criteria.metrics.size());
   const Gaps gaps = gaps_in(baselines);
   for (const Match& match : matches)
-    comparison.cases.push_back(compare_case(match, gaps, now.facts, gate, stretch));
+    comparison.cases.push_back(compare_case(match, gaps, now.facts, criteria, stretch));
   std::ranges::move(never_measured(matches, now), std::back_inserter(comparison.cases));
-  if (std::ranges::all_of(comparison.cases,
-                          [](const CaseChange& each) { return each.outcome <= Outcome::added; })) {
+  if (std::ranges::all_of(comparison.cases, [](const CaseChange& each) {
+        return each.verdict <= ChangeVerdict::added;
+      })) {
     throw InputError("--metric: none of these applies to any case, so the gate could never fail");
   }
   warn_of_other_repeats(matches, comparison);
-  std::ranges::move(comparison_warnings(baselines, now, comparison.cases, gate),
+  std::ranges::move(comparison_warnings(baselines, now, comparison.cases, criteria),
                     std::back_inserter(comparison.warnings));
   return comparison;
 }

@@ -9,7 +9,7 @@ namespace overlap::inline compare {
 
 struct CaseChange {
   std::string name;
-  Outcome outcome;
+  ChangeVerdict verdict;
   std::string reason;
   std::vector<MetricChange> metrics;
 };
@@ -27,15 +27,15 @@ struct Comparison {
 
 /// Throws InputError for runs that cannot be compared.
 Comparison compare_runs(std::vector<RecordedRun> baselines, const RecordedRun& now,
-                        const Gate& gate);
+                        const Criteria& criteria);
 
 /// Whether a case was decided, and is no slower.
-inline bool has_passed(Outcome outcome) {
-  return outcome == Outcome::same || outcome == Outcome::faster;
+inline bool has_passed(ChangeVerdict verdict) {
+  return verdict == ChangeVerdict::same || verdict == ChangeVerdict::faster;
 }
 /// Whether a case with this outcome keeps the gate from passing.
-bool fails(Outcome outcome, const Gate& gate);
+bool fails(ChangeVerdict verdict, const Criteria& criteria);
 
-int exit_code_of(const Comparison& comparison, const Gate& gate);
+int exit_code_of(const Comparison& comparison, const Criteria& criteria);
 
 }  // namespace overlap::inline compare

@@ -60,7 +60,7 @@ void warn_of_short_run(const RecordedRun& run, Warnings& warnings) {
 }  // namespace
 
 Warnings comparison_warnings(const std::vector<RecordedRun>& baselines, const RecordedRun& now,
-                             const std::vector<CaseChange>& cases, const Gate& gate) {
+                             const std::vector<CaseChange>& cases, const Criteria& criteria) {
   Warnings warnings;
   warn_of_caveats(cases, warnings);
   for (std::size_t i = 0; i < baselines.size(); ++i) {
@@ -68,7 +68,7 @@ Warnings comparison_warnings(const std::vector<RecordedRun>& baselines, const Re
     warn_of_short_run(baselines[i], warnings);
   }
   warn_of_short_run(now, warnings);
-  if (std::ranges::none_of(gate.metrics, is_time)) {
+  if (std::ranges::none_of(criteria.metrics, is_time)) {
     warnings.emplace_back(
         "Only ratios are gated, and a node that is slower throughout keeps its ratios. Add "
         "overlap_us to --metric");

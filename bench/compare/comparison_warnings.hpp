@@ -8,6 +8,6 @@ namespace overlap::inline compare {
 std::vector<std::string> comparison_warnings(const std::vector<RecordedRun>& baselines,
                                              const RecordedRun& now,
                                              const std::vector<CaseChange>& cases,
-                                             const Gate& gate);
+                                             const Criteria& criteria);
 
 }  // namespace overlap::inline compare

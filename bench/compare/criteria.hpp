@@ -34,7 +34,7 @@ struct MetricEstimates : std::array<Estimate, kMetrics.size()> {
 };
 
 /// What makes `compare` fail.
-struct Gate {
+struct Criteria {
   std::vector<Figure> metrics = {kOverlapTime, kCommTime, &Figures::compute_slowdown};
   double threshold = 0.05;
   bool fail_inconclusive = false;

@@ -28,7 +28,7 @@ std::string remark_on(const MetricChange& change) {
 
 /// `change` is null for a case without metrics.
 Row change_row(const CaseChange& each, const MetricChange* change, const RunFacts& facts) {
-  const MetricChange blank{kOverlapTime, kNone, kNone, each.outcome, each.reason};
+  const MetricChange blank{kOverlapTime, kNone, kNone, each.verdict, each.reason};
   const MetricChange& shown = change == nullptr ? blank : *change;
   Row row;
   row.add("case", Cell(each.name).shown_if(change == nullptr || change == each.metrics.data()));
@@ -37,8 +37,8 @@ Row change_row(const CaseChange& each, const MetricChange* change, const RunFact
   row.add("base", value_cell(shown.metric, shown.base));
   row.add("new", value_cell(shown.metric, shown.now));
   row.add("change", Cell::number(shown.now / shown.base - 1, 4).shown_as(percent_change(shown)));
-  row.add("verdict", name_of(shown.outcome));
-  row.add("case_verdict", name_of(each.outcome));
+  row.add("verdict", name_of(shown.verdict));
+  row.add("case_verdict", name_of(each.verdict));
   row.add("reason", remark_on(shown));
   return row;
 }
@@ -54,7 +54,7 @@ Table changes_table(const std::vector<CaseChange>& cases, const RunFacts& facts)
 
 /// The cases of most concern come first.
 Table changes_view(std::vector<CaseChange> cases, const RunFacts& facts) {
-  sort_by(cases, [](const CaseChange& each) { return -static_cast<int>(each.outcome); });
+  sort_by(cases, [](const CaseChange& each) { return -static_cast<int>(each.verdict); });
   return changes_table(cases, facts)
       .view({{"case", "case"},
              {"metric", "metric"},
@@ -79,21 +79,21 @@ Table difference_table(const std::vector<Difference>& differences, const char* s
 }
 
 /// "2 inconclusive (the intervals are too wide)". The table has each case's own reason.
-std::string tally(Outcome outcome, const std::vector<std::string>& reasons) {
-  std::string text = fmt::format("{} {}", reasons.size(), name_of(outcome));
-  if (outcome >= Outcome::slower || reasons.front().empty()) return text;
+std::string tally(ChangeVerdict verdict, const std::vector<std::string>& reasons) {
+  std::string text = fmt::format("{} {}", reasons.size(), name_of(verdict));
+  if (verdict >= ChangeVerdict::slower || reasons.front().empty()) return text;
   const bool alike = std::ranges::count(reasons, reasons.front()) == std::ssize(reasons);
   return fmt::format("{} ({}{})", text, alike ? "" : "the first: ", reasons.front());
 }
 
-TestSuite::Result test_result(Outcome outcome, const Gate& gate) {
+TestSuite::Result test_result(ChangeVerdict verdict, const Criteria& criteria) {
   using enum TestSuite::Result;
-  if (outcome == Outcome::unjudged) return error;
-  if (fails(outcome, gate)) return failure;
-  return has_passed(outcome) ? passed : skipped;
+  if (verdict == ChangeVerdict::unjudged) return error;
+  if (fails(verdict, criteria)) return failure;
+  return has_passed(verdict) ? passed : skipped;
 }
 
-TestSuite suite_of(const Comparison& comparison, const Gate& gate, const RunFacts& facts,
+TestSuite suite_of(const Comparison& comparison, const Criteria& criteria, const RunFacts& facts,
                    const std::string& heading) {
   TestSuite suite{
       heading, "overlap-bench." + facts.backend_label(), {{"measured on", title(facts)}}};
@@ -104,29 +104,29 @@ TestSuite suite_of(const Comparison& comparison, const Gate& gate, const RunFact
   for (const std::string& warning : comparison.warnings)
     suite.properties.emplace_back("warning", warning);
   for (const CaseChange& each : comparison.cases) {
-    std::string message = name_of(each.outcome) + (each.reason.empty() ? "" : ": " + each.reason);
+    std::string message = name_of(each.verdict) + (each.reason.empty() ? "" : ": " + each.reason);
     for (const MetricChange& change : each.metrics) {
       message += fmt::format("; {} {} ({})", row_of(change.metric).name, percent_change(change),
-                             name_of(change.outcome));
+                             name_of(change.verdict));
     }
-    suite.tests.push_back({each.name, test_result(each.outcome, gate), message});
+    suite.tests.push_back({each.name, test_result(each.verdict, criteria), message});
   }
   return suite;
 }
 
 }  // namespace
 
-std::string result_line(const Comparison& comparison, const Gate& gate) {
-  std::map<Outcome, std::vector<std::string>, std::greater<>> reasons;
-  for (const CaseChange& each : comparison.cases) reasons[each.outcome].push_back(each.reason);
-  const int exit_code = exit_code_of(comparison, gate);
+std::string result_line(const Comparison& comparison, const Criteria& criteria) {
+  std::map<ChangeVerdict, std::vector<std::string>, std::greater<>> reasons;
+  for (const CaseChange& each : comparison.cases) reasons[each.verdict].push_back(each.reason);
+  const int exit_code = exit_code_of(comparison, criteria);
   std::vector<std::string> decided;
   std::vector<std::string> open;
-  for (const auto& [outcome, all] : reasons) {
-    (has_passed(outcome) || exit_code != kExitDone ? decided : open).push_back(tally(outcome, all));
+  for (const auto& [verdict, all] : reasons) {
+    (has_passed(verdict) || exit_code != kExitDone ? decided : open).push_back(tally(verdict, all));
   }
   const auto line = [&](const char* result, const std::vector<std::string>& parts) {
-    return fmt::format("{} at {:g}%: {}", result, 100 * gate.threshold, join(parts, ", "));
+    return fmt::format("{} at {:g}%: {}", result, 100 * criteria.threshold, join(parts, ", "));
   };
   if (exit_code != kExitDone)
     return line(exit_code == kExitRegression ? "FAILED" : "CANNOT JUDGE", decided);
@@ -134,11 +134,11 @@ std::string result_line(const Comparison& comparison, const Gate& gate) {
   return line("Passed", decided) + (open.empty() ? "" : ". Not decided: " + join(open, ", "));
 }
 
-Report comparison_report(const Comparison& comparison, const Gate& gate, const RunFacts& facts,
-                         const std::string& heading) {
+Report comparison_report(const Comparison& comparison, const Criteria& criteria,
+                         const RunFacts& facts, const std::string& heading) {
   const Table environment = difference_table(comparison.environment, "what");
   const Table best_sizes = difference_table(comparison.best_sizes, "series");
-  const std::string result = result_line(comparison, gate);
+  const std::string result = result_line(comparison, criteria);
   Report report;
   report.heading(heading);
   report.item(title(facts));
@@ -155,11 +155,11 @@ Report comparison_report(const Comparison& comparison, const Gate& gate, const R
   report.heading(result);
 
   report.rows = changes_table(comparison.cases, facts);
-  report.suite = suite_of(comparison, gate, facts, heading);
+  report.suite = suite_of(comparison, criteria, facts, heading);
   report.fields = fields_of(facts);
-  report.add_fields({{"passed", exit_code_of(comparison, gate) == kExitDone},
+  report.add_fields({{"passed", exit_code_of(comparison, criteria) == kExitDone},
                      {"result", result},
-                     {"fail_above", gate.threshold},
+                     {"fail_above", criteria.threshold},
                      {"warnings", comparison.warnings},
                      {"environment", environment},
                      {"best_sizes", best_sizes},

@@ -7,10 +7,10 @@
 namespace overlap::inline compare {
 
 /// `heading` says which runs were compared.
-Report comparison_report(const Comparison& comparison, const Gate& gate, const RunFacts& facts,
-                         const std::string& heading);
+Report comparison_report(const Comparison& comparison, const Criteria& criteria,
+                         const RunFacts& facts, const std::string& heading);
 
 /// Says "Passed" only of the cases that were decided, and why the others were not.
-std::string result_line(const Comparison& comparison, const Gate& gate);
+std::string result_line(const Comparison& comparison, const Criteria& criteria);
 
 }  // namespace overlap::inline compare

@@ -105,10 +105,10 @@ Pairing pair_case(const RecordedCase& recorded, const Tables& tables, const Reco
   const Case& item = recorded.item;
   const int ranks = run.facts.ranks;
   const auto skip = [&](const std::string& reason) {
-    return Pairing{{case_name(item), Outcome::skipped, reason}};
+    return Pairing{{case_name(item), ChangeVerdict::skipped, reason}};
   };
   if (recorded.status == Status::failed)
-    return {{case_name(item), Outcome::failed, recorded.reason}};
+    return {{case_name(item), ChangeVerdict::failed, recorded.reason}};
   const Estimate arm = recorded.metrics[kCommTime];
   if (!item.has_collective() || item.size == 0) return skip("it times no collective of one size");
   if (ranks == 1) return skip("one rank sends to itself, over no link");
@@ -119,10 +119,11 @@ Pairing pair_case(const RecordedCase& recorded, const Tables& tables, const Reco
   if (recorded.status == Status::skipped) {
     const bool lost =
         baseline == Baseline::logs && !logged.rows.empty() && !sent_the_like(run, item);
-    return {{case_name(item), lost ? Outcome::missing : Outcome::skipped, recorded.reason}};
+    return {
+        {case_name(item), lost ? ChangeVerdict::missing : ChangeVerdict::skipped, recorded.reason}};
   }
   if (logged.rows.empty() && !logged.incomplete_log.empty()) {
-    return {{case_name(item), Outcome::unjudged,
+    return {{case_name(item), ChangeVerdict::unjudged,
              logged.incomplete_log + " is cut short or garbled, and lacks it"}};
   }
   if (logged.rows.empty()) return skip("the log lacks this collective, size or type");
@@ -133,13 +134,13 @@ Pairing pair_case(const RecordedCase& recorded, const Tables& tables, const Reco
 
 /// Of the new side nothing is left out: a slow row may be the very regression.
 MetricChange compare_new_rows(const Estimate& base, const std::vector<Estimate>& rows,
-                              const Gate& gate, double stretch) {
+                              const Criteria& criteria, double stretch) {
   std::vector<double> medians;
   for (const Estimate& row : rows) medians.push_back(row.median);
   return compare_metric(kCommTime, {base},
                         {median(medians), std::ranges::min(rows, {}, &Estimate::lo).lo,
                          std::ranges::max(rows, {}, &Estimate::hi).hi, kLeastRounds},
-                        gate.threshold, stretch);
+                        criteria.threshold, stretch);
 }
 
 void describe_setups(const Tables& tables, const RecordedRun& run, Baseline baseline,
@@ -167,8 +168,8 @@ void describe_setups(const Tables& tables, const RecordedRun& run, Baseline base
 }  // namespace
 
 Comparison compare_with_logs(const std::vector<NcclTestsLog>& logs, const RecordedRun& run,
-                             Baseline baseline, const Gate& gate) {
-  if (std::ranges::count(gate.metrics, kCommTime) == 0)
+                             Baseline baseline, const Criteria& criteria) {
+  if (std::ranges::count(criteria.metrics, kCommTime) == 0)
     throw InputError("--metric: an nccl-tests log has only comm_us");
   require_real_gpus(run);
   Comparison comparison;
@@ -190,15 +191,15 @@ Comparison compare_with_logs(const std::vector<NcclTestsLog>& logs, const Record
     if (!logged.rows.empty()) {
       const MetricChange time =
           baseline == Baseline::logs
-              ? compare_metric(kCommTime, logged.rows, ours, gate.threshold, stretch)
-              : compare_new_rows(ours, logged.rows, gate, stretch);
+              ? compare_metric(kCommTime, logged.rows, ours, criteria.threshold, stretch)
+              : compare_new_rows(ours, logged.rows, criteria, stretch);
       for (const std::size_t row : time.left_out) odd_logs.insert(logged.logs[row]);
-      change = {change.name, time.outcome, time.reason, {time}};
+      change = {change.name, time.verdict, time.reason, {time}};
     }
     comparison.cases.push_back(std::move(change));
   }
   for (const Case& item : run.unreached) {
-    comparison.cases.push_back({case_name(item), Outcome::unjudged, run.why_unreached()});
+    comparison.cases.push_back({case_name(item), ChangeVerdict::unjudged, run.why_unreached()});
   }
   for (const std::string& log : odd_logs) {
     comparison.warnings.push_back(

@@ -9,10 +9,10 @@
 namespace overlap::inline doctor {
 namespace {
 
-Summary measure(const Bench& bench, const RunFacts& facts, const Case& item, int rounds) {
+Summary measure(const RankContext& context, const RunFacts& facts, const Case& item, int rounds) {
   PilotCalls pilots;
   return summarise(
-      measure_together(bench, {item}, {.rounds = rounds, .check = item.has_collective()}, pilots,
+      measure_together(context, {item}, {.rounds = rounds, .check = item.has_collective()}, pilots,
                        [](const RoundReport&) {})
           .front(),
       facts);
@@ -25,52 +25,53 @@ Case compute_only(const char* kernel) {
           .total = kMiB};
 }
 
-Finding time_the_stamps(const Bench& bench, const Case& item) {
+Finding time_the_stamps(const RankContext& context, const Case& item) {
   // Few enough to wait behind the gate, so that the host's pace plays no part.
   const Work work{.calls = 24};
-  Executor executor(bench, item);
-  executor.warm_up(work);
+  ArmRunner runner(context, item);
+  runner.warm_up(work);
   std::vector<double> stamp_us;
   std::vector<double> call_us;
   for (int pair = 0; pair < 25; ++pair) {
-    const double plain = executor.measure(work, Stamps::at_ends, "plain").end_us();
-    const double stamped = executor.measure(work, Stamps::every_launch, "stamped").end_us();
+    const double plain = runner.measure(work, Stamps::at_ends, "plain").end_us();
+    const double stamped = runner.measure(work, Stamps::every_launch, "stamped").end_us();
     stamp_us.push_back((stamped - plain) / (work.calls - 1));
     call_us.push_back(plain / work.calls);
   }
   return review_stamps(median(stamp_us), median(call_us));
 }
 
-void add_measured_checks(Findings& findings, const Bench& bench, const RunFacts& facts,
+void add_measured_checks(Findings& findings, const RankContext& context, const RunFacts& facts,
                          const Machine& machine) {
   const bool on_gpu = facts.backend == BackendKind::cuda;
-  bench.group.watchdog().begin("connecting the ranks");
-  bench.backend.connect();
+  context.group.watchdog().begin("connecting the ranks");
+  context.backend.connect();
   const Bytes size = on_gpu ? 16 * kMiB : 4 * kMiB;
   findings.push_back(review_all_reduce(
-      measure(bench, facts, {.size = size, .total = size}, kLeastRounds), facts.ranks));
-  if (on_gpu) findings.push_back(review_transport(transports_of_all(bench), machine));
+      measure(context, facts, {.size = size, .total = size}, kLeastRounds), facts.ranks));
+  if (on_gpu) findings.push_back(review_transport(transports_of_all(context), machine));
   const Case control = compute_only(on_gpu ? "gemm:4096x4096x4096:fp16" : "gemm:384x384x384:fp32");
-  findings.push_back(review_noise(measure(bench, facts, control, 2 * kLeastRounds)));
+  findings.push_back(review_noise(measure(context, facts, control, 2 * kLeastRounds)));
   findings.push_back(time_the_stamps(
-      bench, compute_only(on_gpu ? "gemm:2048x2048x2048:fp16" : "gemm:96x96x96:fp32")));
+      context, compute_only(on_gpu ? "gemm:2048x2048x2048:fp16" : "gemm:96x96x96:fp32")));
 }
 
 }  // namespace
 
-int run_doctor(const Bench& bench, const Plan& plan, const Machine& machine) {
+int run_doctor(const RankContext& context, const Plan& plan, const Machine& machine) {
   const RunFacts facts = facts_of(machine, plan.settings.backend, true);
   Findings findings = review_hardware(machine, facts.backend);
   std::ranges::copy(review_environment(machine, facts.backend), std::back_inserter(findings));
   const auto print = [&] {
-    if (bench.group.is_leader()) print_report(doctor_report(findings, facts), plan.settings.format);
+    if (context.group.is_leader())
+      print_report(doctor_report(findings, facts), plan.settings.format);
   };
   try {
     if (any_failed(findings)) {
       findings.push_back(
           {"measurements", Level::skipped, "they cannot work until that is put right"});
     } else {
-      add_measured_checks(findings, bench, facts, machine);
+      add_measured_checks(findings, context, facts, machine);
     }
   } catch (const std::exception& error) {
     // What was found so far is often the explanation.

@@ -17,8 +17,8 @@ void doubt_a_weak_load(Cause& cause) {
                         : load.kind == LoadKind::sm   ? load.count
                                                       : 0;
   const double achieved = (*cause.stand_in)[&Figures::load_achieved].median;
-  if (cause.blame != Blame::no || !(achieved < kLeastShareOfTarget * target)) return;
-  cause.blame = Blame::skipped;
+  if (cause.verdict != CauseVerdict::no || !(achieved < kLeastShareOfTarget * target)) return;
+  cause.verdict = CauseVerdict::skipped;
   cause.grounds = Grounds::weak_load;
   cause.needed = target;
   cause.reached = achieved;
@@ -42,7 +42,7 @@ bool stamps_can_mislead(const Summary& real) { return real[&Figures::stamp_ratio
 /// cleared only if even the top of its interval would not reproduce the harm.
 Cause judge_load(CauseKind kind, const Summary& load, const Summary* holder,
                  const Explanation& so_far) {
-  Cause cause{kind, Blame::skipped, Grounds::load_not_run};
+  Cause cause{kind, CauseVerdict::skipped, Grounds::load_not_run};
   cause.stand_in = &load;
   if (load.status != Status::ok) return cause;
   if (load.is_host_limited()) {
@@ -63,7 +63,7 @@ Cause judge_load(CauseKind kind, const Summary& load, const Summary* holder,
     cause.grounds = Grounds::harm_unknown;
     return cause;
   }
-  cause.blame = Blame::no;
+  cause.verdict = CauseVerdict::no;
   if (!so_far.slows) return cause;
 
   const Figure figure =
@@ -74,9 +74,9 @@ Cause judge_load(CauseKind kind, const Summary& load, const Summary* holder,
     return (value - (holder != nullptr ? 0 : unharmed)) / (real[figure].median - unharmed);
   };
   if (judge(cause.slowdown) == Verdict::above && share(harm.lo) > 0) {
-    cause.blame = blame_for(share(harm.median));
+    cause.verdict = blame_for(share(harm.median));
   } else if (share(harm.hi) >= kShareThatReproduces) {
-    cause.blame = Blame::skipped;
+    cause.verdict = CauseVerdict::skipped;
     cause.grounds = Grounds::too_noisy;
   }
   doubt_a_weak_load(cause);
@@ -90,7 +90,7 @@ void rule_out_slow_pcie(Cause& cause, const Summary& real) {
       static_cast<double>(cause.stand_in->item.total) / real[&Figures::comm_us].median / 1000;
   const double pcie = (*cause.stand_in)[&Figures::load_achieved].median / 2;
   if (!(link > 2 * pcie)) return;
-  cause = {CauseKind::pcie, Blame::skipped, Grounds::other_path};
+  cause = {CauseKind::pcie, CauseVerdict::skipped, Grounds::other_path};
   cause.needed = link;
   cause.reached = pcie;
 }
@@ -119,8 +119,9 @@ void withhold_if_unfit(std::vector<Cause>& causes, const Summary& real) {
   const std::optional<Grounds> unfit = why_unfit(real);
   if (!unfit) return;
   for (Cause& cause : causes) {
-    if (cause.blame == Blame::skipped && cause.slowdown.count == 0) continue;  // it did not run
-    cause.blame = Blame::skipped;
+    if (cause.verdict == CauseVerdict::skipped && cause.slowdown.count == 0)
+      continue;  // it did not run
+    cause.verdict = CauseVerdict::skipped;
     cause.grounds = *unfit;
   }
 }
@@ -143,10 +144,10 @@ bool is_share_of_the_slowdown(CauseKind kind) {
   return false;
 }
 
-Blame blame_for(double share) {
-  return share >= kShareThatReproduces ? Blame::reproduces
-         : share >= kShareThatCounts   ? Blame::partly
-                                       : Blame::no;
+CauseVerdict blame_for(double share) {
+  return share >= kShareThatReproduces ? CauseVerdict::reproduces
+         : share >= kShareThatCounts   ? CauseVerdict::partly
+                                       : CauseVerdict::no;
 }
 
 const Summary& real_case(const ReportedRun& run) {

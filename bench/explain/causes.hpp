@@ -6,7 +6,7 @@
 namespace overlap::inline explain {
 
 enum class CauseKind { sm, memory, pcie, cpu, clocks, stall, late_start, late_rank, control };
-enum class Blame { reproduces, partly, no, skipped };
+enum class CauseVerdict { reproduces, partly, no, skipped };
 
 inline Names<CauseKind> spellings_of(CauseKind /*tag*/) {
   using enum CauseKind;
@@ -22,8 +22,8 @@ inline Names<CauseKind> spellings_of(CauseKind /*tag*/) {
            {"control", control}}};
 }
 
-inline Names<Blame> spellings_of(Blame /*tag*/) {
-  using enum Blame;
+inline Names<CauseVerdict> spellings_of(CauseVerdict /*tag*/) {
+  using enum CauseVerdict;
   return {"verdict",
           {{"reproduces", reproduces}, {"partly", partly}, {"no", no}, {"skipped", skipped}}};
 }
@@ -65,7 +65,7 @@ enum class Grounds {
 
 struct Cause {
   CauseKind kind;
-  Blame blame;
+  CauseVerdict verdict;
   Grounds grounds;
   Estimate slowdown = {};  // of compute, by this cause alone
   double lost_us = kNone;
@@ -75,7 +75,9 @@ struct Cause {
   double reached = kNone;
   double rank = kNone;  // that is late
 
-  bool is_named() const { return blame == Blame::reproduces || blame == Blame::partly; }
+  bool is_named() const {
+    return verdict == CauseVerdict::reproduces || verdict == CauseVerdict::partly;
+  }
 };
 
 /// Whether the cause is sized against the real slowdown. The others are symptoms beside it.
@@ -100,6 +102,6 @@ inline Explanation find_causes(const ReportedRun& run) {
 }
 
 /// For a cause that does this share of the real harm.
-Blame blame_for(double share);
+CauseVerdict blame_for(double share);
 
 }  // namespace overlap::inline explain

@@ -57,15 +57,15 @@ std::string footprint_note(const Footprint& footprint, const Summary& real, cons
 void measure_causes(Session& session) {
   if (session.has_results()) return;
   const Plan& plan = session.plan;
-  const Bench& bench = session.bench;
+  const RankContext& context = session.context;
   const Measurement first = survey(session);
   if (first.status != Status::ok) return session.save({first});
 
   const RunFacts facts = session.facts();
   const Summary real = summarise(first, facts);
-  const Footprint footprint = footprint_of(real, facts, agreed_channels(bench));
+  const Footprint footprint = footprint_of(real, facts, agreed_channels(context));
   std::vector<Measurement> stand_ins =
-      stand_ins_for(real, footprint, facts, bench.group.any(bench.backend.traits().nvlink));
+      stand_ins_for(real, footprint, facts, context.group.any(context.backend.traits().nvlink));
   std::vector<Case> cases = {real.item};
   for (const Measurement& each : stand_ins) {
     if (each.status == Status::ok) cases.push_back(each.item);

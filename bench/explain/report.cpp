@@ -36,7 +36,7 @@ Table causes_table(const Explanation& explanation, const RunFacts& facts) {
     const Remedy remedy = cause.is_named() ? remedy_for(cause.kind, real, facts) : Remedy{};
     Row row;
     row.add("cause", name_of(cause.kind));
-    row.add("verdict", name_of(cause.blame));
+    row.add("verdict", name_of(cause.verdict));
     row.add_with_interval("compute_slowdown", Cell::ratio(cause.slowdown));
     row.add("compute_lost_us", Cell::time(cause.lost_us));
     row.add_with_interval("real_slowdown", Cell::ratio(real[&Figures::compute_slowdown]));

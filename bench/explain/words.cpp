@@ -53,18 +53,18 @@ std::string what_happens(const Explanation& explanation) {
 }
 
 /// The causes that are sized against the real slowdown, and got this verdict.
-std::string causes_with(const Explanation& explanation, Blame blame) {
+std::string causes_with(const Explanation& explanation, CauseVerdict verdict) {
   std::vector<std::string> found;
   for (const Cause& cause : explanation.causes) {
-    if (cause.blame == blame && is_share_of_the_slowdown(cause.kind))
+    if (cause.verdict == verdict && is_share_of_the_slowdown(cause.kind))
       found.push_back(name_of(cause.kind));
   }
   return join(found, ", ");
 }
 
 std::string what_reproduces(const Explanation& explanation) {
-  const std::string whole = causes_with(explanation, Blame::reproduces);
-  const std::string part = causes_with(explanation, Blame::partly);
+  const std::string whole = causes_with(explanation, CauseVerdict::reproduces);
+  const std::string part = causes_with(explanation, CauseVerdict::partly);
   if (whole.empty() && part.empty()) return "No load reproduces it, so it stays unexplained.";
   return fmt::format(
       "{}{}{} stays unexplained: the real slowdown is {} that of the worst load.",

@@ -23,12 +23,13 @@ Bytes largest_divisor(const std::vector<Case>& sending) {
 }
 
 /// From small to large, so that the pilot itself is short on any link.
-Bytes divisor_for_link(const Bench& bench, const std::vector<Case>& sending, double limit_us) {
+Bytes divisor_for_link(const RankContext& context, const std::vector<Case>& sending,
+                       double limit_us) {
   const Case& largest = *std::ranges::max_element(sending, {}, &Case::total);
   Bytes divisor = largest_divisor(sending);
   try {
     while (divisor > 1 &&
-           time_one_collective(bench, largest, largest.total / (divisor / kStep)) <= limit_us)
+           time_one_collective(context, largest, largest.total / (divisor / kStep)) <= limit_us)
       divisor /= kStep;
   } catch (const Unsupported&) {
     return 1;  // the case itself will give the reason
@@ -38,14 +39,14 @@ Bytes divisor_for_link(const Bench& bench, const std::vector<Case>& sending, dou
 
 }  // namespace
 
-std::string fit_sizes(const Bench& bench, const Machine& /*machine*/,
+std::string fit_sizes(const RankContext& context, const Machine& /*machine*/,
                       const std::vector<Case>& saved, Plan& plan) {
   std::vector<Case> sending;
   std::ranges::copy_if(plan.cases, std::back_inserter(sending), &Case::has_collective);
   if (plan.settings.fit_link_us == 0 || sending.empty()) return "";
   const auto earlier = std::ranges::find_if(saved, &Case::has_collective);
   const Bytes divisor = earlier == saved.end()
-                            ? divisor_for_link(bench, sending, plan.settings.fit_link_us)
+                            ? divisor_for_link(context, sending, plan.settings.fit_link_us)
                             : sending.front().total / std::max<Bytes>(1, earlier->total);
   if (divisor <= 1) return "";
   for (Case& item : plan.cases) {

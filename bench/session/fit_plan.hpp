@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/measure/runner.hpp"
+#include "harness/measure/schedule_runner.hpp"
 #include "harness/model/plan.hpp"
 
 namespace overlap::inline session {
@@ -8,11 +8,11 @@ namespace overlap::inline session {
 /// Changes the plan's cases for what only connected ranks can know. `saved` are the cases of the
 /// run that is being resumed, if there is one. Returns a note on the change, or nothing. All ranks
 /// call it together.
-using FitPlan = std::string (*)(const Bench&, const Machine&, const std::vector<Case>& saved,
+using FitPlan = std::string (*)(const RankContext&, const Machine&, const std::vector<Case>& saved,
                                 Plan&);
 
 /// The FitPlan of --fit-link.
-std::string fit_sizes(const Bench& bench, const Machine& machine, const std::vector<Case>& saved,
-                      Plan& plan);
+std::string fit_sizes(const RankContext& context, const Machine& machine,
+                      const std::vector<Case>& saved, Plan& plan);
 
 }  // namespace overlap::inline session

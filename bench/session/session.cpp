@@ -50,16 +50,16 @@ int Session::check_fitness(std::vector<std::string>& notes) const {
 
 int Session::open(FitPlan fit) {
   if (const int refusal = check_fitness(plan.notes)) return refusal;
-  bench.group.watchdog().begin("connecting the ranks");
-  bench.backend.connect();
+  context.group.watchdog().begin("connecting the ranks");
+  context.backend.connect();
   const std::vector<Case> saved = cases_being_resumed();
-  if (const std::string note = saved == plan.cases ? "" : fit(bench, machine_, saved, plan);
+  if (const std::string note = saved == plan.cases ? "" : fit(context, machine_, saved, plan);
       !note.empty()) {
     if (leads() && !plan.resume) print_notice(note);
     plan.notes.push_back(note);
   }
   Manifest manifest = make_manifest(plan, without_swept_variables(machine_, plan.replaced_env));
-  bench.group.watchdog().begin("opening " + plan.settings.output);
+  context.group.watchdog().begin("opening " + plan.settings.output);
   bool refused = false;
   try {
     if (leads()) folder_.emplace(plan.settings.output, std::move(manifest), plan.resume);
@@ -67,7 +67,7 @@ int Session::open(FitPlan fit) {
     print_notice(error.what());
     refused = true;
   }
-  if (bench.group.any(refused)) return kExitBadInput;
+  if (context.group.any(refused)) return kExitBadInput;
   restore_pilots();
   return kExitDone;
 }
@@ -80,7 +80,7 @@ std::vector<Case> Session::cases_being_resumed() const {
   } catch (const InputError&) {
     saved.cases.clear();  // opening the folder will say why
   }
-  return plan_from_wire(bench.group.broadcast(to_wire(saved))).cases;
+  return plan_from_wire(context.group.broadcast(to_wire(saved))).cases;
 }
 
 void Session::restore_pilots() {
@@ -89,7 +89,7 @@ void Session::restore_pilots() {
     for (const auto& [key, calls] : folder_->manifest().pilot_calls)
       lines.push_back(fmt::format("{} {}", key, calls));
   }
-  for (const std::string& line : split(bench.group.broadcast(join(lines, "\n")), '\n')) {
+  for (const std::string& line : split(context.group.broadcast(join(lines, "\n")), '\n')) {
     if (const auto words = split(line, ' '); words.size() == 2)
       pilots_[words[0]] = std::stoi(words[1]);
   }
@@ -100,7 +100,7 @@ std::vector<Case> Session::unfinished_cases() const {
   if (folder_) {
     for (const Summary& summary : folder_->summaries()) names.push_back(case_name(summary.item));
   }
-  names = split(bench.group.broadcast(join(names, "\n")), '\n');
+  names = split(context.group.broadcast(join(names, "\n")), '\n');
   const std::set<std::string> finished(names.begin(), names.end());
   std::vector<Case> cases = plan.cases;
   std::erase_if(cases, [&](const Case& item) { return finished.contains(case_name(item)); });
@@ -108,13 +108,13 @@ std::vector<Case> Session::unfinished_cases() const {
 }
 
 bool Session::has_results() const {
-  return bench.group.any(folder_ && !folder_->summaries().empty());
+  return context.group.any(folder_ && !folder_->summaries().empty());
 }
 
 std::vector<Measurement> Session::measure(const std::string& name, const std::vector<Case>& cases,
                                           const Method& method, ProgressLine& progress) {
   if (leads()) progress.begin_series(name, cases.size());
-  auto results = measure_together(bench, cases, method, pilots_, [&](const RoundReport& round) {
+  auto results = measure_together(context, cases, method, pilots_, [&](const RoundReport& round) {
     if (!leads()) return;
     if (pilots_.size() != folder_->manifest().pilot_calls.size()) folder_->keep_pilots(pilots_);
     if (round.done == 1 && method.rounds == plan.settings.method.rounds)
@@ -149,8 +149,8 @@ void Session::amend_manifest(const std::function<void(Manifest&)>& change) {
 }
 
 void Session::save(std::vector<Measurement> results) {
-  bench.group.watchdog().begin("saving " + series_name(results.front().item));
-  const std::vector<std::string> transports = transports_of_all(bench);
+  context.group.watchdog().begin("saving " + series_name(results.front().item));
+  const std::vector<std::string> transports = transports_of_all(context);
   if (!folder_) return;
   ResultFolder& folder = *folder_;
   if (!std::ranges::includes(folder.manifest().transports, transports)) {
@@ -165,7 +165,7 @@ void Session::save(std::vector<Measurement> results) {
 }
 
 int Session::report(Report (*publish)(const ReportedRun&)) {
-  bench.group.watchdog().begin("writing the report");
+  context.group.watchdog().begin("writing the report");
   bool failed = false;
   if (folder_) {
     folder_->finish();
@@ -193,7 +193,7 @@ int Session::report(Report (*publish)(const ReportedRun&)) {
     }
     print_report(report, plan.settings.format);
   }
-  return bench.group.any(failed) ? kExitRunFailed : kExitDone;
+  return context.group.any(failed) ? kExitRunFailed : kExitDone;
 }
 
 }  // namespace overlap::inline session

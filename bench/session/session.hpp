@@ -1,7 +1,7 @@
 #pragma once
 
 #include "bench/session/fit_plan.hpp"
-#include "harness/measure/runner.hpp"
+#include "harness/measure/schedule_runner.hpp"
 #include "harness/measure/series.hpp"
 #include "harness/model/plan.hpp"
 #include "harness/output/console.hpp"
@@ -15,8 +15,8 @@ namespace overlap::inline session {
 /// the leader alone has. All ranks make the same calls.
 class Session {
  public:
-  Session(const Bench& means, Plan asked, const Machine& machine)
-      : bench(means), plan(std::move(asked)), machine_(machine) {}
+  Session(const RankContext& means, Plan asked, const Machine& machine)
+      : context(means), plan(std::move(asked)), machine_(machine) {}
 
   /// Checks the machine, connects the ranks and opens the folder. Returns the exit code.
   int open(FitPlan fit);
@@ -33,12 +33,12 @@ class Session {
   /// `publish` writes the folder's reports, and returns the one to print. Returns the exit code.
   int report(Report (*publish)(const ReportedRun&));
 
-  bool leads() const { return bench.group.is_leader(); }
+  bool leads() const { return context.group.is_leader(); }
   RunFacts facts() const {
     return facts_of(machine_, plan.settings.backend, plan.settings.method.check);
   }
 
-  const Bench bench;
+  const RankContext context;
   Plan plan;  // open() fits it to the machine
 
  private:

@@ -59,7 +59,7 @@ std::string verdict_sentence(const Tuning& tuning, const std::vector<Summary>& c
                        setting);
   }
   const bool all_alike =
-      std::ranges::count(tuning.finalists, Place::slower, &Standing::place) == 0 &&
+      std::ranges::count(tuning.finalists, SettingVerdict::slower, &Standing::verdict) == 0 &&
       std::ranges::count(candidates, Stage::dropped, &Summary::stage) == 0;
   return fmt::format("{} Keep the default of {}.",
                      all_alike

@@ -15,21 +15,22 @@ Bytes room_for(Bytes bytes, Backend& backend) {
 
 }  // namespace
 
-Gradients::Gradients(const Bench& bench, const Model& model, const std::vector<Case>& candidates)
-    : bench_(bench),
+Gradients::Gradients(const RankContext& context, const Model& model,
+                     const std::vector<Case>& candidates)
+    : context_(context),
       bytes_(gradient_bytes(model)),
-      room_(room_for(bytes_, bench.backend)),
-      collective_(bench.backend, {.total = room_, .dtype = candidates.front().dtype},
-                  bench.group.rank(), bench.group.size()) {
+      room_(room_for(bytes_, context.backend)),
+      collective_(context.backend, {.total = room_, .dtype = candidates.front().dtype},
+                  context.group.rank(), context.group.size()) {
   const auto needs_scratch = [](const Case& item) {
     return item.compress != Compress::none || depends_on_pace(item.policy.kind);
   };
   if (std::ranges::any_of(candidates, needs_scratch)) {
-    for (auto& buffer : scratch_) (buffer = bench.backend.allocate(room_))->poison();
+    for (auto& buffer : scratch_) (buffer = context.backend.allocate(room_))->poison();
   }
   if (candidates.front().update != Update::none) {
     weights_ = Pattern(DataType::fp32, Pattern::noise(1))
-                   .make_buffer(bench.backend, static_cast<std::int64_t>(room_ / sizeof(float)));
+                   .make_buffer(context.backend, static_cast<std::int64_t>(room_ / sizeof(float)));
   }
   poison_output();
 }
@@ -64,9 +65,9 @@ void Gradients::launch_part(const Case& item, const Message& bucket, bool copied
 
   using Kind = ElementCall::Kind;
   constexpr std::size_t kAllReduce = 2;
-  if (part == kAllReduce) return bench_.backend.launch_collective(call);
+  if (part == kAllReduce) return context_.backend.launch_collective(call);
   const Kind kind = part == 0 ? Kind::narrow : part + 1 == kParts ? Kind::widen : Kind::copy;
-  bench_.kernels.launch_elementwise(
+  context_.kernels.launch_elementwise(
       Lane::comm, {kind, call.send, call.receive,
                    call.count * (kind == Kind::copy ? element_bytes(call.type) : 1)});
 }
@@ -74,7 +75,7 @@ void Gradients::launch_part(const Case& item, const Message& bucket, bool copied
 void Gradients::launch_update(Lane lane, const Message& bucket) const {
   const CollectiveCall call = collective_.call_for(bucket);
   std::byte* const weights = weights_->data() + bucket.offset;
-  bench_.kernels.launch_elementwise(
+  context_.kernels.launch_elementwise(
       lane, {ElementCall::Kind::update, call.receive, weights, call.count, weights});
 }
 

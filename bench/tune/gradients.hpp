@@ -2,7 +2,7 @@
 
 #include "bench/policies/buckets.hpp"
 #include "harness/backend/collective.hpp"
-#include "harness/measure/runner.hpp"
+#include "harness/measure/schedule_runner.hpp"
 
 namespace overlap::inline tune {
 
@@ -11,7 +11,7 @@ namespace overlap::inline tune {
 class Gradients {
  public:
   /// With the buffers that any of the candidates needs. Throws Unsupported.
-  Gradients(const Bench& bench, const Model& model, const std::vector<Case>& candidates);
+  Gradients(const RankContext& context, const Model& model, const std::vector<Case>& candidates);
 
   /// Cast, copy in, all-reduce, copy out and cast back. Those that a bucket lacks launch nothing.
   static constexpr std::size_t kParts = 5;
@@ -32,7 +32,7 @@ class Gradients {
   }
 
  private:
-  Bench bench_;
+  RankContext context_;
   Bytes bytes_, room_;
   Collective collective_;
   std::array<std::unique_ptr<Buffer>, 2> scratch_;

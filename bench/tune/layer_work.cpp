@@ -44,11 +44,11 @@ LayerCalls units_for(const std::vector<double>& times_us, const std::vector<doub
   return layers;
 }
 
-LayerWork::LayerWork(const Bench& bench, const Model& model) : bench_(bench) {
+LayerWork::LayerWork(const RankContext& context, const Model& model) : context_(context) {
   const bool timed = std::ranges::any_of(
       model, [](const Layer& layer) { return layer.time_us > 0 || layer.forward_us > 0; });
   if (timed)
-    specs_ = bench.kernels.units_of_work;  // first, so that a unit's position is its number
+    specs_ = context.kernels.units_of_work;  // first, so that a unit's position is its number
   for (const Layer& layer : model) {
     std::vector<std::size_t>& calls = backward_.emplace_back();
     for (const ComputeSpec& spec : layer.compute) calls.push_back(number_of(spec));
@@ -59,12 +59,12 @@ LayerWork::LayerWork(const Bench& bench, const Model& model) : bench_(bench) {
   std::vector<std::vector<double>> times(model.size());
   const Schedule alone = build_schedule(StepWork{.backward = backward_}, Stamps::every_launch);
   for (int run = 0; run < kTimings; ++run) {
-    const Timeline timeline = run_measured(bench_, alone, setup_of({}));
+    const Timeline timeline = run_measured(context_, alone, setup_of({}));
     for (std::size_t i = 0; i < times.size(); ++i)
       times[i].push_back(timeline.calls[i].length_us());
   }
   for (const std::vector<double>& layer : times) layer_us_.push_back(median(layer));
-  layer_us_ = largest_over_ranks(bench.group, layer_us_);
+  layer_us_ = largest_over_ranks(context.group, layer_us_);
 }
 
 std::size_t LayerWork::number_of(const ComputeSpec& spec) {
@@ -80,15 +80,15 @@ RunSetup LayerWork::setup_of(const KernelOptions& options) const {
 void LayerWork::prepare(const KernelOptions& options) {
   if (workloads_.contains(options)) return;
   std::vector<std::unique_ptr<Workload>> made;
-  set_up_together(bench_.group, [&] {
+  set_up_together(context_.group, [&] {
     Bytes needed = 0;
     for (const ComputeSpec& spec : specs_) needed += memory_for(spec);
-    require_memory(bench_.backend, needed);
+    require_memory(context_.backend, needed);
     for (const ComputeSpec& spec : specs_) {
-      bench_.group.watchdog().begin("setting up " + spec.text);
-      require_memory(bench_.backend,
+      context_.group.watchdog().begin("setting up " + spec.text);
+      require_memory(context_.backend,
                      memory_for(spec));  // again, after the workspaces so far
-      made.push_back(bench_.kernels.make_workload(spec, options));
+      made.push_back(context_.kernels.make_workload(spec, options));
       for (const std::string& note : made.back()->notes())
         notes_.push_back(fmt::format("{}: {}.", spec.text, note));
     }
@@ -96,7 +96,7 @@ void LayerWork::prepare(const KernelOptions& options) {
   workloads_[options] = std::move(made);
   std::vector<std::size_t> each(specs_.size());
   std::iota(each.begin(), each.end(), 0);
-  run_warm_up(bench_, build_schedule(StepWork{.backward = {each}}, Stamps::at_ends),
+  run_warm_up(context_, build_schedule(StepWork{.backward = {each}}, Stamps::at_ends),
               setup_of(options));
 }
 
@@ -104,14 +104,14 @@ double LayerWork::time_alone_us(const LayerCalls& layers) const {
   const Schedule schedule = build_schedule(StepWork{.backward = layers}, Stamps::at_ends);
   std::vector<double> times;
   for (int run = 0; run < kTimings; ++run)
-    times.push_back(run_measured(bench_, schedule, setup_of({})).end_us());
-  return largest_over_ranks(bench_.group, median(times));
+    times.push_back(run_measured(context_, schedule, setup_of({})).end_us());
+  return largest_over_ranks(context_.group, median(times));
 }
 
 void LayerWork::fill_timed_layers(const Model& model) {
   constexpr std::size_t kBatch = 16;
   std::vector<double> unit_us;
-  for (std::size_t unit = 0; unit < bench_.kernels.units_of_work.size(); ++unit) {
+  for (std::size_t unit = 0; unit < context_.kernels.units_of_work.size(); ++unit) {
     unit_us.push_back(time_alone_us({std::vector(kBatch, unit)}) / kBatch);
   }
   std::vector<double> times_us;  // backward, then forward
@@ -149,7 +149,7 @@ void LayerWork::poison_outputs(const KernelOptions& options) {
 
 std::string LayerWork::find_error(const KernelOptions& options) const {
   for (const std::size_t call : calls_in(backward_)) {
-    bench_.group.watchdog().begin("checking the outputs of " + specs_[call].text);
+    context_.group.watchdog().begin("checking the outputs of " + specs_[call].text);
     if (std::string error = workloads_.at(options)[call]->find_error(); !error.empty())
       return specs_[call].text + ": " + error;
   }

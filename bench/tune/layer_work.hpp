@@ -3,7 +3,7 @@
 #include <map>
 
 #include "bench/tune/step_schedule.hpp"
-#include "harness/measure/runner.hpp"
+#include "harness/measure/schedule_runner.hpp"
 #include "harness/model/model.hpp"
 
 namespace overlap::inline tune {
@@ -13,7 +13,7 @@ namespace overlap::inline tune {
 class LayerWork {
  public:
   /// Throws Unsupported on all ranks, or on none.
-  LayerWork(const Bench& bench, const Model& model);
+  LayerWork(const RankContext& context, const Model& model);
 
   /// Makes and warms up the kernels for these options. Throws likewise.
   void prepare(const KernelOptions& options);
@@ -37,7 +37,7 @@ class LayerWork {
   double time_alone_us(const LayerCalls& layers) const;
   void fill_timed_layers(const Model& model);
 
-  Bench bench_;
+  RankContext context_;
   std::vector<ComputeSpec> specs_;  // by a call's number
   std::map<KernelOptions, std::vector<std::unique_ptr<Workload>>> workloads_;
   LayerCalls backward_, forward_;

@@ -16,7 +16,7 @@ void measure_settings(Session& session) {
   ProgressLine progress(0, plan.cases.size(), plan.live_progress);
   Search search;
   try {
-    search = search_settings(session.bench, plan.model, plan.cases, plan.settings.method,
+    search = search_settings(session.context, plan.model, plan.cases, plan.settings.method,
                              [&](const std::string& doing) {
                                if (session.leads()) progress.show_activity(doing);
                              });
@@ -31,9 +31,9 @@ void measure_settings(Session& session) {
   session.save(std::move(search.candidates));
 }
 
-std::string drop_idle_cta_limits(const Bench& bench, const Machine& machine,
+std::string drop_idle_cta_limits(const RankContext& context, const Machine& machine,
                                  const std::vector<Case>& /*saved*/, Plan& plan) {
-  const int channels = agreed_channels(bench);
+  const int channels = agreed_channels(context);
   const bool overridden = !machine.front().setting("NCCL_MAX_CTAS").empty();
   std::set<int> dropped;
   std::set<std::string> names;

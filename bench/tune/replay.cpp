@@ -14,24 +14,24 @@ std::function<double(Bytes)> at_rate(double us_per_byte) {
 
 }  // namespace
 
-Replay::Replay(const Bench& bench, const Model& model, const std::vector<Case>& candidates)
-    : bench_(bench), model_(model), layers_(bench, model) {
-  bench.group.watchdog().begin("setting up the gradients");
-  set_up_together(bench.group,
-                  [&] { gradients_ = std::make_unique<Gradients>(bench, model, candidates); });
+Replay::Replay(const RankContext& context, const Model& model, const std::vector<Case>& candidates)
+    : context_(context), model_(model), layers_(context, model) {
+  context.group.watchdog().begin("setting up the gradients");
+  set_up_together(context.group,
+                  [&] { gradients_ = std::make_unique<Gradients>(context, model, candidates); });
   std::vector<std::string> unused;
   const Script serial = write_script(baseline_of(candidates.front(), kSerial), 0, unused);
-  run_warm_up(bench, schedule_of(serial, StepArm::step, Stamps::at_ends), setup_of(serial));
+  run_warm_up(context, schedule_of(serial, StepArm::step, Stamps::at_ends), setup_of(serial));
   const double comm_us =
-      largest_over_ranks(bench.group, measure(serial, StepArm::comm, Stamps::at_ends).end_us());
+      largest_over_ranks(context.group, measure(serial, StepArm::comm, Stamps::at_ends).end_us());
   us_per_byte_ = comm_us / static_cast<double>(gradient_bytes(model));
 }
 
 Script Replay::write_script(const Case& item, int rehearsals, std::vector<std::string>& notes) {
-  bench_.group.watchdog().begin("setting up " + case_name(item));
+  context_.group.watchdog().begin("setting up " + case_name(item));
   Case sized = item;
   sized.total = gradient_bytes(model_);
-  set_up_together(bench_.group, [&] { notes = bench_.backend.prepare_collective(sized); });
+  set_up_together(context_.group, [&] { notes = context_.backend.prepare_collective(sized); });
   layers_.prepare(item.kernel);
   const Script first = script_at(item, pace_from(layers_.layer_us(), at_rate(us_per_byte_)));
   return depends_on_pace(item.policy.kind) && rehearsals > 0
@@ -42,13 +42,13 @@ Script Replay::write_script(const Case& item, int rehearsals, std::vector<std::s
 Script Replay::script_at(const Case& item, const Pace& pace) {
   Script script{item, {}, {}};
   try {
-    script.buckets = form_buckets(model_, item.policy, {bench_.group.size(), item.dtype}, pace);
+    script.buckets = form_buckets(model_, item.policy, {context_.group.size(), item.dtype}, pace);
   } catch (const InputError& error) {
     throw Unsupported(error.what());
   }
   script.places = gradients_->place(script.buckets);
-  if (bench_.backend.traits().first_launch_can_block) {
-    run_warm_up(bench_, schedule_of(script, StepArm::step, Stamps::at_ends), setup_of(script));
+  if (context_.backend.traits().first_launch_can_block) {
+    run_warm_up(context_, schedule_of(script, StepArm::step, Stamps::at_ends), setup_of(script));
   }
   return script;
 }
@@ -63,7 +63,7 @@ Pace Replay::pace_of(const Script& script, int rehearsals) const {
   }
   std::vector<double> agreed;
   for (const std::vector<double>& each : times) agreed.push_back(median(each));
-  agreed = largest_over_ranks(bench_.group, agreed);
+  agreed = largest_over_ranks(context_.group, agreed);
   return {{agreed.begin(), agreed.end() - 1},
           at_rate(agreed.back() / static_cast<double>(gradient_bytes(model_)))};
 }
@@ -82,7 +82,7 @@ Schedule Replay::schedule_of(const Script& script, StepArm arm, Stamps stamps) c
 
 RunSetup Replay::setup_of(const Script& script) const {
   const auto launch = [this, &script](Lane lane, std::size_t number) {
-    if (lane == Lane::load) return gradients_->launch_update(lane, script.places[number]);
+    if (lane == Lane::side) return gradients_->launch_update(lane, script.places[number]);
     if (lane == Lane::comm) {
       const std::size_t bucket = number / Gradients::kParts;
       return gradients_->launch_part(script.item, script.places[bucket],
@@ -100,7 +100,7 @@ RunSetup Replay::setup_of(const Script& script) const {
 }
 
 Timeline Replay::measure(const Script& script, StepArm arm, Stamps stamps) const {
-  return run_measured(bench_, schedule_of(script, arm, stamps), setup_of(script));
+  return run_measured(context_, schedule_of(script, arm, stamps), setup_of(script));
 }
 
 std::string Replay::find_error(const Script& script) {
@@ -109,7 +109,7 @@ std::string Replay::find_error(const Script& script) {
   measure(script, StepArm::step, Stamps::at_ends);
   std::string error = gradients_->find_error(script.places);
   if (error.empty()) error = layers_.find_error(script.item.kernel);
-  return first_wrong_output(bench_.group, error);
+  return first_wrong_output(context_.group, error);
 }
 
 }  // namespace overlap::inline tune

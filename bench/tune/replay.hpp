@@ -18,7 +18,7 @@ enum class StepArm { compute, comm, step };
 class Replay {
  public:
   /// Throws Unsupported on all ranks, or on none.
-  Replay(const Bench& bench, const Model& model, const std::vector<Case>& candidates);
+  Replay(const RankContext& context, const Model& model, const std::vector<Case>& candidates);
 
   /// Forms the buckets and warms them up. A policy that reacts to time is driven by the slowest
   /// rank's pace over `rehearsals` steps, so that every rank gets one order. Throws likewise.
@@ -36,7 +36,7 @@ class Replay {
   Script script_at(const Case& item, const Pace& pace);
   Pace pace_of(const Script& script, int rehearsals) const;
 
-  Bench bench_;
+  RankContext context_;
   const Model& model_;
   LayerWork layers_;
   std::unique_ptr<Gradients> gradients_;

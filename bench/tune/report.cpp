@@ -21,7 +21,7 @@ Row finalist_row(const Standing& each, const Tuning& tuning, const ReportedRun& 
   const Estimate slowdown = summary[&Figures::compute_slowdown];
   Row row = case_row(summary.item, 0, facts_of(run.manifest));
   row.add("setting", setting_text(summary.item));
-  row.add("verdict", name_of(each.place));
+  row.add("verdict", name_of(each.verdict));
   row.add("pick", picked ? "yes" : "");
   row.add_with_interval("step_us", Cell::time(step).shown_as(format_time(step)));
   row.add_with_interval("over_best", Cell::ratio(each.over_best));

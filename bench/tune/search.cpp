@@ -37,13 +37,13 @@ StepTimes step_times(const Field& field) {
 
 class Searcher {
  public:
-  Searcher(const Bench& bench, const Method& method, const Model& model,
+  Searcher(const RankContext& context, const Method& method, const Model& model,
            const std::vector<Case>& candidates, const SearchListener& on_progress)
-      : bench_(bench),
+      : context_(context),
         method_(method),
         on_progress_(on_progress),
         order_(method.seed),
-        replay_(bench, model, candidates),
+        replay_(context, model, candidates),
         own_framework_(own_framework(candidates)) {}
 
   void run(Search& search) {
@@ -98,7 +98,7 @@ class Searcher {
   /// The leader's clock decides for all.
   bool has_spent(double share) {
     const bool over = method_.budget_s > 0 && spent_.seconds() > share * method_.budget_s;
-    return bench_.group.any(bench_.group.is_leader() && over);
+    return context_.group.any(context_.group.is_leader() && over);
   }
 
   static void skip(Entrant& entrant, const std::string& reason) {
@@ -131,7 +131,7 @@ class Searcher {
         const Sample sample{
             .overlap_us =
                 replay_.measure(entrant->script, StepArm::step, Stamps::at_ends).end_us()};
-        entrant->result->rounds.push_back(gather_samples(bench_.group, sample));
+        entrant->result->rounds.push_back(gather_samples(context_.group, sample));
       }
       cut_short_ = cut_short_ || last_round;
       std::erase_if(field,
@@ -161,7 +161,7 @@ class Searcher {
       }
     }
     for (Entrant* entrant : finalists) {
-      entrant->result->timelines = gather_typical_runs(bench_.group, entrant->stamped_runs);
+      entrant->result->timelines = gather_typical_runs(context_.group, entrant->stamped_runs);
       if (!method_.check) continue;
       if (const std::string error = replay_.find_error(entrant->script); !error.empty())
         fail_case(*entrant->result, error);
@@ -207,28 +207,29 @@ class Searcher {
     }
     for (std::size_t i = 0; i < field.size(); ++i) {
       samples[i].serial_us = serial_us;
-      field[i]->result->rounds.push_back(gather_samples(bench_.group, samples[i], messages[i]));
+      field[i]->result->rounds.push_back(gather_samples(context_.group, samples[i], messages[i]));
     }
   }
 
   Stopwatch spent_;
-  Bench bench_;
+  RankContext context_;
   const Method& method_;
   const SearchListener& on_progress_;
   std::mt19937 order_;
   Replay replay_;
   PolicyKind own_framework_;
-  bool stamps_cost_ = bench_.backend.traits().stamps_cost_time;
+  bool stamps_cost_ = context_.backend.traits().stamps_cost_time;
   bool cut_short_ = false;
 };
 
 }  // namespace
 
-Search search_settings(const Bench& bench, const Model& model, const std::vector<Case>& candidates,
-                       const Method& method, const SearchListener& on_progress) {
+Search search_settings(const RankContext& context, const Model& model,
+                       const std::vector<Case>& candidates, const Method& method,
+                       const SearchListener& on_progress) {
   Search search;
   for (const Case& item : candidates) search.candidates.push_back({.item = item});
-  Searcher(bench, method, model, candidates, on_progress).run(search);
+  Searcher(context, method, model, candidates, on_progress).run(search);
   return search;
 }
 

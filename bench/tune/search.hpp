@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/measure/runner.hpp"
+#include "harness/measure/schedule_runner.hpp"
 #include "harness/model/plan.hpp"
 #include "harness/model/sample.hpp"
 
@@ -18,7 +18,8 @@ using SearchListener = std::function<void(const std::string&)>;
 /// Races the candidates, then measures the finalists on fresh rounds. Serial and the
 /// default of the user's own framework are always finalists. All ranks call this together, and all
 /// get the same result.
-Search search_settings(const Bench& bench, const Model& model, const std::vector<Case>& candidates,
-                       const Method& method, const SearchListener& on_progress);
+Search search_settings(const RankContext& context, const Model& model,
+                       const std::vector<Case>& candidates, const Method& method,
+                       const SearchListener& on_progress);
 
 }  // namespace overlap::inline tune

@@ -66,8 +66,8 @@ class StepBuilder {
     }
     if (bucket.after_layer == release_layer_ && bucket.delay_us > release_delay_us_) {
       // On a lane of its own: the cycle goes on while a collective is in flight.
-      writer_.wait(Lane::second_load, release_);
-      release_ = writer_.pause(Lane::second_load, bucket.delay_us - release_delay_us_);
+      writer_.wait(Lane::second_side, release_);
+      release_ = writer_.pause(Lane::second_side, bucket.delay_us - release_delay_us_);
       release_delay_us_ = bucket.delay_us;
     }
     writer_.wait(Lane::comm, release_);
@@ -82,9 +82,9 @@ class StepBuilder {
     if (stamped_ || is_last) writer_.end_span(Lane::comm);
     Mark arrival = writer_.mark(Lane::comm);
     if (work_.update == Update::per_bucket) {
-      writer_.wait(Lane::load, arrival);
-      writer_.launch(Lane::load, number);
-      arrival = stamped_ ? writer_.end_span(Lane::load) : writer_.mark(Lane::load);
+      writer_.wait(Lane::side, arrival);
+      writer_.launch(Lane::side, number);
+      arrival = stamped_ ? writer_.end_span(Lane::side) : writer_.mark(Lane::side);
     }
     arrivals_.push_back(arrival);
   }

@@ -46,9 +46,9 @@ Standing standing_of(const Summary* summary, const Summary* best, const Finalist
   const bool lost =
       judge(over_best) == Verdict::above || summary->rounds.size() < best->rounds.size();
   return {summary,
-          summary == best ? Place::best
-          : lost          ? Place::slower
-                          : Place::tied,
+          summary == best ? SettingVerdict::best
+          : lost          ? SettingVerdict::slower
+                          : SettingVerdict::tied,
           over_best,
           step_ratio(baseline_among(finalists, kSerial), summary),
           step_ratio(baseline_among(finalists, own == kSerial ? framework : own), summary),
@@ -81,7 +81,7 @@ Bound bound_of(const Standing& pick, const Summary* serial) {
 std::size_t plainest_of_the_best(const std::vector<Standing>& finalists, PolicyKind framework) {
   const PolicyKind winner = finalists.front().summary->item.policy.kind;
   const auto plainness = [&](const Standing& each) {
-    if (each.place == Place::slower || each.over_best.median > 1.02) return 0;
+    if (each.verdict == SettingVerdict::slower || each.over_best.median > 1.02) return 0;
     const Case& item = each.summary->item;
     const PolicyKind policy = item.policy.kind;
     const bool untouched = item == baseline_of(item, policy);
@@ -135,7 +135,7 @@ std::optional<Tuning> judge_candidates(const ReportedRun& run) {
   for (const Summary* each : finalists)
     tuning.finalists.push_back(standing_of(each, best, finalists, framework));
   std::ranges::sort(tuning.finalists, {}, [](const Standing& each) {
-    return std::tuple(each.place, each.over_best.median, each.summary);
+    return std::tuple(each.verdict, each.over_best.median, each.summary);
   });
 
   tuning.pick = plainest_of_the_best(tuning.finalists, framework);

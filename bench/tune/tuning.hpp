@@ -9,15 +9,18 @@
 namespace overlap::inline tune {
 
 /// `tied` is a finalist that paired rounds do not show to be slower than the best.
-enum class Place { best, tied, slower };
+enum class SettingVerdict { best, tied, slower };
 
-inline Names<Place> spellings_of(Place /*tag*/) {
-  return {"verdict", {{"best", Place::best}, {"tied", Place::tied}, {"slower", Place::slower}}};
+inline Names<SettingVerdict> spellings_of(SettingVerdict /*tag*/) {
+  return {"verdict",
+          {{"best", SettingVerdict::best},
+           {"tied", SettingVerdict::tied},
+           {"slower", SettingVerdict::slower}}};
 }
 
 struct Standing {
   const Summary* summary;
-  Place place;
+  SettingVerdict verdict;
   Estimate over_best;  // its step over the best one's
   Estimate gain_over_serial;
   Estimate gain_over_default;  // its own framework's

@@ -7,8 +7,9 @@
 
 namespace overlap::inline backend {
 
-/// A load that copies both ways needs the second lane.
-enum class Lane { compute, comm, load, second_load };
+/// The side lanes carry a load, which needs both to copy both ways; or in a replayed step, the
+/// optimizer and Horovod's timer.
+enum class Lane { compute, comm, side, second_side };
 inline constexpr std::size_t kLaneCount = 4;
 
 /// A point in one lane that other lanes can wait for, numbered from 0 in each run.

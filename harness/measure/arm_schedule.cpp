@@ -33,7 +33,7 @@ class ArmBuilder {
     }
     if (work_.order.offset_us == 0 || all_calls_ == 0 || all_messages_ == 0) return;
     const Lane second = !work_.order.compute_first ? Lane::compute
-                        : stands_in_               ? Lane::load
+                        : stands_in_               ? Lane::side
                                                    : Lane::comm;
     writer_.wait(second, start_);
     const Mark begin = writer_.pause(second, work_.order.offset_us);
@@ -98,8 +98,8 @@ class ArmBuilder {
   }
 
   void add_pulse(Mark released, std::size_t number, std::size_t count) {
-    add_launch(Lane::load, released, number, count);
-    if (work_.load_lanes > 1) add_launch(Lane::second_load, released, number, count);
+    add_launch(Lane::side, released, number, count);
+    if (work_.load_lanes > 1) add_launch(Lane::second_side, released, number, count);
   }
 
   void add_launch(Lane lane, Mark released, std::size_t number, std::size_t count,

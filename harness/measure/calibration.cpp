@@ -12,11 +12,11 @@ namespace overlap::inline measure {
 namespace {
 
 /// The least of three runs, since noise only ever adds time.
-double arm_us(const Group& group, Executor& executor, const Work& work,
+double arm_us(const Group& group, ArmRunner& runner, const Work& work,
               Stamps stamps = Stamps::at_ends) {
   double least = std::numeric_limits<double>::max();
   for (int trial = 0; trial < 3; ++trial) {
-    const double mine = executor.measure(work, stamps, "pilot").end_us();
+    const double mine = runner.measure(work, stamps, "pilot").end_us();
     least = std::min(least, largest_over_ranks(group, mine));
   }
   return least;
@@ -44,34 +44,34 @@ std::string pilot_key(const Case& item) {
   return case_name(work);
 }
 
-int run_pilot(const Bench& bench, Executor& executor, const Work& whole) {
-  const double least_us = bench.backend.traits().least_compute_us;
+int run_pilot(const RankContext& context, ArmRunner& runner, const Work& whole) {
+  const double least_us = context.backend.traits().least_compute_us;
   Work compute{.calls = 1};
-  double compute_us = arm_us(bench.group, executor, compute);
+  double compute_us = arm_us(context.group, runner, compute);
   while (compute_us < least_us / 8 && compute.calls < kMostCalls) {
     compute.calls *= 4;
-    compute_us = arm_us(bench.group, executor, compute);
+    compute_us = arm_us(context.group, runner, compute);
   }
-  const double comm_us = whole.messages.empty() ? 0 : arm_us(bench.group, executor, whole);
+  const double comm_us = whole.messages.empty() ? 0 : arm_us(context.group, runner, whole);
   // A few calls run slower than many, while the caches fill, so a first answer comes out short.
   compute.calls = auto_calls(compute_us / compute.calls, comm_us, least_us);
-  return auto_calls(arm_us(bench.group, executor, compute) / compute.calls, comm_us, least_us);
+  return auto_calls(arm_us(context.group, runner, compute) / compute.calls, comm_us, least_us);
 }
 
-double time_one_collective(const Bench& bench, const Case& item, Bytes bytes) {
-  Executor executor(
-      bench, {.collective = item.collective, .size = bytes, .total = bytes, .dtype = item.dtype});
-  const Work work{.messages = cut_messages(item.collective, bytes, bytes, bench.group.size())};
-  executor.warm_up(work);
-  return arm_us(bench.group, executor, work);
+double time_one_collective(const RankContext& context, const Case& item, Bytes bytes) {
+  ArmRunner runner(
+      context, {.collective = item.collective, .size = bytes, .total = bytes, .dtype = item.dtype});
+  const Work work{.messages = cut_messages(item.collective, bytes, bytes, context.group.size())};
+  runner.warm_up(work);
+  return arm_us(context.group, runner, work);
 }
 
-int fit_repeats(const Group& group, Executor& executor, const Work& work) {
+int fit_repeats(const Group& group, ArmRunner& runner, const Work& work) {
   constexpr double kMostSlowdown = 8;
-  const double alone_us = arm_us(group, executor, {.calls = work.calls});
+  const double alone_us = arm_us(group, runner, {.calls = work.calls});
   for (int repeats = 1;; repeats *= 2) {
     const Work longer = repeated(work, repeats);
-    const Timeline run = executor.measure(longer, Stamps::at_ends, "pilot");
+    const Timeline run = runner.measure(longer, Stamps::at_ends, "pilot");
     const double sent_us = work.stands_in() ? run.load_end_us : run.comm_end_us;
     // Calls that wait for every message, and not for one each, would never be outlasted.
     const bool enough =
@@ -82,31 +82,31 @@ int fit_repeats(const Group& group, Executor& executor, const Work& work) {
   }
 }
 
-double time_message_in_calls(const Bench& bench, Executor& executor, const Work& work) {
+double time_message_in_calls(const RankContext& context, ArmRunner& runner, const Work& work) {
   constexpr std::size_t kFewMessages = 32;
   constexpr std::size_t kEnoughMessages = 256;  // to get past those that wait behind the gate
   constexpr int kEnoughCalls = 16;
   if (work.calls == 0 || work.releases() <= kFewMessages ||
-      bench.group.any(!bench.backend.traits().lanes_have_own_queues)) {
+      context.group.any(!context.backend.traits().lanes_have_own_queues)) {
     return 0;
   }
   const Work calls{.calls = std::min(work.calls, kEnoughCalls)};
-  const double call_us = arm_us(bench.group, executor, calls) / calls.calls;
+  const double call_us = arm_us(context.group, runner, calls) / calls.calls;
   if (work.stands_in()) return work.train.length_us / call_us;
   Work sent{.messages = work.messages, .path = work.path};
   sent.messages.resize(std::min(work.messages.size(), kEnoughMessages));
   // Stamped, which is when the host has most to do.
-  return arm_us(bench.group, executor, sent, Stamps::every_launch) /
+  return arm_us(context.group, runner, sent, Stamps::every_launch) /
          static_cast<double>(sent.messages.size()) / call_us;
 }
 
-bool fit_pulses(const Group& group, Executor& executor, Work& work) {
+bool fit_pulses(const Group& group, ArmRunner& runner, Work& work) {
   constexpr int kAttempts = 10;
   constexpr double kMostPulses = 16384;
   constexpr double kMargin = 1.15;
   work.train.pulses = 2;
   for (int attempt = 1;; ++attempt) {
-    const Timeline run = executor.measure(work, Stamps::every_launch, "load-fitting");
+    const Timeline run = runner.measure(work, Stamps::every_launch, "load-fitting");
     const double shortfall = largest_over_ranks(group, kMargin * run.end_us() / run.load_end_us);
     const double beside_work = pulses_beside_work(run, work);
     const bool done = shortfall <= 1 || attempt == kAttempts || work.train.pulses == kMostPulses;

@@ -7,7 +7,7 @@
 
 namespace overlap::inline measure {
 
-Observed observe(const Bench& bench, Executor& executor, const Work& work) {
+Observed observe(const RankContext& context, ArmRunner& runner, const Work& work) {
   // Few enough to wait behind the gate, since the profiler slows launches.
   constexpr int kObservedCalls = 16;
   constexpr std::size_t kObservedMessages = 4;
@@ -19,43 +19,44 @@ Observed observe(const Bench& bench, Executor& executor, const Work& work) {
   beside.messages.resize(std::min(work.messages.size(), kObservedMessages));
   const Work alone{.messages = beside.messages, .path = work.path};
   const auto record = [&](const Work& arm) {
-    bench.backend.take_kernel_records();
-    Timeline timeline = executor.measure(arm, Stamps::every_launch, "observed");
-    return RecordedArm{std::move(timeline), bench.backend.take_kernel_records()};
+    context.backend.take_kernel_records();
+    Timeline timeline = runner.measure(arm, Stamps::every_launch, "observed");
+    return RecordedArm{std::move(timeline), context.backend.take_kernel_records()};
   };
 
-  bench.backend.record_kernels(true);
-  executor.warm_up(beside);  // the profiler allocates at its first launch
+  context.backend.record_kernels(true);
+  runner.warm_up(beside);  // the profiler allocates at its first launch
   const RecordedArm solo = record(alone);
   Observed observed = read_kernel_records(solo, record(beside));
-  bench.backend.record_kernels(false);
+  context.backend.record_kernels(false);
 
   for (const auto& [name, text] : kObservedTexts)
-    observed.*text = bench.group.broadcast(observed.*text);
+    observed.*text = context.group.broadcast(observed.*text);
   for (const auto& [name, number] : kObservedNumbers)
-    observed.*number = mean_over_ranks(bench.group, observed.*number);
+    observed.*number = mean_over_ranks(context.group, observed.*number);
   return observed;
 }
 
-void observe_nccl(const Bench& bench, Executor& executor, const Case& item, const Work& work,
+void observe_nccl(const RankContext& context, ArmRunner& runner, const Case& item, const Work& work,
                   Observed& observed) {
   if (!is_point_to_point(item.collective)) {
-    bench.backend.observe_algorithm(
-        [&] { executor.warm_up({.messages = {work.messages.front()}}); }, observed);
+    context.backend.observe_algorithm(
+        [&] { runner.warm_up({.messages = {work.messages.front()}}); }, observed);
     for (const auto text : {&Observed::algorithm, &Observed::protocol, &Observed::nvls})
-      observed.*text = bench.group.broadcast(observed.*text);
-    observed.channels = largest_over_ranks(bench.group, observed.channels);
+      observed.*text = context.group.broadcast(observed.*text);
+    observed.channels = largest_over_ranks(context.group, observed.channels);
   }
-  observed.transport = join(transports_of_all(bench), " + ");
+  observed.transport = join(transports_of_all(context), " + ");
 }
 
-int agreed_channels(const Bench& bench) {
-  return std::stoi(bench.group.broadcast(std::to_string(bench.backend.channels())));
+int agreed_channels(const RankContext& context) {
+  return std::stoi(context.group.broadcast(std::to_string(context.backend.channels())));
 }
 
-std::vector<std::string> transports_of_all(const Bench& bench) {
+std::vector<std::string> transports_of_all(const RankContext& context) {
   std::set<std::string> all;
-  for (const std::string& list : bench.group.all_gather(join(bench.backend.transports(), ","))) {
+  for (const std::string& list :
+       context.group.all_gather(join(context.backend.transports(), ","))) {
     for (const std::string& name : split(list, ',')) all.insert(name);
   }
   all.erase("");

@@ -45,7 +45,7 @@ Timeline read_timeline(const Schedule& schedule, std::vector<double> mark_us,
   if (schedule.backward_end) timeline.backward_end_us = mark_us[*schedule.backward_end];
   timeline.compute_end_us = end_of(Lane::compute);
   timeline.comm_end_us = end_of(Lane::comm);
-  timeline.load_end_us = std::fmin(end_of(Lane::load), end_of(Lane::second_load));
+  timeline.load_end_us = std::fmin(end_of(Lane::side), end_of(Lane::second_side));
   for (const Lane lane : {Lane::compute, Lane::comm}) {
     if (starved_us[lane] == 0) continue;
     timeline.starved_us = std::max(timeline.starved_us, starved_us[lane]);

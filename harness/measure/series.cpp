@@ -40,25 +40,25 @@ void run_rounds(const Group& group, const Method& method, std::vector<Trial*> tr
 
 }  // namespace
 
-std::vector<Measurement> measure_together(const Bench& bench, const std::vector<Case>& cases,
-                                          const Method& method, PilotCalls& pilots,
-                                          const RoundListener& on_round) {
+std::vector<Measurement> measure_together(const RankContext& context,
+                                          const std::vector<Case>& cases, const Method& method,
+                                          PilotCalls& pilots, const RoundListener& on_round) {
   std::vector<Measurement> results;
   std::map<std::string, int> sizes;
   for (const Case& item : cases) {
     results.push_back({.item = item, .calls = item.calls});
     ++sizes[series_name(item)];
   }
-  std::map<std::string, Executor> executors;
+  std::map<std::string, ArmRunner> executors;
   std::deque<Trial> trials;
   std::vector<Trial*> ready;
   for (Measurement& result : results) {
     const std::string series = series_name(result.item);
     try {
-      Executor& executor = executors.try_emplace(series, bench, result.item).first->second;
-      trials.emplace_back(bench, method, executor, result).prepare(pilots);
+      ArmRunner& runner = executors.try_emplace(series, context, result.item).first->second;
+      trials.emplace_back(context, method, runner, result).prepare(pilots);
       if (result.status == Status::ok) ready.push_back(&trials.back());
-      if (!result.item.has_collective() && executor.load_lanes() == 0 && sizes[series] > 1) {
+      if (!result.item.has_collective() && runner.load_lanes() == 0 && sizes[series] > 1) {
         result.notes.emplace_back("size had no effect: there is no collective");
       }
     } catch (const Unsupported& unsupported) {
@@ -66,7 +66,7 @@ std::vector<Measurement> measure_together(const Bench& bench, const std::vector<
       result.reason = unsupported.what();
     }
   }
-  run_rounds(bench.group, method, ready, on_round);
+  run_rounds(context.group, method, ready, on_round);
   return results;
 }
 

@@ -19,8 +19,8 @@ using RoundListener = std::function<void(const RoundReport&)>;
 /// Measures a round of each case in turn, so that they can be compared in pairs. They stop
 /// together. Cases that differ in size alone share their tensors. All ranks call this together, and
 /// all get the same result.
-std::vector<Measurement> measure_together(const Bench& bench, const std::vector<Case>& cases,
-                                          const Method& method, PilotCalls& pilots,
-                                          const RoundListener& on_round);
+std::vector<Measurement> measure_together(const RankContext& context,
+                                          const std::vector<Case>& cases, const Method& method,
+                                          PilotCalls& pilots, const RoundListener& on_round);
 
 }  // namespace overlap::inline measure

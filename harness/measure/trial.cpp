@@ -18,15 +18,15 @@ constexpr Bytes kMostPulseBytes = kGiB;
 
 void Trial::prepare(PilotCalls& pilots) {
   const Case& item = result_.item;
-  const Group& group = bench_.group;
-  executor_.set_label(case_name(item));
+  const Group& group = context_.group;
+  runner_.set_label(case_name(item));
   serial_ = {.messages = cut_messages(item.collective, item.total, item.total, group.size()),
              .path = item.path};
   overlap_ = {.messages = cut_messages(item.collective, item.size, item.total, group.size()),
               .release = item.release,
               .order = item.order,
               .path = item.path};
-  if (item.needs_head_start()) overlap_.order.offset_us = bench_.backend.traits().head_start_us;
+  if (item.needs_head_start()) overlap_.order.offset_us = context_.backend.traits().head_start_us;
   if (item.has_collective() && overlap_.messages.empty()) {
     result_.status = Status::skipped;
     result_.reason = "the size leaves each rank less than 16 bytes";
@@ -34,28 +34,28 @@ void Trial::prepare(PilotCalls& pilots) {
   }
   choose_calls(pilots);
   if (group.rank() + 1 == group.size()) serial_.late_us = overlap_.late_us = item.skew_us;
-  result_.notes = executor_.notes();
-  if (method_.check) executor_.poison_outputs();
-  executor_.warm_up(overlap_);
+  result_.notes = runner_.notes();
+  if (method_.check) runner_.poison_outputs();
+  runner_.warm_up(overlap_);
   if (method_.check) check_outputs();
 
-  if (method_.observe) result_.observed = observe(bench_, executor_, overlap_);
+  if (method_.observe) result_.observed = observe(context_, runner_, overlap_);
   if (item.has_collective() && item.path == Path::direct)
-    observe_nccl(bench_, executor_, item, overlap_, result_.observed);
+    observe_nccl(context_, runner_, item, overlap_, result_.observed);
   if (item.has_collective()) repeat_throughout(pilots);
   if (item.has_load()) prepare_load(pilots);
   if (item.launch == LaunchMode::gated)
-    overlap_.calls_per_message = time_message_in_calls(bench_, executor_, overlap_);
+    overlap_.calls_per_message = time_message_in_calls(context_, runner_, overlap_);
 }
 
 void Trial::choose_calls(PilotCalls& pilots) {
   const Case& item = result_.item;
-  executor_.warm_up(
+  runner_.warm_up(
       {.calls = item.has_compute() ? 1 : 0, .messages = serial_.messages, .path = item.path});
   int calls = item.has_compute() ? item.calls : 0;
   if (item.has_compute() && calls == kAutoCalls) {
     const std::string key = pilot_key(item);
-    if (!pilots.contains(key)) pilots[key] = run_pilot(bench_, executor_, serial_);
+    if (!pilots.contains(key)) pilots[key] = run_pilot(context_, runner_, serial_);
     calls = pilots[key];
   }
   result_.calls = serial_.calls = overlap_.calls = calls;
@@ -70,7 +70,7 @@ void Trial::repeat_throughout(PilotCalls& pilots) {
   if (!pilots.contains(key)) {
     Work whole = overlap_;
     whole.messages = serial_.messages;
-    pilots[key] = fit_repeats(bench_.group, executor_, whole);
+    pilots[key] = fit_repeats(context_.group, runner_, whole);
   }
   const int repeats = pilots[key];
   if (overlap_.releases() * static_cast<std::size_t>(repeats) > kMostMessages) {
@@ -89,7 +89,7 @@ void Trial::repeat_throughout(PilotCalls& pilots) {
 void Trial::prepare_load(PilotCalls& pilots) {
   const Case& item = result_.item;
   overlap_.loaded = true;
-  overlap_.load_lanes = executor_.load_lanes();
+  overlap_.load_lanes = runner_.load_lanes();
   if (overlap_.load_lanes == 0) {
     if (item.has_stand_in())
       result_.notes.emplace_back("pulse had no effect: CPU threads spin for the whole run");
@@ -98,7 +98,7 @@ void Trial::prepare_load(PilotCalls& pilots) {
   if (item.has_stand_in()) {
     overlap_.train = {static_cast<int>((item.total + item.size - 1) / item.size), item.size,
                       item.pulse_us};
-    executor_.warm_up(overlap_);
+    runner_.warm_up(overlap_);
     return repeat_throughout(pilots);
   }
   overlap_.train = {.pulses = 1, .bytes = std::clamp(item.size, kLeastPulseBytes, kMostPulseBytes)};
@@ -107,8 +107,8 @@ void Trial::prepare_load(PilotCalls& pilots) {
                                         format_bytes(kLeastPulseBytes),
                                         format_bytes(kMostPulseBytes)));
   }
-  executor_.warm_up({.loaded = true, .load_lanes = overlap_.load_lanes, .train = overlap_.train});
-  if (!fit_pulses(bench_.group, executor_, overlap_)) {
+  runner_.warm_up({.loaded = true, .load_lanes = overlap_.load_lanes, .train = overlap_.train});
+  if (!fit_pulses(context_.group, runner_, overlap_)) {
     result_.notes.emplace_back(
         "the work outlasted even the longest load, so its slowdown is a lower bound");
   }
@@ -117,12 +117,11 @@ void Trial::prepare_load(PilotCalls& pilots) {
 void Trial::check_outputs() {
   Work once = overlap_;
   once.messages.resize(once.messages.size() / static_cast<std::size_t>(result_.repeats));
-  if (const std::string error = executor_.find_error(once); !error.empty())
-    fail_case(result_, error);
+  if (const std::string error = runner_.find_error(once); !error.empty()) fail_case(result_, error);
 }
 
 void Trial::run_round(std::mt19937& order) {
-  executor_.set_label(case_name(result_.item));
+  runner_.set_label(case_name(result_.item));
   RoundRuns runs;
   struct Run {
     const char* arm;
@@ -143,8 +142,8 @@ void Trial::run_round(std::mt19937& order) {
   std::ranges::shuffle(arms, order);
   for (const Run& run : arms) {
     // So that the cache does not depend on which arm came before.
-    if (run.work.calls > 0) executor_.warm_up({.calls = 1});
-    const Timeline timeline = executor_.measure(run.work, run.stamps, run.arm);
+    if (run.work.calls > 0) runner_.warm_up({.calls = 1});
+    const Timeline timeline = runner_.measure(run.work, run.stamps, run.arm);
     if (run.stamps == Stamps::every_launch) run.into->stamped = timeline;
     if (run.stamps == Stamps::at_ends || !stamps_cost_) run.into->plain = timeline;
   }
@@ -152,15 +151,15 @@ void Trial::run_round(std::mt19937& order) {
   Sample sample = reduce_round(runs, overlap_.messages);
   if (!stamps_cost_) sample.stamped_overlap_us = kNone;  // there was one run, so nothing to compare
   result_.rounds.push_back(
-      gather_samples(bench_.group, sample, message_times(runs, overlap_.messages)));
+      gather_samples(context_.group, sample, message_times(runs, overlap_.messages)));
 }
 
 void Trial::finish() {
-  result_.timelines = gather_typical_runs(bench_.group, overlap_runs_);
+  result_.timelines = gather_typical_runs(context_.group, overlap_runs_);
   if (!method_.check) return;
-  executor_.set_label(case_name(result_.item));
-  executor_.poison_outputs();
-  executor_.measure(overlap_, Stamps::at_ends, "checked");
+  runner_.set_label(case_name(result_.item));
+  runner_.poison_outputs();
+  runner_.measure(overlap_, Stamps::at_ends, "checked");
   check_outputs();
 }
 

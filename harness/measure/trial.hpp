@@ -11,8 +11,8 @@ namespace overlap::inline measure {
 /// One case being measured, into `result`. All ranks make the same calls.
 class Trial {
  public:
-  Trial(const Bench& bench, const Method& method, Executor& executor, Measurement& result)
-      : bench_(bench), method_(method), executor_(executor), result_(result) {}
+  Trial(const RankContext& context, const Method& method, ArmRunner& runner, Measurement& result)
+      : context_(context), method_(method), runner_(runner), result_(result) {}
 
   /// Chooses the counts, warms up and checks. It can leave the case skipped or failed.
   void prepare(PilotCalls& pilots);
@@ -28,12 +28,12 @@ class Trial {
   void prepare_load(PilotCalls& pilots);
   void check_outputs();
 
-  Bench bench_;
+  RankContext context_;
   const Method& method_;
-  Executor& executor_;
+  ArmRunner& runner_;
   Measurement& result_;
   Work serial_, overlap_;
-  bool stamps_cost_ = bench_.backend.traits().stamps_cost_time;
+  bool stamps_cost_ = context_.backend.traits().stamps_cost_time;
   std::vector<Timeline> overlap_runs_;
 };
 

@@ -23,7 +23,7 @@ namespace {
 // that the launcher ends afterwards go unmentioned, since it signals their whole process group.
 constexpr const char* kNameKilledRank = R"sh("$@"; status=$?
 [ $status -le 128 ] || [ $status -gt 192 ] ||
-echo "overlap-bench: rank ${OMPI_COMM_WORLD_RANK:-$PMI_RANK} was ended by \
+echo "overlap-context: rank ${OMPI_COMM_WORLD_RANK:-$PMI_RANK} was ended by \
 signal $((status - 128)); if nobody sent it, dmesg may say why" >&2
 exit $status)sh";
 

@@ -28,7 +28,7 @@ while True:
 """
 
 
-def yardstick(bench: Bench, words: str, repetitions: int, ranks: int = 1) -> list[dict[str, float]]:
+def bare_runs(bench: Bench, words: str, repetitions: int, ranks: int = 1) -> list[dict[str, float]]:
     program = str(bench.build / f"overlap-bench-bare-{bench.backend}")
     launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
     flags = [f"--benchmark_repetitions={repetitions}", "--benchmark_format=json"]
@@ -48,7 +48,7 @@ def yardstick(bench: Bench, words: str, repetitions: int, ranks: int = 1) -> lis
 
 
 def against_bare_loop(bench: Bench, words: str, ranks: int, limit: float | None) -> None:
-    ratios = [run["ratio"] for run in yardstick(bench, words, 100, ranks)]
+    ratios = [run["ratio"] for run in bare_runs(bench, words, 100, ranks)]
     holds = None if limit is None else abs(median_and_interval(ratios)[0] - 1) <= limit
     bench.report(f"{words}, over a bare loop", format_ratio(ratios), holds)
 
@@ -111,7 +111,7 @@ def alarms(bench: Bench) -> None:
 
 
 def detection(bench: Bench) -> None:
-    cases = yardstick(
+    cases = bare_runs(
         bench,
         f"more-work {SMALL_GEMM[bench.backend]} 5s",
         60,

@@ -128,7 +128,7 @@ void CudaStreams::await(Lane lane) {
 
 std::optional<std::vector<double>> CudaStreams::finish() {
   // The comm lane first: a stuck collective also holds up kernels, and is the better thing to name.
-  for (const Lane lane : {Lane::comm, Lane::compute, Lane::load, Lane::second_load}) await(lane);
+  for (const Lane lane : {Lane::comm, Lane::compute, Lane::side, Lane::second_side}) await(lane);
   poll_peers_();
   nvtxRangePop();
   for (const HostCall& call : host_calls_) {

@@ -29,7 +29,7 @@ class PcieLoad final : public Load {
     void* to = route.device->data();
     if (route.kind == cudaMemcpyDeviceToHost) std::swap(from, to);
     OVERLAP_CHECK(cudaMemcpyAsync, to, from, bytes_, route.kind,
-                  backend_.stream(lane == 0 ? Lane::load : Lane::second_load));
+                  backend_.stream(lane == 0 ? Lane::side : Lane::second_side));
   }
 
   double finish(const Timeline& timeline) override {

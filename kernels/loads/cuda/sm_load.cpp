@@ -23,7 +23,7 @@ class SmLoad final : public Load {
                   cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(shared_bytes()));
     prepare({.pulses = 1, .bytes = 256 * kMiB});
     launch(0);
-    OVERLAP_CHECK(cudaStreamSynchronize, backend.stream(Lane::load));
+    OVERLAP_CHECK(cudaStreamSynchronize, backend.stream(Lane::side));
     proven_sms_ = sms_held_together(read_holds());
     if (proven_sms_.size() != sms_) {
       throw Unsupported(
@@ -52,7 +52,7 @@ class SmLoad final : public Load {
     arguments_.first_tile += arguments_.tiles * 3 / 8 + 1;
     void* pointers[] = {&arguments_};
     OVERLAP_CHECK(cudaLaunchKernel, occupier_kernel(), dim3(sms_), dim3(kOccupierThreads), pointers,
-                  shared_bytes(), backend_.stream(Lane::load));
+                  shared_bytes(), backend_.stream(Lane::side));
     launched_blocks_ += sms_;
   }
 

@@ -62,7 +62,7 @@ std::unique_ptr<Load> make_memory_load(HostBackend& backend, const LoadSpec& spe
 
 class BusyPulses final : public Load {
  public:
-  BusyPulses(HostBackend& backend, const LoadSpec& spec) : stream_(backend.stream(Lane::load)) {
+  BusyPulses(HostBackend& backend, const LoadSpec& spec) : stream_(backend.stream(Lane::side)) {
     if (spec.kind == LoadKind::memory) copier_.emplace(backend, spec.gb_per_s);
   }
 

@@ -12,72 +12,72 @@ Estimate around(double median, double half_width, int rounds = 20) {
   return {median, median - half_width, median + half_width, rounds};
 }
 
-Outcome judged(const std::vector<Estimate>& base, const Estimate& now, Figure metric = kTime,
-               double stretch = 1) {
-  return compare_metric(metric, base, now, 0.05, stretch).outcome;
+ChangeVerdict judged(const std::vector<Estimate>& base, const Estimate& now, Figure metric = kTime,
+                     double stretch = 1) {
+  return compare_metric(metric, base, now, 0.05, stretch).verdict;
 }
 
 TEST(CompareMetric, SlowerNeedsTheThresholdAndDisjointIntervals) {
-  EXPECT_EQ(judged({around(100, 2)}, around(110, 2)), Outcome::slower);
-  EXPECT_EQ(judged({around(100, 2)}, around(90, 2)), Outcome::faster);
-  EXPECT_EQ(judged({around(100, 1)}, around(104, 1)), Outcome::same);
-  EXPECT_EQ(judged({around(100, 6)}, around(110, 6)), Outcome::inconclusive);
+  EXPECT_EQ(judged({around(100, 2)}, around(110, 2)), ChangeVerdict::slower);
+  EXPECT_EQ(judged({around(100, 2)}, around(90, 2)), ChangeVerdict::faster);
+  EXPECT_EQ(judged({around(100, 1)}, around(104, 1)), ChangeVerdict::same);
+  EXPECT_EQ(judged({around(100, 6)}, around(110, 6)), ChangeVerdict::inconclusive);
 }
 
 TEST(CompareMetric, SameNeedsEvidenceToo) {
-  EXPECT_EQ(judged({around(100, 8)}, around(100, 8)), Outcome::inconclusive);
+  EXPECT_EQ(judged({around(100, 8)}, around(100, 8)), ChangeVerdict::inconclusive);
 }
 
 TEST(CompareMetric, FewRoundsAreJudgedIfTheyHaveAnInterval) {
-  EXPECT_EQ(judged({around(100, 9, 9)}, around(590, 50, 9)), Outcome::slower);
+  EXPECT_EQ(judged({around(100, 9, 9)}, around(590, 50, 9)), ChangeVerdict::slower);
   const MetricChange five =
       compare_metric(kTime, {around(100, 1)}, {590, kNone, kNone, 5}, 0.05, 1);
-  EXPECT_EQ(five.outcome, Outcome::unjudged);
+  EXPECT_EQ(five.verdict, ChangeVerdict::unjudged);
   EXPECT_EQ(five.reason, "the new run has 5 rounds, and an interval needs 6");
 }
 
 TEST(CompareMetric, WhatIsNoFigureCannotPass) {
   for (const double value : {kNone, 0.0, -1.0, std::numeric_limits<double>::infinity()}) {
-    EXPECT_EQ(judged({around(100, 1)}, around(value, 0)), Outcome::unjudged) << value;
-    EXPECT_EQ(judged({around(value, 0)}, around(100, 1)), Outcome::unjudged) << value;
+    EXPECT_EQ(judged({around(100, 1)}, around(value, 0)), ChangeVerdict::unjudged) << value;
+    EXPECT_EQ(judged({around(value, 0)}, around(100, 1)), ChangeVerdict::unjudged) << value;
   }
 }
 
 TEST(CompareMetric, NoiseExcusesNoLargeChange) {
-  EXPECT_EQ(judged({{100, 50, 900, 10}}, around(200, 10)), Outcome::inconclusive);
-  EXPECT_EQ(judged({{100, 50, 900, 10}}, around(300, 10)), Outcome::unjudged);
+  EXPECT_EQ(judged({{100, 50, 900, 10}}, around(200, 10)), ChangeVerdict::inconclusive);
+  EXPECT_EQ(judged({{100, 50, 900, 10}}, around(300, 10)), ChangeVerdict::unjudged);
 }
 
 TEST(CompareMetric, OneBadNightStretchesNothing) {
   const std::vector<Estimate> nights = {around(100, 2), around(103, 2), around(300, 6),
                                         around(97, 2), around(101, 2)};
   const MetricChange change = compare_metric(kTime, nights, around(115, 2), 0.05, 1);
-  EXPECT_EQ(change.outcome, Outcome::slower);
+  EXPECT_EQ(change.verdict, ChangeVerdict::slower);
   EXPECT_EQ(change.base, 100.5);
   EXPECT_THAT(change.left_out, ElementsAre(2));
 }
 
 TEST(CompareMetric, MoreBaselinesMakeItSharper) {
-  EXPECT_EQ(judged({around(100, 8)}, around(108, 2)), Outcome::inconclusive);
-  EXPECT_EQ(judged(std::vector(5, around(100, 8)), around(108, 2)), Outcome::slower);
+  EXPECT_EQ(judged({around(100, 8)}, around(108, 2)), ChangeVerdict::inconclusive);
+  EXPECT_EQ(judged(std::vector(5, around(100, 8)), around(108, 2)), ChangeVerdict::slower);
 }
 
 TEST(CompareMetric, ALowerSpeedupIsSlower) {
-  EXPECT_EQ(judged({around(1.5, 0.01)}, around(1.2, 0.01), kSpeedup), Outcome::slower);
+  EXPECT_EQ(judged({around(1.5, 0.01)}, around(1.2, 0.01), kSpeedup), ChangeVerdict::slower);
 }
 
 TEST(CompareMetric, TheBaselinesSpreadCounts) {
   const std::vector<Estimate> drifting = {around(100, 1), around(92, 1), around(112, 1)};
-  EXPECT_EQ(judged(drifting, around(110, 1)), Outcome::inconclusive);
-  EXPECT_EQ(judged(drifting, around(120, 1)), Outcome::slower);
+  EXPECT_EQ(judged(drifting, around(110, 1)), ChangeVerdict::inconclusive);
+  EXPECT_EQ(judged(drifting, around(120, 1)), ChangeVerdict::slower);
 }
 
 TEST(CompareMetric, ManyCasesNeedWiderGaps) {
   EXPECT_EQ(widening(3), 1);
   EXPECT_NEAR(widening(25'000), 4.753 / 2.772, 0.002);  // the normal score of one in a million
-  EXPECT_EQ(judged({around(100, 4)}, around(110, 4)), Outcome::slower);
+  EXPECT_EQ(judged({around(100, 4)}, around(110, 4)), ChangeVerdict::slower);
   EXPECT_EQ(judged({around(100, 4)}, around(110, 4), kTime, widening(25'000)),
-            Outcome::inconclusive);
+            ChangeVerdict::inconclusive);
 }
 
 RecordedRun run_of(const std::vector<double>& times, int calls = 8) {
@@ -94,7 +94,7 @@ RecordedRun run_of(const std::vector<double>& times, int calls = 8) {
 std::string outcomes(const std::vector<RecordedRun>& baselines, const RecordedRun& now) {
   std::vector<std::string> words;
   for (const CaseChange& each : compare_runs(baselines, now, {}).cases)
-    words.push_back(name_of(each.outcome));
+    words.push_back(name_of(each.verdict));
   return join(words, " ");
 }
 
@@ -110,9 +110,9 @@ TEST(CompareRuns, ACaseThatIsNoLongerMeasuredFails) {
   now.cases[2] = {.item = gemm_case(4 * kMiB), .status = Status::skipped};
   EXPECT_EQ(outcomes({run_of({100, 100, 100, 100})}, now), "same failed missing missing");
   EXPECT_EQ(outcomes({run_of({100})}, run_of({})), "missing");
-  EXPECT_TRUE(fails(Outcome::missing, {}));
-  EXPECT_FALSE(fails(Outcome::inconclusive, {}));
-  EXPECT_TRUE(fails(Outcome::inconclusive, {.fail_inconclusive = true}));
+  EXPECT_TRUE(fails(ChangeVerdict::missing, {}));
+  EXPECT_FALSE(fails(ChangeVerdict::inconclusive, {}));
+  EXPECT_TRUE(fails(ChangeVerdict::inconclusive, {.fail_inconclusive = true}));
 }
 
 TEST(CompareRuns, ASweepOverCallsIsNotDifferentWork) {

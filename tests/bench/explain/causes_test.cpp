@@ -27,7 +27,7 @@ Case beside(LoadKind load, LaunchMode launch = LaunchMode::gated) {
 }
 
 struct Judged {
-  Blame blame;
+  CauseVerdict verdict;
   std::string detail;
 };
 
@@ -37,7 +37,7 @@ Judged cause_in(const std::vector<Measurement>& measurements, CauseKind kind) {
   for (const Measurement& each : measurements) summaries.push_back(summarise(each, kTwoGpus));
   const std::vector<Cause> causes = find_causes(summaries[0], summaries, kTwoGpus).causes;
   const Cause& cause = *std::ranges::find(causes, kind, &Cause::kind);
-  return {cause.blame, detail_of(cause, summaries[0])};
+  return {cause.verdict, detail_of(cause, summaries[0])};
 }
 
 TEST(Causes, AStarvedCpuIsBlamedOnlyWhenLaunchingLive) {
@@ -48,23 +48,24 @@ TEST(Causes, AStarvedCpuIsBlamedOnlyWhenLaunchingLive) {
   EXPECT_EQ(
       cause_in({steady(live, starved), steady(beside(LoadKind::cpu, LaunchMode::live), starved)},
                CauseKind::cpu)
-          .blame,
-      Blame::reproduces);
+          .verdict,
+      CauseVerdict::reproduces);
   EXPECT_EQ(cause_in({steady(gemm_case(), starved), steady(beside(LoadKind::cpu), starved)},
                      CauseKind::cpu)
-                .blame,
-            Blame::skipped);
+                .verdict,
+            CauseVerdict::skipped);
 }
 
 TEST(Causes, AFallingClockIsNamedWithItsReason) {
   Sample sample = harmed(1.25, 25);
   sample.compute_clock_mhz = sample.overlap_clock_mhz = 1980;
-  EXPECT_EQ(cause_in({steady(gemm_case(), sample)}, CauseKind::clocks).blame, Blame::no);
+  EXPECT_EQ(cause_in({steady(gemm_case(), sample)}, CauseKind::clocks).verdict, CauseVerdict::no);
   sample.overlap_throttle = 0x4 | 0x1;
-  EXPECT_EQ(cause_in({steady(gemm_case(), sample)}, CauseKind::clocks).blame, Blame::skipped);
+  EXPECT_EQ(cause_in({steady(gemm_case(), sample)}, CauseKind::clocks).verdict,
+            CauseVerdict::skipped);
   sample.overlap_clock_mhz = 1575;
   const Judged clocks = cause_in({steady(gemm_case(), sample)}, CauseKind::clocks);
-  EXPECT_EQ(clocks.blame, Blame::reproduces);
+  EXPECT_EQ(clocks.verdict, CauseVerdict::reproduces);
   EXPECT_THAT(clocks.detail, HasSubstr("1575 MHz after overlap, held back by power-cap"));
   EXPECT_TRUE(summarise(steady(gemm_case(), sample), kTwoGpus).has(Flag::throttled));
 }
@@ -72,23 +73,23 @@ TEST(Causes, AFallingClockIsNamedWithItsReason) {
 TEST(Causes, ALoadThatSlowsOnlyTheStampsIsCleared) {
   const Measurement real = steady(gemm_case(), harmed(1.13, 13));
   EXPECT_EQ(
-      cause_in({real, steady(beside(LoadKind::pcie), harmed(1.13, 1))}, CauseKind::pcie).blame,
-      Blame::no);
+      cause_in({real, steady(beside(LoadKind::pcie), harmed(1.13, 1))}, CauseKind::pcie).verdict,
+      CauseVerdict::no);
   EXPECT_EQ(
-      cause_in({real, steady(beside(LoadKind::pcie), harmed(1.13, 5))}, CauseKind::pcie).blame,
-      Blame::partly);
+      cause_in({real, steady(beside(LoadKind::pcie), harmed(1.13, 5))}, CauseKind::pcie).verdict,
+      CauseVerdict::partly);
 }
 
 TEST(Causes, NoiseAndTooFewRoundsClearNothing) {
   Measurement noisy = steady(beside(LoadKind::sm), harmed(0.9, -10));
   std::fill_n(noisy.rounds.begin(), 5, Round{harmed(1.6, 30), harmed(1.6, 30)});
-  EXPECT_EQ(cause_in({steady(gemm_case(), harmed(1.5, 20)), noisy}, CauseKind::sm).blame,
-            Blame::skipped);
+  EXPECT_EQ(cause_in({steady(gemm_case(), harmed(1.5, 20)), noisy}, CauseKind::sm).verdict,
+            CauseVerdict::skipped);
   EXPECT_EQ(cause_in({steady(gemm_case(), harmed(1.5, 20), 9),
                       steady(beside(LoadKind::sm), harmed(1, 0), 9)},
                      CauseKind::sm)
-                .blame,
-            Blame::skipped);
+                .verdict,
+            CauseVerdict::skipped);
 }
 
 TEST(Causes, ADelayThatDoesNotFollowTheCollectiveIsNoStall) {
@@ -99,13 +100,13 @@ TEST(Causes, ADelayThatDoesNotFollowTheCollectiveIsNoStall) {
   longer.solo_message_us = 80;
   EXPECT_EQ(cause_in({steady(gemm_case(), blocked), steady(gemm_case(2 * kMiB), longer)},
                      CauseKind::stall)
-                .blame,
-            Blame::no);
+                .verdict,
+            CauseVerdict::no);
   longer.stall_us = 78;
   EXPECT_EQ(cause_in({steady(gemm_case(), blocked), steady(gemm_case(2 * kMiB), longer)},
                      CauseKind::stall)
-                .blame,
-            Blame::reproduces);
+                .verdict,
+            CauseVerdict::reproduces);
 }
 
 TEST(StandIns, BusyThreadsGetACpuLoadOfAsManyCores) {
@@ -147,7 +148,8 @@ TEST(Causes, PcieIsRuledOutOnlyByTheBytesThatWouldCrossIt) {
   EXPECT_THAT(cause_in({real, steady(load, copies)}, CauseKind::pcie).detail,
               HasSubstr("another path"));
   load.total /= 8;
-  EXPECT_EQ(cause_in({real, steady(load, copies)}, CauseKind::pcie).blame, Blame::reproduces);
+  EXPECT_EQ(cause_in({real, steady(load, copies)}, CauseKind::pcie).verdict,
+            CauseVerdict::reproduces);
 }
 
 TEST(Remedies, UseALauncherOnSeveralHosts) {

@@ -72,7 +72,7 @@ class Follower {
 void expect_sound(const StepWork& work, Stamps stamps) {
   const Follower run(build_schedule(work, stamps));
   for (std::size_t bucket = 0; bucket < work.buckets.size(); ++bucket) {
-    const Follower::Launch arrival{work.update == Update::per_bucket ? Lane::load : Lane::comm,
+    const Follower::Launch arrival{work.update == Update::per_bucket ? Lane::side : Lane::comm,
                                    bucket};
     EXPECT_TRUE(run.at_end.contains(arrival));
     for (const Piece& piece : work.buckets[bucket].pieces) {

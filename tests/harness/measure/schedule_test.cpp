@@ -97,7 +97,7 @@ TEST(Schedule, NeverWaitsForAMarkThatIsNotYetEnqueued) {
       }
       EXPECT_EQ(launches[Lane::compute], static_cast<std::size_t>(calls));
       EXPECT_EQ(launches[Lane::comm], count);
-      EXPECT_EQ(launches[Lane::second_load], 9U);
+      EXPECT_EQ(launches[Lane::second_side], 9U);
     }
   }
 }

@@ -8,7 +8,7 @@
 namespace overlap::inline backend {
 
 /// What one rank of either back end holds. The kernels go before the back end that they use.
-struct Engine {
+struct LoadedBackend {
   std::unique_ptr<Backend> backend;
   Kernels kernels;
 };

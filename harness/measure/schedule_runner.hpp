@@ -9,7 +9,7 @@
 namespace overlap::inline measure {
 
 /// One rank's means of measuring.
-struct Bench {
+struct RankContext {
   const Group& group;
   Backend& backend;
   const Kernels& kernels;
@@ -28,10 +28,10 @@ struct RunSetup {
 
 /// With no gate, for first launches: those can load code or connect to peers, which waits for the
 /// device and would deadlock behind a gate.
-void run_warm_up(const Bench& bench, const Schedule& schedule, const RunSetup& setup);
+void run_warm_up(const RankContext& context, const Schedule& schedule, const RunSetup& setup);
 
 /// The ranks start together. A run that is void on any rank is repeated on all.
-Timeline run_measured(const Bench& bench, const Schedule& schedule, const RunSetup& setup);
+Timeline run_measured(const RankContext& context, const Schedule& schedule, const RunSetup& setup);
 
 /// If `set_up` throws Unsupported on any rank, all throw it with the same reason.
 void set_up_together(const Group& group, const std::function<void()>& set_up);

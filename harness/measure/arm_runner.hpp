@@ -2,15 +2,15 @@
 
 #include "harness/backend/collective.hpp"
 #include "harness/measure/arm_schedule.hpp"
-#include "harness/measure/runner.hpp"
+#include "harness/measure/schedule_runner.hpp"
 
 namespace overlap::inline measure {
 
 /// Runs arms over the kernel, collective and load of one series. All ranks make the same calls.
-class Executor {
+class ArmRunner {
  public:
   /// Sets up what the case needs. If any rank cannot, all throw Unsupported with the same reason.
-  Executor(const Bench& bench, const Case& item);
+  ArmRunner(const RankContext& context, const Case& item);
 
   void warm_up(const Work& work);
   Timeline measure(const Work& work, Stamps stamps, std::string_view arm);
@@ -32,7 +32,7 @@ class Executor {
   RunSetup setup_of(const Work& work, std::string_view arm) const;
   void launch(const Work& work, Lane lane, std::size_t number) const;
 
-  Bench bench_;
+  RankContext context_;
   Case item_;
   std::string label_;
   std::vector<std::string> notes_;

@@ -59,7 +59,7 @@ int exit_code(const std::vector<RecordedRun>& baselines, const RecordedRun& now)
   }
 }
 
-RC_GTEST_PROP(Gate, NeverPassesARunThatIsTenTimesSlower, ()) {
+RC_GTEST_PROP(Criteria, NeverPassesARunThatIsTenTimesSlower, ()) {
   std::vector<Case> cases;
   for (auto size = between(1, 4); size > 0; --size)
     cases.push_back({.compute = parse_compute("gemm:8x8x8:fp32"),

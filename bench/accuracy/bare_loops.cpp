@@ -1,4 +1,4 @@
-#include "bench/accuracy/yardstick.hpp"
+#include "bench/accuracy/bare_loops.hpp"
 
 #include <benchmark/benchmark.h>
 
@@ -31,33 +31,35 @@ Repetition paired(const Group& group, const std::function<double()>& bare_us,
   };
 }
 
-Repetition solo(const Bench& bench, const BareLoops& loops, const ComputeSpec& spec, int calls) {
-  const auto executor =
-      std::make_shared<Executor>(bench, Case{.compute = spec, .collective = CollectiveKind::none});
+Repetition solo(const RankContext& context, const BareLoops& loops, const ComputeSpec& spec,
+                int calls) {
+  const auto runner = std::make_shared<ArmRunner>(
+      context, Case{.compute = spec, .collective = CollectiveKind::none});
   return paired(
-      bench.group,
-      [&loops, executor, calls] { return loops.calls_us(executor->workload(), calls); },
-      [executor, calls] {
-        executor->warm_up({.calls = 1});
-        return executor->measure({.calls = calls}, Stamps::at_ends, "compute").end_us();
+      context.group, [&loops, runner, calls] { return loops.calls_us(runner->workload(), calls); },
+      [runner, calls] {
+        runner->warm_up({.calls = 1});
+        return runner->measure({.calls = calls}, Stamps::at_ends, "compute").end_us();
       });
 }
 
-Repetition all_reduce(const Bench& bench, const BareLoops& loops, Bytes size, Progress progress) {
+Repetition all_reduce(const RankContext& context, const BareLoops& loops, Bytes size,
+                      Progress progress) {
   const Case item{.size = size, .total = std::max(4 * size, 32 * kMiB), .progress = progress};
-  const auto executor = std::make_shared<Executor>(bench, item);
-  const Work work{.messages = cut_messages(item.collective, size, item.total, bench.group.size())};
-  executor->warm_up(work);
+  const auto runner = std::make_shared<ArmRunner>(context, item);
+  const Work work{.messages =
+                      cut_messages(item.collective, size, item.total, context.group.size())};
+  runner->warm_up(work);
   std::vector<CollectiveCall> calls;
   for (const Message& message : work.messages)
-    (calls.emplace_back(executor->collective().call_for(message))).progress = Progress::spin;
+    (calls.emplace_back(runner->collective().call_for(message))).progress = Progress::spin;
   return paired(
-      bench.group,
-      [&bench, &loops, calls] {
-        bench.group.start_together();
+      context.group,
+      [&context, &loops, calls] {
+        context.group.start_together();
         return loops.collectives_us(calls);
       },
-      [executor, work] { return executor->measure(work, Stamps::at_ends, "comm").end_us(); });
+      [runner, work] { return runner->measure(work, Stamps::at_ends, "comm").end_us(); });
 }
 
 constexpr int kCallsPerExtra = 20;
@@ -93,12 +95,12 @@ class Padded final : public Workload {
 };
 
 /// A whole case with adaptive stopping. `detected` is whether it was called slower.
-Repetition more_work(const Bench& bench, const ComputeSpec& spec, double budget_s) {
-  return [&bench, spec, method = Method{.budget_s = budget_s}](benchmark::State& state) mutable {
+Repetition more_work(const RankContext& context, const ComputeSpec& spec, double budget_s) {
+  return [&context, spec, method = Method{.budget_s = budget_s}](benchmark::State& state) mutable {
     int until_extra = 0;
     const Kernels kernels{[&](const ComputeSpec& wanted, const KernelOptions& options) {
                             return std::make_unique<Padded>(
-                                bench.kernels.make_workload(wanted, options), until_extra);
+                                context.kernels.make_workload(wanted, options), until_extra);
                           },
                           [&](const LoadSpec& /*spec*/, bool /*stands_in*/) {
                             return std::make_unique<Switch>(until_extra);
@@ -112,8 +114,8 @@ Repetition more_work(const Bench& bench, const ComputeSpec& spec, double budget_
     PilotCalls pilots;
     ++method.seed;
     const Summary summary =
-        summarise(measure_together({bench.group, bench.backend, kernels}, {item}, method, pilots,
-                                   [](const RoundReport&) {})
+        summarise(measure_together({context.group, context.backend, kernels}, {item}, method,
+                                   pilots, [](const RoundReport&) {})
                       .front(),
                   {});
     if (summary.status != Status::ok) throw RunError(summary.reason);
@@ -124,21 +126,21 @@ Repetition more_work(const Bench& bench, const ComputeSpec& spec, double budget_
   };
 }
 
-Repetition repetition_for(const std::vector<std::string>& words, const Bench& bench,
+Repetition repetition_for(const std::vector<std::string>& words, const RankContext& context,
                           const BareLoops& loops) {
   if (words[0] == "all-reduce")
-    return all_reduce(bench, loops, parse_bytes(words[1]), parse_name<Progress>(words[2]));
+    return all_reduce(context, loops, parse_bytes(words[1]), parse_name<Progress>(words[2]));
   if (words[0] == "more-work")
-    return more_work(bench, parse_compute(words[1]), parse_seconds(words[2]));
+    return more_work(context, parse_compute(words[1]), parse_seconds(words[2]));
   if (words[0] != "solo") throw InputError(kUsage);
-  return solo(bench, loops, parse_compute(words[1]),
+  return solo(context, loops, parse_compute(words[1]),
               static_cast<int>(parse_integer(words[2], 1, kMostCalls)));
 }
 
-void run(const std::vector<std::string>& words, const Group& group, const Yardstick& yardstick) {
-  yardstick.engine.backend->connect();
-  const Bench bench{group, *yardstick.engine.backend, yardstick.engine.kernels};
-  const Repetition repetition = repetition_for(words, bench, yardstick.loops);
+void run(const std::vector<std::string>& words, const Group& group, const BareProgram& program) {
+  program.loaded.backend->connect();
+  const RankContext context{group, *program.loaded.backend, program.loaded.kernels};
+  const Repetition repetition = repetition_for(words, context, program.loops);
   // One iteration, so that every rank makes the same calls.
   benchmark::RegisterBenchmark(join(words, "/").c_str(),
                                [&](benchmark::State& state) { repetition(state); })
@@ -154,7 +156,7 @@ void run(const std::vector<std::string>& words, const Group& group, const Yardst
 
 }  // namespace
 
-int yardstick_main(int argc, char** argv, Yardstick (*make)(const Group&)) {
+int bare_main(int argc, char** argv, BareProgram (*make)(const Group&)) {
   benchmark::Initialize(&argc, argv);
   Watchdog watchdog(Settings{}.timeout_s, [](const std::string& what) {
     print_notice(what);

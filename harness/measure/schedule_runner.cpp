@@ -1,4 +1,4 @@
-#include "harness/measure/runner.hpp"
+#include "harness/measure/schedule_runner.hpp"
 
 #include <fmt/format.h>
 
@@ -33,10 +33,10 @@ Schedule as_run(const Schedule& schedule, const RunSetup& setup) {
                                                                      : schedule;
 }
 
-std::optional<Timeline> run(const Bench& bench, const Schedule& schedule, const RunSetup& setup,
-                            bool together) {
-  bench.group.watchdog().begin("in " + setup.label);
-  Streams& streams = bench.backend.streams();
+std::optional<Timeline> run(const RankContext& context, const Schedule& schedule,
+                            const RunSetup& setup, bool together) {
+  context.group.watchdog().begin("in " + setup.label);
+  Streams& streams = context.backend.streams();
   streams.raise(setup.raised);
   if (setup.load != nullptr) setup.load->prepare(setup.train);
   const std::vector<Step>& steps = schedule.steps;
@@ -44,23 +44,23 @@ std::optional<Timeline> run(const Bench& bench, const Schedule& schedule, const 
   const bool gated = together && setup.mode == LaunchMode::gated;
   const std::size_t held = gated ? std::min(steps.size(), streams.gate_capacity()) : 0;
 
-  if (together) bench.group.meet();
+  if (together) context.group.meet();
   if (gated) streams.begin(setup.label, schedule.marks, true);
-  for (std::size_t i = 0; i < held; ++i) enqueue(bench.backend, setup, steps[i]);
-  const double cpu_before_us = bench.backend.collective_cpu_us();
+  for (std::size_t i = 0; i < held; ++i) enqueue(context.backend, setup, steps[i]);
+  const double cpu_before_us = context.backend.collective_cpu_us();
   // Before the barrier: waking a CPU load can cost this thread a time slice.
   if (setup.load != nullptr) setup.load->start();
-  if (together) bench.group.start_together();
+  if (together) context.group.start_together();
   gated ? streams.open_gate() : streams.begin(setup.label, schedule.marks, false);
   const Stopwatch since_opening;
   for (std::size_t i = held; i < steps.size(); ++i) {
-    enqueue(bench.backend, setup, steps[i]);
+    enqueue(context.backend, setup, steps[i]);
     enqueued_us[i] = since_opening.us();
   }
 
   const std::optional<std::vector<double>> mark_us = streams.finish();
   Timeline timeline = mark_us ? read_timeline(schedule, *mark_us, enqueued_us) : Timeline{};
-  timeline.collective_cpu_us = bench.backend.collective_cpu_us() - cpu_before_us;
+  timeline.collective_cpu_us = context.backend.collective_cpu_us() - cpu_before_us;
   if (setup.load != nullptr) {
     timeline.host_load = setup.load->lanes() == 0;
     timeline.load_achieved = setup.load->finish(timeline);
@@ -70,16 +70,16 @@ std::optional<Timeline> run(const Bench& bench, const Schedule& schedule, const 
 
 }  // namespace
 
-void run_warm_up(const Bench& bench, const Schedule& schedule, const RunSetup& setup) {
-  run(bench, as_run(schedule, setup), setup, false);
+void run_warm_up(const RankContext& context, const Schedule& schedule, const RunSetup& setup) {
+  run(context, as_run(schedule, setup), setup, false);
 }
 
-Timeline run_measured(const Bench& bench, const Schedule& schedule, const RunSetup& setup) {
+Timeline run_measured(const RankContext& context, const Schedule& schedule, const RunSetup& setup) {
   constexpr int kAttempts = 3;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    std::optional<Timeline> timeline = run(bench, as_run(schedule, setup), setup, true);
-    if (timeline) timeline->device = bench.backend.device_state();
-    const bool void_anywhere = bench.group.any(!timeline);
+    std::optional<Timeline> timeline = run(context, as_run(schedule, setup), setup, true);
+    if (timeline) timeline->device = context.backend.device_state();
+    const bool void_anywhere = context.group.any(!timeline);
     if (timeline && !void_anywhere) return std::move(*timeline);
   }
   throw RunError(

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/backend/engine.hpp"
+#include "harness/backend/loaded_backend.hpp"
 #include "harness/ranks/group.hpp"
 
 namespace overlap::inline accuracy {
@@ -11,13 +11,13 @@ struct BareLoops {
   std::function<double(const std::vector<CollectiveCall>&)> collectives_us;
 };
 
-struct Yardstick {
-  Engine engine;
+struct BareProgram {
+  LoadedBackend loaded;
   BareLoops loops;
 };
 
 /// A Google Benchmark program that holds the harness to known answers. Each repetition does both
 /// sides of its ratio, one after the other, so that drift cancels.
-int yardstick_main(int argc, char** argv, Yardstick (*make)(const Group&));
+int bare_main(int argc, char** argv, BareProgram (*make)(const Group&));
 
 }  // namespace overlap::inline accuracy

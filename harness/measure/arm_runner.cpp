@@ -1,0 +1,86 @@
+#include "harness/measure/arm_runner.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/backend/cold_cache.hpp"
+#include "harness/measure/agreement.hpp"
+#include "harness/model/axes.hpp"
+
+namespace overlap::inline measure {
+
+ArmRunner::ArmRunner(const RankContext& context, const Case& item)
+    : context_(context), item_(item), label_(series_name(item)) {
+  context.group.watchdog().begin("setting up " + label_);
+  set_up_together(context.group, [this] { set_up(); });
+}
+
+void ArmRunner::set_up() {
+  if (!item_.has_compute() && !item_.has_collective())
+    throw Unsupported("compute and collective are both none");
+  if (item_.has_collective()) {
+    require_peers(context_.group, item_.collective);
+    notes_ = context_.backend.prepare_collective(
+        item_);  // before anything that one rank alone can refuse
+  }
+  require_memory(context_.backend,
+                 memory_for(item_.compute) + (item_.has_collective() ? 2 * item_.total : 0));
+  if (item_.has_load()) {
+    load_ = context_.kernels.make_load(item_.load, item_.has_stand_in());
+    std::ranges::copy(load_->notes(), std::back_inserter(notes_));
+  }
+  if (item_.has_compute()) {
+    workload_ =
+        item_.cache == CacheState::cold
+            ? make_cold_workload(context_.kernels, item_, context_.backend.traits().cache_bytes)
+            : context_.kernels.make_workload(item_.compute, item_.kernel);
+    std::ranges::copy(workload_->notes(), std::back_inserter(notes_));
+  }
+  if (item_.has_collective()) {
+    require_memory(context_.backend, 2 * item_.total);  // again, now that the workspace is known
+    collective_ = std::make_unique<Collective>(context_.backend, item_, context_.group.rank(),
+                                               context_.group.size());
+  }
+}
+
+RunSetup ArmRunner::setup_of(const Work& work, std::string_view arm) const {
+  RunSetup setup{
+      .label = fmt::format("the {} run of {}", arm, label_),
+      .launch = [this, &work](Lane lane, std::size_t number) { launch(work, lane, number); },
+      .mode = item_.launch,
+      .load = work.loaded ? load_.get() : nullptr,
+      .train = work.train,
+      .alignment = collective_ ? collective_->alignment(item_) : std::nullopt};
+  if (item_.priority == Priority::high)
+    setup.raised = item_.has_stand_in() ? Lane::side : Lane::comm;
+  return setup;
+}
+
+void ArmRunner::warm_up(const Work& work) {
+  run_warm_up(context_, build_schedule(work, Stamps::at_ends), setup_of(work, "warm-up"));
+}
+
+Timeline ArmRunner::measure(const Work& work, Stamps stamps, std::string_view arm) {
+  return run_measured(context_, build_schedule(work, stamps), setup_of(work, arm));
+}
+
+void ArmRunner::launch(const Work& work, Lane lane, std::size_t number) const {
+  if (lane == Lane::compute) return workload_->launch();
+  if (lane != Lane::comm) return load_->launch(lane == Lane::side ? 0 : 1);
+  CollectiveCall call = collective_->call_for(work.messages[number / work.parts()]);
+  call.part = number % work.parts();
+  context_.backend.launch_collective(call);
+}
+
+void ArmRunner::poison_outputs() {
+  if (workload_) workload_->poison_outputs();
+  if (collective_) collective_->poison_output();
+}
+
+std::string ArmRunner::find_error(const Work& work) const {
+  context_.group.watchdog().begin("checking the outputs of " + label_);
+  std::string error = collective_ ? collective_->find_error(work.messages) : "";
+  if (error.empty() && workload_) error = workload_->find_error();
+  return first_wrong_output(context_.group, error);
+}
+
+}  // namespace overlap::inline measure
