@@ -50,6 +50,7 @@ std::vector<Message> Gradients::place(const std::vector<Bucket>& buckets) const 
 void Gradients::launch_part(const Case& item, const Message& bucket, bool copied,
                             std::size_t part) const {
   const bool compressed = item.compress == Compress::fp16;
+  // In order: cast to fp16, copy into the fusion buffer, all-reduce, copy out, cast back.
   const std::array<bool, kParts> present = {compressed, copied, true, copied, compressed};
   if (!present[part]) return;
   // Each part reads what the one before it wrote, and the two scratch buffers take turns.
@@ -66,6 +67,7 @@ void Gradients::launch_part(const Case& item, const Message& bucket, bool copied
   using Kind = ElementCall::Kind;
   constexpr std::size_t kAllReduce = 2;
   if (part == kAllReduce) return context_.backend.launch_collective(call);
+  // A copy counts bytes, and a cast counts elements.
   const Kind kind = part == 0 ? Kind::narrow : part + 1 == kParts ? Kind::widen : Kind::copy;
   context_.kernels.launch_elementwise(
       Lane::comm, {kind, call.send, call.receive,

@@ -6,6 +6,8 @@
 namespace overlap::inline tune {
 namespace {
 
+/// Each time is divided by its round's median over all racers, so that a round in which the machine
+/// was slow counts against no one.
 std::vector<std::size_t> fastest_first(const StepTimes& times) {
   const std::size_t rounds = std::ranges::min(times, {}, &std::vector<double>::size).size();
   std::vector<double> typical;
@@ -24,7 +26,9 @@ std::vector<std::size_t> fastest_first(const StepTimes& times) {
 }
 
 /// By how much a racer must have lost every round so far. One slow round can be noise.
-double clear_margin(std::size_t rounds) { return rounds == 1 ? 2 : rounds == 2 ? 1.1 : 1.02; }
+double clear_margin(std::size_t rounds) {
+  return rounds == 1 ? 2 : rounds == 2 ? 1.1 : 1 + kLeastChange;
+}
 
 /// Many near-equals would otherwise race for ever, to no one's gain.
 std::size_t places_after(std::size_t rounds) {

@@ -38,6 +38,7 @@ Standing standing_of(const Summary* summary, const Summary* best, const Finalist
   std::vector<double> exposed;
   std::vector<double> efficiency;
   for (const Figures& round : summary->rounds) {
+    // The step, less compute as long as it took beside the collectives.
     exposed.push_back(round.overlap_us - round.compute_us - round.compute_lost_us);
     efficiency.push_back(round.compute_us / round.overlap_us);
   }
@@ -57,10 +58,16 @@ Standing standing_of(const Summary* summary, const Summary* best, const Finalist
 }
 
 /// What the step has beyond compute alone is contention, latency or the link; the largest bounds
-/// it.
+/// it. The collectives' time in flight has three parts:
+///   in_one              the same bytes in one all-reduce: the link
+///   alone - in_one      what cutting them into buckets adds: latency
+///   in_flight - alone   what running beside compute adds: contention
+/// Only the share `exposed` of that time outlasts compute, and each part is taken to have the same
+/// share in it. Contention also gets the time that compute itself lost.
 Bound bound_of(const Standing& pick, const Summary* serial) {
   const Summary& summary = *pick.summary;
-  if (pick.efficiency.median >= 0.95) return Bound::compute;
+  constexpr double kNearlyAllCompute = 0.95;
+  if (pick.efficiency.median >= kNearlyAllCompute) return Bound::compute;
   const double alone_us = summary[&Figures::comm_us].median;
   const double in_flight_us = std::fmax(alone_us, summary[&Figures::own_in_flight_us].median);
   const double in_one_us =
@@ -81,7 +88,8 @@ Bound bound_of(const Standing& pick, const Summary* serial) {
 std::size_t plainest_of_the_best(const std::vector<Standing>& finalists, PolicyKind framework) {
   const PolicyKind winner = finalists.front().summary->item.policy.kind;
   const auto plainness = [&](const Standing& each) {
-    if (each.verdict == SettingVerdict::slower || each.over_best.median > 1.02) return 0;
+    if (each.verdict == SettingVerdict::slower || each.over_best.median > 1 + kLeastChange)
+      return 0;
     const Case& item = each.summary->item;
     const PolicyKind policy = item.policy.kind;
     const bool untouched = item == baseline_of(item, policy);

@@ -76,9 +76,12 @@ std::vector<double> paired_ratios(const std::vector<double>& over,
 Verdict judge(const Estimate& ratio) {
   if (ratio.count == 0) return Verdict::none;
   if (ratio.count < kLeastRounds) return Verdict::inconclusive;
-  if (ratio.lo > 1 && ratio.median > 1.02) return Verdict::above;
-  if (ratio.hi < 1 && ratio.median < 0.98) return Verdict::below;
-  return ratio.lo >= 0.95 && ratio.hi <= 1.05 ? Verdict::tied : Verdict::inconclusive;
+  if (ratio.lo > 1 && ratio.median > 1 + kLeastChange) return Verdict::above;
+  if (ratio.hi < 1 && ratio.median < 1 - kLeastChange) return Verdict::below;
+  // A tie is a finding too: the interval must rule out a difference that would matter.
+  constexpr double kWidestTie = 0.05;
+  return ratio.lo >= 1 - kWidestTie && ratio.hi <= 1 + kWidestTie ? Verdict::tied
+                                                                  : Verdict::inconclusive;
 }
 
 std::string verdict_word(Verdict verdict, std::string_view above, std::string_view below) {

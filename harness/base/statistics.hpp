@@ -8,6 +8,9 @@
 // Every function here leaves out values that do not apply, and gives kNone if none are left.
 namespace overlap::inline base {
 
+/// A smaller difference is not worth acting on, however sure it is.
+inline constexpr double kLeastChange = 0.02;
+
 double mean(const std::vector<double>& values);
 double median(std::vector<double> values);
 /// By nearest rank; `share` 1 is the maximum.
