@@ -97,7 +97,7 @@ foreach(name buckets command_line compare doubtful_input nccl_tests page predict
              snapshots trace trace_files trace_public)
   add_program_test(${name} front ON)
 endforeach()
-foreach(name faults host_answers host_sweeps host_results launchers recipes)
+foreach(name every_kernel faults host_answers host_sweeps host_results launchers recipes)
   add_program_test(${name} host ${OVERLAP_HAS_HOST})
 endforeach()
 foreach(name gpu_configs gpu_answers gpu_contracts gpu_faults gpu_doctor gpu_check gpu_knobs gpu_explain gpu_tune
@@ -105,6 +105,7 @@ foreach(name gpu_configs gpu_answers gpu_contracts gpu_faults gpu_doctor gpu_che
   add_program_test(${name} virtual-gpu ${OVERLAP_HAS_CUDA})
 endforeach()
 
+add_program_test(export_model pytorch ON)
 add_program_test(install install ${OVERLAP_HAS_HOST})
 
 foreach(check doctor nccl explain tune nccl-one-gpu loopback kernels solo loads knobs sweep sanitizer)

@@ -20,6 +20,20 @@ def ddp_bytes(path, bucket):
     return [int(each) for each in column(result, "bytes")]
 
 
+@pytest.mark.parametrize(
+    ("cap", "formed"),
+    [
+        ("default", [8196000, 31502336, 26255360, 26550272, 9724160]),
+        ("25MiB", [30257056, 26255360, 28366848, 17348864]),
+        ("35MiB", [39698336, 37294080, 25235712]),
+        ("100MiB", [102228128]),
+    ],
+)
+def test_resnet50_gets_the_buckets_that_pytorch_forms(cap, formed):
+    """As PyTorch 2.13's DDP formed them, from its second step on."""
+    assert ddp_bytes(MODELS / "resnet50.csv", cap) == formed
+
+
 @pytest.mark.skipif(not REAL_DDP.is_dir(), reason="no recordings of PyTorch's DDP are at hand")
 def test_matches_real_ddp_byte_for_byte():
     recordings = sorted(REAL_DDP.glob("*.ddp.json"))

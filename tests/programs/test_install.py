@@ -131,6 +131,9 @@ def test_completion(prefix):
     assert offers(["run", "--format", ""]) == {"table", "csv", "json", "markdown"}
     assert offers(["run", "--check", "o"]) == {"on", "off"}
     assert offers(["run", "--dtype", "fp32,b"]) == {"fp32,bf16"}
+    assert offers(["run", "--format", "=", "j"]) == {"json"}
+    assert offers(["compare", "--format", "j"]) == {"json", "junit"}
+    assert offers(["tune", "--policy", "ddp,x"]) == {"ddp,xla"}
     assert offers(["run", "-o", ""]) == set()
     Path("quiet.toml").touch()
     assert offers(["run", "qui"]) == {"quick", "quiet.toml"}

@@ -36,11 +36,14 @@ def test_kernel_slowdowns():
         assert {name: expected[name] for name in names} in alike
 
 
-def test_the_false_slowdown_is_gone():
-    result = bench("trace --kernels --format csv", DATA / "kineto/recsys_v100_2rank_rank1.json.gz")
-    sorts = [row for row in rows(result) if "DeviceRadixSortHistogramKernel" in row["kernel"]]
-    assert rows(result)
-    assert all(float(row["slowdown"]) < 2 for row in sorts)
+def test_kernels_of_unknown_shape_are_not_compared():
+    """Launches of this sort have one grid whatever their input, so their times differ 36-fold."""
+    trace = DATA / "kineto/recsys_v100_2rank_rank1.json.gz"
+    sort = "DeviceRadixSortHistogramKernel"
+    assert sort.encode() in gzip.decompress(trace.read_bytes())
+    compared = column(bench("trace --kernels --format csv", trace), "kernel")
+    assert len(compared) == 91
+    assert not [kernel for kernel in compared if sort in kernel]
 
 
 def test_the_late_rank():

@@ -150,5 +150,21 @@ TEST(NcclLog, NamesTransports) {
               ElementsAre("NET/IB", "P2P", "SHM"));
 }
 
+TEST(Quantities, EveryTimeTakesMicroseconds) {
+  EXPECT_DOUBLE_EQ(parse_seconds("500us"), 500e-6);
+  EXPECT_DOUBLE_EQ(parse_short_time("500 US"), 500);
+}
+
+TEST(Axes, CopyingEveryAxisGivesTheSameCase) {
+  const Case from = case_from({{"compute", "update:5"},
+                               {"size", "1M"},
+                               {"order", "compute-first:2.5us"},
+                               {"env", "A=1\\,2;B=unset"},
+                               {"max-ctas", "4"}});
+  Case to;
+  copy_axes(from, to, [](const Axis&) { return true; });
+  EXPECT_EQ(to, from);
+}
+
 }  // namespace
 }  // namespace overlap

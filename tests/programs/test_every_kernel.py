@@ -1,0 +1,27 @@
+"""Whatever kernel is registered has an example that each back end makes, runs and checks."""
+
+import re
+
+import pytest
+
+from harness import VIRTUAL_GPU, bench, column, gpu, host
+
+ONCE = "-g 1 --collective none --calls 2 --rounds 1 --format csv --compute"
+
+
+def small_examples():
+    listed = re.search(r"valid: (.*), none", bench("run --compute ?", status=2).stderr)[1]
+    for name in listed.split(", "):
+        example = bench("run --compute", name + ":" * 20, status=2).stderr.split("like ")[1]
+        yield re.sub(r"(?<=[:x])\d{2,}", "8", example.strip())
+
+
+@pytest.mark.parametrize("run", [host, gpu])
+def test_each_back_end_runs_it(run):
+    if run is gpu and not VIRTUAL_GPU.exists():
+        pytest.skip("needs the cuda back end")
+    kernels = list(small_examples())
+    assert len(kernels) >= 4
+    result = run(ONCE, ",".join(kernels))
+    assert column(result, "compute") == kernels
+    assert column(result, "status") == ["ok"] * len(kernels)
