@@ -67,10 +67,15 @@ set_target_properties(thread-tests PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 add_test(NAME threads.host_streams COMMAND thread-tests)
 set_tests_properties(threads.host_streams PROPERTIES LABELS threads TIMEOUT 300)
 
-# scripts/fuzz builds it with libFuzzer. Here it is only kept compiling.
-add_library(fuzz-readers OBJECT bench/trace/fuzz_readers.cpp)
-target_link_libraries(fuzz-readers PRIVATE test_options overlap::nccl_tests overlap::trace)
-target_precompile_headers(fuzz-readers REUSE_FROM tests_pch)
+# scripts/fuzz links it with libFuzzer. Any other build only keeps it compiling.
+if(OVERLAP_SANITIZE MATCHES fuzzer)
+  add_executable(fuzz-readers bench/trace/fuzz_readers.cpp)
+  target_link_options(fuzz-readers PRIVATE -fsanitize=fuzzer)
+else()
+  add_library(fuzz-readers OBJECT bench/trace/fuzz_readers.cpp)
+endif()
+target_link_libraries(fuzz-readers PRIVATE overlap::kernel_specs overlap::nccl_tests overlap::trace)
+target_precompile_headers(fuzz-readers REUSE_FROM overlap_pch)
 
 # It is preloaded under mpirun too, so it takes no sanitizer.
 add_library(planted_faults MODULE support/planted_faults.cpp)
