@@ -41,6 +41,14 @@ def with_headers(source: Path, build: Path) -> list[Path]:
     return found
 
 
+def sources_in(compiled: Path) -> list[Path]:
+    """A layer is compiled as one file. Checked alone, each of its own must have its includes."""
+    if compiled.parent.name != "Unity":
+        return [compiled.resolve()]
+    names = re.findall(r'^#include "(.+?)"', text_of(compiled), re.MULTILINE)
+    return [Path(name).resolve() for name in names]
+
+
 def flags_of(command: str) -> list[str]:
     """Without GCC's precompiled header, which clang cannot read and which hides a lost include."""
     return shlex.split(
@@ -64,8 +72,9 @@ def main() -> int:
     version = subprocess.check_output([TIDY[0], "--version"], text=True)
     settings = "\0".join([*TIDY, version, text_of(ROOT / ".clang-tidy")])
     commands = {
-        Path(entry["file"]).resolve(): entry["command"]
+        source: entry["command"]
         for entry in json.loads(text_of(build / "compile_commands.json"))
+        for source in sources_in(Path(entry["file"]))
     }
     # nvcc's files are beyond clang, and hold only the kernels.
     sources = chosen or [

@@ -1,4 +1,7 @@
-# What keeps builds short: precompiled headers, and ccache where it is asked for.
+# What keeps builds short: precompiled headers, one object a layer, and ccache where it is asked for.
+
+# The files of a layer mostly instantiate the same templates. Their private names must differ.
+option(OVERLAP_UNITY "Compile each layer as one file" ON)
 
 option(OVERLAP_CCACHE "Compile through ccache, if it is installed" OFF)
 find_program(CCACHE ccache)

@@ -20,6 +20,7 @@ function(join_layers target)
   endforeach()
   target_link_libraries(${target} PUBLIC overlap_options PRIVATE ${arg_PRIVATE})
   target_precompile_headers(${target} REUSE_FROM overlap_pch)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${OVERLAP_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
 # add_layer(NAME SOURCE... [REGISTERS] [USES LAYER...] [PRIVATE LIBRARY...]) makes overlap::NAME.

@@ -24,14 +24,17 @@ endif()
 
 # A folder with spec.cpp, reference.cpp, host.cpp and cuda.cpp, and any .cu files that it needs.
 function(add_kernel folder)
+  # Compiled apart, so that an edit rebuilds no other kernel, and no name can clash with one's.
+  file(GLOB own CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.cu)
+  set_source_files_properties(${own} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_sources(overlap_kernel_specs PRIVATE ${folder}/spec.cpp)
   target_sources(overlap_kernels PRIVATE ${folder}/reference.cpp)
   if(OVERLAP_HAS_HOST)
     target_sources(overlap_kernels_host PRIVATE ${folder}/host.cpp)
   endif()
   if(OVERLAP_HAS_CUDA)
-    file(GLOB device_code CONFIGURE_DEPENDS ${folder}/*.cu)
-    target_sources(overlap_kernels_cuda PRIVATE ${folder}/cuda.cpp ${device_code})
+    list(FILTER own INCLUDE REGEX "\\.cu$")
+    target_sources(overlap_kernels_cuda PRIVATE ${folder}/cuda.cpp ${own})
   endif()
 endfunction()
 

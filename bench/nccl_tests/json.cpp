@@ -6,27 +6,27 @@
 namespace overlap::inline nccl_tests {
 namespace {
 
-using Value = nlohmann::json;
+using Node = nlohmann::json;
 
 /// Null where there is no such member.
-const Value& member(const Value& object, const char* key) {
-  static const Value kNull;
+const Node& member(const Node& object, const char* key) {
+  static const Node kNull;
   const auto found = object.find(key);
   return found == object.end() ? kNull : *found;
 }
 
-std::string text_of(const Value& value) {
+std::string text_of(const Node& value) {
   return value.is_string() ? printable(trim(value.get_ref<const std::string&>())) : "";
 }
 
-double number_of(const Value& value) { return value.is_number() ? value.get<double>() : kNone; }
+double number_of(const Node& value) { return value.is_number() ? value.get<double>() : kNone; }
 
-void add_result(const Value& result, NcclTestsRun& run) {
-  const Value& out = member(result, "out_of_place");
-  const Value& in = member(result, "in_place");
+void add_result(const Node& result, NcclTestsRun& run) {
+  const Node& out = member(result, "out_of_place");
+  const Node& in = member(result, "in_place");
   if (out.contains("cpu_time") || in.contains("cpu_time")) refuse_cpu_times();
-  const Value& size = member(result, "size");
-  const Value& count = member(result, "count");
+  const Node& size = member(result, "size");
+  const Node& count = member(result, "count");
   const std::string root = text_of(member(result, "root"));
   const std::string redop = text_of(member(result, "redop"));
   const NcclTestsRow row{
@@ -50,9 +50,9 @@ void add_result(const Value& result, NcclTestsRun& run) {
   }
 }
 
-void add_devices(const Value& devices, NcclTestsTable& table) {
+void add_devices(const Node& devices, NcclTestsTable& table) {
   if (!devices.is_array()) return;
-  for (const Value& device : devices) {
+  for (const Node& device : devices) {
     if (!(number_of(member(device, "group")) > 0)) ++table.ranks;
     add_distinct(table.devices, text_of(member(device, "device_info")));
     add_distinct(table.hosts, text_of(member(device, "hostname")));
@@ -68,15 +68,15 @@ NcclTestsRun run_in_json(std::string_view text) {
                          ? "it is a trace; read it with overlap-bench trace"
                          : "it is JSON, but has no nccl-tests results");
   }
-  const Value file = Value::parse(text, nullptr, false);
+  const Node file = Node::parse(text, nullptr, false);
   if (file.is_discarded())
     throw InputError("its JSON is cut short or damaged, as when nccl-tests does not finish");
-  const Value& results = member(file, "results");
+  const Node& results = member(file, "results");
   if (!results.is_array() || !(file.contains("config") || file.contains("nccl_version")))
     throw InputError("it is JSON, but has no nccl-tests results");
 
   NcclTestsRun run;
-  const Value& arguments = member(file, "args");
+  const Node& arguments = member(file, "args");
   if (arguments.is_array() && !arguments.empty()) {
     const std::string program = text_of(arguments[0]);
     const std::string named = collective_of_program(program.substr(program.rfind('/') + 1));
@@ -93,7 +93,7 @@ NcclTestsRun run_in_json(std::string_view text) {
                                        : member(member(file, "config"), "devices"),
               run.table);
   run.table.wrong_data = number_of(member(member(file, "out_of_bounds"), "count")) > 0;
-  for (const Value& result : results) add_result(result, run);
+  for (const Node& result : results) add_result(result, run);
   return run;
 }
 

@@ -14,7 +14,7 @@ struct Samples {
 
 using Key = std::array<TextId, 4>;  // kernel, geometry, operator, shapes
 
-Key key_of(const GpuTrace& trace, const Kernel& kernel) {
+Key kernel_key(const GpuTrace& trace, const Kernel& kernel) {
   // An operator that replays a graph says nothing about the shapes of the kernels in it.
   const bool in_graph =
       kernel.launch >= 0 && trace.launches[static_cast<std::size_t>(kernel.launch)].is_graph;
@@ -63,7 +63,7 @@ void add_device(KernelStudy& study, const GpuTrace& trace, const DeviceActivity&
       ++study.without_launch;
       continue;
     }
-    Samples& samples = groups[key_of(trace, kernel)];
+    Samples& samples = groups[kernel_key(trace, kernel)];
     if (length == 0 ? comm.holds(kernel.span.begin) : inside >= length - inside) {
       samples.overlapped_us.push_back(to_us(length));
     } else if (inside == 0) {

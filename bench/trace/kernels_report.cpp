@@ -1,4 +1,3 @@
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -87,7 +86,7 @@ void add_section(Report& report, const KernelStudy& study, Evidence evidence, co
     report.item(fmt::format("and {} more; --format csv lists all, with whole names", count - most));
 }
 
-std::vector<std::string> conclusions_of(const KernelStudy& study) {
+std::vector<std::string> kernel_conclusions(const KernelStudy& study) {
   if (!study.has_nccl) return {"There is no NCCL kernel, so nothing ran beside one."};
   if (study.overlapped_us == 0) return {"No compute kernel ran beside NCCL."};
   const auto [slowed, lost_us, judged_us, says_nothing, covers_all] = losses_of(study);
@@ -142,7 +141,7 @@ void add_limits(Notes& notes, const KernelStudy& study) {
 }  // namespace
 
 Report kernels_report(const KernelStudy& study, Notes notes) {
-  const std::vector<std::string> conclusions = conclusions_of(study);
+  const std::vector<std::string> conclusions = kernel_conclusions(study);
   Report report;
   report.heading("Kernels beside NCCL, against the same kernels alone");
   report.items(conclusions);

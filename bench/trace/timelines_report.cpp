@@ -1,4 +1,3 @@
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -43,7 +42,7 @@ Table tensor_stages_table(const TimelineSummary& timeline) {
   return table;
 }
 
-std::vector<std::string> conclusions_of(const TimelineSummary& timeline) {
+std::vector<std::string> timeline_conclusions(const TimelineSummary& timeline) {
   using enum StageKind;
   const double comm_us = time_of(timeline.kinds_us, communication);
   const auto sent = std::ranges::count_if(timeline.tensors,
@@ -119,7 +118,7 @@ void add_tensors(Report& report, const TimelineSummary& timeline) {
 
 /// Adds one timeline to the report, and returns its fields.
 Fields add_timeline(Report& report, const TimelineSummary& timeline) {
-  const std::vector<std::string> conclusions = conclusions_of(timeline);
+  const std::vector<std::string> conclusions = timeline_conclusions(timeline);
   const Table stages = stages_table(timeline);
   Table tensors = tensor_stages_table(timeline);
   report.heading(timeline.library + " timeline " + timeline.file);

@@ -12,7 +12,7 @@ namespace overlap::inline config {
 namespace {
 
 /// The user's own text, which is not read. Any other unknown column could be a mistyped axis.
-bool is_comment(std::string column) {
+bool is_comment_column(std::string column) {
   if (column.ends_with('s')) column.pop_back();
   constexpr std::string_view kNames[] = {"comment", "note", "remark", "description",
                                          "name",    "id",   "#"};
@@ -25,7 +25,7 @@ std::vector<std::string> valid_columns() {
   return columns;
 }
 
-std::size_t known_columns(const CsvRow& row) {
+std::size_t known_axes(const CsvRow& row) {
   const std::vector<std::string> valid = valid_columns();
   return static_cast<std::size_t>(std::ranges::count_if(row.cells, [&](const std::string& cell) {
     return std::ranges::count(valid, normal_spelling(cell)) > 0;
@@ -33,8 +33,8 @@ std::size_t known_columns(const CsvRow& row) {
 }
 
 /// Rows above the header are a title, unless they hold a case: then they stay, and are refused.
-bool is_title(const CsvRow& row) {
-  return known_columns(row) == 0 && std::ranges::none_of(row.cells, [](const std::string& cell) {
+bool is_above_the_cases(const CsvRow& row) {
+  return known_axes(row) == 0 && std::ranges::none_of(row.cells, [](const std::string& cell) {
            const KernelFields fields = split(lower(cell), ':');
            return fields.size() > 1 && Registered<KernelType>::find(fields[0]) != nullptr;
          });
@@ -46,7 +46,7 @@ std::vector<std::string> column_names(const std::string& file_name, const CsvRow
   std::vector<std::string> columns;
   for (const std::string& cell : header.cells) {
     const std::string name = normal_spelling(cell);
-    const bool is_read = !name.empty() && !is_comment(name);
+    const bool is_read = !name.empty() && !is_comment_column(name);
     if (is_read && std::ranges::count(valid, name) == 0) {
       if (std::ranges::count(all_settings(), name, &Option::name) > 0) {
         throw InputError(
@@ -75,7 +75,7 @@ Sweep read_row(const std::string& file_name, const std::vector<std::string>& col
       throw InputError(
           fmt::format("{}'{}' is in column {}, which has no name", where, cell, i + 1));
     }
-    if (is_comment(columns[i])) continue;
+    if (is_comment_column(columns[i])) continue;
     const std::string origin = where + columns[i];
     Entry{{}, origin}.explain_errors([&] {
       const Axis* const axis = find_axis(columns[i]);
@@ -103,11 +103,11 @@ Sweep read_row(const std::string& file_name, const std::vector<std::string>& col
 
 Request parse_csv_config(const std::string& file_name, std::string_view text) {
   const auto is_free_text = [](const std::string& cell) {
-    return is_comment(normal_spelling(cell));
+    return is_comment_column(normal_spelling(cell));
   };
   Request request;
   const auto [separator, rows] =
-      find_table(file_name, text, {known_columns, is_title, is_free_text}, request.notes);
+      find_table(file_name, text, {known_axes, is_above_the_cases, is_free_text}, request.notes);
   if (!rows.empty()) {
     const std::vector<std::string> columns = column_names(file_name, rows[0]);
     for (std::size_t i = 1; i < rows.size(); ++i) {

@@ -6,22 +6,23 @@ namespace overlap::inline model {
 
 namespace {
 
-using enum CollectiveKind;
-
 constexpr double remote_share(double ranks) { return (ranks - 1) / ranks; }
 
 constexpr CollectiveTraits kCollectives[] = {
     // kind, name, as nccl-tests has it, receives, has shares, scatters, point to point, bus factor
-    {all_reduce, "all-reduce", "allreduce", Receives::sum, false, false, false,
+    {CollectiveKind::all_reduce, "all-reduce", "allreduce", Receives::sum, false, false, false,
      [](double ranks) { return 2 * remote_share(ranks); }},
-    {all_gather, "all-gather", "allgather", Receives::each_rank, true, false, false, remote_share},
-    {reduce_scatter, "reduce-scatter", "reducescatter", Receives::sum, true, true, false,
+    {CollectiveKind::all_gather, "all-gather", "allgather", Receives::each_rank, true, false, false,
      remote_share},
-    {all_to_all, "all-to-all", "alltoall", Receives::each_rank, true, true, true, remote_share},
-    {send_recv, "send-recv", "sendrecv", Receives::previous_rank, false, false, true,
-     [](double /*ranks*/) { return 1.0; }},
+    {CollectiveKind::reduce_scatter, "reduce-scatter", "reducescatter", Receives::sum, true, true,
+     false, remote_share},
+    {CollectiveKind::all_to_all, "all-to-all", "alltoall", Receives::each_rank, true, true, true,
+     remote_share},
+    {CollectiveKind::send_recv, "send-recv", "sendrecv", Receives::previous_rank, false, false,
+     true, [](double /*ranks*/) { return 1.0; }},
 };
-static_assert(std::size(kCollectives) == static_cast<std::size_t>(none), "a collective has no row");
+static_assert(std::size(kCollectives) == static_cast<std::size_t>(CollectiveKind::none),
+              "a collective has no row");
 
 }  // namespace
 
@@ -36,7 +37,7 @@ Names<CollectiveKind> spellings_of(CollectiveKind /*tag*/) {
   for (const CollectiveTraits& each : kCollectives)
     table.spellings.insert(table.spellings.end(),
                            {{each.name, each.kind}, {each.nccl_tests_name, each.kind}});
-  table.spellings.push_back({"none", none});
+  table.spellings.push_back({"none", CollectiveKind::none});
   return table;
 }
 
@@ -54,7 +55,7 @@ std::vector<Message> cut_messages(CollectiveKind kind, Bytes size, Bytes total, 
 }
 
 double bus_factor(CollectiveKind kind, int ranks) {
-  return kind == none ? kNone : traits_of(kind).bus_factor(ranks);
+  return kind == CollectiveKind::none ? kNone : traits_of(kind).bus_factor(ranks);
 }
 
 }  // namespace overlap::inline model

@@ -7,7 +7,7 @@
 namespace overlap::inline model {
 namespace {
 
-int parse_count(const std::string& text) {
+int parse_load_count(const std::string& text) {
   constexpr int kMostSmsOrThreads = 1024;
   return static_cast<int>(parse_integer(text, 1, kMostSmsOrThreads));
 }
@@ -35,16 +35,16 @@ LoadSpec parse_load(std::string_view text) {
   const std::size_t given = fields.size() - 1;
   const auto kind = parse_name<LoadKind>(fields[0]);
   if (kind == LoadKind::none && given == 0) return {};
-  if (kind == LoadKind::sm && given == 1) return {kind, parse_count(fields[1])};
+  if (kind == LoadKind::sm && given == 1) return {kind, parse_load_count(fields[1])};
   if (kind == LoadKind::pcie && given == 1) return {kind, 0, parse_name<Direction>(fields[1])};
   if (kind == LoadKind::memory && given <= 2) {
     return {.kind = kind,
-            .count = given == 2 ? parse_count(fields[2]) : kUsualCollectiveSms,
+            .count = given == 2 ? parse_load_count(fields[2]) : kUsualCollectiveSms,
             .gb_per_s = given >= 1 ? parse_memory_rate(fields[1]) : 0};
   }
   if (kind == LoadKind::cpu && (given == 1 || given == 2)) {
     return {.kind = kind,
-            .count = parse_count(fields[1]),
+            .count = parse_load_count(fields[1]),
             .other_cores = given == 2 && names_other_cores(fields[2])};
   }
   throw InputError(fmt::format("'{}' is not a load; write {}", text, kLoadForms));

@@ -14,7 +14,7 @@ std::string markdown_text(std::string_view text) {
   return escaped;
 }
 
-std::string line_of(const std::vector<std::string>& cells) {
+std::string table_line(const std::vector<std::string>& cells) {
   return "| " + join(cells, " | ") + " |\n";
 }
 
@@ -25,16 +25,16 @@ std::string markdown_table(const Table& table) {
     names.push_back(markdown_text(column.name));
     rules.emplace_back(column.numeric ? "---:" : "---");
   }
-  std::string text = line_of(names) + line_of(rules);
+  std::string text = table_line(names) + table_line(rules);
   for (const auto& row : table.rows()) {
     std::vector<std::string> cells;
     for (const Cell& cell : row) cells.push_back(markdown_text(cell.for_people()));
-    text += line_of(cells);
+    text += table_line(cells);
   }
   return text;
 }
 
-std::string text_of(const Block& block) {
+std::string markdown_of(const Block& block) {
   using enum Block::Kind;
   switch (block.kind) {
     case title: return markdown_text(block.text) + "\n\n";
@@ -55,7 +55,7 @@ std::string to_markdown(const std::vector<Block>& blocks) {
   std::string text;
   for (const Block& block : blocks) {
     if (block.kind == Block::Kind::heading && !text.empty()) text += "\n";
-    text += text_of(block);
+    text += markdown_of(block);
   }
   return text;
 }

@@ -10,7 +10,7 @@ namespace {
 constexpr std::string_view kPrefix = "Comm.";
 constexpr const char* kTotal = "total";
 
-StageKind kind_of(std::string_view stage) {
+StageKind byteps_stage(std::string_view stage) {
   using enum StageKind;
   if (stage == kTotal) return whole;
   if (stage.starts_with("COORDINATE_")) return negotiation;
@@ -47,7 +47,7 @@ void BytepsEvents::add(const ChromeEvent& event) {
   const std::string name = suffix.empty() ? kTotal : printable(suffix.substr(1));
   Tensor& tensor = tensors_[printable(event.pid.substr(kPrefix.size()))];
   StageSpans& stage = tensor.timeline.stages[name];
-  stage.kind = kind_of(name);
+  stage.kind = byteps_stage(name);
   stage.spans.push_back(*span);
   stage.count = std::max(stage.count, ++tensor.counts[std::string(event.tid)][name]);
 }

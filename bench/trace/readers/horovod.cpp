@@ -11,7 +11,7 @@ bool is_operation(std::string_view name) {
          name == "REDUCESCATTER" || name == "ADASUM" || name == "JOIN" || name == "BARRIER";
 }
 
-StageKind kind_of(std::string_view name) {
+StageKind horovod_stage(std::string_view name) {
   using enum StageKind;
   if (name.starts_with("NEGOTIATE_")) return negotiation;
   if (is_operation(name)) return whole;
@@ -46,7 +46,7 @@ void HorovodEvents::add(const ChromeEvent& event) {
 
 void HorovodEvents::begin(Tensor& tensor, std::string_view name, Ns time) {
   StageSpans& stage = tensor.timeline.stages[printable(name)];
-  stage.kind = kind_of(name);
+  stage.kind = horovod_stage(name);
   ++stage.count;
   if (stage.kind == StageKind::negotiation || stage.kind == StageKind::whole) {
     recognised_ = true;
