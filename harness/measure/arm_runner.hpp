@@ -23,7 +23,7 @@ class ArmRunner {
   void set_label(std::string label) { label_ = std::move(label); }
   int load_lanes() const { return load_ ? load_->lanes() : 0; }
   const std::vector<std::string>& notes() const { return notes_; }
-  /// For a yardstick, which must use the same memory.
+  /// For a bare loop, which must use the same memory.
   Workload& workload() const { return *workload_; }
   const Collective& collective() const { return *collective_; }
 
