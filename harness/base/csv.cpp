@@ -88,7 +88,7 @@ bool looks_like_formula(const std::string& cell) {
 std::string csv_cell(std::string cell) {
   // One line a row, so that a row that a crash cut short can be told from a whole one.
   std::ranges::replace_if(cell, [](char letter) { return letter == '\n' || letter == '\r'; }, ' ');
-  if (looks_like_formula(cell)) cell.insert(0, "'");
+  if (looks_like_formula(cell)) cell.insert(cell.begin(), '\'');
   if (cell.find_first_of(",\"") == std::string::npos && !cell.starts_with('#')) return cell;
   std::string quoted = "\"";
   for (const char letter : cell) quoted.append(letter == '"' ? 2 : 1, letter);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include "harness/base/sort_by.hpp"
 #include "harness/config/completion.hpp"
 #include "harness/config/config_file.hpp"
 #include "harness/config/man_page.hpp"
@@ -128,7 +129,7 @@ void refuse_junit(const Commands& commands) {
 
 Invocation parse_command_line(const std::vector<std::string>& arguments, const Commands& commands) {
   Commands listed = commands;
-  std::ranges::stable_sort(listed, {}, &Command::ends_the_help);
+  sort_by(listed, &Command::ends_the_help);
   if (arguments == std::vector<std::string>{"--man-page"}) return {.reply = man_page(listed)};
   if (!arguments.empty() && arguments[0] == "--complete")
     return {.reply = completions(listed, std::span(arguments).subspan(1))};

@@ -14,25 +14,25 @@
     NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_FROM, __VA_ARGS__))    \
   }
 
-namespace overlap::inline model {
+namespace {
 
 template <typename Value>
 struct NullOr {
-  static void to_json(Json& json, const std::optional<Value>& value) {
-    json = value ? Json(*value) : Json();
+  static void to_json(overlap::Json& json, const std::optional<Value>& value) {
+    json = value ? overlap::Json(*value) : overlap::Json();
   }
-  static void from_json(const Json& json, std::optional<Value>& value) {
+  static void from_json(const overlap::Json& json, std::optional<Value>& value) {
     value = json.is_null() ? std::nullopt : std::optional(json.get<Value>());
   }
 };
 
-}  // namespace overlap::inline model
+}  // namespace
 
 template <>
-struct nlohmann::adl_serializer<std::optional<std::string>> : overlap::NullOr<std::string> {};
+struct nlohmann::adl_serializer<std::optional<std::string>> : NullOr<std::string> {};
 template <>
 struct nlohmann::adl_serializer<std::optional<std::map<std::string, std::string>>>
-    : overlap::NullOr<std::map<std::string, std::string>> {};
+    : NullOr<std::map<std::string, std::string>> {};
 
 namespace overlap::inline model {
 

@@ -55,7 +55,7 @@ constexpr Field kFields[] = {
     {"start_wait_us", &Sample::start_wait_us},
 };
 
-static_assert(std::size(kFields) * sizeof(double) + sizeof(Sample::call_times_us) == sizeof(Sample),
+static_assert(std::size(kFields) * sizeof(double) + sizeof(std::vector<double>) == sizeof(Sample),
               "a member of Sample has no column");
 
 // Every sample passes through this text on its way between ranks, so figures computed during a

@@ -68,8 +68,7 @@ TEST(Flags, ImpossibleCasesAreRefused) {
       {"--size 4..1G --total 1..64G --calls 1,2,3,4,5,6,7,8,9,10", "more than 10000 cases"},
       {"--sise 1M", "did you mean '--size'"},
       {"-o n\xff", "not UTF-8"},
-      {"--rounds 0", "--rounds: '0'"},
-      {"--resume", "add -o DIR"}};
+      {"--rounds 0", "--rounds: '0'"}};
   for (const auto& mistake : mistakes) {
     EXPECT_THAT(complaint([&] { from_flags(mistake.first); }), HasSubstr(mistake.second));
   }

@@ -159,7 +159,7 @@ TEST(Axes, CopyingEveryAxisGivesTheSameCase) {
   const Case from = case_from({{"compute", "update:5"},
                                {"size", "1M"},
                                {"order", "compute-first:2.5us"},
-                               {"env", "A=1\\,2;B=unset"},
+                               {"env", "NCCL_ALGO=Ring\\,Tree;NCCL_PROTO=unset"},
                                {"max-ctas", "4"}});
   Case to;
   copy_axes(from, to, [](const Axis&) { return true; });
