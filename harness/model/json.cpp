@@ -14,10 +14,8 @@
     NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_FROM, __VA_ARGS__))    \
   }
 
-namespace {
-
 template <typename Value>
-struct NullOr {
+struct nlohmann::adl_serializer<std::optional<Value>> {
   static void to_json(overlap::Json& json, const std::optional<Value>& value) {
     json = value ? overlap::Json(*value) : overlap::Json();
   }
@@ -25,14 +23,6 @@ struct NullOr {
     value = json.is_null() ? std::nullopt : std::optional(json.get<Value>());
   }
 };
-
-}  // namespace
-
-template <>
-struct nlohmann::adl_serializer<std::optional<std::string>> : NullOr<std::string> {};
-template <>
-struct nlohmann::adl_serializer<std::optional<std::map<std::string, std::string>>>
-    : NullOr<std::map<std::string, std::string>> {};
 
 namespace overlap::inline model {
 

@@ -88,7 +88,8 @@ def host(*arguments, **options):
 
 
 def virtual(scenario=""):
-    return {"LD_PRELOAD": str(VIRTUAL_GPU), "VIRTUAL_GPU": scenario}
+    """Naming MPI's point-to-point layer spares each launch a search for network cards."""
+    return {"LD_PRELOAD": str(VIRTUAL_GPU), "VIRTUAL_GPU": scenario, "OMPI_MCA_pml": "ob1"}
 
 
 def gpu(*arguments, scenario="", command="run", env=None, **options):

@@ -13,8 +13,8 @@ CASE = "-g 2 --check off --size 64M --total 256M --calls 64"
 OVER_PCIE = "link_gb_per_s=25,transport=SHM/direct"
 
 
-def explain(scenario, arguments=f"--compute {GEMM}"):
-    result = gpu(CASE, arguments, command="explain", scenario="data=0,sm_share=0," + scenario)
+def explain(scenario, arguments=f"--compute {GEMM}", case=CASE):
+    result = gpu(case, arguments, command="explain", scenario="data=0,sm_share=0," + scenario)
     return {row["cause"]: row for row in rows(result)}
 
 
@@ -128,7 +128,8 @@ def test_the_loads_follow_the_observed_footprint_or_say_where_it_came_from():
 
 
 def test_the_staged_path_is_traced_to_pcie():
-    causes = explain("beside_copy=1.5", f"--compute {GEMM} --path staged")
+    small = "-g 2 --check off --size 8M --total 32M --calls 8"  # this path really moves its bytes
+    causes = explain("beside_copy=1.5", f"--compute {GEMM} --path staged", small)
     assert list(named(causes)) == ["pcie"]
 
 
