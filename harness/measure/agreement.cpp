@@ -1,6 +1,7 @@
 #include "harness/measure/agreement.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "harness/base/statistics.hpp"
 
