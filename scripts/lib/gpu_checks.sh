@@ -122,8 +122,9 @@ check_nccl() {
     sweep batch-norm-nccl configs/batch-norm-nccl.toml --budget 1s --fit-link 20ms && tally batch-norm-nccl && check_paths
 }
 
+# The GEMM is small enough for the virtual GPU to work out, so that a rehearsal checks it too.
 check_paths() {
-  on_ranks paths run --compute gemm:512x512x512:fp16 --calls 4 --size 1M --total 2M --rounds 1 \
+  on_ranks paths run --compute gemm:128x128x128:fp16 --calls 4 --size 1M --total 2M --rounds 1 \
     --max-ctas 1,2 --priority high --path direct,staged && tally paths
 }
 

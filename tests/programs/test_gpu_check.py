@@ -47,6 +47,13 @@ def test_it_sets_nccls_kernel_beside_a_load_of_its_footprint():
     assert "over 32: 1.00 at max-ctas 1" in result.stdout
 
 
+def test_two_ranks_on_one_gpu_check_every_collective_and_path():
+    if not re.search("Open ?(MPI|RTE)", execute(MPIEXEC, "--version").stdout):
+        pytest.skip("this check needs Open MPI")
+    result = gpu_check("nccl-one-gpu", scenario="gpus=1", status=0)
+    assert re.findall(r"(\d+) cases with right outputs, 0 skipped", result.stdout) == ["30", "4"]
+
+
 def test_the_checks_of_several_gpus_come_first():
     refusal = gpu_check("nothing", scenario="", status=2).stderr
     assert "the checks are doctor nccl explain tune " in refusal
