@@ -6,6 +6,7 @@ dependencies:
   - cuda-version=12.9
   - cuda-nvcc
   - cuda-cudart-dev
+  - cuda-cupti-dev
   - cuda-nvtx-dev
   - libcublas-dev
   - cudnn
