@@ -13,6 +13,7 @@ BUILD = Path(os.environ.get("OVERLAP_BUILD", ROOT / "build"))
 PROGRAM = BUILD / "overlap-bench"
 MPIEXEC = os.environ.get("OVERLAP_MPIEXEC", "mpirun")
 VIRTUAL_GPU = BUILD / "tests/virtual_gpu/libvirtual_gpu.so"
+HAS_CUDA = (BUILD / "overlap-bench-cuda").exists()
 BROKEN_CONTRACT = "virtual GPU: broken contract"
 
 GEMM = "gemm:16x24x32:fp32"

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import VIRTUAL_GPU, bench, column, gpu, host
+from harness import HAS_CUDA, bench, column, gpu, host
 
 ONCE = "-g 1 --collective none --calls 2 --rounds 1 --format csv --compute"
 
@@ -18,7 +18,7 @@ def small_examples():
 
 @pytest.mark.parametrize("run", [host, gpu])
 def test_each_back_end_runs_it(run):
-    if run is gpu and not VIRTUAL_GPU.exists():
+    if run is gpu and not HAS_CUDA:
         pytest.skip("needs the cuda back end")
     kernels = list(small_examples())
     assert len(kernels) >= 4

@@ -13,7 +13,7 @@ import made_traces as made
 import pytest
 from saved_runs import saved_run
 
-from harness import GEMM, ROOT, VIRTUAL_GPU, bench, virtual
+from harness import GEMM, HAS_CUDA, ROOT, bench, virtual
 
 SNAPSHOTS = ROOT / "tests/snapshots"
 FORMATS = ["table", "markdown", "csv", "json"]
@@ -37,7 +37,7 @@ norm,4096,20,10
 embedding,41943040,1500,700
 """
 
-needs_virtual_gpu = pytest.mark.skipif(not VIRTUAL_GPU.exists(), reason="needs the cuda back end")
+needs_virtual_gpu = pytest.mark.skipif(not HAS_CUDA, reason="needs the cuda back end")
 
 
 def formats(*commands, kinds=FORMATS):
