@@ -7,6 +7,7 @@
 #include "bench/policies/command.hpp"
 #include "bench/predict/command.hpp"
 #include "bench/report/command.hpp"
+#include "bench/report/kinds.hpp"
 #include "bench/run/command.hpp"
 #include "bench/trace/command.hpp"
 #include "bench/tune/command.hpp"
@@ -18,9 +19,14 @@ namespace overlap {
 namespace {
 
 int dispatch(const std::vector<std::string>& arguments) {
-  const Commands commands = {run_command(),     explain_command(), tune_command(),
-                             buckets_command(), predict_command(), trace_command(),
-                             doctor_command(),  compare_command(), report_command()};
+  Commands commands;
+  const auto add = [&](const char* purpose, const Commands& group) {
+    for (const Command& command : group) commands.emplace_back(command).purpose = purpose;
+  };
+  add("Measure this box",
+      {run_command(publish_parts), explain_command(), tune_command(), doctor_command()});
+  add("Read results", {report_command(), compare_command()});
+  add("Study a job, with no GPU", {trace_command(), predict_command(), buckets_command()});
   const Invocation invocation = parse_command_line(arguments, commands);
   if (invocation.command != nullptr) return invocation.command->run(invocation);
   print_result(invocation.reply);

@@ -57,8 +57,9 @@ Machine survey(const Group& group, const Backend& backend,
 }
 
 Report publish(const ReportedRun& run) {
-  write_reports(run.name, run);
-  return result_report(run);
+  Report report = result_report(run);
+  write_reports(run.name, run, report);
+  return report;
 }
 
 template <FitPlan Fit, void (*Measure)(Session&)>

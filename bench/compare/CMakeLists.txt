@@ -1,4 +1,5 @@
 add_layer(compare
-  case_matching.cpp command.cpp compare_case.cpp compare_metric.cpp comparison.cpp
-  comparison_warnings.cpp recorded_run.cpp report.cpp with_logs.cpp
+  across.cpp between_logs.cpp case_matching.cpp command.cpp compare_case.cpp
+  compare_metric.cpp comparison.cpp comparison_warnings.cpp each_count.cpp recorded_run.cpp
+  report.cpp with_logs.cpp
   USES nccl_tests report)

@@ -2,6 +2,9 @@
 
 #include <span>
 
+#include "bench/compare/across.hpp"
+#include "bench/compare/between_logs.hpp"
+#include "bench/compare/each_count.hpp"
 #include "bench/compare/report.hpp"
 #include "bench/compare/with_logs.hpp"
 #include "bench/nccl_tests/paths.hpp"
@@ -9,6 +12,7 @@
 #include "harness/config/command_line.hpp"
 #include "harness/output/console.hpp"
 #include "harness/output/render.hpp"
+#include "harness/results/parts.hpp"
 
 namespace overlap::inline compare {
 namespace {
@@ -51,13 +55,25 @@ std::vector<std::string> distinct_baselines(const std::vector<std::string>& path
   return folders;
 }
 
-RecordedRun read_with_answer(const std::string& folder) {
-  RecordedRun run = read_recorded_run(folder);
-  if (run.kind != ResultKind::sweep) {
-    run.environment["answer of " + name_of(run.kind)] =
-        short_answer(summarise_run(folder, read_saved_run(folder)));
+RecordedFolder read_with_answers(const std::string& folder) {
+  RecordedFolder runs;
+  for (const std::string& path : runs_in(folder)) {
+    RecordedRun& run = runs.emplace_back(read_recorded_run(path));
+    if (run.kind != ResultKind::sweep)
+      run.environment["answer of " + name_of(run.kind)] = short_answer(read_run(path));
   }
-  return run;
+  return runs;
+}
+
+std::vector<std::string> parse_across(const Entry& entry) {
+  std::vector<std::string> names;
+  for (const std::string& typed : split(join(entry.values, ","), ',')) {
+    const std::string name = normal_spelling(typed);
+    if (std::ranges::count(across_names(), name) == 0)
+      throw InputError(unknown_word("axis", typed, across_names()));
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  return names;
 }
 
 Criteria criteria_of(const Invocation& invocation) {
@@ -68,53 +84,79 @@ Criteria criteria_of(const Invocation& invocation) {
       criteria.metrics = entry.explain_errors([&] { return parse_metrics(entry); });
     if (name == "fail-above")
       criteria.threshold = entry.explain_errors([&] { return parse_fraction(entry.only_value()); });
+    if (name == "across")
+      criteria.across = entry.explain_errors([&] { return parse_across(entry); });
   }
+  if (criteria.across.empty()) return criteria;
+  criteria.gates = invocation.flags.contains("fail-above");
+  if (!invocation.flags.contains("metric"))
+    criteria.metrics = {has_log(invocation.paths) ? kCommTime : kOverlapTime};
   return criteria;
 }
 
 int print_comparison(const Comparison& comparison, const Criteria& criteria, const RunFacts& facts,
-                     const std::string& heading, Format format) {
-  print_report(comparison_report(comparison, criteria, facts, heading), format);
+                     const Sides& sides, Format format) {
+  print_report(comparison_report(comparison, criteria, facts, sides), format);
   const int exit_code = exit_code_of(comparison, criteria);
   // A CI job sends the report to a file, and its log must still say why the step failed.
   if (exit_code == kExitBadInput) print_notice(result_line(comparison, criteria));
   return exit_code;
 }
 
+int compare_between_logs(const Invocation& invocation, const Criteria& asked) {
+  std::vector<std::string> warnings;
+  std::vector<std::string> paths = distinct_baselines(invocation.paths, warnings);
+  const Sides sides{join(paths, ", "), invocation.paths.back()};
+  const Criteria criteria = allowing_for_drift(asked, paths.size(), false);
+  paths.push_back(sides.now);
+  const std::vector<NcclTestsLog> logs = read_logs(paths);
+  Comparison comparison = compare_logs(logs, criteria);
+  comparison.warnings.insert(comparison.warnings.begin(), warnings.begin(), warnings.end());
+  return print_comparison(comparison, criteria, facts_of_log(logs.back()), sides,
+                          invocation.settings.format);
+}
+
 int compare_with_log(const Invocation& invocation) {
   const Criteria criteria = criteria_of(invocation);
   const std::vector<std::string>& paths = invocation.paths;
+  if (std::ranges::count(criteria.metrics, kCommTime) == 0)
+    throw InputError("--metric: an nccl-tests log has only comm_us");
+  if (std::ranges::none_of(paths, is_folder)) return compare_between_logs(invocation, criteria);
   const std::vector<NcclTestsLog> logs = read_logs(paths);
   const bool run_is_new = is_folder(paths.back());
   if (logs.size() + 1 != paths.size() || !(run_is_new || is_folder(paths.front())))
     throw InputError(
         "compare sets nccl-tests logs against one result folder: LOG... DIR, or DIR LOG...");
+  if (!criteria.across.empty())
+    throw InputError("--across takes folders on both sides, or logs on both");
   const RecordedRun run = read_recorded_run(run_is_new ? paths.back() : paths.front());
   const Comparison comparison =
       compare_with_logs(logs, run, run_is_new ? Baseline::logs : Baseline::run, criteria);
 
   std::vector<std::string> log_names;
   for (const NcclTestsLog& log : logs) log_names.push_back(log.name);
-  const std::string heading = run_is_new ? run.name + " against " + join(log_names, ", ")
-                                         : join(log_names, ", ") + " against " + run.name;
-  return print_comparison(comparison, criteria, run.facts, heading, invocation.settings.format);
+  const Sides sides =
+      run_is_new ? Sides{join(log_names, ", "), run.name} : Sides{run.name, join(log_names, ", ")};
+  return print_comparison(comparison, criteria, run.facts, sides, invocation.settings.format);
 }
 
 int compare_folders(const Invocation& invocation) {
   if (invocation.paths.size() < 2)
     throw InputError("compare needs a baseline and a new run: overlap-bench compare BASE... NEW");
   if (has_log(invocation.paths)) return compare_with_log(invocation);
-  const Criteria criteria = criteria_of(invocation);
+  const Criteria asked = criteria_of(invocation);
   std::vector<std::string> warnings;
   const std::vector<std::string> folders = distinct_baselines(invocation.paths, warnings);
-  std::vector<RecordedRun> baselines;
-  for (const std::string& folder : folders) baselines.push_back(read_with_answer(folder));
-  const RecordedRun now = read_with_answer(invocation.paths.back());
-
-  Comparison comparison = compare_runs(std::move(baselines), now, criteria);
+  std::vector<RecordedFolder> baselines;
+  for (const std::string& folder : folders) baselines.push_back(read_with_answers(folder));
+  const RecordedFolder now = read_with_answers(invocation.paths.back());
+  const RunFacts& facts = now.back().facts;
+  const Criteria criteria = allowing_for_drift(asked, folders.size(), facts.simulated);
+  Comparison comparison = compare_each_count(baselines, now, criteria);
   comparison.warnings.insert(comparison.warnings.begin(), warnings.begin(), warnings.end());
-  return print_comparison(comparison, criteria, now.facts,
-                          now.name + " against " + join(folders, ", "), invocation.settings.format);
+  return print_comparison(comparison, criteria, facts,
+                          {join(folders, ", "), invocation.paths.back()},
+                          invocation.settings.format);
 }
 
 }  // namespace
@@ -124,16 +166,20 @@ Command compare_command() {
   format.choices = printed_names<Format>;
   return {
       .name = "compare",
-      .summary = "Gate a CI job: is the last folder slower than the others?",
+      .summary = "Gate a CI job, or choose between two runs",
       .footer =
-          "Examples:\n  overlap-bench compare before after --fail-above 10% --format markdown\n\n"
+          "Examples:\n  overlap-bench compare before after --fail-above 10% --format markdown\n"
+          "  overlap-bench compare ring tree --across env\n\n"
           "Exit codes: 0 nothing is slower, 1 a case is slower, missing or failed,\n"
           "2 bad input, or a case that could not be judged.",
 
       .operands = {"FOLDERS",
-                   "one or more baselines, then the new run; or an nccl-tests log and a run"},
+                   "one or more baselines, then the new run: folders or nccl-tests logs"},
       .options = {{"metric", "LIST",
                    "what to gate on (default overlap_us,comm_us,compute_slowdown)", metric_names},
+                  {"across", "LIST",
+                   "axes, or ranks, that the two sides differ in; ends with which to choose",
+                   across_names},
                   {"fail-above", "SHARE", "the change that counts (default 5%)"},
                   {"fail-inconclusive", "", "fail too where noise hides the answer"},
                   format},

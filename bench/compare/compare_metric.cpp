@@ -89,11 +89,9 @@ Pooled pool(const std::vector<Estimate>& runs, double threshold, double widening
 
 double widening(std::size_t comparisons) {
   const double chance = 0.025 / static_cast<double>(std::max<std::size_t>(comparisons, 1));
-  double score = 0;
-  while (std::erfc(score / std::numbers::sqrt2) / 2 > chance) score += 0.001;
   // Two like 95% intervals are disjoint when the difference is this many of its standard errors.
   constexpr double kDisjointScore = 1.96 * std::numbers::sqrt2;
-  return std::max(1.0, score / kDisjointScore);
+  return std::max(1.0, normal_score(chance) / kDisjointScore);
 }
 
 MetricChange compare_metric(Figure metric, const std::vector<Estimate>& baselines,

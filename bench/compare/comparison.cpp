@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "bench/compare/across.hpp"
 #include "bench/compare/compare_case.hpp"
 #include "bench/compare/comparison_warnings.hpp"
 #include "harness/model/axes.hpp"
@@ -12,7 +13,7 @@
 namespace overlap::inline compare {
 namespace {
 
-void require_comparable(const RecordedRun& base, const RecordedRun& now) {
+void require_comparable(const RecordedRun& base, const RecordedRun& now, const Criteria& criteria) {
   const auto refuse = [&](std::string_view what, const auto& one, const auto& other) {
     return InputError(fmt::format("cannot compare {}: {} in {}, {} in {}", what, one, base.name,
                                   other, now.name));
@@ -30,8 +31,11 @@ void require_comparable(const RecordedRun& base, const RecordedRun& now) {
   if (base.model != now.model)
     throw InputError(fmt::format(
         "cannot compare different work: {} and {} replayed different models", base.name, now.name));
-  if (base.facts.ranks != now.facts.ranks)
-    throw refuse("different numbers of ranks", base.facts.ranks, now.facts.ranks);
+  if (base.facts.ranks != now.facts.ranks && !criteria.is_across("ranks")) {
+    throw InputError(
+        refuse("different numbers of ranks", base.facts.ranks, now.facts.ranks).what() +
+        std::string(". To set them side by side, give --across ranks"));
+  }
   if (base.facts.shared_gpu || now.facts.shared_gpu) {
     throw InputError(
         "cannot compare a run whose ranks took turns on one GPU: its times mean nothing");
@@ -145,6 +149,8 @@ std::vector<Difference> changed_environment(const std::vector<RecordedRun>& base
 }  // namespace
 
 bool fails(ChangeVerdict verdict, const Criteria& criteria) {
+  if (!criteria.gates && (verdict == ChangeVerdict::slower || verdict == ChangeVerdict::missing))
+    return false;
   return verdict >=
          (criteria.fail_inconclusive ? ChangeVerdict::inconclusive : ChangeVerdict::unjudged);
 }
@@ -157,9 +163,10 @@ int exit_code_of(const Comparison& comparison, const Criteria& criteria) {
 
 Comparison compare_runs(std::vector<RecordedRun> baselines, const RecordedRun& now,
                         const Criteria& criteria) {
-  for (const RecordedRun& base : baselines) require_comparable(base, now);
-  Comparison comparison;
-  leave_out_copies(baselines, now, comparison.warnings);
+  for (const RecordedRun& base : baselines) require_comparable(base, now, criteria);
+  const std::string hint = across_hint(baselines.front(), now, criteria);
+  Comparison comparison{.across = line_up(baselines, now, criteria)};
+  if (comparison.across.empty()) leave_out_copies(baselines, now, comparison.warnings);
   const std::vector<Match> matches = match_cases(baselines, now);
   const auto shared =
       static_cast<std::size_t>(std::ranges::count_if(matches, [](const Match& match) {
@@ -170,7 +177,7 @@ Comparison compare_runs(std::vector<RecordedRun> baselines, const RecordedRun& n
         baselines, [](const RecordedRun& run) { return !run.unreached.empty(); });
     throw InputError(fmt::format(
         "cannot compare different work: {} has no case that a baseline measured{}", now.name,
-        unfinished == baselines.end() ? "" : "; " + unfinished->name + " is unfinished"));
+        unfinished == baselines.end() ? hint : "; " + unfinished->name + " is unfinished"));
   }
 
   comparison.environment = changed_environment(baselines, now);

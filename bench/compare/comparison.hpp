@@ -23,6 +23,7 @@ struct Comparison {
   std::vector<CaseChange> cases;
   std::vector<Difference> best_sizes;  // the series whose best size moved
   std::vector<std::string> warnings;
+  std::vector<Difference> across;  // the values that each side has on the axes of --across
 };
 
 /// Throws InputError for runs that cannot be compared.

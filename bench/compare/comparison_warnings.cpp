@@ -72,7 +72,7 @@ Warnings comparison_warnings(const std::vector<RecordedRun>& baselines, const Re
     warnings.emplace_back(
         "Only ratios are gated, and a node that is slower throughout keeps its ratios. Add "
         "overlap_us to --metric");
-  } else if (baselines.size() == 1) {
+  } else if (baselines.size() == 1 && criteria.gates) {
     warnings.emplace_back(
         "Absolute times drift between runs by more than one run's interval shows. Give three or "
         "more baselines, so that their spread counts");

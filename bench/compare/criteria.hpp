@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <string>
 #include <string_view>
 #include <vector>
 #include "harness/model/figures.hpp"
@@ -38,6 +39,11 @@ struct Criteria {
   std::vector<Figure> metrics = {kOverlapTime, kCommTime, &Figures::compute_slowdown};
   double threshold = 0.05;
   bool fail_inconclusive = false;
+  std::vector<std::string> across = {};  // the axes, or ranks, that the two sides may differ in
+  bool gates = true;                     // a choice between two settings fails only if asked to
+  bool allows_for_drift = false;         // which set the threshold
+
+  bool is_across(std::string_view axis) const { return std::ranges::count(across, axis) > 0; }
 };
 
 }  // namespace overlap::inline compare

@@ -16,8 +16,11 @@ RecordedRun read_recorded_run(const std::filesystem::path& folder) {
   const auto add = [&](const Measurement& row, int rounds, const NumberIn& number) {
     // Stand-ins are fitted to each run, so no other has the same.
     if (std::ranges::count(manifest.stand_ins, row.item) > 0) return;
-    RecordedCase& recorded = run.cases.emplace_back(RecordedCase{
-        row.item, row.status, row.reason, {}, row.stage, row.method_version, row.repeats});
+    if (row.stage == Stage::partial) return;
+    // A case that left a contest of `run` has all its figures.
+    const Stage stage = row.item.replays() ? row.stage : Stage::final;
+    RecordedCase& recorded = run.cases.emplace_back(
+        RecordedCase{row.item, row.status, row.reason, {}, stage, row.method_version, row.repeats});
     recorded.item.calls = row.calls;
     reached.insert(case_name(row.item));
     for (const Figure metric : kMetrics) {

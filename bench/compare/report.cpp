@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "bench/compare/across.hpp"
 #include "harness/base/sort_by.hpp"
 #include "harness/results/heading.hpp"
 
@@ -56,13 +57,14 @@ Table changes_table(const std::vector<CaseChange>& cases, const RunFacts& facts)
 Table changes_view(std::vector<CaseChange> cases, const RunFacts& facts) {
   sort_by(cases, [](const CaseChange& each) { return -static_cast<int>(each.verdict); });
   return changes_table(cases, facts)
-      .view({{"case", "case"},
-             {"metric", "metric"},
-             {"base", "base"},
-             {"new", "new"},
-             {"change", "change"},
-             {"verdict", "verdict"},
-             {"reason", "reason"}})
+      .view(
+          {{"case", "case"},
+           {"metric", "metric"},
+           {"base", "base"},
+           {"new", "new"},
+           {"change", "change", "new over base, less 1"},
+           {"verdict", "verdict", "slower and faster are beyond both the threshold and the noise"},
+           {"reason", "reason"}})
       .without_empty_columns();
 }
 
@@ -135,10 +137,13 @@ std::string result_line(const Comparison& comparison, const Criteria& criteria) 
 }
 
 Report comparison_report(const Comparison& comparison, const Criteria& criteria,
-                         const RunFacts& facts, const std::string& heading) {
+                         const RunFacts& facts, const Sides& sides) {
+  const std::string heading = sides.now + " against " + sides.base;
+  const std::string choice =
+      criteria.across.empty() ? "" : choice_line(comparison, criteria, sides.base, sides.now);
   const Table environment = difference_table(comparison.environment, "what");
   const Table best_sizes = difference_table(comparison.best_sizes, "series");
-  const std::string result = result_line(comparison, criteria);
+  const std::string result = criteria.gates ? result_line(comparison, criteria) : choice;
   Report report;
   report.heading(heading);
   report.item(title(facts));
@@ -153,6 +158,7 @@ Report comparison_report(const Comparison& comparison, const Criteria& criteria,
   }
   for (const std::string& warning : comparison.warnings) report.warning(warning);
   report.heading(result);
+  if (criteria.gates && !choice.empty()) report.heading(choice);
 
   report.rows = changes_table(comparison.cases, facts);
   report.suite = suite_of(comparison, criteria, facts, heading);
@@ -164,6 +170,9 @@ Report comparison_report(const Comparison& comparison, const Criteria& criteria,
                      {"environment", environment},
                      {"best_sizes", best_sizes},
                      {"cases", report.rows}});
+  if (!choice.empty())
+    report.add_fields(
+        {{"choice", choice}, {"across", difference_table(comparison.across, "axis")}});
   return report;
 }
 

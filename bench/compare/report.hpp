@@ -6,9 +6,13 @@
 
 namespace overlap::inline compare {
 
-/// `heading` says which runs were compared.
+/// The names of what was compared.
+struct Sides {
+  std::string base, now;
+};
+
 Report comparison_report(const Comparison& comparison, const Criteria& criteria,
-                         const RunFacts& facts, const std::string& heading);
+                         const RunFacts& facts, const Sides& sides);
 
 /// Says "Passed" only of the cases that were decided, and why the others were not.
 std::string result_line(const Comparison& comparison, const Criteria& criteria);

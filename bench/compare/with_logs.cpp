@@ -66,7 +66,6 @@ Tables comparable_tables(const std::vector<NcclTestsLog>& logs, const RecordedRu
   return tables;
 }
 
-/// nccl-tests prints a mean without an interval, so each counts as exact but for its rounding.
 LoggedTimes logged_times(const Tables& tables, const Case& item, Bytes size) {
   const char* const type = item.dtype == DataType::fp32   ? "float"
                            : item.dtype == DataType::fp16 ? "half"
@@ -80,8 +79,7 @@ LoggedTimes logged_times(const Tables& tables, const Case& item, Bytes size) {
       if ((row.size != size && row.size != item.size) || row.type != type) continue;
       if (!row.redop.empty() && row.redop != "sum") continue;
       times.logs.push_back(log);
-      times.rows.push_back({row.time_us, row.time_us - row.time_error_us,
-                            row.time_us + row.time_error_us, kLeastRounds});
+      times.rows.push_back(time_in(row));
     }
   }
   return times;
@@ -132,17 +130,6 @@ Pairing pair_case(const RecordedCase& recorded, const Tables& tables, const Reco
   return {{case_name(item)}, logged, scaled(arm, 1 / count)};
 }
 
-/// Of the new side nothing is left out: a slow row may be the very regression.
-MetricChange compare_new_rows(const Estimate& base, const std::vector<Estimate>& rows,
-                              const Criteria& criteria, double stretch) {
-  std::vector<double> medians;
-  for (const Estimate& row : rows) medians.push_back(row.median);
-  return compare_metric(kCommTime, {base},
-                        {median(medians), std::ranges::min(rows, {}, &Estimate::lo).lo,
-                         std::ranges::max(rows, {}, &Estimate::hi).hi, kLeastRounds},
-                        criteria.threshold, stretch);
-}
-
 void describe_setups(const Tables& tables, const RecordedRun& run, Baseline baseline,
                      Comparison& comparison) {
   std::vector<std::string> devices;
@@ -167,10 +154,18 @@ void describe_setups(const Tables& tables, const RecordedRun& run, Baseline base
 
 }  // namespace
 
+MetricChange compare_new_rows(const std::vector<Estimate>& base, const std::vector<Estimate>& rows,
+                              const Criteria& criteria, double stretch) {
+  std::vector<double> medians;
+  for (const Estimate& row : rows) medians.push_back(row.median);
+  return compare_metric(kCommTime, base,
+                        {median(medians), std::ranges::min(rows, {}, &Estimate::lo).lo,
+                         std::ranges::max(rows, {}, &Estimate::hi).hi, kLeastRounds},
+                        criteria.threshold, stretch);
+}
+
 Comparison compare_with_logs(const std::vector<NcclTestsLog>& logs, const RecordedRun& run,
                              Baseline baseline, const Criteria& criteria) {
-  if (std::ranges::count(criteria.metrics, kCommTime) == 0)
-    throw InputError("--metric: an nccl-tests log has only comm_us");
   require_real_gpus(run);
   Comparison comparison;
   const Tables tables = comparable_tables(logs, run, comparison.warnings);
@@ -192,7 +187,7 @@ Comparison compare_with_logs(const std::vector<NcclTestsLog>& logs, const Record
       const MetricChange time =
           baseline == Baseline::logs
               ? compare_metric(kCommTime, logged.rows, ours, criteria.threshold, stretch)
-              : compare_new_rows(ours, logged.rows, criteria, stretch);
+              : compare_new_rows({ours}, logged.rows, criteria, stretch);
       for (const std::size_t row : time.left_out) odd_logs.insert(logged.logs[row]);
       change = {change.name, time.verdict, time.reason, {time}};
     }

@@ -12,4 +12,14 @@ enum class Baseline { logs, run };
 Comparison compare_with_logs(const std::vector<NcclTestsLog>& logs, const RecordedRun& run,
                              Baseline baseline, const Criteria& criteria);
 
+/// nccl-tests prints a mean without an interval, so each counts as exact but for its rounding.
+inline Estimate time_in(const NcclTestsRow& row) {
+  return {row.time_us, row.time_us - row.time_error_us, row.time_us + row.time_error_us,
+          kLeastRounds};
+}
+
+/// Of the new side nothing is left out: a slow row may be the very regression.
+MetricChange compare_new_rows(const std::vector<Estimate>& base, const std::vector<Estimate>& rows,
+                              const Criteria& criteria, double stretch);
+
 }  // namespace overlap::inline compare

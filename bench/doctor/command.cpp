@@ -2,6 +2,7 @@
 
 #include "bench/session/start.hpp"
 #include "bench/session/workers.hpp"
+#include "harness/output/console.hpp"
 
 namespace overlap::inline doctor {
 namespace {
@@ -9,7 +10,9 @@ namespace {
 int check_box(const Invocation& invocation) {
   Plan plan = plan_for(invocation);
   choose_ranks(invocation, plan);
-  return start_workers(plan);
+  const Finished finished = start_workers(plan);
+  print_result(finished.report);
+  return finished.exit_code;
 }
 
 }  // namespace
@@ -19,8 +22,7 @@ Command doctor_command() {
           .summary = "Check that this box is fit to measure on",
           .footer = "Exit codes: 0 no check failed, 2 bad input, 3 a check failed.",
           .options = {setting("ranks"), setting("backend"), setting("format"), setting("timeout")},
-          .run = check_box,
-          .ends_the_help = true};
+          .run = check_box};
 }
 
 }  // namespace overlap::inline doctor

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include "bench/session/options.hpp"
 #include "bench/session/start.hpp"
+#include "harness/config/settings.hpp"
 
 namespace overlap::inline explain {
 namespace {
 
 constexpr const char* kExamples =
     R"(  overlap-bench explain --compute bn-bwd:64x256x56x56:nhwc:fp16 --size 32M
-  overlap-bench explain configs/quick.toml    (of several cases, the one that suffers most))";
+  overlap-bench explain quick     (of several cases, the one that suffers most))";
 
 void keep_explainable(std::vector<Case>& cases, int ranks) {
   std::erase_if(cases, [](const Case& item) {
@@ -56,10 +57,10 @@ int start_explain(const Invocation& invocation) {
 
 Command explain_command() {
   return {.name = "explain",
-          .summary = "Why: set one case against loads that match its collective",
+          .summary = "Why: find what slows a kernel, and try the remedies",
           .footer = measuring_footer(kExamples),
           .operands = config_operand(),
-          .options = sweep_options(),
+          .options = sweep_options(setting("ranks")),
           .run = start_explain};
 }
 

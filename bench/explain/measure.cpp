@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include "bench/explain/remedies.hpp"
 #include "bench/explain/stand_ins.hpp"
+#include "bench/run/measure.hpp"
 #include "harness/measure/observe.hpp"
 #include "harness/model/axes.hpp"
+#include "harness/model/wire.hpp"
 
 namespace overlap::inline explain {
 namespace {
@@ -52,10 +55,7 @@ std::string footprint_note(const Footprint& footprint, const Summary& real, cons
       real.observed.transport.empty() ? "" : " over " + real.observed.transport, footprint.cores);
 }
 
-}  // namespace
-
-void measure_causes(Session& session) {
-  if (session.has_results()) return;
+void measure_loads(Session& session) {
   const Plan& plan = session.plan;
   const RankContext& context = session.context;
   const Measurement first = survey(session);
@@ -90,6 +90,29 @@ void measure_causes(Session& session) {
                                            plan.cases.size()));
   });
   session.save(std::move(results));
+}
+
+/// The leader has the saved figures, also after a resume, and so chooses for all.
+void measure_remedies(const Session& session) {
+  Plan chosen;
+  if (session.leads()) {
+    const ReportedRun run = session.saved();
+    chosen.cases = remedies_to_measure(find_causes(run), session.facts());
+  }
+  const std::vector<Case> cases =
+      plan_from_wire(session.context.group.broadcast(to_wire(chosen))).cases;
+  if (cases.empty()) return;
+  if (std::optional<Session> inner = session.inner_run(kRemediesFolder, cases)) {
+    measure_sweep(*inner);
+    inner->finish();
+  }
+}
+
+}  // namespace
+
+void measure_causes(Session& session) {
+  if (!session.has_results()) measure_loads(session);
+  measure_remedies(session);
 }
 
 }  // namespace overlap::inline explain

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include "harness/model/axes.hpp"
 #include "harness/model/plan.hpp"
 
@@ -46,7 +47,11 @@ std::string smaller_sizes(const Case& item) {
 Remedy remedy_for(CauseKind cause, const Summary& real, const RunFacts& facts) {
   const Case& item = real.item;
   const auto remedy = [&](std::string advice, const AxisValues& swept) {
-    return Remedy{std::move(advice), command_with(real, facts, swept)};
+    // A variable needs other processes, and peer access can hang a box that was set up without it.
+    const bool is_tried =
+        !swept.contains("env") && !swept.contains("launch") && !swept.contains("collective");
+    return Remedy{std::move(advice), command_with(real, facts, swept),
+                  is_tried ? swept : AxisValues{}};
   };
   const bool on_gpu = facts.backend == BackendKind::cuda;
   const AxisValues fewer_ctas = {{"max-ctas", "auto,2,4,8"}};
@@ -128,6 +133,29 @@ Remedy remedy_for(CauseKind cause, const Summary& real, const RunFacts& facts) {
       "With nothing beside it the kernel slowed too, so the machine is too noisy to trust the "
       "other rows. Stop other work.",
       {{"collective", "none"}});
+}
+
+std::vector<Case> remedies_to_measure(const Explanation& explanation, const RunFacts& facts) {
+  const Summary& real = *explanation.real;
+  std::vector<Case> cases = {real.item};
+  cases.front().calls = real.calls;
+  for (const Cause& cause : explanation.causes) {
+    if (!cause.is_named()) continue;
+    std::vector<Case> tried = {cases.front()};
+    for (const auto& [name, list] : remedy_for(cause.kind, real, facts).tried) {
+      std::vector<Case> grown;
+      for (const Case& base : tried) {
+        for (const std::string& value : split(list, ','))
+          find_axis(name)->set(grown.emplace_back(base), value);
+      }
+      tried = std::move(grown);
+    }
+    for (const Case& item : tried) {
+      if (std::ranges::count(cases, item) == 0) cases.push_back(item);
+    }
+  }
+  if (cases.size() == 1) cases.clear();
+  return cases;
 }
 
 }  // namespace overlap::inline explain

@@ -3,10 +3,15 @@
 #include <fmt/format.h>
 
 #include "bench/explain/remedies.hpp"
+#include "bench/explain/remedy_report.hpp"
 #include "bench/explain/words.hpp"
-#include "bench/run/series_table.hpp"
+#include "bench/run/details.hpp"
+#include "bench/run/headings.hpp"
+#include "bench/run/report.hpp"
+#include "harness/base/text.hpp"
 #include "harness/model/axes.hpp"
 #include "harness/results/heading.hpp"
+#include "harness/results/summary_table.hpp"
 
 namespace overlap::inline explain {
 namespace {
@@ -53,13 +58,44 @@ Table causes_table(const Explanation& explanation, const RunFacts& facts) {
   return table;
 }
 
+void add_causes(Report& report, const Explanation& explanation) {
+  if (explanation.causes.empty()) return;
+  report.heading("Each cause alone, in the collective's place");
+  report.table(
+      report.rows
+          .view({{"cause", "cause"},
+                 {"verdict", "verdict", "whether it does the collective's harm"},
+                 {"compute slowdown", "compute_slowdown", "a kernel beside it, over one alone"},
+                 {"added compute time", "compute_lost_us"},
+                 {"synthetic load", "load"},
+                 {"reached", "load_achieved"}})
+          .without_empty_columns());
+}
+
+void add_outcome(Report& report, const RemedyOutcome& outcome) {
+  if (outcome.conclusion.empty()) return;
+  report.heading("The remedies, measured");
+  report.table(outcome.remedies.view({{"remedy", "remedy"},
+                                      {"verdict", "verdict"},
+                                      {"overlapped", "overlap_us"},
+                                      {"gain", "gain", "the time as it was, over this one"},
+                                      {"compute slowdown", "compute_slowdown"}}));
+  report.heading("What helped most");
+  report.item(outcome.conclusion);
+  if (!outcome.paste.empty()) report.code(outcome.paste);
+}
+
 }  // namespace
 
 Fields explanation_fields(const ReportedRun& run) {
   const Explanation explanation = find_causes(run);
+  const RemedyOutcome outcome = remedy_outcome(run);
   return {{"case", case_name(explanation.real->item)},
           {"conclusion", conclusion_of(explanation)},
-          {"causes", causes_table(explanation, facts_of(run.manifest))}};
+          {"causes", causes_table(explanation, facts_of(run.manifest))},
+          {"helped_most", outcome.conclusion},
+          {"paste", outcome.paste},
+          {"remedies", outcome.remedies}};
 }
 
 Report explanation_report(const ReportedRun& run, const std::vector<std::string>& notes) {
@@ -70,29 +106,32 @@ Report explanation_report(const ReportedRun& run, const std::vector<std::string>
   report.add_fields(explanation_fields(run));
   report.rows = causes_table(explanation, facts);
 
-  add_series(report, {real}, facts);
-  if (!explanation.causes.empty()) {
-    report.heading("Each cause alone, in the collective's place");
-    report.table(report.rows.view({{"cause", "cause"},
-                                   {"verdict", "verdict"},
-                                   {"compute slowdown", "compute_slowdown"},
-                                   {"lost", "compute_lost_us"},
-                                   {"load asked for", "load"},
-                                   {"achieved", "load_achieved"}}));
-  }
+  const RemedyOutcome outcome = remedy_outcome(run);
+  report.heading(fmt::format("Conclusion ({})", facts.backend_label()));
+  report.named_item(work_heading({&real}),
+                    trim(conclusion_of(explanation) + " " + outcome.conclusion));
+  if (!outcome.paste.empty()) report.code(outcome.paste);
+  add_causes(report, explanation);
+  fold_details(report, {run.name});
+
+  const std::vector<Summary> alone = {real};
+  add_details(report, alone, summary_table(alone, facts), facts);
+  std::vector<std::string> details;
   for (const Cause& cause : explanation.causes) {
     if (const std::string detail = detail_of(cause, real); !detail.empty())
-      report.item(name_of(cause.kind) + ": " + detail);
+      details.push_back(name_of(cause.kind) + ": " + detail);
   }
-  report.heading(fmt::format("Conclusion ({})", facts.backend_label()));
-  report.item(conclusion_of(explanation));
+  report.section("What each verdict rests on", details);
   for (const Cause& cause : explanation.causes) {
     if (!cause.is_named()) continue;
     const Remedy remedy = remedy_for(cause.kind, real, facts);
     report.heading("Remedy for " + name_of(cause.kind));
-    report.item(remedy.advice + " To test it:");
+    report.item(remedy.advice + (remedy.tried.empty() || !run.remedies
+                                     ? " To test it:"
+                                     : " It is measured below. To repeat that:"));
     report.code({remedy.command});
   }
+  add_outcome(report, outcome);
   return report;
 }
 

@@ -21,7 +21,7 @@ std::string clocks_of(const Summary& real) {
 }
 
 std::string stalls_of(const Summary& real, const Summary& longer, bool follows) {
-  return fmt::format("a call waits {} for a collective of {}, and {} for one of {}: the delay {}",
+  return fmt::format("a kernel waits {} for a collective of {}, and {} for one of {}: the delay {}",
                      time_of(real, &Figures::stall_us), time_of(real, &Figures::message_us),
                      time_of(longer, &Figures::stall_us), time_of(longer, &Figures::message_us),
                      follows ? "follows it" : "does not follow it");
@@ -32,8 +32,8 @@ std::string what_happens(const Explanation& explanation) {
   const std::string slowdown = format_times(real[&Figures::compute_slowdown]);
   if (explanation.slows) {
     return fmt::format(
-        "Calls that meet the collective take {} as long, and compute loses {} of {}.", slowdown,
-        format_time(real[&Figures::compute_lost_us].median),
+        "Kernels that overlap the collective take {} as long, which adds {} to {} of compute.",
+        slowdown, format_time(real[&Figures::compute_lost_us].median),
         format_time(real[&Figures::compute_us].median));
   }
   if (real.is_host_limited()) {
@@ -46,7 +46,8 @@ std::string what_happens(const Explanation& explanation) {
   }
   if (real.verdict(&Figures::compute_slowdown) == Verdict::above) {
     return fmt::format(
-        "Stamped calls take {} as long, but without the stamps compute loses no measurable time.",
+        "Kernels take {} as long between CUDA events, but without those compute loses no "
+        "measurable time.",
         slowdown);
   }
   return fmt::format("Compute does not slow down beside this collective: {}.", slowdown);
@@ -104,13 +105,13 @@ std::string detail_of(const Cause& cause, const Summary& real) {
     case clocks_read: return clocks_of(real);
     case clocks_unsettled:
       return fmt::format(
-          "{}; arms this short cannot show which is to blame, so raise --calls until one lasts {}",
+          "{}; runs this short cannot show which is to blame, so raise --calls until one lasts {}",
           clocks_of(real), format_time(kClockSettlingUs));
 
     case nothing_overlapped: return "nothing overlapped";
-    case no_stall: return "no call stood still for a collective's length";
+    case no_stall: return "no kernel stood still for a collective's length";
     case no_longer_run:
-      return "calls seem to wait for the collective, but no longer one ran" +
+      return "kernels seem to wait for the collective, but no longer one ran" +
              (cause.reference == nullptr ? "" : ": " + cause.reference->reason);
     case longer_run: return stalls_of(real, *cause.reference, cause.is_named());
 
@@ -118,7 +119,7 @@ std::string detail_of(const Cause& cause, const Summary& real) {
     case prompt_start: return "the collective gets its SMs at once";
     case start_delayed:
       return fmt::format(
-          "the collective starts {} late, since compute holds every SM; a call takes {}",
+          "the collective starts {} late, since compute holds every SM; a kernel takes {}",
           format_time(real.observed.start_delay_us), time_of(real, &Figures::call_us));
 
     case one_rank: return "there is one rank";

@@ -108,8 +108,8 @@ Fields add_table(Report& report, const NcclTestsLog& log, std::size_t position) 
                           {"op", "redop"},
                           {"root", "root"},
                           {"time", "comm_us"},
-                          {"algbw GB/s", "algbw_gb_per_s"},
-                          {"busbw GB/s", "busbw_gb_per_s"},
+                          {"algbw GB/s", "algbw_gb_per_s", "size over time"},
+                          {"busbw GB/s", "busbw_gb_per_s", "what each link carries"},
                           {"in-place", "in_place_us"}})
                    .without_empty_columns());
 

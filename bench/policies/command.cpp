@@ -12,8 +12,8 @@ namespace {
 constexpr const char* kFooter = R"(
 Examples:
   overlap-bench buckets --model resnet50 --policy ddp --bucket default
-  overlap-bench buckets --model mine.csv --policy horovod --bucket 64M --cycle 5ms
-  overlap-bench buckets --model mine.csv --policy bytescheduler --bucket 8M --bandwidth 25gbit
+  overlap-bench buckets --model mine.csv --policy horovod --cycle 5ms
+  overlap-bench buckets --model mine.csv --policy byteps --bandwidth 25gbit
 
 Exit codes: 0 done, 2 bad input.)";
 

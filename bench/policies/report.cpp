@@ -52,7 +52,8 @@ Report buckets_report(const Model& model, const PolicySpec& policy, const Job& j
   report.heading(fmt::format("{}: {} bytes of {} gradients in {}", settings_text(policy, job),
                              gradient_bytes(model), name_of(job.dtype),
                              counted(buckets.size(), "collective")));
-  report.table(report.rows);
+  report.table(report.rows,
+               "first, last: the layers that it holds. after: the layer that it waits for.");
   report.items(notes);
   report.fields = {{"policy", name_of(policy.kind)},
                    {"settings", settings_text(policy, job)},

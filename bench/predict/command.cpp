@@ -13,8 +13,8 @@ namespace {
 constexpr const char* kFooter = R"(
 Examples:
   overlap-bench predict --model mine.csv --link all_reduce_perf.log
-  overlap-bench predict --model mine.csv --link results/sweep --profile results/tuned \
-      --nominal 3gbit --bandwidth 25gbit --compress fp16
+  overlap-bench predict --model mine.csv --link results/sweep \
+      --profile results/tuned --nominal 3gbit --bandwidth 25gbit
 
 Exit codes: 0 done, 2 bad input.)";
 

@@ -66,9 +66,10 @@ Report prediction_report(const Basis& basis, const Sources& sources, const Forec
                             {"bucket", "size"},
                             {"collectives", "collectives"},
                             {"step", "step_us"},
-                            {"without contention", "contention_free_us"},
-                            {"exposed", "exposed_us"},
-                            {"scaling", "scaling"},
+                            {"without contention", "contention_free_us",
+                             "if compute and collectives did not slow each other"},
+                            {"exposed", "exposed_us", "communication that nothing hides"},
+                            {"scaling", "scaling", "compute alone over the step"},
                             {"extrapolated", "extrapolated"}})
                      .without_empty_columns());
     report.item(conclusion);

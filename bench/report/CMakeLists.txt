@@ -1,1 +1,1 @@
-add_layer(report command.cpp kinds.cpp page.cpp USES explain nccl_tests run tune)
+add_layer(report command.cpp fleet.cpp fleet_report.cpp kinds.cpp page.cpp USES explain nccl_tests run tune)

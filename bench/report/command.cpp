@@ -4,6 +4,7 @@
 
 #include "bench/nccl_tests/paths.hpp"
 #include "bench/nccl_tests/report.hpp"
+#include "bench/report/fleet_report.hpp"
 #include "bench/report/kinds.hpp"
 #include "bench/report/page.hpp"
 #include "harness/base/files.hpp"
@@ -67,8 +68,6 @@ int show_results(const Invocation& invocation) {
   if (has_log(invocation.paths)) return report_logs(invocation);
   const std::filesystem::path page = page_path(invocation);
   const Format format = invocation.settings.format;
-  if (format == Format::json && invocation.paths.size() > 1)
-    throw InputError("--format json takes one folder");
   const std::string& timeline = invocation.settings.timeline;
   if (!timeline.empty() && invocation.paths.size() > 1)
     throw InputError("--timeline takes one folder");
@@ -76,27 +75,19 @@ int show_results(const Invocation& invocation) {
   if (!timeline.empty() &&
       weakly_canonical(absolute(page)) == weakly_canonical(std::filesystem::absolute(timeline)))
     throw InputError("--timeline and the page need a file each");
-  std::vector<ReportedRun> runs;
-  Report report;
-  for (const std::string& folder : invocation.paths) {
-    const ReportedRun& run = runs.emplace_back(summarise_run(folder, read_saved_run(folder)));
-    if (format == Format::csv && run.manifest.kind != runs.front().manifest.kind) {
-      throw InputError("--format csv takes folders of one command, since their columns differ");
-    }
-    if (invocation.paths.size() == 1) {
-      report = result_report(run);
-    } else {
-      Report part = result_report(run, {"From " + folder});
-      if (format != Format::csv) part.rows = {};  // which may be of another command
-      report.append(part);
-    }
-  }
+  std::vector<ShownFolder> folders;
+  for (const std::string& name : invocation.paths) folders.push_back(read_folder(name));
+  if (!timeline.empty() && folders.front().has_parts())
+    throw InputError("--timeline takes one number of ranks, like " +
+                     folders.front().runs.front().name);
+  const Report report =
+      folders.size() == 1 ? folder_report(folders.front()) : fleet_report(folders, format);
   print_report(report, format);
 
   const bool writes_page = can_write_page(page, !invocation.settings.output.empty());
-  if (!timeline.empty()) replace_file(timeline, chrome_trace(runs.front()));
+  if (!timeline.empty()) replace_file(timeline, chrome_trace(folders.front().runs.front()));
   if (writes_page) {
-    replace_file(page, html_report(runs));
+    replace_file(page, html_report(folders, report));
     print_notice("wrote " + page.string());
   }
   return kExitDone;
@@ -106,10 +97,10 @@ int show_results(const Invocation& invocation) {
 
 Command report_command() {
   return {.name = "report",
-          .summary = "Show result folders or nccl-tests logs",
+          .summary = "Show results: one run, a fleet or many nights",
           .footer =
-              "Examples:\n  overlap-bench report before after -o both.html\n  overlap-bench report "
-              "all_reduce.log",
+              "Examples:\n  overlap-bench report results/h100-contention\n  overlap-bench report "
+              "nodes/* -o fleet.html\n  overlap-bench report all_reduce.log",
           .operands = {"FOLDERS", "folders, which share one report.html; or logs"},
           .options = {setting("output", "the page (default: in the folder, or for several, here)"),
                       setting("format"), setting("timeline")},

@@ -4,6 +4,7 @@
 #include "bench/explain/report.hpp"
 #include "bench/report/page.hpp"
 #include "bench/run/report.hpp"
+#include "bench/run/scaling_report.hpp"
 #include "bench/tune/report.hpp"
 #include "bench/tune/tuning.hpp"
 #include "harness/base/own_files.hpp"
@@ -13,19 +14,33 @@
 namespace overlap::inline report {
 
 Report result_report(const ReportedRun& run, std::vector<std::string> notes) {
-  std::ranges::copy(notes_of(run.manifest, run.summaries.size()), std::back_inserter(notes));
+  std::ranges::copy(run.notes(), std::back_inserter(notes));
   if (run.manifest.kind == ResultKind::sweep || run.summaries.empty())
     return sweep_report(run, notes);
   return run.manifest.kind == ResultKind::explanation ? explanation_report(run, notes)
                                                       : tuning_report(run, notes);
 }
 
-void write_reports(const std::filesystem::path& folder, const ReportedRun& run) {
-  replace_file(folder / kReportFile, html_report({run}));
+Report folder_report(const ShownFolder& folder, const std::vector<std::string>& notes) {
+  return folder.has_parts() ? scaling_report(folder.name, folder.runs, notes)
+                            : result_report(folder.runs.front(), notes);
+}
+
+Report publish_parts(const std::string& folder) {
+  const ShownFolder shown = read_folder(folder);
+  Report report = folder_report(shown);
+  replace_file(std::filesystem::path(folder) / kSummaryFile, to_csv(report.rows));
+  replace_file(std::filesystem::path(folder) / kReportFile, html_report({shown}, report));
+  return report;
+}
+
+void write_reports(const std::filesystem::path& folder, const ReportedRun& run,
+                   const Report& report) {
+  replace_file(folder / kReportFile, html_report({{run.name, {run}}}, report));
   if (run.manifest.kind == ResultKind::sweep) return;
   replace_file(
       folder / (run.manifest.kind == ResultKind::explanation ? kCausesFile : kFinalistsFile),
-      to_csv(result_report(run).rows));
+      to_csv(report.rows));
 }
 
 std::string short_answer(const ReportedRun& run) {

@@ -1,12 +1,18 @@
 #include "bench/report/page.hpp"
 
+#include <algorithm>
 #include "bench/explain/causes.hpp"
 #include "bench/explain/report.hpp"
-#include "bench/run/conclusion.hpp"
-#include "bench/run/ranking.hpp"
-#include "bench/run/series_table.hpp"
+#include "bench/report/fleet.hpp"
+#include "bench/report/kinds.hpp"
+#include "bench/run/details.hpp"
+#include "bench/run/flag_advice.hpp"
+#include "bench/run/headings.hpp"
+#include "bench/run/matrix.hpp"
+#include "bench/run/topics.hpp"
 #include "bench/tune/advice.hpp"
 #include "bench/tune/report.hpp"
+#include "harness/base/sort_by.hpp"
 #include "harness/model/axes.hpp"
 #include "harness/output/render.hpp"
 #include "harness/results/heading.hpp"
@@ -15,34 +21,50 @@
 namespace overlap::inline report {
 namespace {
 
-Fields bars_of(const Summary& summary) {
+/// A typical overlapped run, and the median times of the same work without overlap.
+Fields round_of(const Summary& summary, const std::string& work, const std::string& setting) {
   Value::List bars;
   for (const auto& [lane, intervals] : kTimelineLanes) {
     if (summary.timelines.empty()) break;
     for (const Interval& each : summary.timelines.front().*intervals)
       bars.emplace_back(Value::List{lane, each.begin_us, each.end_us});
   }
-  return {{"size", summary.item.size}, {"bars", bars}};
+  return {
+      {"work", work},
+      {"setting", setting},
+      {"bars", bars},
+      {"compute_us", summary[&Figures::compute_us].median},
+      {"comm_us", summary[&Figures::comm_us].median},
+      {"serial_us", summary.item.has_collective() ? summary[&Figures::serial_us].median : kNone}};
 }
 
-Fields series_fields(const std::vector<Summary>& series, const RunFacts& facts) {
-  const std::optional<Ranking> ranking = rank_sizes(series);
-  return {{"heading", series_heading(series)},
-          {"kernel", kernel_heading(series)},
-          {"setting", setting_heading(series.front().item)},
-          {"conclusion", conclusion(series)},
-          {"remarks", series_remarks(series, facts)},
-          {"cases", summary_table(series, facts)},
-          {"timeline", ranking ? Value(bars_of(*ranking->best)) : Value()}};
+/// Of each topic its pick or, where there is nothing to choose, its worst case; the worst first.
+Value::List rounds_of(const std::vector<Summary>& summaries) {
+  const auto harm = [](const Summary* each) {
+    return std::fmax((*each)[&Figures::compute_slowdown].median, 0);
+  };
+  std::vector<std::pair<const Summary*, Contenders>> shown;
+  for (const Topic& topic : topics_in(summaries))
+    shown.emplace_back(
+        topic.is_choice() ? &topic.contest.chosen() : std::ranges::max(topic.cases, {}, harm),
+        topic.cases);
+  sort_by(shown, [&](const auto& each) { return -harm(each.first); });
+  Value::List rounds;
+  for (const auto& [summary, cases] : shown)
+    rounds.emplace_back(round_of(*summary, work_heading(cases),
+                                 factors_text(varied_factors(cases), summary->item)));
+  return rounds;
 }
 
-/// With every candidate's step, for the chart, and the pick's timeline.
+/// With every candidate's step, for the chart.
 Fields search_fields(const ReportedRun& run) {
+  const std::optional<Tuning> tuning = judge_candidates(run);
   Value::List candidates;
   for (const Summary& each : run.summaries) {
     if (each.status != Status::ok) continue;
     const Estimate step = each[&Figures::overlap_us];
-    candidates.emplace_back(Fields{{"setting", setting_text(each.item)},
+    candidates.emplace_back(Fields{{"setting", setting_text(each.item, run.manifest)},
+                                   {"pick", tuning && &each == tuning->picked().summary},
                                    {"line", series_name(each.item)},
                                    {"bucket", each.item.policy.bucket},
                                    {"final", each.stage == Stage::final},
@@ -50,36 +72,57 @@ Fields search_fields(const ReportedRun& run) {
                                    {"step_us_lo", step.lo},
                                    {"step_us_hi", step.hi}});
   }
-  const std::optional<Tuning> tuning = judge_candidates(run);
   Fields fields = tuning_fields(run);
   fields.push_back({"candidates", candidates});
-  fields.push_back({"timeline", tuning ? Value(bars_of(*tuning->picked().summary)) : Value()});
   return fields;
 }
 
 /// The page draws whichever of these a run has.
-struct Parts {
-  Value::List series;
-  Value explanation;
-  Value tuning;
-};
-
-Parts parts_of(const ReportedRun& run, const RunFacts& facts) {
-  Parts parts;
-  if (run.summaries.empty()) return parts;
-  if (run.manifest.kind == ResultKind::sweep) {
-    for (const auto& series : split_into_series(run.summaries))
-      parts.series.emplace_back(series_fields(series, facts));
-  } else if (run.manifest.kind == ResultKind::explanation) {
-    parts.series.emplace_back(series_fields({real_case(run)}, facts));
-    parts.explanation = explanation_fields(run);
-  } else {
-    parts.tuning = search_fields(run);
+Fields parts_of(const ReportedRun& run, const Factors& swept) {
+  const ResultKind kind = run.summaries.empty() ? ResultKind::sweep : run.manifest.kind;
+  std::vector<Summary> cases;
+  if (kind == ResultKind::sweep) cases = run.summaries;
+  if (kind == ResultKind::explanation) cases = {real_case(run)};
+  Value::List rounds = rounds_of(cases);
+  if (const auto tuning = kind == ResultKind::tuning ? judge_candidates(run) : std::nullopt) {
+    const Summary& pick = *tuning->picked().summary;
+    rounds.emplace_back(round_of(pick, "A step", setting_text(pick.item, run.manifest)));
   }
-  return parts;
+  Value::List places;
+  for (const Summary& each : cases) {
+    Fields values;
+    for (const Factor& factor : swept)
+      values.push_back({factor.name(), factor.value_in(each.item)});
+    places.emplace_back(values);
+  }
+  const RunFacts facts = facts_of(run.manifest);
+  return {
+      {"cases", summary_table(cases, facts)},
+      {"places", places},
+      {"remarks", detail_remarks(cases, facts)},
+      {"rounds", rounds},
+      {"tuning", kind == ResultKind::tuning ? Value(search_fields(run)) : Value()},
+      {"explanation", kind == ResultKind::explanation ? Value(explanation_fields(run)) : Value()}};
 }
 
-Fields run_fields(const ReportedRun& run) {
+/// What the sweeps varied besides the kernel, the most telling first.
+Factors swept_factors(const std::vector<ShownFolder>& folders) {
+  Contenders cases;
+  for (const ShownFolder& folder : folders) {
+    for (const ReportedRun& run : folder.runs) {
+      if (run.manifest.kind == ResultKind::sweep)
+        std::ranges::copy(pointers_to(run.summaries), std::back_inserter(cases));
+    }
+  }
+  Factors factors = varied_factors(cases);
+  std::erase_if(factors, [](const Factor& each) { return each.is("compute"); });
+  if (factors.empty()) return {{find_axis("size")}};
+  const auto leading = std::ranges::find(factors, leading_factor(factors));
+  std::rotate(factors.begin(), leading, leading + 1);
+  return factors;
+}
+
+Fields run_fields(const ReportedRun& run, const Factors& swept) {
   const Manifest& manifest = run.manifest;
   const RunFacts facts = facts_of(manifest);
   Fields machine;
@@ -89,27 +132,38 @@ Fields run_fields(const ReportedRun& run) {
     for (const Flag flag : summary.flags)
       flags.push_back({name_of(flag), flag_advice(flag, facts.backend)});
   }
-  const Parts parts = parts_of(run, facts);
   Fields fields = fields_of(facts);
   fields.insert(fields.end(), {{"name", run.name},
-                               {"title", title(facts)},
                                {"command", manifest.command},
                                {"created", manifest.created},
-                               {"notes", notes_of(manifest, run.summaries.size())},
                                {"machine", machine},
-                               {"flags", flags},
-                               {"series", parts.series},
-                               {"tuning", parts.tuning},
-                               {"explanation", parts.explanation}});
+                               {"flags", flags}});
+  std::ranges::move(parts_of(run, swept), std::back_inserter(fields));
   return fields;
 }
 
 }  // namespace
 
-std::string html_report(const std::vector<ReportedRun>& runs) {
-  Value::List data;
-  for (const ReportedRun& run : runs) data.emplace_back(run_fields(run));
-  return to_html(data);
+std::string html_report(const std::vector<ShownFolder>& folders, const Report& report) {
+  const Factors swept = swept_factors(folders);
+  std::vector<std::string> names;
+  for (const Factor& factor : swept) names.push_back(factor.name());
+  Value::List runs;
+  for (const Member& member : compare_members(folders)) {
+    const ShownFolder& folder = *member.folder;
+    const bool is_alone = folders.size() == 1 && !folder.has_parts();
+    for (const ReportedRun& run : folder.runs) {
+      Fields fields = run_fields(run, swept);
+      fields.insert(fields.end(),
+                    {{"folder", folder.name},
+                     {"host", folder.host()},
+                     {"relative_time", Cell::ratio({member.relative_time})},
+                     {"outlier", !member.apart.empty()},
+                     {"screen", is_alone ? Value() : first_screen(result_report(run).blocks)}});
+      runs.emplace_back(fields);
+    }
+  }
+  return to_html(Fields{{"screen", first_screen(report.blocks)}, {"swept", names}, {"runs", runs}});
 }
 
 }  // namespace overlap::inline report

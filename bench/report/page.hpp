@@ -1,10 +1,13 @@
 #pragma once
 
+#include "bench/report/shown_folder.hpp"
+#include "harness/output/report.hpp"
 #include "harness/results/reported_run.hpp"
 
 namespace overlap::inline report {
 
-/// One page that needs no other file. Several runs share its charts.
-std::string html_report(const std::vector<ReportedRun>& runs);
+/// One page that needs no other file, and opens with the `report`'s first screen. Several runs
+/// share its charts.
+std::string html_report(const std::vector<ShownFolder>& folders, const Report& report);
 
 }  // namespace overlap::inline report

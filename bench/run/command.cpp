@@ -3,14 +3,17 @@
 #include <algorithm>
 #include "bench/session/options.hpp"
 #include "bench/session/start.hpp"
+#include "harness/ranks/launcher.hpp"
 
 namespace overlap::inline run {
 namespace {
 
-constexpr const char* kExamples = R"(  overlap-bench run configs/quick.toml
-  overlap-bench run -g 8 --compute bn-bwd:192x4x112x112:nhwc:fp16 --size 1M..64M
-  overlap-bench run --compute gemm:4096x4096x4096:bf16 --collective none --load sm:16
-  mpirun -n 16 --bind-to none overlap-bench run sweep.toml -o results/two-boxes)";
+constexpr const char* kExamples = R"(  overlap-bench run quick
+  overlap-bench run --size 32M --max-ctas auto,4,8,16       (needs 2 GPUs)
+  overlap-bench run --size 32M --env NCCL_ALGO=unset,Tree   (needs 2 GPUs)
+  overlap-bench run -g 2,4,8 ci                             (needs 8 GPUs)
+  overlap-bench run --collective none --load sm:16          (needs a GPU)
+  mpirun -n 16 --bind-to none overlap-bench run sweep.toml)";
 
 bool sets_gpu_knob(const Case& item) {
   return item.max_ctas > 0 || item.kernel != KernelOptions{} || item.priority != Priority::normal ||
@@ -24,20 +27,27 @@ void add_sweeps(const Invocation& invocation, Plan& plan) {
     settings.method.observe = std::ranges::any_of(plan.cases, sets_gpu_knob);
 }
 
-int start_run(const Invocation& invocation) {
+int start_run(const Invocation& invocation, PublishParts publish) {
   validate_sweeps(invocation.sweeps);
+  const bool scales = !invocation.settings.rank_counts.empty();
+  if (scales && !launcher_placement()) return measure_each_count(invocation, add_sweeps, publish);
+  if (scales && invocation.flags.contains("ranks"))
+    throw InputError("-g with a list starts its own ranks, so run it without mpirun or srun");
   return start_measuring(invocation, add_sweeps);
 }
 
 }  // namespace
 
-Command run_command() {
+Command run_command(PublishParts publish) {
   return {.name = "run",
-          .summary = "How much: sweep kernels and message sizes, alone and overlapped",
+          .summary = "How much: time kernels and collectives, alone and overlapped",
           .footer = measuring_footer(kExamples),
           .operands = config_operand(),
-          .options = sweep_options(),
-          .run = start_run};
+          .options = sweep_options(setting("ranks",
+                                           "ranks to start, or a list like 2,4,8 for a scaling "
+                                           "table (default: every visible GPU, or 2 on the host)")),
+          .run = [publish](const Invocation& invocation) { return start_run(invocation, publish); },
+          .sweeps_ranks = true};
 }
 
 }  // namespace overlap::inline run

@@ -1,9 +1,10 @@
 #pragma once
 
+#include "bench/run/scaling.hpp"
 #include "harness/config/option.hpp"
 
 namespace overlap::inline run {
 
-Command run_command();
+Command run_command(PublishParts publish);
 
 }  // namespace overlap::inline run

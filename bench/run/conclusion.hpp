@@ -1,16 +1,16 @@
 #pragma once
 
-#include "harness/model/summary.hpp"
+#include "bench/run/topics.hpp"
 
 namespace overlap::inline run {
 
-/// What a series shows, in plain sentences. Empty if none of it was measured.
+/// What it shows, in plain sentences, with the decision first.
+std::string conclusion(const Topic& topic);
+
+/// The same for a series by itself. Empty if none of it was measured.
 std::string conclusion(const std::vector<Summary>& series);
 
-/// What a flag means, and what to do about it.
-std::string flag_advice(Flag flag, BackendKind backend);
-/// "FLAG: ADVICE" for each flag that any of the cases has.
-std::vector<std::string> advice_on_flags(const std::vector<Summary>& summaries,
-                                         BackendKind backend);
+/// What to set, and what mattered.
+std::string choice_text(const Contest& contest);
 
 }  // namespace overlap::inline run

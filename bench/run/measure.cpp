@@ -1,17 +1,49 @@
 #include "bench/run/measure.hpp"
 
+#include <algorithm>
 #include "harness/model/axes.hpp"
+#include "harness/model/launches.hpp"
 
 namespace overlap::inline run {
+namespace {
+
+/// A kernel's settings each have tensors of their own, so a series that found no room beside its
+/// rivals may fit alone. It is then ranked alone too.
+void retry_alone(Session& session, std::vector<Measurement>& results, Method method) {
+  method.launch_number = kNone;
+  std::vector<Case> skipped;
+  for (const Measurement& each : results) {
+    if (each.status == Status::skipped && each.item.kernel != results.front().item.kernel)
+      skipped.push_back(each.item);
+  }
+  for (const std::vector<Case>& series : group_by_series(skipped)) {
+    ProgressLine progress(0, series.size(), session.plan.live_progress);
+    for (const Measurement& again :
+         session.measure(series_name(series.front()), series, method, progress))
+      *std::ranges::find(results, again.item, &Measurement::item) = again;
+  }
+}
+
+}  // namespace
 
 void measure_sweep(Session& session) {
   const Plan& plan = session.plan;
-  const std::vector<Case> cases = session.unfinished_cases();
-  ProgressLine progress(plan.cases.size() - cases.size(), plan.cases.size(), plan.live_progress);
-  for (const std::vector<Case>& series : group_by_series(cases)) {
-    if (series.front().env != plan.env) continue;  // other processes measure those
-    session.save(
-        session.measure(series_name(series.front()), series, plan.settings.method, progress));
+  std::map<std::string, int> launches_by_contest;
+  for (const std::vector<Case>& contest : group_by_contest(plan.cases))
+    launches_by_contest[contest_name(contest.front())] =
+        launches_for(contest, plan.settings.method);
+
+  const std::vector<Case> due = session.due_cases();
+  const auto own = static_cast<std::size_t>(std::ranges::count(plan.cases, plan.env, &Case::env));
+  ProgressLine progress(own - due.size(), own, plan.live_progress);
+  for (const std::vector<Case>& cases : group_by_contest(due)) {
+    const std::string name = contest_name(cases.front());
+    const int launches = launches_by_contest.at(name);
+    const Method method = share_of_launch(plan.settings.method, plan.launch_number, launches);
+    std::vector<Measurement> results =
+        session.measure(launch_label(plan, launches) + name, cases, method, progress);
+    if (launches == 1) retry_alone(session, results, method);
+    session.save(std::move(results), launches);
   }
 }
 

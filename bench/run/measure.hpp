@@ -4,7 +4,7 @@
 
 namespace overlap::inline run {
 
-/// Series by series, saving each. All ranks call this together.
+/// Contest by contest, saving each. All ranks call this together.
 void measure_sweep(Session& session);
 
 }  // namespace overlap::inline run

@@ -12,12 +12,8 @@ Option option_of(const Axis& axis, bool replays) {
                 .help = axis.help,
                 .choices = axis.choices,
                 .axis = axis.role};
-  if (!replays || axis.use != AxisUse::shared) return option;
-  option.value_name = "NAME";
-  if (axis.type == ValueType::variables) {
-    option.value_name = "NAME=VALUE";
-    option.help = "a variable for every candidate; repeat it for more names";
-  }
+  if (replays && axis.use == AxisUse::shared && axis.type != ValueType::variables)
+    option.value_name = "NAME";
   return option;
 }
 
@@ -33,7 +29,7 @@ Option size_flag(const char* short_flag, const char* name, const char* value, co
 
 std::string measuring_footer(std::string_view examples) {
   return fmt::format(
-      R"(An axis marked LIST takes comma-separated values, and the sweep is their product.
+      R"(A LIST is comma-separated, and the sweep is the product of the lists.
 Flags override the config. Sizes use K, M and G as powers of 1024.
 
 Examples:
@@ -52,10 +48,11 @@ std::vector<Option> measuring_options(std::vector<Option> settings, bool replays
   return settings;
 }
 
-std::vector<Option> sweep_options() {
-  std::vector<Option> options;
-  for (const char* name : {"ranks", "backend", "output", "format", "timeout", "rounds", "precision",
-                           "budget", "fit-link", "check", "seed", "observe", "timeline"})
+std::vector<Option> sweep_options(const Option& ranks) {
+  std::vector<Option> options = {ranks};
+  for (const char* name :
+       {"backend", "output", "format", "timeout", "rounds", "precision", "budget", "launches",
+        "fit-link", "check", "seed", "observe", "timeline"})
     options.push_back(setting(name));
   options = measuring_options(std::move(options), false);
   options.insert(options.end(),

@@ -11,7 +11,7 @@ inline Operands config_operand() { return {"CONFIG", "TOML sweeps or a CSV case 
 std::string measuring_footer(std::string_view examples);
 
 /// The flags of `run` and `explain`.
-std::vector<Option> sweep_options();
+std::vector<Option> sweep_options(const Option& ranks);
 
 /// `settings`, --dry-run and --resume, and the axes of a replayed step or of a sweep.
 std::vector<Option> measuring_options(std::vector<Option> settings, bool replays);

@@ -11,6 +11,7 @@
 #include "harness/model/wire.hpp"
 #include "harness/output/render.hpp"
 #include "harness/results/chrome_trace.hpp"
+#include "harness/results/parts.hpp"
 
 namespace overlap::inline session {
 namespace {
@@ -24,6 +25,17 @@ Machine without_swept_variables(Machine machine, const Variables& replaced) {
     }
   }
   return machine;
+}
+
+/// Of these processes' own cases. Returns whether there was any.
+bool report_wrong_data(const std::vector<Summary>& summaries, const Variables& env) {
+  bool found = false;
+  for (const Summary& summary : summaries) {
+    if (summary.status != Status::failed || summary.item.env != env) continue;
+    print_notice(fmt::format("{} failed: {}", case_name(summary.item), summary.reason));
+    found = true;
+  }
+  return found;
 }
 
 }  // namespace
@@ -40,7 +52,8 @@ int Session::check_fitness(std::vector<std::string>& notes) const {
       if (finding.level != Level::failed && (finding.level != Level::warning || asked_for))
         continue;
       const std::string text = fmt::format("{}; {}", finding.detail, finding.remedy);
-      if (leads()) print_notice(finding.level == Level::failed ? text : "warning: " + text);
+      if (leads() && plan.launch_number == 0)
+        print_notice(finding.level == Level::failed ? text : "warning: " + text);
       if (finding.level == Level::failed) return exit_code;
       notes.push_back(fmt::format("Warning: {}.", finding.detail));
     }
@@ -52,12 +65,16 @@ int Session::open(FitPlan fit) {
   if (const int refusal = check_fitness(plan.notes)) return refusal;
   context.group.watchdog().begin("connecting the ranks");
   context.backend.connect();
-  const std::vector<Case> saved = cases_being_resumed();
-  if (const std::string note = saved == plan.cases ? "" : fit(context, machine_, saved, plan);
+  const std::vector<Case> earlier = cases_being_resumed();
+  if (const std::string note = earlier == plan.cases ? "" : fit(context, machine_, earlier, plan);
       !note.empty()) {
     if (leads() && !plan.resume) print_notice(note);
     plan.notes.push_back(note);
   }
+  return open_folder();
+}
+
+int Session::open_folder() {
   Manifest manifest = make_manifest(plan, without_swept_variables(machine_, plan.replaced_env));
   context.group.watchdog().begin("opening " + plan.settings.output);
   bool refused = false;
@@ -74,13 +91,13 @@ int Session::open(FitPlan fit) {
 
 std::vector<Case> Session::cases_being_resumed() const {
   if (!plan.resume) return {};
-  Plan saved;
+  Plan earlier;
   try {
-    if (leads()) saved.cases = read_manifest(plan.settings.output).cases;
+    if (leads()) earlier.cases = read_manifest(plan.settings.output).cases;
   } catch (const InputError&) {
-    saved.cases.clear();  // opening the folder will say why
+    earlier.cases.clear();  // opening the folder will say why
   }
-  return plan_from_wire(context.group.broadcast(to_wire(saved))).cases;
+  return plan_from_wire(context.group.broadcast(to_wire(earlier))).cases;
 }
 
 void Session::restore_pilots() {
@@ -95,16 +112,32 @@ void Session::restore_pilots() {
   }
 }
 
-std::vector<Case> Session::unfinished_cases() const {
-  std::vector<std::string> names;
+std::vector<Case> Session::due_cases() const {
+  Plan due;
   if (folder_) {
-    for (const Summary& summary : folder_->summaries()) names.push_back(case_name(summary.item));
+    std::map<std::string, int> next_launch;  // -1 for none
+    for (const Summary& each : folder_->summaries())
+      next_launch[case_name(each.item)] =
+          each.stage == Stage::partial ? static_cast<int>(each.launches()) : -1;
+    std::ranges::copy_if(plan.cases, std::back_inserter(due.cases), [&](const Case& item) {
+      return item.env == plan.env && next_launch[case_name(item)] == plan.launch_number;
+    });
   }
-  names = split(context.group.broadcast(join(names, "\n")), '\n');
-  const std::set<std::string> finished(names.begin(), names.end());
-  std::vector<Case> cases = plan.cases;
-  std::erase_if(cases, [&](const Case& item) { return finished.contains(case_name(item)); });
-  return cases;
+  return plan_from_wire(context.group.broadcast(to_wire(due))).cases;
+}
+
+std::optional<Session> Session::inner_run(const std::string& name,
+                                          const std::vector<Case>& cases) const {
+  Plan inner = plan;
+  inner.command = name_of(ResultKind::sweep);
+  inner.cases = cases;
+  inner.notes.clear();
+  inner.settings.output = std::filesystem::path(plan.settings.output) / name;
+  inner.resume = leads() && holds_inner_run(inner.settings.output);
+  std::optional<Session> session(std::in_place, context, inner, machine_);
+  session->said_how_long_ = session->warned_of_budget_ = true;
+  if (session->open_folder() != kExitDone) session.reset();
+  return session;
 }
 
 bool Session::has_results() const {
@@ -117,7 +150,9 @@ std::vector<Measurement> Session::measure(const std::string& name, const std::ve
   auto results = measure_together(context, cases, method, pilots_, [&](const RoundReport& round) {
     if (!leads()) return;
     if (pilots_.size() != folder_->manifest().pilot_calls.size()) folder_->keep_pilots(pilots_);
-    if (round.done == 1 && method.rounds == plan.settings.method.rounds)
+    // A first look, or one launch of several, is no guide to the whole.
+    if (round.done == 1 && method.rounds == plan.settings.method.rounds &&
+        method.least_rounds == kLeastRounds)
       say_how_long(round, progress.cases_left());
     progress.on_round(round.done, round.expected);
   });
@@ -148,7 +183,7 @@ void Session::amend_manifest(const std::function<void(Manifest&)>& change) {
   if (folder_) folder_->amend_manifest(change);
 }
 
-void Session::save(std::vector<Measurement> results) {
+void Session::save(std::vector<Measurement> results, int launches) {
   context.group.watchdog().begin("saving " + series_name(results.front().item));
   const std::vector<std::string> transports = transports_of_all(context);
   if (!folder_) return;
@@ -158,25 +193,36 @@ void Session::save(std::vector<Measurement> results) {
       manifest.transports.insert(transports.begin(), transports.end());
     });
   }
-  for (Measurement& result : results)
+  for (Measurement& result : results) {
     std::ranges::copy(idle_settings(result.item, plan.settings.backend),
                       std::back_inserter(result.notes));
+    if (result.status == Status::ok && result.stage == Stage::final &&
+        plan.launch_number + 1 < launches)
+      result.stage = Stage::partial;
+  }
   folder.add(results);
+}
+
+ReportedRun Session::saved() const {
+  if (!folder_) throw std::logic_error("only the leader has the results");
+  return {plan.settings.output, folder_->manifest(), folder_->summaries()};
+}
+
+void Session::finish() {
+  if (folder_) folder_->finish();
 }
 
 int Session::report(Report (*publish)(const ReportedRun&)) {
   context.group.watchdog().begin("writing the report");
   bool failed = false;
   if (folder_) {
-    folder_->finish();
-    const ReportedRun run{plan.settings.output, folder_->manifest(), folder_->summaries()};
+    finish();
+    ReportedRun run = saved();
+    run.remedies = read_remedies(run.name);
     const Report report = publish(run);
     if (!plan.settings.timeline.empty()) replace_file(plan.settings.timeline, chrome_trace(run));
-    for (const Summary& summary : run.summaries) {
-      if (summary.status != Status::failed) continue;
-      print_notice(fmt::format("{} failed: {}", case_name(summary.item), summary.reason));
-      failed = true;
-    }
+    failed = report_wrong_data(run.summaries, plan.env);
+    if (run.remedies && report_wrong_data(run.remedies->summaries, plan.env)) failed = true;
     // A sweep goes on past a case that cannot run, but these have no answer without theirs.
     const bool none_ran = std::ranges::all_of(
         run.summaries, [](const Summary& each) { return each.status == Status::skipped; });
@@ -191,7 +237,7 @@ int Session::report(Report (*publish)(const ReportedRun&)) {
       print_notice("results are in " + plan.settings.output);
       std::this_thread::sleep_for(std::chrono::milliseconds(200));
     }
-    print_report(report, plan.settings.format);
+    print_report(report, plan.settings.format, plan.screen);
   }
   return context.group.any(failed) ? kExitRunFailed : kExitDone;
 }

@@ -20,19 +20,27 @@ class Session {
 
   /// Checks the machine, connects the ranks and opens the folder. Returns the exit code.
   int open(FitPlan fit);
-  /// The plan's cases that the folder lacks.
-  std::vector<Case> unfinished_cases() const;
-  /// Then nothing is left for `explain` or `tune`, which are saved as a whole.
+  /// The plan's cases that these processes are to measure.
+  std::vector<Case> due_cases() const;
+  /// Then nothing is left for `explain`, whose causes are saved as a whole.
   bool has_results() const;
+  /// On the leader only.
+  ReportedRun saved() const;
+
+  /// A sweep in a folder of its own inside this one's. Nothing if that cannot be opened.
+  std::optional<Session> inner_run(const std::string& name, const std::vector<Case>& cases) const;
 
   /// Measures them in the same rounds, showing progress under `name`.
   std::vector<Measurement> measure(const std::string& name, const std::vector<Case>& cases,
                                    const Method& method, ProgressLine& progress);
   void amend_manifest(const std::function<void(Manifest&)>& change);
-  void save(std::vector<Measurement> results);
+  /// `launches` is how many these cases get in all.
+  void save(std::vector<Measurement> results, int launches = 1);
+  void finish();
   /// `publish` writes the folder's reports, and returns the one to print. Returns the exit code.
   int report(Report (*publish)(const ReportedRun&));
 
+  const Machine& machine() const { return machine_; }
   bool leads() const { return context.group.is_leader(); }
   RunFacts facts() const {
     return facts_of(machine_, plan.settings.backend, plan.settings.method.check);
@@ -43,6 +51,7 @@ class Session {
 
  private:
   int check_fitness(std::vector<std::string>& notes) const;
+  int open_folder();
   std::vector<Case> cases_being_resumed() const;
   void restore_pilots();
   void say_how_long(const RoundReport& first, std::size_t cases_left);

@@ -22,11 +22,11 @@ void list_cases(const Plan& plan, bool names_only) {
 
 void say_how_to_resume(const Invocation& invocation, const Plan& plan) {
   const SavedRun saved = read_saved_run(plan.settings.output);
-  if (!is_unfinished(saved.manifest, saved.finished.size())) return;
-  print_notice(fmt::format(
-      "cases saved: {} of {}. To measure the rest: {}{}{}", saved.finished.size(),
-      saved.manifest.cases.size(), plan.command_line, plan.resume ? "" : " --resume",
-      invocation.settings.output.empty() ? " -o " + shell_word(plan.settings.output) : ""));
+  const std::size_t finished = count_finished(saved.finished);
+  if (!is_unfinished(saved.manifest, finished)) return;
+  print_notice(fmt::format("cases saved: {} of {}. To measure the rest: {}", finished,
+                           saved.manifest.cases.size(),
+                           resuming_command(invocation, plan.settings.output)));
 }
 
 }  // namespace
@@ -36,9 +36,18 @@ Plan plan_for(const Invocation& invocation) {
             .command_line = invocation.command_line,
             .settings = invocation.settings,
             .resume = invocation.flags.contains("resume"),
-            .notes = invocation.notes};
+            .notes = invocation.notes,
+            .screen = current_screen()};
+  plan.live_progress = isatty(STDERR_FILENO) != 0 && environment_value("TERM") != "dumb";
+  if (plan.resume && plan.settings.output.empty())
+    throw InputError("--resume needs the folder to finish: add -o DIR");
   plan.settings.backend = choose_backend(plan.settings.backend);
   return plan;
+}
+
+std::string resuming_command(const Invocation& invocation, const std::string& folder) {
+  return invocation.command_line + (invocation.flags.contains("resume") ? "" : " --resume") +
+         (invocation.settings.output.empty() ? " -o " + shell_word(folder) : "");
 }
 
 void add_to_plan(const Expansion& expansion, const Invocation& invocation, Plan& plan) {
@@ -49,8 +58,6 @@ void add_to_plan(const Expansion& expansion, const Invocation& invocation, Plan&
 }
 
 int start_measuring(const Invocation& invocation, void (*add_cases)(const Invocation&, Plan&)) {
-  if (invocation.flags.contains("resume") && invocation.settings.output.empty())
-    throw InputError("--resume needs the folder to finish: add -o DIR");
   Plan plan = plan_for(invocation);
   Settings& settings = plan.settings;
   const bool only_listing = only_lists(invocation);
@@ -68,11 +75,11 @@ int start_measuring(const Invocation& invocation, void (*add_cases)(const Invoca
     return kExitDone;
   }
 
-  plan.live_progress = isatty(STDERR_FILENO) != 0 && environment_value("TERM") != "dumb";
   if (leads) {
     for (const std::string& note : plan.notes) print_notice(note);
   }
-  const int exit_code = start_workers(plan);
+  const auto [exit_code, was_stopped, report] = start_workers(plan);
+  print_result(report);
   const bool saved =
       exit_code != kExitBadInput && exists(std::filesystem::path(settings.output) / kManifestFile);
   if (saved) print_notice("results are in " + settings.output);

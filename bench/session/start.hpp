@@ -14,6 +14,9 @@ Plan plan_for(const Invocation& invocation);
 /// starts the workers. Returns the exit code.
 int start_measuring(const Invocation& invocation, void (*add_cases)(const Invocation&, Plan&));
 
+/// The same command, finishing the run in `folder`.
+std::string resuming_command(const Invocation& invocation, const std::string& folder);
+
 /// Adds those that pass --benchmark_filter.
 void add_to_plan(const Expansion& expansion, const Invocation& invocation, Plan& plan);
 

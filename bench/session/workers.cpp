@@ -5,7 +5,11 @@
 #include <algorithm>
 #include <filesystem>
 
+#include <random>
 #include "harness/base/files.hpp"
+#include "harness/config/product.hpp"
+#include "harness/model/axes.hpp"
+#include "harness/model/launches.hpp"
 #include "harness/model/wire.hpp"
 #include "harness/output/console.hpp"
 #include "harness/ranks/launcher.hpp"
@@ -41,6 +45,17 @@ int count_gpus(double timeout_s) {
   return std::stoi(split(text, '\n').back());
 }
 
+int gpus_to_measure_on(const Plan& plan) {
+  try {
+    return count_gpus(plan.settings.timeout_s);
+  } catch (const RunError& error) {
+    if (choose_backend(BackendKind::automatic) == BackendKind::cuda) throw;
+    throw RunError(fmt::format(
+        "{}\nThe cuda back end needs an NVIDIA GPU. This measures the CPUs instead:\n    {}",
+        error.what(), kRunsAnywhere));
+  }
+}
+
 int ranks_for_listing(Plan& plan) {
   try {
     return count_gpus(plan.settings.timeout_s);
@@ -55,8 +70,11 @@ int ranks_for_listing(Plan& plan) {
 /// collective. On compute's hardware queue, it would make that limit look serial.
 void ask_for_enough_queues(Plan& plan, Variables& variables) {
   constexpr const char* kQueues = "CUDA_DEVICE_MAX_CONNECTIONS";
-  const bool limits_ctas =
-      std::ranges::any_of(plan.cases, [](const Case& item) { return item.max_ctas > 0; });
+  const bool may_try_limits =
+      plan.command == name_of(ResultKind::explanation) && plan.settings.ranks > 1;
+  const bool limits_ctas = may_try_limits || std::ranges::any_of(plan.cases, [](const Case& item) {
+                             return item.max_ctas > 0;
+                           });
   if (plan.settings.backend != BackendKind::cuda || !limits_ctas || variables.contains(kQueues) ||
       !environment_value(kQueues).empty()) {
     return;
@@ -98,17 +116,36 @@ int launch(Plan plan, std::string& report) {
   return exit_code;
 }
 
-std::vector<Variables> environments_of(const std::vector<Case>& cases) {
-  std::vector<Variables> all;
-  for (const Case& item : cases) {
-    if (std::ranges::count(all, item.env) == 0) all.push_back(item.env);
+/// The values of the env axis that have a case with exactly that many launches, and more to come.
+std::vector<Variables> environments_due(const fs::path& folder, int launch_number) {
+  std::vector<Case> due;
+  if (!exists(folder / kManifestFile)) return {};
+  for_each_saved_case(folder, read_manifest(folder),
+                      [&](const Measurement& each, int /*rounds*/, const NumberIn& number) {
+                        if (each.stage == Stage::partial && number("launches") == launch_number)
+                          due.push_back(each.item);
+                      });
+  return environments_of(due);
+}
+
+/// Returns whether other launches may follow.
+bool take_turn(Plan& plan, Finished& finished) {
+  const int exit_code = launch(plan, finished.report);
+  plan.resume = exists(fs::path(plan.settings.output) / kManifestFile);
+  if (exit_code == kExitDone) return true;
+  finished.exit_code = exit_code == kExitBadInput ? kExitBadInput : kExitRunFailed;
+  // One value that a library refuses must not cost the others their results.
+  if (exit_code == kExitRunFailed) {
+    if (!plan.env.empty()) print_notice("that was with " + format_variables(plan.env));
+    return true;
   }
-  if (all.size() > 1 && launcher_placement()) {
-    throw InputError(
-        "each value of --env needs fresh processes, which ranks under mpirun or srun cannot start. "
-        "Launch once for each value, or use -g");
+  if (exit_code != kExitBadInput) {
+    print_notice(signal_of(exit_code) != 0
+                     ? fmt::format("the run was ended by signal {}", signal_of(exit_code))
+                     : fmt::format("the ranks or their launcher ended with status {}", exit_code));
   }
-  return all.empty() ? std::vector<Variables>(1) : all;
+  finished.was_stopped = true;
+  return false;
 }
 
 void refuse_foreign_launcher(const Invocation& invocation, const Plan& plan) {
@@ -148,6 +185,9 @@ void choose_ranks(const Invocation& invocation, Plan& plan) {
       plan.notes.push_back(
           fmt::format("The config's ranks = {} had no effect: the launcher started {}.", ranks,
                       placement->size));
+    } else if (!plan.settings.rank_counts.empty()) {
+      plan.notes.push_back(fmt::format(
+          "The config's other numbers of ranks had no effect: the launcher started {}.", ranks));
     }
     ranks = placement->size;
   } else if (plan.settings.backend == BackendKind::host) {
@@ -155,7 +195,7 @@ void choose_ranks(const Invocation& invocation, Plan& plan) {
   } else if (only_lists(invocation)) {
     if (ranks == 0) ranks = ranks_for_listing(plan);
   } else {
-    const int gpus = count_gpus(plan.settings.timeout_s);
+    const int gpus = gpus_to_measure_on(plan);
     if (ranks > gpus) {
       throw InputError(
           fmt::format("{} ranks need a GPU each, and this host shows {}. For several "
@@ -166,29 +206,28 @@ void choose_ranks(const Invocation& invocation, Plan& plan) {
   }
 }
 
-int start_workers(Plan plan) {
-  std::string report;
-  int worst = kExitDone;
-  for (const Variables& environment : environments_of(plan.cases)) {
-    plan.env = environment;
-    const int exit_code = launch(plan, report);
-    // One value that a library refuses must not cost the others their results.
-    if (exit_code != kExitDone) worst = exit_code == kExitBadInput ? kExitBadInput : kExitRunFailed;
-    if (exit_code == kExitRunFailed && !environment.empty())
-      print_notice("that was with " + format_variables(environment));
-    if (exit_code != kExitDone && exit_code != kExitRunFailed) {
-      if (exit_code != kExitBadInput) {
-        print_notice(
-            signal_of(exit_code) != 0
-                ? fmt::format("the run was ended by signal {}", signal_of(exit_code))
-                : fmt::format("the ranks or their launcher ended with status {}", exit_code));
-      }
-      break;
-    }
-    plan.resume = exists(fs::path(plan.settings.output) / kManifestFile);
+Finished start_workers(Plan plan) {
+  std::vector<Variables> turns = environments_of(plan.cases);
+  if (turns.size() > 1 && launcher_placement()) {
+    throw InputError(
+        "each value of --env needs fresh processes, which ranks under mpirun or srun cannot start. "
+        "Launch once for each value, and give the folders to compare --across env; or use -g");
   }
-  print_result(report);
-  return worst;
+  if (turns.empty()) turns.emplace_back();
+  const int launches = launches_for(plan.cases, plan.settings.method);
+  std::mt19937 order(plan.settings.method.seed);
+  Finished finished;
+  for (plan.launch_number = 0; plan.launch_number < launches; ++plan.launch_number) {
+    if (plan.launch_number > 0) {
+      turns = environments_due(plan.settings.output, plan.launch_number);
+      std::ranges::shuffle(turns, order);
+    }
+    for (const Variables& environment : turns) {
+      plan.env = environment;
+      if (!take_turn(plan, finished)) return finished;
+    }
+  }
+  return finished;
 }
 
 }  // namespace overlap::inline session

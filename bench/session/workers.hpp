@@ -12,9 +12,15 @@ BackendKind choose_backend(BackendKind asked);
 /// Sets the plan's number of ranks: the launcher's, the user's, or the back end's default.
 void choose_ranks(const Invocation& invocation, Plan& plan);
 
-/// Starts fresh ones for each value of the env axis, and returns the exit code. Under a launcher
-/// this process becomes the worker, and does not return.
-int start_workers(Plan plan);
+struct Finished {
+  int exit_code = kExitDone;
+  bool was_stopped = false;  // by a signal or by bad input, so that nothing more is to be started
+  std::string report;        // as the last ranks wrote it
+};
+
+/// Starts fresh ones for each launch of each value of the env axis. Under a launcher this process
+/// becomes the worker, and does not return.
+Finished start_workers(Plan plan);
 
 /// Then no GPU or launcher is needed.
 inline bool only_lists(const Invocation& invocation) {

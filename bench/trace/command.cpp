@@ -15,8 +15,8 @@ namespace overlap::inline trace {
 namespace {
 
 constexpr const char* kExamples =
-    R"(Reads PyTorch profiler traces (gzipped or not), Nsight Systems SQLite exports, and
-Horovod and BytePS timelines. The kind is told by the content.
+    R"(Reads PyTorch profiler traces (gzipped or not), Nsight Systems SQLite exports,
+and Horovod and BytePS timelines. The kind is told by the content.
 
 Examples:
   overlap-bench trace traces/

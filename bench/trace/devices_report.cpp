@@ -87,23 +87,24 @@ Report devices_report(const std::vector<DeviceTime>& devices, const std::vector<
   report.heading(heading_of(devices));
   report.items(conclusions);
   report.heading("Where the time went");
-  report.table(report.rows
-                   .view({{"where", "where"},
-                          {"span", "span_us"},
-                          {"pure compute", "pure_compute_us"},
-                          {"both", "both_us"},
-                          {"exposed comm", "pure_comm_us"},
-                          {"copies", "copy_us"},
-                          {"idle", "idle_us"},
-                          {"overlap", "overlap_pct"},
-                          {"most gain", "max_gain_pct"}})
-                   .without_empty_columns());
+  report.table(
+      report.rows
+          .view({{"where", "where"},
+                 {"span", "span_us"},
+                 {"pure compute", "pure_compute_us"},
+                 {"both", "both_us", "compute and a collective at once"},
+                 {"exposed comm", "pure_comm_us", "a collective with no compute"},
+                 {"copies", "copy_us"},
+                 {"idle", "idle_us"},
+                 {"overlap", "overlap_pct", "the share of the communication that compute hides"},
+                 {"most gain", "max_gain_pct", "from hiding the rest"}})
+          .without_empty_columns());
   if (!matched.rows().empty()) {
     report.heading("Who arrives late");
     report.table(matched.view({{"where", "where"},
-                               {"came last", "arrived_last"},
+                               {"came last", "arrived_last", "in that many collectives"},
                                {"held others up", "held_up_us"},
-                               {"waited", "waited_us"},
+                               {"waited", "waited_us", "for later ranks"},
                                {"of its NCCL time", "waited_pct"}}));
   }
   report.fields = {{"conclusions", conclusions}, {"devices", report.rows}};

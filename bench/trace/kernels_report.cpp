@@ -74,10 +74,11 @@ void add_section(Report& report, const KernelStudy& study, Evidence evidence, co
   const bool one_device = std::ranges::all_of(study.kernels, [&](const KernelSlowdown& each) {
     return each.label.file == first.file && each.label.id == first.id;
   });
-  std::vector<Heading> headings = {{"lost", "lost_us"},
-                                   {"slowdown", "slowdown"},
-                                   {"alone", "alone_us"},
-                                   {"beside", "overlapped_us"}};
+  std::vector<Heading> headings = {
+      {"added time", "lost_us", "over all its launches beside NCCL"},
+      {"slowdown", "slowdown", "one launch beside NCCL, over one alone"},
+      {"alone", "alone_us"},
+      {"beside", "overlapped_us"}};
   if (!one_device) headings.push_back({"where", "where"});
   headings.insert(headings.end(), {{"kernel", "kernel"}, {"operator", "operator"}});
   report.heading(heading);

@@ -111,7 +111,8 @@ void add_tensors(Report& report, const TimelineSummary& timeline) {
     table.add(std::move(row));
   }
   report.heading("Tensors, by their share of the communication");
-  report.table(table.without_empty_columns());
+  report.table(table.without_empty_columns(),
+               "share: its part of the time with anything in flight.");
   if (ranked.size() > kMostTensors)
     report.item(fmt::format("and {} more; --format csv lists all", ranked.size() - kMostTensors));
 }
@@ -124,8 +125,10 @@ Fields add_timeline(Report& report, const TimelineSummary& timeline) {
   report.heading(timeline.library + " timeline " + timeline.file);
   report.items(conclusions);
   report.heading("Stages, over all tensors");
-  report.table(
-      stages.view({{"stage", "stage"}, {"kind", "kind"}, {"count", "count"}, {"time", "time_us"}}));
+  report.table(stages.view({{"stage", "stage"},
+                            {"kind", "kind"},
+                            {"count", "count"},
+                            {"time", "time_us", "spent in that stage"}}));
   add_tensors(report, timeline);
   report.rows.append(tensors);
 

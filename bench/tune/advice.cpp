@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "bench/policies/buckets.hpp"
+#include "bench/run/paste.hpp"
 #include "harness/base/estimate_text.hpp"
+#include "harness/base/group_by.hpp"
 #include "harness/model/axes.hpp"
 
 namespace overlap::inline tune {
@@ -22,14 +24,19 @@ bool is_serial(const Standing& each) { return each.summary->item.policy.kind == 
 std::string against_default(const Standing& pick, const Tuning& tuning) {
   const Case& item = pick.summary->item;
   const PolicyKind policy = is_serial(pick) ? tuning.framework : item.policy.kind;
-  if (item == baseline_of(item, policy)) return "";
+  if (item == baseline_of(item, policy) && item.env == tuning.environment) return "";
+  const bool has_variables = std::ranges::any_of(
+      tuning.environment, [](const auto& each) { return each.second.has_value(); });
+  if (has_variables && item.env != tuning.environment)
+    return against(pick.gain_over_default,
+                   "the default with " + format_variables(tuning.environment));
   return against(pick.gain_over_default,
                  policy == tuning.framework ? "the default" : "the default of " + name_of(policy));
 }
 
-std::string verdict_sentence(const Tuning& tuning, const std::vector<Summary>& candidates) {
+std::string verdict_sentence(const Tuning& tuning, const ReportedRun& run) {
   const Standing& pick = tuning.picked();
-  const std::string setting = setting_text(pick.summary->item);
+  const std::string setting = setting_text(pick.summary->item, run.manifest);
   if (tuning.advice == Advice::none) {
     return fmt::format("Nothing was compared: {} is the only candidate that was measured.",
                        setting);
@@ -60,12 +67,28 @@ std::string verdict_sentence(const Tuning& tuning, const std::vector<Summary>& c
   }
   const bool all_alike =
       std::ranges::count(tuning.finalists, SettingVerdict::slower, &Standing::verdict) == 0 &&
-      std::ranges::count(candidates, Stage::dropped, &Summary::stage) == 0;
+      std::ranges::count(run.summaries, Stage::dropped, &Summary::stage) == 0;
   return fmt::format("{} Keep the default of {}.",
                      all_alike
                          ? "It does not matter here: no setting is measurably better than another."
                          : "No setting is measurably better than the default.",
                      name_of(pick.summary->item.policy.kind));
+}
+
+/// Each value of the env axis, by its best finalist.
+std::string variables_sentence(const Tuning& tuning, const ReportedRun& run) {
+  std::vector<std::string> slower;
+  std::vector<std::string> alike;
+  for (const auto& sharing :
+       group_by(tuning.finalists, [](const Standing& each) { return each.summary->item.env; })) {
+    const Standing& lead = sharing.front();
+    (lead.verdict == SettingVerdict::slower ? slower : alike)
+        .push_back(format_variables(lead.summary->item.env));
+  }
+  if (environments_of(run.manifest.cases).size() < 2) return "";
+  return slower.empty()
+             ? "No value of the variables was shown to be slower than another."
+             : fmt::format("Even at its best, it is slower with {}.", one_of_text(slower));
 }
 
 std::string bound_sentence(const Tuning& tuning) {
@@ -86,31 +109,9 @@ std::string bound_sentence(const Tuning& tuning) {
          "explain says why.";
 }
 
-std::vector<std::string> knob_lines(const Case& item, BackendKind backend) {
-  std::vector<std::string> lines;
-  for (const auto& [name, value] : item.env)
-    lines.push_back(value ? fmt::format("export {}={}", name, shell_word(*value))
-                          : "unset " + name);
-  if (item.update == Update::per_bucket)
-    lines.emplace_back("# update each bucket's weights as soon as it arrives");
-  if (backend != BackendKind::cuda) return lines;
-  if (item.max_ctas > 0) lines.push_back(fmt::format("export NCCL_MAX_CTAS={}", item.max_ctas));
-  if (item.priority == Priority::high)
-    lines.emplace_back(
-        "export TORCH_NCCL_HIGH_PRIORITY=1  # in PyTorch; Horovod and XLA do this by default");
-  if (item.kernel.sm_carveout > 0)
-    lines.push_back(
-        fmt::format("# have GEMMs leave {} SMs free (CUBLASLT_MATMUL_DESC_SM_COUNT_TARGET)",
-                    item.kernel.sm_carveout));
-  if (item.kernel.bn_mode != BatchNormMode::automatic)
-    lines.push_back(
-        fmt::format("# run batch norm in cuDNN's {} mode", name_of(item.kernel.bn_mode)));
-  return lines;
-}
-
 }  // namespace
 
-std::string setting_text(const Case& item) {
+std::string setting_text(const Case& item, const Manifest& manifest) {
   std::vector<std::string> parts = {name_of(item.policy.kind)};
   const Case plain = baseline_of(item, item.policy.kind);
   for (const Axis& axis : axes()) {
@@ -118,6 +119,7 @@ std::string setting_text(const Case& item) {
   }
   if (item.policy.bucket == 0 && has_bucket_size(item.policy.kind))
     parts.insert(parts.begin() + 1, "default");
+  if (environments_of(manifest.cases).size() > 1) parts.push_back(format_variables(item.env));
   return join(parts, ", ");
 }
 
@@ -127,10 +129,11 @@ std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
   if (summary.has(Flag::shared_gpu)) return "No conclusion: the ranks took turns on one GPU.";
   const bool whole_step = has_forward(run.manifest.model);
   std::vector<std::string> sentences = {
-      verdict_sentence(tuning, run.summaries),
+      verdict_sentence(tuning, run),
       fmt::format("{} takes {}.",
                   whole_step ? "A step" : "The step (backward only: the model has no forward_us)",
                   format_time(summary[&Figures::overlap_us])),
+      variables_sentence(tuning, run),
       is_serial(pick) ? "" : against(pick.gain_over_serial, "serial"),
       against_default(pick, tuning),
       fmt::format(
@@ -159,7 +162,7 @@ std::vector<std::string> settings_to_paste(const Tuning& tuning, const ReportedR
     lines.insert(lines.begin(), fmt::format("# for {}, not for {}", name_of(policy.kind),
                                             name_of(tuning.framework)));
   }
-  std::ranges::copy(knob_lines(pick.item, facts.backend), std::back_inserter(lines));
+  std::ranges::copy(setting_lines(pick.item, facts.backend), std::back_inserter(lines));
   return lines;
 }
 

@@ -11,7 +11,7 @@ std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run);
 /// What to set, for a framework that was measured; empty if there is nothing.
 std::vector<std::string> settings_to_paste(const Tuning& tuning, const ReportedRun& run);
 
-/// "ddp, bucket 4M, max-ctas 8", or "ddp, default".
-std::string setting_text(const Case& item);
+/// "ddp, bucket 4M, max-ctas 8", or "ddp, default". Variables are named where several were tried.
+std::string setting_text(const Case& item, const Manifest& manifest);
 
 }  // namespace overlap::inline tune

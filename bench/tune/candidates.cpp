@@ -76,10 +76,6 @@ void require_comparable(const Case& item, const Case& first) {
     throw InputError(
         "dtype describes the model's gradients, so tune takes one; to compare, use --compress "
         "none,fp16");
-  if (item.env != first.env)
-    throw InputError(
-        "tune takes one value of each env variable, since candidates race in one process. A comma "
-        "inside a value is written \\,");
   if (item.launch != first.launch || item.progress != first.progress) {
     throw InputError("launch and progress say how to measure, so tune takes one of each");
   }
@@ -104,9 +100,10 @@ Expansion expand_candidates(const std::vector<Sweep>& sweeps, const Model& model
     require_room(asked.size());
   }
   require_replayable(model, asked.front().dtype);
-  std::vector<Case> all = {baseline_of(asked.front(), kSerial)};
+  std::vector<Case> all;
   for (const Case& item : asked) {
     require_comparable(item, asked.front());
+    all.push_back(baseline_of(item, kSerial));
     all.push_back(baseline_of(item, item.policy.kind));
   }
   all.insert(all.end(), asked.begin(), asked.end());

@@ -9,8 +9,8 @@ namespace overlap::inline tune {
 namespace {
 
 constexpr const char* kExamples = R"(  overlap-bench tune --model resnet50
-  overlap-bench tune --model mine.csv --policy horovod --cycle 1ms,5ms --budget 5m
-  overlap-bench tune --model bert-large --bucket 8M..256M --max-ctas auto,8 --exhaustive)";
+  overlap-bench tune --model mine.csv --policy horovod --cycle 1ms,5ms
+  overlap-bench tune --model bert-large --env NCCL_ALGO=unset,Tree)";
 
 constexpr double kBudgetSeconds = 120;
 
@@ -50,7 +50,7 @@ std::vector<Option> tune_options() {
       {setting("ranks"), setting("backend"), setting("output"), setting("format"),
        setting("timeout"),
        setting("rounds", "rounds a finalist, or auto (default); a verdict needs 10"),
-       setting("precision"),
+       setting("precision"), setting("launches"),
        setting("budget",
                "the most time to spend measuring (default 2m; none with --exhaustive or --rounds)"),
        setting("check"), setting("seed"), setting("timeline"), setting("model"),

@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "bench/run/conclusion.hpp"
+#include "bench/run/flag_advice.hpp"
+#include "bench/run/report.hpp"
 #include "bench/tune/advice.hpp"
 #include "harness/base/estimate_text.hpp"
 #include "harness/results/case_row.hpp"
@@ -20,16 +21,18 @@ Row finalist_row(const Standing& each, const Tuning& tuning, const ReportedRun& 
   const Estimate step = summary[&Figures::overlap_us];
   const Estimate slowdown = summary[&Figures::compute_slowdown];
   Row row = case_row(summary.item, 0, facts_of(run.manifest));
-  row.add("setting", setting_text(summary.item));
-  row.add("verdict", name_of(each.verdict));
+  row.add("setting", setting_text(summary.item, run.manifest));
+  row.add("verdict",
+          Cell(name_of(each.verdict)).shown_as(name_of(each.verdict) + (picked ? ", pick" : "")));
   row.add("pick", picked ? "yes" : "");
   row.add_with_interval("step_us", Cell::time(step).shown_as(format_time(step)));
   row.add_with_interval("over_best", Cell::ratio(each.over_best));
   // A baseline's gain over itself says nothing.
   row.add_with_interval("gain_over_serial",
                         Cell::ratio(each.gain_over_serial).shown_if(!serial || !untouched));
-  row.add_with_interval("gain_over_default",
-                        Cell::ratio(each.gain_over_default).shown_if(serial || !untouched));
+  row.add_with_interval("gain_over_default", Cell::ratio(each.gain_over_default)
+                                                 .shown_if(serial || !untouched ||
+                                                           summary.item.env != tuning.environment));
   row.add("exposed_comm_us", Cell::time(std::max(0.0, each.exposed_us.median)));
   row.add_with_interval("compute_slowdown",
                         Cell::ratio(slowdown).shown_as(format_number(slowdown.median, 2)));
@@ -59,9 +62,11 @@ std::vector<std::string> remarks_of(const ReportedRun& run) {
   }
   std::map<std::string, std::vector<std::string>> settings;
   for (const Summary& each : run.summaries) {
-    for (const std::string& note : each.notes) settings[note].push_back(setting_text(each.item));
+    for (const std::string& note : each.notes)
+      settings[note].push_back(setting_text(each.item, run.manifest));
     if (each.status != Status::ok)
-      settings[name_of(each.status) + ": " + each.reason].push_back(setting_text(each.item));
+      settings[name_of(each.status) + ": " + each.reason].push_back(
+          setting_text(each.item, run.manifest));
   }
   for (const auto& [remark, all] : settings) {
     remarks.push_back(fmt::format(
@@ -111,24 +116,27 @@ Report tuning_report(const ReportedRun& run, const std::vector<std::string>& not
   report.add_fields(tuning_fields(run));
   report.rows = answer.finalists;
 
-  report.heading(model_heading(run.manifest.model));
-  if (!answer.finalists.rows().empty()) {
-    report.table(answer.finalists.view({{"setting", "setting"},
-                                        {"verdict", "verdict"},
-                                        {"buckets", "buckets"},
-                                        {"step", "step_us"},
-                                        {"gain over serial", "gain_over_serial"},
-                                        {"gain over default", "gain_over_default"},
-                                        {"exposed", "exposed_comm_us"},
-                                        {"slowdown", "compute_slowdown"}}));
-  }
-  report.items(remarks_of(run));
   report.heading(fmt::format("Conclusion ({})", facts.backend_label()));
   report.item(answer.conclusion);
   if (!answer.paste.empty()) {
     report.heading("To paste");
     report.code(answer.paste);
   }
+  report.heading(model_heading(run.manifest.model));
+  if (!answer.finalists.rows().empty()) {
+    report.table(answer.finalists.view(
+                     {{"setting", "setting"},
+                      {"verdict", "verdict", "tied is not shown to be slower than the best"},
+                      {"step", "step_us"},
+                      {"gain over serial", "gain_over_serial", "that step over this one"},
+                      {"gain over default", "gain_over_default", "likewise"},
+                      {"buckets", "buckets"},
+                      {"exposed", "exposed_comm_us", "communication that nothing hides"},
+                      {"slowdown", "compute_slowdown", "the backward pass, over itself alone"}}),
+                 "In brackets: 95% intervals.");
+  }
+  fold_details(report, {run.name});
+  report.section("Remarks", remarks_of(run));
   return report;
 }
 

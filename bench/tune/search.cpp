@@ -28,8 +28,8 @@ struct Entrant {
 
 using Field = std::vector<Entrant*>;
 
-StepTimes step_times(const Field& field) {
-  StepTimes times;
+RoundTimes step_times(const Field& field) {
+  RoundTimes times;
   for (const Entrant* entrant : field)
     times.push_back(values_of(figures_of(entrant->result->rounds), &Figures::overlap_us));
   return times;
@@ -169,12 +169,13 @@ class Searcher {
   }
 
   void retire_settled(Field& field) const {
-    const StepTimes times = step_times(field);
+    const RoundTimes times = step_times(field);
     const std::vector<bool> done = settled(times, method_.precision);
     const std::vector<double>& leader = times[leader_of(times)];
     Field staying;
     for (std::size_t i = 0; i < field.size(); ++i) {
-      if (method_.exhaustive || judge(estimate(paired_ratios(times[i], leader))) != Verdict::above)
+      if (method_.exhaustive ||
+          judge(estimate(paired_ratios(times[i], leader), field.size())) != Verdict::above)
         staying.push_back(field[i]);
     }
     field = std::ranges::count(done, false) == 0 ? Field{} : staying;
@@ -207,6 +208,7 @@ class Searcher {
     }
     for (std::size_t i = 0; i < field.size(); ++i) {
       samples[i].serial_us = serial_us;
+      samples[i].launch_number = method_.launch_number;
       field[i]->result->rounds.push_back(gather_samples(context_.group, samples[i], messages[i]));
     }
   }

@@ -8,33 +8,32 @@
 namespace overlap::inline tune {
 namespace {
 
-using Finalists = std::vector<const Summary*>;
+using Finalists = Contenders;
 
-const Summary* baseline_among(const Finalists& finalists, PolicyKind policy) {
-  const auto found =
-      std::ranges::find(finalists, baseline_of(finalists.front()->item, policy), &Summary::item);
+std::ptrdiff_t variables_set(const Variables& env) {
+  return std::ranges::count_if(env, [](const auto& each) { return each.second.has_value(); });
+}
+
+Variables plainest_environment(const std::vector<Case>& candidates) {
+  const std::vector<Variables> all = environments_of(candidates);
+  return all.empty() ? Variables{} : std::ranges::min(all, {}, variables_set);
+}
+
+const Summary* baseline_among(const Finalists& finalists, PolicyKind policy, const Variables& env) {
+  Case baseline = baseline_of(finalists.front()->item, policy);
+  baseline.env = env;
+  const auto found = std::ranges::find(finalists, baseline, &Summary::item);
   return found == finalists.end() ? nullptr : *found;
 }
 
-Estimate step_ratio(const Summary* over, const Summary* under) {
-  return over == nullptr || under == nullptr ? Estimate{}
-                                             : paired_ratio(*over, *under, &Figures::overlap_us);
+Estimate gain_over_baseline(const Summary& summary, const Finalists& finalists, PolicyKind policy,
+                            const Variables& env) {
+  const Summary* const baseline = baseline_among(finalists, policy, env);
+  return baseline == nullptr ? Estimate{} : time_ratio(*baseline, summary, finalists.size());
 }
 
-/// The fastest of those that lasted longest: one that left early had been shown to be slower.
-const Summary* best_of(Finalists finalists) {
-  const std::size_t rounds = std::ranges::max(finalists, {}, [](const Summary* each) {
-                               return each->rounds.size();
-                             })->rounds.size();
-  std::erase_if(finalists, [&](const Summary* each) { return each->rounds.size() < rounds; });
-  StepTimes times;
-  for (const Summary* each : finalists)
-    times.push_back(values_of(each->rounds, &Figures::overlap_us));
-  return finalists[leader_of(times)];
-}
-
-Standing standing_of(const Summary* summary, const Summary* best, const Finalists& finalists,
-                     PolicyKind framework) {
+Standing standing_of(const Placing& placing, const Finalists& finalists, const Tuning& tuning) {
+  const Summary* const summary = placing.summary;
   std::vector<double> exposed;
   std::vector<double> efficiency;
   for (const Figures& round : summary->rounds) {
@@ -43,18 +42,10 @@ Standing standing_of(const Summary* summary, const Summary* best, const Finalist
     efficiency.push_back(round.compute_us / round.overlap_us);
   }
   const PolicyKind own = summary->item.policy.kind;
-  const Estimate over_best = step_ratio(summary, best);
-  const bool lost =
-      judge(over_best) == Verdict::above || summary->rounds.size() < best->rounds.size();
-  return {summary,
-          summary == best ? SettingVerdict::best
-          : lost          ? SettingVerdict::slower
-                          : SettingVerdict::tied,
-          over_best,
-          step_ratio(baseline_among(finalists, kSerial), summary),
-          step_ratio(baseline_among(finalists, own == kSerial ? framework : own), summary),
-          estimate(exposed),
-          estimate(efficiency)};
+  return {placing, gain_over_baseline(*summary, finalists, kSerial, summary->item.env),
+          gain_over_baseline(*summary, finalists, own == kSerial ? tuning.framework : own,
+                             tuning.environment),
+          estimate(exposed), estimate(efficiency)};
 }
 
 /// What the step has beyond compute alone is contention, latency or the link; the largest bounds
@@ -86,10 +77,19 @@ Bound bound_of(const Standing& pick, const Summary* serial) {
 /// A setting must earn its place, and another framework all the more: where something plainer is as
 /// good, that is the advice.
 std::size_t plainest_of_the_best(const std::vector<Standing>& finalists, PolicyKind framework) {
-  const PolicyKind winner = finalists.front().summary->item.policy.kind;
+  // Other processes differ by more than any margin, so a variable must be shown to help.
+  const Standing* lead = &finalists.front();
+  for (const Standing& each : finalists) {
+    if (each.verdict != SettingVerdict::slower &&
+        variables_set(each.summary->item.env) < variables_set(lead->summary->item.env))
+      lead = &each;
+  }
+  const PolicyKind winner = lead->summary->item.policy.kind;
   const auto plainness = [&](const Standing& each) {
-    if (each.verdict == SettingVerdict::slower || each.over_best.median > 1 + kLeastChange)
-      return 0;
+    if (each.verdict == SettingVerdict::slower ||
+        each.summary->item.env != lead->summary->item.env ||
+        each.over_best.median > lead->over_best.median * (1 + kLeastChange))
+      return -1;
     const Case& item = each.summary->item;
     const PolicyKind policy = item.policy.kind;
     const bool untouched = item == baseline_of(item, policy);
@@ -102,8 +102,9 @@ std::size_t plainest_of_the_best(const std::vector<Standing>& finalists, PolicyK
 }
 
 /// It claims no more than was compared.
-Advice advice_for(const Summary& pick, PolicyKind framework,
+Advice advice_for(const Summary& pick, const Tuning& tuning,
                   const std::vector<Summary>& candidates) {
+  const PolicyKind framework = tuning.framework;
   std::size_t measured = 0;
   bool any_overlaps = false;
   for (const Summary& each : candidates) {
@@ -115,7 +116,8 @@ Advice advice_for(const Summary& pick, PolicyKind framework,
   if (!any_overlaps) return Advice::serial_only;
   const PolicyKind policy = pick.item.policy.kind;
   if (policy == kSerial) return Advice::do_not_overlap;
-  if (policy == framework && is_default(pick.item)) return Advice::keep_default;
+  if (policy == framework && is_default(pick.item) && pick.item.env == tuning.environment)
+    return Advice::keep_default;
   if (pick.buckets == 1 && !(pick[&Figures::coverage].median > 0)) return Advice::do_not_overlap;
   return policy == framework ? Advice::change : Advice::other_framework;
 }
@@ -133,30 +135,28 @@ std::optional<Tuning> judge_candidates(const ReportedRun& run) {
   const std::vector<Summary>& candidates = run.summaries;
   Finalists finalists;
   for (const Summary& each : candidates) {
-    if (each.status == Status::ok && each.stage == Stage::final && !each.rounds.empty())
+    if (each.status == Status::ok && (each.stage == Stage::final || each.stage == Stage::partial) &&
+        !each.rounds.empty())
       finalists.push_back(&each);
   }
   if (finalists.empty()) return std::nullopt;
   const PolicyKind framework = own_framework(run.manifest.cases);
-  const Summary* const best = best_of(finalists);
-  Tuning tuning;
-  for (const Summary* each : finalists)
-    tuning.finalists.push_back(standing_of(each, best, finalists, framework));
-  std::ranges::sort(tuning.finalists, {}, [](const Standing& each) {
-    return std::tuple(each.verdict, each.over_best.median, each.summary);
-  });
-
+  Tuning tuning{.framework = framework, .environment = plainest_environment(run.manifest.cases)};
+  for (const Placing& each : rank_contenders(finalists))
+    tuning.finalists.push_back(standing_of(each, finalists, tuning));
   tuning.pick = plainest_of_the_best(tuning.finalists, framework);
   const Standing& pick = tuning.picked();
-  tuning.advice = advice_for(*pick.summary, framework, candidates);
-  tuning.framework = framework;
-  tuning.gain_over_own_default = step_ratio(baseline_among(finalists, framework), pick.summary);
+  tuning.advice = advice_for(*pick.summary, tuning, candidates);
+  tuning.gain_over_own_default =
+      gain_over_baseline(*pick.summary, finalists, framework, tuning.environment);
+
   // Where overlap loses, what matters is what bounds the best attempt at it.
   const auto attempt = std::ranges::find_if(tuning.finalists, [](const Standing& each) {
     return (*each.summary)[&Figures::coverage].median > 0;
   });
   const bool lost = tuning.advice == Advice::do_not_overlap && attempt != tuning.finalists.end();
-  tuning.bound = bound_of(lost ? *attempt : pick, baseline_among(finalists, kSerial));
+  tuning.bound =
+      bound_of(lost ? *attempt : pick, baseline_among(finalists, kSerial, pick.summary->item.env));
   return tuning;
 }
 

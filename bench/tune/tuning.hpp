@@ -3,29 +3,18 @@
 #include <optional>
 
 #include "bench/tune/baseline.hpp"
+#include "harness/model/ranking.hpp"
 #include "harness/model/summary.hpp"
 #include "harness/results/reported_run.hpp"
 
 namespace overlap::inline tune {
 
-/// `tied` is a finalist that paired rounds do not show to be slower than the best.
-enum class SettingVerdict { best, tied, slower };
-
-inline Names<SettingVerdict> spellings_of(SettingVerdict /*tag*/) {
-  return {"verdict",
-          {{"best", SettingVerdict::best},
-           {"tied", SettingVerdict::tied},
-           {"slower", SettingVerdict::slower}}};
-}
-
-struct Standing {
-  const Summary* summary;
-  SettingVerdict verdict;
-  Estimate over_best;  // its step over the best one's
+struct Standing : Placing {
   Estimate gain_over_serial;
-  Estimate gain_over_default;  // its own framework's
-  Estimate exposed_us;         // the step less the time that compute ran
-  Estimate efficiency;         // compute alone over the step
+  Estimate
+      gain_over_default;  // its own framework's, with the swept variables unset if that was tried
+  Estimate exposed_us;    // the step less the time that compute ran
+  Estimate efficiency;    // compute alone over the step
 };
 
 /// `none`: the pick had no rival. `serial_only`: all its rivals were serial too.
@@ -46,6 +35,8 @@ struct Tuning {
   Bound bound = Bound::compute;
   PolicyKind framework = kSerial;  // the user's own
   Estimate gain_over_own_default;  // the pick's, over that framework's default
+
+  Variables environment;  // that sets fewest variables, or the first: the default's
 
   const Standing& picked() const { return finalists[pick]; }
 };

@@ -24,7 +24,23 @@ struct Estimate {
 };
 
 /// The interval comes from order statistics, so it assumes nothing about the distribution.
-Estimate estimate(std::vector<double> values);
+/// With more `contenders`, the values are ratios, and it holds for every pair of them at once.
+Estimate estimate(std::vector<double> values, std::size_t contenders = 2);
+
+/// The values of each start of the ranks. Fresh processes differ by more than their rounds do.
+using Launches = std::vector<std::vector<double>>;
+
+/// Of all the values, with an interval that also covers the one of the launches' medians.
+Estimate estimate_over(const Launches& launches, std::size_t contenders = 2);
+
+inline constexpr std::size_t kLeastLaunches = 4;
+
+/// For values that never shared a process, so that each launch counts once: Hodges and Lehmann's
+/// estimate, with the rank-sum test's interval from kLeastLaunches on.
+Estimate ratio_between(const Launches& over, const Launches& under, std::size_t contenders);
+
+/// How many standard deviations leave this share of a normal distribution beyond them.
+double normal_score(double tail);
 
 inline Estimate scaled(const Estimate& value, double factor) {
   return {value.median * factor, value.lo * factor, value.hi * factor, value.count};

@@ -171,4 +171,24 @@ std::string one_of_text(std::vector<std::string> choices) {
   return join(choices, ", ") + " or " + last;
 }
 
+std::string all_of_text(std::vector<std::string> parts) {
+  if (parts.size() < 2) return join(parts, "");
+  const std::string last = std::move(parts.back());
+  parts.pop_back();
+  return join(parts, ", ") + " and " + last;
+}
+
+std::vector<std::string> wrap(std::string_view text, std::size_t width) {
+  std::vector<std::string> lines(1);
+  for (const std::string& word : split(text, ' ')) {
+    if (lines.back().empty())
+      lines.back() = word;
+    else if (lines.back().size() + 1 + word.size() > width)
+      lines.push_back(word);
+    else
+      lines.back() += " " + word;
+  }
+  return lines;
+}
+
 }  // namespace overlap::inline base

@@ -16,6 +16,9 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 /// "a, b or c".
 std::string one_of_text(std::vector<std::string> choices);
 
+/// "a, b and c".
+std::string all_of_text(std::vector<std::string> parts);
+
 /// Folds case, and '_' or ' ' to '-', so that "All_Reduce" is "all-reduce".
 std::string normal_spelling(std::string_view word);
 
@@ -32,6 +35,9 @@ std::string did_you_mean(std::string_view word, const std::vector<std::string>& 
 std::string printable(std::string_view text);
 /// Lines with nothing in them that a terminal would obey.
 std::string without_escapes(std::string_view text);
+
+/// Breaks at spaces. A word that is longer than `width` has a line to itself.
+std::vector<std::string> wrap(std::string_view text, std::size_t width);
 
 /// {0, 1, 2, 5} is "0-2,5".
 std::string format_ranges(std::vector<int> numbers);

@@ -3,13 +3,17 @@
 #include <fmt/format.h>
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include "harness/base/sort_by.hpp"
 #include "harness/config/completion.hpp"
 #include "harness/config/config_file.hpp"
 #include "harness/config/man_page.hpp"
 
 namespace overlap::inline config {
 namespace {
+
+constexpr std::size_t kFlagColumns = 28;
+
+/// So that the help fits 80 columns.
+std::string folded(const std::string& help) { return join(wrap(help, 80 - kFlagColumns), "\n"); }
 
 struct Typed {
   Entries flags;
@@ -25,31 +29,35 @@ void add_option(CLI::App& command, const Option& option, Typed& typed) {
     if (option.set != nullptr) typed.settings[option.name] = {values, flag};
   };
   if (option.value_name.empty()) {
-    command.add_flag_callback(flag, [keep] { keep({"on"}); }, option.help);
+    command.add_flag_callback(
+               flag, [keep] { keep({"on"}); }, folded(option.help))
+        ->group(option.group());
     return;
   }
   const std::string names = option.short_flag.empty() ? flag : option.short_flag + "," + flag;
   CLI::Option* const added =
       option.repeats
-          ? command.add_option_function<std::vector<std::string>>(names, keep, option.help)
+          ? command.add_option_function<std::vector<std::string>>(names, keep, folded(option.help))
                 ->allow_extra_args(false)
           : command
                 .add_option_function<std::string>(
-                    names, [keep](const std::string& value) { keep({value}); }, option.help)
+                    names, [keep](const std::string& value) { keep({value}); }, folded(option.help))
                 ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   added->type_name(option.value_name);
-  if (option.axis) added->group("Axes");
+  added->group(option.group());
 }
 
 void add_command(CLI::App& app, const Command& command, Typed& typed) {
-  CLI::App& added = *app.add_subcommand(command.name, command.summary);
+  CLI::App& added =
+      *app.add_subcommand(command.name, folded(command.summary))->group(command.purpose);
   added.allow_extras()->footer(command.footer);
   const Operands& operands = command.operands;
   if (operands.is_config) {
     const auto keep = [&typed](const std::string& path) { typed.operands = {path}; };
-    added.add_option_function<std::string>(operands.name, keep, operands.help)->type_name("");
+    added.add_option_function<std::string>(operands.name, keep, folded(operands.help))
+        ->type_name("");
   } else if (!operands.name.empty()) {
-    added.add_option(operands.name, typed.operands, operands.help)->type_name("");
+    added.add_option(operands.name, typed.operands, folded(operands.help))->type_name("");
   }
   for (const Option& option : command.options) add_option(added, option, typed);
 }
@@ -128,18 +136,16 @@ void refuse_junit(const Commands& commands) {
 }  // namespace
 
 Invocation parse_command_line(const std::vector<std::string>& arguments, const Commands& commands) {
-  Commands listed = commands;
-  sort_by(listed, &Command::ends_the_help);
-  if (arguments == std::vector<std::string>{"--man-page"}) return {.reply = man_page(listed)};
+  if (arguments == std::vector<std::string>{"--man-page"}) return {.reply = man_page(commands)};
   if (!arguments.empty() && arguments[0] == "--complete")
-    return {.reply = completions(listed, std::span(arguments).subspan(1))};
+    return {.reply = completions(commands, std::span(arguments).subspan(1))};
 
   Typed typed;
   CLI::App app(kProgramSummary, "overlap-bench");
   app.set_version_flag("--version", "overlap-bench " OVERLAP_VERSION);
   app.require_subcommand(1);
-  app.get_formatter()->column_width(28);
-  for (const Command& command : listed) add_command(app, command, typed);
+  app.get_formatter()->column_width(kFlagColumns);
+  for (const Command& command : commands) add_command(app, command, typed);
 
   if (arguments.empty()) throw InputError("no command given\n\n" + app.help());
   if (!arguments[0].starts_with('-')) command_named(arguments[0], commands);
@@ -160,6 +166,9 @@ Invocation parse_command_line(const std::vector<std::string>& arguments, const C
   for (const std::string& argument : arguments) result.command_line += " " + shell_word(argument);
   resolve(typed, result);
   refuse_foreign_settings(result, commands);
+  if (!result.settings.rank_counts.empty() && !result.command->sweeps_ranks)
+    throw InputError(fmt::format("{}: {} takes one number of ranks, not a list",
+                                 result.given.at("ranks").origin, result.command->name));
   if (result.settings.format == Format::junit && !result.command->writes_junit)
     refuse_junit(commands);
   return result;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <sstream>
+#include "harness/base/group_by.hpp"
 
 namespace overlap::inline config {
 namespace {
@@ -43,15 +44,17 @@ std::string entry(std::string_view term, std::string_view help) {
   return ".TP\n.B\n" + line_of(term) + line_of(help);
 }
 
-std::string group_of(const Command& command, std::string_view title, std::optional<AxisRole> axis) {
-  std::string entries;
-  for (const Option& option : command.options) {
-    if (option.axis != axis) continue;
-    const std::string flags =
-        (option.short_flag.empty() ? "--" : option.short_flag + ", --") + option.name;
-    entries += entry(trim(flags + " " + option.value_name), option.help);
+std::string options_of(const Command& command) {
+  std::string text;
+  for (const std::vector<Option>& group : group_by(command.options, &Option::group)) {
+    text += fmt::format(".SS \"{}\"\n", group.front().group());
+    for (const Option& option : group) {
+      const std::string flags =
+          (option.short_flag.empty() ? "--" : option.short_flag + ", --") + option.name;
+      text += entry(trim(flags + " " + option.value_name), option.help);
+    }
   }
-  return entries.empty() ? "" : fmt::format(".SS \"{}\"\n{}", title, entries);
+  return text;
 }
 
 std::string section_of(const Command& command) {
@@ -61,10 +64,7 @@ std::string section_of(const Command& command) {
   std::string section = fmt::format(".SH \"OVERLAP-BENCH {}\"\n{}", name, line_of(command.summary));
   if (!command.operands.name.empty())
     section += entry(command.operands.name, command.operands.help);
-  section += group_of(command, "Options", std::nullopt) +
-             entry("-h, --help", "print this command's help") +
-             group_of(command, "Axes: the work", AxisRole::work) +
-             group_of(command, "Axes: the settings", AxisRole::setting) + ".PP\n.nf\n";
+  section += entry("-h, --help", "print this command's help") + options_of(command) + ".PP\n.nf\n";
   std::istringstream footer(trim(command.footer));
   for (std::string line; std::getline(footer, line);) section += line_of(line);
   return section + ".fi\n";

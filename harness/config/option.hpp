@@ -26,6 +26,11 @@ struct Option {
   std::optional<AxisRole> axis = {};  // makes it a key of every sweep
   bool repeats = set == nullptr;      // and otherwise the last one counts
   bool takes_own_file = false;        // beside the choices
+  std::string purpose = "Options";    // its group in the help, unless it is an axis
+
+  std::string group() const {
+    return !axis ? purpose : axis == AxisRole::work ? "The work" : "Settings to choose between";
+  }
 };
 
 /// What a command takes beside flags.
@@ -43,9 +48,10 @@ struct Command {
   std::string footer;  // examples and exit codes
   Operands operands = {};
   std::vector<Option> options;
-  int (*run)(const Invocation&);  // returns the exit code
+  std::function<int(const Invocation&)> run;  // returns the exit code
   bool writes_junit = false;
-  bool ends_the_help = false;
+  bool sweeps_ranks = false;  // -g takes a list
+  std::string purpose = {};   // its group in the help
 };
 
 using Commands = std::vector<Command>;

@@ -128,6 +128,13 @@ std::vector<Sweep> sweeps_that_apply(const std::vector<Sweep>& sweeps, BackendKi
     if (!sweep.note.empty()) notes.push_back(sweep.note);
     if (sweep.axes.contains("env")) note_split_lists(sweep.axes.at("env"), notes);
   }
+  if (backend == BackendKind::host &&
+      std::ranges::count(sweeps, BackendKind::cuda, &Sweep::backend) == std::ssize(sweeps)) {
+    throw InputError(fmt::format(
+        "this config needs an NVIDIA GPU: no sweep in it applies to the host back end. --backend "
+        "cuda --dry-run lists its cases, and this measures the CPUs:\n    {}",
+        kRunsAnywhere));
+  }
   if (chosen.empty()) {
     throw InputError(
         fmt::format("no sweep in the config applies to the {} back end with {}; see its backend, "

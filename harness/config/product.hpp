@@ -6,6 +6,9 @@ namespace overlap::inline config {
 
 inline constexpr std::size_t kMostCases = 10000;
 
+/// What to offer in the place of a command that needs a GPU.
+inline constexpr const char* kRunsAnywhere = "overlap-bench run quick --backend host";
+
 /// Throws InputError for more than kMostCases.
 void require_room(std::size_t cases);
 

@@ -4,6 +4,7 @@
 
 #include "harness/base/json.hpp"
 #include "harness/config/shipped_files.hpp"
+#include "harness/model/launches.hpp"
 
 namespace overlap::inline config {
 namespace {
@@ -25,10 +26,30 @@ std::vector<std::string> report_formats() {
   return formats;
 }
 
+void set_ranks(Settings& settings, std::string_view list) {
+  refuse_comma_in_number(list, false);
+  std::vector<int> counts;
+  for (const std::string& text : split(list, ',')) {
+    const auto ranks = static_cast<int>(parse_integer(text, 1, kMostRanks));
+    if (std::ranges::count(counts, ranks) == 0) counts.push_back(ranks);
+  }
+  settings.ranks = counts.front();
+  if (counts.size() > 1) settings.rank_counts = counts;
+}
+
 std::string parse_path(std::string_view text, const std::string& what) {
   if (text.empty()) throw InputError("the " + what + "'s name is empty");
   if (as_utf8(std::string(text)) != text) throw InputError("the name is not UTF-8 text");
   return std::string(text);
+}
+
+std::string purpose_of(const Option& option) {
+  const auto is_among = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::count(names, option.name) > 0;
+  };
+  if (is_among({"ranks", "backend", "timeout"})) return "Where it runs";
+  if (is_among({"output", "format", "timeline"})) return "Output";
+  return option.name == "model" ? option.purpose : "How it measures";
 }
 
 }  // namespace
@@ -41,9 +62,7 @@ const std::vector<Option>& all_settings() {
        "ranks to start (default: every visible GPU, or 2 on the host)",
        {},
        "-g",
-       [](Settings& to, Text text) {
-         to.ranks = static_cast<int>(parse_integer(text, 1, kMostRanks));
-       }},
+       set_ranks},
       {"backend", "NAME", "auto (default: cuda where there is an NVIDIA driver), cuda or host",
        printed_names<BackendKind>, "",
        [](Settings& to, Text text) { to.backend = parse_name<BackendKind>(text); }},
@@ -83,6 +102,14 @@ const std::vector<Option>& all_settings() {
        {},
        "",
        [](Settings& to, Text text) { to.method.budget_s = parse_seconds(text); }},
+      {"launches",
+       "N",
+       "how often to start the ranks for each value of --env (default 6); a verdict needs 4",
+       {},
+       "",
+       [](Settings& to, Text text) {
+         to.method.launches = static_cast<int>(parse_integer(text, 1, kMostLaunches));
+       }},
       {"fit-link",
        "TIME",
        "divide sizes and totals by 4 until one collective of the total takes no longer, or off "
@@ -96,7 +123,7 @@ const std::vector<Option>& all_settings() {
        [](Settings& to, Text text) { to.method.check = parse_switch(text); }},
       {"seed",
        "N",
-       "seeds the order of the arms (default 1)",
+       "seeds the order within each round (default 1)",
        {},
        "",
        [](Settings& to, Text text) {
@@ -136,6 +163,7 @@ Option setting(std::string_view name, std::string_view help) {
   if (found == all_settings().end()) throw std::logic_error("there is no such setting");
   Option option = *found;
   if (!help.empty()) option.help = help;
+  option.purpose = purpose_of(option);
   return option;
 }
 
@@ -145,7 +173,9 @@ Settings parse_settings(const Entries& entries) {
     const auto found = entries.find(option.name);
     if (found == entries.end()) continue;
     const Entry& entry = found->second;
-    entry.explain_errors([&] { option.set(settings, entry.only_value()); });
+    entry.explain_errors([&] {
+      option.set(settings, option.name == "ranks" ? join(entry.values, ", ") : entry.only_value());
+    });
   }
   return settings;
 }

@@ -8,10 +8,18 @@
 
 namespace overlap::inline measure {
 
-ArmRunner::ArmRunner(const RankContext& context, const Case& item)
+ArmRunner::ArmRunner(const RankContext& context, const Case& item,
+                     const std::vector<const ArmRunner*>& rivals)
     : context_(context), item_(item), label_(series_name(item)) {
   context.group.watchdog().begin("setting up " + label_);
+  for (const ArmRunner* rival : rivals) borrow_from(*rival);
   set_up_together(context.group, [this] { set_up(); });
+}
+
+void ArmRunner::borrow_from(const ArmRunner& rival) {
+  collective_ = rival.collective_;
+  load_ = rival.load_;
+  if (rival.item_.kernel == item_.kernel) workload_ = rival.workload_;
 }
 
 void ArmRunner::set_up() {
@@ -22,21 +30,21 @@ void ArmRunner::set_up() {
     notes_ = context_.backend.prepare_collective(
         item_);  // before anything that one rank alone can refuse
   }
-  require_memory(context_.backend,
-                 memory_for(item_.compute) + (item_.has_collective() ? 2 * item_.total : 0));
+  const Bytes buffer_bytes = item_.has_collective() && !collective_ ? 2 * item_.total : 0;
+  require_memory(context_.backend, (workload_ ? 0 : memory_for(item_.compute)) + buffer_bytes);
   if (item_.has_load()) {
-    load_ = context_.kernels.make_load(item_.load, item_.has_stand_in());
+    if (!load_) load_ = context_.kernels.make_load(item_.load, item_.has_stand_in());
     std::ranges::copy(load_->notes(), std::back_inserter(notes_));
   }
-  if (item_.has_compute()) {
+  if (item_.has_compute() && !workload_) {
     workload_ =
         item_.cache == CacheState::cold
             ? make_cold_workload(context_.kernels, item_, context_.backend.traits().cache_bytes)
             : context_.kernels.make_workload(item_.compute, item_.kernel);
-    std::ranges::copy(workload_->notes(), std::back_inserter(notes_));
   }
-  if (item_.has_collective()) {
-    require_memory(context_.backend, 2 * item_.total);  // again, now that the workspace is known
+  if (workload_) std::ranges::copy(workload_->notes(), std::back_inserter(notes_));
+  if (item_.has_collective() && !collective_) {
+    require_memory(context_.backend, buffer_bytes);  // again, now that the workspace is known
     collective_ = std::make_unique<Collective>(context_.backend, item_, context_.group.rank(),
                                                context_.group.size());
   }
@@ -67,6 +75,9 @@ void ArmRunner::launch(const Work& work, Lane lane, std::size_t number) const {
   if (lane == Lane::compute) return workload_->launch();
   if (lane != Lane::comm) return load_->launch(lane == Lane::side ? 0 : 1);
   CollectiveCall call = collective_->call_for(work.messages[number / work.parts()]);
+  call.progress = item_.progress;  // the buffers may be a rival's
+  call.max_ctas = item_.max_ctas;
+  call.path = item_.path;
   call.part = number % work.parts();
   context_.backend.launch_collective(call);
 }

@@ -10,7 +10,10 @@ namespace overlap::inline measure {
 class ArmRunner {
  public:
   /// Sets up what the case needs. If any rank cannot, all throw Unsupported with the same reason.
-  ArmRunner(const RankContext& context, const Case& item);
+  /// It shares the memory of its `rivals`, which do the same work: a contest then fits where one
+  /// case does, and where a buffer happens to lie favours no one.
+  ArmRunner(const RankContext& context, const Case& item,
+            const std::vector<const ArmRunner*>& rivals = {});
 
   void warm_up(const Work& work);
   Timeline measure(const Work& work, Stamps stamps, std::string_view arm);
@@ -28,6 +31,7 @@ class ArmRunner {
   const Collective& collective() const { return *collective_; }
 
  private:
+  void borrow_from(const ArmRunner& rival);
   void set_up();
   RunSetup setup_of(const Work& work, std::string_view arm) const;
   void launch(const Work& work, Lane lane, std::size_t number) const;
@@ -36,9 +40,9 @@ class ArmRunner {
   Case item_;
   std::string label_;
   std::vector<std::string> notes_;
-  std::unique_ptr<Workload> workload_;
-  std::unique_ptr<Collective> collective_;
-  std::unique_ptr<Load> load_;
+  std::shared_ptr<Workload> workload_;
+  std::shared_ptr<Collective> collective_;
+  std::shared_ptr<Load> load_;
 };
 
 }  // namespace overlap::inline measure

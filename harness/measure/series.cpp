@@ -6,6 +6,7 @@
 #include "harness/measure/stopping.hpp"
 #include "harness/measure/trial.hpp"
 #include "harness/model/axes.hpp"
+#include "harness/model/contest.hpp"
 
 namespace overlap::inline measure {
 namespace {
@@ -23,19 +24,38 @@ int agree_on_rounds(const Group& group, const Method& method, const std::vector<
   return std::stoi(group.broadcast(std::to_string(expected)));
 }
 
-void run_rounds(const Group& group, const Method& method, std::vector<Trial*> trials,
+/// Every rank has the same samples, and so drops the same.
+void drop_clear_losers(std::vector<Trial*>& trials, int ranks) {
+  std::vector<Summary> summaries;
+  for (const Trial* trial : trials)
+    summaries.push_back(summarise(trial->result(), {.ranks = ranks}));
+  for (const Contest& contest : contests_in(summaries)) {
+    for (const Summary* loser : clear_losers(contest))
+      trials[static_cast<std::size_t>(loser - summaries.data())]->drop();
+  }
+  std::erase_if(trials, [](const Trial* trial) { return trial->result().stage == Stage::dropped; });
+}
+
+void run_rounds(const Group& group, const Method& method, const std::vector<Trial*>& all,
                 const RoundListener& on_round) {
   std::mt19937 order(method.seed);
-  const Stopwatch spent;
+  std::vector<Trial*> trials = all;
+  double case_s = 0;
+  // Seldom, since each look is another chance to be wrong. One launch of several shows too little.
+  int next_look = method.rounds == 0 && method.least_rounds == kLeastRounds ? kLeastRounds : 0;
   for (int done = 1; !trials.empty(); ++done) {
+    const Stopwatch round;
     std::ranges::shuffle(trials, order);
     for (Trial* trial : trials) trial->run_round(order);
-    const double case_s = spent.seconds() / static_cast<double>(trials.size());
+    case_s += round.seconds() / static_cast<double>(trials.size());
     const int expected = agree_on_rounds(group, method, trials, done, case_s);
     on_round({done, expected, case_s / done});
     if (done >= expected) break;
+    if (done != next_look) continue;
+    drop_clear_losers(trials, group.size());
+    next_look *= 2;
   }
-  for (Trial* trial : trials) trial->finish();
+  for (Trial* trial : all) trial->finish();
 }
 
 }  // namespace
@@ -50,12 +70,16 @@ std::vector<Measurement> measure_together(const RankContext& context,
     ++sizes[series_name(item)];
   }
   std::map<std::string, ArmRunner> executors;
+  std::map<std::string, std::vector<const ArmRunner*>> rivals;
   std::deque<Trial> trials;
   std::vector<Trial*> ready;
   for (Measurement& result : results) {
     const std::string series = series_name(result.item);
     try {
-      ArmRunner& runner = executors.try_emplace(series, context, result.item).first->second;
+      std::vector<const ArmRunner*>& contest = rivals[contest_name(result.item)];
+      const auto [place, is_new] = executors.try_emplace(series, context, result.item, contest);
+      ArmRunner& runner = place->second;
+      if (is_new) contest.push_back(&runner);
       trials.emplace_back(context, method, runner, result).prepare(pilots);
       if (result.status == Status::ok) ready.push_back(&trials.back());
       if (!result.item.has_collective() && runner.load_lanes() == 0 && sizes[series] > 1) {

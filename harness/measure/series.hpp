@@ -17,8 +17,8 @@ struct RoundReport {
 using RoundListener = std::function<void(const RoundReport&)>;
 
 /// Measures a round of each case in turn, so that they can be compared in pairs. They stop
-/// together. Cases that differ in size alone share their tensors. All ranks call this together, and
-/// all get the same result.
+/// together, but for the clear losers of a large contest. Cases that do the same work share their
+/// tensors. All ranks call this together, and all get the same result.
 std::vector<Measurement> measure_together(const RankContext& context,
                                           const std::vector<Case>& cases, const Method& method,
                                           PilotCalls& pilots, const RoundListener& on_round);

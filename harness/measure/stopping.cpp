@@ -28,7 +28,7 @@ int expected_rounds(const Method& method, int done, double spent_s, bool precise
   constexpr double kMostRounds = 500;  // bounds the samples kept of very short cases
   if (method.rounds > 0) return method.rounds;
   const double affordable = precise ? 0 : std::floor(done * method.budget_s / spent_s);
-  return std::max({kLeastRounds, done, static_cast<int>(std::min(affordable, kMostRounds))});
+  return std::max({method.least_rounds, done, static_cast<int>(std::min(affordable, kMostRounds))});
 }
 
 }  // namespace overlap::inline measure

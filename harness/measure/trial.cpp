@@ -64,9 +64,9 @@ void Trial::choose_calls(PilotCalls& pilots) {
 void Trial::repeat_throughout(PilotCalls& pilots) {
   const Case& item = result_.item;
   if (item.release != Release::throughout || !item.has_compute()) return;
-  // The sizes of a series must do the same work, and smaller messages only last longer.
+  // The cases of a contest must do the same work, and smaller messages only last longer.
   const std::string key =
-      "repeats/" + (item.has_collective() ? series_name(item) : case_name(item));
+      "repeats/" + (item.has_collective() ? contest_name(item) : case_name(item));
   if (!pilots.contains(key)) {
     Work whole = overlap_;
     whole.messages = serial_.messages;
@@ -149,6 +149,7 @@ void Trial::run_round(std::mt19937& order) {
   }
   overlap_runs_.push_back(runs.overlap.stamped);
   Sample sample = reduce_round(runs, overlap_.messages);
+  sample.launch_number = method_.launch_number;
   if (!stamps_cost_) sample.stamped_overlap_us = kNone;  // there was one run, so nothing to compare
   result_.rounds.push_back(
       gather_samples(context_.group, sample, message_times(runs, overlap_.messages)));

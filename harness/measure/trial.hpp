@@ -19,6 +19,8 @@ class Trial {
   /// Runs the four arms in an order drawn from `order`.
   void run_round(std::mt19937& order);
   void finish();
+  /// It gets no more rounds.
+  void drop() { result_.stage = Stage::dropped; }
 
   const Measurement& result() const { return result_; }
 

@@ -1,5 +1,6 @@
 add_layer(model
-  axes.cpp case_names.cpp collectives.cpp compute_spec.cpp data_type.cpp figures.cpp json.cpp
-  knobs.cpp load_spec.cpp machine.cpp policy_spec.cpp sample.cpp summary.cpp variables.cpp
+  axes.cpp case_names.cpp collectives.cpp compute_spec.cpp contest.cpp data_type.cpp factors.cpp
+  figures.cpp json.cpp knobs.cpp launches.cpp load_spec.cpp machine.cpp policy_spec.cpp ranking.cpp
+  sample.cpp summary.cpp variables.cpp
   USES base output
   PRIVATE Eigen3::Eigen)

@@ -76,11 +76,21 @@ void copy_axes(const Case& from, Case& to, const std::function<bool(const Axis&)
 /// Leaves out the axes that are at their default, so that adding an axis renames no case.
 std::string case_name(const Case& item);
 
+/// The same with the `chosen` axes alone.
+std::string name_on(const Case& item, const std::function<bool(const Axis&)>& chosen);
+
 /// Cases that differ in size alone form a series, and share this name.
 std::string series_name(const Case& item);
 
 /// The series of a list of cases, in order of first appearance.
 std::vector<std::vector<Case>> group_by_series(const std::vector<Case>& cases);
+
+/// Cases that do the same work, whatever their settings, form a contest, and share this name.
+std::string contest_name(const Case& item);
+std::vector<std::vector<Case>> group_by_contest(const std::vector<Case>& cases);
+
+/// The values of the env axis, in order of first appearance.
+std::vector<Variables> environments_of(const std::vector<Case>& cases);
 
 /// One line for each value that was set and changes nothing.
 std::vector<std::string> idle_settings(const Case& item, BackendKind backend);

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "harness/base/group_by.hpp"
 #include "harness/model/axes.hpp"
 
 namespace overlap::inline model {
@@ -22,13 +23,21 @@ std::string_view why_unread(const std::string& variable, BackendKind backend) {
 
 }  // namespace
 
-std::string case_name(const Case& item) {
+std::string name_on(const Case& item, const std::function<bool(const Axis&)>& chosen) {
   std::vector<std::string> parts;
   for (const Axis& axis : axes()) {
-    if (is_shown(axis, item))
+    if (chosen(axis) && is_shown(axis, item))
       parts.push_back((axis.leads_name() ? "" : axis.name + ":") + axis.get(item));
   }
   return join(parts, "/");
+}
+
+std::string case_name(const Case& item) {
+  return name_on(item, [](const Axis&) { return true; });
+}
+
+std::string contest_name(const Case& item) {
+  return name_on(item, [](const Axis& axis) { return axis.role == AxisRole::work; });
 }
 
 std::string series_name(const Case& item) {
@@ -39,14 +48,19 @@ std::string series_name(const Case& item) {
 }
 
 std::vector<std::vector<Case>> group_by_series(const std::vector<Case>& cases) {
-  std::vector<std::vector<Case>> series;
-  std::map<std::string, std::size_t> positions;
+  return group_by(cases, series_name);
+}
+
+std::vector<std::vector<Case>> group_by_contest(const std::vector<Case>& cases) {
+  return group_by(cases, contest_name);
+}
+
+std::vector<Variables> environments_of(const std::vector<Case>& cases) {
+  std::vector<Variables> all;
   for (const Case& item : cases) {
-    const auto [position, is_new] = positions.emplace(series_name(item), series.size());
-    if (is_new) series.emplace_back();
-    series[position->second].push_back(item);
+    if (std::ranges::count(all, item.env) == 0) all.push_back(item.env);
   }
-  return series;
+  return all;
 }
 
 std::vector<std::string> idle_settings(const Case& item, BackendKind backend) {

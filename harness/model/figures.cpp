@@ -180,6 +180,7 @@ constexpr auto kTable = [] {
       measured("clock_ratio", &Figures::clock_ratio,
                largest<ratio_of<&Sample::compute_clock_mhz, &Sample::overlap_clock_mhz>>),
       measured("throttle", &Figures::throttle, throttle_on_any),
+      measured("launch_number", &Figures::launch_number, largest<&Sample::launch_number>),
   });
 }();
 static_assert(std::ranges::count_if(kTable,
@@ -219,14 +220,23 @@ std::vector<double> values_of(const std::vector<Figures>& rounds, Figure figure)
   return values;
 }
 
+Launches by_launch(const std::vector<Figures>& rounds, const std::vector<double>& values) {
+  Launches launches;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (i == 0 || rounds[i].launch_number > rounds[i - 1].launch_number) launches.emplace_back();
+    launches.back().push_back(values[i]);
+  }
+  return launches;
+}
+
 Estimate estimate_of(const std::vector<Figures>& rounds, Figure figure) {
-  return estimate(values_of(rounds, figure));
+  return estimate_over(by_launch(rounds, values_of(rounds, figure)));
 }
 
 Estimate estimate_of(const std::vector<Figures>& rounds, const FigureRow& figure) {
   std::vector<double> values;
   for (const Figures& round : rounds) values.push_back(figure.in(round));
-  return estimate(std::move(values));
+  return estimate_over(by_launch(rounds, values));
 }
 
 }  // namespace overlap::inline model

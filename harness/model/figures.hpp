@@ -49,6 +49,7 @@ struct Figures {
   double clock_ratio = kNone;  // the first over the second, on the rank where that is largest
   double compute_power_w = kNone, overlap_power_w = kNone;
   double throttle = kNone;  // in the overlap arm, on any rank
+  double launch_number = kNone;
 };
 
 using Figure = double Figures::*;
@@ -86,6 +87,9 @@ Figures figures_of(const Round& round);
 std::vector<Figures> figures_of(const std::vector<Round>& rounds);
 
 std::vector<double> values_of(const std::vector<Figures>& rounds, Figure figure);
+
+/// The `values`, one for each of the first rounds, by the launch that the round was in.
+Launches by_launch(const std::vector<Figures>& rounds, const std::vector<double>& values);
 
 /// Ratios are formed within a round, and only then summarised.
 Estimate estimate_of(const std::vector<Figures>& rounds, Figure figure);

@@ -24,6 +24,12 @@ struct nlohmann::adl_serializer<std::optional<Value>> {
   }
 };
 
+// NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds these by argument-dependent lookup
+namespace overlap::inline output {
+OVERLAP_JSON_FIELDS(Screen, columns, rows)
+}  // namespace overlap::inline output
+// NOLINTEND(misc-use-internal-linkage)
+
 namespace overlap::inline model {
 
 void to_json(Json& json, const Layer& value) {
@@ -49,11 +55,12 @@ void to_json(Json& json, const Case& value) { json = axis_values(value); }
 void from_json(const Json& json, Case& value) { value = case_from(json.get<AxisValues>()); }
 
 // NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds these by argument-dependent lookup
-OVERLAP_JSON_FIELDS(Method, rounds, precision, budget_s, check, seed, observe, exhaustive)
+OVERLAP_JSON_FIELDS(Method, rounds, precision, budget_s, check, seed, observe, exhaustive, launches)
 OVERLAP_JSON_FIELDS(Settings, backend, ranks, output, format, timeout_s, timeline, model,
                     fit_link_us, method)
 OVERLAP_JSON_FIELDS(Plan, command, command_line, settings, resume, live_progress, report_path,
-                    roll_path, cases, notes, model, env, replaced_env)
+                    roll_path, cases, notes, model, env, replaced_env, launch_number, pilot_calls,
+                    screen)
 OVERLAP_JSON_FIELDS(DeviceInfo, name, bus_id, compute_capability, sms, numa_node, other_processes,
                     visible, peers, reachable_gpus)
 OVERLAP_JSON_FIELDS(CpuInfo, model, cpus, cores, numa_nodes, quota_cpus)

@@ -4,9 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "harness/base/statistics.hpp"
 #include "harness/model/case.hpp"
 #include "harness/model/model.hpp"
 #include "harness/output/format.hpp"
+#include "harness/output/screen.hpp"
 
 namespace overlap::inline model {
 
@@ -19,13 +21,19 @@ struct Method {
   std::uint32_t seed = 1;
   bool observe = false;
   bool exhaustive = false;
+  int launches = 0;  // of each value of the env axis in a contest; 0: the default
+
+  // These belong to one launch's share of it, and are not saved.
+  int least_rounds = kLeastRounds;
+  double launch_number = 0;
 
   bool operator==(const Method&) const = default;
 };
 
 struct Settings {
   BackendKind backend = BackendKind::automatic;
-  int ranks = 0;  // 0: the back end's default
+  int ranks = 0;                 // 0: the back end's default
+  std::vector<int> rank_counts;  // where several were asked for
   std::string output;
   Format format = Format::table;
   double timeout_s = 120;
@@ -48,7 +56,10 @@ struct Plan {
   std::vector<std::string> notes;
   Model model;
   Variables env;  // these workers were started with it, and measure the cases that ask for it
-  Variables replaced_env;  // what the user's shell had instead
+  Variables replaced_env;                  // what the user's shell had instead
+  int launch_number = 0;                   // how often they have been started with it before
+  std::map<std::string, int> pilot_calls;  // that a new folder starts with
+  Screen screen;                           // that the report is for
 };
 
 }  // namespace overlap::inline model

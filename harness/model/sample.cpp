@@ -53,6 +53,7 @@ constexpr Field kFields[] = {
     {"last_met_message_us", &Sample::last_met_message_us},
     {"rank_wait_us", &Sample::rank_wait_us},
     {"start_wait_us", &Sample::start_wait_us},
+    {"launch_number", &Sample::launch_number},
 };
 
 static_assert(std::size(kFields) * sizeof(double) + sizeof(std::vector<double>) == sizeof(Sample),

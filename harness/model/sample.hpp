@@ -41,6 +41,8 @@ struct Sample {
   double last_solo_message_us = kNone, last_met_message_us = kNone;
   double rank_wait_us = kNone;
   double start_wait_us = kNone;
+  // Which start of the ranks it is from. Without one, its case shared rounds with its series only.
+  double launch_number = kNone;
 };
 
 /// One sample a rank, in rank order.
@@ -65,12 +67,14 @@ inline Names<Status> spellings_of(Status /*tag*/) {
   return {"status", {{"ok", ok}, {"skipped", skipped}, {"failed", failed}}};
 }
 
-/// How far a candidate of `tune` got. Only the rounds of finalists can be compared in pairs.
-enum class Stage { final, outraced, dropped };
+/// How far a contender got. A `partial` one has launches to come. Of `tune`'s candidates, only the
+/// rounds of finalists can be compared in pairs.
+enum class Stage { final, outraced, dropped, partial };
 
 inline Names<Stage> spellings_of(Stage /*tag*/) {
+  using enum Stage;
   return {"stage",
-          {{"final", Stage::final}, {"outraced", Stage::outraced}, {"dropped", Stage::dropped}}};
+          {{"final", final}, {"outraced", outraced}, {"dropped", dropped}, {"partial", partial}}};
 }
 
 /// Counts changes in what a figure means. docs/results.md lists them.

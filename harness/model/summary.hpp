@@ -75,6 +75,10 @@ struct Summary {
 
   Estimate operator[](Figure figure) const { return estimate_of(rounds, figure); }
   bool has(Flag flag) const;
+  Launches launches_of(Figure figure) const { return by_launch(rounds, values_of(rounds, figure)); }
+  std::size_t launches() const { return launches_of(&Figures::overlap_us).size(); }
+  /// Its rounds were shared with other sizes at most, and so pair with no other setting's.
+  bool was_measured_apart() const { return !rounds.empty() && !applies(rounds[0].launch_number); }
   /// A late launch looks like a slow one. Live launching and `tune` are there to feel the host.
   bool is_host_limited() const {
     return has(Flag::launch_bound) && item.launch == LaunchMode::gated && !item.replays();

@@ -15,16 +15,14 @@ std::string line_of(const Table& table, Text text_at) {
 
 }  // namespace
 
-std::string to_csv_rows(const Table& table) {
-  std::string text;
-  for (const auto& row : table.rows())
-    text += line_of(table, [&](std::size_t i) { return row[i].for_programs(); });
-  return text;
+std::string to_csv_row(const Table& table, std::size_t row) {
+  return line_of(table, [&](std::size_t i) { return table.rows()[row][i].for_programs(); });
 }
 
 std::string to_csv(const Table& table) {
-  return line_of(table, [&](std::size_t i) { return table.columns()[i].name; }) +
-         to_csv_rows(table);
+  std::string text = line_of(table, [&](std::size_t i) { return table.columns()[i].name; });
+  for (std::size_t row = 0; row < table.rows().size(); ++row) text += to_csv_row(table, row);
+  return text;
 }
 
 }  // namespace overlap::inline output

@@ -58,6 +58,31 @@ struct ToJson {
 
 std::string to_json_text(const Value& value) { return json_text(ToJson()(value)); }
 
+Value first_screen(const std::vector<Block>& blocks) {
+  Value::List shown;
+  for (const Block& block : blocks) {
+    if (block.kind == Block::Kind::fold) break;
+    Value::List columns;
+    for (const Column& column : block.table.columns())
+      columns.emplace_back(Fields{{"name", column.name}, {"numeric", column.numeric}});
+    Value::List rows;
+    for (const auto& row : block.table.rows()) {
+      Value::List cells;
+      for (const Cell& cell : row)
+        cells.emplace_back(Value::List{cell.for_people(), cell.value().median});
+      rows.emplace_back(cells);
+    }
+    shown.emplace_back(Fields{{"is_heading", block.kind == Block::Kind::heading},
+                              {"is_matrix", block.kind == Block::Kind::matrix},
+                              {"name", block.name},
+                              {"text", block.text},
+                              {"lines", block.lines},
+                              {"columns", columns},
+                              {"rows", rows}});
+  }
+  return shown;
+}
+
 std::string to_html(const Value& data) {
   std::string page = kPageBeforeData;
   // The data sits in a script element, which a "</script>" in someone's text would end.

@@ -43,7 +43,11 @@ std::string markdown_of(const Block& block) {
     case warning: return "- " + markdown_text(block.text) + "\n";
     case named_item: return "- " + markdown_text(block.name + ": " + block.text) + "\n";
     case code: return "\n```\n" + join(block.lines, "\n") + "\n```\n";
-    case table: return markdown_table(block.table) + "\n";
+    case table:
+    case matrix:
+      return markdown_table(block.table) + "\n" +
+             (block.text.empty() ? "" : markdown_text(block.text) + "\n\n");
+    case fold: break;
     case checklist: return markdown_table(block.table);
   }
   return "";

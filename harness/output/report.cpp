@@ -1,4 +1,6 @@
 #include "harness/output/report.hpp"
+#include <algorithm>
+#include "harness/base/text.hpp"
 
 namespace overlap::inline output {
 
@@ -29,9 +31,16 @@ void Report::code(std::vector<std::string> lines) {
   blocks.push_back({.kind = Kind::code, .lines = std::move(lines)});
 }
 
-void Report::table(Table view) {
-  blocks.push_back({.kind = Kind::table, .table = std::move(view)});
+void Report::table(Table view, const std::string& legend) {
+  std::string text = trim(view.legend() + " " + legend);
+  blocks.push_back({.kind = Kind::table, .text = std::move(text), .table = std::move(view)});
 }
+
+void Report::matrix(Table view, std::string legend) {
+  blocks.push_back({.kind = Kind::matrix, .text = std::move(legend), .table = std::move(view)});
+}
+
+void Report::fold(std::string command) { blocks.push_back({Kind::fold, std::move(command)}); }
 
 void Report::checklist(Table checks) {
   blocks.push_back({.kind = Kind::checklist, .table = std::move(checks)});
@@ -42,8 +51,8 @@ void Report::add_fields(const Fields& more) {
 }
 
 void Report::append(const Report& other) {
-  blocks.insert(blocks.end(), other.blocks.begin(), other.blocks.end());
-  rows.append(other.rows);
+  std::ranges::copy_if(other.blocks, std::back_inserter(blocks),
+                       [](const Block& block) { return block.kind != Kind::fold; });
 }
 
 }  // namespace overlap::inline output

@@ -10,7 +10,18 @@ namespace overlap::inline output {
 
 /// One piece of what people read.
 struct Block {
-  enum class Kind { title, heading, item, named_item, warning, code, table, checklist };
+  enum class Kind {
+    title,
+    heading,
+    item,
+    named_item,
+    warning,
+    code,
+    table,
+    matrix,
+    checklist,
+    fold
+  };
 
   Kind kind;
   std::string text = {};
@@ -49,14 +60,20 @@ class Report {
   void warning(std::string text);
   /// Lines to be copied, and so never wrapped.
   void code(std::vector<std::string> lines);
-  void table(Table view);
+  /// Under it go the meanings of its columns, and then `legend`.
+  void table(Table view, const std::string& legend = "");
+  /// A table of slowdowns, which the page shades.
+  void matrix(Table view, std::string legend);
+  /// Ends the first screen. A terminal that the rest would scroll it out of gets `command`, which
+  /// shows everything, in the place of what does not fit.
+  void fold(std::string command);
   /// A table with the columns check, status, detail and remedy, whose text may be long.
   void checklist(Table checks);
 
   /// For JSON, in order.
   void add_fields(const Fields& more);
 
-  /// Adds what people read of another report, and its rows under the same header.
+  /// Adds what people read of another report, without its fold.
   void append(const Report& other);
 
   std::vector<Block> blocks;

@@ -49,10 +49,10 @@ void Table::append(const Table& other) {
 Table Table::view(const std::vector<Heading>& headings) const {
   Table shown;
   shown.rows_.resize(rows_.size());
-  for (const auto& [text, name] : headings) {
+  for (const auto& [text, name, meaning] : headings) {
     const auto column = std::ranges::find(columns_, name, &Column::name);
     if (column == columns_.end()) throw std::logic_error("a table lacks " + std::string(name));
-    shown.columns_.push_back({std::string(text), column->numeric});
+    shown.columns_.push_back({std::string(text), column->numeric, true, std::string(meaning)});
     for (std::size_t row = 0; row < rows_.size(); ++row)
       shown.rows_[row].push_back(rows_[row][static_cast<std::size_t>(column - columns_.begin())]);
   }
@@ -63,9 +63,33 @@ Table Table::without_empty_columns() const {
   std::vector<Heading> kept;
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     if (std::ranges::any_of(rows_, [&](const auto& row) { return !row[i].for_people().empty(); }))
-      kept.push_back({columns_[i].name, columns_[i].name});
+      kept.push_back({columns_[i].name, columns_[i].name, columns_[i].meaning});
   }
   return view(kept);
+}
+
+Table Table::only_rows(const std::vector<std::size_t>& positions) const {
+  Table some;
+  some.columns_ = columns_;
+  for (const std::size_t position : positions) some.rows_.push_back(rows_.at(position));
+  return some;
+}
+
+Table Table::beside(const Table& right) const {
+  Table both = *this;
+  both.columns_.insert(both.columns_.end(), right.columns_.begin(), right.columns_.end());
+  for (std::size_t row = 0; row < rows_.size(); ++row)
+    std::ranges::copy(right.rows_.at(row), std::back_inserter(both.rows_[row]));
+  return both;
+}
+
+std::string Table::legend() const {
+  std::string text;
+  for (const Column& column : columns_) {
+    if (!column.meaning.empty())
+      text += (text.empty() ? "" : " ") + column.name + ": " + column.meaning + ".";
+  }
+  return text;
 }
 
 }  // namespace overlap::inline output

@@ -11,6 +11,7 @@ struct Column {
   std::string name;
   bool numeric = false;
   bool for_programs = true;
+  std::string meaning = {};  // for the legend
 };
 
 /// Names each column beside its value, so that the two cannot drift apart.
@@ -29,10 +30,12 @@ class Row {
   std::vector<Cell> cells_;
 };
 
-/// A column of a view: what people call it, and the table's own name for it.
+/// A column of a view: what people call it, the table's own name for it, and what the legend says
+/// of it, unless it needs no explaining.
 struct Heading {
   std::string_view text;
   std::string_view column;
+  std::string_view meaning = {};
 };
 
 /// Built once. Programs get all of it, and people a view.
@@ -48,6 +51,11 @@ class Table {
   Table view(const std::vector<Heading>& headings) const;
   /// Without the columns in which people would read nothing.
   Table without_empty_columns() const;
+  Table only_rows(const std::vector<std::size_t>& positions) const;
+  /// With the columns of `right`, which has as many rows, after its own.
+  Table beside(const Table& right) const;
+  /// "name: meaning." for each column that has one.
+  std::string legend() const;
 
   const std::vector<Column>& columns() const { return columns_; }
   const std::vector<std::vector<Cell>>& rows() const { return rows_; }

@@ -52,6 +52,7 @@ Manifest make_manifest(const Plan& plan, const Machine& machine) {
           .notes = plan.notes,
           .machine = machine,
           .cases = plan.cases,
+          .pilot_calls = plan.pilot_calls,
           .model = plan.model};
 }
 
@@ -84,6 +85,8 @@ Manifest parse_manifest(const std::string& text) {
       throw InputError(fmt::format("its format version is {}, and this overlap-bench reads {}",
                                    version, kFormatVersion));
     }
+    if (json.value("kind", "") == kScalingKind)
+      throw InputError("it holds several numbers of ranks; name one of the ranks-N folders in it");
     Manifest manifest;
     json.at("command").get_to(manifest.command);
     json.at("created").get_to(manifest.created);
@@ -124,7 +127,7 @@ RunFacts facts_of(const Manifest& manifest) {
 }
 
 bool is_unfinished(const Manifest& manifest, std::size_t finished) {
-  return finished < (manifest.kind == ResultKind::sweep ? manifest.cases.size() : 1);
+  return finished < (manifest.kind == ResultKind::explanation ? 1 : manifest.cases.size());
 }
 
 std::vector<std::string> notes_of(const Manifest& manifest, std::size_t finished) {

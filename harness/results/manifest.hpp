@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include <algorithm>
 #include "harness/model/plan.hpp"
 #include "harness/model/summary.hpp"
 
@@ -17,6 +18,9 @@ inline Names<ResultKind> spellings_of(ResultKind /*tag*/) {
 }
 
 inline constexpr int kFormatVersion = 1;
+
+/// The kind of a folder that holds a run for each number of ranks, and no cases of its own.
+inline constexpr const char* kScalingKind = "scaling";
 
 /// manifest.json: what was asked for, and on what.
 struct Manifest {
@@ -44,7 +48,14 @@ Manifest parse_manifest(const std::string& text);
 
 RunFacts facts_of(const Manifest& manifest);
 
-/// Once `finished` cases have been saved. `explain` and `tune` save all of theirs at once.
+/// How many of the cases have had all their launches.
+template <typename Cases>
+std::size_t count_finished(const Cases& cases) {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(cases, [](const auto& each) { return each.stage != Stage::partial; }));
+}
+
+/// `explain` saves all of its cases at once.
 bool is_unfinished(const Manifest& manifest, std::size_t finished);
 
 /// What a reader must know before the figures, once `finished` of the cases have been measured.

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <memory>
 #include "harness/results/saved_run.hpp"
 
 namespace overlap::inline results {
@@ -11,8 +12,17 @@ struct ReportedRun {
   std::string name;
   Manifest manifest;
   std::vector<Summary> summaries;
+  std::shared_ptr<const ReportedRun> remedies = {};  // that `explain` measured
+
+  std::vector<std::string> notes() const { return notes_of(manifest, count_finished(summaries)); }
 };
 
-ReportedRun summarise_run(const std::string& name, const SavedRun& saved);
+/// A run of its own, inside the folder of `explain`.
+inline constexpr const char* kRemediesFolder = "remedies";
+
+/// These throw InputError.
+ReportedRun read_run(const std::string& folder);
+/// Null if the folder has none.
+std::shared_ptr<const ReportedRun> read_remedies(const std::filesystem::path& folder);
 
 }  // namespace overlap::inline results

@@ -9,6 +9,8 @@
 #include <ctime>
 #include <random>
 
+#include "harness/base/text.hpp"
+#include "harness/model/contest.hpp"
 #include "harness/output/render.hpp"
 #include "harness/results/google_benchmark.hpp"
 #include "harness/results/summary_table.hpp"
@@ -31,6 +33,18 @@ void require_own_files(const fs::path& folder) {
                                                             {kReportFile, kPageMark}};
   for (const auto& [name, mark] : kMarks)
     require_replaceable(folder / name, "a result", marked_with(mark));
+}
+
+/// The bytes of samples to save before a file that is written whole is written again.
+std::size_t debt_for(const std::string& text) {
+  return text.size() < 16 * kKiB ? 0 : text.size() / 2;
+}
+
+Measurement joined(Measurement earlier, const Measurement& later) {
+  if (later.status != Status::ok) return later;
+  earlier.rounds.insert(earlier.rounds.end(), later.rounds.begin(), later.rounds.end());
+  earlier.stage = later.stage;
+  return earlier;
 }
 
 }  // namespace
@@ -83,6 +97,7 @@ ResultFolder::ResultFolder(fs::path folder, Manifest manifest, bool resume)
     }
     manifest_ = saved.manifest;
     rows = take_in(saved.finished);
+    for (const auto& [name, positions] : contests_) rank(name);
   } else {
     write_manifest();
   }
@@ -91,9 +106,7 @@ ResultFolder::ResultFolder(fs::path folder, Manifest manifest, bool resume)
   }
   replace_file(folder_ / kSamplesFile, samples_header() + rows.samples);
   replace_file(folder_ / kTimelinesFile, kTimelinesHeader + rows.timelines);
-  summary_file_ = std::make_unique<GrowingFile>(
-      folder_ / kSummaryFile,
-      summary_header(manifest_.cases.empty() ? Case{} : manifest_.cases.front()) + rows.summary);
+  write_summary();
 }
 
 void ResultFolder::lock() {
@@ -110,20 +123,66 @@ void ResultFolder::lock() {
 
 ResultFolder::Rows ResultFolder::take_in(const std::vector<Measurement>& measurements) {
   Rows rows;
-  for (const Measurement& measurement : measurements) {
-    rows.samples += samples_rows(measurement);
-    rows.timelines += timelines_rows(measurement);
-    summaries_.push_back(summarise(measurement, facts_));
-    rows.summary += to_csv_rows(summary_table({summaries_.back()}, facts_));
+  for (Measurement measurement : measurements) {
+    const std::string name = case_name(measurement.item);
+    std::size_t position = summaries_.size();
+    std::size_t saved_rounds = 0;
+    if (auto earlier = partial_.extract(name)) {
+      position = earlier.mapped().first;
+      saved_rounds = earlier.mapped().second.rounds.size();
+      measurement = joined(std::move(earlier.mapped().second), measurement);
+    } else {
+      summaries_.emplace_back();
+      rows_.emplace_back();
+      contests_[contest_name(measurement.item)].push_back(position);
+      rows.timelines += timelines_rows(measurement);
+    }
+    rows.samples += samples_rows(measurement, saved_rounds);
+    summaries_[position] = summarise(measurement, facts_);
+    if (measurement.stage == Stage::partial) partial_[name] = {position, std::move(measurement)};
   }
   return rows;
 }
 
+std::vector<Summary> ResultFolder::members_of(const std::string& contest) const {
+  std::vector<Summary> members;
+  for (const std::size_t position : contests_.at(contest)) members.push_back(summaries_[position]);
+  return members;
+}
+
+void ResultFolder::rank(const std::string& contest) {
+  const Table table = summary_table(members_of(contest), facts_);
+  std::size_t row = 0;
+  for (const std::size_t position : contests_.at(contest)) {
+    summary_lags_ = summary_lags_ || !rows_[position].empty();
+    rows_[position] = to_csv_row(table, row++);
+  }
+}
+
+void ResultFolder::drop_losers(const std::string& contest, const Variables& just_launched) {
+  const std::vector<Summary> members = members_of(contest);
+  for (const Contest& rivals : contests_in(members)) {
+    for (const Summary* loser : clear_losers(rivals)) {
+      if (loser->item.env != just_launched || loser->launches() < kLeastLaunches) continue;
+      if (const auto found = partial_.extract(case_name(loser->item)))
+        summaries_[found.mapped().first].stage = Stage::dropped;
+    }
+  }
+}
+
+void ResultFolder::write_summary() {
+  const std::string text =
+      summary_header(manifest_.cases.empty() ? Case{} : manifest_.cases.front()) + join(rows_, "");
+  summary_file_.reset();
+  summary_file_ = std::make_unique<GrowingFile>(folder_ / kSummaryFile, text);
+  summary_debt_ = debt_for(text);
+  summary_lags_ = false;
+}
+
 void ResultFolder::write_manifest() {
-  constexpr std::size_t kSmallBytes = 16 * kKiB;
   const std::string text = manifest_text(manifest_);
   replace_file(folder_ / kManifestFile, text);
-  manifest_debt_ = text.size() < kSmallBytes ? 0 : text.size() / 2;
+  manifest_debt_ = debt_for(text);
   manifest_lags_ = false;
 }
 
@@ -143,18 +202,55 @@ void ResultFolder::keep_pilots(const std::map<std::string, int>& pilots) {
   if (manifest_debt_ == 0) write_manifest();
 }
 
-void ResultFolder::add(const std::vector<Measurement>& series) {
-  const Rows rows = take_in(series);
+void ResultFolder::add(const std::vector<Measurement>& measurements) {
+  const std::size_t saved = rows_.size();
+  const Rows rows = take_in(measurements);
+  std::set<std::string> contests;
+  for (const Measurement& each : measurements) contests.insert(contest_name(each.item));
+  for (const std::string& contest : contests) {
+    if (!partial_.empty() && manifest_.method.rounds == 0)
+      drop_losers(contest, measurements.front().item.env);
+    rank(contest);
+  }
+
   manifest_debt_ -= std::min(manifest_debt_, rows.samples.size());
+  summary_debt_ -= std::min(summary_debt_, rows.samples.size());
   if (manifest_lags_ && manifest_debt_ == 0) write_manifest();
   append_to_file(folder_ / kSamplesFile, rows.samples);
   append_to_file(folder_ / kTimelinesFile, rows.timelines);
-  summary_file_->append(rows.summary);
+  if (!summary_lags_)
+    summary_file_->append(
+        join({rows_.begin() + static_cast<std::ptrdiff_t>(saved), rows_.end()}, ""));
+  else if (summary_debt_ == 0)
+    write_summary();
   if (summaries_.size() >= 2 * cases_in_benchmark_) write_benchmark();
 }
 
+void ResultFolder::restore_order() {
+  const std::vector<Variables> environments = environments_of(manifest_.cases);
+  std::map<std::string, std::pair<std::ptrdiff_t, std::size_t>> places;
+  for (const Case& item : manifest_.cases) {
+    places.emplace(
+        case_name(item),
+        std::pair(std::ranges::find(environments, item.env) - environments.begin(), places.size()));
+  }
+  const auto place_of = [&](const Summary& each) { return places.at(case_name(each.item)); };
+  if (std::ranges::is_sorted(summaries_, {}, place_of)) return;
+  std::map<std::pair<std::ptrdiff_t, std::size_t>, std::pair<Summary, std::string>> ordered;
+  for (std::size_t i = 0; i < rows_.size(); ++i)
+    ordered[place_of(summaries_[i])] = {summaries_[i], rows_[i]};
+  std::size_t position = 0;
+  for (auto& [place, saved] : ordered) {
+    std::tie(summaries_[position], rows_[position]) = std::move(saved);
+    ++position;
+  }
+  summary_lags_ = true;
+}
+
 void ResultFolder::finish() {
+  if (manifest_.kind != ResultKind::explanation) restore_order();
   if (manifest_lags_) write_manifest();
+  if (summary_lags_) write_summary();
   write_benchmark();
 }
 

@@ -114,10 +114,9 @@ Measurement measurement_in(const Case& item, const Cells& cell) {
   };
   result.method_version = one_or_more("method_version");
   result.repeats = one_or_more("repeats");
-  if (item.replays()) {
+  if (item.replays() || !cell.or_empty("stage").empty())
     result.stage = parse_name<Stage>(cell("stage"));
-    result.buckets = static_cast<int>(to_count(cell("buckets")));
-  }
+  if (item.replays()) result.buckets = static_cast<int>(to_count(cell("buckets")));
   return result;
 }
 
@@ -175,7 +174,7 @@ SavedRun read_saved_run(const std::filesystem::path& folder) {
   const std::size_t ranks = run.manifest.machine.size();
   for_each_row(folder / kTimelinesFile, [&](const Cells& cell) {
     const auto position = positions.find(cell("case"));
-    if (position != positions.end())
+    if (position != positions.end() && run.finished[position->second].status == Status::ok)
       read_intervals(run.finished[position->second].timelines, ranks, cell);
   });
 
@@ -183,7 +182,11 @@ SavedRun read_saved_run(const std::filesystem::path& folder) {
   for_each_row(folder / kSamplesFile, [&](const auto& cell) {
     const auto position = positions.find(cell("case"));
     if (position == positions.end()) return;
-    std::vector<Round>& rounds = run.finished[position->second].rounds;
+    Measurement& saved = run.finished[position->second];
+    // Those of a launch that summary.csv did not get to hear of, or of a case that later failed.
+    const bool may_have_more = saved.stage == Stage::partial || saved.status != Status::ok;
+    if (may_have_more && to_count(cell("round")) >= round_counts[position->second]) return;
+    std::vector<Round>& rounds = saved.rounds;
     if (rounds.empty() || rounds.back().size() == ranks) rounds.emplace_back();
     if (to_count(cell("round")) != rounds.size() - 1 ||
         to_count(cell("rank")) != rounds.back().size()) {
@@ -225,10 +228,10 @@ std::string timelines_rows(const Measurement& measurement) {
 
 std::string samples_header() { return "case,round,rank," + csv_line(sample_columns()); }
 
-std::string samples_rows(const Measurement& measurement) {
+std::string samples_rows(const Measurement& measurement, std::size_t first_round) {
   const std::string name = csv_cell(case_name(measurement.item));
   std::string text;
-  for (std::size_t round = 0; round < measurement.rounds.size(); ++round) {
+  for (std::size_t round = first_round; round < measurement.rounds.size(); ++round) {
     for (std::size_t rank = 0; rank < measurement.rounds[round].size(); ++rank) {
       text += fmt::format("{},{},{},{}", name, round, rank,
                           csv_line(sample_cells(measurement.rounds[round][rank])));

@@ -37,7 +37,7 @@ void for_each_saved_case(
     const std::function<void(const Measurement&, int rounds, const NumberIn&)>& visit);
 
 std::string samples_header();
-std::string samples_rows(const Measurement& measurement);
+std::string samples_rows(const Measurement& measurement, std::size_t first_round = 0);
 
 inline constexpr const char* kTimelinesHeader = "case,lane,begin_us,end_us,rank\n";
 std::string timelines_rows(const Measurement& measurement);

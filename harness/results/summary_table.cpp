@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/model/contest.hpp"
 #include "harness/output/render.hpp"
 #include "harness/results/case_row.hpp"
 
@@ -74,7 +75,36 @@ void add_circumstances(Row& row, const Summary& summary, const RunFacts& facts) 
   row.add("notes", join(summary.notes, fmt::format(" {} ", kNoteSeparator)));
 }
 
-Row summary_row(const Summary& summary, const RunFacts& facts) {
+/// What its contest says of a case. Empty where it had no rival.
+struct Outcome {
+  Estimate over_best;
+  std::string verdict;
+  bool is_pick = false;
+};
+
+std::map<const Summary*, Outcome> outcomes_of(const std::vector<Summary>& summaries) {
+  std::map<const Summary*, Outcome> outcomes;
+  for (const Contest& contest : contests_in(summaries)) {
+    if (contest.contenders.size() < 2) continue;
+    for (const Placing& each : contest.placings) {
+      const bool has_verdict = contest.pick != nullptr && each.is_judged();
+      outcomes[each.summary] = {each.over_best, has_verdict ? name_of(each.verdict) : "",
+                                each.summary == contest.pick};
+    }
+  }
+  return outcomes;
+}
+
+void add_outcome(Row& row, const Summary& summary, const Outcome& outcome) {
+  row.add("launches", Cell::count(summary.launches()));
+  if (summary.item.replays()) return;  // finalists.csv has the rest
+  row.add("stage", name_of(summary.stage));
+  row.add_with_interval("over_best", Cell::ratio(outcome.over_best));
+  row.add("verdict", Cell(outcome.verdict).shown_as(outcome.is_pick ? "pick" : outcome.verdict));
+  row.add("pick", outcome.is_pick ? "yes" : "");
+}
+
+Row summary_row(const Summary& summary, const RunFacts& facts, const Outcome& outcome = {}) {
   Row row = case_row(summary.item, summary.calls, facts);
   row.add("status", name_of(summary.status));
   row.add("reason", summary.reason);
@@ -89,6 +119,7 @@ Row summary_row(const Summary& summary, const RunFacts& facts) {
   add_figures(row, summary, SummaryPart::waits);
   row.add("repeats", Cell::count(summary.repeats));
   row.add("method_version", Cell::count(summary.method_version));
+  add_outcome(row, summary, outcome);
   add_figures(row, summary, SummaryPart::end);
   return row;
 }
@@ -98,7 +129,9 @@ Row summary_row(const Summary& summary, const RunFacts& facts) {
 Table summary_table(const std::vector<Summary>& summaries, const RunFacts& facts) {
   if (summaries.empty()) return Table::with_columns_of(summary_row({}, facts));
   Table table;
-  for (const Summary& summary : summaries) table.add(summary_row(summary, facts));
+  std::map<const Summary*, Outcome> outcomes = outcomes_of(summaries);
+  for (const Summary& summary : summaries)
+    table.add(summary_row(summary, facts, outcomes[&summary]));
   return table;
 }
 

@@ -138,6 +138,7 @@ double Device::speed_of(const Operation& operation) const {
   if (is_running(Kind::collective) || is_running(Kind::copy)) speed /= scenario().beside_pcie;
   if (is_running(Kind::collective)) speed /= scenario().beside_collective;
   if (is_running(Kind::copy)) speed /= scenario().beside_copy;
+  speed /= 1 + scenario().drift * std::min(1.0, now_us_ / scenario().drift_us);
   return speed / own_slowness();
 }
 

@@ -21,6 +21,8 @@ Scenario read_scenario() {
                                                   {"other_processes", &s.other_processes},
                                                   {"duplicate", &s.duplicate},
                                                   {"data", &s.data},
+                                                  {"drift", &s.drift},
+                                                  {"drift_us", &s.drift_us},
                                                   {"call_us", &s.call_us},
                                                   {"latency_us", &s.latency_us},
                                                   {"stamp_us", &s.stamp_us},

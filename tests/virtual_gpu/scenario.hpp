@@ -26,7 +26,9 @@ struct Scenario {
   std::string visible = "all";
 
   // What makes a real box uneven.
-  double speed_spread = 0;     // the last rank's kernels take this share longer than the first's
+  double speed_spread = 0;  // the last rank's kernels take this share longer than the first's
+  double drift = 0;  // kernels take this share longer by `drift_us` of the GPU's time, and stay so
+  double drift_us = 1e6;
   double late_us = 0;          // how long after the others `rank` leaves each gate
   double enqueue_us = 0;       // the host's time for one launch
   double cross_stream_us = 0;  // until a stream sees the event of another

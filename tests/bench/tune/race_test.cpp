@@ -27,10 +27,10 @@ TEST(Race, EqualsAreCutToTheFinalistsWithoutBeingCalledSlower) {
 }
 
 TEST(Race, TheFinalGoesOnUntilEachIsSlowerOrPrecise) {
-  const StepTimes times = {std::vector(10, 100.0),
-                           std::vector(10, 120.0),
-                           std::vector(10, 100.5),
-                           {90, 90, 90, 90, 105, 105, 110, 110, 110, 110}};
+  const RoundTimes times = {std::vector(10, 100.0),
+                            std::vector(10, 120.0),
+                            std::vector(10, 100.5),
+                            {90, 90, 90, 90, 105, 105, 110, 110, 110, 110}};
   EXPECT_THAT(settled(times, 0.02), ElementsAre(true, true, true, false));
 }
 

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "bench/compare/comparison.hpp"
+
+namespace overlap::inline compare {
+
+/// A folder's run, or one for each number of ranks.
+using RecordedFolder = std::vector<RecordedRun>;
+
+/// As compare_runs, for each number of ranks that both sides have. Where there are several, a
+/// case's name ends with its own.
+Comparison compare_each_count(const std::vector<RecordedFolder>& baselines,
+                              const RecordedFolder& now, const Criteria& criteria);
+
+}  // namespace overlap::inline compare

@@ -1,0 +1,72 @@
+#include "bench/run/decision.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <tuple>
+
+namespace overlap::inline run {
+namespace {
+
+std::optional<Influence> influence_of(const Factor& factor, const Contest& contest) {
+  const Summary& pick = contest.chosen();
+  std::optional<Influence> found;
+  for (const Placing& placing : contest.placings) {
+    const Summary& rival = *placing.summary;
+    const auto is_alike = [&](const Factor& each) {
+      return each == factor || each.value_in(rival.item) == each.value_in(pick.item);
+    };
+    if (&rival == &pick || !std::ranges::all_of(contest.factors, is_alike)) continue;
+    const Estimate ratio = contest.ratio(rival, pick);
+    const Verdict verdict = differs(judge(ratio)) ? Verdict::above : judge(ratio);
+    if (!found) found = {factor, verdict, &rival, ratio.median};
+    if (ratio.median > found->cost)
+      std::tie(found->worst, found->cost) = std::pair(&rival, ratio.median);
+    if (found->verdict == Verdict::tied || verdict == Verdict::above) found->verdict = verdict;
+  }
+  return found;
+}
+
+void weigh_against_serial(const Contest& contest, Decision& decision) {
+  const Summary& pick = contest.chosen();
+  if (!pick.item.has_compute() || !pick.item.has_collective() || pick.item.has_load() ||
+      pick.has(Flag::loopback))
+    return;
+  const auto serial_us = [&](const Summary* each) {
+    return (*each)[&Figures::serial_us].median * (each == &pick ? 1 : 1 + kLeastChange);
+  };
+  const Summary* fastest = &pick;
+  for (const Summary* each : contest.contenders) {
+    if (each->item.size == pick.item.size && serial_us(each) < serial_us(fastest)) fastest = each;
+  }
+  decision.gain_over_serial = time_ratio(*fastest, pick, 2, &Figures::serial_us);
+  decision.overlap =
+      fastest == &pick ? pick.verdict(&Figures::speedup) : judge(decision.gain_over_serial);
+}
+
+}  // namespace
+
+bool has_settings(const Contest& contest) {
+  return std::ranges::any_of(contest.factors, [](const Factor& each) { return !each.is("size"); });
+}
+
+Decision decide(const Contest& contest) {
+  const Summary& pick = contest.chosen();
+  Decision decision;
+  for (const Placing& placing : contest.placings) {
+    const Summary* const each = placing.summary;
+    decision.any_is_slower = decision.any_is_slower || placing.verdict == SettingVerdict::slower;
+    if (!has_settings(contest) || contest.changes_in(*each) > 0 ||
+        each->item.size != pick.item.size)
+      continue;
+    decision.by_default = each;
+    decision.gain_over_default = contest.ratio(*each, pick);
+  }
+  weigh_against_serial(contest, decision);
+  for (const Factor& factor : contest.factors) {
+    if (const auto influence = influence_of(factor, contest))
+      decision.influences.push_back(*influence);
+  }
+  return decision;
+}
+
+}  // namespace overlap::inline run

@@ -1,0 +1,257 @@
+#include "bench/run/details.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include <map>
+#include "bench/run/headings.hpp"
+#include "bench/run/topics.hpp"
+#include "harness/base/group_by.hpp"
+#include "harness/base/text.hpp"
+
+namespace overlap::inline run {
+namespace {
+
+using Remarks = std::vector<std::string>;
+
+std::string time_of(const Summary& summary, Figure figure) {
+  return Cell::time(summary[figure]).for_people();
+}
+
+Factors factors_beside_size(const Contenders& cases) {
+  Factors factors = varied_factors(cases);
+  std::erase_if(factors, [](const Factor& each) { return each.is("size"); });
+  return factors;
+}
+
+/// What was asked for stands beside what the profiler saw.
+void add_observations(std::vector<std::string>& lines, const Summary& summary,
+                      const RunFacts& facts) {
+  const Case& item = summary.item;
+  const Observed& seen = summary.observed;
+  if (!seen.kernel.empty()) {
+    lines.push_back(fmt::format("kernel: {}, {:.0f} blocks, {} launch", seen.kernel,
+                                seen.kernel_blocks, seen.launch_type));
+  }
+  if (const int left = facts.sms - item.kernel.sm_carveout;
+      left < facts.sms && has_knob(item.compute, KernelKnob::sm_carveout) &&
+      seen.kernel_blocks > left) {
+    lines.push_back(
+        fmt::format("sm-carveout {} did not limit the grid: {:.0f} blocks for the {} SMs left",
+                    item.kernel.sm_carveout, seen.kernel_blocks, left));
+  }
+  if (applies(seen.ctas)) {
+    const std::string asked =
+        item.max_ctas == 0
+            ? ""
+            : fmt::format(" ({} max-ctas {})", seen.ctas > item.max_ctas ? "despite" : "with",
+                          item.max_ctas);
+    lines.push_back(fmt::format("collective: {:.0f} blocks{}{}", seen.ctas, asked,
+                                seen.transport.empty() ? "" : " over " + seen.transport));
+  } else if (!item.env.empty() && !seen.transport.empty()) {
+    lines.push_back("collective: over " + seen.transport);
+  }
+  if (!seen.algorithm.empty()) {
+    lines.push_back(fmt::format(
+        "NCCL chose {} with protocol {}{}", seen.algorithm, seen.protocol,
+        applies(seen.channels) ? fmt::format(" on {:.0f} channels", seen.channels) : ""));
+  }
+  if (summary.has(Flag::late_start))
+    lines.push_back("the collective starts " + format_time(seen.start_delay_us) + " late");
+  if (summary.has(Flag::throttled)) {
+    lines.push_back(fmt::format("{}: {:.0f} MHz after compute alone, {:.0f} MHz after overlap",
+                                join(summary.throttle, " and "),
+                                summary[&Figures::compute_clock_mhz].median,
+                                summary[&Figures::overlap_clock_mhz].median));
+  }
+  if (summary[&Figures::reduce_us].count > 0) {
+    lines.push_back(fmt::format(
+        "to host, reduce, to GPU: {}, {}, {} alone; {}, {}, {} overlapped",
+        time_of(summary, &Figures::solo_to_host_us), time_of(summary, &Figures::solo_reduce_us),
+        time_of(summary, &Figures::solo_to_device_us), time_of(summary, &Figures::to_host_us),
+        time_of(summary, &Figures::reduce_us), time_of(summary, &Figures::to_device_us)));
+  }
+}
+
+Remarks remarks_on(const Summary& summary, const RunFacts& facts) {
+  Remarks lines = summary.notes;
+  add_observations(lines, summary, facts);
+  if (summary.missed_each_other()) {
+    lines.emplace_back(summary.item.release == Release::paced
+                           ? "nothing overlapped: every message waited for the last kernel"
+                           : "nothing overlapped");
+  }
+  if (summary.stage == Stage::dropped)
+    lines.emplace_back("left the contest early, as clearly slower");
+  if (summary.status != Status::ok)
+    lines.insert(lines.begin(), name_of(summary.status) + ": " + summary.reason);
+  return lines;
+}
+
+/// " (at 4M, 16M)", " (with max-ctas 4; max-ctas 8 at 4M)", or nothing if `some` are all.
+std::string where_text(const Contenders& some, const Contenders& all, const Factors& factors) {
+  constexpr std::size_t kMostPlaces = 4;
+  if (some.size() == all.size()) return "";
+  const auto setting_of = [&](const Summary* each) { return factors_text(factors, each->item); };
+  Remarks places;
+  for (const Contenders& series : group_by(some, setting_of)) {
+    const std::string setting = setting_of(series.front());
+    Remarks sizes;
+    for (const Summary* each : series) sizes.push_back(format_bytes(each->item.size));
+    const bool whole = std::ranges::count(all, setting, setting_of) == std::ssize(series);
+    places.push_back(trim(setting + (whole ? "" : " at " + join(sizes, ", "))));
+  }
+  if (places.size() > kMostPlaces) return fmt::format(" (in {})", counted(some.size(), "case"));
+  return fmt::format(" ({}{})", factors.empty() ? "" : "with ", join(places, "; "));
+}
+
+/// Each distinct line once.
+Remarks remarks_on(const Contenders& cases, const RunFacts& facts) {
+  Remarks order;
+  std::map<std::string, Contenders> holders;
+  for (const Summary* summary : cases) {
+    for (const std::string& line : remarks_on(*summary, facts)) {
+      if (!holders.contains(line)) order.push_back(line);
+      holders[line].push_back(summary);
+    }
+  }
+  const Factors factors = factors_beside_size(cases);
+  for (std::string& line : order) line += where_text(holders[line], cases, factors);
+  return order;
+}
+
+/// The compute and serial runs are the same at every size. Where settings differ, they are columns.
+std::string shared_times(const Contenders& measured) {
+  Summary pooled;
+  std::vector<double> rounds;
+  std::size_t launches = 1;
+  for (const Summary* summary : measured) {
+    pooled.rounds.insert(pooled.rounds.end(), summary->rounds.begin(), summary->rounds.end());
+    rounds.push_back(static_cast<double>(summary->rounds.size()));
+    launches = std::max(launches, summary->launches());
+  }
+  const Case& item = measured.front()->item;
+  Remarks shared;
+  if (factors_beside_size(measured).empty()) {
+    if (item.has_compute())
+      shared.push_back("compute alone " + time_of(pooled, &Figures::compute_us));
+    if (item.has_collective()) shared.push_back("serial " + time_of(pooled, &Figures::serial_us));
+  }
+  const double most = percentile(rounds, 1);
+  shared.push_back(
+      (percentile(rounds, 0) < most ? fmt::format("{} to ", percentile(rounds, 0)) : "") +
+      counted(static_cast<std::size_t>(most), "round") +
+      (launches > 1 ? fmt::format(", over {} launches of the ranks", launches) : ""));
+  return join(shared, ", ");
+}
+
+std::vector<Heading> headings_for(const Contenders& cases, bool settings_differ) {
+  const Case& item = cases.front()->item;
+  const bool has_both = item.has_compute() && item.has_collective();
+  const bool has_rival = has_both || std::ranges::any_of(cases, [](const Summary* each) {
+                           return each->item.has_load();
+                         });
+  // Ranks always wait a little, and the table is wide.
+  constexpr double kWaitWorthShowing = 0.05;
+  const bool ranks_wait = std::ranges::any_of(cases, [](const Summary* each) {
+    return (*each)[&Figures::rank_wait_us].median >
+           kWaitWorthShowing * (*each)[&Figures::overlap_us].median;
+  });
+  std::vector<Heading> headings = {
+      {"verdict", "verdict", "by the overlapped time; tied is not shown to be slower"},
+      {"overlapped", "overlap_us"}};
+  const auto add = [&](bool wanted, const Heading& heading) {
+    if (wanted) headings.push_back(heading);
+  };
+  add(settings_differ, {"over best", "over_best", "that time over the best one"});
+  add(has_both, {"speed-up", "speedup", "serial over overlapped"});
+  add(true, {"compute slowdown", "compute_slowdown", "a kernel that overlaps, over one alone"});
+  add(true, {"comm slowdown", "comm_slowdown", "the same for a collective"});
+  add(has_rival, {"added compute time", "compute_lost_us", "how much later the kernels end"});
+  add(has_rival, {"share overlapped", "coverage", "of the kernels' time"});
+  add(settings_differ, {"compute alone", "compute_us"});
+  add(true, {"comm alone", "comm_us"});
+  add(true, {"busbw", "busbw_gb_per_s", "alone, as in nccl-tests"});
+  add(ranks_wait, {"rank wait", "rank_wait_us", "for other ranks, in the collectives"});
+  add(true, {"load reached", "load_achieved"});
+  add(true, {"flags", "flags"});
+  return headings;
+}
+
+Table cases_view(const Contenders& measured, const Table& rows, const Summary* first_of_all) {
+  const Factors factors = factors_beside_size(measured);
+  Factors labelled = varied_factors(measured);
+  if (labelled.empty()) labelled = {{find_axis("size")}};
+  Table labels;
+  std::vector<std::size_t> positions;
+  for (const Summary* each : measured) {
+    positions.push_back(static_cast<std::size_t>(each - first_of_all));
+    Remarks names;
+    Remarks values;
+    for (const Factor& factor : labelled) {
+      names.push_back(factor.name());
+      values.push_back(factor.value_in(each->item));
+    }
+    Row row;
+    row.add(join(names, ", "), join(values, ", "));
+    labels.add(std::move(row));
+  }
+  return labels.beside(rows.only_rows(positions)
+                           .view(headings_for(measured, !factors.empty()))
+                           .without_empty_columns());
+}
+
+std::vector<Contenders> tables_of(const std::vector<Summary>& summaries) {
+  return group_by(pointers_to(summaries), [](const Summary* each) {
+    return name_on(each->item, [](const Axis& axis) {
+      return axis.leads_name() || axis.name == "total" || axis.name == "calls";
+    });
+  });
+}
+
+/// Takes those that every table has out of `remarks`.
+Remarks take_common(std::vector<Remarks>& remarks) {
+  if (remarks.size() < 2) return {};
+  Remarks common = remarks.front();
+  for (const Remarks& each : remarks)
+    std::erase_if(common,
+                  [&](const std::string& line) { return std::ranges::count(each, line) == 0; });
+  for (Remarks& each : remarks)
+    std::erase_if(each,
+                  [&](const std::string& line) { return std::ranges::count(common, line) > 0; });
+  return common;
+}
+
+}  // namespace
+
+void add_details(Report& report, const std::vector<Summary>& summaries, const Table& rows,
+                 const RunFacts& facts) {
+  const std::vector<Contenders> tables = tables_of(summaries);
+  std::vector<Remarks> remarks;
+  for (const Contenders& cases : tables) remarks.push_back(remarks_on(cases, facts));
+  const Remarks common = take_common(remarks);
+  for (std::size_t i = 0; i < tables.size(); ++i) {
+    Contenders measured = tables[i];
+    std::erase_if(measured, [](const Summary* each) { return each->status != Status::ok; });
+    report.heading(work_heading(tables[i]));
+    if (!measured.empty()) {
+      report.table(cases_view(measured, rows, summaries.data()), "In brackets: 95% intervals.");
+      report.item(shared_times(measured));
+    }
+    report.items(remarks[i]);
+  }
+  report.section("In every table", common);
+}
+
+std::vector<std::string> detail_remarks(const std::vector<Summary>& summaries,
+                                        const RunFacts& facts) {
+  const std::vector<Contenders> tables = tables_of(summaries);
+  std::vector<Remarks> remarks;
+  for (const Contenders& cases : tables) remarks.push_back(remarks_on(cases, facts));
+  Remarks all = take_common(remarks);
+  for (std::size_t i = 0; i < tables.size(); ++i) {
+    for (const std::string& line : remarks[i]) all.push_back(work_heading(tables[i]) + ": " + line);
+  }
+  return all;
+}
+
+}  // namespace overlap::inline run

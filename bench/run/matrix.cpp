@@ -1,0 +1,126 @@
+#include "bench/run/matrix.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include <set>
+#include "harness/base/group_by.hpp"
+#include "harness/base/text.hpp"
+
+namespace overlap::inline run {
+namespace {
+
+constexpr std::size_t kMostMatrixRows = 12;
+
+Figure slowdown_figure(const Summary& summary) {
+  return summary.item.has_compute() ? &Figures::compute_slowdown : &Figures::comm_slowdown;
+}
+
+double slowdown_in(const Summary* summary) { return (*summary)[slowdown_figure(*summary)].median; }
+
+std::string victim_of(const Summary* summary) {
+  return summary->item.has_compute() ? summary->item.compute.text
+                                     : name_of(summary->item.collective) + " itself";
+}
+
+class Marks {
+ public:
+  explicit Marks(const std::vector<Summary>& summaries) {
+    for (const Contest& contest : contests_in(summaries)) picks_.insert(contest.pick);
+  }
+
+  std::string of(const Summary* summary) {
+    std::string marks;
+    const auto add = [&](bool holds, const char* meaning) {
+      if (!holds) return;
+      marks += meaning[0];
+      used_.insert(meaning);
+    };
+    add(picks_.contains(summary), "* the pick, by overlapped time.");
+    add(summary->has(Flag::blocked), "! some kernels stall.");
+    const bool unjudged = summary->is_host_limited() || summary->has(Flag::shared_gpu);
+    add(unjudged, "? not to be trusted: see its flags.");
+    add(marks.empty() && summary->has(Flag::stamps), "~ changed by the CUDA events that time it.");
+    return marks.empty() ? " " : marks;
+  }
+
+  std::string legend() const { return join({used_.begin(), used_.end()}, " "); }
+
+ private:
+  std::set<const Summary*> picks_;
+  std::set<std::string> used_;
+};
+
+std::string names_of(const Factors& factors) {
+  std::vector<std::string> names;
+  for (const Factor& factor : factors) names.push_back(factor.name());
+  return join(names, ", ");
+}
+
+std::string values_in(const Factors& factors, const Summary* summary) {
+  std::vector<std::string> values;
+  for (const Factor& factor : factors) values.push_back(factor.value_in(summary->item));
+  return join(values, ", ");
+}
+
+Cell worst_cell(Contenders cases, const Factor& across, const std::string& value, Marks& marks) {
+  std::erase_if(cases, [&](const Summary* each) { return across.value_in(each->item) != value; });
+  if (cases.empty()) return Cell::number(kNone, 2);
+  const Summary* const worst = std::ranges::max(cases, {}, slowdown_in);
+  const double slowdown = slowdown_in(worst);
+  return Cell::number(slowdown, 2)
+      .shown_as(format_number(slowdown, slowdown < 9.995 ? 2 : 1) + marks.of(worst));
+}
+
+}  // namespace
+
+Factor leading_factor(const Factors& factors) {
+  return std::ranges::min(factors, {}, [](const Factor& each) {
+    if (each.is("load")) return 0;
+    if (each.is("size")) return 2;
+    if (each.axis->role == AxisRole::setting) return 1;
+    return each.is("compute") ? 4 : 3;
+  });
+}
+
+void add_matrix(Report& report, const std::vector<Summary>& summaries) {
+  Contenders cases;
+  for (const Summary& each : summaries) {
+    const bool has_rival =
+        each.item.has_load() || (each.item.has_compute() && each.item.has_collective());
+    if (has_rival && applies(slowdown_in(&each))) cases.push_back(&each);
+  }
+  if (cases.size() < 2) return;
+  Factors down = varied_factors(cases);
+  const Factor across =
+      leading_factor(down).is("compute") ? Factor{find_axis("size")} : leading_factor(down);
+  std::erase_if(down, [&](const Factor& each) { return each == across || each.is("compute"); });
+
+  auto rows = group_by(cases, [&](const Summary* each) {
+    return std::pair(victim_of(each), values_in(down, each));
+  });
+  std::string legend = "Time beside the collective or load, over the time alone";
+  if (rows.size() > kMostMatrixRows && !down.empty()) {
+    legend += fmt::format(", at the worst {}", names_of(down));
+    down.clear();
+    rows = group_by(cases, victim_of);
+  }
+
+  Marks marks(summaries);
+  const auto columns =
+      group_by(cases, [&](const Summary* each) { return across.value_in(each->item); });
+  Table table;
+  for (const Contenders& line : rows) {
+    Row row;
+    row.add("kernel", victim_of(line.front()));
+    if (!down.empty()) row.add(names_of(down), values_in(down, line.front()));
+    for (const Contenders& column : columns) {
+      const std::string value = across.value_in(column.front()->item);
+      row.add(value, worst_cell(line, across, value, marks));
+    }
+    table.add(std::move(row));
+  }
+  report.heading("Slowdown by " + across.name());
+  report.matrix(table, trim(legend + ". " + marks.legend()));
+}
+
+}  // namespace overlap::inline run

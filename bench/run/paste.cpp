@@ -1,0 +1,93 @@
+#include "bench/run/paste.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include "bench/policies/buckets.hpp"
+#include "harness/base/text.hpp"
+
+namespace overlap::inline run {
+namespace {
+
+using Pasted = std::vector<std::string>;
+
+/// So that a setting that won by chance alone is never advised.
+Case without_idle_settings(Case item, BackendKind backend) {
+  const Case asked = item;
+  copy_axes({}, item, [&](const Axis& axis) {
+    return axis.role == AxisRole::setting && axis.idle != nullptr && axis.idle(asked, backend);
+  });
+  return item;
+}
+
+void add_gpu_lines(const Case& item, Pasted& lines) {
+  if (item.max_ctas > 0) lines.push_back(fmt::format("export NCCL_MAX_CTAS={}", item.max_ctas));
+  if (item.priority == Priority::high)
+    lines.emplace_back("export TORCH_NCCL_HIGH_PRIORITY=1  # Horovod and XLA do so already");
+  if (item.kernel.sm_carveout > 0)
+    lines.push_back(
+        fmt::format("torch._C._set_sm_carveout_experimental({})  # for cuBLASLt's GEMMs",
+                    item.kernel.sm_carveout));
+  if (item.kernel.bn_mode == BatchNormMode::spatial)
+    lines.emplace_back("model = model.to(memory_format=torch.contiguous_format)  # and inputs");
+  if (item.kernel.bn_mode == BatchNormMode::persistent)
+    lines.emplace_back("model = model.to(memory_format=torch.channels_last)");
+  if (item.kernel.bn_mode != BatchNormMode::automatic) {
+    lines.push_back(
+        fmt::format("# That is how PyTorch gets cuDNN's {} batch norm. It changes the layout too, "
+                    "so measure that.",
+                    name_of(item.kernel.bn_mode)));
+  }
+}
+
+Pasted size_lines(const Case& item, const RunFacts& facts) {
+  if (item.collective == CollectiveKind::all_reduce)
+    return lines_to_paste({kDefaultPolicy, item.size}, Compress::none, {facts.ranks, item.dtype});
+  return {fmt::format("# send {} in each {}", format_bytes(item.size), name_of(item.collective))};
+}
+
+/// A block that mixes the two could be pasted nowhere.
+Pasted by_language(const Pasted& lines) {
+  Pasted shell;
+  Pasted python;
+  for (const std::string& line : lines) {
+    const bool is_shell = line.starts_with("export ") || line.starts_with("unset ") ||
+                          (line.starts_with('#') && python.empty());
+    (is_shell ? shell : python).push_back(line);
+  }
+  if (!python.empty()) python.insert(python.begin(), "# In PyTorch:");
+  if (!shell.empty() && !python.empty() && !shell.front().starts_with('#'))
+    shell.insert(shell.begin(), "# In the shell:");
+  shell.insert(shell.end(), python.begin(), python.end());
+  return shell;
+}
+
+}  // namespace
+
+std::vector<std::string> setting_lines(const Case& item, BackendKind backend) {
+  Pasted lines;
+  for (const auto& [name, value] : item.env)
+    lines.push_back(value ? fmt::format("export {}={}", name, shell_word(*value))
+                          : "unset " + name);
+  if (item.update == Update::per_bucket)
+    lines.emplace_back("# update each bucket's weights as soon as it arrives");
+  if (backend == BackendKind::cuda) add_gpu_lines(item, lines);
+  return lines;
+}
+
+std::vector<std::string> lines_for(const Contest& contest, const RunFacts& facts) {
+  const Decision decision = decide(contest);
+  if (contest.pick == nullptr || !decision.any_is_slower) return {};
+  const Case item = without_idle_settings(contest.pick->item, facts.backend);
+  Pasted lines = setting_lines(item, facts.backend);
+  if (item.progress == Progress::sleep)
+    lines.emplace_back("# poll the collective and sleep in between, instead of blocking in MPI");
+  if (item.path == Path::staged) lines.emplace_back("# copy to the host, and reduce there");
+  if (item.order != Order{}) lines.push_back("# launch " + format_order(item.order));
+  const bool chose_size =
+      std::ranges::any_of(contest.factors, [](const Factor& each) { return each.is("size"); });
+  if (chose_size && decision.overlap != Verdict::below && !contest.pick->missed_each_other())
+    std::ranges::copy(size_lines(item, facts), std::back_inserter(lines));
+  return by_language(lines);
+}
+
+}  // namespace overlap::inline run

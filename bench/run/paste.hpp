@@ -1,0 +1,14 @@
+#pragma once
+
+#include "bench/run/decision.hpp"
+
+namespace overlap::inline run {
+
+/// What gives a job the case's settings, other than its size or policy. Each line is for the shell
+/// or for PyTorch, or is a comment in both.
+std::vector<std::string> setting_lines(const Case& item, BackendKind backend);
+
+/// For the pick. Empty if there is none, or if no setting was shown to matter.
+std::vector<std::string> lines_for(const Contest& contest, const RunFacts& facts);
+
+}  // namespace overlap::inline run

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "bench/session/start.hpp"
+#include "harness/output/report.hpp"
+
+namespace overlap::inline run {
+
+/// Writes the files of a folder with parts, and returns the report to print.
+using PublishParts = Report (*)(const std::string& folder);
+
+/// As start_measuring, once for each number of ranks, into one folder.
+int measure_each_count(const Invocation& invocation, void (*add_cases)(const Invocation&, Plan&),
+                       PublishParts publish);
+
+}  // namespace overlap::inline run

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "harness/output/report.hpp"
+#include "harness/results/reported_run.hpp"
+
+namespace overlap::inline run {
+
+/// On a folder that has a run for each number of ranks.
+Report scaling_report(const std::string& folder, std::vector<ReportedRun> runs,
+                      std::vector<std::string> notes);
+
+}  // namespace overlap::inline run

@@ -1,0 +1,30 @@
+#include "bench/run/topics.hpp"
+
+#include <algorithm>
+#include "harness/base/group_by.hpp"
+
+namespace overlap::inline run {
+
+std::vector<Topic> topics_in(const std::vector<Summary>& summaries) {
+  const auto topic_name = [](const Contest& contest) {
+    const Case& first = contest.contenders.front()->item;
+    return contest.contenders.size() > 1 ? case_name(first) : series_name(first);
+  };
+  std::vector<Topic> topics;
+  for (const std::vector<Contest>& contests : group_by(contests_in(summaries), topic_name)) {
+    Topic& topic = topics.emplace_back();
+    for (const Contest& each : contests)
+      std::ranges::copy(each.contenders, std::back_inserter(topic.cases));
+    topic.contest = std::ranges::min(
+        contests, {}, [](const Contest& each) { return each.best()[&Figures::overlap_us].median; });
+  }
+  return topics;
+}
+
+Contenders pointers_to(const std::vector<Summary>& summaries) {
+  Contenders pointers;
+  for (const Summary& each : summaries) pointers.push_back(&each);
+  return pointers;
+}
+
+}  // namespace overlap::inline run

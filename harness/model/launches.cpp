@@ -1,0 +1,33 @@
+#include "harness/model/launches.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include "harness/model/axes.hpp"
+
+namespace overlap::inline model {
+
+int launches_for(const std::vector<Case>& contest, const Method& method) {
+  // Of four values that are alike, one then loses every launch to another in 1% of the runs.
+  constexpr int kUsualLaunches = 6;
+  if (environments_of(contest).size() < 2) return 1;
+  const int launches = method.launches > 0 ? method.launches : kUsualLaunches;
+  return method.rounds > 0 ? std::min(launches, method.rounds) : launches;
+}
+
+Method share_of_launch(Method method, int number, int launches) {
+  constexpr int kRoundsForAMedian = 3;
+  method.launch_number = number;
+  method.seed += static_cast<std::uint32_t>(number);
+  method.rounds = method.rounds / launches + (number < method.rounds % launches ? 1 : 0);
+  method.least_rounds = std::max(kRoundsForAMedian, (kLeastRounds + launches - 1) / launches);
+  method.budget_s /= launches;
+  return method;
+}
+
+std::string launch_label(const Plan& plan, int launches) {
+  if (launches == 1) return "";
+  return fmt::format("launch {}/{} of {}, ", plan.launch_number + 1, launches,
+                     format_variables(plan.env));
+}
+
+}  // namespace overlap::inline model
