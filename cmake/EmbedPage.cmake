@@ -19,7 +19,7 @@ function(embed_page folder output)
     string(APPEND vega "\"vega-${module}\": function (exports, module, require) {\n${text}},\n")
   endforeach()
 
-  foreach(file page.html page.css charts.js answers.js page.js)
+  foreach(file page.html page.css charts.js answers.js tables.js page.js)
     string(REPLACE "." "_" name ${file})
     file(READ "${folder}/${file}" ${name})
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${folder}/${file}")

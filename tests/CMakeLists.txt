@@ -26,6 +26,7 @@ add_test_program(unit-tests
   bench/policies/policies_test.cpp
   bench/policies/properties_test.cpp
   bench/predict/prediction_test.cpp
+  bench/report/fleet_test.cpp
   bench/run/report_test.cpp
   bench/trace/spans_test.cpp
   bench/tune/race_test.cpp
@@ -40,6 +41,7 @@ add_test_program(unit-tests
   harness/config/model_file_test.cpp
   harness/measure/reduce_round_test.cpp
   harness/measure/schedule_test.cpp
+  harness/model/contest_test.cpp
   harness/model/figures_test.cpp
   harness/model/values_test.cpp
   harness/output/render_test.cpp
@@ -98,15 +100,15 @@ function(add_program_test name label built)
     ENVIRONMENT "OVERLAP_BUILD=${PROJECT_BINARY_DIR};OVERLAP_MPIEXEC=${MPIEXEC_EXECUTABLE};PYTHONDONTWRITEBYTECODE=1")
 endfunction()
 
-foreach(name buckets command_line compare doubtful_input nccl_tests page predict safe_files saved_files
-             snapshots trace trace_files trace_public)
+foreach(name buckets command_line compare doubtful_input fleet nccl_tests page predict safe_files
+             saved_files screen snapshots trace trace_files trace_public)
   add_program_test(${name} front ON)
 endforeach()
 foreach(name every_kernel faults host_answers host_sweeps host_results launchers recipes)
   add_program_test(${name} host ${OVERLAP_HAS_HOST})
 endforeach()
 foreach(name gpu_configs gpu_answers gpu_contracts gpu_faults gpu_doctor gpu_check gpu_knobs gpu_explain gpu_tune
-             gpu_uneven gpu_loopback gpu_nccl gpu_time)
+             gpu_uneven gpu_loopback gpu_nccl gpu_time gpu_contests)
   add_program_test(${name} virtual-gpu ${OVERLAP_HAS_CUDA})
 endforeach()
 

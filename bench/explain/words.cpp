@@ -21,7 +21,7 @@ std::string clocks_of(const Summary& real) {
 }
 
 std::string stalls_of(const Summary& real, const Summary& longer, bool follows) {
-  return fmt::format("a kernel waits {} for a collective of {}, and {} for one of {}: the delay {}",
+  return fmt::format("a call waits {} for a collective of {}, and {} for one of {}: the delay {}",
                      time_of(real, &Figures::stall_us), time_of(real, &Figures::message_us),
                      time_of(longer, &Figures::stall_us), time_of(longer, &Figures::message_us),
                      follows ? "follows it" : "does not follow it");
@@ -109,9 +109,9 @@ std::string detail_of(const Cause& cause, const Summary& real) {
           clocks_of(real), format_time(kClockSettlingUs));
 
     case nothing_overlapped: return "nothing overlapped";
-    case no_stall: return "no kernel stood still for a collective's length";
+    case no_stall: return "no call stood still for a collective's length";
     case no_longer_run:
-      return "kernels seem to wait for the collective, but no longer one ran" +
+      return "calls seem to wait for the collective, but no longer one ran" +
              (cause.reference == nullptr ? "" : ": " + cause.reference->reason);
     case longer_run: return stalls_of(real, *cause.reference, cause.is_named());
 
@@ -119,7 +119,7 @@ std::string detail_of(const Cause& cause, const Summary& real) {
     case prompt_start: return "the collective gets its SMs at once";
     case start_delayed:
       return fmt::format(
-          "the collective starts {} late, since compute holds every SM; a kernel takes {}",
+          "the collective starts {} late, since compute holds every SM; a call takes {}",
           format_time(real.observed.start_delay_us), time_of(real, &Figures::call_us));
 
     case one_rank: return "there is one rank";

@@ -116,7 +116,7 @@ Factors swept_factors(const std::vector<ShownFolder>& folders) {
   }
   Factors factors = varied_factors(cases);
   std::erase_if(factors, [](const Factor& each) { return each.is("compute"); });
-  if (factors.empty()) return {{find_axis("size")}};
+  if (factors.empty()) return {};
   const auto leading = std::ranges::find(factors, leading_factor(factors));
   std::rotate(factors.begin(), leading, leading + 1);
   return factors;

@@ -48,7 +48,11 @@ std::string what_to_set(const Contest& contest, const Decision& decision) {
   }
   if (!decision.any_is_slower) return "No setting was shown to be faster than another.";
   if (decision.by_default != nullptr) {
-    return fmt::format("Set {}: it is {} as fast as the default.", setting,
+    Factors changed = contest.factors;
+    std::erase_if(changed,
+                  [&](const Factor& each) { return each.is_default_in(contest.pick->item); });
+    return fmt::format("Set {}: it is {} as fast as the default.",
+                       factors_text(changed, contest.pick->item),
                        format_times(decision.gain_over_default));
   }
   Sentences defaults;
@@ -72,6 +76,26 @@ std::string what_mattered(const Decision& decision) {
   };
   return paragraph({listed(Verdict::above, "Mattered"), listed(Verdict::tied, "Did not matter"),
                     listed(Verdict::inconclusive, "Too noisy to tell")});
+}
+
+/// As when a setting of NCCL's is swept on a machine that has no GPU.
+std::string what_cannot_matter(const Contest& contest, const Decision& decision) {
+  for (const Influence& each : decision.influences) {
+    if (each.verdict == Verdict::above) continue;
+    for (const Summary* summary : {contest.pick, each.worst}) {
+      for (const std::string& line :
+           idle_settings(summary->item, summary->on_gpu ? BackendKind::cuda : BackendKind::host)) {
+        if (line.starts_with(each.factor.text_in(summary->item) + " ")) return line + ".";
+      }
+    }
+  }
+  return "";
+}
+
+std::string choice_text(const Contest& contest, const Decision& decision) {
+  if (contest.pick == nullptr) return what_to_set(contest, decision);
+  return paragraph({what_to_set(contest, decision), what_mattered(decision),
+                    what_cannot_matter(contest, decision)});
 }
 
 /// A speed-up of 0.8 (0.77-0.83) is "25% slower than serial (20-30%)".
@@ -205,7 +229,7 @@ Sentences what_it_shows(const Topic& topic) {
   const Case& item = best.item;
   const Decision decision = decide(contest);
   const bool chooses_settings = has_settings(contest);
-  const std::string choice = chooses_settings ? choice_text(contest) : best_size(contest);
+  const std::string choice = chooses_settings ? choice_text(contest, decision) : best_size(contest);
   const Contenders cases = chooses_settings ? Contenders{&best} : topic.cases;
   if (best.has(Flag::loopback)) return {choice, paragraph(what_loopback_shows(cases))};
   if (item.has_load()) return {choice, paragraph(what_a_load_does(cases))};
@@ -228,12 +252,6 @@ Sentences what_it_shows(const Topic& topic) {
 }
 
 }  // namespace
-
-std::string choice_text(const Contest& contest) {
-  const Decision decision = decide(contest);
-  return paragraph(
-      {what_to_set(contest, decision), contest.pick == nullptr ? "" : what_mattered(decision)});
-}
 
 std::string conclusion(const Topic& topic) {
   const Summary& best = topic.contest.chosen();

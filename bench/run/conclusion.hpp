@@ -10,7 +10,4 @@ std::string conclusion(const Topic& topic);
 /// The same for a series by itself. Empty if none of it was measured.
 std::string conclusion(const std::vector<Summary>& series);
 
-/// What to set, and what mattered.
-std::string choice_text(const Contest& contest);
-
 }  // namespace overlap::inline run

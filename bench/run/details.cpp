@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <map>
+#include <set>
 #include "bench/run/headings.hpp"
 #include "bench/run/topics.hpp"
 #include "harness/base/group_by.hpp"
@@ -21,6 +22,12 @@ Factors factors_beside_size(const Contenders& cases) {
   Factors factors = varied_factors(cases);
   std::erase_if(factors, [](const Factor& each) { return each.is("size"); });
   return factors;
+}
+
+/// Whether they differ only in size and load, and so take the same time without overlap.
+bool share_times_alone(const Contenders& cases) {
+  return std::ranges::all_of(factors_beside_size(cases),
+                             [](const Factor& each) { return each.is("load"); });
 }
 
 /// What was asked for stands beside what the profiler saw.
@@ -87,16 +94,38 @@ Remarks remarks_on(const Summary& summary, const RunFacts& facts) {
   return lines;
 }
 
+/// Without those that play no part in telling `some` from the rest.
+Factors telling_factors(const Contenders& some, const Contenders& all, Factors factors) {
+  const std::set<const Summary*> chosen(some.begin(), some.end());
+  for (const Factor& factor : Factors(factors)) {
+    Factors fewer = factors;
+    std::erase(fewer, factor);
+    const auto groups = group_by(all, [&](const Summary* each) {
+      return std::pair(factors_text(fewer, each->item), each->item.size);
+    });
+    const auto is_unmixed = [&](const Contenders& group) {
+      return std::ranges::all_of(group, [&](const Summary* each) {
+        return chosen.contains(each) == chosen.contains(group.front());
+      });
+    };
+    if (std::ranges::all_of(groups, is_unmixed)) factors = fewer;
+  }
+  return factors;
+}
+
 /// " (at 4M, 16M)", " (with max-ctas 4; max-ctas 8 at 4M)", or nothing if `some` are all.
-std::string where_text(const Contenders& some, const Contenders& all, const Factors& factors) {
+std::string where_text(const Contenders& some, const Contenders& all, const Factors& varied) {
   constexpr std::size_t kMostPlaces = 4;
   if (some.size() == all.size()) return "";
+  const Factors factors = telling_factors(some, all, varied);
   const auto setting_of = [&](const Summary* each) { return factors_text(factors, each->item); };
   Remarks places;
   for (const Contenders& series : group_by(some, setting_of)) {
     const std::string setting = setting_of(series.front());
     Remarks sizes;
-    for (const Summary* each : series) sizes.push_back(format_bytes(each->item.size));
+    for (const Contenders& alike :
+         group_by(series, [](const Summary* each) { return each->item.size; }))
+      sizes.push_back(format_bytes(alike.front()->item.size));
     const bool whole = std::ranges::count(all, setting, setting_of) == std::ssize(series);
     places.push_back(trim(setting + (whole ? "" : " at " + join(sizes, ", "))));
   }
@@ -119,7 +148,8 @@ Remarks remarks_on(const Contenders& cases, const RunFacts& facts) {
   return order;
 }
 
-/// The compute and serial runs are the same at every size. Where settings differ, they are columns.
+/// The compute and serial runs are the same at every size. Where they differ, they are left to the
+/// table.
 std::string shared_times(const Contenders& measured) {
   Summary pooled;
   std::vector<double> rounds;
@@ -131,7 +161,7 @@ std::string shared_times(const Contenders& measured) {
   }
   const Case& item = measured.front()->item;
   Remarks shared;
-  if (factors_beside_size(measured).empty()) {
+  if (share_times_alone(measured)) {
     if (item.has_compute())
       shared.push_back("compute alone " + time_of(pooled, &Figures::compute_us));
     if (item.has_collective()) shared.push_back("serial " + time_of(pooled, &Figures::serial_us));
@@ -163,12 +193,12 @@ std::vector<Heading> headings_for(const Contenders& cases, bool settings_differ)
     if (wanted) headings.push_back(heading);
   };
   add(settings_differ, {"over best", "over_best", "that time over the best one"});
-  add(has_both, {"speed-up", "speedup", "serial over overlapped"});
+  add(has_both, {"speed-up", "speedup", "serial with the same settings, over overlapped"});
   add(true, {"compute slowdown", "compute_slowdown", "a kernel that overlaps, over one alone"});
   add(true, {"comm slowdown", "comm_slowdown", "the same for a collective"});
   add(has_rival, {"added compute time", "compute_lost_us", "how much later the kernels end"});
   add(has_rival, {"share overlapped", "coverage", "of the kernels' time"});
-  add(settings_differ, {"compute alone", "compute_us"});
+  add(!share_times_alone(cases), {"compute alone", "compute_us"});
   add(true, {"comm alone", "comm_us"});
   add(true, {"busbw", "busbw_gb_per_s", "alone, as in nccl-tests"});
   add(ranks_wait, {"rank wait", "rank_wait_us", "for other ranks, in the collectives"});
@@ -179,8 +209,9 @@ std::vector<Heading> headings_for(const Contenders& cases, bool settings_differ)
 
 Table cases_view(const Contenders& measured, const Table& rows, const Summary* first_of_all) {
   const Factors factors = factors_beside_size(measured);
-  Factors labelled = varied_factors(measured);
-  if (labelled.empty()) labelled = {{find_axis("size")}};
+  Factors labelled = factors;
+  if (factors.empty() || varied_factors(measured) != factors)
+    labelled.push_back({find_axis("size")});
   Table labels;
   std::vector<std::size_t> positions;
   for (const Summary* each : measured) {

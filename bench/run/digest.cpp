@@ -120,8 +120,9 @@ std::string controls_text(const std::vector<Topic>& topics) {
     }
   }
   if (ratios.empty()) return "";
-  return fmt::format("A/A control: in {}, the same work twice gives {:.2f}x to {:.2f}x{}.",
-                     counted(ratios.size(), "case"), percentile(ratios, 0), percentile(ratios, 1),
+  return fmt::format("A/A control: in {}, the same work twice is within {:.1f}%{}.",
+                     counted(ratios.size(), "case"),
+                     100 * std::max(1 - percentile(ratios, 0), percentile(ratios, 1) - 1),
                      alarms == 0 ? ""
                                  : fmt::format(", with {}: this machine is noisy",
                                                counted(alarms, "false alarm")));

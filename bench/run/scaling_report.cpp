@@ -89,7 +89,9 @@ Report scaling_report(const std::string& folder, std::vector<ReportedRun> runs,
     notes.emplace_back("The run is unfinished.");
   const RunFacts facts = facts_of(runs.back().manifest);
   Report report;
-  report.heading("Scaling up to the " + title(facts));
+  std::vector<std::string> counts;
+  for (const ReportedRun& run : runs) counts.push_back(std::to_string(run.manifest.machine.size()));
+  report.heading(title(facts, all_of_text(counts) + " ranks"));
   report.items(notes);
   const Table scaling = add_scaling_tables(report, runs);
   fold_details(report, {folder});

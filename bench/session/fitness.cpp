@@ -277,7 +277,7 @@ Findings review_environment(const Machine& machine, BackendKind backend) {
                         "unset NCCL_DEBUG_SUBSYS"});
   }
   if (findings.empty())
-    findings.push_back({"environment", Level::ok, "nothing that would void a sweep"});
+    findings.push_back({"environment", Level::ok, "nothing that would invalidate a sweep"});
   return findings;
 }
 

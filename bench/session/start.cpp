@@ -24,9 +24,12 @@ void say_how_to_resume(const Invocation& invocation, const Plan& plan) {
   const SavedRun saved = read_saved_run(plan.settings.output);
   const std::size_t finished = count_finished(saved.finished);
   if (!is_unfinished(saved.manifest, finished)) return;
-  print_notice(fmt::format("cases saved: {} of {}. To measure the rest: {}", finished,
-                           saved.manifest.cases.size(),
-                           resuming_command(invocation, plan.settings.output)));
+  print_notice(fmt::format(
+      "cases saved: {} of {}{}. To measure the rest: {}", finished, saved.manifest.cases.size(),
+      finished == saved.finished.size()
+          ? ""
+          : fmt::format(", and the first launches of {}", saved.finished.size() - finished),
+      resuming_command(invocation, plan.settings.output)));
 }
 
 }  // namespace

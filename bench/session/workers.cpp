@@ -50,9 +50,7 @@ int gpus_to_measure_on(const Plan& plan) {
     return count_gpus(plan.settings.timeout_s);
   } catch (const RunError& error) {
     if (choose_backend(BackendKind::automatic) == BackendKind::cuda) throw;
-    throw RunError(fmt::format(
-        "{}\nThe cuda back end needs an NVIDIA GPU. This measures the CPUs instead:\n    {}",
-        error.what(), kRunsAnywhere));
+    throw RunError(fmt::format("{}\nThis needs no GPU:\n    {}", error.what(), kRunsAnywhere));
   }
 }
 

@@ -86,10 +86,13 @@ std::string row_text(const Strips& strips, const std::function<std::string(const
   return text;
 }
 
-std::string panel_text(const Strips& strips) {
+std::string panel_text(const Strips& strips, bool repeats_rows = false) {
   std::string text = row_text(strips, [](const Strip& strip) { return strip.heading; }, true);
-  for (std::size_t row = 0; row < strips.front().cells.size(); ++row)
+  for (std::size_t row = 0; row < strips.front().cells.size(); ++row) {
+    const auto is_empty = [&](const Strip& strip) { return strip.cells[row].empty(); };
+    if (repeats_rows && std::all_of(strips.begin() + 1, strips.end(), is_empty)) continue;
     text += row_text(strips, [&](const Strip& strip) { return strip.cells[row]; }, false);
+  }
   return text;
 }
 
@@ -103,7 +106,7 @@ std::string panels_text(Strips strips, std::size_t width) {
     Strips panel = {strips.front(), strips[next++]};
     while (next < strips.size() && width_of(panel) + kGap + strips[next].width <= width)
       panel.push_back(strips[next++]);
-    panels.push_back(panel_text(panel));
+    panels.push_back(panel_text(panel, !panels.empty()));
   }
   return join(panels, "\n");
 }

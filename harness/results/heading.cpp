@@ -12,11 +12,15 @@ Fields fields_of(const RunFacts& facts) {
 }
 
 std::string title(const RunFacts& facts) {
-  return fmt::format(
-      "{} back end{}, {} on {}{}", name_of(facts.backend), facts.simulated ? " (simulated)" : "",
-      counted(static_cast<std::size_t>(facts.ranks), "rank"), facts.processor,
-      facts.backend == BackendKind::host ? ". These are CPU figures, and say nothing about GPUs."
-                                         : "");
+  return title(facts, counted(static_cast<std::size_t>(facts.ranks), "rank"));
+}
+
+std::string title(const RunFacts& facts, const std::string& ranks) {
+  return fmt::format("{} back end{}, {} on {}{}", name_of(facts.backend),
+                     facts.simulated ? " (simulated)" : "", ranks, facts.processor,
+                     facts.backend == BackendKind::host
+                         ? ". These are CPU figures, and say nothing about GPUs."
+                         : "");
 }
 
 Report report_on(const RunFacts& facts, const std::vector<std::string>& notes) {

@@ -9,6 +9,8 @@ namespace overlap::inline results {
 
 /// Names the back end, as every report must.
 std::string title(const RunFacts& facts);
+/// With other words for the ranks.
+std::string title(const RunFacts& facts, const std::string& ranks);
 /// The same for programs.
 Fields fields_of(const RunFacts& facts);
 

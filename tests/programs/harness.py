@@ -29,7 +29,7 @@ HANG_S = 300
 
 def environment(**extra):
     """Without the caller's own tuning or batch job, and with Open MPI allowed to run anywhere."""
-    foreign = ("NCCL_", "CUDA_LAUNCH", "CUDA_DEVICE", "OMP_", "SLURM_")
+    foreign = ("NCCL_", "CUDA_LAUNCH", "CUDA_DEVICE", "OMP_", "SLURM_", "COLUMNS")
     return {
         **{name: value for name, value in os.environ.items() if not name.startswith(foreign)},
         "OMPI_ALLOW_RUN_AS_ROOT": "1",

@@ -8,10 +8,10 @@ function chartIn(figure) {
     title: figure.querySelector(".role-title-text").textContent,
     log: figure.textContent.includes("log scale"),
     ticks: [...axis.children].map((tick) => [parseFloat(tick.textContent), heightOf(tick) - 3]),
-    points: [...figure.querySelectorAll(".mark-symbol.role-mark path")].map((point) =>
+    points: [...figure.querySelectorAll(".mark-symbol.role-mark:not(.picks) path")].map((point) =>
       [point.getAttribute("aria-label"), heightOf(point)]),
-    cells: [...figure.querySelectorAll(".mark-text.role-mark text")].map((cell) =>
-      [cell.getAttribute("aria-label"), cell.textContent]),
+    rings: [...figure.querySelectorAll(".picks path")].filter((ring) => ring.getBBox().width > 0).length,
+    lanes: [...axis.children].map((tick) => tick.textContent),
     bars: figure.querySelectorAll(".mark-rect.role-mark path").length,
   };
 }
@@ -19,6 +19,10 @@ function chartIn(figure) {
 setTimeout(() => {
   const seen = { text: document.querySelector("main").textContent };
   seen.charts = [...document.querySelectorAll("figure")].map(chartIn);
+  seen.matrix = [...document.querySelectorAll("main > div > .matrix tr")].map((row) =>
+    [...row.cells].map((cell) => cell.textContent.trim()));
+  const matrix = document.querySelector(".matrix");
+  seen.matrixEnd = matrix && matrix.getBoundingClientRect().bottom;
   const sizes = () => [...document.querySelectorAll("#cases tbody tr")].map((row) => row.cells[1].textContent);
   const sortBySize = document.querySelectorAll("#cases th button")[1];
   for (const order of sortBySize ? ["rising", "falling"] : []) {

@@ -59,7 +59,8 @@ def test_the_best_size_is_between_latency_and_tail():
     assert {case["serial_us"] for case in (small, middle, large)} == {small["serial_us"]}
     assert "diluted" in middle["flags"]
     report = gpu("-g 2 --check off --format table", sweep, scenario="data=0").stdout
-    assert "Best size: 16M. Overlap pays" in report
+    assert "Overlap pays" in report
+    assert "Best size: 16M." in " ".join(report.split())
     assert "cuda back end (simulated)" in report
 
 

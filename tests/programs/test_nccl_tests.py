@@ -152,6 +152,22 @@ def test_unlike_things_are_not_compared(log, run, cause):
 def test_flags_and_paths_that_make_no_sense_for_a_log():
     log, ours = write("a.log", nccl_log(TIMES)), our_run()
     assert "only comm_us" in bench("compare --metric speedup", log, ours, status=2).stderr
-    assert "one result folder" in bench("compare", log, log, status=2).stderr
+    assert "its own only baseline" in bench("compare", log, log, status=2).stderr
     assert "use compare" in bench("report", log, ours, status=2).stderr
     assert "no page" in bench("report -o page.html", log, status=2).stderr
+
+
+def test_two_logs_are_compared():
+    before = write("before.log", nccl_log({1024: 20, 2**20: 100}))
+    after = write("after.log", nccl_log({1024: 20, 2**20: 150}))
+    compared = rows(bench("compare --format csv", before, after, status=1))
+    assert [(row["case"], row["verdict"], row["change"]) for row in compared] == [
+        ("all-reduce/size:1K/float", "same", "0.0000"),
+        ("all-reduce/size:1M/float", "slower", "0.5000"),
+    ]
+    chosen = bench("compare --across env", before, after).stdout
+    assert chosen.endswith("Choose before.log: it is 1.50x as fast in 1 of 2 cases.\n")
+
+    wider = write("wider.log", nccl_log({1024: 20, 2**20: 100}, ranks=8))
+    assert "--across ranks" in bench("compare", before, wider, status=2).stderr
+    assert "No difference" in bench("compare --across ranks", before, wider).stdout

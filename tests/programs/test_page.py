@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import pytest
 from saved_runs import HOSTILE, SAMPLE, hostile_manifest, saved_run
 
-from harness import bench, execute, rows
+from harness import ROOT, bench, execute, rows
 
 
 def open_page(page):
@@ -22,7 +22,8 @@ def open_page(page):
     probed = Path("probed.html").resolve()
     probed.write_text(page.read_text().replace("</body>", f"<script>{probe}</script></body>"))
     flags = """--headless --no-sandbox --disable-gpu --enable-logging=stderr --user-data-dir=profile
-        --disable-background-networking --disable-component-update --virtual-time-budget=5000"""
+        --disable-background-networking --disable-component-update --virtual-time-budget=5000
+        --window-size=1280,800"""
     offline = "--host-resolver-rules=MAP * ~NOTFOUND"
     result = execute(browser, *flags.split(), offline, "--dump-dom", probed.as_uri())
     assert "CONSOLE" not in result.stderr, result.stderr
@@ -36,15 +37,15 @@ def assert_keeps(result, saved, **corrected):
 
 
 def recorded(description):
-    """The value in summary.csv that a point or cell says it shows."""
-    figure, kernel, kibibytes = re.match(r"(\w+) of (\S+) x \d+ at (\d+)K", description).groups()
+    """The value in summary.csv that a point says it shows."""
+    figure, kernel, kibibytes = re.match(r"(\w+) of (\S+) at (\d+)K", description).groups()
     (case,) = (
         case
         for case in rows(SAMPLE / "summary.csv")
         if (case["compute"], case["size_bytes"], case["status"])
         == (kernel, str(int(kibibytes) * 1024), "ok")
     )
-    return float(case[figure])
+    return float(case[figure]) / (1000 if figure.endswith("_us") else 1)
 
 
 def test_the_page_plots_what_the_summary_holds():
@@ -57,9 +58,11 @@ def test_the_page_plots_what_the_summary_holds():
         < seen["text"].index("Conclusions")
         < seen["text"].index("Against message size")
     )
-    *ratios, heat_map, timeline = seen["charts"]
-    assert [len(chart["points"]) for chart in ratios] == [4, 4, 4]
-    for chart in ratios:
+    *sweeps, timeline = seen["charts"]
+    assert [len(chart["points"]) for chart in sweeps] == [4, 4, 4, 4]
+    assert "Overlapped time" in sweeps[1]["title"]
+    assert "Bus bandwidth" in sweeps[3]["title"]
+    for chart in sweeps:
         scale = math.log if chart["log"] else float
         (low, low_y), *_, (high, high_y) = (tick for tick in chart["ticks"] if tick[0] is not None)
         pixels = (high_y - low_y) / (scale(high) - scale(low))
@@ -67,14 +70,31 @@ def test_the_page_plots_what_the_summary_holds():
             assert y == pytest.approx(
                 low_y + (scale(recorded(description)) - scale(low)) * pixels, abs=2
             )
-    assert len(heat_map["cells"]) == 4
-    for description, text in heat_map["cells"]:
-        assert float(text) == pytest.approx(recorded(description), abs=0.0051)
+    assert timeline["lanes"][:4] == ["compute alone", "comm alone", "serial", "overlapped: compute"]
     lanes = rows(SAMPLE / "timelines.csv")
-    launches = [len(lane["end_us"].split()) for lane in lanes[:4]]  # the first series' two sizes
-    assert timeline["bars"] in (sum(launches[:2]), sum(launches[2:]))
+    launches = [len(lane["end_us"].split()) for lane in lanes]
+    assert timeline["bars"] - 3 in map(sum, zip(launches[::2], launches[1::2], strict=True))
     assert seen["rising"] == ["4K"] * 4 + ["16K"] * 4 == seen["falling"][::-1]
     assert "host back end" in "".join(ElementTree.fromstring(seen["saved"]).itertext())
+
+
+def test_the_stall_is_on_the_first_screen():
+    bench("report", ROOT / "results/h100-contention", "-o page.html")
+    seen = open_page(Path("page.html"))
+    assert seen["matrixEnd"] < 700
+    assert seen["matrix"][0][:4] == ["kernel", "size", "sm:8", "sm:32"]
+    assert seen["matrix"][3][:3] == ["bn-bwd:64x256x56x56:nhwc:fp16", "64M", "8.24!"]
+    against_load, _, against_size, *_ = seen["charts"]
+    assert "at sm:8: 8.2" in str(against_load["points"])
+    assert against_load["ticks"] == against_size["ticks"]
+    assert seen["matrix"][6][:3] == ["bn-bwd:64x256x56x56:nchw:fp16", "64M", "1.01"]
+
+
+def test_the_picks_are_marked():
+    bench("report", ROOT / "results/host-example", "-o page.html")
+    seen = open_page(Path("page.html"))
+    assert [sum("*" in cell for cell in row) for row in seen["matrix"][1:]] == [1, 1, 1]
+    assert seen["charts"][0]["rings"] == 3
 
 
 def test_folders_overlay_and_names_stay_text():
@@ -110,11 +130,7 @@ def test_the_causes_and_the_steps_are_plotted():
         assert y == pytest.approx(
             low_y + (step / 1000 - low) * (high_y - low_y) / (high - low), abs=2
         )
-    assert (
-        seen["text"].index("Conclusions")
-        < seen["text"].index("bucket_cap_mb")
-        < seen["text"].index("Causes")
-    )
+    assert "bucket_cap_mb" in seen["text"]
 
 
 @pytest.mark.parametrize(("kind", "table"), [("explain", "causes.csv"), ("tune", "finalists.csv")])

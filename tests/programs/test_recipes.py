@@ -2,6 +2,7 @@
 any is accepted, as long as the recipe passes it on."""
 
 import os
+import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -19,7 +20,7 @@ def runner():
     Path("bin").mkdir()
     scripts = {
         "srun": f'while [ "$1" != overlap-bench ]; do shift; done; exec "{MPIEXEC}" -n 2 "$@"',
-        "overlap-bench": f'[ "$1" = compare ] || set -- "$@" --backend host\n'
+        "overlap-bench": f'[ "$1" = compare ] || [ "$1" = report ] || set -- "$@" --backend host\n'
         f'exec "{BUILD}/overlap-bench" "$@"',
     }
     for name, body in scripts.items():
@@ -39,6 +40,21 @@ def test_the_github_workflow(runner):
     assert "against base lines/1, base lines/2, base lines/3" in summary
     assert status == (1 if "FAILED" in summary else 2 if "CANNOT JUDGE" in summary else 0)
     assert Path(job["steps"][-1]["with"]["path"], "report.html").exists()
+
+
+def test_the_nightly_job_keeps_its_history(runner):
+    job = yaml.safe_load((ROOT / "examples/github-workflow.yml").read_text())["jobs"]["nightly"]
+    *steps, gate = (step["run"] for step in job["steps"] if "run" in step)
+    env = runner | {"RANKS": "2,3", "HISTORY": "the nights", "GITHUB_RUN_ATTEMPT": "1"}
+    for night in range(4):
+        shutil.rmtree("tonight", ignore_errors=True)  # as a checkout does
+        env |= {"GITHUB_RUN_ID": str(night), "GITHUB_STEP_SUMMARY": f"{night}.md"}
+        for step in steps:
+            execute("bash", "-ec", step, env=env)
+        result = execute("bash", "-ec", gate, env=env, status=None)
+        assert ("/ranks:3" in result.stdout) == (night == 3)
+    assert "4 folders from 1 host" in Path("3.md").read_text()
+    assert Path("tonight/trend.html").exists()
 
 
 def test_the_slurm_script(runner):

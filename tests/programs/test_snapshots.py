@@ -191,7 +191,7 @@ def test_output(name):
 def test_the_data_of_the_page():
     bench("report format-1-method-1-cuda format-1-virtual-explain format-1-virtual-tune")
     page = Path("report.html").read_text()
-    runs, _ = json.JSONDecoder().raw_decode(page, page.index('[{"backend"'))
+    runs, _ = json.JSONDecoder().raw_decode(page, page.index('{"screen"'))
     assert_snapshot("page", json.dumps(runs, indent=1) + "\n")
 
 

@@ -259,6 +259,8 @@ VIRTUAL_GPU_API ncclResult_t ncclCommInitRank(ncclComm_t* comm, int nranks, nccl
   *comm = static_cast<ncclComm_t>(create_handle("communicator"));
   constexpr int kChannelsOfOneRank = 64;
   ctas_of[*comm] = ranks == 1 ? kChannelsOfOneRank : static_cast<int>(scenario().channels);
+  if (const char* const forced = std::getenv("NCCL_MAX_CTAS"))
+    ctas_of[*comm] = std::min(ctas_of[*comm], std::stoi(forced));
   return ncclSuccess;
 }
 
@@ -268,10 +270,8 @@ VIRTUAL_GPU_API ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int nranks
   if (should_fail(__func__) || config->size != sizeof *config || config->maxCTAs <= 0)
     return ncclInvalidArgument;
   const ncclResult_t status = ncclCommInitRank(comm, nranks, commId, rank);
-  const char* const forced = std::getenv("NCCL_MAX_CTAS");
-  if (status == ncclSuccess)
-    ctas_of[*comm] =
-        std::min(ctas_of[*comm], forced != nullptr ? std::stoi(forced) : config->maxCTAs);
+  if (status == ncclSuccess && std::getenv("NCCL_MAX_CTAS") == nullptr)
+    ctas_of[*comm] = std::min(ctas_of[*comm], config->maxCTAs);
   return status;
 }
 

@@ -1,6 +1,6 @@
 // The charts of `explain` and `tune`.
 /* exported causesChart, stepChart */
-/* global COLOURS, SHAPES, MOST_LINES, frame, formatBytes */
+/* global COLOURS, SHAPES, MOST_LINES, frame, formatBytes, pickRing */
 "use strict";
 
 /** @param {Run} run @param {Explanation} explanation @returns {object | null} */
@@ -19,7 +19,7 @@ function causesChart(run, { causes }) {
   const y = { scale: "y", field: "label" };
   const colour = { scale: "colour", field: "kind" };
   return {
-    ...frame("Compute slowdown by each cause alone (1 is unharmed)", [run], run.series[0].heading),
+    ...frame("Compute slowdown by each cause alone (1 is no slowdown)", [run], causes[0].case),
     width: 520,
     height: 30 * points.length,
     data: [{ name: "points", values: points }],
@@ -57,7 +57,7 @@ function stepChart(tuned) {
   const all = tuned.flatMap((run) => (run.tuning ? run.tuning.candidates : []).map((row) => {
     const prefix = tuned.length > 1 ? `${run.name}: ` : "";
     return {
-      line: prefix + row.line, setting: prefix + row.setting, size: row.bucket, final: row.final,
+      line: prefix + row.line, setting: prefix + row.setting, size: row.bucket, final: row.final, pick: row.pick,
       value: row.step_us / 1000, lo: (row.step_us_lo || row.step_us) / 1000, hi: (row.step_us_hi || row.step_us) / 1000,
       description: `step of ${prefix}${row.setting}: ${row.step_us}`,
     };
@@ -76,7 +76,7 @@ function stepChart(tuned) {
   const colour = { scale: "colour", field: "line" };
   return {
     ...frame("Step time against bucket size", tuned,
-      "Filled: finalists, with 95% intervals. Hollow: a few rounds of the race."),
+      "Filled: finalists, with 95% intervals. Hollow: a few rounds of the race. Ringed: the pick."),
     width: 720,
     height: 280,
     data: [{ name: "points", values: points }, { name: "levels", values: levels }],
@@ -113,6 +113,7 @@ function stepChart(tuned) {
           shape: { scale: "shape", field: "line" }, size: { value: 70 },
           description: { field: "description" }, tooltip: { field: "description" } } } },
       ] },
+      pickRing(x, y),
     ],
   };
 }

@@ -1,5 +1,5 @@
 // The charts, as Vega specifications. Users' text reaches them only as data, never as an expression.
-/* exported hasCharts, chartFigure, ratioChart, heatMap, timelineChart, formatBytes, frame, MOST_LINES */
+/* exported hasCharts, chartFigure, sweepChart, timelineChart, trendChart, pickRing, formatBytes, frame, MOST_LINES */
 /* global vegaModules */
 "use strict";
 
@@ -39,7 +39,7 @@ function frame(text, sources, setting) {
     background: "white",
     padding: 6,
     title: { text, subtitle: [setting, ...new Set(origins)].filter(Boolean),
-      anchor: "start", fontSize: 14, subtitleFontSize: 11, subtitleColor: "#555", offset: 10, limit: 520 },
+      anchor: "start", fontSize: 14, subtitleFontSize: 11, subtitleColor: "#555", offset: 10, limit: 620 },
     config: {
       axis: { labelFontSize: 11, titleFontSize: 11, titleFontWeight: "normal", gridColor: "#eee", labelLimit: 420 },
       legend: { labelFontSize: 11, labelLimit: 460 },
@@ -47,137 +47,147 @@ function frame(text, sources, setting) {
   };
 }
 
-/** @param {Line[]} lines @param {string} column @returns {Row[]} */
-function pointsOf(lines, column) {
-  return lines.flatMap(({ label, series }) => series.cases
-    .filter((row) => row[column] !== null)
-    .sort((one, other) => one.size_bytes - other.size_bytes)
-    .map((row) => ({
-      line: label,
-      size: row.size_bytes,
-      sizeLabel: formatBytes(row.size_bytes),
-      value: row[column],
-      lo: row[`${column}_lo`] === null ? row[column] : row[`${column}_lo`],
-      hi: row[`${column}_hi`] === null ? row[column] : row[`${column}_hi`],
-      alone: series.cases.length === 1,
-      description: `${column} of ${label} at ${formatBytes(row.size_bytes)}: ${row[column]}`,
-    })));
+/**
+ * A ring round the points that are a pick.
+ * @param {object} x @param {object} y @returns {object}
+ */
+function pickRing(x, y) {
+  return { type: "symbol", name: "picks", from: { data: "points" }, aria: false, encode: { enter: {
+    x, y, size: { signal: "datum.pick ? 330 : 0" }, fill: { value: "transparent" }, stroke: { value: "#000" } } } };
 }
 
-/** @param {Line[]} lines @param {string} column @param {string} text @returns {object | null} */
-function ratioChart(lines, column, text) {
-  const points = pointsOf(lines, column);
+/**
+ * One figure against one axis. `domain` is that figure's range on the whole page, so that charts can be compared.
+ * @param {Panel} panel @param {Figure} figure @param {[number, number]} domain @returns {object | null}
+ */
+function sweepChart({ axis, setting, dots }, { column, title, unit, divisor }, [least, most]) {
+  const points = dots.filter(({ row }) => row[column] !== null).map(({ row, line, place }) => {
+    /** @type {(suffix: string) => number} */
+    const end = (suffix) => (typeof row[column + suffix] === "number" ? row[column + suffix] : row[column]) / divisor;
+    return { line, x: place[axis], order: axis === "size" ? row.size_bytes : 0, value: end(""), lo: end("_lo"),
+      hi: end("_hi"), pick: row.pick === "yes", description: `${column} of ${line} at ${place[axis]}: ${row[column]}` };
+  }).sort((one, other) => one.order - other.order);
   if (points.length === 0) return null;
-  const sizes = [...new Set(points.map((point) => point.size))].sort((one, other) => one - other);
-  const least = Math.min(0.95, ...points.map((point) => point.lo));
-  const most = Math.max(1.05, ...points.map((point) => point.hi));
   // Or one wide interval would flatten every line.
-  const logarithmic = most > 12 * least;
+  const logarithmic = least > 0 && most > 12 * least;
   const logTicks = [-3, -2, -1, 0, 1, 2, 3, 4].flatMap((power) => [10 ** power, 3 * 10 ** power]);
-  const labels = lines.map((line) => line.label);
+  const labels = [...new Set(dots.map((dot) => dot.line))];
+  const places = [...new Set(points.map((point) => point.x))];
   /** @type {(name: string, range: unknown[]) => object} */
   const byLine = (name, range) => ({ name, type: "ordinal", domain: labels, range });
   /** @type {(scale: string, field: string) => object} */
   const scaled = (scale, field) => ({ scale, field });
-  const x = scaled("x", "size");
-  const span = { x, y: scaled("y", "lo"), y2: scaled("y", "hi") };
+  const x = scaled("x", "x");
+  const y = scaled("y", "value");
   const colour = scaled("colour", "line");
   const from = { data: "line" };
+  // A line between two algorithms would suggest something between them.
+  const isQuantity = places.every((place) => /^([0-9]|auto$)/.test(place));
+  const hasPick = points.some((point) => point.pick);
   return {
-    ...frame(text, lines.map((line) => line.run), lines[0].series.setting),
+    ...frame(title, dots.map((dot) => dot.run), setting),
     width: 470,
-    height: 230,
+    height: 200,
     data: [{ name: "points", values: points }],
     scales: [
-      { name: "x", type: "log", range: "width", domain: [sizes[0] / 1.3, sizes[sizes.length - 1] * 1.3] },
+      { name: "x", type: "point", range: "width", padding: 0.5, domain: places },
       { name: "y", type: logarithmic ? "log" : "linear", range: "height", zero: false, nice: !logarithmic,
         domain: [least, most] },
-      { name: "sizeLabel", type: "ordinal", domain: sizes, range: sizes.map(formatBytes) },
       byLine("colour", COLOURS), byLine("shape", SHAPES), byLine("dash", DASHES),
     ],
     axes: [
-      { orient: "bottom", scale: "x", values: sizes, title: "message size (bytes)", labelOverlap: true,
-        encode: { labels: { update: { text: scaled("sizeLabel", "value") } } } },
-      { orient: "left", scale: "y", grid: true, title: `median and 95% interval${logarithmic ? ", log scale" : ""}`,
+      { orient: "bottom", scale: "x", title: axis + (hasPick ? " (ringed: the pick)" : ""), labelOverlap: true },
+      { orient: "left", scale: "y", grid: true, title: unit + (logarithmic ? ", log scale" : ""),
         ...(logarithmic ? { values: logTicks, format: "~f" } : { tickCount: 6 }) },
     ],
     legends: [{ fill: "colour", shape: "shape", orient: "bottom", direction: "vertical", symbolStrokeWidth: 0 }],
     marks: [
       { type: "rule", aria: false, encode: { enter: {
-        x: { value: 0 }, x2: { signal: "width" }, y: { scale: "y", value: 1 }, stroke: { value: "#777" } } } },
+        x: { value: 0 }, x2: { signal: "width" }, y: { scale: "y", value: Math.min(Math.max(1, least), most) },
+        stroke: { value: "#777" }, strokeWidth: { value: unit.startsWith("ratio") ? 1 : 0 } } } },
       { type: "group", from: { facet: { name: "line", data: "points", groupby: "line" } }, marks: [
-        { type: "area", from, aria: false, encode: { enter: { ...span, fill: colour, fillOpacity: { value: 0.13 } } } },
         { type: "rule", from, aria: false, encode: { enter: {
-          ...span, stroke: colour, strokeWidth: { signal: "datum.alone ? 2 : 0" } } } },
+          x, y: scaled("y", "lo"), y2: scaled("y", "hi"), stroke: colour, strokeWidth: { value: 2 } } } },
         { type: "line", from, aria: false, encode: { enter: {
-          x, y: scaled("y", "value"), stroke: colour, strokeDash: scaled("dash", "line") } } },
+          x, y, stroke: colour, strokeDash: scaled("dash", "line"), strokeWidth: { value: isQuantity ? 2 : 0 } } } },
         { type: "symbol", from, encode: { enter: {
-          x, y: scaled("y", "value"), fill: colour, shape: scaled("shape", "line"), size: { value: 70 },
+          x, y, fill: colour, shape: scaled("shape", "line"), size: { value: 70 },
           description: { field: "description" }, tooltip: { field: "description" } } } },
       ] },
+      pickRing(x, y),
     ],
   };
 }
 
-/** @param {Line[]} lines @returns {object | null} */
-function heatMap(lines) {
-  const points = pointsOf(lines, "compute_slowdown").sort((one, other) => one.size - other.size);
-  if (points.length === 0) return null;
-  const sizes = [...new Set(points.map((point) => point.sizeLabel))];
-  const worst = Math.max(1.5, ...points.map((point) => point.value));
+/**
+ * The nights of one host by date, or several hosts by time.
+ * @param {Run[]} folders @returns {object | null}
+ */
+function trendChart(folders) {
+  const oneHost = folders.every((run) => run.host === folders[0].host);
+  const points = folders.filter((run) => run.relative_time !== null)
+    .sort((one, other) => oneHost ? one.created.localeCompare(other.created) : other.relative_time - one.relative_time)
+    .map((run) => ({ folder: run.folder, value: run.relative_time, outlier: run.outlier,
+      description: `${run.folder} (${run.host}, ${run.created}): ${run.relative_time}` }));
+  if (points.length < 3) return null;
+  const at = { x: { scale: "x", field: "folder" }, y: { scale: "y", field: "value" } };
   const from = { data: "points" };
   return {
-    ...frame("Compute slowdown by kernel and size", lines.map((line) => line.run), lines[0].series.setting),
-    width: 60 * sizes.length,
-    height: 28 * lines.length,
+    ...frame(oneHost ? "Time, by date" : "Time, by host", folders, "Squares stand apart from the others."),
+    width: 1000,
+    height: 160,
     data: [{ name: "points", values: points }],
     scales: [
-      { name: "x", type: "band", range: "width", domain: sizes, padding: 0.04 },
-      { name: "y", type: "band", range: "height", domain: lines.map((line) => line.label), padding: 0.08 },
-      { name: "heat", domain: [1, worst], zero: false, clamp: true, range: ["#f3f7fb", "#08457e"] },
+      { name: "x", type: "point", range: "width", padding: 0.5, domain: points.map((point) => point.folder) },
+      { name: "y", range: "height", nice: true, domain: { data: "points", field: "value" } },
     ],
     axes: [
-      { orient: "bottom", scale: "x", domain: false, ticks: false, labelPadding: 4, title: "message size (bytes)" },
-      { orient: "left", scale: "y", domain: false, ticks: false, labelPadding: 6 },
+      { orient: "bottom", scale: "x", labelAngle: -30, labelAlign: "right", labelLimit: 200 },
+      { orient: "left", scale: "y", grid: true, tickCount: 5, title: "over the typical folder's" },
     ],
     marks: [
-      { type: "rect", from, aria: false, encode: { enter: {
-        x: { scale: "x", field: "sizeLabel" }, width: { scale: "x", band: 1 },
-        y: { scale: "y", field: "line" }, height: { scale: "y", band: 1 },
-        fill: { scale: "heat", field: "value" } } } },
-      { type: "text", from, encode: { enter: {
-        x: { scale: "x", field: "sizeLabel", band: 0.5 }, y: { scale: "y", field: "line", band: 0.5 },
-        align: { value: "center" }, baseline: { value: "middle" }, fontSize: { value: 12 },
-        text: { signal: "format(datum.value, '.2f')" }, description: { field: "description" },
-        fill: { signal: `datum.value > ${1 + 0.6 * (worst - 1)} ? 'white' : 'black'` } } } },
+      { type: "line", from, aria: false, encode: { enter: {
+        ...at, stroke: { value: COLOURS[0] }, strokeWidth: { value: oneHost ? 1.5 : 0 } } } },
+      { type: "symbol", from, encode: { enter: {
+        ...at, size: { value: 80 }, shape: { signal: "datum.outlier ? 'square' : 'circle'" },
+        fill: { signal: `datum.outlier ? '${COLOURS[1]}' : '${COLOURS[0]}'` },
+        description: { field: "description" }, tooltip: { field: "description" } } } },
     ],
   };
 }
 
-/** @param {Round} round @returns {object} */
-function timelineChart({ run, title, setting, timeline }) {
-  const bars = timeline.bars.map(([lane, begin, end], index) =>
-    ({ lane, begin: begin / 1000, end: end / 1000, opacity: index % 2 ? 0.6 : 1 }));
+/** @param {Run} run @param {Round} round @returns {object} */
+function timelineChart(run, round) {
+  /** @type {[string, string, number | null][]} */
+  const alone = [["compute alone", "compute", round.compute_us], ["comm alone", "comm", round.comm_us],
+    ["serial", "serial", round.serial_us]];
+  const bars = [
+    ...alone.flatMap(([lane, kind, end]) =>
+      end === null ? [] : [{ lane, kind, begin: 0, end: end / 1000, opacity: 1 }]),
+    ...round.bars.map(([kind, begin, end], index) =>
+      ({ lane: `overlapped: ${kind}`, kind, begin: begin / 1000, end: end / 1000, opacity: index % 2 ? 0.6 : 1 })),
+  ];
   const lanes = [...new Set(bars.map((bar) => bar.lane))];
   return {
-    ...frame(title, [run], setting),
-    width: 1000,
-    height: 34 * lanes.length,
+    ...frame(round.work, [run], round.setting),
+    width: 960,
+    height: 30 * lanes.length,
     data: [{ name: "bars", values: bars }],
     scales: [
       { name: "x", range: "width", domain: { data: "bars", field: "end" } },
       { name: "y", type: "band", range: "height", domain: lanes, padding: 0.2 },
-      { name: "colour", type: "ordinal", domain: ["compute", "comm", "load"], range: COLOURS },
+      { name: "colour", type: "ordinal", domain: ["compute", "comm", "load", "serial"],
+        range: [...COLOURS.slice(0, 3), "#999"] },
     ],
     axes: [
-      { orient: "bottom", scale: "x", title: "ms from the start of the overlap arm" },
+      { orient: "bottom", scale: "x", title: "ms from the start" },
       { orient: "left", scale: "y", domain: false, ticks: false, labelPadding: 6 },
     ],
     marks: [{ type: "rect", from: { data: "bars" }, aria: false, encode: { enter: {
       x: { scale: "x", field: "begin" },
       width: { signal: "max(0.5, scale('x', datum.end) - scale('x', datum.begin))" },
       y: { scale: "y", field: "lane" }, height: { scale: "y", band: 1 },
-      fill: { scale: "colour", field: "lane" }, fillOpacity: { field: "opacity" } } } }],
+      fill: { scale: "colour", field: "kind" }, fillOpacity: { field: "opacity" } } } }],
   };
 }
 

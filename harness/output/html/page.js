@@ -1,26 +1,40 @@
-// Lays out the page. Everything that a user wrote goes in as text, never as markup.
-/* global hasCharts, chartFigure, ratioChart, heatMap, timelineChart, causesChart, stepChart, formatBytes, MOST_LINES */
+// Lays out the page.
+/* global hasCharts, chartFigure, sweepChart, trendChart, timelineChart, causesChart, stepChart, formatBytes,
+   MOST_LINES, add, addFolded, addBlocks, addTable, timeColumn, ratioColumn, loadColumn */
 "use strict";
 
-/** @type {Run[]} */
-const runs = JSON.parse((document.getElementById("data") || document.body).textContent || "");
+/** @type {Page} */
+const page = JSON.parse((document.getElementById("data") || document.body).textContent || "");
+const { runs } = page;
 const main = document.querySelector("main") || document.body;
+const folders = runs.filter((run, index) => index === 0 || run.folder !== runs[index - 1].folder);
+const ranksDiffer = runs.some((run) => run.ranks !== runs[0].ranks);
+const sweptAxes = ranksDiffer ? ["ranks", ...page.swept] : page.swept;
 
-/** @type {Line[]} */
-const allLines = runs.flatMap((run) => run.series.map((series) =>
-  ({ run, series, label: named(run, series.kernel || "no compute") })));
+/** @type {Dot[]} */
+const allDots = runs.flatMap((run) => run.cases.map((row, index) => ({
+  run, row, place: { ...run.places[index], size: formatBytes(row.size_bytes), ranks: String(run.ranks) },
+  line: (folders.length > 1 ? `${run.folder}: ` : "") + (row.compute === "none" ? "no compute" : row.compute),
+})));
+const sweptDots = allDots.filter(({ run, row }) => run.explanation === null && row.status === "ok");
+
+const variedAxes = sweptAxes.filter((axis) => sweptDots.some(({ place }) => place[axis] !== sweptDots[0].place[axis]));
+const chartedAxes = variedAxes.length > 0 ? variedAxes : ["size"];
+
+const RATIO = { unit: "ratio, with its 95% interval", divisor: 1 };
+/** @type {Figure[]} */
+const FIGURES = [
+  { column: "compute_slowdown", title: "Compute slowdown (1 is no slowdown)", ...RATIO },
+  { column: "overlap_us", title: "Overlapped time", unit: "ms", divisor: 1000 },
+  { column: "speedup", title: "Speed-up over serial (above 1, overlap pays)", ...RATIO,
+    shows: (row) => row.compute !== "none" && row.collective !== "none" && row.load === "none" },
+  { column: "comm_slowdown", title: "Collective slowdown (1 is no slowdown)", ...RATIO },
+  { column: "busbw_gb_per_s", title: "Bus bandwidth of the collective alone", unit: "GB/s", divisor: 1 },
+];
 
 /** @param {Run} run @param {string} text @returns {string} */
 function named(run, text) {
   return runs.length > 1 ? `${run.name}: ${text}` : text;
-}
-
-/** @param {Element} parent @param {string} tag @returns {HTMLElement} */
-function add(parent, tag, text = "", className = "") {
-  const element = parent.appendChild(document.createElement(tag));
-  element.textContent = text;
-  if (className) element.className = className;
-  return element;
 }
 
 /** @param {Element} parent @param {object | null} specification */
@@ -28,23 +42,67 @@ function addChart(parent, specification) {
   if (specification !== null) parent.appendChild(chartFigure(specification));
 }
 
-function addConclusions() {
-  for (const run of runs) {
-    add(main, "p", named(run, run.title));
-    for (const note of run.notes) add(main, "p", note, "aside");
+/** @param {Dot[]} dots @param {(dot: Dot) => string} keyOf @returns {Map<string, Dot[]>} */
+function grouped(dots, keyOf) {
+  const groups = new Map();
+  for (const dot of dots) {
+    if (!groups.has(keyOf(dot))) groups.set(keyOf(dot), []);
+    groups.get(keyOf(dot)).push(dot);
   }
-  add(main, "h2", "Conclusions");
-  for (const { run, series } of allLines) {
-    add(main, "h3", named(run, series.heading));
-    add(main, "p", (run.explanation || series).conclusion || "Not measured.");
-    add(main, "p", series.remarks.join("; "), "aside");
+  return groups;
+}
+
+/** @param {Dot} dot @param {string[]} axes @returns {string} */
+function placeText({ place }, axes) {
+  return axes.map((axis) => `${axis} ${place[axis]}`).join(", ");
+}
+
+/** @param {Figure} figure @returns {[number, number]} */
+function sharedDomain({ column, divisor, unit, shows }) {
+  const values = sweptDots.filter(({ row }) => !shows || shows(row))
+    .flatMap(({ row }) => [row[column], row[`${column}_lo`], row[`${column}_hi`]])
+    .filter((value) => typeof value === "number").map((value) => value / divisor);
+  if (unit === RATIO.unit) values.push(0.95, 1.05);
+  return [0.97 * values.reduce((one, other) => Math.min(one, other), Infinity),
+    1.03 * values.reduce((one, other) => Math.max(one, other), 0)];
+}
+
+/**
+ * The other axes make lines while those are few, and otherwise panels, with the worst slowdown first.
+ * @param {string} axis @returns {Panel[]}
+ */
+function panelsAlong(axis) {
+  const others = chartedAxes.filter((each) => each !== axis);
+  const spread = sweptDots.map((dot) =>
+    ({ ...dot, line: [dot.line, placeText(dot, others)].filter(Boolean).join(", ") }));
+  const groups = grouped(spread, (dot) => dot.line).size <= MOST_LINES ? new Map([["", spread]])
+    : grouped(sweptDots, (dot) => placeText(dot, others));
+  /** @type {(panel: Panel) => number} */
+  const worst = ({ dots }) => dots.reduce((most, { row }) => Math.max(most, row.compute_slowdown || 0), 0);
+  return [...groups].map(([setting, dots]) => ({ axis, setting, dots }))
+    .filter(({ dots }) => others.length === 0 || grouped(dots, (dot) => dot.place[axis]).size > 1)
+    .sort((one, other) => worst(other) - worst(one));
+}
+
+/** @param {Element} parent @param {Panel} panel */
+function addPanel(parent, panel) {
+  const lines = [...grouped(panel.dots, (dot) => dot.line).values()];
+  for (let first = 0; first < lines.length; first += MOST_LINES) {
+    const charts = add(parent, "div", "", "charts");
+    for (const figure of FIGURES) {
+      const dots = lines.slice(first, first + MOST_LINES).flat()
+        .filter(({ row }) => !figure.shows || figure.shows(row));
+      addChart(charts, sweepChart({ ...panel, dots }, figure, sharedDomain(figure)));
+    }
   }
-  for (const run of runs) {
-    if (run.tuning === null) continue;
-    add(main, "h3", named(run, run.tuning.model));
-    add(main, "p", run.tuning.conclusion);
-    if (run.tuning.paste.length > 0) add(main, "pre", run.tuning.paste.join("\n"));
-    for (const remark of run.tuning.remarks) add(main, "p", remark, "aside");
+}
+
+function addSweeps() {
+  for (const axis of chartedAxes) {
+    const panels = panelsAlong(axis);
+    if (panels.length > 0) add(main, "h2", `Against ${axis === "size" ? "message size" : axis}`);
+    panels.forEach((panel, index) => addFolded(main, panel.setting || "Charts",
+      index === 0 && folders.length <= MOST_LINES, (inside) => addPanel(inside, panel)));
   }
 }
 
@@ -52,197 +110,108 @@ function addConclusions() {
 function addCauses(run, explanation) {
   add(main, "h2", named(run, "Causes"));
   if (hasCharts) addChart(main, causesChart(run, explanation));
-  addTable([
-    { name: "cause", key: "cause" }, { name: "verdict", key: "verdict" },
-    ratioColumn("compute slowdown", "compute_slowdown"), timeColumn("lost", "compute_lost_us"),
-    { name: "load asked for", key: "load" }, loadColumn("achieved"), { name: "detail", key: "detail" },
-  ], explanation.causes);
+  for (const { cause, detail } of explanation.causes.filter((row) => row.detail)) {
+    add(main, "p", `${cause}: ${detail}`, "aside");
+  }
   for (const { cause, remedy, command } of explanation.causes.filter((row) => row.remedy)) {
     add(main, "h3", `Remedy for ${cause}`);
     add(main, "p", `${remedy} To test it:`);
     add(main, "pre", command);
   }
-}
-
-/** @param {Run[]} tuned */
-function addSearches(tuned) {
-  add(main, "h2", "Against bucket size");
-  if (hasCharts) addChart(main, stepChart(tuned));
-  addTable([
-    { name: "setting", key: "setting" }, { name: "run", key: "run" }, { name: "verdict", key: "verdict" },
-    { name: "buckets", key: "buckets", number: true }, timeColumn("step", "step_us"),
-    ratioColumn("gain over serial", "gain_over_serial"), ratioColumn("gain over default", "gain_over_default"),
-    timeColumn("exposed", "exposed_comm_us"), ratioColumn("compute slowdown", "compute_slowdown"),
-    { name: "flags", key: "flags" },
-  ], tuned.flatMap((run) => (run.tuning ? run.tuning.finalists : []).map((row) =>
-    ({ ...row, run: runs.length > 1 ? run.name : "" }))));
-}
-
-/** @param {Element} parent @param {Line[]} lines */
-function addChartsOf(parent, lines) {
-  const { compute, collective, load } = lines[0].series.cases[0];
-  for (let first = 0; first < lines.length; first += MOST_LINES) {
-    const some = lines.slice(first, first + MOST_LINES);
-    const charts = add(parent, "div", "", "charts");
-    addChart(charts, ratioChart(some, "compute_slowdown", "Compute slowdown (1 is unharmed)"));
-    if (compute !== "none" && collective !== "none") {
-      const meaning = load === "none" ? "above 1, overlap pays" : "which runs without the load";
-      addChart(charts, ratioChart(some, "speedup", `Speed-up over serial (${meaning})`));
-    }
-    addChart(charts, ratioChart(some, "comm_slowdown", "Collective slowdown (1 is unharmed)"));
-    if (first + MOST_LINES >= lines.length) addChart(charts, heatMap(lines));
-  }
-}
-
-/**
- * Series that differ only in their kernel or their run share charts.
- * @param {Line[]} measured
- */
-function addSweeps(measured) {
-  add(main, "h2", "Against message size");
-  const settings = [...new Set(measured.map((line) => line.series.setting))];
-  settings.forEach((setting, index) => {
-    const details = /** @type {HTMLDetailsElement} */ (add(main, "details"));
-    add(details, "summary", setting || "compute alone");
-    const draw = () => addChartsOf(details, measured.filter((line) => line.series.setting === setting));
-    // A large sweep draws the rest when they are opened.
-    details.open = index < 12;
-    if (details.open) draw();
-    else details.addEventListener("toggle", draw, { once: true });
-  });
-}
-
-/** @returns {Round[]} */
-function typicalRounds() {
-  const swept = allLines.flatMap(({ run, series, label }) => series.timeline === null ? [] : [{
-    run, name: named(run, series.heading), title: `${label} at ${formatBytes(series.timeline.size)}`.trim(),
-    setting: series.setting, timeline: series.timeline,
-  }]);
-  const tuned = runs.flatMap((run) => run.tuning === null || run.tuning.timeline === null ? [] : [{
-    run, name: named(run, run.tuning.model), title: run.tuning.finalists.filter((row) => row.pick)[0].setting,
-    setting: run.tuning.model, timeline: run.tuning.timeline,
-  }]);
-  return [...swept, ...tuned].filter(({ timeline }) => timeline.bars.length > 0);
+  if (explanation.remedies.length === 0) return;
+  add(main, "h3", "The remedies, measured");
+  addTable(main, [
+    { name: "remedy", key: "remedy" }, { name: "verdict", key: "verdict" }, { name: "pick", key: "pick" },
+    timeColumn("overlapped", "overlap_us"), ratioColumn("gain", "gain"),
+    ratioColumn("compute slowdown", "compute_slowdown"),
+  ], explanation.remedies);
+  add(main, "p", explanation.helped_most);
 }
 
 function addTimeline() {
-  const rounds = typicalRounds();
+  const rounds = runs.flatMap((run) =>
+    run.rounds.filter(({ bars }) => bars.length > 0).map((round) => ({ run, round })));
   if (rounds.length === 0) return;
   add(main, "h2", "A typical round");
-  add(main, "p", "Rank 0's overlap arm in the round of median length, at the size that did best. Each bar is one " +
-    "launch or layer, from when it could start until it ended.", "aside");
+  add(main, "p", "Above, the median times without overlap. Below, rank 0's overlapped run in the round of median " +
+    "length: each bar is one launch or layer, from when it could start until it ended.", "aside");
   const choice = /** @type {HTMLSelectElement} */ (add(main, "select"));
-  choice.setAttribute("aria-label", "Series");
-  for (const { name } of rounds) add(choice, "option", name);
+  choice.setAttribute("aria-label", "Case");
+  for (const { run, round } of rounds) {
+    add(choice, "option", named(run, [round.work, round.setting].filter(Boolean).join(", ")));
+  }
   const holder = add(main, "div");
   const draw = () => {
+    const { run, round } = rounds[choice.selectedIndex];
     holder.replaceChildren();
-    addChart(holder, timelineChart(rounds[choice.selectedIndex]));
+    addChart(holder, timelineChart(run, round));
   };
   choice.addEventListener("change", draw);
   draw();
 }
 
-/** @typedef {{name: string, key: string, number?: boolean, show?: (row: Row) => string}} Column */
-
-/** @param {string} name @param {string} key @returns {Column} */
-function timeColumn(name, key) {
-  return { name: `${name} (ms)`, key, number: true, show: (row) => (row[key] / 1000).toFixed(row[key] < 1000 ? 3 : 2) };
-}
-
-/** @param {string} name @param {string} key @returns {Column} */
-function ratioColumn(name, key) {
-  return { name, key, number: true, show: (row) => row[key].toFixed(2) +
-    (row[`${key}_lo`] === null ? "" : ` (${row[`${key}_lo`].toFixed(2)}\u2013${row[`${key}_hi`].toFixed(2)})`) };
-}
-
-/** @param {string} name @returns {Column} */
-function loadColumn(name) {
-  return { name, key: "load_achieved", number: true,
-    show: (row) => `${row.load_achieved.toFixed(1)} ${row.load_unit}` };
-}
-
-/** @param {Element} body @param {Column[]} columns @param {Row[]} rows */
-function fillTable(body, columns, rows) {
-  body.replaceChildren();
-  for (const row of rows) {
-    const line = add(body, "tr");
-    for (const { key, number, show } of columns) {
-      add(line, "td", row[key] === null ? "" : show ? show(row) : row[key], number ? "number" : "");
-    }
-  }
-}
-
-/** @param {Column[]} everyColumn @param {Row[]} rows @returns {HTMLElement} */
-function addTable(everyColumn, rows) {
-  const columns = everyColumn.filter(({ key }) => rows.some((row) => row[key] !== null && row[key] !== ""));
-  const table = add(add(main, "div", "", "scrolls"), "table");
-  const header = add(add(table, "thead"), "tr");
-  const body = add(table, "tbody");
-  for (const { name, key, number } of columns) {
-    const cell = add(header, "th", "", number ? "number" : "");
-    add(cell, "button", name).addEventListener("click", () => {
-      const sign = cell.getAttribute("aria-sort") === "ascending" ? -1 : 1;
-      for (const each of header.children) each.removeAttribute("aria-sort");
-      cell.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-      rows.sort((one, other) => Number(one[key] === null) - Number(other[key] === null) ||
-        sign * (Number(one[key] > other[key]) - Number(one[key] < other[key])));
-      fillTable(body, columns, rows);
-    });
-  }
-  fillTable(body, columns, rows);
-  return table;
-}
-
 function addCases() {
   add(main, "h2", "Every case");
+  const several = folders.length > 1;
   /** @type {Row[]} */
-  const rows = allLines.flatMap(({ run, series }) => series.cases.map((row) => ({
-    ...row,
-    run: runs.length > 1 ? run.name : "",
-    kernel: series.kernel,
-    setting: allLines.every((line) => line.series.setting === series.setting) ? "" : series.setting,
-    remark: row.status === "ok" ? row.flags : `${row.status}: ${row.reason}`,
-  })));
-  /** @type {Column[]} */
-  const everyColumn = [
-    { name: "kernel", key: "kernel" },
+  const rows = allDots.map((dot) => ({
+    ...dot.row,
+    folder: several ? dot.run.folder : "",
+    host: several ? dot.run.host : "",
+    created: several ? dot.run.created : "",
+    setting: placeText(dot, sweptAxes.filter((axis) => axis !== "size")),
+    verdict: dot.row.pick ? "pick" : dot.row.verdict,
+    remark: dot.row.status === "ok" ? dot.row.flags : `${dot.row.status}: ${dot.row.reason}`,
+  }));
+  addTable(main, [
+    { name: "kernel", key: "compute" },
     { name: "size", key: "size_bytes", number: true, show: (row) => formatBytes(row.size_bytes) },
-    { name: "run", key: "run" }, { name: "setting", key: "setting" },
-    timeColumn("comm", "comm_us"), timeColumn("serial", "serial_us"), timeColumn("overlap", "overlap_us"),
-    timeColumn("lost", "compute_lost_us"),
+    ...["folder", "host", "created", "setting", "verdict"].map((key) => ({ name: key, key })),
+    timeColumn("comm alone", "comm_us"), timeColumn("serial", "serial_us"), timeColumn("overlapped", "overlap_us"),
+    ratioColumn("over best", "over_best"), timeColumn("added compute time", "compute_lost_us"),
     ratioColumn("compute slowdown", "compute_slowdown"), ratioColumn("comm slowdown", "comm_slowdown"),
-    ratioColumn("speed-up", "speedup"),
-    loadColumn("load"),
-    { name: "flags", key: "remark" },
-  ];
-  addTable(everyColumn, rows).id = "cases";
-  const advice = runs.flatMap((run) => Object.entries(run.flags).map(([flag, text]) => `${flag}: ${text}`));
-  for (const text of new Set(advice)) add(main, "p", text, "aside");
+    ratioColumn("speed-up", "speedup"), loadColumn("load reached"), { name: "flags", key: "remark" },
+  ], rows).id = "cases";
 }
 
-function addMachines() {
-  add(main, "h2", "The machine and the command");
+function addNotes() {
+  const notes = new Set(runs.flatMap((run) => [
+    ...Object.entries(run.flags).map(([flag, text]) => `${flag}: ${text}`),
+    ...run.remarks, ...(run.tuning ? run.tuning.remarks : [])]));
+  if (notes.size === 0) return;
+  addFolded(main, `Flags and notes (${notes.size})`, false, (inside) => {
+    for (const note of notes) add(inside, "p", note, "aside");
+  });
+}
+
+/** Where there are several runs, each has its own first screen here. */
+function addRuns() {
+  add(main, "h2", runs.length > 1 ? "Each run" : "The machine and the command");
   for (const run of runs) {
-    add(main, "h3", `${run.name}, measured ${run.created}`);
-    add(main, "pre", run.command);
-    const table = add(main, "table");
-    for (const [key, value] of Object.entries(run.machine)) {
-      const line = add(table, "tr");
-      add(line, "th", key);
-      add(line, "td", value);
-    }
+    addFolded(main, `${run.name}, measured on ${run.host}, ${run.created}`, runs.length <= 2, (inside) => {
+      addBlocks(inside, run.screen || []);
+      add(inside, "pre", run.command);
+      const table = add(inside, "table");
+      for (const [key, value] of Object.entries(run.machine)) {
+        const line = add(table, "tr");
+        add(line, "th", key);
+        add(line, "td", value);
+      }
+    });
   }
 }
 
-addConclusions();
-const sweptLines = allLines.filter((line) => line.series.conclusion !== "" && line.run.explanation === null);
+addBlocks(main, page.screen);
 if (!hasCharts) add(main, "p", "This overlap-bench was built without Vega (libjs-vega), so there are no charts.");
-if (hasCharts && sweptLines.length > 0) addSweeps(sweptLines);
+if (hasCharts) addChart(main, trendChart(folders));
+if (hasCharts && sweptDots.length > 0) addSweeps();
 for (const run of runs) {
   if (run.explanation !== null) addCauses(run, run.explanation);
 }
-if (runs.some((run) => run.tuning !== null)) addSearches(runs.filter((run) => run.tuning !== null));
+const steps = hasCharts ? stepChart(runs.filter((run) => run.tuning !== null)) : null;
+if (steps !== null) add(main, "h2", "Against bucket size");
+addChart(main, steps);
 if (hasCharts) addTimeline();
-if (allLines.length > 0) addCases();
-addMachines();
+if (allDots.length > 0) addCases();
+addNotes();
+addRuns();

@@ -1,69 +1,98 @@
-// The data that html_report.cpp writes, and what page.html defines.
+// The data that bench/report/page.cpp writes, and what page.html defines.
 
 /** A row of summary.csv. */
 type Row = Record<string, any>;
 
-interface Timeline {
-  size: number;
+/** A heading, paragraph, table or lines to paste. A cell is its text and its number. */
+interface Block {
+  is_heading: boolean;
+  is_matrix: boolean;
+  name: string;
+  text: string;
+  lines: string[];
+  columns: { name: string; numeric: boolean }[];
+  rows: [string, number | null][][];
+}
+
+/** A typical overlapped run, and the same work without overlap. */
+interface Round {
+  work: string;
+  setting: string;
   bars: [string, number, number][];
+  compute_us: number | null;
+  comm_us: number | null;
+  serial_us: number | null;
 }
 
 interface Explanation {
-  conclusion: string;
   causes: Row[];
+  remedies: Row[];
+  helped_most: string;
 }
 
 interface Tuning {
-  model: string;
-  conclusion: string;
-  paste: string[];
   remarks: string[];
-  finalists: Row[];
   candidates: Row[];
-  timeline: Timeline | null;
-}
-
-interface Series {
-  heading: string;
-  kernel: string;
-  setting: string;
-  conclusion: string;
-  remarks: string[];
-  cases: Row[];
-  timeline: Timeline | null;
 }
 
 interface Run {
   name: string;
-  title: string;
+  folder: string;
+  host: string;
   backend: string;
   simulated: boolean;
   ranks: number;
   processor: string;
   command: string;
   created: string;
-  notes: string[];
+  relative_time: any;
+  outlier: boolean;
   machine: Record<string, string>;
   flags: Record<string, string>;
-  series: Series[];
+  remarks: string[];
+  screen: Block[] | null;
+  cases: Row[];
+  /** Each case's value on each swept axis. */
+  places: Record<string, string>[];
+  rounds: Round[];
   explanation: Explanation | null;
   tuning: Tuning | null;
 }
 
-/** A typical round that the reader can choose. */
-interface Round {
-  run: Run;
-  name: string;
-  title: string;
-  setting: string;
-  timeline: Timeline;
+interface Page {
+  screen: Block[];
+  swept: string[];
+  runs: Run[];
 }
 
-/** One series of one run, as a chart draws it. */
-interface Line {
-  label: string;
+/** One case, as a chart draws it. */
+interface Dot {
   run: Run;
-  series: Series;
+  row: Row;
+  place: Record<string, string>;
+  line: string;
+}
+
+/** The cases that share charts. */
+interface Panel {
+  axis: string;
+  setting: string;
+  dots: Dot[];
+}
+
+interface Figure {
+  column: string;
+  title: string;
+  unit: string;
+  divisor: number;
+  shows?: (row: Row) => boolean;
+}
+
+interface Column {
+  name: string;
+  key: string;
+  number?: boolean;
+  show?: (row: Row) => string;
 }
 
 declare const vegaModules: Record<string, (exports: object, module: object, require: (name: string) => any) => void>;

@@ -19,13 +19,14 @@ std::string printed(const std::vector<Summary>& summaries, Format format = Forma
 
 TEST(Conclusion, GivesBestSizeVerdictAndBound) {
   EXPECT_EQ(conclusion({at(kKiB, 150), at(kMiB, 112)}),
-            "Best size: 1M. Overlap pays: speed-up 1.25x (1.25-1.25) over serial at 1M. "
-            "There, calls that meet a collective take 1.50x (1.50-1.50) as long. "
+            "Overlap pays: it is 1.25x (1.25-1.25) as fast as serial at 1M. There, kernels that "
+            "overlap a collective take 1.50x (1.50-1.50) as long. Best size: 1M. "
             "Perfect overlap could gain at most 1.40x.");
 }
 
 TEST(Conclusion, ClaimsNoMoreThanWasShown) {
-  EXPECT_THAT(conclusion({at(kMiB, 175)}), HasSubstr("serial is faster: speed-up 0.80x"));
+  EXPECT_THAT(conclusion({at(kMiB, 175)}),
+              HasSubstr("Do not overlap: it is 25% slower than serial (25-25%)"));
   EXPECT_THAT(conclusion({at(kMiB, 139)}), HasSubstr("ties with serial"));
   EXPECT_THAT(conclusion({at(kKiB, 113), at(kMiB, 112)}), HasSubstr("No size is measurably best"));
   EXPECT_THAT(conclusion({at(kKiB, 150, 3), at(kMiB, 112, 3)}),
@@ -50,7 +51,7 @@ TEST(Conclusion, GivesTheUnstampedSlowdownWhereStampsMatter) {
   Summary sensitive = at(kMiB, 112);
   sensitive.flags = {Flag::stamps};
   EXPECT_THAT(conclusion({sensitive}),
-              HasSubstr("without them, all the calls together take 1.05x"));
+              HasSubstr("without them, all the kernels together take 1.05x"));
 }
 
 TEST(Conclusion, IsWithheldWhenNothingOverlapped) {
@@ -58,7 +59,7 @@ TEST(Conclusion, IsWithheldWhenNothingOverlapped) {
   for (Figures& round : serial.rounds) round.coverage = 0;
   EXPECT_THAT(conclusion({serial}), HasSubstr("nothing overlapped. Use smaller sizes"));
   EXPECT_THAT(printed({at(kMiB, 112), serial}),
-              AllOf(HasSubstr("waited for the last call (at 16M)"), HasSubstr("Best size: 1M")));
+              AllOf(HasSubstr("waited for the last kernel (at 16M)"), HasSubstr("Best size: 1M")));
 }
 
 TEST(Conclusion, DoesNotJudgeOverlapAgainstAnUnloadedSerialArm) {

@@ -1,4 +1,3 @@
-#include "bench/run/ranking.hpp"
 #include "harness/measure/rank_waits.hpp"
 #include "tests/support/support.hpp"
 
@@ -103,17 +102,6 @@ TEST(RankWaits, AMessageTakesWhatTheLastRankToArriveSaw) {
   EXPECT_EQ(figures_of(round).rank_wait_us, 30);
   round[0].met_message_us = 90;
   EXPECT_DOUBLE_EQ(figures_of(round).slowest_ranks_comm_slowdown, 44.0 / 40);
-}
-
-TEST(Ranking, NamesNoWinnerInsideTheNoise) {
-  std::vector<Summary> series;
-  for (const auto& [size, time] : {std::pair(kKiB, 130.0), {kMiB, 110.0}, {4 * kMiB, 111.0}}) {
-    series.push_back(summarise(steady(gemm_case(size), sample_with_overlap(time)), kTwoHostRanks));
-  }
-  const Ranking ranking = rank_sizes(series).value_or(Ranking{});
-  ASSERT_EQ(ranking.best, &series[1]);
-  EXPECT_THAT(ranking.as_good, ElementsAre(4 * kMiB));
-  EXPECT_DOUBLE_EQ(ranking.ideal_speedup, 1.4);
 }
 
 }  // namespace

@@ -31,6 +31,23 @@ TEST(Render, GivesPeopleAViewWithNumbersToTheRight) {
             "                   4M\n");
 }
 
+TEST(Render, SplitsATableThatIsTooWideAndRepeatsItsFirstColumn) {
+  Row row;
+  row.add("name", "a");
+  for (const char* name : {"first ratio", "second ratio"}) row.add(name, Cell::ratio({1, 0.5, 2}));
+  Table table;
+  table.add(row);
+  Report report;
+  report.table(
+      table.view({{"name", "name"}, {"one", "first ratio", "the first"}, {"two", "second ratio"}}));
+  EXPECT_EQ(render(report, Format::table, {.columns = 30}),
+            "  name               one\n"
+            "  a     1.00 (0.50-2.00)\n\n"
+            "  name               two\n"
+            "  a     1.00 (0.50-2.00)\n"
+            "    one: the first.\n");
+}
+
 TEST(Render, GivesProgramsEveryColumnOfTheirs) {
   EXPECT_EQ(render(two_rows(), Format::csv),
             "name,time_us,time_us_lo,time_us_hi,size,fits\n"
