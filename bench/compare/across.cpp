@@ -47,6 +47,13 @@ std::string lead_text(const std::vector<double>& gains, std::size_t cases) {
                      cases == 1 ? "" : fmt::format(" in {} of {} cases", gains.size(), cases));
 }
 
+bool differs_in_work(const Comparison& comparison) {
+  return std::ranges::any_of(comparison.across, [](const Difference& each) {
+    const Axis* const axis = find_axis(each.what);
+    return axis == nullptr || axis->role == AxisRole::work;
+  });
+}
+
 std::string side_text(const std::string& name, const Comparison& comparison,
                       std::string Difference::* side) {
   std::vector<std::string> settings;
@@ -103,6 +110,7 @@ std::string across_hint(const RecordedRun& base, const RecordedRun& now, const C
   std::vector<std::string> names = criteria.across;
   std::vector<std::string> differences;
   bool totals_differ = false;
+  bool has_several = false;
   for (const Axis& axis : axes()) {
     const std::string before = values_on(axis, base);
     const std::string after = values_on(axis, now);
@@ -111,9 +119,14 @@ std::string across_hint(const RecordedRun& base, const RecordedRun& now, const C
       continue;
     differences.push_back(fmt::format("{} ({} against {})", axis.name, before, after));
     names.push_back(axis.name);
+    has_several = has_several || (before + after).find(", ") != std::string::npos;
     totals_differ = totals_differ || axis.name == "total";
   }
   if (differences.empty()) return "";
+  if (has_several)
+    return fmt::format(
+        ". They differ in {}. With one value on each side, --across would compare them",
+        all_of_text(differences));
   return fmt::format(
       ". They differ in {}. To set them side by side, give --across {}{}", all_of_text(differences),
       join(names, ","),
@@ -140,7 +153,9 @@ std::string choice_line(const Comparison& comparison, const Criteria& criteria,
     ++cases;
   }
   for (const Difference& each : comparison.across) {
-    if (each.what == "total" || each.what == "calls")
+    const bool drops_a_part = (each.what == "compute" || each.what == "collective") &&
+                              (each.base == "none" || each.now == "none");
+    if (each.what == "total" || each.what == "calls" || drops_a_part)
       return fmt::format("No choice: the two do different amounts of work ({}).", each.what);
   }
   if (cases == 0 || gains.contains(ChangeVerdict::unjudged))
@@ -155,16 +170,17 @@ std::string choice_line(const Comparison& comparison, const Criteria& criteria,
     return fmt::format("It depends on the case: {} is {}, and {} is {}.", after,
                        lead(ChangeVerdict::faster), before, lead(ChangeVerdict::slower));
   if (wins || loses)
-    return fmt::format("Choose {}: it is {}.", wins ? after : before,
-                       lead(wins ? ChangeVerdict::faster : ChangeVerdict::slower));
+    return fmt::format(
+        "Choose {}: it is {}.{}", wins ? after : before,
+        lead(wins ? ChangeVerdict::faster : ChangeVerdict::slower),
+        differs_in_work(comparison) ? " That is other work, so only if either will do." : "");
   if (gains.contains(ChangeVerdict::inconclusive))
     return "No difference was shown, but noise could hide one. One run with both values would "
            "tell.";
   return fmt::format("No difference of {:g}% or more.{}", 100 * criteria.threshold,
-                     criteria.allows_for_drift
-                         ? " Runs made apart can drift that far; to see less, give three "
-                           "baselines, or one run both values."
-                         : "");
+                     criteria.allows_for_drift ? " Runs made apart can drift that far. To see "
+                                                 "less, give three baselines or --fail-above."
+                                               : "");
 }
 
 }  // namespace overlap::inline compare

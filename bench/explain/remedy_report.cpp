@@ -4,6 +4,7 @@
 #include <algorithm>
 #include "bench/run/paste.hpp"
 #include "harness/base/estimate_text.hpp"
+#include "harness/base/text.hpp"
 
 namespace overlap::inline explain {
 namespace {
@@ -70,6 +71,7 @@ RemedyOutcome remedy_outcome(const ReportedRun& run) {
   if (helped == nullptr) {
     outcome.conclusion = "None of the remedies that were measured was shown to help." +
                          (serial.empty() ? "" : std::string(" Do not overlap: serial is faster."));
+    outcome.conclusion = trim(outcome.conclusion + " " + what_had_no_effect(contest));
     return outcome;
   }
   contest.factors = changed_from(contest, real, *helped);

@@ -126,7 +126,7 @@ Report explanation_report(const ReportedRun& run, const std::vector<std::string>
     if (!cause.is_named()) continue;
     const Remedy remedy = remedy_for(cause.kind, real, facts);
     report.heading("Remedy for " + name_of(cause.kind));
-    report.item(remedy.advice + (remedy.tried.empty() || !run.remedies
+    report.item(remedy.advice + (remedy.tried.empty() || outcome.conclusion.empty()
                                      ? " To test it:"
                                      : " It is measured below. To repeat that:"));
     report.code({remedy.command});

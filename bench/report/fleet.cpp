@@ -47,24 +47,31 @@ std::vector<Reading> readings_of(const std::vector<ShownFolder>& folders) {
   return readings;
 }
 
-/// Pilots give a slow box fewer calls. Overlapped times then say nothing, and what each part takes
-/// alone is scaled to the same work.
+/// Overlapped times compare only where the work is the same, and pilots give a slow box fewer
+/// calls. So each amount of work is placed by what its parts take alone, scaled to the usual calls.
 std::vector<double> log_times(const std::vector<Reading>& readings) {
-  const Summary& first = *readings.front().summary;
-  const bool same_work = std::ranges::all_of(readings, [&](const Reading& each) {
-    return each.summary->calls == first.calls && each.summary->repeats == first.repeats;
-  });
   std::vector<double> calls;
   for (const Reading& each : readings) calls.push_back(each.summary->calls);
-  std::vector<double> logs;
+  const double usual_calls = median(calls);
+  struct Logs {
+    std::vector<double> overlapped, alone;
+  };
+  std::map<std::pair<int, int>, Logs> by_work;
   for (const Reading& each : readings) {
     const Summary& summary = *each.summary;
-    const double alone_us =
-        std::fmax(summary[&Figures::compute_us].median * median(calls) / summary.calls, 0) +
-        std::fmax(summary[&Figures::comm_us].median / summary.repeats, 0);
-    logs.push_back(std::log(same_work ? summary[&Figures::overlap_us].median : alone_us));
+    Logs& logs = by_work[{summary.calls, summary.repeats}];
+    logs.overlapped.push_back(std::log(summary[&Figures::overlap_us].median));
+    logs.alone.push_back(
+        std::log(std::fmax(summary[&Figures::compute_us].median * usual_calls / summary.calls, 0) +
+                 std::fmax(summary[&Figures::comm_us].median / summary.repeats, 0)));
   }
-  return logs;
+  std::vector<double> times;
+  for (const Reading& each : readings) {
+    const Logs& alike = by_work.at({each.summary->calls, each.summary->repeats});
+    times.push_back(std::log((*each.summary)[&Figures::overlap_us].median) +
+                    (by_work.size() == 1 ? 0 : median(alike.alone) - median(alike.overlapped)));
+  }
+  return times;
 }
 
 double typical_distance(std::vector<double> values, double from) {

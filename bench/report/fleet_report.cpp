@@ -53,12 +53,12 @@ std::vector<Members> by_host(Members members) {
 
 std::vector<std::string> fleet_conclusions(const std::vector<Members>& hosts) {
   std::vector<std::string> sentences;
-  std::size_t compared = 0;
+  std::vector<double> compared;
   for (Members nights : hosts) {
     std::erase_if(nights, [](const Member& each) { return !applies(each.relative_time); });
-    compared += nights.size();
     std::vector<double> times;
     for (const Member& each : nights) times.push_back(each.relative_time);
+    compared.insert(compared.end(), times.begin(), times.end());
     const std::optional<Step> step = find_step(times);
     if (step) {
       sentences.push_back(
@@ -80,10 +80,11 @@ std::vector<std::string> fleet_conclusions(const std::vector<Members>& hosts) {
     }
   }
   if (!sentences.empty()) return sentences;
-  if (compared == 0) return {"The folders have no case in common, so nothing is compared."};
-  return {compared < 3 ? "An outlier takes three folders to tell. overlap-bench compare sets one "
-                         "against another."
-                       : "No folder stands apart from the others."};
+  if (compared.empty()) return {"The folders have no case in common, so nothing is compared."};
+  return {fmt::format("{}. The slowest takes {:.2f}x as long as the fastest.",
+                      compared.size() < 3 ? "An outlier takes three folders to tell"
+                                          : "No one folder stands apart from the rest",
+                      percentile(compared, 1) / percentile(compared, 0))};
 }
 
 Row origin_row(const Member& member, bool is_outlier) {

@@ -15,7 +15,8 @@ std::string paragraph(Sentences sentences) {
   return join(sentences, " ");
 }
 
-std::string best_size(const Contest& contest) {
+/// `is_named`: the sentence on overlap has said which it is.
+std::string best_size(const Contest& contest, bool is_named) {
   if (contest.contenders.size() == 1) return "";
   const std::string best = format_bytes(contest.chosen().item.size);
   Sentences as_good;
@@ -23,9 +24,10 @@ std::string best_size(const Contest& contest) {
     if (each.verdict == SettingVerdict::tied)
       as_good.push_back(format_bytes(each.summary->item.size));
   }
-  if (as_good.empty()) return fmt::format("Best size: {}.", best);
+  if (as_good.empty()) return is_named ? "" : fmt::format("Best size: {}.", best);
   if (as_good.size() + 1 == contest.placings.size())
     return fmt::format("No size is measurably best; {} had the lowest time.", best);
+  if (is_named) return fmt::format("{} could not be told from {}.", all_of_text(as_good), best);
   return fmt::format("Best size: {}, though {} could not be told from it.", best,
                      all_of_text(as_good));
 }
@@ -37,30 +39,30 @@ std::string what_to_set(const Contest& contest, const Decision& decision) {
     return fmt::format("No pick: a verdict needs {}. So far, {} is fastest.",
                        lacks_rounds ? "10 rounds" : "4 launches of each value", setting);
   }
+  const std::string to_set = factors_text(decision.to_set, contest.pick->item);
   if (decision.by_default == contest.pick) {
+    Factors kept = contest.factors;
+    std::erase_if(kept, [](const Factor& each) { return each.is("size"); });
     const Estimate lead = contest.ratio(*contest.pick, contest.best());
     return fmt::format(
-        "Keep the default ({}): nothing was shown to beat it.{}", setting,
+        "{} the default ({}): nothing was shown to beat it.{}",
+        to_set.empty() ? "Keep" : "Set " + to_set + ", and keep",
+        factors_text(kept, contest.pick->item),
         lead.median <= 1 + kLeastChange
             ? ""
             : fmt::format(" {} was {} as fast, which may be noise.",
                           factors_text(contest.factors, contest.best().item), format_times(lead)));
   }
   if (!decision.any_is_slower) return "No setting was shown to be faster than another.";
-  if (decision.by_default != nullptr) {
-    Factors changed = contest.factors;
-    std::erase_if(changed,
-                  [&](const Factor& each) { return each.is_default_in(contest.pick->item); });
-    return fmt::format("Set {}: it is {} as fast as the default.",
-                       factors_text(changed, contest.pick->item),
+  if (decision.by_default != nullptr)
+    return fmt::format("Set {}: it is {} as fast as the default.", to_set,
                        format_times(decision.gain_over_default));
-  }
   Sentences defaults;
   for (const Factor& factor : contest.factors) {
     if (!factor.is("size")) defaults.push_back(factor.text_in({}));
   }
-  return fmt::format("Set {}. For its gain over the default, add {} to the sweep.", setting,
-                     all_of_text(defaults));
+  return fmt::format("Set {}. For its gain over the default, add {} to the sweep.",
+                     to_set.empty() ? setting : to_set, all_of_text(defaults));
 }
 
 std::string what_mattered(const Decision& decision) {
@@ -78,24 +80,10 @@ std::string what_mattered(const Decision& decision) {
                     listed(Verdict::inconclusive, "Too noisy to tell")});
 }
 
-/// As when a setting of NCCL's is swept on a machine that has no GPU.
-std::string what_cannot_matter(const Contest& contest, const Decision& decision) {
-  for (const Influence& each : decision.influences) {
-    if (each.verdict == Verdict::above) continue;
-    for (const Summary* summary : {contest.pick, each.worst}) {
-      for (const std::string& line :
-           idle_settings(summary->item, summary->on_gpu ? BackendKind::cuda : BackendKind::host)) {
-        if (line.starts_with(each.factor.text_in(summary->item) + " ")) return line + ".";
-      }
-    }
-  }
-  return "";
-}
-
 std::string choice_text(const Contest& contest, const Decision& decision) {
   if (contest.pick == nullptr) return what_to_set(contest, decision);
-  return paragraph({what_to_set(contest, decision), what_mattered(decision),
-                    what_cannot_matter(contest, decision)});
+  return paragraph(
+      {what_to_set(contest, decision), what_mattered(decision), what_had_no_effect(contest)});
 }
 
 /// A speed-up of 0.8 (0.77-0.83) is "25% slower than serial (20-30%)".
@@ -229,7 +217,10 @@ Sentences what_it_shows(const Topic& topic) {
   const Case& item = best.item;
   const Decision decision = decide(contest);
   const bool chooses_settings = has_settings(contest);
-  const std::string choice = chooses_settings ? choice_text(contest, decision) : best_size(contest);
+  const std::string choice = chooses_settings
+                                 ? choice_text(contest, decision)
+                                 : best_size(contest, decision.overlap == Verdict::below ||
+                                                          decision.overlap == Verdict::tied);
   const Contenders cases = chooses_settings ? Contenders{&best} : topic.cases;
   if (best.has(Flag::loopback)) return {choice, paragraph(what_loopback_shows(cases))};
   if (item.has_load()) return {choice, paragraph(what_a_load_does(cases))};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <tuple>
+#include "harness/base/text.hpp"
 
 namespace overlap::inline run {
 namespace {
@@ -49,6 +50,23 @@ bool has_settings(const Contest& contest) {
   return std::ranges::any_of(contest.factors, [](const Factor& each) { return !each.is("size"); });
 }
 
+std::string what_had_no_effect(const Contest& contest) {
+  std::map<std::string, std::string> sentences;
+  for (const Summary* each : contest.contenders) {
+    for (const Factor& factor : contest.factors) {
+      for (const std::string& note : each->notes) {
+        const std::string setting = factor.text_in(each->item);
+        if (note.starts_with(setting + " had no effect") ||
+            note.find(" overrides " + setting + " ") != std::string::npos)
+          sentences.try_emplace(factor.name(), note + ".");
+      }
+    }
+  }
+  std::string text;
+  for (const auto& [name, sentence] : sentences) text += " " + sentence;
+  return trim(text);
+}
+
 Decision decide(const Contest& contest) {
   const Summary& pick = contest.chosen();
   Decision decision;
@@ -63,8 +81,13 @@ Decision decide(const Contest& contest) {
   }
   weigh_against_serial(contest, decision);
   for (const Factor& factor : contest.factors) {
-    if (const auto influence = influence_of(factor, contest))
-      decision.influences.push_back(*influence);
+    const std::optional<Influence> influence = influence_of(factor, contest);
+    if (influence) decision.influences.push_back(*influence);
+    // Where the default ran, the pick changes only what it takes to beat that.
+    const bool is_needed = !influence || influence->verdict == Verdict::above ||
+                           (decision.by_default != nullptr && !factor.is("size"));
+    if (is_needed && decision.any_is_slower && !factor.is_default_in(pick.item))
+      decision.to_set.push_back(factor);
   }
   return decision;
 }

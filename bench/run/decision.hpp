@@ -22,9 +22,13 @@ struct Decision {
   Verdict overlap = Verdict::none;  // of that gain
   std::vector<Influence> influences;
   bool any_is_slower = false;
+  Factors to_set;  // those that the pick changes, but for any whose values all did alike
 };
 
 Decision decide(const Contest& contest);
+
+/// A sentence for each factor that the back end ignores or a variable overrides, or empty.
+std::string what_had_no_effect(const Contest& contest);
 
 /// Whether it has a factor other than size.
 bool has_settings(const Contest& contest);

@@ -22,32 +22,39 @@ std::string victim_of(const Summary* summary) {
                                      : name_of(summary->item.collective) + " itself";
 }
 
+/// The signs after each case's figure, padded so that the figures line up.
 class Marks {
  public:
-  explicit Marks(const std::vector<Summary>& summaries) {
-    for (const Contest& contest : contests_in(summaries)) picks_.insert(contest.pick);
+  Marks(const std::vector<Summary>& summaries, const Contenders& shown) {
+    std::set<const Summary*> picks;
+    for (const Contest& contest : contests_in(summaries)) picks.insert(contest.pick);
+    for (const Summary* each : shown) {
+      std::vector<std::string>& meanings = meanings_[each];
+      if (picks.contains(each)) meanings.emplace_back("* the pick, by overlapped time.");
+      if (each->has(Flag::blocked)) meanings.emplace_back("! some kernels stall.");
+      if (each->is_host_limited() || each->has(Flag::shared_gpu))
+        meanings.emplace_back("? not to be trusted: see its flags.");
+      if (meanings.empty() && each->has(Flag::stamps))
+        meanings.emplace_back("~ changed by the CUDA events that time it.");
+      width_ = std::max(width_, meanings.size());
+    }
   }
 
   std::string of(const Summary* summary) {
     std::string marks;
-    const auto add = [&](bool holds, const char* meaning) {
-      if (!holds) return;
-      marks += meaning[0];
-      used_.insert(meaning);
-    };
-    add(picks_.contains(summary), "* the pick, by overlapped time.");
-    add(summary->has(Flag::blocked), "! some kernels stall.");
-    const bool unjudged = summary->is_host_limited() || summary->has(Flag::shared_gpu);
-    add(unjudged, "? not to be trusted: see its flags.");
-    add(marks.empty() && summary->has(Flag::stamps), "~ changed by the CUDA events that time it.");
-    return marks.empty() ? " " : marks;
+    for (const std::string& meaning : meanings_.at(summary))
+      marks += *used_.insert(meaning).first->begin();
+    marks.resize(width_, ' ');
+    return marks;
   }
 
+  /// Of those that were asked for.
   std::string legend() const { return join({used_.begin(), used_.end()}, " "); }
 
  private:
-  std::set<const Summary*> picks_;
+  std::map<const Summary*, std::vector<std::string>> meanings_;
   std::set<std::string> used_;
+  std::size_t width_ = 0;
 };
 
 std::string names_of(const Factors& factors) {
@@ -105,7 +112,7 @@ void add_matrix(Report& report, const std::vector<Summary>& summaries) {
     rows = group_by(cases, victim_of);
   }
 
-  Marks marks(summaries);
+  Marks marks(summaries, cases);
   const auto columns =
       group_by(cases, [&](const Summary* each) { return across.value_in(each->item); });
   Table table;

@@ -8,9 +8,10 @@ namespace overlap::inline run {
 namespace {
 
 /// A kernel's settings each have tensors of their own, so a series that found no room beside its
-/// rivals may fit alone. It is then ranked alone too.
-void retry_alone(Session& session, std::vector<Measurement>& results, Method method) {
-  method.launch_number = kNone;
+/// rivals may fit alone. It is then ranked alone too, unless several launches show the drift
+/// that shared rounds would have cancelled.
+void retry_alone(Session& session, std::vector<Measurement>& results, Method method, int launches) {
+  if (launches == 1) method.launch_number = kNone;
   std::vector<Case> skipped;
   for (const Measurement& each : results) {
     if (each.status == Status::skipped && each.item.kernel != results.front().item.kernel)
@@ -18,9 +19,13 @@ void retry_alone(Session& session, std::vector<Measurement>& results, Method met
   }
   for (const std::vector<Case>& series : group_by_series(skipped)) {
     ProgressLine progress(0, series.size(), session.plan.live_progress);
-    for (const Measurement& again :
-         session.measure(series_name(series.front()), series, method, progress))
+    for (Measurement again :
+         session.measure(series_name(series.front()), series, method, progress)) {
+      if (again.status == Status::ok)
+        again.notes.emplace_back(
+            "it had no room beside the other settings, and ran apart from them");
       *std::ranges::find(results, again.item, &Measurement::item) = again;
+    }
   }
 }
 
@@ -42,7 +47,7 @@ void measure_sweep(Session& session) {
     const Method method = share_of_launch(plan.settings.method, plan.launch_number, launches);
     std::vector<Measurement> results =
         session.measure(launch_label(plan, launches) + name, cases, method, progress);
-    if (launches == 1) retry_alone(session, results, method);
+    retry_alone(session, results, method, launches);
     session.save(std::move(results), launches);
   }
 }

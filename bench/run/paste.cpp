@@ -10,12 +10,20 @@ namespace {
 
 using Pasted = std::vector<std::string>;
 
-/// So that a setting that won by chance alone is never advised.
-Case without_idle_settings(Case item, BackendKind backend) {
-  const Case asked = item;
+/// The pick, without what was not shown to help or cannot have: either could win by chance alone.
+Case worth_setting(const Contest& contest, const Decision& decision, BackendKind backend) {
+  const Case& pick = contest.pick->item;
+  Case item = pick;
   copy_axes({}, item, [&](const Axis& axis) {
-    return axis.role == AxisRole::setting && axis.idle != nullptr && axis.idle(asked, backend);
+    return axis.role == AxisRole::setting && axis.idle != nullptr && axis.idle(pick, backend);
   });
+  for (const Factor& factor : contest.factors) {
+    if (factor.is("size") || factor.is_default_in(pick) ||
+        std::ranges::count(decision.to_set, factor) > 0)
+      continue;
+    if (factor.variable.empty()) factor.axis->set(item, factor.axis->default_text);
+    item.env.erase(factor.variable);
+  }
   return item;
 }
 
@@ -77,15 +85,17 @@ std::vector<std::string> setting_lines(const Case& item, BackendKind backend) {
 std::vector<std::string> lines_for(const Contest& contest, const RunFacts& facts) {
   const Decision decision = decide(contest);
   if (contest.pick == nullptr || !decision.any_is_slower) return {};
-  const Case item = without_idle_settings(contest.pick->item, facts.backend);
+  const Case item = worth_setting(contest, decision, facts.backend);
   Pasted lines = setting_lines(item, facts.backend);
   if (item.progress == Progress::sleep)
     lines.emplace_back("# poll the collective and sleep in between, instead of blocking in MPI");
   if (item.path == Path::staged) lines.emplace_back("# copy to the host, and reduce there");
   if (item.order != Order{}) lines.push_back("# launch " + format_order(item.order));
   const bool chose_size =
-      std::ranges::any_of(contest.factors, [](const Factor& each) { return each.is("size"); });
-  if (chose_size && decision.overlap != Verdict::below && !contest.pick->missed_each_other())
+      std::ranges::any_of(decision.to_set, [](const Factor& each) { return each.is("size"); });
+  // Alone, the largest size always wins, which says nothing of a job's buckets.
+  if (chose_size && item.has_compute() && decision.overlap != Verdict::below &&
+      !contest.pick->missed_each_other())
     std::ranges::copy(size_lines(item, facts), std::back_inserter(lines));
   return by_language(lines);
 }

@@ -9,6 +9,7 @@
 #include "harness/ranks/launcher.hpp"
 #include "harness/results/chrome_trace.hpp"
 #include "harness/results/google_benchmark.hpp"
+#include "harness/results/reported_run.hpp"
 #include "harness/results/result_folder.hpp"
 
 namespace overlap::inline session {
@@ -21,15 +22,16 @@ void list_cases(const Plan& plan, bool names_only) {
 }
 
 void say_how_to_resume(const Invocation& invocation, const Plan& plan) {
-  const SavedRun saved = read_saved_run(plan.settings.output);
-  const std::size_t finished = count_finished(saved.finished);
+  const ReportedRun saved = read_run(plan.settings.output);
+  const std::string command = resuming_command(invocation, plan.settings.output);
+  if (saved.lacks_remedies())
+    return print_notice("the causes are saved. To measure the remedies: " + command);
+  const std::size_t finished = count_finished(saved.summaries);
   if (!is_unfinished(saved.manifest, finished)) return;
-  print_notice(fmt::format(
-      "cases saved: {} of {}{}. To measure the rest: {}", finished, saved.manifest.cases.size(),
-      finished == saved.finished.size()
-          ? ""
-          : fmt::format(", and the first launches of {}", saved.finished.size() - finished),
-      resuming_command(invocation, plan.settings.output)));
+  const std::size_t begun = saved.summaries.size() - finished;
+  print_notice(fmt::format("cases saved: {} of {}{}. To measure the rest: {}", finished,
+                           saved.manifest.cases.size(),
+                           begun == 0 ? "" : fmt::format(", and {} more in part", begun), command));
 }
 
 }  // namespace

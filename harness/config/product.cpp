@@ -131,7 +131,7 @@ std::vector<Sweep> sweeps_that_apply(const std::vector<Sweep>& sweeps, BackendKi
   if (backend == BackendKind::host &&
       std::ranges::count(sweeps, BackendKind::cuda, &Sweep::backend) == std::ssize(sweeps)) {
     throw InputError(fmt::format(
-        "this config needs an NVIDIA GPU: no sweep in it applies to the host back end. --backend "
+        "no sweep in the config applies to the host back end: it needs an NVIDIA GPU. --backend "
         "cuda --dry-run lists its cases, and this measures the CPUs:\n    {}",
         kRunsAnywhere));
   }

@@ -30,13 +30,19 @@ const Summary* pick_of(const Contest& contest) {
     return nullptr;
   std::vector<Placing> judged = contest.placings;
   std::erase_if(judged, [](const Placing& each) { return !each.is_judged(); });
-  if (judged.size() < 2) return nullptr;
-  return std::ranges::min(judged, {},
-                          [&](const Placing& each) {
-                            return std::pair(each.verdict == SettingVerdict::slower,
-                                             contest.changes_in(*each.summary));
-                          })
-      .summary;
+  const auto is_of_other_processes = [&](const Placing& each) {
+    return each.summary->item.env != best.item.env;
+  };
+  if (judged.size() < 2 || std::ranges::any_of(contest.placings, is_of_other_processes) !=
+                               std::ranges::any_of(judged, is_of_other_processes))
+    return nullptr;
+  const auto merit = [&](const Placing& each) {
+    return std::pair(each.verdict == SettingVerdict::slower, contest.changes_in(*each.summary));
+  };
+  const Placing pick = std::ranges::min(judged, {}, merit);
+  // A plainer one that had too few launches may be as good.
+  return merit(std::ranges::min(contest.placings, {}, merit)) < merit(pick) ? nullptr
+                                                                            : pick.summary;
 }
 
 }  // namespace

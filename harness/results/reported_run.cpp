@@ -14,6 +14,12 @@ ReportedRun read_own_cases(const std::string& folder) {
 
 }  // namespace
 
+std::vector<std::string> ReportedRun::notes() const {
+  std::vector<std::string> all = notes_of(manifest, count_finished(summaries));
+  if (lacks_remedies()) all.emplace_back("The run is unfinished: its remedies were not measured.");
+  return all;
+}
+
 ReportedRun read_run(const std::string& folder) {
   ReportedRun run = read_own_cases(folder);
   if (run.manifest.kind == ResultKind::explanation) run.remedies = read_remedies(folder);

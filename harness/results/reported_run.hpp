@@ -14,7 +14,11 @@ struct ReportedRun {
   std::vector<Summary> summaries;
   std::shared_ptr<const ReportedRun> remedies = {};  // that `explain` measured
 
-  std::vector<std::string> notes() const { return notes_of(manifest, count_finished(summaries)); }
+  bool lacks_remedies() const {
+    return remedies && is_unfinished(remedies->manifest, count_finished(remedies->summaries));
+  }
+  /// What a reader must know before the figures.
+  std::vector<std::string> notes() const;
 };
 
 /// A run of its own, inside the folder of `explain`.

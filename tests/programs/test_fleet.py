@@ -13,7 +13,7 @@ from harness import ROOT, bench, rows, said
 TIMES = ["compute_us", "comm_us", "serial_us", "overlap_us"]
 
 
-def node(name, factor, host="box", day=1, calls_share=1, mpi=None, sample=SAMPLE):
+def node(name, factor, host="box", day=1, calls_share=1, mpi=None, sample=SAMPLE, times=TIMES):
     def place(manifest):
         manifest["created"] = f"2026-03-{day:02}T02:00:00Z"
         for rank in manifest["machine"]:
@@ -29,12 +29,12 @@ def node(name, factor, host="box", day=1, calls_share=1, mpi=None, sample=SAMPLE
             if row.get("calls"):
                 row["calls"] = int(int(row["calls"]) * calls_share)
 
-    ends = [time + end for time in TIMES for end in ("", "_lo", "_hi")]
+    ends = [time + end for time in times for end in ("", "_lo", "_hi")]
     folder = saved_run(
         name, manifest=place, cases=lambda summary: scale(summary, ends), sample=sample
     )
     samples = rows(folder / "samples.csv")
-    scale(samples, TIMES)
+    scale(samples, times)
     with (folder / "samples.csv").open("w") as file:
         writer = csv.DictWriter(file, samples[0].keys(), lineterminator="\n")
         writer.writeheader()
@@ -71,7 +71,7 @@ def test_the_slow_node_is_named_and_no_other(calls_share):
 
 
 def test_a_healthy_fleet_has_no_outlier():
-    assert "No folder stands apart" in bench("report", *fleet(1.1)).stdout
+    assert "No one folder stands apart" in bench("report", *fleet(1.1)).stdout
 
 
 def test_the_night_on_which_things_changed_is_named_with_what_changed():
@@ -101,3 +101,14 @@ def test_runs_made_apart_need_more_than_drift_or_several_baselines():
 def test_a_side_with_several_values_is_refused():
     refusal = bench("compare --across size", node("a", 1), node("b", 2), status=2)
     assert "several values of size (4K, 16K)" in refusal.stderr
+
+
+def test_a_node_with_other_calls_does_not_hide_one_that_suffers_only_in_overlap():
+    folders = [*fleet(1), node("fewer", 1, calls_share=0.5)]
+    table = rows(bench("report --format csv", *folders, node("contended", 3, times=["overlap_us"])))
+    assert {row["folder"] for row in table if row["outlier"]} == {"contended"}
+
+
+def test_a_fleet_in_two_halves_is_not_called_even():
+    halves = [node(f"n{i}", 1 + i % 2, f"node-{i}") for i in range(4)]
+    assert "slowest takes 2.00x as long" in said(bench("report", *halves))

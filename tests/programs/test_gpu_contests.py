@@ -51,6 +51,8 @@ def test_a_kernel_that_has_no_room_beside_its_rival_is_measured_alone():
     work = "--compute gemm:8192x8192x8192:fp32 --collective none --calls 4 --sm-carveout 0,8"
     cases = measure(work, "memory_mib=1200", ranks=1)
     assert [(case["status"], case["verdict"]) for case in cases] == [("ok", "")] * 2
+    cases = measure(f"{work} --env NCCL_ALGO=Ring,Tree", "memory_mib=1200", ranks=1)
+    assert [case["status"] for case in cases] == ["ok"] * 4
 
 
 def test_clear_losers_leave_a_large_contest_and_can_still_be_gated():
@@ -109,6 +111,16 @@ def test_explain_ends_with_the_remedy_that_helped_most():
     assert "max-ctas 8 helped most" in said(result)
     assert picked(rows(Path("out/remedies/summary.csv")), "max_ctas") == ["8"]
     assert bench("report out").stdout == result.stdout
+
+    Path("out/remedies/summary.csv").unlink()
+    assert "its remedies were not measured" in bench("report out").stdout
+    resumed = run(f"-g 2 {WORK} --format table -o out --resume", command="explain")
+    assert resumed.stdout == result.stdout
+
+
+def test_a_setting_that_a_variable_overrides_is_not_said_not_to_matter_without_the_reason():
+    result = run(f"-g 2 {WORK} --max-ctas auto,8 --format json", env={"NCCL_MAX_CTAS": "32"})
+    assert "NCCL_MAX_CTAS" in json.loads(result.stdout)["contests"][0]["text"]
 
 
 def test_compare_across_an_axis():

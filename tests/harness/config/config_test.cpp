@@ -111,7 +111,7 @@ TEST(Toml, ErrorsGiveFileLineKeyAndSpelling) {
        "a.toml:5: load: unknown load 'sms'"},
       {"[[sweeps]]", "did you mean 'sweep'"},
       {"[[sweep]]\nranks = 2", "a.toml:2: ranks holds for the whole run"},
-      {"ranks = [1, 2]\n[[sweep]]", "a.toml:1: ranks: takes one value"},
+      {"seed = [1, 2]\n[[sweep]]", "a.toml:1: seed: takes one value"},
       {"size = []", "a.toml:1: size: the list is empty"},
       {"size = 4\nSize = 8", "given twice"},
       {"\nsize = 4M", "a.toml:2: not valid TOML"},

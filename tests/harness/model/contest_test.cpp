@@ -70,6 +70,36 @@ TEST(Contest, PrefersTheDefaultInATie) {
   EXPECT_THAT(lines_for(contest, kTwoGpus), IsEmpty());
 }
 
+TEST(Contest, LeavesOutWhatDidNotMatter) {
+  std::vector<Summary> all;
+  for (const int carveout : {8, 16}) {
+    for (const auto& [ctas, time] : {std::pair(2, 200.0), {8, 100.0}})
+      all.emplace_back(with_ctas(ctas, time)).item.kernel.sm_carveout = carveout;
+  }
+  EXPECT_THAT(answer(all), testing::StartsWith("Set max-ctas 8. For its gain over the default"));
+  EXPECT_THAT(lines_for(contests_in(all).at(0), kTwoGpus), ElementsAre("export NCCL_MAX_CTAS=8"));
+}
+
+TEST(Contest, DoesNotCallASizeTheDefault) {
+  std::vector<Summary> all = {with_ctas(0, 100), with_ctas(2, 130), with_ctas(0, 200),
+                              with_ctas(2, 200)};
+  all[2].item.size = all[3].item.size = kKiB;
+  EXPECT_THAT(answer(all),
+              testing::StartsWith("Set size 1M, and keep the default (max-ctas auto)"));
+}
+
+TEST(Launches, TooFewGiveNoPickEvenWhereSizesDiffer) {
+  std::vector<Summary> all;
+  for (const char* value : {"Tree", "unset"}) {
+    for (const Bytes size : {kKiB, kMiB}) {
+      Case item = with_variable(value, {}).item;
+      item.size = size;
+      all.push_back(timed(item, Launches(3, std::vector(4, size == kKiB ? 200.0 : 100.0))));
+    }
+  }
+  EXPECT_EQ(contests_in(all).at(0).pick, nullptr);
+}
+
 TEST(Contest, GainsOverTheFastestSerialRun) {
   std::vector<Summary> all = {with_ctas(0, 125), with_ctas(2, 112)};
   for (Figures& round : all[1].rounds) round.serial_us = 280;
