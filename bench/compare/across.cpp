@@ -47,6 +47,13 @@ std::string lead_text(const std::vector<double>& gains, std::size_t cases) {
                      cases == 1 ? "" : fmt::format(" in {} of {} cases", gains.size(), cases));
 }
 
+bool is_amount_of_work(const Difference& difference) {
+  const auto& [axis, base, now] = difference;
+  const bool drops_a_part =
+      (axis == "compute" || axis == "collective") && (base == "none" || now == "none");
+  return axis == "total" || axis == "calls" || drops_a_part;
+}
+
 bool differs_in_work(const Comparison& comparison) {
   return std::ranges::any_of(comparison.across, [](const Difference& each) {
     const Axis* const axis = find_axis(each.what);
@@ -152,12 +159,9 @@ std::string choice_line(const Comparison& comparison, const Criteria& criteria,
     gains[each.verdict].push_back(std::max(change->base / change->now, change->now / change->base));
     ++cases;
   }
-  for (const Difference& each : comparison.across) {
-    const bool drops_a_part = (each.what == "compute" || each.what == "collective") &&
-                              (each.base == "none" || each.now == "none");
-    if (each.what == "total" || each.what == "calls" || drops_a_part)
-      return fmt::format("No choice: the two do different amounts of work ({}).", each.what);
-  }
+  if (const auto other = std::ranges::find_if(comparison.across, is_amount_of_work);
+      other != comparison.across.end())
+    return fmt::format("No choice: the two do different amounts of work ({}).", other->what);
   if (cases == 0 || gains.contains(ChangeVerdict::unjudged))
     return "No choice: some cases could not be judged.";
 

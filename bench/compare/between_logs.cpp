@@ -67,6 +67,18 @@ bool describe_logs(std::span<const NcclTestsLog> logs, const Criteria& criteria,
   return false;
 }
 
+void add_rows(const NcclTestsTable& table, bool is_new, bool with_ranks,
+              std::vector<std::string>& order, std::map<std::string, LoggedCase>& cases) {
+  for (const NcclTestsRow& row : table.rows) {
+    if (row.size == 0) continue;
+    const auto [place, is_first] = cases.try_emplace(row_name(table, row, with_ranks));
+    if (is_first) order.push_back(place->first);
+    LoggedCase& logged = place->second;
+    (is_new ? logged.now : logged.base).push_back(time_in(row));
+    logged.is_wrong = logged.is_wrong || table.wrong_data;
+  }
+}
+
 CaseChange change_of(const std::string& name, const LoggedCase& logged, const NcclTestsLog& now,
                      const Criteria& criteria, double stretch) {
   if (logged.is_wrong) return {name, ChangeVerdict::failed, "nccl-tests found wrong data"};
@@ -101,13 +113,7 @@ Comparison compare_logs(const std::vector<NcclTestsLog>& logs, const Criteria& c
       if (table.wrong_data && !is_new)
         throw InputError(
             fmt::format("cannot compare {}: its {} gave wrong data", log.name, table.collective));
-      for (const NcclTestsRow& row : table.rows) {
-        if (row.size == 0) continue;
-        const auto [place, is_first] = cases.try_emplace(row_name(table, row, with_ranks));
-        if (is_first) order.push_back(place->first);
-        (is_new ? place->second.now : place->second.base).push_back(time_in(row));
-        place->second.is_wrong = table.wrong_data;
-      }
+      add_rows(table, is_new, with_ranks, order, cases);
     }
   }
   const auto shared = static_cast<std::size_t>(std::ranges::count_if(cases, [](const auto& each) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
 #include "harness/base/json.hpp"
 #include "harness/results/result_folder.hpp"
 #include "harness/results/saved_run.hpp"

@@ -34,11 +34,14 @@ def _model(in_empty_folder):
 
 
 def resume(arguments, folder):
-    """The saved rows stay as they are, and the rest is measured once."""
+    """The finished rows and every sample stay as they are, and the rest is measured once."""
     summary = folder / "summary.csv"
     saved = summary.read_text() if summary.exists() else ""
+    in_part = ",partial," in saved
+    samples = (folder / "samples.csv").read_text() if in_part else ""
     bench(arguments, "--resume -o", folder)
-    assert summary.read_text().startswith(saved)
+    assert in_part or summary.read_text().startswith(saved)
+    assert (folder / "samples.csv").read_text().startswith(samples)
     manifest = json.loads((folder / "manifest.json").read_text())
     cases = rows(summary)
     assert len({case["case"] for case in cases}) == len(cases)
