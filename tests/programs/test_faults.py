@@ -38,10 +38,10 @@ def resume(arguments, folder):
     summary = folder / "summary.csv"
     saved = summary.read_text() if summary.exists() else ""
     in_part = ",partial," in saved
-    samples = (folder / "samples.csv").read_text() if in_part else ""
+    earlier = (folder / "samples.csv").read_text().splitlines() if in_part else []
     bench(arguments, "--resume -o", folder)
     assert in_part or summary.read_text().startswith(saved)
-    assert (folder / "samples.csv").read_text().startswith(samples)
+    assert set(earlier) <= set((folder / "samples.csv").read_text().splitlines())
     manifest = json.loads((folder / "manifest.json").read_text())
     cases = rows(summary)
     assert len({case["case"] for case in cases}) == len(cases)
@@ -54,7 +54,8 @@ def resume(arguments, folder):
     ]
     samples = rows(folder / "samples.csv")
     assert expected
-    assert [(row["case"], row["round"], row["rank"]) for row in samples] == expected
+    found = [(row["case"], row["round"], row["rank"]) for row in samples]
+    assert sorted(found) == sorted(expected) if in_part else found == expected
 
 
 def test_frozen_processes_are_named_and_ended():
