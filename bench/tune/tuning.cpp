@@ -29,7 +29,9 @@ const Summary* baseline_among(const Finalists& finalists, PolicyKind policy, con
 Estimate gain_over_baseline(const Summary& summary, const Finalists& finalists, PolicyKind policy,
                             const Variables& env) {
   const Summary* const baseline = baseline_among(finalists, policy, env);
-  return baseline == nullptr ? Estimate{} : time_ratio(*baseline, summary, finalists.size());
+  // As in `run`: whether to overlap is one question, however many settings there are.
+  const std::size_t contenders = policy == kSerial ? 2 : finalists.size();
+  return baseline == nullptr ? Estimate{} : time_ratio(*baseline, summary, contenders);
 }
 
 Standing standing_of(const Placing& placing, const Finalists& finalists, const Tuning& tuning) {
