@@ -44,8 +44,9 @@ def flags_of(command):
 
 
 def commands():
-    listing = re.split("subcommands:", bench("--help").stdout, flags=re.I)[1].split("\n\n")[0]
-    return re.findall(r"^  (\w+)", listing, re.M)
+    names = re.findall(r"^  ([a-z]+)  ", bench("--help").stdout, re.M)
+    assert {"run", "report", "buckets"} <= set(names)
+    return names
 
 
 def test_a_moved_installation_measures_through_a_link(prefix):
