@@ -96,8 +96,8 @@ void add_matrix(Report& report, const std::vector<Summary>& summaries) {
         each.item.has_load() || (each.item.has_compute() && each.item.has_collective());
     if (has_rival && applies(slowdown_in(&each))) cases.push_back(&each);
   }
-  if (cases.size() < 2) return;
   Factors down = varied_factors(cases);
+  if (down.empty()) return;  // one case, or several that differ only in how they spell "unset"
   const Factor across =
       leading_factor(down).is("compute") ? Factor{find_axis("size")} : leading_factor(down);
   std::erase_if(down, [&](const Factor& each) { return each == across || each.is("compute"); });

@@ -83,6 +83,13 @@ TEST(Report, NamesItsBackEndAndSkips) {
                     HasSubstr("skipped: why not (at 1K)"), HasSubstr("Conclusions (host)")));
 }
 
+TEST(Report, HasNoMatrixForCasesThatDifferInNothing) {
+  Summary unset = at(kMiB, 112);
+  unset.item.env = parse_variables("NCCL_ALGO=unset");
+  EXPECT_THAT(printed({at(kMiB, 112), unset}),
+              AllOf(HasSubstr("Overlap pays"), Not(HasSubstr("Slowdown by"))));
+}
+
 TEST(Report, KeepsANoteAsTextInMarkdown) {
   EXPECT_THAT(printed({at(kMiB, 112)}, Format::markdown, {"<b>|*x*\n# y"}),
               HasSubstr("- \\<b\\>\\|\\*x\\* \\# y\n"));
