@@ -164,7 +164,6 @@ int exit_code_of(const Comparison& comparison, const Criteria& criteria) {
 Comparison compare_runs(std::vector<RecordedRun> baselines, const RecordedRun& now,
                         const Criteria& criteria) {
   for (const RecordedRun& base : baselines) require_comparable(base, now, criteria);
-  const std::string hint = across_hint(baselines.front(), now, criteria);
   Comparison comparison{.across = line_up(baselines, now, criteria)};
   if (comparison.across.empty()) leave_out_copies(baselines, now, comparison.warnings);
   const std::vector<Match> matches = match_cases(baselines, now);
@@ -177,7 +176,8 @@ Comparison compare_runs(std::vector<RecordedRun> baselines, const RecordedRun& n
         baselines, [](const RecordedRun& run) { return !run.unreached.empty(); });
     throw InputError(fmt::format(
         "cannot compare different work: {} has no case that a baseline measured{}", now.name,
-        unfinished == baselines.end() ? hint : "; " + unfinished->name + " is unfinished"));
+        unfinished == baselines.end() ? across_hint(baselines.front(), now, criteria)
+                                      : "; " + unfinished->name + " is unfinished"));
   }
 
   comparison.environment = changed_environment(baselines, now);

@@ -77,15 +77,14 @@ std::string verdict_sentence(const Tuning& tuning, const ReportedRun& run) {
 
 /// Each value of the env axis, by its best finalist.
 std::string variables_sentence(const Tuning& tuning, const ReportedRun& run) {
+  if (environments_of(run.manifest.cases).size() < 2) return "";
   std::vector<std::string> slower;
-  std::vector<std::string> alike;
   for (const auto& sharing :
        group_by(tuning.finalists, [](const Standing& each) { return each.summary->item.env; })) {
     const Standing& lead = sharing.front();
-    (lead.verdict == SettingVerdict::slower ? slower : alike)
-        .push_back(format_variables(lead.summary->item.env));
+    if (lead.verdict == SettingVerdict::slower)
+      slower.push_back(format_variables(lead.summary->item.env));
   }
-  if (environments_of(run.manifest.cases).size() < 2) return "";
   return slower.empty()
              ? "No value of the variables was shown to be slower than another."
              : fmt::format("Even at its best, it is slower with {}.", one_of_text(slower));
