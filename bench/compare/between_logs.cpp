@@ -49,6 +49,10 @@ bool describe_logs(std::span<const NcclTestsLog> logs, const Criteria& criteria,
   for (const Difference& each :
        {difference("GPU", [](const NcclTestsTable& table) { return join(table.devices, ", "); }),
         difference("host", [](const NcclTestsTable& table) { return join(table.hosts, ", "); }),
+        difference("buffers",
+                   [](const NcclTestsTable& table) {
+                     return table.in_place_only ? "in-place" : "out-of-place";
+                   }),
         difference("nccl version", &NcclTestsTable::nccl_version)}) {
     if (each.base != each.now) comparison.environment.push_back(each);
   }

@@ -8,8 +8,6 @@
 namespace overlap::inline nccl_tests {
 namespace {
 
-constexpr int kMostRanks = 1 << 20;
-
 /// The values of busbw over size / time that every row's rounding allows.
 struct FactorRange {
   double lo = 0;
@@ -38,7 +36,7 @@ int shares(const NcclTestsRow& row) {
   const Bytes element = nccl_type_bytes(row.type);
   if (element == 0 || row.count == 0 || row.size % element != 0) return 0;
   const Bytes elements = row.size / element;
-  if (elements % row.count != 0 || elements / row.count > kMostRanks) return 0;
+  if (elements % row.count != 0 || elements / row.count > kMostLoggedRanks) return 0;
   return static_cast<int>(elements / row.count);
 }
 
@@ -47,7 +45,8 @@ std::vector<std::string> candidates(const NcclTestsRun& run, const NcclTestsRow&
                                     const FactorRange& factors) {
   const int parts = shares(row);
   const bool reduces = !row.redop.empty();
-  if (parts == 0 || run.table.ranks == 1) return {};
+  // One rank sends nothing, so a bus bandwidth shows that the list of devices was cut.
+  if (parts == 0 || (run.table.ranks == 1 && parts == 1 && factors.holds(0))) return {};
   if (row.root >= 0) {
     if (parts > 1) return {"gather", "scatter"};
     return {reduces ? "reduce" : "broadcast"};
@@ -72,8 +71,9 @@ std::vector<std::string> candidates(const NcclTestsRun& run, const NcclTestsRow&
 int all_reduce_ranks(const FactorRange& factors) {
   if (factors.lo > factors.hi || factors.hi >= 2) return 0;
   const double least = std::ceil(2 / (2 - factors.lo));
-  return least == std::floor(2 / (2 - factors.hi)) && least <= kMostRanks ? static_cast<int>(least)
-                                                                          : 0;
+  return least == std::floor(2 / (2 - factors.hi)) && least <= kMostLoggedRanks
+             ? static_cast<int>(least)
+             : 0;
 }
 
 void settle_ranks(NcclTestsTable& table, const NcclTestsRow& row, const FactorRange& factors) {

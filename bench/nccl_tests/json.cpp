@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include "bench/nccl_tests/run.hpp"
 #include "harness/base/text.hpp"
 
@@ -22,8 +23,8 @@ std::string text_of(const Node& value) {
 double number_of(const Node& value) { return value.is_number() ? value.get<double>() : kNone; }
 
 void add_result(const Node& result, NcclTestsRun& run) {
-  const Node& out = member(result, "out_of_place");
   const Node& in = member(result, "in_place");
+  const Node& out = run.table.in_place_only ? in : member(result, "out_of_place");
   if (out.contains("cpu_time") || in.contains("cpu_time")) refuse_cpu_times();
   const Node& size = member(result, "size");
   const Node& count = member(result, "count");
@@ -93,6 +94,9 @@ NcclTestsRun run_in_json(std::string_view text) {
                                        : member(member(file, "config"), "devices"),
               run.table);
   run.table.wrong_data = number_of(member(member(file, "out_of_bounds"), "count")) > 0;
+  run.table.in_place_only = std::all_of(results.begin(), results.end(), [](const Node& result) {
+    return member(result, "out_of_place").is_null();
+  });
   for (const Node& result : results) add_result(result, run);
   return run;
 }

@@ -17,7 +17,8 @@ constexpr Bytes kMostLogBytes = 256 * kMiB;
 
 bool same_setup(const NcclTestsTable& a, const NcclTestsTable& b) {
   return a.collective == b.collective && a.ranks == b.ranks && a.devices == b.devices &&
-         a.hosts == b.hosts && a.nccl_version == b.nccl_version && a.wrong_data == b.wrong_data;
+         a.hosts == b.hosts && a.nccl_version == b.nccl_version && a.wrong_data == b.wrong_data &&
+         a.in_place_only == b.in_place_only;
 }
 
 /// Scripts often start the program once for each size. A size that does not rise starts a new
@@ -48,6 +49,19 @@ void note_unknown_types(NcclTestsTable& table) {
   if (types.empty()) return;
   table.notes.push_back("Rows of an unknown type are read as they stand: " + join(types, ", ") +
                         ".");
+}
+
+void note_layout(NcclTestsTable& table, std::size_t copies) {
+  if (table.in_place_only) {
+    for (NcclTestsRow& row : table.rows) row.in_place_us = row.time_us;
+    table.notes.emplace_back("The run timed only in-place collectives, so all times are theirs.");
+  }
+  if (copies > 1) {
+    table.notes.push_back(fmt::format(
+        "The log mixes the lines of several {}copies: nccl-tests was built without MPI, so the {} "
+        "processes did not talk to each other. Build it with MPI=1.",
+        table.ranks == 1 ? "one-rank " : "", copies));
+  }
 }
 
 }  // namespace
@@ -131,6 +145,7 @@ std::vector<NcclTestsTable> parse_nccl_tests(std::string_view text) {
     table.lacks_rows = run.unfinished || run.unread_rows > 0;
     if (run.unfinished) table.notes.emplace_back("The run did not end, or its end is cut off.");
     note_unknown_types(table);
+    note_layout(table, run.copies);
     if (run.unread_rows > 0)
       table.notes.push_back("Left out as cut short or garbled: " + counted(run.unread_rows, "row") +
                             ".");

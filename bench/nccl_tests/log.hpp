@@ -10,7 +10,7 @@
 // The output of NVIDIA's nccl-tests: text of every vintage, and JSON.
 namespace overlap::inline nccl_tests {
 
-/// One size, out-of-place. Sizes may be 0, and may repeat.
+/// One size, out-of-place unless its table is in-place only. Sizes may be 0, and may repeat.
 struct NcclTestsRow {
   Bytes size = 0;
   Bytes count = 0;
@@ -39,6 +39,7 @@ struct NcclTestsTable {
   std::vector<std::string> hosts;               // distinct
   std::string nccl_version;
   bool wrong_data = false;  // its own check of the results failed
+  bool in_place_only = false;
   bool lacks_rows = false;  // the run did not end, or some rows could not be read
   std::vector<NcclTestsRow> rows;
   std::vector<std::string> notes;

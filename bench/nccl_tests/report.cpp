@@ -78,7 +78,7 @@ Table sizes_table(const NcclTestsLog& log, std::size_t position) {
     row.add("comm_us", Cell::length(each.time_us));
     row.add("busbw_gb_per_s", Cell::number(each.busbw_gb_per_s, 2));
     row.add("algbw_gb_per_s", Cell::number(each.algbw_gb_per_s, 2));
-    row.add("in_place_us", Cell::length(each.in_place_us));
+    row.add("in_place_us", Cell::length(each.in_place_us).shown_if(!table.in_place_only));
     row.add("ranks", Cell::count(table.ranks > 0 ? table.ranks : kNone));
     row.add("dtype", each.type);
     row.add("redop", Cell(each.redop).shown_if(mixed));
@@ -101,7 +101,8 @@ Fields add_table(Report& report, const NcclTestsLog& log, std::size_t position) 
   report.heading(heading_of(table));
   report.items(conclusions);
   report.items(notes);
-  report.heading("One collective, out-of-place, from " + log.name);
+  report.heading(fmt::format("One collective, {}, from {}",
+                             table.in_place_only ? "in-place" : "out-of-place", log.name));
   report.table(sizes
                    .view({{"size", "size_bytes"},
                           {"type", "dtype"},

@@ -5,12 +5,15 @@
 // What the readers of nccl-tests' two formats share.
 namespace overlap::inline nccl_tests {
 
+inline constexpr int kMostLoggedRanks = 1 << 20;
+
 /// One run of one program, as the file states it.
 struct NcclTestsRun {
   NcclTestsTable table;
   bool has_redop_column = true;
   bool has_root_column = true;
   std::size_t unread_rows = 0;
+  std::size_t copies = 1;   // of the program, whose lines are mixed
   bool unfinished = false;  // it has the program's first line, and not its last
 };
 

@@ -17,9 +17,45 @@ std::string_view word_after(const Words& words, std::string_view key) {
   return words.end() - found > 1 ? found[1] : std::string_view();
 }
 
+bool is_first_line(std::string_view line) {
+  return line.find("nThread ") != line.npos && line.find("minBytes") != line.npos;
+}
+
+bool is_last_line(std::string_view line) { return line.find("Avg bus bandwidth") != line.npos; }
+
+template <typename Visit>
+void for_each_line(std::string_view text, Visit visit) {
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find('\n'), text.size() - 1);
+    visit(text.substr(0, end + (text[end] == '\n' ? 0 : 1)));
+    text.remove_prefix(end + 1);
+  }
+}
+
+/// Whether several runs wrote at once. A run that crashed also lacks its end when the next begins,
+/// but then no start is followed by two headings or two ends.
+bool is_interleaved(std::string_view text) {
+  int unended = 0;
+  int headings = 0;
+  int ends = 0;
+  bool interleaved = false;
+  for_each_line(text, [&](std::string_view line) {
+    if (is_first_line(line)) {
+      unended = std::max(unended - ends, 0) + 1;
+      headings = ends = 0;
+    }
+    headings += line.find("busbw") != line.npos && line.find("algbw") != line.npos ? 1 : 0;
+    ends += is_last_line(line) ? 1 : 0;
+    interleaved |= unended > 1 && std::max(headings, ends) > 1;
+  });
+  return interleaved;
+}
+
 /// Goes by words rather than columns, since launchers, shells and NCCL all write among the lines.
 class TextReader {
  public:
+  explicit TextReader(bool interleaved) : interleaved_(interleaved) {}
+
   void read(std::string_view line) {
     Words words = words_of(line);
     drop_debug_message(words);
@@ -32,9 +68,7 @@ class TextReader {
     } else if (const Words rest = row_rest(words); !rest.empty()) {
       if (!cells_.empty()) cells_.insert(cells_.end(), rest.begin(), rest.end());
     } else if (const auto columns = parse_heading(words)) {
-      if (columns_.known || has_rows()) end_run();
-      begin_run();
-      columns_ = *columns;
+      read_heading(*columns);
     } else {
       const auto length = words.back().data() + words.back().size() - line.data();
       read_remark(line.substr(0, static_cast<std::size_t>(length)), words);
@@ -49,23 +83,50 @@ class TextReader {
  private:
   bool has_rows() const { return !cells_.empty() || !run_.table.rows.empty(); }
 
+  bool among_copies() const { return interleaved_ && running_ > 0; }
+
+  void read_heading(const NcclTestsColumns& columns) {
+    if (!among_copies() && (columns_.known || has_rows())) end_run();
+    begin_run();
+    columns_ = columns;
+    run_.table.in_place_only = std::exchange(in_place_only_, false) || run_.table.in_place_only;
+  }
+
+  void read_first_line() {
+    if (among_copies()) {
+      ++run_.copies;
+      if (!named_.empty() && std::exchange(named_, "") != run_.table.collective)
+        run_.table.collective = kUnknownCollective;
+    } else if (begun_ || has_rows()) {
+      end_run();
+    }
+    begin_run();
+    ++running_;
+    run_.unfinished = true;
+  }
+
+  void read_last_line() {
+    if (--running_; among_copies()) return;
+    run_.unfinished = false;
+    end_run();
+  }
+
   void read_remark(std::string_view line, const Words& words) {
     const auto says = [&](std::string_view text) { return line.find(text) != line.npos; };
     if (says("NCCL INFO") || says("NCCL WARN")) return;
-    if (says("nThread ") && says("minBytes")) {
-      if (begun_ || has_rows()) end_run();
-      begin_run();
-      run_.unfinished = true;
+    if (is_first_line(line)) {
+      read_first_line();
     } else if (says(" [") &&
                ((says(" Rank ") && says(" device ")) || (says(" Device ") && says(" -> ")))) {
-      if (has_rows()) end_run();
+      if (has_rows() && !among_copies()) end_run();
       read_device(line, words);
     } else if (says("Out of bounds values")) {
       run_.table.wrong_data |= says("FAILED");
       run_.unfinished = false;
-    } else if (says("Avg bus bandwidth")) {
-      run_.unfinished = false;
-      end_run();
+    } else if (is_last_line(line)) {
+      read_last_line();
+    } else if (words.back() == "in-place" && says("#")) {
+      in_place_only_ = !says("out-of-place");
     } else if (says("NCCL version ") && !has_rows()) {
       const std::string_view version = word_after(words, "version");
       run_.table.nccl_version = printable(version.substr(0, version.find('+')));
@@ -83,6 +144,9 @@ class TextReader {
     const std::string_view group = word_after(words, "Group");
     if (group.empty() || group == "0")
       ranks_.insert(rank.empty() ? word_after(words, "Device") : rank);
+    is_split_ |= !group.empty() && group != "0";
+    if (const double number = parse_number(rank); number >= 0 && number < kMostLoggedRanks)
+      last_rank_ = std::max(last_rank_, static_cast<int>(number));
     add_distinct(run_.table.hosts, word_after(words, "on"));
     add_distinct(run_.table.devices, trim(line.substr(line.rfind(']') + 1)));
   }
@@ -106,16 +170,27 @@ class TextReader {
   void end_run() {
     end_row();
     run_.table.ranks = static_cast<int>(ranks_.size());
+    if (!is_split_ && last_rank_ >= run_.table.ranks) {
+      run_.table.ranks = last_rank_ + 1;
+      run_.table.notes.push_back("The list of devices is shortened; it goes up to rank " +
+                                 std::to_string(last_rank_) + ".");
+    }
     run_.has_redop_column = columns_.redop;
     run_.has_root_column = columns_.root;
     if (begun_) runs_.push_back(std::move(run_));
     run_ = {};
     columns_ = {};
     ranks_.clear();
+    last_rank_ = -1;
+    is_split_ = false;
+    running_ = 0;
     records_ += begun_ ? 1 : 0;
     begun_ = false;
   }
 
+  bool interleaved_;
+  int running_ = 0;             // copies that have begun and not ended
+  bool in_place_only_ = false;  // says the line above the next heading
   std::vector<NcclTestsRun> runs_;
   NcclTestsRun run_;
   bool begun_ = false;
@@ -123,18 +198,16 @@ class TextReader {
   std::string named_;        // the collective of the next run
   NcclTestsColumns columns_;
   std::set<std::string_view> ranks_;
+  int last_rank_ = -1;
+  bool is_split_ = false;
   Words cells_;  // of the last row, to which later lines may add
 };
 
 }  // namespace
 
 std::vector<NcclTestsRun> runs_in_text(std::string_view text) {
-  TextReader reader;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find('\n'), text.size() - 1);
-    reader.read(text.substr(0, end + (text[end] == '\n' ? 0 : 1)));
-    text.remove_prefix(end + 1);
-  }
+  TextReader reader(is_interleaved(text));
+  for_each_line(text, [&](std::string_view line) { reader.read(line); });
   return reader.finish();
 }
 

@@ -18,7 +18,9 @@ Pace assumed_pace(const Model& model, PolicyKind kind, const Job& job, double ra
   if (!depends_on_pace(kind)) return pace;
 
   const auto is_timed = [](const Layer& layer) { return layer.time_us > 0; };
-  const auto is_untimed = [](const Layer& layer) { return !layer.compute.empty(); };
+  const auto is_untimed = [&](const Layer& layer) {
+    return !layer.compute.empty() && !is_timed(layer);
+  };
   const bool has_times =
       std::ranges::any_of(model, is_timed) && std::ranges::none_of(model, is_untimed);
   if (!has_times || (has_credit(kind) && !applies(rate))) {

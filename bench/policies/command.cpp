@@ -23,11 +23,11 @@ int list_buckets(const Invocation& invocation) {
   refuse_idle_flags(flags, {kind});
   const PolicySpec policy =
       policy_from(flags, kind, flag_value(flags, "bucket", Bytes{0}, size_or_default));
-  Job job{.dtype = gradient_type(flags)};
-  if (invocation.settings.ranks > 0) job.ranks = invocation.settings.ranks;
   const double rate = flag_value(flags, "bandwidth", kNone, parse_rate);
   std::vector<std::string> notes;
   const Model model = model_from(flags, "--model resnet50", notes);
+  Job job{.dtype = type_from(flags, model)};
+  if (invocation.settings.ranks > 0) job.ranks = invocation.settings.ranks;
 
   const auto buckets =
       form_buckets(model, policy, job, assumed_pace(model, kind, job, rate, notes));

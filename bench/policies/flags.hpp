@@ -21,13 +21,14 @@ inline std::vector<Option> with_policy_flags(const std::vector<Option>& own,
                                 .choices = shipped_models,
                                 .takes_own_file = true}};
   flags.insert(flags.end(), own.begin(), own.end());
-  flags.insert(flags.end(),
-               {{"cycle", "TIME", "Horovod's cycle time, like 5ms (default 1ms)"},
-                {"credit", "SIZE", "bytes that ByteScheduler or BytePS may have in flight"},
-                {"dtype", "TYPE", "the gradients' type: fp32 (default), fp16 or bf16",
-                 printed_names<DataType>},
-                setting("ranks", ranks_help),
-                setting("format")});
+  flags.insert(
+      flags.end(),
+      {{"cycle", "TIME", "Horovod's cycle time, like 5ms (default 1ms)"},
+       {"credit", "SIZE", "bytes that ByteScheduler or BytePS may have in flight"},
+       {"dtype", "TYPE", "the gradients' type: fp32, fp16 or bf16 (default: the model's, or fp32)",
+        printed_names<DataType>},
+       setting("ranks", ranks_help),
+       setting("format")});
   return flags;
 }
 
@@ -91,13 +92,17 @@ inline void refuse_idle_flags(const Entries& flags, const std::vector<PolicyKind
   }
 }
 
-inline DataType gradient_type(const Entries& flags) {
-  return flag_value(flags, "dtype", DataType::fp32, parse_name<DataType>);
+inline std::optional<DataType> chosen_type(const Entries& flags) {
+  return flag_value(flags, "dtype", std::optional<DataType>(), parse_name<DataType>);
+}
+
+inline DataType type_from(const Entries& flags, const Model& model) {
+  return chosen_type(flags).value_or(gradient_type(model));
 }
 
 inline Model model_from(const Entries& flags, const std::string& example,
                         std::vector<std::string>& notes) {
-  const auto dtype = flags.contains("dtype") ? std::optional(gradient_type(flags)) : std::nullopt;
+  const std::optional<DataType> dtype = chosen_type(flags);
   return read_model(required_flag(flags, "model", example), dtype, notes);
 }
 

@@ -12,6 +12,8 @@ namespace {
 
 constexpr const char* kFooter = R"(
 Examples:
+  overlap-bench predict --model resnet50 --link 3gbit --step 285ms \
+      --bandwidth 25gbit --compress fp16
   overlap-bench predict --model mine.csv --link all_reduce_perf.log
   overlap-bench predict --model mine.csv --link results/sweep \
       --profile results/tuned --nominal 3gbit --bandwidth 25gbit
@@ -28,7 +30,7 @@ std::vector<Bytes> sizes_in(const std::string& text) {
   return sizes;
 }
 
-std::vector<Bytes> bucket_sizes(const Entries& flags, const Model& model) {
+std::vector<Bytes> bucket_sizes(const Entries& flags, const Basis& basis) {
   if (const auto given = flags.find("bucket"); given != flags.end()) {
     for (const std::string& list : given->second.values) {
       given->second.explain_errors([&] { refuse_comma_in_number(list, true); });
@@ -40,7 +42,9 @@ std::vector<Bytes> bucket_sizes(const Entries& flags, const Model& model) {
   }
   if (!sizes.empty()) return sizes;
   sizes = {0};
-  const Bytes all = gradient_bytes(model);
+  // The best size depends on the latency, so a guess at that must not pick one.
+  if (basis.link.is_assumed()) return sizes;
+  const Bytes all = gradient_bytes(basis.model);
   for (Bytes size = kMiB; size < all; size *= 4) {
     if (size >= all / 1024) sizes.push_back(size);
   }
@@ -54,7 +58,7 @@ std::vector<PolicyKind> policies_in(const std::string& text) {
   return kinds;
 }
 
-std::vector<PolicySpec> policies_from(const Entries& flags, const Model& model) {
+std::vector<PolicySpec> policies_from(const Entries& flags, const Basis& basis) {
   std::vector<PolicyKind> kinds;
   for (const auto& named : flag_list(flags, "policy", policies_in))
     kinds.insert(kinds.end(), named.begin(), named.end());
@@ -62,7 +66,7 @@ std::vector<PolicySpec> policies_from(const Entries& flags, const Model& model) 
   refuse_idle_flags(flags, kinds);
   std::vector<PolicySpec> policies;
   for (const PolicyKind kind : kinds) {
-    for (const Bytes size : bucket_sizes(flags, model)) {
+    for (const Bytes size : bucket_sizes(flags, basis)) {
       const PolicySpec policy = policy_from(flags, kind, size);
       if (std::ranges::count(policies, policy) == 0) policies.push_back(policy);
     }
@@ -96,15 +100,25 @@ std::vector<WhatIf> what_ifs_from(const Invocation& invocation, const Basis& bas
   return what_ifs;
 }
 
+double parse_step_us(const std::string& text) {
+  if (applies(parse_number(text)))
+    throw InputError("'" + text + "' needs its unit, like 285ms or 1.2s");
+  return 1e6 * parse_seconds(text);
+}
+
 int predict_steps(const Invocation& invocation) {
   const Entries& flags = invocation.flags;
   Sources sources;
   Model model = model_from(flags, "--model mine.csv", sources.notes);
-  const std::vector<PolicySpec> policies = policies_from(flags, model);
-  Basis basis = read_basis(std::move(model), gradient_type(flags),
-                           required_flag(flags, "link", "--link all_reduce_perf.log"),
-                           text_flag(flags, "profile"), sources);
+  const DataType dtype = type_from(flags, model);
+  const Givens givens{required_flag(flags, "link", "--link 3gbit or --link all_reduce_perf.log"),
+                      text_flag(flags, "profile"), invocation.settings.ranks,
+                      flag_value(flags, "step", kNone, parse_step_us)};
+  Basis basis = read_basis(std::move(model), dtype, givens, sources);
+  if (basis.link.is_assumed() && flags.contains("nominal"))
+    throw InputError("--nominal goes with a measured link, and --link is a rate here");
   basis.nominal_rate = flag_value(flags, "nominal", kNone, parse_rate);
+  const std::vector<PolicySpec> policies = policies_from(flags, basis);
   const Forecast forecast = make_forecast(basis, what_ifs_from(invocation, basis), policies);
   print_report(prediction_report(basis, sources, forecast), invocation.settings.format);
   return kExitDone;
@@ -118,7 +132,9 @@ Command predict_command() {
       .summary = "Predict a model's step on a link that is not at hand",
       .footer = kFooter,
       .options = with_policy_flags(
-          {{"link", "FILE|DIR", "an nccl-tests all-reduce log, or a result folder of run"},
+          {{"link", "LINK",
+            "a rate like 3gbit, an nccl-tests all-reduce log, or a result folder of run"},
+           {"step", "TIME", "one GPU's step, like 285ms, which is spread over the model's layers"},
            {"profile", "DIR", "a result folder of tune or run: slowdowns and layer times"},
            {"nominal", "RATE", "the rate that the measured link is sold as, like 3gbit"},
            {"bandwidth", "LIST", "what if the link had this nominal rate, like 25gbit"},
@@ -126,7 +142,7 @@ Command predict_command() {
            {"policy", "LIST", "ddp (default), others of buckets, or all; serial is always shown",
             find_axis("policy")->choices},
            {"bucket", "LIST", "sizes, ranges like 1M..64M, or default (default: a spread)"}},
-          "what if the job had this many ranks"),
+          "the ranks on a link that is a rate (default 2); otherwise a what-if"),
       .run = predict_steps};
 }
 

@@ -34,6 +34,19 @@ Link::Link(const std::map<Bytes, std::vector<double>>& times_us, int ranks) : ra
   if (curve_.empty()) throw InputError("it holds no timed all-reduce");
 }
 
+Link Link::assumed(double rate, int ranks) {
+  const double latency_us = 2 * (ranks - 1) * kAssumedHopUs;
+  const auto times_us = [&](Bytes bytes) {
+    return std::pair(
+        bytes, std::vector{latency_us + static_cast<double>(bytes) * ring_factor(ranks) / rate});
+  };
+  // So large that the latency is lost in the peak rate.
+  constexpr Bytes kEndless = Bytes{1} << 60;
+  Link link({times_us(1), times_us(kEndless)}, ranks);
+  link.assumed_ = true;
+  return link;
+}
+
 double Link::time_us(Bytes bytes) const {
   const auto size = static_cast<double>(bytes);
   const auto [first_size, first_us] = *curve_.begin();
@@ -52,13 +65,30 @@ double Link::peak_bytes_per_us() const {
 double Link::peak_rate() const { return peak_bytes_per_us() * ring_factor(ranks_); }
 
 void Link::require_reach(Bytes bytes) const {
-  if (bytes <= 16 * largest()) return;
+  if (bytes / 16 <= largest()) return;
   const double gain_from_doubling = 2 * time_us(largest() / 2) / time_us(largest());
   if (largest() >= kMiB && gain_from_doubling < 1.25) return;
   throw InputError(
       fmt::format("the link was measured only up to {}, too little to show its bandwidth, and a "
                   "collective here has {} bytes; measure larger sizes",
                   format_bytes(largest()), bytes));
+}
+
+void Link::require_latency(const std::vector<Bytes>& sizes) const {
+  const bool is_curve = largest() >= 2 * smallest();
+  if (is_curve && smallest() <= kMiB) return;
+  const Bytes least = smallest() / (is_curve ? 16 : 4);
+  double all = 0;
+  double below = 0;
+  for (const Bytes size : sizes) {
+    all += static_cast<double>(size);
+    below += size < least ? static_cast<double>(size) : 0;
+  }
+  if (below <= kNoticeableShare * all) return;
+  throw InputError(fmt::format(
+      "the link was measured only {} {}, which cannot give its latency, and collectives here are "
+      "under {}; measure smaller sizes too, as with all_reduce_perf -b 8 -e 1G -f 2",
+      is_curve ? "from" : "at", format_bytes(smallest()), format_bytes(least)));
 }
 
 double Link::latency_us() const {

@@ -6,9 +6,6 @@
 namespace overlap::inline predict {
 namespace {
 
-// A model's last small bucket is nearly always outside what was measured, and changes nothing.
-constexpr double kNoticeableShare = 0.1;
-
 Link link_under(const Basis& basis, const WhatIf& what_if) {
   const double efficiency = applies(basis.nominal_rate) ? std::min(basis.efficiency(), 1.0) : 1;
   const Link link =
@@ -60,6 +57,7 @@ Prediction predict_step(const Basis& basis, const WhatIf& what_if, const PolicyS
     free.push_back({solo_us});
     result.comm_us += solo_us;
   }
+  basis.link.require_latency(sizes);
   const auto step_us = [&](const std::vector<Transfer>& transfers) {
     return simulate_step(basis.model, basis.layer_us, buckets, transfers,
                          overlaps_forward(policy.kind));
@@ -71,7 +69,7 @@ Prediction predict_step(const Basis& basis, const WhatIf& what_if, const PolicyS
   for (const auto& [kind, holds] :
        {std::pair(Extrapolation::ranks, what_if.ranks != basis.link.ranks()),
         {Extrapolation::bandwidth, what_if.rate > 0},
-        {Extrapolation::link_size, leaves(link, sizes, link)},
+        {Extrapolation::link_size, !link.is_assumed() && leaves(link, sizes, link)},
         {Extrapolation::profile_size, met_compute && leaves(basis.contention, sizes, link)}}) {
     if (holds) result.extrapolated.push_back(kind);
   }

@@ -147,13 +147,15 @@ std::vector<double> layer_times(const Model& model, const std::vector<Summary>& 
   std::vector<double> times_us;
   for (const Layer& layer : model) {
     times_us.push_back(std::fmax(layer.time_us, 0));
+    if (layer.time_us > 0) continue;
     for (const ComputeSpec& kernel : layer.compute) {
       const double call_us = median(calls_us[kernel.text]);
       if (!applies(call_us)) {
-        throw InputError(fmt::format(
-            "no time is known for {} in '{}'; give the model time_us, or give --profile the result "
-            "folder of `tune` on this model",
-            kernel.text, layer.name));
+        throw InputError(
+            fmt::format("no time is known for {} in '{}'; give --step with one GPU's step time, or "
+                        "--profile with the result "
+                        "folder of `tune` on this model",
+                        kernel.text, layer.name));
       }
       times_us.back() += call_us;
     }

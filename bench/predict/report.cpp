@@ -44,6 +44,32 @@ Row prediction_row(const Basis& basis, const Sources& sources, const Scenario& s
   return row;
 }
 
+/// Each what-if at its best setting.
+Table side_by_side(const Basis& basis, const Sources& sources, const Forecast& forecast) {
+  Table table;
+  for (const Scenario& scenario : forecast.all()) {
+    const Prediction& best = scenario.best();
+    const double gain = forecast.as_measured.best().step_us / best.step_us;
+    Row row = prediction_row(basis, sources, scenario, best);
+    row.add("what_if", what_if_name(basis, scenario.what_if));
+    row.add("setting", setting_name(best.policy));
+    row.add("gain", Cell::ratio({gain})
+                        .shown_as(fmt::format("{}{:+.0f}%",
+                                              is_upper_bound(scenario.what_if) ? "at most " : "",
+                                              100 * (gain - 1)))
+                        .shown_if(scenario.what_if != forecast.as_measured.what_if));
+    table.add(std::move(row));
+  }
+  return table
+      .view({{"what if", "what_if"},
+             {"best setting", "setting"},
+             {"step", "step_us"},
+             {"scaling", "scaling", "compute alone over the step"},
+             {"throughput", "gain",
+              "of each GPU, against the first row; 'at most' is an upper bound"}})
+      .without_empty_columns();
+}
+
 }  // namespace
 
 Report prediction_report(const Basis& basis, const Sources& sources, const Forecast& forecast) {
@@ -52,13 +78,14 @@ Report prediction_report(const Basis& basis, const Sources& sources, const Forec
   report.heading(
       fmt::format("Predicted, not measured: {} of compute and {} bytes of gradients a step",
                   format_time(basis.compute_us()), gradient_bytes(basis.model)));
-  report.items(notes);
+  report.table(side_by_side(basis, sources, forecast));
+  report.section("What this rests on", notes);
   Value::List conclusions;
   for (const Scenario& scenario : forecast.all()) {
     Table table;
     for (const Prediction& each : scenario.predictions)
       table.add(prediction_row(basis, sources, scenario, each));
-    const std::string name = what_if_name(scenario.what_if);
+    const std::string name = what_if_name(basis, scenario.what_if);
     const std::string conclusion = prediction_conclusion(basis, scenario, forecast.as_measured);
     report.heading(name + " (predicted)");
     report.table(table
@@ -76,10 +103,12 @@ Report prediction_report(const Basis& basis, const Sources& sources, const Forec
     report.rows.append(table);
     conclusions.emplace_back(Fields{{"what_if", name}, {"text", conclusion}});
   }
+  const bool assumed = basis.link.is_assumed();
+  const double peak_gbit = basis.link.peak_rate() / kGigabit;
   report.fields = {{"source", "predicted"},
                    {"backend", sources.backend},
-                   {"measured_gbit_per_s", basis.link.peak_rate() / kGigabit},
-                   {"nominal_gbit_per_s", basis.nominal_rate / kGigabit},
+                   {"measured_gbit_per_s", assumed ? kNone : peak_gbit},
+                   {"nominal_gbit_per_s", assumed ? peak_gbit : basis.nominal_rate / kGigabit},
                    {"notes", notes},
                    {"predictions", report.rows},
                    {"conclusions", conclusions}};

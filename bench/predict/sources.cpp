@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "bench/nccl_tests/log.hpp"
+#include "bench/predict/spread_step.hpp"
 #include "harness/results/heading.hpp"
 #include "harness/results/saved_run.hpp"
 
@@ -74,13 +75,38 @@ Link named_link(const std::string& path, Make make) {
   }
 }
 
+/// "3gbit", but not a missing "8gpus.log".
+bool is_rate(const std::string& link) {
+  std::error_code ignored;
+  const Quantity quantity = parse_quantity(link);
+  return !std::filesystem::exists(link, ignored) && applies(quantity.number) &&
+         quantity.unit.find('.') == std::string::npos;
+}
+
+/// Nothing where --step makes up for kernels that nothing timed.
+std::vector<double> known_times(const Model& model, const Folder& profile, const Givens& givens) {
+  try {
+    return layer_times(model, profile.summaries, profile.replayed);
+  } catch (const InputError&) {
+    if (!applies(givens.step_us)) throw;
+    return {};
+  }
+}
+
 }  // namespace
 
-Basis read_basis(Model model, DataType dtype, const std::string& link_path,
-                 const std::string& profile_path, Sources& sources) {
+Basis read_basis(Model model, DataType dtype, const Givens& givens, Sources& sources) {
+  const std::string& link_path = givens.link;
+  const std::string& profile_path = givens.profile;
   std::error_code ignored;
   Folder profile;
   const auto read_link = [&] {
+    if (is_rate(link_path)) {
+      sources.backend = "assumed";
+      return named_link(link_path, [&] {
+        return Link::assumed(parse_rate(link_path), std::max(givens.ranks, 2));
+      });
+    }
     if (!std::filesystem::is_directory(link_path, ignored)) {
       const auto tables = read_nccl_tests(link_path);
       return named_link(link_path, [&] { return link_in_tables(tables, link_path, sources); });
@@ -93,16 +119,20 @@ Basis read_basis(Model model, DataType dtype, const std::string& link_path,
   if (!profile_path.empty()) {
     profile = read_folder(profile_path, "Profile", sources);
     const std::string backend = profile.facts.backend_label();
-    if (backend != (sources.backend == "nccl-tests" ? "cuda" : sources.backend)) {
+    if (basis.link.is_assumed()) {
+      sources.backend += "+" + backend;
+    } else if (backend != (sources.backend == "nccl-tests" ? "cuda" : sources.backend)) {
       sources.notes.push_back(fmt::format("A {} link with a {} profile describes no real machine.",
                                           sources.backend, backend));
       sources.backend += "+" + backend;
     }
   }
-  basis.layer_us = layer_times(basis.model, profile.summaries, profile.replayed);
+  basis.layer_us = known_times(basis.model, profile, givens);
+  if (applies(givens.step_us)) sources.notes.push_back(spread_step(basis, givens.step_us));
   basis.contention = contention_of(profile.all_reduces, profile.replayed);
   if (std::ranges::none_of(basis.layer_us, [](double time_us) { return time_us > 0; })) {
-    throw InputError("the model has no backward work to overlap; give it time_us or compute");
+    throw InputError(
+        "the model has no backward work to overlap; give it time_us or compute, or give --step");
   }
   return basis;
 }

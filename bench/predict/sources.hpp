@@ -6,13 +6,19 @@ namespace overlap::inline predict {
 
 /// Where the figures came from, in words.
 struct Sources {
-  std::string backend;  // of the link: "cuda", "host", "simulated" or "nccl-tests"
+  std::string backend;  // of the link: "cuda", "host", "simulated", "nccl-tests" or "assumed"
   std::vector<std::string> notes;
 };
 
-/// Reads a link (an nccl-tests log or a result folder) and a profile (a result folder, or empty),
-/// and says in `sources` what was taken from where. Throws InputError.
-Basis read_basis(Model model, DataType dtype, const std::string& link_path,
-                 const std::string& profile_path, Sources& sources);
+/// What the user gave beside the model.
+struct Givens {
+  std::string link;     // an nccl-tests log, a result folder or a rate
+  std::string profile;  // a result folder, or empty
+  int ranks = 0;        // of a link that is a rate; 0 for the default
+  double step_us = kNone;
+};
+
+/// Says in `sources` what was taken from where. Throws InputError.
+Basis read_basis(Model model, DataType dtype, const Givens& givens, Sources& sources);
 
 }  // namespace overlap::inline predict

@@ -14,6 +14,13 @@ constexpr double kHealthyEfficiency = 0.7;
 
 std::string link_note(const Basis& basis) {
   const Link& link = basis.link;
+  if (link.is_assumed()) {
+    return fmt::format(
+        "Assumed: {} ranks in a ring, each of which sends and receives at the whole {} with {:.0f} "
+        "us for a hop. "
+        "Real links reach less; to count that, give --link a log of all_reduce_perf.",
+        link.ranks(), format_rate(link.peak_rate()), kAssumedHopUs);
+  }
   const std::string text = fmt::format(
       "The link was measured with {} ranks from {} to {}, and reached a bus bandwidth of {}",
       link.ranks(), format_bytes(link.smallest()), format_bytes(link.largest()),
@@ -37,8 +44,7 @@ std::string explained(Extrapolation kind, const Basis& basis) {
   if (kind == Extrapolation::bandwidth) {
     return fmt::format(
         "the gain is an upper bound. It takes the wire as the only limit, and the new link to "
-        "reach "
-        "{}.",
+        "reach {}. Where the CPU or PCIe is the limit, a faster wire gains nothing.",
         applies(basis.nominal_rate) ? "the same share of its nominal rate" : "its full rate");
   }
   if (kind == Extrapolation::link_size) return "collectives lie outside the link's measured sizes.";
@@ -56,9 +62,19 @@ std::string change(double step_us, double from_us, std::string_view what) {
 
 }  // namespace
 
-std::string what_if_name(const WhatIf& what_if) {
+bool is_upper_bound(const WhatIf& what_if) {
+  return what_if.rate > 0 || what_if.compress == Compress::fp16;
+}
+
+std::string setting_name(const PolicySpec& policy) {
+  return trim(name_of(policy.kind) + " " + bucket_name(policy));
+}
+
+std::string what_if_name(const Basis& basis, const WhatIf& what_if) {
+  const std::string given =
+      basis.link.is_assumed() ? format_rate(basis.link.peak_rate()) : "the measured link";
   return fmt::format("{} ranks, {}{}", what_if.ranks,
-                     what_if.rate > 0 ? format_rate(what_if.rate) : "the measured link",
+                     what_if.rate > 0 ? format_rate(what_if.rate) : given,
                      what_if.compress == Compress::fp16 ? ", fp16" : "");
 }
 
@@ -89,6 +105,12 @@ std::vector<std::string> prediction_notes(const Basis& basis, const Sources& sou
       copies |= has_cycle(each.policy.kind);
     }
   }
+  if (basis.link.is_assumed() && forecast.changed.empty()) {
+    notes.emplace_back(
+        "For what-ifs, add --bandwidth 25gbit or --compress fp16. The gain from a faster link is "
+        "an "
+        "upper bound, since the CPU or PCIe may be the limit.");
+  }
   if (casts)
     notes.emplace_back("The casts to fp16 are not counted, so its gain is an upper bound.");
   if (copies) notes.emplace_back("Horovod's fusion-buffer copies are not counted.");
@@ -106,19 +128,23 @@ std::string prediction_conclusion(const Basis& basis, const Scenario& scenario,
   std::string text =
       &best == &serial
           ? fmt::format("Best is not to overlap: {} a step", format_time(best.step_us))
-          : fmt::format("Best is {}: {} a step, {}",
-                        trim(name_of(best.policy.kind) + " " + bucket_name(best.policy)),
+          : fmt::format("Best is {}: {} a step, {}", setting_name(best.policy),
                         format_time(best.step_us), change(best.step_us, serial.step_us, "serial"));
   if (has_forward(basis.model)) {
     text += fmt::format(", {:.0f}% scaling", 100 * basis.compute_us() / best.step_us);
   }
   if (what_if == as_measured.what_if) {
-    return text + fmt::format(". No link can take more than {:.0f}% off that.",
-                              100 * (1 - basis.compute_us() / best.step_us));
+    text += fmt::format(". No link can take more than {:.0f}% off that.",
+                        100 * (1 - basis.compute_us() / best.step_us));
+  } else {
+    text +=
+        fmt::format(". That is {}{}.", is_upper_bound(what_if) ? "at best " : "",
+                    change(best.step_us, as_measured.best().step_us,
+                           basis.link.is_assumed() ? "the best as it is" : "the best as measured"));
   }
-  const bool is_bound = what_if.rate > 0 || what_if.compress == Compress::fp16;
-  return fmt::format("{}. That is {}{}.", text, is_bound ? "at best " : "",
-                     change(best.step_us, as_measured.best().step_us, "the best as measured"));
+  if (std::ranges::count(best.extrapolated, Extrapolation::link_size) > 0)
+    text += " Its collectives lie outside the link's measured sizes, so that choice is a guess.";
+  return text;
 }
 
 }  // namespace overlap::inline predict

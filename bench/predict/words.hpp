@@ -5,7 +5,7 @@
 
 namespace overlap::inline predict {
 
-/// What a reader must know before the figures.
+/// What the figures rest on.
 std::vector<std::string> prediction_notes(const Basis& basis, const Sources& sources,
                                           const Forecast& forecast);
 
@@ -13,7 +13,11 @@ std::vector<std::string> prediction_notes(const Basis& basis, const Sources& sou
 std::string prediction_conclusion(const Basis& basis, const Scenario& scenario,
                                   const Scenario& as_measured);
 
-std::string what_if_name(const WhatIf& what_if);
+/// It counts only the bytes on the wire.
+bool is_upper_bound(const WhatIf& what_if);
+
+std::string what_if_name(const Basis& basis, const WhatIf& what_if);
+std::string setting_name(const PolicySpec& policy);
 std::string bucket_name(const PolicySpec& policy);
 
 }  // namespace overlap::inline predict

@@ -1,16 +1,14 @@
 #include "bench/report/command.hpp"
 
-#include <unistd.h>
-
 #include "bench/nccl_tests/paths.hpp"
 #include "bench/nccl_tests/report.hpp"
 #include "bench/report/fleet_report.hpp"
 #include "bench/report/kinds.hpp"
 #include "bench/report/page.hpp"
-#include "harness/base/files.hpp"
 #include "harness/base/own_files.hpp"
 #include "harness/config/command_line.hpp"
 #include "harness/output/console.hpp"
+#include "harness/output/page_file.hpp"
 #include "harness/output/render.hpp"
 #include "harness/results/chrome_trace.hpp"
 #include "harness/results/saved_run.hpp"
@@ -19,32 +17,10 @@ namespace overlap::inline report {
 namespace {
 
 std::filesystem::path page_path(const Invocation& invocation) {
-  std::filesystem::path chosen = invocation.settings.output;
-  if (chosen.empty()) {
-    return invocation.paths.size() == 1
-               ? invocation.paths.front() / std::filesystem::path(kReportFile)
-               : kReportFile;
-  }
-  std::error_code ignored;
-  if (is_directory(chosen, ignored)) return chosen / kReportFile;
-  // The page is replaced each time, which must not happen to a file of another kind.
-  if (chosen.extension() != ".html")
-    throw InputError("--output: name a folder that exists, or a file ending in .html");
-  return chosen;
-}
-
-/// False where the page's default place is read-only, which must not keep anyone from reading.
-bool can_write_page(const std::filesystem::path& page, bool named) {
-  const std::filesystem::path folder = absolute(page).parent_path();
-  if (access(folder.c_str(), W_OK | X_OK) != 0) {
-    const std::string reason = folder.string() + ": " + system_reason();
-    if (named) throw InputError("--output: cannot write in " + reason);
-    print_notice("wrote no page, as it cannot write in " + reason + ". -o names another place");
-    return false;
-  }
-  Entry{{}, "the page (-o)"}.explain_errors(
-      [&] { require_replaceable(page, "a page", marked_with(kPageMark)); });
-  return true;
+  if (!invocation.settings.output.empty()) return page_named(invocation.settings.output);
+  return invocation.paths.size() == 1
+             ? invocation.paths.front() / std::filesystem::path(kReportFile)
+             : kReportFile;
 }
 
 int report_logs(const Invocation& invocation) {

@@ -4,10 +4,31 @@
 
 #include <set>
 
+#include "harness/base/sort_by.hpp"
 #include "harness/base/statistics.hpp"
 
 namespace overlap::inline trace {
 namespace {
+
+struct CollectiveRun {
+  Span span;
+  std::size_t name_hash = 0;
+};
+
+using RunsByGroup = std::map<std::string, std::vector<CollectiveRun>>;
+
+/// As they end. Other libraries' signals and barriers need not end together, and are left out.
+RunsByGroup runs_of(const DeviceTime& device) {
+  RunsByGroup groups;
+  for (const CollectiveCall& call : device.calls) {
+    const std::string& kind = call.message.kind;
+    if (call.is_nccl || kind.starts_with("all-") || kind == "reduce-scatter")
+      groups[call.group].push_back({call.span, call.name_hash});
+  }
+  for (auto& [group, runs] : groups)
+    sort_by(runs, [](const CollectiveRun& run) { return run.span.end; });
+  return groups;
+}
 
 /// One rank's side of one process group.
 struct Member {
@@ -75,7 +96,7 @@ void add_group(std::vector<Member>& members, const std::vector<DeviceTime>& devi
   for (Member& member : members) {
     const DeviceTime& device = devices[member.device];
     member.origin = device.origin - first.origin;
-    if (device.label.file != first.label.file)
+    if (device.label.file != first.label.file || device.label.id.source != first.label.id.source)
       member.offset_us = clock_offset_us(member, members[0]);
   }
   for (const CollectiveRun& run : *members[0].runs) {
@@ -101,21 +122,25 @@ Arrivals find_arrivals(const std::vector<DeviceTime>& devices) {
   std::map<std::string, std::vector<Member>> groups;
   std::size_t kernels = 0;
   std::size_t ranks = 0;
+  std::vector<RunsByGroup> all_runs;
+  for (const DeviceTime& device : devices) all_runs.push_back(runs_of(device));
   for (std::size_t i = 0; i < devices.size(); ++i) {
-    for (const auto& [group, runs] : devices[i].collectives) groups[group].push_back({i, &runs});
-    kernels += devices[i].nccl_kernels;
-    ranks += devices[i].nccl_kernels > 0 ? 1U : 0U;
+    for (const auto& [group, runs] : all_runs[i]) {
+      groups[group].push_back({i, &runs});
+      kernels += runs.size();
+    }
+    ranks += all_runs[i].empty() ? 0U : 1U;
   }
   if (ranks == 0) return {};
   if (ranks == 1) {
     return {{},
-            {"NCCL's time includes waiting for other ranks. To tell the two apart, give a "
+            {"A collective's time includes waiting for other ranks. To tell the two apart, give a "
              "folder with every rank's trace."}};
   }
   if (repeats_a_rank(devices)) {
     return {{},
             {"Arrivals are not compared, since a rank has several traces. Give one for each "
-             "rank, of the same steps."}};
+             "rank, of the same steps, such as one iteration's folder."}};
   }
   Arrivals result{std::vector<Arrival>(devices.size())};
   for (auto& [group, members] : groups) {
@@ -126,14 +151,14 @@ Arrivals find_arrivals(const std::vector<DeviceTime>& devices) {
   // A few would also match by chance in traces that have nothing to do with each other.
   if (2 * matched <= kernels) {
     return {{},
-            {fmt::format("Arrivals are not compared: only {} of {} NCCL kernels end together "
+            {fmt::format("Arrivals are not compared: only {} of {} collectives end together "
                          "on all ranks. The traces may be of different steps, or of ranks in "
                          "different groups.",
                          matched, kernels)}};
   }
   if (matched < kernels) {
     result.notes.push_back(fmt::format(
-        "Arrivals leave out {} of {} NCCL kernels, which do not end together on all ranks.",
+        "Arrivals leave out {} of {} collectives, which do not end together on all ranks.",
         kernels - matched, kernels));
   }
   if (const int world = devices[0].world_size; static_cast<std::size_t>(world) > ranks) {

@@ -6,7 +6,10 @@
 #include <utility>
 
 #include "bench/trace/pass_events.hpp"
+#include "bench/trace/replica.hpp"
 #include "bench/trace/tensor_shape.hpp"
+#include "harness/base/group_by.hpp"
+#include "harness/config/model_file.hpp"
 
 namespace overlap::inline trace {
 namespace {
@@ -32,7 +35,15 @@ std::optional<Layer> gradient_of(const GpuTrace& trace, const Operator& op) {
   if (!bytes)
     throw InputError(fmt::format("the size of a gradient {} of {} is unknown", shape, quoted_type));
   const std::string extents = join(split(shape.substr(1, shape.size() - 2), ','), "x");
-  return Layer{.name = extents.empty() ? "scalar" : extents, .grad_bytes = *bytes};
+  return Layer{.name = extents.empty() ? "scalar" : extents,
+               .grad_bytes = *bytes,
+               .dtype = element_type(type).value_or(ElementType{0}).dtype};
+}
+
+SpanSet union_time(const std::vector<const Kernel*>& kernels) {
+  std::vector<Span> spans;
+  for (const Kernel* const kernel : kernels) spans.push_back(kernel->span);
+  return SpanSet(std::move(spans));
 }
 
 class PassBuilder {
@@ -46,7 +57,7 @@ class PassBuilder {
     switch (event.kind) {
       case boundary: forward_.clear(); break;
       case forward_kernel: forward_.push_back(&event); break;
-      case backward_kernel: pending_.push_back(event.span); break;
+      case backward_kernel: pending_.push_back(event.kernel); break;
       case backward_node: layer_of_sequence_[event.sequence] = pass_.layers.size(); break;
       case gradient: add_gradient(*event.op); break;
     }
@@ -66,7 +77,8 @@ class PassBuilder {
       ++pass_.undefined_gradients;
       return;
     }
-    const SpanSet work(std::exchange(pending_, {}));
+    const SpanSet work = union_time(pending_);
+    add_replicas(*layer, std::exchange(pending_, {}));
     std::string_view node = trace_.texts[node_];
     node.remove_prefix(node.find_last_of(": ") + 1);
     layer->name =
@@ -74,6 +86,23 @@ class PassBuilder {
     layer->time_us = to_us(work.length());
     pass_.beside_nccl_us += to_us(comm_.shared_with(work));
     pass_.layers.push_back(std::move(*layer));
+  }
+
+  void add_replicas(Layer& layer, const std::vector<const Kernel*>& kernels) {
+    const auto operator_of = [&](const Kernel* kernel) {
+      return replayable_operator(trace_, *kernel);
+    };
+    std::vector<const Kernel*> replaced;
+    for (const auto& group : group_by(kernels, operator_of)) {
+      const Operator* const op = operator_of(group[0]);
+      const auto replica = op == nullptr ? std::nullopt : replica_of(trace_, *op, group);
+      if (!replica || !replica->is_same_work || layer.compute.size() == kMostKernelsInLayer)
+        continue;
+      layer.compute.push_back(replica->kernel);
+      replaced.insert(replaced.end(), group.begin(), group.end());
+      if (!replica->difference.empty()) pass_.differences.insert(replica->difference);
+    }
+    layer.kernels_us = to_us(union_time(replaced).length());
   }
 
   /// A forward kernel belongs to the layer of its operator's backward node, or else to the layer of
@@ -89,7 +118,7 @@ class PassBuilder {
         layer = std::min(found->second, last);
         linked = true;
       }
-      work[layer].push_back(event->span);
+      work[layer].push_back(event->kernel->span);
     }
     for (std::size_t i = 0; linked && i <= last; ++i)
       pass_.layers[i].forward_us = to_us(SpanSet(work[i]).length());
@@ -99,7 +128,7 @@ class PassBuilder {
     if (!in_backward_) return;
     if (!pass_.layers.empty()) {
       add_forward_times();
-      pass_.after_last_gradient_us = to_us(SpanSet(pending_).length());
+      pass_.after_last_gradient_us = to_us(union_time(pending_).length());
       passes_.push_back(std::move(pass_));
     }
     pass_ = {};
@@ -116,8 +145,8 @@ class PassBuilder {
   BackwardPass pass_;
   bool in_backward_ = false;
   std::vector<const PassEvent*> forward_;
-  std::vector<Span> pending_;  // kernels since the last gradient
-  TextId node_ = 0;            // the backward node that launched the last of them
+  std::vector<const Kernel*> pending_;  // kernels since the last gradient
+  TextId node_ = 0;                     // the backward node that launched the last of them
   std::map<std::int64_t, std::size_t> layer_of_sequence_;
 };
 

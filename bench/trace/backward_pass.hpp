@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "bench/trace/gpu_trace.hpp"
 #include "harness/model/model.hpp"
 
@@ -10,6 +12,7 @@ struct BackwardPass {
   Model layers;  // forward_us applies only where the trace links the two passes
   double beside_nccl_us = 0;
   double after_last_gradient_us = 0;
+  std::set<std::string> differences;  // between the kernels of its layers and the job's
   std::size_t undefined_gradients = 0;
 };
 

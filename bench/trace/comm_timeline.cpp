@@ -84,8 +84,7 @@ TimelineSummary summarise_timeline(CommTimeline timeline, const std::string& fil
   TimelineSummary summary{.file = file,
                           .library = timeline.library,
                           .rank = timeline.rank,
-                          .last_to_report = timeline.last_to_report,
-                          .notes = timeline.notes};
+                          .negotiations = timeline.negotiations};
   std::vector<TensorTimeline> tensors;
   for (const auto& [start, tensor] : by_start) {
     summary.tensors.push_back({tensor->name, tensor->bytes, tensor->partitions});
@@ -96,12 +95,14 @@ TimelineSummary summarise_timeline(CommTimeline timeline, const std::string& fil
   return summary;
 }
 
-std::optional<LateRank> usually_last(const TimelineSummary& timeline) {
-  std::size_t negotiations = 0;
-  for (const auto& [rank, count] : timeline.last_to_report) negotiations += count;
-  for (const auto& [rank, count] : timeline.last_to_report) {
-    if (negotiations >= kLeastRounds && 3 * count > 2 * negotiations)
-      return LateRank{rank, count, negotiations};
+bool can_show_straggler(const Negotiations& negotiations) {
+  return negotiations.marked >= kLeastRounds && negotiations.marks_several_steps &&
+         2 * negotiations.marked > negotiations.all;
+}
+
+std::optional<LateRank> usually_last(const Negotiations& negotiations) {
+  for (const auto& [rank, count] : negotiations.late) {
+    if (3 * count > 2 * negotiations.marked) return LateRank{rank, count, negotiations.marked};
   }
   return std::nullopt;
 }

@@ -39,11 +39,20 @@ struct TensorTimeline {
   std::map<std::string, StageSpans, std::less<>> stages;
 };
 
+/// Horovod's record of which rank was ready last.
+struct Negotiations {
+  std::size_t all = 0;
+  std::size_t marked = 0;  // with the ranks' arrivals, which the response cache leaves out
+  bool marks_several_steps = false;
+  std::map<int, std::size_t>
+      late;  // for each rank, those that it alone ended, a cycle or more after the rest
+};
+
 struct CommTimeline {
   std::string library;
   std::optional<int> rank;
   std::vector<TensorTimeline> tensors;
-  std::map<int, std::size_t> last_to_report;  // for each rank, the negotiations that it ended
+  Negotiations negotiations;
   std::vector<std::string> notes;
 };
 
@@ -73,8 +82,7 @@ struct TimelineSummary {
   std::map<StageKind, double> without_comm_us;  // the part with no communication in flight
   std::vector<StageTime> stages;
   std::vector<TensorTime> tensors;  // in the order in which they first became ready
-  std::map<int, std::size_t> last_to_report;
-  std::vector<std::string> notes;
+  Negotiations negotiations;
 };
 
 TimelineSummary summarise_timeline(CommTimeline timeline, const std::string& file);
@@ -85,7 +93,9 @@ struct LateRank {
   std::size_t negotiations;
 };
 
-/// The rank that ended over two thirds of the negotiations, if there were enough to tell.
-std::optional<LateRank> usually_last(const TimelineSummary& timeline);
+/// Whether the marks cover enough of the job to show a straggler.
+bool can_show_straggler(const Negotiations& negotiations);
+/// The rank that was late in over two thirds of the marked negotiations.
+std::optional<LateRank> usually_last(const Negotiations& negotiations);
 
 }  // namespace overlap::inline trace

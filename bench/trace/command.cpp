@@ -1,160 +1,170 @@
 #include "bench/trace/command.hpp"
 
 #include <algorithm>
-
-#include "bench/trace/readers/trace_file.hpp"
+#include "bench/trace/conclusions.hpp"
+#include "bench/trace/export_model.hpp"
+#include "bench/trace/page.hpp"
+#include "bench/trace/profile.hpp"
 #include "bench/trace/report.hpp"
-#include "harness/base/files.hpp"
 #include "harness/base/own_files.hpp"
-#include "harness/base/sort_by.hpp"
 #include "harness/config/command_line.hpp"
-#include "harness/config/model_file.hpp"
+#include "harness/output/console.hpp"
+#include "harness/output/page_file.hpp"
 #include "harness/output/render.hpp"
 
 namespace overlap::inline trace {
 namespace {
 
 constexpr const char* kExamples =
-    R"(Reads PyTorch profiler traces (gzipped or not), Nsight Systems SQLite exports,
-and Horovod and BytePS timelines. The kind is told by the content.
+    R"(Reads the profiles of PyTorch, JAX and TensorFlow (gzipped or not), Nsight
+Systems' SQLite exports and CSV, and Horovod and BytePS timelines. The kind is
+told by the content.
 
 Examples:
-  overlap-bench trace traces/
-  overlap-bench trace rank0.pt.trace.json.gz --kernels
-  overlap-bench trace rank0.pt.trace.json.gz --export-model model.csv
+  overlap-bench trace traces/ -o trace.html
+  overlap-bench trace traces/ --collectives
+  overlap-bench trace after/ --baseline before/
+  overlap-bench trace rank0.json.gz --kernels --baseline one-gpu.json.gz
+  overlap-bench trace one-gpu.json.gz --export-model model.csv
 
 Exit codes: 0 done, 2 bad input, 3 the output could not be written.)";
 
-/// Gathers notes, naming the file of each unless there is just one.
-class NoteList {
- public:
-  explicit NoteList(const Invocation& invocation) : invocation_(invocation) {}
+/// The one flag that chooses what is printed, or empty for the summary.
+std::string view_in(const Entries& flags) {
+  std::string view;
+  for (const std::string name : {"kernels", "collectives", "steps", "export-model"}) {
+    if (!flags.contains(name)) continue;
+    if (!view.empty())
+      throw InputError(view + " and --" + name + " print different things; give one at a time");
+    view = "--" + name;
+  }
+  if (flags.contains("baseline") && (view == "--steps" || view == "--export-model"))
+    throw InputError("--baseline does not go with " + view);
+  return view;
+}
 
-  void add(const Notes& notes, const std::string& file = "") {
-    const bool plain = file.empty() || invocation_.paths == std::vector{file};
-    for (const std::string& note : notes) notes_.push_back(plain ? note : file + ": " + note);
+/// Reads the profiles of one command, and keeps what its page draws.
+class TraceCommand {
+ public:
+  TraceCommand(const Invocation& invocation, NameFilter comm)
+      : invocation_(invocation), comm_(std::move(comm)) {}
+
+  Report report(const std::string& view) {
+    if (view == "--kernels") return study_kernels();
+    if (invocation_.flags.contains("baseline")) {
+      const Profile base =
+          read_baseline(Detail::devices, [](const GpuTrace&, const DeviceTime&) {});
+      const Profile now = read("--baseline");
+      return changes_report(base.devices, now.devices, notes_with_uncounted(now));
+    }
+    const Profile profile = read(view);
+    if (view == "--collectives")
+      return collectives_report(profile.devices, notes_with_uncounted(profile));
+    if (view == "--steps") return steps_report(profile.devices, notes_with_uncounted(profile));
+    if (profile.devices.empty()) return timelines_report(profile.timelines, notes_);
+    const Arrivals arrivals = find_arrivals(profile.devices);
+    notes_.insert(notes_.end(), arrivals.notes.begin(), arrivals.notes.end());
+    return devices_report(profile.devices, arrivals.devices, notes_);
   }
 
-  const Notes& all() const { return notes_; }
+  const Value::List& stretches() const { return stretches_; }
 
  private:
-  const Invocation& invocation_;
-  Notes notes_;
-};
-
-const GpuTrace& require_kernels(const Trace& trace, const std::string& file,
-                                const std::string& flag) {
-  if (const auto* const gpu = std::get_if<GpuTrace>(&trace)) return *gpu;
-  throw InputError(flag + ": " + file + " is a " + std::get<CommTimeline>(trace).library +
-                   " timeline, which holds no compute; record a PyTorch profiler trace");
-}
-
-Report summarise(const Invocation& invocation) {
-  std::vector<DeviceTime> devices;
-  std::vector<TimelineSummary> timelines;
-  NoteList notes(invocation);
-  notes.add(
-      for_each_trace(invocation.paths, Detail::devices, [&](Trace& trace, const std::string& file) {
-        if (const auto* const gpu = std::get_if<GpuTrace>(&trace)) {
-          std::ranges::move(device_times(*gpu, file), std::back_inserter(devices));
-          notes.add(gpu->notes, file);
-        } else {
-          timelines.push_back(summarise_timeline(std::get<CommTimeline>(std::move(trace)), file));
-          notes.add(timelines.back().notes, file);
-        }
-        if (devices.empty() || timelines.empty()) return true;
-        throw InputError(devices[0].label.file + " is a GPU trace and " + timelines[0].file +
-                         " a " + timelines[0].library + " timeline; give one kind at a time");
-      }));
-  if (devices.empty()) return timelines_report(timelines, notes.all());
-  sort_by(devices, [](const DeviceTime& device) { return device.label.rank; });
-  const Arrivals arrivals = find_arrivals(devices);
-  notes.add(arrivals.notes);
-  return devices_report(devices, arrivals.devices, notes.all());
-}
-
-Report study_kernels(const Invocation& invocation) {
-  KernelStudy study;
-  NoteList notes(invocation);
-  notes.add(for_each_trace(invocation.paths, Detail::operators,
-                           [&](Trace& trace, const std::string& file) {
-                             const GpuTrace& gpu = require_kernels(trace, file, "--kernels");
-                             add_kernels(study, gpu, file);
-                             notes.add(gpu.notes, file);
-                             return true;
-                           }));
-  rank_kernels(study);
-  return kernels_report(study, notes.all());
-}
-
-/// A model that someone wrote or edited has the same header, but is not spelt exactly as ours.
-bool is_exported_model(const std::filesystem::path& path) {
-  try {
-    const std::string text = read_text_file(path, kMostModelFileBytes);
-    Notes ignored;
-    return to_csv(model_table(parse_model(path, text, std::nullopt, ignored))) == text;
-  } catch (const InputError&) {
-    return false;
+  Profile read(const std::string& needs_compute, KernelStudy* study = nullptr) {
+    bool matched = false;
+    const auto visit = [&](const GpuTrace& trace, const DeviceTime& time) {
+      if (study != nullptr) add_kernels(*study, trace, time);
+      if (!invocation_.settings.output.empty()) add_stretches(stretches_, trace, time);
+      matched |= std::ranges::any_of(
+          time.uses, [](const auto& entry) { return entry.second.sign == CommSign::flag; });
+    };
+    Profile profile = read_profile(invocation_.paths,
+                                   {study != nullptr ? Detail::operators : Detail::devices, comm_},
+                                   needs_compute, visit);
+    notes_.insert(notes_.end(), profile.notes.begin(), profile.notes.end());
+    if (comm_ && !matched)
+      notes_.emplace_back("--comm matches no kernel that was not counted already.");
+    return profile;
   }
-}
 
-/// One slip of the arguments' order would otherwise overwrite the trace. True if a model is there.
-bool require_free_or_model(const std::filesystem::path& path) {
-  std::error_code ignored;
-  if (!path.has_filename()) throw InputError("name a file, such as model.csv");
-  if (!is_directory(absolute(path).parent_path(), ignored))
-    throw InputError("there is no folder " + path.parent_path().string());
-  require_replaceable(path, "a model", is_exported_model);
-  return exists(path, ignored) && file_size(path, ignored) > 0;
-}
+  Profile read_baseline(Detail detail, const VisitGpu& visit) {
+    Profile profile =
+        read_profile(invocation_.flags.at("baseline").values, {detail, comm_}, "--baseline", visit);
+    for (const std::string& note : profile.notes) notes_.push_back("The baseline: " + note);
+    return profile;
+  }
 
-Report export_model(const Invocation& invocation, const Entry& flag) {
-  const std::string& path = flag.only_value();
-  const bool replaces = flag.explain_errors([&] { return require_free_or_model(path); });
-  if (invocation.paths.size() > 1)
-    throw InputError("--export-model takes one trace, or one folder");
-  NoteList notes(invocation);
-  Report report;
-  // Data-parallel ranks hold the same model, so a folder's first trace serves.
-  for_each_trace(invocation.paths, Detail::operators, [&](Trace& trace, const std::string& file) {
-    const GpuTrace& gpu = require_kernels(trace, file, flag.origin);
-    const TracedModel traced = Entry{{}, "cannot export a model from " + file}.explain_errors(
-        [&] { return model_of(gpu); });
-    replace_file(path, to_csv(model_table(traced.model)));
-    notes.add(gpu.notes);
-    notes.add(traced.notes);
-    if (replaces) notes.add({"It replaces the model that was in " + path + "."});
-    report = exported_model_report(traced, file, path, notes.all());
-    return false;
-  });
-  return report;
-}
+  Report study_kernels() {
+    KernelStudy study;
+    if (invocation_.flags.contains("baseline")) {
+      AloneTimes& alone = study.baseline.emplace();
+      read_baseline(Detail::operators, [&](const GpuTrace& trace, const DeviceTime& time) {
+        add_alone_times(alone, trace, time.label);
+      });
+    }
+    const Profile profile = read("--kernels", &study);
+    rank_kernels(study);
+    return kernels_report(study, profile.devices, notes_with_uncounted(profile));
+  }
+
+  /// The summary has these among its conclusions.
+  Notes notes_with_uncounted(const Profile& profile) const {
+    Notes notes = uncounted_lines(profile.devices);
+    notes.insert(notes.end(), notes_.begin(), notes_.end());
+    return notes;
+  }
+
+  const Invocation& invocation_;
+  NameFilter comm_;
+  Notes notes_;
+  Value::List stretches_;
+};
 
 int read_traces(const Invocation& invocation) {
   if (invocation.paths.empty())
     throw InputError("trace needs a profile: overlap-bench trace FILE|DIR [--export-model CSV]");
-  const bool kernels = invocation.flags.contains("kernels");
-  const auto model = invocation.flags.find("export-model");
-  const bool exports = model != invocation.flags.end();
-  if (kernels && exports)
-    throw InputError("--kernels and --export-model print different things; give one at a time");
-  print_report(exports   ? export_model(invocation, model->second)
-               : kernels ? study_kernels(invocation)
-                         : summarise(invocation),
-               invocation.settings.format);
+  const Entries& flags = invocation.flags;
+  const Settings& settings = invocation.settings;
+  const std::string view = view_in(flags);
+  NameFilter comm;
+  if (const auto given = flags.find("comm"); given != flags.end())
+    comm = given->second.explain_errors([&] { return matching_any(given->second.values); });
+  if (view == "--export-model") {
+    if (!settings.output.empty()) throw InputError("--output: --export-model makes no page");
+    print_report(export_model(invocation.paths, comm, flags.at("export-model")), settings.format);
+    return kExitDone;
+  }
+  const std::filesystem::path page = settings.output.empty() ? "" : page_named(settings.output);
+  const bool writes_page = !page.empty() && can_write_page(page, true);
+  TraceCommand command(invocation, comm);
+  const Report report = command.report(view);
+  print_report(report, settings.format);
+  if (writes_page) {
+    replace_file(page, trace_page(report, command.stretches()));
+    print_notice("wrote " + page.string());
+  }
   return kExitDone;
 }
 
 }  // namespace
 
 Command trace_command() {
+  Option page = setting("output", "also write the page, with a timeline");
+  page.value_name = "HTML";
   return {
       .name = "trace",
       .summary = "Show compute, communication and overlap in a real job's profile",
       .footer = kExamples,
       .operands = {"TRACES", "files, or a folder with one for each rank"},
-      .options = {{"kernels", "", "each kernel beside NCCL against the same kernel alone"},
+      .options = {{"collectives", "",
+                   "each kind and size of collective, with its time and bandwidth"},
+                  {"steps", "", "the figures of each step"},
+                  {"kernels", "", "each kernel beside a collective against the same kernel alone"},
+                  {"baseline", "TRACE",
+                   "what changed since this profile; with --kernels, it gives the times alone"},
+                  {"comm", "REGEX", "more kernels or copies that are communication"},
                   {"export-model", "CSV", "write the model that tune, buckets and predict take"},
+                  page,
                   setting("format")},
       .run = read_traces};
 }

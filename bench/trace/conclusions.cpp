@@ -2,20 +2,39 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <set>
 #include "bench/trace/diagnosis.hpp"
+#include "bench/trace/kernel_names.hpp"
 #include "harness/base/text.hpp"
 
 namespace overlap::inline trace {
 namespace {
 
-void add_overlap(const Diagnosis& diagnosis, bool several, std::vector<std::string>& lines) {
+constexpr std::size_t kMostName = 60;
+
+/// Without namespaces, which a mangled name spells otherwise.
+std::string pattern_for(const std::string& function) {
+  std::string pattern;
+  for (const char letter : function.substr(function.rfind(':') + 1, kMostName)) {
+    if (std::string_view("\\^$.|?*+()[]{}").find(letter) != std::string_view::npos) pattern += '\\';
+    pattern += letter;
+  }
+  return pattern;
+}
+
+void add_overlap(const Diagnosis& diagnosis, const std::vector<DeviceTime>& devices,
+                 std::vector<std::string>& lines) {
+  const bool several = devices.size() > 1;
+  const std::string comm = comm_name(devices);
   const MeanGpu& mean = diagnosis.mean;
   lines.push_back(fmt::format(
       "Communication is exposed, with no compute beside it, for {} of the time: {} of {}{}. {} of "
-      "NCCL's time overlaps compute.",
+      "{}'s time overlaps compute.",
       format_percentage(percent(mean.exposed, mean.span)), format_time(mean.exposed),
       format_time(mean.span), several ? " on the average GPU" : "",
-      format_percentage(percent(mean.both, mean.comm))));
+      format_percentage(percent(mean.both, mean.comm)), comm));
+  if (diagnosis.may_miss_comm && !diagnosis.worth_hiding) return;
   if (!diagnosis.worth_hiding) {
     lines.emplace_back(
         "So little is exposed that neither more overlap nor a faster network would save much.");
@@ -25,14 +44,15 @@ void add_overlap(const Diagnosis& diagnosis, bool several, std::vector<std::stri
       "Perfect overlap would save at most {} ({}). {}",
       format_percentage(percent(mean.gain, mean.span)), format_time(mean.gain),
       diagnosis.too_little_compute
-          ? "There is too little compute to hide the rest, so NCCL's own time must shrink."
+          ? "There is too little compute to hide the rest, so " + comm + "'s own time must shrink."
           : "That is also all the exposed time that a faster network could remove."));
 }
 
 std::string who_is_late(const Lateness& lateness, const std::vector<DeviceTime>& devices,
                         const std::vector<Arrival>& arrivals) {
-  const std::string share = format_percentage(lateness.waiting_percent) +
-                            " of NCCL's time is spent waiting for the last rank to arrive";
+  const std::string share = format_percentage(lateness.waiting_percent) + " of " +
+                            comm_name(devices) +
+                            "'s time is spent waiting for the last rank to arrive";
   if (!lateness.matters) return "The ranks arrive together: only " + share + ".";
   const std::string opening = share + ", which a faster network would not shorten. ";
   if (!lateness.straggler)
@@ -47,18 +67,40 @@ std::string who_is_late(const Lateness& lateness, const std::vector<DeviceTime>&
 
 }  // namespace
 
+std::vector<std::string> uncounted_lines(const std::vector<DeviceTime>& devices) {
+  constexpr std::size_t kMostLines = 3;
+  std::set<std::string> named;
+  std::vector<std::string> lines;
+  for (const DeviceTime& device : devices) {
+    for (const Uncounted& work : device.uncounted) {
+      if (lines.size() == kMostLines || !named.insert(work.function).second) continue;
+      lines.push_back(fmt::format(
+          "Not counted, but it looks like communication: {}{}, busy for {} of the time. If it is, "
+          "these figures are wrong; add --comm {}",
+          shortened(work.function, kMostName),
+          work.stream.empty() ? "" : " on stream " + work.stream.substr(work.stream.rfind(' ') + 1),
+          format_percentage(percent(work.time, device.time.span)),
+          shell_word(pattern_for(work.function))));
+    }
+  }
+  return lines;
+}
+
 std::vector<std::string> trace_conclusions(const std::vector<DeviceTime>& devices,
                                            const std::vector<Arrival>& arrivals) {
   const Diagnosis diagnosis = diagnose(devices, arrivals);
   const MeanGpu& mean = diagnosis.mean;
   std::vector<std::string> lines;
   if (mean.comm > 0) {
-    add_overlap(diagnosis, devices.size() > 1, lines);
+    add_overlap(diagnosis, devices, lines);
   } else {
-    lines.emplace_back(mean.has_nccl
-                           ? "NCCL's kernels took no measurable time."
-                           : "There is no NCCL kernel, so there is no overlap to measure.");
+    lines.emplace_back(diagnosis.has_comm ? "Communication took no measurable time."
+                       : diagnosis.may_miss_comm
+                           ? "No kernel is known to be communication."
+                           : "There is no NCCL kernel or other known communication, so there is no "
+                             "overlap to measure.");
   }
+  std::ranges::move(uncounted_lines(devices), std::back_inserter(lines));
   if (diagnosis.lateness) lines.push_back(who_is_late(*diagnosis.lateness, devices, arrivals));
   if (diagnosis.often_idle) {
     lines.push_back(fmt::format(
@@ -68,8 +110,10 @@ std::vector<std::string> trace_conclusions(const std::vector<DeviceTime>& device
         mean.comm > 0 && mean.idle > mean.exposed ? ", which costs more than communication does"
                                                   : ""));
   }
-  if (mean.both > 0)
-    lines.emplace_back("NCCL can also slow the compute beside it; --kernels measures that.");
+  if (mean.comm > 0) {
+    lines.push_back(std::string("Next: --collectives lists the messages") +
+                    (mean.both > 0 ? ", and --kernels shows which compute they slow." : "."));
+  }
   return lines;
 }
 

@@ -8,4 +8,7 @@ namespace overlap::inline trace {
 std::vector<std::string> trace_conclusions(const std::vector<DeviceTime>& devices,
                                            const std::vector<Arrival>& arrivals);
 
+/// Names what looks like communication and was not counted.
+std::vector<std::string> uncounted_lines(const std::vector<DeviceTime>& devices);
+
 }  // namespace overlap::inline trace

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include <filesystem>
 #include "bench/trace/conclusions.hpp"
 #include "bench/trace/report.hpp"
 
@@ -24,33 +25,30 @@ void add_arrival(Row& row, const Arrival& arrival) {
   row.add_for_people("waited_pct", Cell::percentage(percent(arrival.waited_us, arrival.nccl_us)));
 }
 
-Row device_row(const DeviceTime& device, const Arrival& arrival, bool is_only_one) {
+/// With the folder where that is all that tells two rows apart, as with torchtitan's iterations.
+std::string place_of(const DeviceLabel& label, const std::vector<DeviceTime>& devices) {
+  if (devices.size() == 1 && !label.rank) return fmt::format("GPU {}", label.id.device);
+  const std::string name = device_name(label);
+  const auto alike = std::ranges::count(
+      devices, name, [](const DeviceTime& each) { return device_name(each.label); });
+  const std::filesystem::path file = label.file;
+  return alike > 1 ? name + " in " + (file.parent_path().filename() / file.filename()).string()
+                   : name;
+}
+
+Row device_row(const DeviceTime& device, const Arrival& arrival, const std::string& place) {
   const DeviceLabel& label = device.label;
   Row row;
-  row.add_for_people("where", is_only_one && !label.rank ? fmt::format("GPU {}", label.id.device)
-                                                         : device_name(label));
+  row.add_for_people("where", place);
   row.add("rank", Cell::count(label.rank));
   row.add("device", Cell::count(label.id.device));
   row.add("kernels", Cell::count(device.kernels));
   row.add("nccl_kernels", Cell::count(device.nccl_kernels));
-  row.add("comm_us", length_of(device.comm));
-  row.add("compute_us", length_of(device.compute));
-  row.add("both_us", length_of(device.both));
-  row.add("overlap_pct", Cell::percentage(percent(device.both, device.comm)));
-  row.add("span_us", length_of(device.span));
-  row.add("pure_compute_us", length_of(device.pure_compute()));
-  row.add("pure_comm_us", length_of(device.pure_comm()));
-  row.add("copy_us", length_of(device.copies));
-  row.add("idle_us", length_of(device.idle()));
-  row.add("exposed_comm_pct", Cell::percentage(percent(device.pure_comm(), device.span)));
-  row.add("max_gain_us", length_of(device.most_gain()));
-  row.add("max_gain_pct", Cell::percentage(percent(device.most_gain(), device.span)));
-  row.add("steps", device.steps > 0 ? Cell::count(device.steps) : Cell::count(kNone));
+  add_split(row, device.time);
+  row.add("steps", device.marked_steps > 0 ? Cell::count(device.marked_steps) : Cell::count(kNone));
   add_arrival(row, arrival);
-  row.add("pid", process_cell(label));
-  row.add("gpu", label.model);
-  row.add("source", name_of(label.profiler));
-  row.add("file", label.file);
+  add_origin(row, label);
+  row.add("comm_kernels", Cell::count(device.comm_kernels));
   return row;
 }
 
@@ -66,12 +64,34 @@ std::string heading_of(const std::vector<DeviceTime>& devices) {
   heading += " of " + counted(devices.size(), "GPU");
   if (!first.label.model.empty() && alike([](auto& each) { return each.label.model; }))
     heading += " (" + first.label.model + ")";
-  if (first.steps > 0 && alike([](auto& each) { return each.steps; }))
-    heading += ", " + counted(first.steps, "step");
+  if (first.marked_steps > 0 && alike([](auto& each) { return each.marked_steps; }))
+    heading += ", " + counted(first.marked_steps, "step");
   return heading;
 }
 
 }  // namespace
+
+void add_split(Row& row, const TimeSplit& time) {
+  row.add("comm_us", length_of(time.comm));
+  row.add("compute_us", length_of(time.compute));
+  row.add("both_us", length_of(time.both));
+  row.add("overlap_pct", Cell::percentage(percent(time.both, time.comm)));
+  row.add("span_us", length_of(time.span));
+  row.add("pure_compute_us", length_of(time.pure_compute()));
+  row.add("pure_comm_us", length_of(time.pure_comm()));
+  row.add("copy_us", length_of(time.copies));
+  row.add("idle_us", length_of(time.idle()));
+  row.add("exposed_comm_pct", Cell::percentage(percent(time.pure_comm(), time.span)));
+  row.add("max_gain_us", length_of(time.most_gain()));
+  row.add("max_gain_pct", Cell::percentage(percent(time.most_gain(), time.span)));
+}
+
+void add_origin(Row& row, const DeviceLabel& label) {
+  row.add("pid", process_cell(label));
+  row.add("gpu", label.model);
+  row.add("source", name_of(label.profiler));
+  row.add("file", label.file);
+}
 
 Report devices_report(const std::vector<DeviceTime>& devices, const std::vector<Arrival>& arrivals,
                       const Notes& notes) {
@@ -79,7 +99,7 @@ Report devices_report(const std::vector<DeviceTime>& devices, const std::vector<
   Table matched;
   for (std::size_t i = 0; i < devices.size(); ++i) {
     const Arrival arrival = arrivals.empty() ? Arrival{} : arrivals[i];
-    const Row row = device_row(devices[i], arrival, devices.size() == 1);
+    const Row row = device_row(devices[i], arrival, place_of(devices[i].label, devices));
     report.rows.add(row);
     if (arrival.collectives > 0) matched.add(row);
   }
@@ -105,9 +125,12 @@ Report devices_report(const std::vector<DeviceTime>& devices, const std::vector<
                                {"came last", "arrived_last", "in that many collectives"},
                                {"held others up", "held_up_us"},
                                {"waited", "waited_us", "for later ranks"},
-                               {"of its NCCL time", "waited_pct"}}));
+                               {"of its comm time", "waited_pct"}}));
   }
   report.fields = {{"conclusions", conclusions}, {"devices", report.rows}};
+  add_steps(report, devices);
+  add_counted(report, devices);
+  std::ranges::move(uncounted_lines(devices), std::back_inserter(report.asides));
   end_with_notes(report, notes);
   return report;
 }

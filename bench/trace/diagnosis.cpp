@@ -12,21 +12,6 @@ constexpr double kMuchWaitingPercent = 10;
 // By chance, one of two ranks does half of the holding up.
 constexpr double kStragglersShare = 2.0 / 3;
 
-MeanGpu mean_of(const std::vector<DeviceTime>& devices) {
-  const auto share = [&](Ns time) { return to_us(time) / static_cast<double>(devices.size()); };
-  MeanGpu mean;
-  for (const DeviceTime& device : devices) {
-    mean.span += share(device.span);
-    mean.comm += share(device.comm);
-    mean.both += share(device.both);
-    mean.exposed += share(device.pure_comm());
-    mean.idle += share(device.idle());
-    mean.gain += share(device.most_gain());
-    mean.has_nccl |= device.nccl_kernels > 0;
-  }
-  return mean;
-}
-
 Lateness lateness_of(const std::vector<Arrival>& arrivals) {
   Arrival all;
   for (const Arrival& each : arrivals) {
@@ -44,14 +29,36 @@ Lateness lateness_of(const std::vector<Arrival>& arrivals) {
 
 }  // namespace
 
+MeanGpu mean_of(const std::vector<TimeSplit>& times) {
+  const auto share = [&](Ns time) { return to_us(time) / static_cast<double>(times.size()); };
+  MeanGpu mean;
+  for (const TimeSplit& time : times) {
+    mean.span += share(time.span);
+    mean.compute += share(time.compute);
+    mean.comm += share(time.comm);
+    mean.both += share(time.both);
+    mean.exposed += share(time.pure_comm());
+    mean.copies += share(time.copies);
+    mean.idle += share(time.idle());
+    mean.gain += share(time.most_gain());
+  }
+  return mean;
+}
+
 Diagnosis diagnose(const std::vector<DeviceTime>& devices, const std::vector<Arrival>& arrivals) {
-  const MeanGpu mean = mean_of(devices);
-  return {.mean = mean,
-          .worth_hiding = percent(mean.exposed, mean.span) >= kWorthHidingPercent,
-          .too_little_compute =
-              mean.gain<kNearlyAll * mean.exposed, .often_idle = percent(mean.idle, mean.span)>
-                  kMuchIdlePercent,
-          .lateness = arrivals.empty() ? std::nullopt : std::optional(lateness_of(arrivals))};
+  Diagnosis diagnosis;
+  std::vector<TimeSplit> times;
+  for (const DeviceTime& device : devices) {
+    times.push_back(device.time);
+    diagnosis.has_comm |= !device.calls.empty();
+    diagnosis.may_miss_comm |= !device.uncounted.empty();
+  }
+  const MeanGpu& mean = diagnosis.mean = mean_of(times);
+  diagnosis.worth_hiding = percent(mean.exposed, mean.span) >= kWorthHidingPercent;
+  diagnosis.too_little_compute = mean.gain < kNearlyAll * mean.exposed;
+  diagnosis.often_idle = percent(mean.idle, mean.span) > kMuchIdlePercent;
+  if (!arrivals.empty()) diagnosis.lateness = lateness_of(arrivals);
+  return diagnosis;
 }
 
 }  // namespace overlap::inline trace

@@ -9,9 +9,10 @@ namespace overlap::inline trace {
 
 /// In microseconds.
 struct MeanGpu {
-  double span = 0, comm = 0, both = 0, exposed = 0, idle = 0, gain = 0;
-  bool has_nccl = false;
+  double span = 0, compute = 0, comm = 0, both = 0, exposed = 0, copies = 0, idle = 0, gain = 0;
 };
+
+MeanGpu mean_of(const std::vector<TimeSplit>& times);
 
 struct Lateness {
   double waiting_percent = 0;  // of NCCL's time
@@ -22,6 +23,8 @@ struct Lateness {
 /// What limits a job, by its trace.
 struct Diagnosis {
   MeanGpu mean;
+  bool has_comm = false;
+  bool may_miss_comm = false;       // some that looks like it was counted as compute
   bool worth_hiding = false;        // enough communication is exposed
   bool too_little_compute = false;  // to hide all of that
   bool often_idle = false;

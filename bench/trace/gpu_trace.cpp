@@ -65,27 +65,29 @@ void rename_launch_threads(GpuTrace& trace) {
 
 }  // namespace
 
-bool is_nccl_kernel(std::string_view name) {
-  return name.starts_with("nccl") || name.starts_with("void nccl");
-}
-
-SpanSet busy_time(const DeviceActivity& device, bool nccl) {
+SpanSet busy_time(const DeviceActivity& device, bool comm) {
   std::vector<Span> spans;
   for (const Kernel& kernel : device.kernels) {
-    if (kernel.is_nccl == nccl) spans.push_back(kernel.span);
+    if (kernel.is_comm() == comm) spans.push_back(kernel.span);
   }
   return SpanSet(std::move(spans));
 }
 
+TextId main_stream(const DeviceActivity& device) {
+  std::map<TextId, std::size_t> counts;
+  for (const Kernel& kernel : device.kernels) counts[kernel.stream] += kernel.is_comm() ? 0U : 1U;
+  return std::ranges::max_element(device.kernels, {},
+                                  [&](const Kernel& each) { return counts[each.stream]; })
+      ->stream;
+}
+
 void link_trace(GpuTrace& trace) {
-  std::erase_if(trace.devices, [](const auto& entry) { return entry.second.kernels.empty(); });
   nest_operators(trace.operators);
   const auto key = [](const Launch& launch) {
     return std::pair(launch.process, launch.correlation);
   };
   std::ranges::sort(trace.launches, {}, key);
   for (auto& [id, device] : trace.devices) {
-    std::ranges::sort(device.kernels, {}, [](const Kernel& each) { return each.span.begin; });
     for (Kernel& kernel : device.kernels) {
       const std::pair wanted(id.process, kernel.correlation);
       const auto found = std::ranges::lower_bound(trace.launches, wanted, {}, key);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include "bench/trace/device_time.hpp"
+#include "bench/trace/replica.hpp"
 #include "harness/base/statistics.hpp"
 
 namespace overlap::inline trace {
@@ -18,11 +20,14 @@ struct KernelSlowdown {
   DeviceLabel label;
   std::string kernel, geometry, op, shapes;
   Evidence evidence = Evidence::sound;
-  Estimate alone_us;       // wholly outside NCCL's time
+  Estimate alone_us;       // wholly outside communication
   Estimate overlapped_us;  // at least half inside it
   Estimate slowdown;       // the ratio of their medians; its count is the smaller of theirs
   double lost_us = 0;      // the difference of their medians, for each overlapped launch
   double overlapped_total_us = 0;
+  bool alone_from_baseline = false;
+  CollectiveCall beside = {};  // of the kind and size that it met for longest
+  std::optional<Replica> replica = {};
 
   /// A difference is called only on sound evidence.
   Verdict verdict() const {
@@ -30,19 +35,32 @@ struct KernelSlowdown {
   }
 };
 
+/// The kernels that ran alone in another profile of the same work.
+struct AloneTimes {
+  std::map<std::array<std::string, 4>, std::vector<double>>
+      times_us;  // by what a KernelSlowdown shares
+  double rounding_us = 0;
+  std::string gpu;
+};
+
+/// Needs Detail::operators.
+void add_alone_times(AloneTimes& baseline, const GpuTrace& trace, const DeviceLabel& label);
+
 struct KernelStudy {
+  std::optional<AloneTimes> baseline;
+  double alone_here_us =
+      0;  // kernels that ran alone in both profiles, and those at the baseline's pace
+  double alone_there_us = 0;
   std::vector<KernelSlowdown> kernels;  // those that ran both ways
-  bool has_nccl = false;
   bool has_shapes = false;
-  bool from_nsight = false;
   std::size_t without_launch = 0;  // kernels that are left out
   double compute_us = 0;           // sums over launches
   double overlapped_us = 0;
   double never_alone_us = 0;  // the part of overlapped_us with nothing to compare it with
 };
 
-/// Needs Detail::operators.
-void add_kernels(KernelStudy& study, const GpuTrace& trace, const std::string& file);
+/// For one GPU of a trace with Detail::operators. Throws InputError for a baseline of another GPU.
+void add_kernels(KernelStudy& study, const GpuTrace& trace, const DeviceTime& time);
 
 /// By evidence, then by time lost.
 void rank_kernels(KernelStudy& study);

@@ -2,27 +2,14 @@
 
 #include <algorithm>
 
+#include <set>
+#include "bench/trace/hand_over.hpp"
+#include "bench/trace/kernel_names.hpp"
 #include "bench/trace/report.hpp"
 #include "harness/base/estimate_text.hpp"
 
 namespace overlap::inline trace {
 namespace {
-
-std::string shortened(std::string text, std::size_t most) {
-  if (text.size() <= most) return text;
-  std::size_t keep = most - 3;
-  while (keep > 0 && (text[keep] & 0xc0) == 0x80) --keep;  // not inside a UTF-8 character
-  return text.substr(0, keep) + "...";
-}
-
-/// Without the return type and the namespaces, which all kernels of a library share.
-std::string short_kernel(std::string name) {
-  constexpr std::string_view kUnnamed = "(anonymous namespace)::";
-  if (name.starts_with("void ")) name.erase(0, 5);
-  if (const std::size_t at = name.find(kUnnamed); at != name.npos) name.erase(at, kUnnamed.size());
-  const std::size_t scope = name.rfind("::", name.find_first_of("<("));
-  return shortened(scope == name.npos ? name : name.substr(scope + 2), 36);
-}
 
 std::string operator_text(const KernelSlowdown& row) {
   std::string shapes = row.shapes;
@@ -57,6 +44,10 @@ Row kernel_row(const KernelSlowdown& each) {
   row.add("device", Cell::count(each.label.id.device));
   row.add("pid", process_cell(each.label));
   row.add("file", each.label.file);
+  row.add("alone_from", each.alone_from_baseline ? "baseline" : "trace");
+  row.add("collective", each.beside.message.kind);
+  row.add("collective_bytes", Cell::count(each.beside.message.bytes));
+  row.add("command", reproducing_command(each));
   row.add_for_people("where", device_name(each.label));
   return row;
 }
@@ -75,8 +66,8 @@ void add_section(Report& report, const KernelStudy& study, Evidence evidence, co
     return each.label.file == first.file && each.label.id == first.id;
   });
   std::vector<Heading> headings = {
-      {"added time", "lost_us", "over all its launches beside NCCL"},
-      {"slowdown", "slowdown", "one launch beside NCCL, over one alone"},
+      {"added time", "lost_us", "over all its launches beside a collective"},
+      {"slowdown", "slowdown", "one such launch, over one alone"},
       {"alone", "alone_us"},
       {"beside", "overlapped_us"}};
   if (!one_device) headings.push_back({"where", "where"});
@@ -87,23 +78,26 @@ void add_section(Report& report, const KernelStudy& study, Evidence evidence, co
     report.item(fmt::format("and {} more; --format csv lists all, with whole names", count - most));
 }
 
-std::vector<std::string> kernel_conclusions(const KernelStudy& study) {
-  if (!study.has_nccl) return {"There is no NCCL kernel, so nothing ran beside one."};
-  if (study.overlapped_us == 0) return {"No compute kernel ran beside NCCL."};
+std::vector<std::string> kernel_conclusions(const KernelStudy& study,
+                                            const std::vector<DeviceTime>& devices) {
+  const std::string comm = comm_name(devices);
+  if (std::ranges::all_of(devices, [](const DeviceTime& device) { return device.calls.empty(); }))
+    return {"There is no NCCL kernel or other known communication, so nothing ran beside any."};
+  if (study.overlapped_us == 0) return {"No compute kernel ran beside " + comm + "."};
   const auto [slowed, lost_us, judged_us, says_nothing, covers_all] = losses_of(study);
   if (says_nothing) {
     return {fmt::format(
-        "This trace cannot show what NCCL slows. That needs {} launches both alone and "
+        "This trace cannot show what {} slows. That needs {} launches both alone and "
         "beside it with the same recorded shapes, which {} of the overlapped compute has.",
-        kLeastRounds, format_percentage(percent(judged_us, study.overlapped_us)))};
+        comm, kLeastRounds, format_percentage(percent(judged_us, study.overlapped_us)))};
   }
   std::vector<std::string> lines;
   if (slowed.empty()) {
-    lines.emplace_back("No kernel is measurably slower beside NCCL.");
+    lines.push_back("No kernel is measurably slower beside " + comm + ".");
   } else {
     const KernelSlowdown& worst = *slowed.front();
     lines.push_back(
-        fmt::format("Beside NCCL, {} measurably slower, and lost {}: {} of all compute.",
+        fmt::format("Beside {}, {} measurably slower, and lost {}: {} of all compute.", comm,
                     counted(slowed.size(), "kernel") + (slowed.size() == 1 ? " was" : " were"),
                     format_time(lost_us), format_percentage(percent(lost_us, study.compute_us))));
     lines.push_back(fmt::format("{} lost most, {}: its kernel takes {} as long.",
@@ -118,21 +112,63 @@ std::vector<std::string> kernel_conclusions(const KernelStudy& study) {
   return lines;
 }
 
-void add_limits(Notes& notes, const KernelStudy& study) {
-  if (study.overlapped_us > 0 && !study.has_shapes) {
-    notes.push_back(std::string("The trace has no shapes. Record them with ") +
-                    (study.from_nsight ? "torch.autograd.profiler.emit_nvtx(record_shapes=True)."
-                                       : "torch.profiler.profile(record_shapes=True)."));
+/// A trace suggests, and a controlled run confirms: so also for slowdowns on too few launches.
+void add_commands(Report& report, const KernelStudy& study) {
+  constexpr std::size_t kMostCommands = 3;
+  constexpr double kWorthConfirming = 1.1;
+  std::set<std::string> given;
+  for (const KernelSlowdown& row : study.kernels) {
+    const bool is_suspect =
+        row.evidence == Evidence::few_samples && row.slowdown.median >= kWorthConfirming;
+    if (row.verdict() != Verdict::above && !is_suspect) continue;
+    const std::string command = reproducing_command(row);
+    if (given.size() == kMostCommands || !given.insert(command.empty() ? row.op : command).second)
+      continue;
+    if (given.size() == 1) report.heading("To reproduce it on the job's GPUs, and find the cause");
+    report.item(fmt::format("{}, {:.2f}x{}. {}", operator_text(row), row.slowdown.median,
+                            is_suspect ? " on few launches" : "", reproduction_text(row)));
+    if (!command.empty()) report.code({command});
   }
+}
+
+const char* how_to_record_shapes(Profiler profiler) {
+  if (profiler == Profiler::xla) return "XLA's profiler does not record them.";
+  return profiler == Profiler::nsight
+             ? "Record them with torch.autograd.profiler.emit_nvtx(record_shapes=True), and give "
+               "the SQLite export."
+             : "Record them with torch.profiler.profile(record_shapes=True).";
+}
+
+void add_baseline_limits(Notes& notes, const KernelStudy& study) {
+  constexpr double kMostDrift = 0.05;
+  const auto taken = std::ranges::count_if(study.kernels, &KernelSlowdown::alone_from_baseline);
+  notes.push_back(taken > 0
+                      ? fmt::format("The baseline gives the times alone of {} of the {} listed.",
+                                    taken, counted(study.kernels.size(), "kernel"))
+                      : "The baseline gives no times alone. It needs the same kernels with the "
+                        "same recorded shapes.");
+  if (const double drift = study.alone_here_us / study.alone_there_us;
+      applies(drift) && std::abs(drift - 1) > kMostDrift) {
+    notes.push_back(
+        fmt::format("Kernels that ran alone in both take {:.2f}x as long here as in the baseline, "
+                    "as with other clocks. The slowdowns include that.",
+                    drift));
+  }
+}
+
+void add_limits(Notes& notes, const KernelStudy& study, Profiler profiler) {
+  if (study.overlapped_us > 0 && !study.has_shapes)
+    notes.push_back(std::string("The trace has no shapes. ") + how_to_record_shapes(profiler));
+  if (study.baseline) add_baseline_limits(notes, study);
   if (study.without_launch > 0) {
     notes.push_back("Left out, as launched before the profile began: " +
                     counted(study.without_launch, "kernel") + ".");
   }
   if (study.never_alone_us > 0) {
     notes.push_back(
-        fmt::format("Of the {} of compute beside NCCL, {} is in kernels that never ran alone, and "
+        fmt::format("Of the {} of overlapped compute, {} is in kernels that never ran alone, and "
                     "is not listed. "
-                    "To measure those, also profile some steps without communication, as under "
+                    "To measure those, give --baseline a profile of one GPU, or of steps under "
                     "DDP's no_sync().",
                     format_time(study.overlapped_us),
                     format_percentage(percent(study.never_alone_us, study.overlapped_us))));
@@ -141,12 +177,14 @@ void add_limits(Notes& notes, const KernelStudy& study) {
 
 }  // namespace
 
-Report kernels_report(const KernelStudy& study, Notes notes) {
-  const std::vector<std::string> conclusions = kernel_conclusions(study);
+Report kernels_report(const KernelStudy& study, const std::vector<DeviceTime>& devices,
+                      Notes notes) {
+  const std::vector<std::string> conclusions = kernel_conclusions(study, devices);
   Report report;
-  report.heading("Kernels beside NCCL, against the same kernels alone");
+  report.heading("Kernels beside " + comm_name(devices) + ", against the same kernels alone");
   report.items(conclusions);
   add_section(report, study, Evidence::sound, "By time lost", 15);
+  add_commands(report, study);
   add_section(report, study, Evidence::few_samples, "Too few launches to judge", 5);
   add_section(report, study, Evidence::no_shapes,
               "Without shapes: these may compare different work", 5);
@@ -154,7 +192,8 @@ Report kernels_report(const KernelStudy& study, Notes notes) {
   report.rows = Table::with_columns_of(kernel_row({}));
   for (const KernelSlowdown& each : study.kernels) report.rows.add(kernel_row(each));
   report.fields = {{"conclusions", conclusions}, {"kernels", report.rows}};
-  add_limits(notes, study);
+  add_counted(report, devices);
+  add_limits(notes, study, devices.front().label.profiler);
   end_with_notes(report, notes);
   return report;
 }

@@ -49,7 +49,7 @@ TextId main_thread(const GpuTrace& trace, const DeviceActivity& device,
   std::map<TextId, std::size_t> launches = {{0, 0}};
   for (const Kernel& kernel : device.kernels) {
     const auto op = static_cast<std::size_t>(kernel.op);
-    if (kernel.op != kNoOperator && !kernel.is_nccl && !contexts[op].backward)
+    if (kernel.op != kNoOperator && !kernel.is_comm() && !contexts[op].backward)
       ++launches[trace.operators[op].thread];
   }
   return std::ranges::max_element(launches, {}, [](auto& entry) { return entry.second; })->first;
@@ -75,14 +75,14 @@ std::vector<PassEvent> pass_events(const GpuTrace& trace, const DeviceActivity& 
       events.push_back({.time = op.span.begin, .kind = backward_node, .sequence = op.sequence});
   }
   for (const Kernel& kernel : device.kernels) {
-    if (kernel.is_nccl || kernel.launch < 0) continue;
+    if (kernel.is_comm() || kernel.launch < 0) continue;
     const Launch& launch = trace.launches[static_cast<std::size_t>(kernel.launch)];
     const Context context =
         kernel.op == kNoOperator ? Context{} : contexts[static_cast<std::size_t>(kernel.op)];
     if (context.backward || engine_threads.contains(launch.thread)) {
-      events.push_back({launch.time, backward_kernel, kernel.span, context.node});
+      events.push_back({launch.time, backward_kernel, &kernel, context.node});
     } else if (launch.thread == main && !context.optimizer) {
-      events.push_back({launch.time, forward_kernel, kernel.span, nullptr, context.sequence});
+      events.push_back({launch.time, forward_kernel, &kernel, nullptr, context.sequence});
     }
   }
   // Stable, so that a gradient stays ahead of what starts in the same tick of a coarse clock.

@@ -12,12 +12,12 @@ struct PassEvent {
 
   Ns time = 0;
   Kind kind = Kind::boundary;
-  Span span;                     // of a kernel
+  const Kernel* kernel = nullptr;
   const Operator* op = nullptr;  // a gradient's, or the node of a backward kernel
   std::int64_t sequence = kNoId;
 };
 
-/// In order. NCCL's kernels, the optimizer's, and those of threads that run neither pass are left
+/// In order. Communication, the optimizer's, and those of threads that run neither pass are left
 /// out.
 std::vector<PassEvent> pass_events(const GpuTrace& trace, const DeviceActivity& device);
 

@@ -15,7 +15,21 @@ using Notes = std::vector<std::string>;
 Report devices_report(const std::vector<DeviceTime>& devices, const std::vector<Arrival>& arrivals,
                       const Notes& notes);
 
-Report kernels_report(const KernelStudy& study, Notes notes);
+Report steps_report(const std::vector<DeviceTime>& devices, const Notes& notes);
+Report collectives_report(const std::vector<DeviceTime>& devices, Notes notes);
+Report changes_report(const std::vector<DeviceTime>& base, const std::vector<DeviceTime>& now,
+                      Notes notes);
+Report kernels_report(const KernelStudy& study, const std::vector<DeviceTime>& devices,
+                      Notes notes);
+
+/// The columns from comm_us to max_gain_pct.
+void add_split(Row& row, const TimeSplit& time);
+/// The columns that say which GPU of which file a row is about, after its rank and device.
+void add_origin(Row& row, const DeviceLabel& label);
+/// Each step on the average GPU, where steps are marked.
+void add_steps(Report& report, const std::vector<DeviceTime>& devices);
+/// Which kernels were counted as communication, and why.
+void add_counted(Report& report, const std::vector<DeviceTime>& devices);
 
 Report timelines_report(const std::vector<TimelineSummary>& timelines, const Notes& notes);
 
@@ -27,7 +41,7 @@ Report exported_model_report(const TracedModel& traced, const std::string& trace
 inline void end_with_notes(Report& report, const Notes& notes) {
   report.section("Notes", notes);
   report.add_fields({{"notes", notes}});
-  report.asides = notes;
+  report.asides.insert(report.asides.end(), notes.begin(), notes.end());
 }
 
 inline Cell process_cell(const DeviceLabel& label) {

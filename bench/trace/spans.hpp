@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -11,6 +12,9 @@ using Ns = std::int64_t;
 inline constexpr Ns kMostNs = Ns{1} << 61;
 
 inline double to_us(Ns time) { return static_cast<double>(time) / 1000; }
+
+/// Stops at the limit, which only a damaged file reaches.
+inline Ns add_lengths(Ns one, Ns other) { return std::min(one + other, kMostNs); }
 
 struct Span {
   Ns begin = 0;

@@ -42,6 +42,21 @@ Table tensor_stages_table(const TimelineSummary& timeline) {
   return table;
 }
 
+std::string straggler_line(const Negotiations& negotiations) {
+  if (!can_show_straggler(negotiations)) {
+    return fmt::format(
+        "It cannot show a straggler: the ranks' arrivals are marked in {} of {}{}. Record more "
+        "steps with HOROVOD_CACHE_CAPACITY=0.",
+        negotiations.marked, counted(negotiations.all, "negotiation"),
+        negotiations.marks_several_steps ? "" : ", in the first step only");
+  }
+  const std::optional<LateRank> late = usually_last(negotiations);
+  if (!late) return "No one rank is usually a cycle or more later than the others.";
+  return fmt::format(
+      "Rank {} is the last to be ready in {} of {} negotiations, by a cycle or more.", late->rank,
+      late->last_in, late->negotiations);
+}
+
 std::vector<std::string> timeline_conclusions(const TimelineSummary& timeline) {
   using enum StageKind;
   const double comm_us = time_of(timeline.kinds_us, communication);
@@ -65,10 +80,7 @@ std::vector<std::string> timeline_conclusions(const TimelineSummary& timeline) {
   if (time_of(timeline.kinds_us, setup) > comm_us)
     lines.emplace_back(
         "Set-up outweighs communication, so this is the job's start. Record later steps.");
-  if (const std::optional<LateRank> late = usually_last(timeline)) {
-    lines.push_back(fmt::format("Rank {} is the last to be ready in {} of {} negotiations.",
-                                late->rank, late->last_in, late->negotiations));
-  }
+  if (timeline.negotiations.marked > 0) lines.push_back(straggler_line(timeline.negotiations));
   lines.emplace_back(
       "This timeline holds no compute, so overlap cannot be read from it. For that, "
       "record a PyTorch profiler or Nsight Systems trace.");

@@ -5,10 +5,13 @@
 #include <algorithm>
 
 #include "bench/trace/backward_pass.hpp"
+#include "bench/trace/steps.hpp"
 #include "harness/base/statistics.hpp"
 
 namespace overlap::inline trace {
 namespace {
+
+constexpr double kLeastWrittenUs = 0.001;
 
 using Passes = std::vector<const BackwardPass*>;
 
@@ -55,6 +58,8 @@ void add_notes(TracedModel& traced, const Passes& used, std::size_t found, std::
   if (const std::size_t undefined = used[0]->undefined_gradients; undefined > 0)
     note("Left out: " + counted(undefined, "undefined gradient") +
          ", as of embeddings that update themselves.");
+  for (const std::string& difference : used[0]->differences)
+    note("One kind of kernel differs: " + difference + ".");
   if (!applies(traced.model[0].forward_us))
     note("There is no forward_us: the trace does not link forward operators to backward ones.");
 }
@@ -63,12 +68,12 @@ void add_notes(TracedModel& traced, const Passes& used, std::size_t found, std::
 
 TracedModel model_of(const GpuTrace& trace) {
   if (trace.profiler != Profiler::pytorch) {
-    throw InputError(
-        "Nsight Systems does not record gradients' types; use a trace from "
-        "torch.profiler.profile(record_shapes=True)");
+    throw InputError(name_of(trace.profiler) +
+                     " does not record gradients; use a trace from "
+                     "torch.profiler.profile(record_shapes=True)");
   }
   if (trace.devices.size() > 1)
-    throw InputError("its process drives several GPUs; use the trace of a process with one");
+    throw InputError("it holds several GPUs; use the trace of a process with one");
   const std::vector<BackwardPass> passes = backward_passes(trace, trace.devices.begin()->second);
   if (passes.empty()) {
     throw InputError(
@@ -82,10 +87,14 @@ TracedModel model_of(const GpuTrace& trace) {
     Layer& layer = traced.model[i];
     layer.time_us = median_over(used, [&](auto& pass) { return pass.layers[i].time_us; });
     layer.forward_us = median_over(used, [&](auto& pass) { return pass.layers[i].forward_us; });
+    layer.kernels_us = median_over(used, [&](auto& pass) { return pass.layers[i].kernels_us; });
+    if (layer.time_us < kLeastWrittenUs) layer.compute.clear();
+    if (layer.compute.empty()) layer.kernels_us = kNone;
     backward_us += layer.time_us;
   }
   if (backward_us == 0) throw InputError("none of its kernels can be tied to the backward pass");
-  add_notes(traced, used, passes.size(), trace.steps, backward_us);
+  add_notes(traced, used, passes.size(), marked_steps(trace, trace.devices.begin()->first),
+            backward_us);
   return traced;
 }
 

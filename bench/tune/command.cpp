@@ -34,8 +34,13 @@ void add_candidates(const Invocation& invocation, Plan& plan) {
   if (!invocation.given.contains("budget"))
     method.budget_s = method.exhaustive || method.rounds > 0 ? 0 : kBudgetSeconds;
   plan.model = read_model(settings.model, chosen_dtype(invocation.sweeps), plan.notes);
-  add_to_plan(expand_candidates(invocation.sweeps, plan.model, settings.backend, settings.ranks),
-              invocation, plan);
+  std::vector<Sweep> sweeps = invocation.sweeps;
+  if (const DataType stated = gradient_type(plan.model); stated != DataType::fp32) {
+    for (Sweep& sweep : sweeps)
+      sweep.axes.emplace("dtype", Entry{{name_of(stated)}, settings.model});
+  }
+  add_to_plan(expand_candidates(sweeps, plan.model, settings.backend, settings.ranks), invocation,
+              plan);
 }
 
 int start_tune(const Invocation& invocation) {

@@ -46,7 +46,7 @@ LayerCalls units_for(const std::vector<double>& times_us, const std::vector<doub
 
 LayerWork::LayerWork(const RankContext& context, const Model& model) : context_(context) {
   const bool timed = std::ranges::any_of(
-      model, [](const Layer& layer) { return layer.time_us > 0 || layer.forward_us > 0; });
+      model, [](const Layer& layer) { return layer.other_work_us() > 0 || layer.forward_us > 0; });
   if (timed)
     specs_ = context.kernels.units_of_work;  // first, so that a unit's position is its number
   for (const Layer& layer : model) {
@@ -115,8 +115,7 @@ void LayerWork::fill_timed_layers(const Model& model) {
     unit_us.push_back(time_alone_us({std::vector(kBatch, unit)}) / kBatch);
   }
   std::vector<double> times_us;  // backward, then forward
-  for (const Layer& layer : model)
-    times_us.push_back(layer.compute.empty() ? layer.time_us : kNone);
+  for (const Layer& layer : model) times_us.push_back(layer.other_work_us());
   for (const Layer& layer : model) times_us.push_back(layer.forward_us);
   const double wanted_us =
       std::accumulate(times_us.begin(), times_us.end(), 0.0,
@@ -126,6 +125,11 @@ void LayerWork::fill_timed_layers(const Model& model) {
   // once.
   LayerCalls calls = units_for(times_us, unit_us);
   if (calls_in(calls).empty()) {
+    // What a trace leaves over beside its kernels can be next to nothing.
+    if (std::ranges::any_of(model, [](const Layer& layer) { return layer.kernels_us > 0; })) {
+      if (has_forward(model)) forward_.resize(model.size());
+      return;
+    }
     throw Unsupported(fmt::format(
         "the model's times add up to {}, less than one kernel here; are they in microseconds?",
         format_time(wanted_us)));
@@ -138,7 +142,7 @@ void LayerWork::fill_timed_layers(const Model& model) {
                   "real kernels may suffer more or less beside a collective.",
                   format_time(wanted_us), format_time(time_alone_us(calls))));
   for (std::size_t i = 0; i < model.size(); ++i) {
-    if (model[i].compute.empty()) backward_[i] = calls[i];
+    backward_[i].insert(backward_[i].begin(), calls[i].begin(), calls[i].end());
     if (has_forward(model)) forward_.push_back(calls[model.size() + i]);
   }
 }

@@ -121,7 +121,9 @@ std::vector<CsvRow> parse_csv(const std::string& file_name, std::string_view tex
   return rows;
 }
 
-std::vector<std::string> csv_cells(const std::string& line) { return split_row(line, ','); }
+std::vector<std::string> csv_cells(const std::string& line, char separator) {
+  return split_row(line, separator);
+}
 
 std::string csv_line(const std::vector<std::string>& cells) {
   std::vector<std::string> quoted;

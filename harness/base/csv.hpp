@@ -19,7 +19,7 @@ std::vector<CsvRow> parse_csv(const std::string& file_name, std::string_view tex
                               std::size_t most_rows = SIZE_MAX);
 
 /// The inverse of csv_line. Throws InputError.
-std::vector<std::string> csv_cells(const std::string& line);
+std::vector<std::string> csv_cells(const std::string& line, char separator = ',');
 
 /// Quoted where it must be. Text that a spreadsheet would run as a formula gets a leading
 /// apostrophe.

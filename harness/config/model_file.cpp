@@ -15,8 +15,8 @@
 namespace overlap::inline config {
 namespace {
 
-constexpr std::string_view kColumns[] = {"name",    "grad_bytes", "compute",
-                                         "time_us", "forward_us", "dtype"};
+constexpr std::string_view kColumns[] = {"name",       "grad_bytes", "compute",   "time_us",
+                                         "forward_us", "dtype",      "kernels_us"};
 
 /// Letters and digits only, so that "Time (us)" is time_us.
 std::string bare(std::string_view heading) {
@@ -57,7 +57,7 @@ class Columns {
     for (const std::string& heading : header.cells) {
       for (const std::string_view name : kColumns) {
         if (places_.has(name) || !bare(heading).starts_with(name.substr(0, 4))) continue;
-        if (bare(heading) == "timestamp" || name == "dtype") continue;
+        if (bare(heading) == "timestamp" || name == "dtype" || name == "kernels_us") continue;
         throw InputError(fmt::format("{}unknown column '{}'; did you mean '{}'? If not, rename it",
                                      where, heading, name));
       }
@@ -125,7 +125,14 @@ Layer read_layer(const std::string& file_name, const Columns& columns, const Num
               read("time_us", time), read("forward_us", time)};
   if (layer.name.empty()) throw InputError(where + "this layer has no name");
   if (layer.compute.empty()) return layer;
-  if (layer.time_us > 0) throw InputError(where + "give a layer compute or time_us, not both");
+  if (layer.time_us > 0) {
+    layer.kernels_us = read("kernels_us", time);
+    if (layer.kernels_us <= layer.time_us) return layer;
+    throw InputError(where + (applies(layer.kernels_us)
+                                  ? "kernels_us is a part of time_us, and cannot be more"
+                                  : "give a layer compute or time_us, not both, unless kernels_us "
+                                    "says how much of that time the kernels take"));
+  }
   layer.time_us = kNone;
   return layer;
 }
@@ -149,6 +156,7 @@ void convert_gradients(const std::string& file_name, const Columns& columns,
       if (bytes % element != 0)
         throw InputError(fmt::format("{} bytes are not a whole number of {}", bytes, cell));
       bytes = bytes / element * element_bytes(dtype);
+      model[i].dtype = dtype;
     });
   }
   if (all_typed || dtype == DataType::fp32) return;
@@ -158,16 +166,24 @@ void convert_gradients(const std::string& file_name, const Columns& columns,
       file_name, name_of(dtype)));
 }
 
-void note_other_type(const std::string& file_name, const Columns& columns,
-                     std::span<const CsvRow> rows, std::vector<std::string>& notes) {
-  for (const CsvRow& row : rows) {
-    const std::string cell = lower(columns.cell(row, "dtype"));
-    if (cell.empty() || cell.ends_with("p32") || cell.ends_with("float32") ||
-        cell.ends_with("float"))
-      continue;
+/// Without --dtype the bytes stand, and the commonest type is that of all.
+void read_types(const std::string& file_name, const Columns& columns, std::span<const CsvRow> rows,
+                Model& model, std::vector<std::string>& notes) {
+  for (std::size_t i = 0; i < model.size(); ++i) {
+    try {
+      if (const std::string cell = columns.cell(rows[i], "dtype"); !cell.empty())
+        model[i].dtype = parse_type(cell);
+    } catch (const InputError&) {
+      continue;  // the note below names it
+    }
+  }
+  const DataType common = gradient_type(model);
+  for (std::size_t i = 0; i < model.size(); ++i) {
+    const std::string cell = lower(columns.cell(rows[i], "dtype"));
+    if (cell.empty() || model[i].dtype == common) continue;
     notes.push_back(fmt::format(
-        "{}:{}: its dtype is {}, but without --dtype the model's bytes are taken as bytes of fp32.",
-        file_name, row.line, cell));
+        "{}:{}: its dtype is {}, but without --dtype the model's bytes are taken as bytes of {}.",
+        file_name, rows[i].line, cell, name_of(common)));
     return;
   }
 }
@@ -200,7 +216,7 @@ Model parse_model(const std::string& file_name, std::string_view text,
   }
   std::vector<std::string> numbers;
   for (const CsvRow& row : body) {
-    for (const char* name : {"grad_bytes", "time_us", "forward_us"}) {
+    for (const char* name : {"grad_bytes", "time_us", "forward_us", "kernels_us"}) {
       numbers.push_back(columns.cell(row, name));
     }
   }
@@ -213,7 +229,7 @@ Model parse_model(const std::string& file_name, std::string_view text,
   if (dtype) {
     convert_gradients(file_name, columns, body, *dtype, model, notes);
   } else {
-    note_other_type(file_name, columns, body, notes);
+    read_types(file_name, columns, body, model, notes);
   }
   return model;
 }

@@ -20,6 +20,7 @@ struct ComputeSpec {
   const KernelType* type = nullptr;
   std::string text = "none";  // in its one normal spelling
   Bytes footprint = 0;        // of the tensors that one call reads and writes
+  double flops = 0;           // of one call, for a kernel that arithmetic bounds rather than memory
 
   bool operator==(const ComputeSpec& other) const { return text == other.text; }
 };
@@ -42,12 +43,14 @@ std::string text_of(const Spec& spec) {
   return std::string(Spec::kName) + ":" + spec.format();
 }
 
-/// From a kernel's own description of its shape, which must have every member used here.
+/// From a kernel's own description of its shape, which must have every member used here but flops.
 template <typename Spec>
 constexpr KernelType kernel_type(int place, KernelKnob knob = KernelKnob::none) noexcept {
   const auto read = [](const KernelFields& fields) {
     const Spec spec = Spec::parse(fields);
-    return ComputeSpec{Registered<KernelType>::find(Spec::kName), text_of(spec), spec.footprint()};
+    ComputeSpec parsed{Registered<KernelType>::find(Spec::kName), text_of(spec), spec.footprint()};
+    if constexpr (requires { spec.flops(); }) parsed.flops = spec.flops();
+    return parsed;
   };
   return {Spec::kName, place, Spec::kForm, Spec::kExample, knob, read};
 }

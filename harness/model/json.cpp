@@ -38,6 +38,7 @@ void to_json(Json& json, const Layer& value) {
   json = {{"name", value.name}, {"grad_bytes", value.grad_bytes}, {"compute", compute}};
   if (applies(value.time_us)) json["time_us"] = value.time_us;
   if (applies(value.forward_us)) json["forward_us"] = value.forward_us;
+  if (applies(value.kernels_us)) json["kernels_us"] = value.kernels_us;
 }
 
 void from_json(const Json& json, Layer& value) {
@@ -45,7 +46,8 @@ void from_json(const Json& json, Layer& value) {
            json.at("grad_bytes"),
            {},
            json.value("time_us", kNone),
-           json.value("forward_us", kNone)};
+           json.value("forward_us", kNone),
+           json.value("kernels_us", kNone)};
   for (const Json& spec : json.at("compute"))
     value.compute.push_back(parse_compute(spec.get<std::string>()));
 }

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,14 +16,20 @@ struct Layer {
   std::string name;
   Bytes grad_bytes = 0;              // 0 for work that makes no gradient
   std::vector<ComputeSpec> compute;  // run in order; joined by '+' in a CSV
-  double time_us = kNone;            // in place of `compute`
+  double time_us = kNone;            // of all its work
   double forward_us = kNone;
+  double kernels_us = kNone;  // the part of time_us that is `compute`, where a layer has both
+  std::optional<DataType> dtype = {};  // of grad_bytes, as the file states it; a case has its own
+
+  /// The work for which no kernel is known.
+  double other_work_us() const { return compute.empty() ? time_us : time_us - kernels_us; }
 
   /// Times that do not apply are equal, though they are NaN.
   bool operator==(const Layer& other) const {
     const auto same = [](double a, double b) { return a == b || (!applies(a) && !applies(b)); };
     return name == other.name && grad_bytes == other.grad_bytes && compute == other.compute &&
-           same(time_us, other.time_us) && same(forward_us, other.forward_us);
+           same(time_us, other.time_us) && same(forward_us, other.forward_us) &&
+           same(kernels_us, other.kernels_us);
   }
 };
 
@@ -31,6 +40,13 @@ inline Bytes gradient_bytes(const Model& model) {
   Bytes total = 0;
   for (const Layer& layer : model) total += layer.grad_bytes;
   return total;
+}
+
+/// The type of most of its bytes. Those without one count as fp32.
+inline DataType gradient_type(const Model& model) {
+  std::map<DataType, Bytes> bytes = {{DataType::fp32, 0}};
+  for (const Layer& layer : model) bytes[layer.dtype.value_or(DataType::fp32)] += layer.grad_bytes;
+  return std::ranges::max_element(bytes, {}, [](auto& entry) { return entry.second; })->first;
 }
 
 inline bool has_forward(const Model& model) {

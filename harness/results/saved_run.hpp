@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 
+#include "harness/output/page_file.hpp"
 #include "harness/results/manifest.hpp"
 
 namespace overlap::inline results {
@@ -14,8 +15,6 @@ inline constexpr const char* kTimelinesFile = "timelines.csv";
 inline constexpr const char* kBenchmarkFile = "benchmark.json";
 inline constexpr const char* kCausesFile = "causes.csv";
 inline constexpr const char* kFinalistsFile = "finalists.csv";
-inline constexpr const char* kReportFile = "report.html";
-inline constexpr const char* kPageMark = "<title>overlap-bench report</title>";
 
 struct SavedRun {
   Manifest manifest;

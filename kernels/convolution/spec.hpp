@@ -26,6 +26,9 @@ struct ConvSpec {
   static ConvSpec parse(const KernelFields& fields);
   std::string format() const;
   Bytes footprint() const;
+  double flops() const {
+    return 4 * static_cast<double>(outputs()) * static_cast<double>(c * r * s);
+  }
 };
 
 }  // namespace overlap::inline kernels

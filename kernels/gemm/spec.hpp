@@ -16,6 +16,7 @@ struct GemmSpec {
   static GemmSpec parse(const KernelFields& fields);
   std::string format() const;
   Bytes footprint() const;
+  double flops() const { return 2 * static_cast<double>(m * n) * static_cast<double>(k); }
 };
 
 }  // namespace overlap::inline kernels

@@ -20,16 +20,36 @@ StageKind byteps_stage(std::string_view stage) {
   return sends ? communication : other;
 }
 
-/// BytePS records no queueing. It is the part of a tensor's total in which none of its stages ran.
-void add_queueing(TensorTimeline& tensor) {
+bool pushes(const CommTimeline* timeline) {
+  return std::ranges::any_of(timeline->tensors, [](const TensorTimeline& tensor) {
+    return tensor.stages.contains("PUSH");
+  });
+}
+
+/// The host's root GPU does these for all, while the others wait.
+void add_root_stages(TensorTimeline& tensor, const TensorTimeline& root) {
+  const auto total = tensor.stages.find(kTotal);
+  for (const char* const name : {"PCIE_REDUCE", "COMPRESS", "PUSH", "PULL", "DECOMPRESS"}) {
+    const auto stage = root.stages.find(name);
+    if (stage == root.stages.end() || total == tensor.stages.end()) continue;
+    const SpanSet spans(stage->second.spans);
+    const SpanSet within = spans.without(spans.without(SpanSet(total->second.spans)));
+    tensor.stages.try_emplace(name, stage->second.kind, stage->second.count, within.spans());
+  }
+}
+
+/// Queueing is the part of a tensor's total in which none of its stages ran.
+void add_queueing(TensorTimeline& tensor, bool knows_network) {
   const auto total = tensor.stages.find(kTotal);
   if (total == tensor.stages.end()) return;
   std::vector<Span> working;
   for (const auto& [name, stage] : tensor.stages) {
     if (name != kTotal) working.insert(working.end(), stage.spans.begin(), stage.spans.end());
   }
-  tensor.stages["queued"] = {StageKind::queueing, total->second.count,
-                             SpanSet(total->second.spans).without(SpanSet(working)).spans()};
+  const bool is_queued = knows_network || !tensor.stages.contains("COPYD2H");
+  tensor.stages[is_queued ? "queued" : "queued or on the network"] = {
+      is_queued ? StageKind::queueing : StageKind::other, total->second.count,
+      SpanSet(total->second.spans).without(SpanSet(working)).spans()};
 }
 
 }  // namespace
@@ -54,23 +74,40 @@ void BytepsEvents::add(const ChromeEvent& event) {
 
 Trace BytepsEvents::finish(const ChromeHeader& /*header*/) {
   CommTimeline timeline{.library = "BytePS"};
-  bool pushes = false;
   for (auto& [name, tensor] : tensors_) {
     tensor.counts.erase(kTotal);
     tensor.timeline.name = name;
     tensor.timeline.partitions = std::max<std::size_t>(tensor.counts.size(), 1);
-    pushes |= tensor.timeline.stages.contains("PUSH");
-    add_queueing(tensor.timeline);
     timeline.tensors.push_back(std::move(tensor.timeline));
   }
-  timeline.notes.emplace_back(
-      pushes ? "Only the start of PUSH and the end of PULL are exact, so do not rely on how the "
-               "time divides between them. PULL includes waiting for other workers."
-             : "There is no PUSH or PULL here. BytePS records the network on one GPU of each "
-               "machine, by default the last, and its time shows here as queueing.");
   if (untimed_ > 0)
     timeline.notes.push_back("Left out for lack of a time: " + counted(untimed_, "event") + ".");
   return timeline;
+}
+
+void complete_byteps_host(const std::vector<CommTimeline*>& timelines) {
+  const auto root = std::ranges::find_if(timelines, pushes);
+  const bool has_root = root != timelines.end();
+  std::map<std::string, const TensorTimeline*> sent;
+  if (has_root) {
+    for (const TensorTimeline& tensor : (*root)->tensors) sent[tensor.name] = &tensor;
+  }
+  for (CommTimeline* const timeline : timelines) {
+    const bool is_root = pushes(timeline);
+    for (TensorTimeline& tensor : timeline->tensors) {
+      const auto found = sent.find(tensor.name);
+      if (!is_root && found != sent.end()) add_root_stages(tensor, *found->second);
+      add_queueing(tensor, is_root || found != sent.end());
+    }
+    timeline->notes.emplace_back(
+        is_root ? "Only the start of PUSH and the end of PULL are exact, so do not rely on how the "
+                  "time divides between them. PULL includes waiting for other workers."
+        : has_root
+            ? "PUSH and PULL are those of the host's root GPU, which sends for all."
+            : "There is no PUSH or PULL here, so the network cannot be told from queueing. BytePS "
+              "records it on one GPU of each host, by default the last; give the whole trace "
+              "folder.");
+  }
 }
 
 }  // namespace overlap::inline trace

@@ -21,4 +21,8 @@ class BytepsEvents final : public ChromeDialect {
   std::size_t untimed_ = 0;
 };
 
+/// BytePS records no queueing, and the network only on one GPU of each host. This adds both to the
+/// timelines of one host.
+void complete_byteps_host(const std::vector<CommTimeline*>& timelines);
+
 }  // namespace overlap::inline trace

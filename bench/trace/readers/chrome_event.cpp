@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "harness/base/errors.hpp"
 #include "harness/base/text.hpp"
 
 // simdjson's On Demand interface parses only what is asked for. That is quick, and it passes over
@@ -39,20 +38,46 @@ std::string_view text_of(json::value& value) {
   return text;
 }
 
+struct ArgsKey {
+  std::string_view key;
+  std::string_view Args::* place;
+};
+
+constexpr ArgsKey kArgsKeys[] = {{"External id", &Args::external_id},
+                                 {"external id", &Args::external_id},
+                                 {"correlation", &Args::correlation},
+                                 {"correlation_id", &Args::correlation},
+                                 {"Input Dims", &Args::input_dims},
+                                 {"Input dims", &Args::input_dims},
+                                 {"Input type", &Args::input_types},
+                                 {"Input Strides", &Args::input_strides},
+                                 {"Concrete Inputs", &Args::input_values},
+                                 {"Sequence number", &Args::sequence},
+                                 {"device", &Args::device},
+                                 {"stream", &Args::stream},
+                                 {"grid", &Args::grid},
+                                 {"block", &Args::block},
+                                 {"rank", &Args::rank},
+                                 {"Collective name", &Args::collective},
+                                 {"In msg nelems", &Args::in_elements},
+                                 {"Out msg nelems", &Args::out_elements},
+                                 {"Group size", &Args::group_size},
+                                 {"Process Group Name", &Args::group_name},
+                                 {"Process Group Ranks", &Args::group_ranks},
+                                 {"name", &Args::name},
+                                 {"dtype", &Args::dtype},
+                                 {"shape", &Args::shape},
+                                 {"kernel_details", &Args::kernel_details},
+                                 {"hlo_op", &Args::hlo_op},
+                                 {"step_num", &Args::step_number}};
+
 std::string_view* place_in(Args& args, std::string_view key) {
-  if (key == "External id" || key == "external id") return &args.external_id;
-  if (key == "correlation") return &args.correlation;
-  if (key == "Input Dims" || key == "Input dims") return &args.input_dims;
-  if (key == "Input type") return &args.input_types;
-  if (key == "Sequence number") return &args.sequence;
-  if (key == "device") return &args.device;
-  if (key == "grid") return &args.grid;
-  if (key == "block") return &args.block;
-  if (key == "Process Group Name") return &args.group_name;
-  if (key == "Process Group Ranks") return &args.group_ranks;
-  if (key == "name") return &args.name;
-  if (key == "dtype") return &args.dtype;
-  return key == "shape" ? &args.shape : nullptr;
+  // Unrolled, each comparison is of a length and a constant or two.
+#pragma GCC unroll 32
+  for (const ArgsKey& each : kArgsKeys) {
+    if (key == each.key) return &(args.*each.place);
+  }
+  return nullptr;
 }
 
 std::string_view* place_in(ChromeEvent& event, std::string_view key) {
@@ -125,13 +150,9 @@ void read_job(json::object job, ChromeHeader& header) {
   }
 }
 
-[[noreturn]] void refuse_json(const simdjson::simdjson_error& error) {
-  throw InputError(std::string("its JSON is damaged: ") + error.what());
-}
-
 }  // namespace
 
-ChromeHeader parse_chrome_header(const std::string& members) try {
+std::optional<ChromeHeader> parse_chrome_header(const std::string& members) try {
   simdjson::padded_string text(members);
   json::parser parser;
   json::document document = start_mending(parser, text.data(), text.size());
@@ -148,8 +169,8 @@ ChromeHeader parse_chrome_header(const std::string& members) try {
     }
   }
   return header;
-} catch (const simdjson::simdjson_error& error) {
-  refuse_json(error);
+} catch (const simdjson::simdjson_error&) {
+  return std::nullopt;
 }
 
 struct EventParser::State {
@@ -160,14 +181,19 @@ EventParser::EventParser(EventSink sink)
     : state_(std::make_unique<State>()), sink_(std::move(sink)) {}
 EventParser::~EventParser() = default;
 
-void EventParser::parse(std::string& text, std::size_t begin, std::size_t end) try {
+std::size_t EventParser::parse(std::string& text, std::size_t begin, std::size_t end) {
   text.reserve(end + simdjson::SIMDJSON_PADDING);
-  json::document document = start_mending(state_->parser, text.data() + begin, end - begin);
-  for (json::object object : document.get_array()) {
-    if (ChromeEvent event; read_event(object, event)) sink_(event);
+  std::size_t count = 0;
+  try {
+    json::document document = start_mending(state_->parser, text.data() + begin, end - begin);
+    for (json::object object : document.get_array()) {
+      if (ChromeEvent event; read_event(object, event)) sink_(event);
+      ++count;
+    }
+  } catch (const simdjson::simdjson_error&) {
+    return count;
   }
-} catch (const simdjson::simdjson_error& error) {
-  refuse_json(error);
+  return count;
 }
 
 }  // namespace overlap::inline trace

@@ -8,7 +8,7 @@
 
 #include "bench/trace/spans.hpp"
 
-// The Chrome trace format, in which PyTorch, Horovod and BytePS all write.
+// The Chrome trace format, in which PyTorch, XLA, Horovod and BytePS all write.
 namespace overlap::inline trace {
 
 /// The members that any reader needs, as text: strings unquoted, numbers and arrays as written.
@@ -17,7 +17,10 @@ struct ChromeEvent {
   std::string_view phase, category, name, pid, tid, ts, dur;
   struct Args {
     std::string_view name, device, correlation, external_id, sequence, grid, block;
-    std::string_view input_dims, input_types, group_name, group_ranks, dtype, shape;
+    std::string_view input_dims, input_types, input_strides, input_values, dtype, shape;
+    std::string_view stream, rank, collective, in_elements, out_elements, group_name, group_ranks,
+        group_size;
+    std::string_view kernel_details, hlo_op, step_number;
   } args;
 
   /// Nothing where a time is missing, negative or absurd.
@@ -28,6 +31,11 @@ struct ChromeEvent {
 std::optional<Ns> parse_microseconds(std::string_view text);
 std::optional<std::int64_t> parse_id(std::string_view text);
 
+/// The product of a grid such as "[8, 2, 1]" or "8,2,1"; 0 where there is none.
+std::int64_t blocks_in(std::string_view grid);
+/// 12 from "ProfilerStep#12".
+std::optional<std::int64_t> last_number(std::string_view text);
+
 /// What a PyTorch trace says beside its events.
 struct ChromeHeader {
   std::optional<int> rank;
@@ -36,7 +44,8 @@ struct ChromeHeader {
   std::map<int, std::string> device_names;
 };
 
-ChromeHeader parse_chrome_header(const std::string& members);
+/// Nothing where the JSON is damaged.
+std::optional<ChromeHeader> parse_chrome_header(const std::string& members);
 
 using EventSink = std::function<void(const ChromeEvent&)>;
 
@@ -46,8 +55,9 @@ class EventParser {
   explicit EventParser(EventSink sink);
   ~EventParser();
 
-  /// `text[begin, end)` is a JSON array of objects. Flow events are left out. Throws InputError.
-  void parse(std::string& text, std::size_t begin, std::size_t end);
+  /// `text[begin, end)` is a JSON array of objects. Flow events are left out. Returns how many came
+  /// before the first that is damaged.
+  std::size_t parse(std::string& text, std::size_t begin, std::size_t end);
 
  private:
   struct State;

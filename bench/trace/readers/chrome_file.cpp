@@ -1,6 +1,10 @@
 #include "bench/trace/readers/chrome_file.hpp"
 
-#include <array>
+#include <fmt/format.h>
+
+#include <utility>
+#include "bench/trace/readers/event_bounds.hpp"
+#include "harness/base/text.hpp"
 
 // simdjson wants a whole document in memory. This file cuts a stream into documents for it: batches
 // of events, and the members around them.
@@ -8,34 +12,10 @@ namespace overlap::inline trace {
 namespace {
 
 constexpr Bytes kMostPieceBytes = 16 * kMiB;  // of one event, or of all that is not events
-constexpr std::string_view kSpace = " \t\r\n";
-constexpr std::size_t kNowhere = std::string::npos;
 
-constexpr unsigned kQuote = 1, kSpecial = 2;
-constexpr auto kClasses = [] {
-  std::array<std::uint8_t, 256> classes{};
-  classes['"'] = kQuote;
-  classes['{'] = classes['}'] = classes['\\'] = classes['\0'] = kSpecial;
-  return classes;
-}();
-
-/// Just past the object that opens at `at`, or kNowhere if the text ends first.
-std::size_t end_of_object(const std::string& text, std::size_t at) {
-  const char* const bytes = text.c_str();  // whose terminator stops the inner loop
-  unsigned quotes = 0;
-  for (int depth = 0; at < text.size(); ++at) {
-    for (unsigned kind = 0; (kind = kClasses[static_cast<unsigned char>(bytes[at])]) != kSpecial;
-         ++at)
-      quotes += kind;
-    if (bytes[at] == '\\')
-      ++at;
-    else if (quotes % 2 == 0 && bytes[at] == '{')
-      ++depth;
-    else if (quotes % 2 == 0 && bytes[at] == '}' && --depth == 0)
-      return at + 1;
-  }
-  return kNowhere;
-}
+struct Place {
+  std::size_t begin, end;
+};
 
 class ChromeReader {
  public:
@@ -44,34 +24,54 @@ class ChromeReader {
 
   ChromeFile read() {
     if (text_.starts_with("\xEF\xBB\xBF")) text_.erase(0, 3);
-    text_.erase(0, text_.find_first_not_of(kSpace));
+    text_.erase(0, text_.find_first_not_of(kJsonSpace));
     if (text_.empty()) throw NotATrace("it is empty");
     if (text_[0] == '[') {
-      const std::size_t first = text_.find_first_not_of(kSpace, 1);
+      const std::size_t first = text_.find_first_not_of(kJsonSpace, 1);
       if (first != kNowhere && text_[first] != '{' && text_[first] != ']') refuse_foreign();
       const bool closed = read_events();
-      if (closed && read_rest().find_first_not_of(kSpace) != kNowhere)
+      if (closed && read_rest().find_first_not_of(kJsonSpace) != kNowhere)
         throw InputError("its JSON is damaged: text follows the end of the events");
-      return {.unterminated = !closed};
+      file_.unterminated = !closed;
+      return finish();
     }
     if (text_[0] != '{') refuse_foreign();
     std::string members = read_until_events();
-    if (!read_events()) throw InputError("it is truncated: it ends inside the list of events");
+    if (!read_events() && !skip_last_event())
+      throw InputError("it is truncated: it ends inside the list of events");
     members += "[]" + read_rest();
-    const std::size_t end = end_of_object(members, 0);
-    if (end == kNowhere) throw InputError("it is truncated: it ends after the list of events");
-    if (members.find_first_not_of(kSpace, end) != kNowhere)
-      throw InputError("its JSON is damaged: text follows its end");
-    return {.header = parse_chrome_header(members)};
+    const std::size_t end = end_of_object(members, 0).end;
+    const std::size_t last = members.find_last_not_of(kJsonSpace);
+    if (end == kNowhere && members[last] != '}')
+      throw InputError("it is truncated: it ends after the list of events");
+    if (end <= last) throw InputError("its JSON is damaged: text follows its end");
+    const auto header = parse_chrome_header(with_empty_values_filled(members));
+    if (!header)
+      file_.notes.emplace_back("Its header is damaged, so its rank and GPU are unknown.");
+    file_.header = header.value_or(ChromeHeader{});
+    return finish();
   }
 
  private:
+  ChromeFile finish() {
+    if (file_.damaged_events > 0) {
+      file_.notes.push_back(
+          fmt::format("{} left out as damaged JSON, with {} among them.",
+                      counted(file_.damaged_events, "event"),
+                      damaged_kernels_ > 0 ? counted(damaged_kernels_, "kernel") : "no kernel"));
+    }
+    if (filled_events_ > 0)
+      file_.notes.push_back(counted(filled_events_, "damaged event") +
+                            " read without a value that the JSON lacks.");
+    return std::move(file_);
+  }
+
   [[noreturn]] void refuse_foreign() const {
     if (text_.find("busbw") != kNowhere || text_.find("\"bus_bw\"") != kNowhere)
       throw NotATrace("it is nccl-tests output; read it with overlap-bench report");
     throw NotATrace(
-        "it is not a PyTorch profiler trace, a Nsight Systems SQLite export, or a Horovod or "
-        "BytePS timeline");
+        "it is not a PyTorch, JAX or TensorFlow profiler trace, a Nsight Systems SQLite export or "
+        "CSV, or a Horovod or BytePS timeline");
   }
 
   /// Leaves the text starting at the events' bracket.
@@ -88,7 +88,7 @@ class ChromeReader {
       return before;
     } while (text_.size() < kMostPieceBytes && source_.append_to(text_));
     if (text_.find("\"schemaVersion\"") != kNowhere && text_.size() < kMostPieceBytes &&
-        end_of_object(text_, 0) == kNowhere)
+        end_of_object(text_, 0).end == kNowhere)
       throw InputError("it is truncated: it ends before the list of events");
     refuse_foreign();
   }
@@ -101,8 +101,6 @@ class ChromeReader {
         text_.erase(0, next + 1);
         return true;
       }
-      if (next != kNowhere && text_[next] != '{')
-        throw InputError("its JSON is damaged: the list of events holds something else");
       if (text_.size() > kMostPieceBytes)
         throw InputError("it is damaged: an event is over " + format_bytes(kMostPieceBytes) +
                          " long");
@@ -110,27 +108,79 @@ class ChromeReader {
     return false;
   }
 
+  /// The last event has no next one to show where it ends.
+  bool skip_last_event() {
+    const std::size_t bracket = end_of_events(text_);
+    if (bracket == kNowhere) return false;
+    count_damaged({0, bracket});
+    text_.erase(0, bracket + 1);
+    return true;
+  }
+
+  std::size_t item_from(std::size_t at) const {
+    while (at < text_.size() && (text_[at] == ',' || static_cast<unsigned char>(text_[at]) <= ' '))
+      ++at;
+    return at < text_.size() ? at : kNowhere;
+  }
+
   /// The text starts with one spare byte, before and after. Returns where its next item starts.
   std::size_t parse_whole_events() {
-    const auto item_from = [&](std::size_t at) {
-      while (at < text_.size() && (text_[at] == ',' || text_[at] == ' ' || text_[at] == '\n' ||
-                                   text_[at] == '\r' || text_[at] == '\t'))
-        ++at;
-      return at < text_.size() ? at : kNowhere;
-    };
-    const std::size_t first = item_from(1);
-    std::size_t last_end = 0;
-    for (std::size_t at = first; at != kNowhere && text_[at] == '{'; at = item_from(last_end)) {
-      const std::size_t end = end_of_object(text_, at);
-      if (end == kNowhere) break;
-      last_end = end;
+    std::size_t done = 1;
+    for (std::size_t at = 0; (at = item_from(done)) != kNowhere && text_[at] != ']';) {
+      const ObjectEnd item =
+          text_[at] == '{' ? end_of_object(text_, at) : ObjectEnd{next_event(text_, at), true};
+      if (item.end == kNowhere) break;
+      if (item.is_damaged) {
+        parse_batch();
+        count_damaged({at, item.end});
+      } else {
+        batch_.push_back({at, item.end});
+      }
+      done = item.end;
     }
-    if (last_end == 0) return first;
-    text_[first - 1] = '[';
-    text_.insert(last_end, 1, ']');
-    parser_.parse(text_, first - 1, last_end + 1);
-    text_.erase(0, last_end);
+    parse_batch();
+    text_.erase(0, done - 1);
     return item_from(1);
+  }
+
+  /// All at once, which is quick, and from the first damaged event on, one by one.
+  void parse_batch() {
+    if (batch_.empty()) return;
+    const std::size_t open = batch_.front().begin - 1;
+    const std::size_t close = batch_.back().end;
+    const bool at_end = close == text_.size();
+    if (at_end) text_ += ' ';
+    text_[open] = '[';
+    const char covered = std::exchange(text_[close], ']');
+    const std::size_t parsed = parser_.parse(text_, open, close + 1);
+    text_[close] = covered;
+    if (at_end) text_.pop_back();
+    for (std::size_t i = parsed; i < batch_.size(); ++i) {
+      const std::string_view event = view_of(batch_[i]);
+      if (parse_alone(event)) continue;
+      if (parse_alone(with_empty_values_filled(event))) {
+        ++filled_events_;
+      } else {
+        count_damaged(batch_[i]);
+      }
+    }
+    batch_.clear();
+  }
+
+  bool parse_alone(std::string_view event) {
+    alone_.assign("[").append(event).append("]");
+    return parser_.parse(alone_, 0, alone_.size()) > 0;
+  }
+
+  std::string_view view_of(Place place) const {
+    return std::string_view(text_).substr(place.begin, place.end - place.begin);
+  }
+
+  void count_damaged(Place event) {
+    ++file_.damaged_events;
+    const std::string text = lower(view_of(event));
+    if (text.find("\"kernel\"") != kNowhere || text.find("\"kernel_details\"") != kNowhere)
+      ++damaged_kernels_;
   }
 
   std::string read_rest() {
@@ -145,6 +195,11 @@ class ChromeReader {
   TraceSource& source_;
   std::string text_;
   EventParser parser_;
+  std::vector<Place> batch_;
+  std::string alone_;
+  ChromeFile file_;
+  std::size_t damaged_kernels_ = 0;
+  std::size_t filled_events_ = 0;
 };
 
 }  // namespace

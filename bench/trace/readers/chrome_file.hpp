@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "bench/trace/readers/chrome_event.hpp"
 #include "bench/trace/readers/trace_source.hpp"
 
@@ -8,6 +10,8 @@ namespace overlap::inline trace {
 struct ChromeFile {
   ChromeHeader header;
   bool unterminated = false;  // a bare array that was never closed
+  std::size_t damaged_events = 0;
+  std::vector<std::string> notes;  // on the damage
 };
 
 /// Hands every whole event to `sink`, holding only a block of the file at a time. `text` is what

@@ -1,6 +1,7 @@
 #include <charconv>
 #include <cmath>
 
+#include <algorithm>
 #include "bench/trace/readers/chrome_event.hpp"
 
 namespace overlap::inline trace {
@@ -12,6 +13,24 @@ std::optional<std::int64_t> parse_id(std::string_view text) {
   const auto [rest, error] = std::from_chars(begin, end, number);
   if (error != std::errc() || rest != end) return std::nullopt;
   return number;
+}
+
+std::optional<std::int64_t> last_number(std::string_view text) {
+  return parse_id(text.substr(text.find_last_not_of("0123456789") + 1));
+}
+
+std::int64_t blocks_in(std::string_view grid) {
+  constexpr std::int64_t kMostBlocks = std::int64_t{1} << 31;
+  std::int64_t blocks = 0;
+  const char* at = grid.data();
+  for (const char* const end = at + grid.size(); at != end;) {
+    std::uint32_t extent = 0;
+    const auto [rest, error] = std::from_chars(at, end, extent);
+    if (error == std::errc())
+      blocks = std::min(std::max<std::int64_t>(blocks, 1) * extent, kMostBlocks);
+    at = std::max(rest, at + 1);
+  }
+  return blocks;
 }
 
 std::optional<Ns> parse_microseconds(std::string_view text) {

@@ -1,5 +1,6 @@
 #include "bench/trace/readers/horovod.hpp"
 
+#include <utility>
 #include "bench/trace/tensor_shape.hpp"
 #include "harness/base/text.hpp"
 
@@ -28,6 +29,7 @@ StageKind horovod_stage(std::string_view name) {
 
 void HorovodEvents::add(const ChromeEvent& event) {
   if (!event.tid.empty() || !event.category.empty()) return;
+  if (event.name == "CYCLE_START") ++cycles_;
   const auto pid = parse_id(event.pid);
   if (!pid) return;
   if (event.phase == "M") {
@@ -41,7 +43,7 @@ void HorovodEvents::add(const ChromeEvent& event) {
   if (event.phase == "E") end(tensor, event, *time);
   if (const auto rank = parse_id(event.name);
       event.phase == "X" && rank && *rank >= 0 && *rank < 1 << 30)
-    tensor.last_rank = static_cast<int>(*rank);
+    tensor.marks.push_back({static_cast<int>(*rank), *time, cycles_});
 }
 
 void HorovodEvents::begin(Tensor& tensor, std::string_view name, Ns time) {
@@ -53,7 +55,7 @@ void HorovodEvents::begin(Tensor& tensor, std::string_view name, Ns time) {
     // These never nest, so whatever is still open has lost its end.
     unpaired_ += tensor.open.size();
     tensor.open.clear();
-    tensor.last_rank.reset();
+    tensor.marks.clear();
   }
   tensor.open.push_back({&stage, time});
 }
@@ -72,12 +74,26 @@ void HorovodEvents::end(Tensor& tensor, const ChromeEvent& event, Ns time) {
     return;
   }
   open.stage->spans.push_back({open.begin, time});
-  if (open.stage->kind == StageKind::negotiation && tensor.last_rank)
-    ++last_to_report_[*tensor.last_rank];
+  if (open.stage->kind == StageKind::negotiation) end_negotiation(tensor);
+}
+
+/// Ranks that report in one cycle are marked in rank order, so the highest would always look last.
+void HorovodEvents::end_negotiation(Tensor& tensor) {
+  constexpr Ns kLongestUsualCycle = 5'000'000;  // the default until 0.21, and 1 ms since
+  ++negotiations_.all;
+  if (tensor.marks.size() < 2) return;
+  ++negotiations_.marked;
+  negotiations_.marks_several_steps |= std::exchange(tensor.was_marked, true);
+  const Mark& last = tensor.marks.back();
+  const Mark& before = tensor.marks[tensor.marks.size() - 2];
+  // The gap also counts where cycles are marked, since ranks on time fall either side of one.
+  const bool in_one_cycle = cycles_ > 1 && last.cycle == before.cycle;
+  if (!in_one_cycle && last.time - before.time >= kLongestUsualCycle)
+    ++negotiations_.late[last.rank];
 }
 
 Trace HorovodEvents::finish(const ChromeHeader& /*header*/) {
-  CommTimeline timeline{.library = "Horovod", .rank = 0, .last_to_report = last_to_report_};
+  CommTimeline timeline{.library = "Horovod", .rank = 0, .negotiations = negotiations_};
   for (auto& [pid, tensor] : tensors_) {
     unpaired_ += tensor.open.size();
     if (tensor.timeline.stages.empty()) continue;

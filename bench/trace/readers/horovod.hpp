@@ -16,17 +16,26 @@ class HorovodEvents final : public ChromeDialect {
     StageSpans* stage;
     Ns begin;
   };
+  /// A rank reported a tensor ready.
+  struct Mark {
+    int rank;
+    Ns time;
+    std::size_t cycle;
+  };
   struct Tensor {
     TensorTimeline timeline;
     std::vector<OpenStage> open;
-    std::optional<int> last_rank;  // to report it ready, in the open negotiation
+    std::vector<Mark> marks;  // of the open negotiation
+    bool was_marked = false;
   };
 
   void begin(Tensor& tensor, std::string_view name, Ns time);
   void end(Tensor& tensor, const ChromeEvent& event, Ns time);
+  void end_negotiation(Tensor& tensor);
 
   std::map<std::int64_t, Tensor> tensors_;
-  std::map<int, std::size_t> last_to_report_;
+  Negotiations negotiations_;
+  std::size_t cycles_ = 0;  // stays 0 without HOROVOD_TIMELINE_MARK_CYCLES
   std::size_t unpaired_ = 0;
   bool recognised_ = false;
 };

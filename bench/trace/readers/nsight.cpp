@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "bench/trace/readers/chrome_event.hpp"
 #include "bench/trace/readers/sqlite_file.hpp"
 #include "bench/trace/readers/trace_source.hpp"
 #include "harness/base/text.hpp"
@@ -24,6 +25,17 @@ std::optional<Span> span_in(SqliteRow row) {
   return span;
 }
 
+/// From an NVTX range such as "step 12" or "iteration_12".
+std::optional<std::int64_t> step_number(std::string_view text) {
+  const auto number = last_number(text);
+  if (!number) return std::nullopt;
+  const std::string word =
+      letters_and_digits(text.substr(0, text.find_last_not_of("0123456789") + 1));
+  const bool is_step = word == "step" || word == "trainstep" || word == "profilerstep" ||
+                       word == "iter" || word == "iteration";
+  return is_step ? number : std::nullopt;
+}
+
 class NsightReader {
  public:
   explicit NsightReader(const std::filesystem::path& path) : file_(path) {}
@@ -40,20 +52,18 @@ class NsightReader {
           "it holds no GPU kernels; record with nsys profile --trace=cuda,nvtx "
           "--cuda-graph-trace=node");
     }
-    read_copies("CUPTI_ACTIVITY_KIND_MEMCPY");
-    read_copies("CUPTI_ACTIVITY_KIND_MEMSET");
+    read_copies("CUPTI_ACTIVITY_KIND_MEMCPY", "Memcpy");
+    read_copies("CUPTI_ACTIVITY_KIND_MEMSET", "Memset");
     refuse_hidden_graphs();
     if (file_.has_table("TARGET_INFO_GPU")) {
       file_.for_each_row("SELECT id, name FROM TARGET_INFO_GPU", [&](SqliteRow row) {
         trace_.device_names[static_cast<int>(row.integer(0))] = printable(row.text(1));
       });
     }
-    if (detail == Detail::operators && file_.has_table("NVTX_EVENTS") &&
-        file_.has_table("CUPTI_ACTIVITY_KIND_RUNTIME")) {
-      read_operators();
-      read_launches();
+    if (file_.has_table("NVTX_EVENTS") && file_.has_table("CUPTI_ACTIVITY_KIND_RUNTIME")) {
+      read_ranges(detail);
+      if (detail == Detail::operators || !trace_.steps.empty()) read_launches();
     }
-    link_trace(trace_);
     return std::move(trace_);
   }
 
@@ -68,38 +78,52 @@ class NsightReader {
     return trace_.devices[{static_cast<int>(row.integer(2)), process_of(row.integer(3))}];
   }
 
+  /// Exports that someone trimmed lack some.
+  const char* column_or_null(const std::string& table, const char* column) const {
+    return file_.has_column(table, column) ? column : "NULL";
+  }
+
   void read_kernels() {
-    std::size_t unread = 0;
     file_.for_each_row(
         fmt::format("SELECT start, end, deviceId, globalPid, correlationId, demangledName, gridX, "
-                    "gridY, gridZ, blockX, blockY, blockZ FROM {}",
-                    kKernels),
+                    "gridY, gridZ, blockX, blockY, blockZ, {} FROM {}",
+                    column_or_null(kKernels, "streamId"), kKernels),
         [&](SqliteRow row) {
           const auto span = span_in(row);
           const TextId name = string_at(row, 5);
           if (!span || name == 0) {
-            ++unread;
+            ++trace_.unread_kernels;
             return;
           }
+          const std::string grid =
+              fmt::format("{},{},{}", row.integer(6), row.integer(7), row.integer(8));
           device_in(row).kernels.push_back(
               {.span = *span,
                .name = name,
-               .geometry = trace_.texts.add(
-                   fmt::format("[{},{},{}] [{},{},{}]", row.integer(6), row.integer(7),
-                               row.integer(8), row.integer(9), row.integer(10), row.integer(11))),
-               .is_nccl = is_nccl_kernel(trace_.texts[name]),
-               .correlation = row.is_integer(4) ? row.integer(4) : kNoId});
+               .geometry = trace_.texts.add(fmt::format("[{}] [{},{},{}]", grid, row.integer(9),
+                                                        row.integer(10), row.integer(11))),
+               .stream = trace_.texts.add(row.text(12)),
+               .blocks = blocks_in(grid),
+               .correlation = row.is_integer(4) ? row.integer(4) : kNoId,
+               .has_own_stream = !row.text(12).empty()});
         });
-    if (unread > 0)
-      trace_.notes.push_back("Left out for lack of a name or a time: " + counted(unread, "kernel") +
-                             ".");
   }
 
-  void read_copies(const std::string& table) {
+  void read_copies(const std::string& table, const char* name) {
     if (!file_.has_table(table)) return;
-    file_.for_each_row("SELECT start, end, deviceId, globalPid FROM " + table, [&](SqliteRow row) {
-      if (const auto span = span_in(row)) device_in(row).copies.push_back(*span);
-    });
+    constexpr int kPeerToPeer = 10;  // CUPTI_ACTIVITY_MEMCPY_KIND_PTOP
+    file_.for_each_row(
+        fmt::format("SELECT start, end, deviceId, globalPid, {}, {} FROM {}",
+                    column_or_null(table, "streamId"), column_or_null(table, "copyKind"), table),
+        [&](SqliteRow row) {
+          const auto span = span_in(row);
+          if (!span) return;
+          device_in(row).copies.push_back(
+              {.span = *span,
+               .name = trace_.texts.add(row.integer(5) == kPeerToPeer ? "Memcpy PtoP" : name),
+               .stream = trace_.texts.add(row.text(4)),
+               .is_copy = true});
+        });
   }
 
   /// By default a CUDA graph is one record, whose compute and collectives would pass for idle time.
@@ -113,28 +137,32 @@ class NsightReader {
     });
   }
 
+  void read_ranges(Detail detail) {
+    file_.for_each_row(fmt::format("SELECT start, end, globalTid, text, {} FROM NVTX_EVENTS",
+                                   column_or_null("NVTX_EVENTS", "textId")),
+                       [&](SqliteRow row) {
+                         const auto span = span_in(row);
+                         if (!span) return;
+                         const std::string_view text =
+                             row.text(3).empty() ? trace_.texts[string_at(row, 4)] : row.text(3);
+                         if (const auto step = step_number(text))
+                           trace_.steps.push_back({*span, *step, process_of(row.integer(2))});
+                         if (detail == Detail::operators) add_operator(*span, row.text(2), text);
+                       });
+  }
+
   /// PyTorch's emit_nvtx writes "aten::mul, seq = 3, op_id = 9, sizes = [[8, 4], []], ...".
-  void read_operators() {
-    const char* const text_id = file_.has_column("NVTX_EVENTS", "textId") ? "textId" : "NULL";
-    file_.for_each_row(
-        fmt::format("SELECT start, end, globalTid, text, {} FROM NVTX_EVENTS", text_id),
-        [&](SqliteRow row) {
-          const auto span = span_in(row);
-          const std::string_view text =
-              row.text(3).empty() ? trace_.texts[string_at(row, 4)] : row.text(3);
-          constexpr std::string_view kSizes = ", sizes = ";
-          const std::size_t sizes = text.find(kSizes);
-          const std::size_t name_end =
-              std::min({sizes, text.find(", seq = "), text.find(", op_id = ")});
-          if (!span || name_end == text.npos) return;
-          const std::string_view shapes =
-              sizes == text.npos ? "" : text.substr(sizes + kSizes.size());
-          trace_.operators.push_back(
-              {.span = *span,
-               .thread = trace_.texts.add(row.text(2)),
-               .name = trace_.texts.add(text.substr(0, name_end)),
-               .shapes = trace_.texts.add(shapes.substr(0, shapes.find(", input_op_ids")))});
-        });
+  void add_operator(Span span, std::string_view thread, std::string_view text) {
+    constexpr std::string_view kSizes = ", sizes = ";
+    const std::size_t sizes = text.find(kSizes);
+    const std::size_t name_end = std::min({sizes, text.find(", seq = "), text.find(", op_id = ")});
+    if (name_end == text.npos) return;
+    const std::string_view shapes = sizes == text.npos ? "" : text.substr(sizes + kSizes.size());
+    trace_.operators.push_back(
+        {.span = span,
+         .thread = trace_.texts.add(thread),
+         .name = trace_.texts.add(text.substr(0, name_end)),
+         .shapes = trace_.texts.add(shapes.substr(0, shapes.find(", input_op_ids")))});
   }
 
   void read_launches() {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "bench/trace/kernel_names.hpp"
+#include "bench/trace/tensor_shape.hpp"
 #include "harness/base/errors.hpp"
 #include "harness/base/text.hpp"
 
@@ -25,6 +27,10 @@ void append_array(std::string& text, std::string_view array, std::string_view co
   }
 }
 
+std::optional<int> small_id(std::optional<std::int64_t> id) {
+  return id && *id >= 0 && *id <= 1 << 30 ? std::optional(static_cast<int>(*id)) : std::nullopt;
+}
+
 }  // namespace
 
 void PytorchEvents::add(const ChromeEvent& event) {
@@ -39,88 +45,173 @@ void PytorchEvents::add(const ChromeEvent& event) {
   } else if (category == "gpu_memcpy" || category == "gpu_memset" || category == "Memcpy" ||
              category == "Memset") {
     add_device_work(event, false);
+  } else if (category == "gpu_user_annotation") {
+    add_gpu_annotation(event);
   } else if (event.pid != "CPU functions") {  // the profiler that came before
     return;
   }
   recognised_ = true;
 }
 
+/// A merged file repeats device numbers, so until finish a device is known by its rank or pid too.
+DeviceActivity* PytorchEvents::device_of(const ChromeEvent& event) {
+  const auto number =
+      small_id(event.args.device.empty() ? last_number(event.pid) : parse_id(event.args.device));
+  if (!number) return nullptr;
+  const auto rank = small_id(parse_id(event.args.rank));
+  DeviceActivity& device = trace_.devices[{*number, rank ? *rank + 1 : 0, std::string(event.pid)}];
+  device.rank = rank;
+  return &device;
+}
+
+int PytorchEvents::message_of(const ChromeEvent& event) {
+  const ChromeEvent::Args& args = event.args;
+  if (args.collective.empty()) return kNoMessage;
+  TracedMessage message{.kind = collective_named(args.collective),
+                        .ranks = small_id(parse_id(args.group_size)).value_or(0)};
+  const std::int64_t elements =
+      std::max(parse_id(args.in_elements).value_or(-1), parse_id(args.out_elements).value_or(-1));
+  if (const auto type = element_type(args.dtype)) {
+    message.bytes = tensor_bytes(Extents{elements}, type->bytes);
+    message.dtype = type->dtype;
+  }
+  return trace_.add_message(std::move(message));
+}
+
 void PytorchEvents::add_device_work(const ChromeEvent& event, bool is_kernel) {
   const auto span = event.span();
-  const auto number = parse_id(event.args.device.empty() ? event.pid : event.args.device);
-  if (!span || !number || *number < 0 || *number > 1 << 30) {
-    unplaced_kernels_ += is_kernel ? 1 : 0;
+  DeviceActivity* const device = span ? device_of(event) : nullptr;
+  if (!span || device == nullptr) {
+    trace_.unread_kernels += is_kernel ? 1 : 0;
     return;
   }
-  DeviceActivity& device = trace_.devices[{static_cast<int>(*number)}];
-  if (!is_kernel) return device.copies.push_back(*span);
-
+  const ChromeEvent::Args& args = event.args;
   Kernel kernel{.span = *span,
                 .name = trace_.texts.add(event.name),
-                .is_nccl = is_nccl_kernel(event.name),
-                .correlation = parse_id(event.args.correlation).value_or(kNoId),
-                .external_id = parse_id(event.args.external_id).value_or(kNoId)};
-  if (kernel.is_nccl) {
-    scratch_ = event.args.group_name;
-    append_array(scratch_, event.args.group_ranks, ",");
-    kernel.group = trace_.texts.add(scratch_);
-  } else if (detail_ == Detail::operators) {
+                .stream = trace_.texts.add(args.stream.empty() ? event.tid : args.stream),
+                .blocks = blocks_in(args.grid),
+                .correlation = parse_id(args.correlation).value_or(kNoId),
+                .external_id = parse_id(args.external_id).value_or(kNoId),
+                .message = message_of(event),
+                .has_own_stream = !args.stream.empty(),
+                .is_copy = !is_kernel};
+  scratch_ = args.group_name;
+  append_array(scratch_, args.group_ranks, ",");
+  kernel.group = trace_.texts.add(scratch_);
+  if (is_kernel && detail_ == Detail::operators) {
     scratch_.clear();
-    append_array(scratch_, event.args.grid, ",");
+    append_array(scratch_, args.grid, ",");
     scratch_ += ' ';
-    append_array(scratch_, event.args.block, ",");
+    append_array(scratch_, args.block, ",");
     kernel.geometry = trace_.texts.add(scratch_);
   }
-  device.kernels.push_back(kernel);
+  (is_kernel ? device->kernels : device->copies).push_back(kernel);
+}
+
+void PytorchEvents::add_step(const ChromeEvent& event, bool on_gpu) {
+  const auto span = event.span();
+  const auto number = last_number(event.name);
+  if (span && number) trace_.steps.push_back({.span = *span, .number = *number, .on_gpu = on_gpu});
+}
+
+void PytorchEvents::add_gpu_annotation(const ChromeEvent& event) {
+  if (event.name.starts_with(kStepPrefix)) add_step(event, true);
+  const auto span = event.name.starts_with(kCommPrefix) ? event.span() : std::nullopt;
+  if (DeviceActivity* const device = span ? device_of(event) : nullptr; span && device != nullptr) {
+    const std::string_view stream = event.args.stream.empty() ? event.tid : event.args.stream;
+    device->comm_ranges.push_back({*span, trace_.texts.add(stream), trace_.texts.add(event.name)});
+  }
+}
+
+TextId PytorchEvents::array_text(std::string_view array) {
+  scratch_.clear();
+  append_array(scratch_, array, ", ");
+  return trace_.texts.add(scratch_);
 }
 
 void PytorchEvents::add_operator(const ChromeEvent& event, bool is_annotation) {
+  const ChromeEvent::Args& args = event.args;
   const bool is_step = event.name.starts_with(kStepPrefix);
-  trace_.steps += is_step ? 1 : 0;
-  if (detail_ != Detail::operators) return;
-  const auto span = event.span();
+  if (is_step) add_step(event, false);
+  const bool is_collective = event.name.starts_with(kCommPrefix) || !args.collective.empty();
+  const auto span = detail_ == Detail::operators || is_collective ? event.span() : std::nullopt;
   if (!span) return;
-  scratch_.clear();
-  append_array(scratch_, event.args.input_dims, ", ");
   trace_.operators.push_back(
       {.span = *span,
        .thread = trace_.texts.add(event.tid),
        .name = trace_.texts.add(event.name),
-       .shapes = trace_.texts.add(scratch_),
-       .types = event.name == kGradientOperator ? trace_.texts.add(event.args.input_types) : 0,
+       .shapes = array_text(args.input_dims),
+       .types = array_text(args.input_types),
+       .strides = array_text(args.input_strides),
+       .values = event.name.ends_with("convolution_backward") ? array_text(args.input_values) : 0,
        .is_annotation = is_annotation || is_step,
-       .sequence = parse_id(event.args.sequence).value_or(kNoId),
-       .external_id = parse_id(event.args.external_id).value_or(kNoId)});
+       .message = message_of(event),
+       .sequence = parse_id(args.sequence).value_or(kNoId),
+       .external_id = parse_id(args.external_id).value_or(kNoId)});
 }
 
 void PytorchEvents::add_launch(const ChromeEvent& event) {
-  if (detail_ != Detail::operators) return;
   const auto time = parse_microseconds(event.ts);
   const auto correlation = parse_id(event.args.correlation);
   if (!time || !correlation) return;
+  if (host_process_.empty()) host_process_ = event.pid;
+  has_several_hosts_ |= event.pid != host_process_;
   trace_.launches.push_back({.time = *time,
                              .thread = trace_.texts.add(event.tid),
                              .is_graph = event.name.find("GraphLaunch") != event.name.npos,
                              .correlation = *correlation});
 }
 
-Trace PytorchEvents::finish(const ChromeHeader& header) {
-  link_trace(trace_);
-  if (trace_.devices.empty()) {
-    throw InputError(
-        unplaced_kernels_ > 0
-            ? "none of its kernels has a start, a duration and a device"
-            : "it is a PyTorch trace without GPU kernels; record one with "
-              "torch.profiler.profile(activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA])");
+/// Gives each device its final id, and returns whether the file merges several processes.
+bool PytorchEvents::settle_devices() {
+  std::size_t busy = 0;
+  bool renamed = has_several_hosts_;
+  for (const auto& [id, device] : trace_.devices) {
+    if (device.kernels.empty()) continue;
+    ++busy;
+    renamed |= device.rank || id.source != std::to_string(id.device);
   }
-  if (unplaced_kernels_ > 0) {
-    trace_.notes.push_back("Left out for lack of a start, a duration or a device: " +
-                           counted(unplaced_kernels_, "kernel") + ".");
+  const bool merged = busy > 1 && renamed;
+  std::map<DeviceId, DeviceActivity> settled;
+  for (auto& [old, from] : trace_.devices) {
+    DeviceId id{old.device};
+    if (merged && from.rank) {
+      id.source = "rank " + std::to_string(*from.rank);
+    } else if (merged && old.source != std::to_string(old.device)) {
+      id.source = "pid " + printable(old.source);
+    }
+    DeviceActivity& to = settled[id];
+    if (to.kernels.empty()) std::swap(to, from);
+    to.kernels.insert(to.kernels.end(), from.kernels.begin(), from.kernels.end());
+    to.copies.insert(to.copies.end(), from.copies.begin(), from.copies.end());
+    to.comm_ranges.insert(to.comm_ranges.end(), from.comm_ranges.begin(), from.comm_ranges.end());
+  }
+  trace_.devices = std::move(settled);
+  return merged;
+}
+
+Trace PytorchEvents::finish(const ChromeHeader& header) {
+  const bool has_kernels = std::ranges::any_of(
+      trace_.devices, [](const auto& entry) { return !entry.second.kernels.empty(); });
+  if (!has_kernels && trace_.unread_kernels == 0) {
+    throw InputError(
+        "it is a PyTorch trace without GPU kernels; record one with "
+        "torch.profiler.profile(activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA])");
   }
   trace_.rank = header.rank;
   trace_.world_size = header.world_size;
   trace_.origin = header.origin;
   trace_.device_names = header.device_names;
+  if (settle_devices()) {
+    // Each process numbers its launches from 1, so they cannot be tied to kernels.
+    trace_.launches.clear();
+    trace_.operators.clear();
+    trace_.steps.clear();
+    trace_.rank.reset();
+    trace_.notes.emplace_back(
+        "The file merges several processes. Their GPUs are kept apart; for steps and shapes, give "
+        "each rank's own file.");
+  }
   return std::move(trace_);
 }
 

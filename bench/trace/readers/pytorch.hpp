@@ -15,6 +15,12 @@ class PytorchEvents final : public ChromeDialect {
   Trace finish(const ChromeHeader& header) override;
 
  private:
+  DeviceActivity* device_of(const ChromeEvent& event);
+  void add_gpu_annotation(const ChromeEvent& event);
+  void add_step(const ChromeEvent& event, bool on_gpu);
+  int message_of(const ChromeEvent& event);
+  TextId array_text(std::string_view array);
+  bool settle_devices();
   void add_device_work(const ChromeEvent& event, bool is_kernel);
   void add_operator(const ChromeEvent& event, bool is_annotation);
   void add_launch(const ChromeEvent& event);
@@ -22,7 +28,8 @@ class PytorchEvents final : public ChromeDialect {
   Detail detail_;
   GpuTrace trace_;
   bool recognised_ = false;
-  std::size_t unplaced_kernels_ = 0;
+  std::string host_process_;
+  bool has_several_hosts_ = false;
   std::string scratch_;
 };
 

@@ -3,22 +3,22 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include <array>
 #include <memory>
+#include "bench/trace/mend_times.hpp"
 #include "bench/trace/readers/byteps.hpp"
 #include "bench/trace/readers/chrome_file.hpp"
 #include "bench/trace/readers/horovod.hpp"
 #include "bench/trace/readers/nsight.hpp"
+#include "bench/trace/readers/nsys_csv.hpp"
 #include "bench/trace/readers/pytorch.hpp"
+#include "bench/trace/readers/xla.hpp"
 
 namespace overlap::inline trace {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr const char* kBytepsFile = "comm.json";
 
 struct Dialect {
   const char* writer;
@@ -30,7 +30,8 @@ struct Dialect {
 auto chrome_dialects(Detail detail) {
   return std::to_array<Dialect>({{"the PyTorch profiler", std::make_unique<PytorchEvents>(detail)},
                                  {"Horovod", std::make_unique<HorovodEvents>(), true},
-                                 {"BytePS", std::make_unique<BytepsEvents>()}});
+                                 {"BytePS", std::make_unique<BytepsEvents>()},
+                                 {"XLA's profiler", std::make_unique<XlaEvents>()}});
 }
 
 /// A file, and its first block.
@@ -62,8 +63,17 @@ Trace read_chrome_trace(Opened& file, Detail detail) {
     if (!dialect.events->recognised()) continue;
     if (read.unterminated && !dialect.in_order_of_time)
       throw InputError("it is truncated: it ends inside the list of events");
-    return with_rank_from_folder(dialect.events->finish(read.header), file.path);
+    Trace trace = with_rank_from_folder(dialect.events->finish(read.header), file.path);
+    std::visit(
+        [&](auto& each) {
+          each.notes.insert(each.notes.end(), read.notes.begin(), read.notes.end());
+        },
+        trace);
+    return trace;
   }
+  if (read.damaged_events > 0)
+    throw InputError("its JSON is damaged: " + counted(read.damaged_events, "event") +
+                     " cannot be read, and no other is of use");
   throw NotATrace("it holds no events of " + one_of_text(writers));
 }
 
@@ -95,6 +105,15 @@ constexpr TraceFormat kFormats[] = {
            "it is a Nsight Systems report; convert it with: nsys export --type sqlite " +
            shell_word(file.path.string()));
      }},
+    {[](const Opened& file) { return file.path.string().ends_with(".xplane.pb"); },
+     [](Opened&, Detail) -> Trace {
+       throw NotATrace(
+           "it is XLA's binary profile; give the .trace.json.gz that is written beside it");
+     }},
+    {[](const Opened& file) { return is_nsys_stats(file.start); },
+     [](Opened& file, Detail) -> Trace {
+       return read_nsys_csv(file.source, std::move(file.start));
+     }},
     {[](const Opened&) { return true; }, read_chrome_trace},
 };
 
@@ -106,69 +125,30 @@ Trace read_by_content(const fs::path& path, Detail detail) {
       ->read(file, detail);
 }
 
-std::vector<fs::path> files_in(const fs::path& folder) {
-  std::vector<fs::path> files;
-  std::error_code error;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
-    std::error_code ignored;
-    if (entry.path().filename().string().starts_with('.')) continue;
-    if (entry.is_regular_file(ignored)) files.push_back(entry.path());
-    if (fs::is_regular_file(entry.path() / kBytepsFile, ignored))
-      files.push_back(entry.path() / kBytepsFile);
+Trace finished(Trace trace, const ReadOptions& options) {
+  if (auto* const gpu = std::get_if<GpuTrace>(&trace)) {
+    mend_times(*gpu);
+    if (gpu->devices.empty())
+      throw InputError("none of its kernels has a start, a duration and a device");
+    mark_communication(*gpu, options.comm);
+    link_trace(*gpu);
   }
-  if (error) throw InputError(fmt::format("cannot read {}: {}", folder.string(), error.message()));
-  std::ranges::sort(files, [](const fs::path& a, const fs::path& b) {
-    return strverscmp(a.c_str(), b.c_str()) < 0;
-  });
-  return files;
+  return trace;
 }
 
 }  // namespace
 
-Trace read_trace(const fs::path& path, Detail detail) {
+Trace read_trace(const fs::path& path, const ReadOptions& options) {
   const auto explained = [&](const std::exception& error) {
     return printable(fmt::format("cannot read {}: {}", path.string(), error.what()));
   };
   try {
-    return read_by_content(path, detail);
+    return finished(read_by_content(path, options.detail), options);
   } catch (const NotATrace& error) {
     throw NotATrace(explained(error));
   } catch (const InputError& error) {
     throw InputError(explained(error));
   }
-}
-
-std::vector<std::string> for_each_trace(
-    const std::vector<std::string>& paths, Detail detail,
-    const std::function<bool(Trace&, const std::string& file)>& visit) {
-  std::vector<std::string> notes;
-  for (const std::string& path : paths) {
-    std::error_code ignored;
-    const bool is_folder = fs::is_directory(path, ignored);
-    const std::vector<fs::path> files = is_folder ? files_in(path) : std::vector<fs::path>{path};
-    std::vector<std::string> passed_over;
-    std::string first_reason = "it has no files";
-    for (const fs::path& file : files) {
-      try {
-        Trace trace = read_trace(file, detail);
-        if (!visit(trace, printable(file.string()))) return notes;
-      } catch (const NotATrace& error) {
-        if (!is_folder) throw;
-        if (passed_over.empty()) first_reason = error.what();
-        passed_over.push_back(printable(file.lexically_relative(path).string()));
-      }
-    }
-    if (passed_over.size() == files.size())
-      throw InputError(fmt::format("{} holds no trace ({})", path, first_reason));
-    if (passed_over.empty()) continue;
-    constexpr std::size_t kMostNamed = 5;
-    const std::size_t count = passed_over.size();
-    passed_over.resize(std::min(count, kMostNamed));
-    notes.push_back(fmt::format(
-        "Passed over in {}, as not traces: {}{}.", printable(path), join(passed_over, ", "),
-        count > kMostNamed ? fmt::format(" and {} more", count - kMostNamed) : ""));
-  }
-  return notes;
 }
 
 }  // namespace overlap::inline trace

@@ -1,18 +1,19 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
+#include "bench/trace/communication.hpp"
 #include "bench/trace/readers/chrome_dialect.hpp"
 
 namespace overlap::inline trace {
 
-/// Tells the kind of trace by its content. Throws InputError, or NotATrace.
-Trace read_trace(const std::filesystem::path& path, Detail detail);
+inline constexpr const char* kBytepsFile = "comm.json";
 
-/// Reads files, and the traces in folders, one at a time and in the natural order of their names,
-/// for as long as `visit` returns true. Returns a note for each folder that held other files.
-std::vector<std::string> for_each_trace(
-    const std::vector<std::string>& paths, Detail detail,
-    const std::function<bool(Trace&, const std::string& file)>& visit);
+struct ReadOptions {
+  Detail detail = Detail::devices;
+  NameFilter comm = {};
+};
+
+/// Tells the kind of trace by its content. Throws InputError, or NotATrace.
+Trace read_trace(const std::filesystem::path& path, const ReadOptions& options);
 
 }  // namespace overlap::inline trace

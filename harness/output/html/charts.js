@@ -1,5 +1,6 @@
 // The charts, as Vega specifications. Users' text reaches them only as data, never as an expression.
-/* exported hasCharts, chartFigure, sweepChart, timelineChart, trendChart, pickRing, formatBytes, frame, MOST_LINES */
+/* exported hasCharts, chartFigure, sweepChart, timelineChart, profileChart, trendChart, pickRing, formatBytes, frame,
+   MOST_LINES */
 /* global vegaModules */
 "use strict";
 
@@ -167,17 +168,31 @@ function timelineChart(run, round) {
     ...round.bars.map(([kind, begin, end], index) =>
       ({ lane: `overlapped: ${kind}`, kind, begin: begin / 1000, end: end / 1000, opacity: index % 2 ? 0.6 : 1 })),
   ];
+  return { ...frame(round.work, [run], round.setting), ...barsChart(bars, 30) };
+}
+
+/** @param {Stretch[]} stretches @returns {object} */
+function profileChart(stretches) {
+  const namesRepeat = new Set(stretches.map(({ gpu }) => gpu)).size < stretches.length;
+  const bars = stretches.flatMap(({ gpu, file, bars: own }) => own.map(([kind, begin, end, opacity]) =>
+    ({ lane: `${namesRepeat ? `${file}, ` : ""}${gpu}: ${kind}`, kind, opacity,
+      begin: begin / 1000, end: end / 1000 })));
+  const source = `From the profile ${stretches[0].file}${stretches.length > 1 ? " and others" : ""}`;
+  return { ...frame(stretches[0].name, [], source), ...barsChart(bars, stretches.length > 2 ? 16 : 30), width: 860 };
+}
+
+/** @param {Row[]} bars @param {number} laneHeight @returns {object} */
+function barsChart(bars, laneHeight) {
   const lanes = [...new Set(bars.map((bar) => bar.lane))];
   return {
-    ...frame(round.work, [run], round.setting),
     width: 960,
-    height: 30 * lanes.length,
+    height: laneHeight * lanes.length,
     data: [{ name: "bars", values: bars }],
     scales: [
       { name: "x", range: "width", domain: { data: "bars", field: "end" } },
       { name: "y", type: "band", range: "height", domain: lanes, padding: 0.2 },
-      { name: "colour", type: "ordinal", domain: ["compute", "comm", "load", "serial"],
-        range: [...COLOURS.slice(0, 3), "#999"] },
+      { name: "colour", type: "ordinal", domain: ["compute", "comm", "load", "serial", "exposed"],
+        range: [...COLOURS.slice(0, 3), "#999", "#000"] },
     ],
     axes: [
       { orient: "bottom", scale: "x", title: "ms from the start" },

@@ -1,6 +1,6 @@
 // Lays out the page.
 /* global hasCharts, chartFigure, sweepChart, trendChart, timelineChart, causesChart, stepChart, formatBytes,
-   MOST_LINES, add, addFolded, addBlocks, addTable, timeColumn, ratioColumn, loadColumn */
+   profileChart, MOST_LINES, add, addFolded, addBlocks, addTable, timeColumn, ratioColumn, loadColumn */
 "use strict";
 
 /** @type {Page} */
@@ -128,6 +128,20 @@ function addCauses(run, explanation) {
   add(main, "p", explanation.helped_most);
 }
 
+/** @param {string} label @param {string[]} options @param {(index: number) => object} chartOf */
+function addChosenChart(label, options, chartOf) {
+  const choice = /** @type {HTMLSelectElement} */ (add(main, "select"));
+  choice.setAttribute("aria-label", label);
+  for (const option of options) add(choice, "option", option);
+  const holder = add(main, "div");
+  const draw = () => {
+    holder.replaceChildren();
+    addChart(holder, chartOf(choice.selectedIndex));
+  };
+  choice.addEventListener("change", draw);
+  draw();
+}
+
 function addTimeline() {
   const rounds = runs.flatMap((run) =>
     run.rounds.filter(({ bars }) => bars.length > 0).map((round) => ({ run, round })));
@@ -135,19 +149,19 @@ function addTimeline() {
   add(main, "h2", "A typical round");
   add(main, "p", "Above, the median times without overlap. Below, rank 0's overlapped run in the round of median " +
     "length: each bar is one launch or layer, from when it could start until it ended.", "aside");
-  const choice = /** @type {HTMLSelectElement} */ (add(main, "select"));
-  choice.setAttribute("aria-label", "Case");
-  for (const { run, round } of rounds) {
-    add(choice, "option", named(run, [round.work, round.setting].filter(Boolean).join(", ")));
-  }
-  const holder = add(main, "div");
-  const draw = () => {
-    const { run, round } = rounds[choice.selectedIndex];
-    holder.replaceChildren();
-    addChart(holder, timelineChart(run, round));
-  };
-  choice.addEventListener("change", draw);
-  draw();
+    addChosenChart("Case",
+    rounds.map(({ run, round }) => named(run, [round.work, round.setting].filter(Boolean).join(", "))),
+    (index) => timelineChart(rounds[index].run, rounds[index].round));
+}
+
+/** @param {Stretch[]} all */
+function addProfile(all) {
+  const names = [...new Set(all.map(({ name }) => name))];
+  add(main, "h2", "Timeline");
+  add(main, "p", "Each GPU from its own start. Exposed is communication with no compute beside it. " +
+    "A paler bar is busy for a part of that time.", "aside");
+  addChosenChart("Part of the profile", names,
+    (index) => profileChart(all.filter(({ name }) => name === names[index])));
 }
 
 function addCases() {
@@ -201,7 +215,13 @@ function addRuns() {
   }
 }
 
-addBlocks(main, page.screen);
+// A profile's timeline comes after its conclusions, and before its tables.
+const stretches = page.stretches || [];
+const secondHeading = page.screen.findIndex((block, index) => index > 0 && block.is_heading);
+const lead = stretches.length > 0 && secondHeading > 0 ? secondHeading : page.screen.length;
+addBlocks(main, page.screen.slice(0, lead));
+if (hasCharts && stretches.length > 0) addProfile(stretches);
+addBlocks(main, page.screen.slice(lead), false);
 if (!hasCharts) add(main, "p", "This overlap-bench was built without Vega (libjs-vega), so there are no charts.");
 if (hasCharts) addChart(main, trendChart(folders));
 if (hasCharts && sweptDots.length > 0) addSweeps();
@@ -214,4 +234,4 @@ addChart(main, steps);
 if (hasCharts) addTimeline();
 if (allDots.length > 0) addCases();
 addNotes();
-addRuns();
+if (runs.length > 0) addRuns();

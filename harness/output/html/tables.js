@@ -45,10 +45,10 @@ function addBlockTable(parent, { columns, rows, is_matrix: isMatrix }) {
  * What the terminal shows first.
  * @param {Element} parent @param {Block[]} blocks
  */
-function addBlocks(parent, blocks) {
+function addBlocks(parent, blocks, hasTitle = true) {
   blocks.forEach((block, index) => {
     if (block.is_heading) {
-      add(parent, index === 0 ? "p" : "h2", block.text);
+      add(parent, hasTitle && index === 0 ? "p" : "h2", block.text);
     } else if (block.lines.length > 0) {
       add(parent, "pre", block.lines.join("\n"));
     } else if (block.columns.length > 0) {

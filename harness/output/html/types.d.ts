@@ -1,4 +1,4 @@
-// The data that bench/report/page.cpp writes, and what page.html defines.
+// The data that bench/report/page.cpp and bench/trace/page.cpp write, and what page.html defines.
 
 /** A row of summary.csv. */
 type Row = Record<string, any>;
@@ -59,10 +59,19 @@ interface Run {
   tuning: Tuning | null;
 }
 
+/** A part of one GPU's profile. A bar is its lane, start, end and the share of it that is busy. */
+interface Stretch {
+  name: string;
+  gpu: string;
+  file: string;
+  bars: [string, number, number, number][];
+}
+
 interface Page {
   screen: Block[];
   swept: string[];
   runs: Run[];
+  stretches?: Stretch[];
 }
 
 /** One case, as a chart draws it. */

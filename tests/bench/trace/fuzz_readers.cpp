@@ -4,6 +4,8 @@
 #include <fstream>
 
 #include "bench/nccl_tests/report.hpp"
+#include "bench/trace/page.hpp"
+#include "bench/trace/profile.hpp"
 #include "bench/trace/readers/trace_file.hpp"
 #include "bench/trace/report.hpp"
 #include "harness/output/render.hpp"
@@ -16,30 +18,36 @@ void render_both(const Report& report) {
   render(report, Format::json);
 }
 
-void report_gpu_trace(const GpuTrace& trace) {
-  std::vector<DeviceTime> devices = device_times(trace, "a");
-  for (const DeviceTime& device : device_times(trace, "b")) {
+void report_gpus(const std::string& path, const Profile& profile, KernelStudy& study) {
+  std::vector<DeviceTime> devices = profile.devices;
+  for (DeviceTime device : profile.devices) {
+    device.label.rank.reset();
+    device.label.file = "other";
+    device.origin = kMostNs - device.origin;
     devices.push_back(device);
-    devices.back().label.rank.reset();
-    devices.back().origin = kMostNs - device.origin;
   }
-  const Arrivals arrivals = find_arrivals(devices);
-  KernelStudy study;
-  add_kernels(study, trace, "a");
   rank_kernels(study);
-  render_both(devices_report(devices, arrivals.devices, trace.notes));
-  render_both(kernels_report(study, trace.notes));
-  const TracedModel traced = model_of(trace);
+  render_both(devices_report(devices, find_arrivals(devices).devices, profile.notes));
+  render_both(collectives_report(devices, profile.notes));
+  render_both(changes_report(profile.devices, devices, profile.notes));
+  render_both(kernels_report(study, devices, profile.notes));
+  const TracedModel traced = model_of(std::get<GpuTrace>(read_trace(path, {Detail::operators})));
   render_both(exported_model_report(traced, "a", "m", traced.notes));
 }
 
 void as_trace(std::string_view bytes) {
   const std::string path = "input-" + std::to_string(getpid());
   std::ofstream(path, std::ios::binary) << bytes;
-  Trace trace = read_trace(path, Detail::operators);
-  if (const auto* const gpu = std::get_if<GpuTrace>(&trace)) return report_gpu_trace(*gpu);
-  const TimelineSummary summary = summarise_timeline(std::get<CommTimeline>(std::move(trace)), "a");
-  render_both(timelines_report({summary}, summary.notes));
+  KernelStudy study;
+  Value::List stretches;
+  const Profile profile = read_profile(
+      {path}, {Detail::operators}, "", [&](const GpuTrace& trace, const DeviceTime& time) {
+        add_alone_times(study.baseline.emplace(), trace, time.label);
+        add_kernels(study, trace, time);
+        add_stretches(stretches, trace, time);
+      });
+  if (!profile.devices.empty()) return report_gpus(path, profile, study);
+  render_both(timelines_report(profile.timelines, profile.notes));
 }
 
 void as_log(std::string_view bytes) {

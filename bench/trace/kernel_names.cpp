@@ -1,0 +1,123 @@
+#include "bench/trace/kernel_names.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <vector>
+#include "harness/base/text.hpp"
+
+namespace overlap::inline trace {
+namespace {
+
+constexpr std::string_view kUnnamed = "(anonymous namespace)::";
+
+std::string without_type_and_unnamed(std::string name) {
+  if (name.starts_with("void ")) name.erase(0, 5);
+  if (const std::size_t at = name.find(kUnnamed); at != name.npos) name.erase(at, kUnnamed.size());
+  return name;
+}
+
+/// Each part follows its length. A demangler would refuse the names that profilers have cut short.
+std::string mangled_function(std::string_view name) {
+  const bool is_nested = name.starts_with("_ZN");
+  name.remove_prefix(std::min(name.find_first_not_of("_ZNL"), name.size()));
+  std::vector<std::string> parts;
+  while (parts.empty() || is_nested) {
+    std::size_t length = 0;
+    const char* const begin = name.data();
+    const auto [rest, error] = std::from_chars(begin, begin + name.size(), length);
+    if (error != std::errc()) break;
+    name.remove_prefix(static_cast<std::size_t>(rest - begin));
+    parts.emplace_back(name.substr(0, length));
+    name.remove_prefix(parts.back().size());
+  }
+  return join(parts, "::");
+}
+
+std::string_view last_part(std::string_view function) {
+  return function.substr(function.rfind(':') + 1);
+}
+
+/// DeepEP's other kernels, such as get_dispatch_layout, only compute.
+bool is_expert_exchange(const std::string& function) {
+  const bool in_library = function.starts_with("deep_ep::") || function.starts_with("dpsk::ep::");
+  return in_library && !mentions(last_part(function), {"layout"}) &&
+         mentions(last_part(function),
+                  {"dispatch", "combine", "notify", "barrier", "cleanlowlatency"});
+}
+
+/// How the functions of communication libraries begin.
+constexpr std::string_view kCommFunctions[] = {
+    "nccl",
+    "rccl",
+    "msccl",
+    "nvshmemi_",
+    "cross_device_reduce",  // vLLM and SGLang
+    "multimem_",
+    "one_shot_all_reduce",
+    "two_shot_all_reduce",  // PyTorch's symmetric memory
+    "oneShotAllReduceKernel",
+    "twoShotAllReduceKernel",  // its forerunner, and TensorRT-LLM
+    "kuserbuffers_",
+    "userbuffers_",  // TransformerEngine
+};
+
+constexpr std::string_view kCommNamespaces[] = {"c10d::symmetric_memory::", "mscclpp::"};
+
+}  // namespace
+
+std::string function_name(std::string_view kernel) {
+  if (kernel.starts_with("_Z")) return mangled_function(kernel);
+  const std::string name = without_type_and_unnamed(std::string(kernel));
+  return trim(name.substr(0, name.find_first_of("<(")));
+}
+
+std::string shortened(std::string text, std::size_t most) {
+  if (text.size() <= most) return text;
+  std::size_t keep = most - 3;
+  while (keep > 0 && (text[keep] & 0xc0) == 0x80) --keep;  // not inside a UTF-8 character
+  return text.substr(0, keep) + "...";
+}
+
+std::string short_kernel(std::string name) {
+  name = without_type_and_unnamed(std::move(name));
+  const std::size_t scope = name.rfind("::", name.find_first_of("<("));
+  return shortened(scope == name.npos ? name : name.substr(scope + 2), 36);
+}
+
+bool is_nccl_kernel(std::string_view kernel) { return function_name(kernel).starts_with("nccl"); }
+
+bool is_known_comm_kernel(std::string_view kernel) {
+  const std::string function = function_name(kernel);
+  const auto begins = [](std::string_view text) {
+    return [text](std::string_view start) { return text.starts_with(start); };
+  };
+  return std::ranges::any_of(kCommFunctions, begins(function)) ||
+         std::ranges::any_of(kCommFunctions, begins(last_part(function))) ||
+         std::ranges::any_of(kCommNamespaces, begins(function)) || is_expert_exchange(function);
+}
+
+bool is_peer_copy(std::string_view copy) { return mentions(copy, {"ptop", "p2p", "peertopeer"}); }
+
+bool mentions(std::string_view name, std::initializer_list<std::string_view> words) {
+  const std::string letters = letters_and_digits(name);
+  return std::ranges::any_of(
+      words, [&](std::string_view word) { return letters.find(word) != letters.npos; });
+}
+
+std::string collective_named(std::string_view name) {
+  const std::string function = function_name(name);
+  if (mentions(function, {"reducescatter"})) return "reduce-scatter";
+  if (mentions(function, {"allreduce", "crossdevicereduce"})) return "all-reduce";
+  if (mentions(function, {"allgather"})) return "all-gather";
+  if (mentions(function, {"alltoall"})) return "all-to-all";
+  if (is_expert_exchange(function) &&
+      !mentions(last_part(function), {"notify", "barrier", "clean"}))
+    return "all-to-all";
+  if (mentions(function, {"send", "recv", "collectivepermute"})) return "send-recv";
+  for (const char* const kind : {"broadcast", "barrier", "reduce", "gather", "scatter"}) {
+    if (mentions(function, {kind})) return kind;
+  }
+  return "";
+}
+
+}  // namespace overlap::inline trace

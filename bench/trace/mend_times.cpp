@@ -1,0 +1,92 @@
+#include "bench/trace/mend_times.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include "harness/base/errors.hpp"
+#include "harness/base/sort_by.hpp"
+
+namespace overlap::inline trace {
+namespace {
+
+constexpr Ns kSecond = 1'000'000'000;
+
+/// CUPTI writes 0 for a time that it lost. A trace may also begin at 0, but then it goes on soon.
+std::size_t drop_lost_times(DeviceActivity& device) {
+  Ns first = kMostNs;
+  for (const Kernel& kernel : device.kernels) {
+    if (kernel.span.begin > 0) first = std::min(first, kernel.span.begin);
+  }
+  const auto is_lost = [&](const Kernel& each) {
+    if (each.span.begin > 0) return false;
+    return each.span == Span{} || (first != kMostNs && first - each.span.begin >= kSecond);
+  };
+  std::erase_if(device.copies, is_lost);
+  return std::erase_if(device.kernels, is_lost);
+}
+
+struct Overruns {
+  std::size_t out_of_order = 0;
+  std::size_t clipped = 0;
+};
+
+/// A stream's kernels end in order. A dependent launch lets one start early, and the branches of a
+/// graph run side by side, so neither is touched.
+void clip_stream(const std::vector<Kernel*>& stream, Overruns& overruns) {
+  constexpr Ns kRoundingNs = 1000;
+  constexpr Ns kMostOverrunNs = 100'000;
+  constexpr std::size_t kMostOutlasted = 3;
+  for (std::size_t i = 0; i + 1 < stream.size(); ++i) {
+    Kernel& kernel = *stream[i];
+    const Kernel& next = *stream[i + 1];
+    if (kernel.correlation != kNoId && kernel.correlation == next.correlation) continue;
+    const Ns overrun = kernel.span.end - next.span.end;
+    if (overrun <= kRoundingNs || next.span.begin == kernel.span.begin) continue;
+    ++overruns.out_of_order;
+    const bool outlasts_several = i + kMostOutlasted < stream.size() &&
+                                  stream[i + kMostOutlasted]->span.end < kernel.span.end;
+    if (overrun <= kMostOverrunNs && !outlasts_several) continue;
+    kernel.span.end = next.span.begin;
+    ++overruns.clipped;
+  }
+}
+
+std::size_t clip_overruns(DeviceActivity& device) {
+  std::map<TextId, std::vector<Kernel*>> streams;
+  for (Kernel& kernel : device.kernels) {
+    if (kernel.has_own_stream) streams[kernel.stream].push_back(&kernel);
+  }
+  Overruns overruns;
+  for (const auto& [name, stream] : streams) clip_stream(stream, overruns);
+  // A profiler garbles a record now and then, but not one in ten.
+  constexpr std::size_t kRarely = 10;
+  if (overruns.out_of_order >= kRarely && overruns.out_of_order > device.kernels.size() / kRarely) {
+    throw InputError(fmt::format(
+        "{} of one GPU's {} kernels outlast the next of their stream, so it seems to merge several "
+        "processes; give each rank's own file, or from Nsight Systems the SQLite export",
+        overruns.out_of_order, device.kernels.size()));
+  }
+  return overruns.clipped;
+}
+
+}  // namespace
+
+void mend_times(GpuTrace& trace) {
+  std::size_t clipped = 0;
+  for (auto& [id, device] : trace.devices) {
+    trace.unread_kernels += drop_lost_times(device);
+    sort_by(device.kernels, [](const Kernel& each) { return each.span.begin; });
+    clipped += clip_overruns(device);
+  }
+  std::erase_if(trace.devices, [](const auto& entry) { return entry.second.kernels.empty(); });
+  if (trace.unread_kernels > 0) {
+    trace.notes.push_back(counted(trace.unread_kernels, "kernel") +
+                          " left out for lack of a time, a device or a name.");
+  }
+  if (clipped > 0) {
+    trace.notes.push_back(counted(clipped, "kernel") +
+                          " clipped at the start of the next: the recorded duration overran later "
+                          "kernels of the same stream.");
+  }
+}
+
+}  // namespace overlap::inline trace

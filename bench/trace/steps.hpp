@@ -1,0 +1,19 @@
+#pragma once
+
+#include "bench/trace/gpu_trace.hpp"
+
+namespace overlap::inline trace {
+
+/// When a GPU worked on one step: from its first kernel to the next step's first, or where none
+/// follows, to the end of its last.
+struct StepWindow {
+  std::int64_t number = 0;
+  Span span;
+};
+
+/// In order and apart. Empty where the profile marks no steps.
+std::vector<StepWindow> step_windows(const GpuTrace& trace, const DeviceId& id);
+
+std::size_t marked_steps(const GpuTrace& trace, const DeviceId& id);
+
+}  // namespace overlap::inline trace
