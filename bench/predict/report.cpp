@@ -55,7 +55,7 @@ Table side_by_side(const Basis& basis, const Sources& sources, const Forecast& f
     row.add("setting", setting_name(best.policy));
     row.add("gain", Cell::ratio({gain})
                         .shown_as(fmt::format("{}{:+.0f}%",
-                                              is_upper_bound(scenario.what_if) ? "at most " : "",
+                                              is_upper_bound(scenario.what_if) ? "at best " : "",
                                               100 * (gain - 1)))
                         .shown_if(scenario.what_if != forecast.as_measured.what_if));
     table.add(std::move(row));
@@ -66,7 +66,7 @@ Table side_by_side(const Basis& basis, const Sources& sources, const Forecast& f
              {"step", "step_us"},
              {"scaling", "scaling", "compute alone over the step"},
              {"throughput", "gain",
-              "of each GPU, against the first row; 'at most' is an upper bound"}})
+              "of each GPU, against the first row; 'at best' is an upper bound"}})
       .without_empty_columns();
 }
 

@@ -17,12 +17,21 @@ struct Amount {
 
 using Amounts = std::map<std::string, Amount>;
 
+/// The last step lacks the pause before the next, so it counts only where it is all there is.
+std::vector<StepTime> whole_steps(const DeviceTime& device) {
+  std::vector<StepTime> steps = device.steps;
+  std::erase_if(steps, [](const StepTime& step) { return !step.window.reaches_next; });
+  return steps.empty() ? device.steps : steps;
+}
+
 MeanGpu mean_time(const Devices& devices, bool per_step) {
   std::vector<TimeSplit> times;
   for (const DeviceTime& device : devices) {
-    if (!per_step) times.push_back(device.time);
-    for (std::size_t i = 0; per_step && i < device.steps.size(); ++i)
-      times.push_back(device.steps[i].time);
+    if (per_step) {
+      std::ranges::transform(whole_steps(device), std::back_inserter(times), &StepTime::time);
+    } else {
+      times.push_back(device.time);
+    }
   }
   return mean_of(times);
 }
@@ -31,7 +40,7 @@ MeanGpu mean_time(const Devices& devices, bool per_step) {
 std::vector<double> step_times_us(const Devices& devices) {
   std::map<std::int64_t, std::vector<double>> steps;
   for (const DeviceTime& device : devices) {
-    for (const StepTime& step : device.steps)
+    for (const StepTime& step : whole_steps(device))
       steps[step.window.number].push_back(to_us(step.time.span));
   }
   std::vector<double> times;

@@ -62,7 +62,7 @@ void add_part(Report& report, const char* part, const char* heading,
 std::string step_spread(const Changes& changes) {
   constexpr std::size_t kLeastSteps = 3;
   if (std::min(changes.base_steps_us.size(), changes.new_steps_us.size()) < kLeastSteps)
-    return "With under 3 steps in a profile, that may be noise.";
+    return "With so few steps, that may be noise.";
   const auto [base_least, base_most] = std::ranges::minmax(changes.base_steps_us);
   const auto [new_least, new_most] = std::ranges::minmax(changes.new_steps_us);
   const bool apart = new_least > base_most || new_most < base_least;
@@ -112,10 +112,9 @@ std::vector<std::string> change_conclusions(const Changes& changes) {
 }
 
 std::string job_text(const DeviceTime& device) {
-  return trim(fmt::format(
-      "{} {}",
-      device.world_size > 0 ? counted(static_cast<std::size_t>(device.world_size), "rank") : "",
-      device.label.model));
+  if (device.world_size == 0) return device.label.model;
+  return counted(static_cast<std::size_t>(device.world_size), "rank") +
+         (device.label.model.empty() ? "" : " on " + device.label.model);
 }
 
 }  // namespace

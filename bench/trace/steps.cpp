@@ -68,8 +68,9 @@ std::vector<StepWindow> step_windows(const GpuTrace& trace, const DeviceId& id) 
   sort_by(windows, [](const StepWindow& step) { return step.span.begin; });
   for (std::size_t i = 1; i < windows.size(); ++i) {
     StepWindow& before = windows[i - 1];
-    if ((windows[i].number > before.number && windows[i].number - 1 == before.number) ||
-        before.span.end > windows[i].span.begin)
+    before.reaches_next =
+        windows[i].number > before.number && windows[i].number - 1 == before.number;
+    if (before.reaches_next || before.span.end > windows[i].span.begin)
       before.span.end = windows[i].span.begin;
   }
   return windows;

@@ -9,6 +9,7 @@ namespace overlap::inline trace {
 struct StepWindow {
   std::int64_t number = 0;
   Span span;
+  bool reaches_next = false;
 };
 
 /// In order and apart. Empty where the profile marks no steps.

@@ -45,7 +45,9 @@ void add_step_table(Report& report, const std::vector<DeviceTime>& devices, std:
     table.add(std::move(row));
   }
   report.heading(devices.size() > 1 ? "Each step, on the average GPU" : "Each step");
-  report.table(table.without_empty_columns(), "time: from its first kernel to the next step's.");
+  report.table(
+      table.without_empty_columns(),
+      "time: from its first kernel to the next step's, or for the last, to its last kernel.");
   if (steps.size() > most)
     report.item(fmt::format("and {} more; --steps lists all", steps.size() - most));
 }
