@@ -101,7 +101,8 @@ function(add_program_test name label built)
 endfunction()
 
 foreach(name buckets command_line compare doubtful_input fleet nccl_tests page predict safe_files
-             saved_files screen snapshots trace trace_files trace_public)
+             saved_files screen snapshots trace trace_comm trace_damage trace_files
+             trace_hand_over trace_public)
   add_program_test(${name} front ON)
 endforeach()
 foreach(name every_kernel faults host_answers host_sweeps host_results launchers recipes)

@@ -34,6 +34,10 @@ class Profile:
         geometry = {"device": device, "grid": [8, 1, 1], "block": [128, 1, 1]}
         return self.add("kernel", name, ts, dur, device, 7, geometry | args)
 
+    def on(self, stream, ts, dur, name="gemm", cat="kernel", **args):
+        """As the profiler writes it, with the stream stated."""
+        return self.add(cat, name, ts, dur, 0, stream, {"device": 0, "stream": stream} | args)
+
     def nccl(self, ts, dur, group=None):
         return self.kernel(ts, dur, NCCL, **({"Process Group Name": group} if group else {}))
 
@@ -110,6 +114,80 @@ def contended(launches, shapes=True):
     return profile
 
 
+def message(name, elements, out=None, ranks=4, dtype="BFloat16"):
+    """What PyTorch records on a collective's kernels."""
+    sizes = {"In msg nelems": elements, "Out msg nelems": out or elements}
+    return {"Collective name": name, **sizes, "Group size": ranks, "dtype": dtype}
+
+
+def stepped(compute=100, comm=100, steps=4):
+    """Each step has a GEMM, then an all-reduce of 2 MB from 40 us before its end, then 50 us idle.
+
+    The host is a whole step ahead of the GPU.
+    """
+    profile = Profile(rank=0, world=4)
+    period = compute + comm + 10
+    for step in range(steps):
+        host, gpu = step * period, (step + 1) * period
+        profile.op(f"ProfilerStep#{step + 7}", host, period, cat="user_annotation")
+        profile.launch(host + 1, gpu, compute).launch(host + 2, gpu + compute - 40, comm, NCCL)
+        profile.events[-1] |= {"tid": 20}
+        profile.events[-1]["args"] |= message("allreduce", 1_000_000)
+    return profile
+
+
+def backward_of(*operators):
+    """A gradient after each (name, dims, kernel, more args). Its kernel takes 20 us, a ReLU 5."""
+    profile = Profile()
+    for i, (name, dims, kernel, args) in enumerate(operators):
+        at = 1000 * i
+        profile.op("autograd::engine::evaluate_function: SomeBackward0", at, 50, ENGINE)
+        profile.launch(at + 1, at + 100, 5, "relu", ENGINE)
+        profile.op(name, at + 10, 30, ENGINE, dims, ["c10::BFloat16"] * len(dims))
+        profile.events[-1]["args"] |= args
+        profile.launch(at + 11, at + 110, 20, kernel, ENGINE)
+        gradient = {"dims": [[512]], "types": ["c10::BFloat16"]}
+        profile.op("torch::autograd::AccumulateGrad", at + 60, 5, ENGINE, **gradient)
+    return profile
+
+
+def xla_text(details=True):
+    """Two steps of compute 100-200 and an all-reduce 160-260, with XLA's views of the same work."""
+    threads = {1: "Stream #13(Compute,MemcpyD2H)", 2: "Stream #14(Compute)", 5: "XLA Ops"}
+    events = [
+        {"ph": "M", "pid": pid, "name": "process_name", "args": {"name": name}}
+        for pid, name in [(3, "/device:GPU:2"), (701, "/host:CPU")]
+    ]
+    events += [
+        {"ph": "M", "pid": 3, "tid": tid, "name": "thread_name", "args": {"name": name}}
+        for tid, name in threads.items()
+    ]
+    kernel = {"kernel_details": "regs:32 grid:6,2,1 block:128,1,1 occ_pct:50"} if details else {}
+    for step in range(2):
+        first, second = ({"correlation_id": str(2 * step + n)} for n in (1, 2))
+        for pid, tid, ts, dur, name, args in [
+            (701, 9, 0, 90, "train", {"step_num": str(step)}),
+            (701, 9, 10, 5, "cuLaunchKernel", first),
+            (701, 9, 20, 5, "cuLaunchKernel", second),
+            (3, 1, 100, 100, "gemm_fusion", kernel | first | {"hlo_op": "all-reduce_fusion.1"}),
+            (3, 2, 160, 100, "own_kernel", kernel | second | {"hlo_op": "all-reduce-start.1"}),
+            (3, 1, 300, 10, "MemcpyD2H", {"memcpy_details": "size:4"}),
+            (3, 5, 100, 160, "all-reduce-start.1", {}),
+        ]:
+            place = {"ph": "X", "pid": pid, "tid": tid, "ts": 1000.0 * step + ts, "dur": dur}
+            events.append(place | {"name": name, "args": args})
+    return json.dumps({"displayTimeUnit": "ns", "traceEvents": [*events, {}]})
+
+
+NSYS_CSV = f"""Processing [r.sqlite] with [cuda_gpu_trace.py]...
+Start (ns),Duration (ns),CorrId,GrdX,GrdY,GrdZ,BlkX,BlkY,BlkZ,Bytes (MB),Device,Ctx,Strm,Name
+5000000000,100000,1,4,1,1,128,1,1,,Made-up GPU (3),1,7,"void gemm<4, 2>(int)"
+5000060000,100000,2,2,1,1,512,1,1,,Made-up GPU (3),1,20,{NCCL}
+5000160000,20000,3,,,,,,,0.004,Made-up GPU (3),1,7,[CUDA memcpy Device-to-Host]
+5000200000,50000,4,4,1,1,128,1,1,,Made-up GPU (3),1,7,add
+"""
+
+
 def nsight(name, kernels, ranges=()):
     """Kernels are (start ns, end ns, device, pid, name); `ranges` has an NVTX text for each."""
     with closing(sqlite3.connect(name)) as db, db:
@@ -134,6 +212,18 @@ def nsight(name, kernels, ranges=()):
                 nvtx = (10 * i, 10 * i + 9, process | 5, ranges[i])
                 db.execute("INSERT INTO NVTX_EVENTS VALUES (?, ?, ?, ?, NULL)", nvtx)
     return Path(name)
+
+
+def negotiations(marks, steps=4, cached=False):
+    """Five tensors a step; `marks` gives (rank, us) of each rank's arrival in a step."""
+    events = []
+    for step, pid in itertools.product(range(steps), range(1, 6)):
+        start = 1_000_000 * step
+        events.append({"ph": "B", "name": "NEGOTIATE_ALLREDUCE", "pid": pid, "ts": start})
+        for rank, at in [] if cached and step > 0 else marks(step):
+            events.append({"ph": "X", "name": str(rank), "pid": pid, "ts": start + at, "dur": 0})
+        events.append({"ph": "E", "pid": pid, "ts": start + 600_000})
+    return json.dumps(events)
 
 
 def horovod_events():
@@ -211,6 +301,16 @@ if __name__ == "__main__":
     pair = [(0, 90, 0, 1, NCCL), (50, 90, 1, 2, NCCL), (9, 20, 0, 1, "mul")]
     nsight("nsight.sqlite", pair, ["aten::mul, op_id = 1, sizes = [[4]]"] * 3)
     write("horovod.json", json.dumps(horovod_events()))
+    write("marks.json", negotiations(lambda _: [(1, 0), (0, 9000)], steps=2))
+    stepped(steps=2).write("steps.json")
+    convolution = [[2, 4, 4, 4], [2, 8, 8, 8], [4, 8, 3, 3]]
+    backward_of(
+        ("aten::convolution_backward", convolution, "dgrad", {}),
+        ("aten::cudnn_batch_norm_backward", convolution, "bn_nhwc", {}),
+        ("aten::mm", [[2, 3], [3, 4]], "gemm", {}),
+    ).write("backward.json")
+    write("xla.json", xla_text())
+    write("nsys.csv", NSYS_CSV)
     write("byteps.json", byteps_text())
     write("nccl.log", nccl_log({1024: 10, 1048576: 100}))
     write("nccl-info.log", nccl_log({8: 9}).replace("sum ", "sumbox:1:2 [0] NCCL INFO x\n"))

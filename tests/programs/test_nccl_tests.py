@@ -1,6 +1,7 @@
 """nccl-tests output in `report` and `compare`. log_test.cpp holds the text's vintages."""
 
 import json
+from itertools import zip_longest
 from xml.etree import ElementTree
 
 import pytest
@@ -171,3 +172,45 @@ def test_two_logs_are_compared():
     wider = write("wider.log", nccl_log({1024: 20, 2**20: 100}, ranks=8))
     assert "--across ranks" in bench("compare", before, wider, status=2).stderr
     assert "No difference" in bench("compare --across ranks", before, wider).stdout
+
+
+SWEEP = {1 << 20: 50, 4 << 20: 90}
+
+
+@pytest.mark.parametrize("kept", [0, 15])
+def test_one_listed_rank_does_not_outweigh_the_figures(kept):
+    lines = nccl_log(SWEEP, ranks=16).splitlines()[1:]
+    lines = [line for line in lines if "Rank" not in line or f"Rank {kept} " in line]
+    found = rows(bench("report --format csv", write("a.log", "\n".join(lines))))
+    assert {(row["collective"], row["ranks"]) for row in found} == {("all-reduce", "16")}
+
+
+def test_in_place_times_are_called_so():
+    lines = [
+        "# all_reduce_perf",
+        "#   in-place",
+        "# size count type redop root time algbw busbw #wrong",
+    ]
+    text = write("a.log", "\n".join([*lines, "1048576 262144 float sum -1 100.00 10.49 15.73 0"]))
+    results = nccl_json()
+    del results["results"][0]
+    for path in [text, write("a.json", json.dumps(results))]:
+        [row] = rows(bench("report --format csv", path))
+        assert row["in_place_us"] == row["comm_us"] == "100.000"
+        assert "One collective, in-place" in bench("report", path).stdout
+
+
+@pytest.mark.parametrize("lead", [0, 3, 5])
+def test_mixed_copies_keep_their_name_and_their_one_rank(lead):
+    lines = nccl_log(SWEEP, ranks=1).splitlines()
+    mixed = [line for pair in zip_longest(lines[lead:], lines, fillvalue="") for line in pair]
+    result = bench("report --format csv", write("a.log", "\n".join(lines[:lead] + mixed)))
+    assert [(row["collective"], row["ranks"]) for row in rows(result)] == [("all-reduce", "1")] * 4
+    assert "several one-rank copies: nccl-tests was built without MPI" in result.stderr
+
+
+def test_a_run_after_a_crash_is_no_copy():
+    whole = nccl_log(SWEEP)
+    result = bench("report --format csv", write("a.log", whole[: whole.index("# Out")] + whole))
+    assert [row["table"] for row in rows(result)] == ["1", "1", "2", "2"]
+    assert "copies" not in result.stderr

@@ -9,6 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from made_traces import stepped, write
 from saved_runs import HOSTILE, SAMPLE, hostile_manifest, saved_run
 
 from harness import ROOT, bench, execute, rows
@@ -146,3 +147,15 @@ def test_the_page_loads_nothing_and_says_when_a_run_is_unfinished():
     assert not re.search(
         r"<(script|img|link)[^>]* (src|href)=\"(?!data:)", Path("page.html").read_text()
     )
+
+
+def test_a_profile_has_its_timeline():
+    profile = write("t.json", stepped().text().replace('"Made-up GPU"', json.dumps(HOSTILE)))
+    assert "ending in .html" in bench("trace -o", profile, profile, status=2).stderr
+    bench("trace -o page.html", profile)
+    seen = open_page(Path("page.html"))
+    assert seen["text"].index("is exposed") < seen["text"].index("Timeline")
+    assert HOSTILE in seen["text"]
+    [chart] = seen["charts"]
+    assert [lane.split(": ")[1] for lane in chart["lanes"]] == ["compute", "comm", "exposed"]
+    assert 3 <= chart["bars"] <= 9

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
+from made_traces import nccl_log, write
 from saved_runs import SAMPLE
 
 from harness import BUILD, ROOT, bench, rows
@@ -135,3 +136,49 @@ def test_refuses_what_cannot_carry_a_prediction():
     assert "no backward work" in bench(model("note", "x"), log(), status=2).stderr
     untimed = model("compute", "gemm:7x7x7:fp32")
     assert "no time is known for gemm:7x7x7:fp32" in bench(untimed, log(), status=2).stderr
+
+
+def test_a_rate_and_a_step_are_enough():
+    """Backward is 8 ms, and a MiB takes 1 ms with two hops of 25 us."""
+    flags = "--link 8388.608mbit --step 12ms --bucket 1M"
+    for work in [("note", "x"), ("compute", "gemm:7x7x7:fp32"), ("time_us", "5")]:
+        table = predicted(model(*work), flags)
+        assert steps(table) == pytest.approx([16050, 13050])
+        assert {(row["backend"], row["extrapolated"]) for row in table} == {("assumed", "")}
+    assert steps(predicted(model(), flags, "-g 4")) == pytest.approx([18150, 13650])
+
+
+def test_the_step_is_spread_by_the_kernels_arithmetic():
+    layers = "a,1M,gemm:4096x4096x4096:fp16\nb,0,gemm:4096x4096x12288:fp16\n"
+    Path("m.csv").write_text("name,grad_bytes,compute\n" + layers)
+    table = predicted("predict --model m.csv --link 838.8608mbit --step 12ms --policy per-tensor")
+    assert steps(table)[1] == pytest.approx(2000 + 10050 + 4000)
+
+
+def test_resnet50_scales_as_a_horovod_user_measured():
+    flags = "predict --model resnet50 --policy horovod --link 3gbit --step 285ms"
+    assert float(predicted(flags)[1]["scaling"]) == pytest.approx(0.82, abs=0.10)
+    lines = bench(flags, "--bandwidth 25gbit").stdout.splitlines()
+    assert lines[1].split()[:2] == ["what", "if"]
+    assert "25 Gbit/s" in lines[3]
+    assert "at best" in lines[3]
+    assert "upper bound" in lines[4] + lines[5]
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--link 3gbit --step 285", "needs its unit"),
+        ("--link 3G", "not a rate"),
+        ("--link 8gpus.log", "No such file"),
+        ("--link 3gbit --nominal 3gbit", "measured link"),
+    ],
+)
+def test_refuses_an_unclear_link_or_step(flags, cause):
+    assert cause in bench(model(), flags, status=2).stderr
+
+
+@pytest.mark.parametrize("sizes", [[16 << 30], [8 << 30, 16 << 30], [32 << 20]])
+def test_large_sizes_alone_give_no_latency(sizes):
+    write("large.log", nccl_log({size: size / 1e5 for size in sizes}))
+    assert "cannot give its latency" in bench(model(), "--link large.log", status=2).stderr

@@ -7,9 +7,20 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from made_traces import Profile, byteps_text, horovod_events, nccl_log, nsight, overlapping, write
+from made_traces import (
+    NSYS_CSV,
+    Profile,
+    byteps_text,
+    horovod_events,
+    nccl_log,
+    negotiations,
+    nsight,
+    overlapping,
+    write,
+    xla_text,
+)
 
-from harness import PROGRAM, bench, column, execute, rows
+from harness import PROGRAM, bench, column, execute, rows, said
 
 PLAIN = overlapping().text()
 OLD = PLAIN.replace('"kernel"', '"Kernel"').replace('"tid": 7', '"tid": "stream 7"')
@@ -78,6 +89,10 @@ REFUSED = {
     "ProfilerActivity.CUDA": Profile().op("aten::mm", 0, 1).text(),
     "nsys export --type sqlite": "NVIDIA Tegra Profiler Report 1.0",
     "unpack it": gzip.compress(b"SQLite format 3\0"),
+    "profile without GPU kernels": xla_text().replace("GPU:2", "TPU:2"),
+    "--report cuda_gpu_trace": "Time (%),Total Time (ns),Instances,Name\n100.0,5,1,gemm\n",
+    "spreadsheet has rounded": NSYS_CSV.replace("5000060000", "5.00006E+09"),
+    "unknown unit": NSYS_CSV.replace("Start (ns)", "Start (cycles)"),
     "it is truncated": byteps_text()[:-200],
 }
 
@@ -175,3 +190,79 @@ def test_byteps_counts_partitions_once_and_finds_the_queueing():
     assert push == ["3", "byteps.gradient_0", "1", "2"]
     [timeline] = json.loads(bench("trace traces --format json").stdout)["timelines"]
     assert timeline["communication_us"] == 110
+
+
+def test_byteps_takes_the_network_from_the_gpu_that_records_it():
+    waiting = json.loads(byteps_text().replace("COORDINATE_REDUCE", "COPYD2H"))
+    del waiting["traceEvents"][2:]
+    alone = write("host/0/comm.json", json.dumps(waiting))
+    write("host/1/comm.json", byteps_text())
+
+    def first(path):
+        timeline = json.loads(bench("trace --format json", path).stdout)["timelines"][0]
+        return [timeline[f"{kind}_us"] for kind in ["communication", "queueing", "other"]]
+
+    assert first("host") == [110, 85, 0]
+    assert first(alone) == [0, 0, 195]
+
+
+def late_after_the_first_step(step):
+    return [(1, 0), (0, 500_000)] if step > 0 else [(0, 0), (1, 500_000)]
+
+
+@pytest.mark.parametrize(
+    ("timeline", "verdict"),
+    [
+        (negotiations(late_after_the_first_step), "Rank 0 is the last to be ready in 15 of 20"),
+        (negotiations(late_after_the_first_step, cached=True), "first step only"),
+        (negotiations(lambda _: [(0, 1), (1, 90)]), "No one rank"),
+        (negotiations(lambda _: [(0, 1), (1, 500_000), (2, 500_020)]), "No one rank"),
+    ],
+)
+def test_horovod_names_a_straggler_only_on_evidence(timeline, verdict):
+    text = said(bench("trace", write("timeline.json", timeline)))
+    assert verdict in text
+    assert ("is the last" in text) == verdict.startswith("Rank")
+
+
+@pytest.mark.parametrize("details", [True, False])
+def test_xla_counts_streams_and_not_its_views_of_them(details):
+    for name in ["box.trace.json.gz", "perfetto_trace.json.gz", "box.xplane.pb"]:
+        write(f"logs/plugins/profile/today/{name}", xla_text(details))
+    [row] = rows(trace("logs"))
+    names = ["device", "kernels", "comm_kernels", "steps", "both_us", "pure_comm_us", "copy_us"]
+    assert [float(row[name]) for name in names] == [2, 4, 2, 2, 80, 120, 10]
+    [row] = rows(trace("logs --collectives"))
+    assert (row["collective"], row["blocks"]) == ("all-reduce", "12" if details else "")
+
+
+IN_MICROSECONDS = NSYS_CSV.replace("(ns)", "(\u03bcs)").replace("000,", ".000,")
+NSYS_FORMS = {
+    "plain": NSYS_CSV,
+    "windows": "\ufeff" + NSYS_CSV.split("\n", 1)[1].replace("\n", "\r\n").rstrip(),
+    "tabs": NSYS_CSV.replace(",", "\t"),
+    "microseconds": IN_MICROSECONDS,
+    "decimal commas": IN_MICROSECONDS.replace(",", ";").replace(".000", ",0"),
+    "another report follows": NSYS_CSV + "\nStart (ns),Duration (ns),Name,Pid\n1,5,cudaMalloc,9\n",
+    "a cut row": NSYS_CSV + '5000300000,100,5,4,1,1,128,1,1,,Made-up GPU (3),1,7,"void ge',
+}
+
+
+@pytest.mark.parametrize("form", NSYS_FORMS)
+def test_nsys_stats_csv(form):
+    result = trace(write("report", NSYS_FORMS[form]))
+    [row] = rows(result)
+    names = ["device", "kernels", "both_us", "pure_comm_us", "copy_us", "idle_us"]
+    assert [float(row[name]) for name in names] == [3, 3, 40, 60, 20, 20]
+    assert ("1 kernel left out" in result.stderr) == (form == "a cut row")
+
+
+def test_a_folder_without_traces_stands_for_its_subfolders():
+    write("job/config.txt", "x")
+    for rank in range(2):
+        overlapping(rank=rank).write(f"job/iteration_10/rank{rank}_trace.json")
+    result = trace("job")
+    assert column(result, "rank") == ["0", "1"]
+    assert "iteration_10/" in result.stderr
+    overlapping(rank=0).write("job/iteration_20/rank0_trace.json")
+    assert "rank 0 (GPU 0) in iteration_20" in said(bench("trace job", env={"COLUMNS": "200"}))

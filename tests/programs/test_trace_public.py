@@ -97,3 +97,39 @@ def test_every_other_file_is_read_or_refused_with_a_cause():
             result = bench(command, path, status=None)
             refused = result.returncode == 2 and f"cannot read {path}: " in result.stderr
             assert refused or (result.returncode == 0 and result.stdout), result.stderr
+
+
+def test_the_one_gpu_model_keeps_its_batch_norms():
+    layers = rows(bench("trace --format csv --export-model model.csv", ONE_GPU))
+    assert sum(layer["compute"].count("bn-bwd") for layer in layers) == 53
+
+
+def test_the_collectives_add_up_to_the_summary():
+    found = rows(bench("trace --collectives --format csv", TWO_GPUS))
+    buckets = {int(row["bytes"]) // 4 for row in found if row["collective"] == "all-reduce"}
+    assert buckets == {2049000, 7875584, 6563840, 6637568, 2431040}
+    exposed_us = sum(float(row["exposed_us"]) for row in found)
+    assert exposed_us == pytest.approx(46876.493 - 7317.025, abs=0.01)
+
+
+def test_the_real_straggler():
+    def said_of(name):
+        return bench("trace", DATA / f"horovod/straggler-{name}.json").stdout
+
+    assert "Rank 0 is the last to be ready in 144 of 161" in said_of("nocache")
+    assert "is the last" not in said_of("rank0-after-step1")
+
+
+def test_the_odd_traces():
+    folder = DATA / "odd-inputs"
+    checked = 0
+    for case in json.loads((folder / "expected.json").read_text()):
+        _, command, name, *flags = case["command"].split()
+        if command != "trace" or flags != ["--format", "csv"] or isinstance(case["right"], str):
+            continue
+        right = case["right"].get("each", case["right"])
+        right = {key: value for key, value in right.items() if not isinstance(value, str)}
+        for row in rows(bench("trace --format csv", folder / name)):
+            assert numbers(row, right) == right, name
+            checked += bool(right)
+    assert checked == 14

@@ -36,6 +36,7 @@ class ChromeReader {
       return finish();
     }
     if (text_[0] != '{') refuse_foreign();
+    is_wrapped_ = true;
     std::string members = read_until_events();
     if (!read_events() && !skip_last_event())
       throw InputError("it is truncated: it ends inside the list of events");
@@ -129,7 +130,8 @@ class ChromeReader {
     for (std::size_t at = 0; (at = item_from(done)) != kNowhere && text_[at] != ']';) {
       const ObjectEnd item =
           text_[at] == '{' ? end_of_object(text_, at) : ObjectEnd{next_event(text_, at), true};
-      if (item.end == kNowhere) break;
+      // A stray brace would let the last event run on to the file's own.
+      if (item.end == kNowhere || (is_wrapped_ && item_from(item.end) == kNowhere)) break;
       if (item.is_damaged) {
         parse_batch();
         count_damaged({at, item.end});
@@ -198,6 +200,7 @@ class ChromeReader {
   std::vector<Place> batch_;
   std::string alone_;
   ChromeFile file_;
+  bool is_wrapped_ = false;  // in an object, and no bare array
   std::size_t damaged_kernels_ = 0;
   std::size_t filled_events_ = 0;
 };

@@ -154,8 +154,7 @@ void PytorchEvents::add_launch(const ChromeEvent& event) {
   const auto time = parse_microseconds(event.ts);
   const auto correlation = parse_id(event.args.correlation);
   if (!time || !correlation) return;
-  if (host_process_.empty()) host_process_ = event.pid;
-  has_several_hosts_ |= event.pid != host_process_;
+  if (!launching_processes_.contains(event.pid)) launching_processes_.emplace(event.pid);
   trace_.launches.push_back({.time = *time,
                              .thread = trace_.texts.add(event.tid),
                              .is_graph = event.name.find("GraphLaunch") != event.name.npos,
@@ -165,11 +164,15 @@ void PytorchEvents::add_launch(const ChromeEvent& event) {
 /// Gives each device its final id, and returns whether the file merges several processes.
 bool PytorchEvents::settle_devices() {
   std::size_t busy = 0;
-  bool renamed = has_several_hosts_;
+  bool renamed = launching_processes_.size() > 1;
   for (const auto& [id, device] : trace_.devices) {
     if (device.kernels.empty()) continue;
     ++busy;
     renamed |= device.rank || id.source != std::to_string(id.device);
+  }
+  if (launching_processes_.size() > std::max<std::size_t>(busy, 1)) {
+    throw InputError(
+        "it merges several processes, whose GPUs have the same numbers; give each rank's own file");
   }
   const bool merged = busy > 1 && renamed;
   std::map<DeviceId, DeviceActivity> settled;

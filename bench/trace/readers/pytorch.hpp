@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "bench/trace/readers/chrome_dialect.hpp"
 
 namespace overlap::inline trace {
@@ -28,8 +30,7 @@ class PytorchEvents final : public ChromeDialect {
   Detail detail_;
   GpuTrace trace_;
   bool recognised_ = false;
-  std::string host_process_;
-  bool has_several_hosts_ = false;
+  std::set<std::string, std::less<>> launching_processes_;
   std::string scratch_;
 };
 

@@ -98,6 +98,7 @@ TEST(ModelFile, NamesTheFault) {
       {header + ",4\n", "no name"},
       {header + "a,4,gemm:1x1x1:fp32+\n", "compute: unknown kernel"},
       {header + "a,4,gemm:1x1x1:fp32,5\n", "not both"},
+      {"name,grad_bytes,compute,time_us,kernels_us\na,4,gemm:1x1x1:fp32,5,6\n", "a part of"},
       {header + "a,4,,nan\n", "time_us: 'nan' is not a number"},
       {header + "a,4,,5ms\n", "not a number of microseconds"},
       {header + "a,4,,1,5\n", "more cells than the header"},
