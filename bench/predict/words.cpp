@@ -144,6 +144,11 @@ std::string prediction_conclusion(const Basis& basis, const Scenario& scenario,
   }
   if (std::ranges::count(best.extrapolated, Extrapolation::link_size) > 0)
     text += " Its collectives lie outside the link's measured sizes, so that choice is a guess.";
+  else if (!basis.link.is_assumed() && basis.link.smallest() == basis.link.largest() &&
+           std::ranges::count(serial.extrapolated, Extrapolation::link_size) > 0)
+    text +=
+        " The link was measured at one size, which tells nothing of others, so that choice is a "
+        "guess.";
   return text;
 }
 

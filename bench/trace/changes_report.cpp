@@ -61,8 +61,11 @@ void add_part(Report& report, const char* part, const char* heading,
 
 std::string step_spread(const Changes& changes) {
   constexpr std::size_t kLeastSteps = 3;
-  if (std::min(changes.base_steps_us.size(), changes.new_steps_us.size()) < kLeastSteps)
-    return "With so few steps, that may be noise.";
+  const std::size_t steps = std::min(changes.base_steps_us.size(), changes.new_steps_us.size());
+  if (steps == 1)
+    return "A profile's last step lacks the idle time after it, and one has no other; record more "
+           "steps.";
+  if (steps < kLeastSteps) return "With so few steps, that may be noise.";
   const auto [base_least, base_most] = std::ranges::minmax(changes.base_steps_us);
   const auto [new_least, new_most] = std::ranges::minmax(changes.new_steps_us);
   const bool apart = new_least > base_most || new_most < base_least;

@@ -60,10 +60,16 @@ std::vector<CollectiveCall> calls_of(const GpuTrace& trace, const DeviceActivity
   std::vector<CollectiveCall> calls;
   std::vector<std::vector<Span>> pieces;
   std::map<TextId, std::pair<const Kernel*, std::size_t>> last_on_stream;
+  std::map<std::int64_t, std::size_t> place_of_copies;
   for (const Kernel& kernel : device.kernels) {
     if (!kernel.is_comm()) continue;
     auto& [last, place] = last_on_stream[kernel.stream];
-    if (last == nullptr || !continues(trace, *last, kernel)) {
+    // The copies of one collective can go to each peer on a stream of their own.
+    const bool is_known_copy =
+        kernel.is_copy && kernel.message != kNoMessage && kernel.external_id != kNoId;
+    if (is_known_copy && place_of_copies.contains(kernel.external_id)) {
+      place = place_of_copies[kernel.external_id];
+    } else if (last == nullptr || !continues(trace, *last, kernel)) {
       const std::string& name = trace.texts[kernel.name];
       place = calls.size();
       calls.push_back({.span = kernel.span,
@@ -75,6 +81,7 @@ std::vector<CollectiveCall> calls_of(const GpuTrace& trace, const DeviceActivity
       pieces.emplace_back();
     }
     last = &kernel;
+    if (is_known_copy) place_of_copies[kernel.external_id] = place;
     CollectiveCall& call = calls[place];
     call.span.end = std::max(call.span.end, kernel.span.end);
     call.blocks = std::max(call.blocks, kernel.blocks);

@@ -24,9 +24,9 @@ class NameJudge {
     const auto [entry, is_new] = facts_.try_emplace(kernel.name);
     if (!is_new) return entry->second;
     const std::string& name = texts_[kernel.name];
-    const CommSign sign = is_known_comm_kernel(name) ? CommSign::name
-                          : also_ && also_(name)     ? CommSign::flag
-                                                     : CommSign::none;
+    const CommSign sign = is_known_comm_kernel(name)                             ? CommSign::name
+                          : also_ && (also_(name) || also_(function_name(name))) ? CommSign::flag
+                                                                                 : CommSign::none;
     return entry->second = {is_nccl_kernel(name), kernel.is_copy && is_peer_copy(name), sign};
   }
 

@@ -13,14 +13,14 @@ namespace {
 
 constexpr std::size_t kMostName = 60;
 
-/// Without namespaces, which a mangled name spells otherwise.
+/// Anchored, or "dispatch" would also take fused_dispatch_bias.
 std::string pattern_for(const std::string& function) {
-  std::string pattern;
-  for (const char letter : function.substr(function.rfind(':') + 1, kMostName)) {
+  std::string pattern = "^";
+  for (const char letter : function.substr(0, kMostName)) {
     if (std::string_view("\\^$.|?*+()[]{}").find(letter) != std::string_view::npos) pattern += '\\';
     pattern += letter;
   }
-  return pattern;
+  return function.size() > kMostName ? pattern : pattern + "$";
 }
 
 void add_overlap(const Diagnosis& diagnosis, const std::vector<DeviceTime>& devices,
@@ -79,7 +79,7 @@ std::vector<std::string> uncounted_lines(const std::vector<DeviceTime>& devices)
           "these figures are wrong; add --comm {}",
           shortened(work.function, kMostName),
           work.stream.empty() ? "" : " on stream " + work.stream.substr(work.stream.rfind(' ') + 1),
-          format_percentage(percent(work.time, device.time.span)),
+          format_percentage(percent(std::min(work.time, device.time.span), device.time.span)),
           shell_word(pattern_for(work.function))));
     }
   }

@@ -65,6 +65,15 @@ def test_the_pieces_of_a_copy_engine_collective_make_one():
     assert figures(row, "bytes count time_us exposed_us") == [8192, 1, 140, 100]
 
 
+def test_copies_to_each_peer_on_its_own_stream_make_one_collective():
+    gather = message("_allgather_base", 1024, 4096) | {"External id": 5}
+    profile = Profile().on(7, 0, 300)
+    for stream in range(20, 24):
+        profile.on(stream, 100, 200, "Memcpy PtoP (Device -> Device)", "gpu_memcpy", **gather)
+    [row] = rows(trace(profile.write(), "--collectives"))
+    assert figures(row, "count time_us") == [1, 200]
+
+
 def test_an_annotation_claims_only_the_work_of_its_stream():
     profile = Profile().on(7, 0, 100).on(7, 100, 10, "Memcpy DtoD", "gpu_memcpy").on(7, 200, 10)
     profile.on(20, 60, 30, "Memcpy DtoD", "gpu_memcpy").on(20, 120, 30, "signal")
@@ -76,19 +85,20 @@ def test_an_annotation_claims_only_the_work_of_its_stream():
 @pytest.mark.parametrize(
     ("stream", "name", "cat", "pattern"),
     [
-        (20, "void acme::exchange<4>(int)", "kernel", "exchange"),
-        (7, "my_allreduce", "kernel", "my_allreduce"),
-        (20, "Memcpy PtoP (Device -> Device)", "gpu_memcpy", "'Memcpy PtoP'"),
+        (20, "void acme::exchange<4>(int)", "kernel", "^acme::exchange$"),
+        (20, "_ZN4acme8exchangeEi", "kernel", "^acme::exchange$"),
+        (7, "my_allreduce", "kernel", "^my_allreduce$"),
+        (20, "Memcpy PtoP (Device -> Device)", "gpu_memcpy", "^Memcpy PtoP$"),
     ],
 )
 def test_what_looks_like_communication_is_named_until_it_is_counted(stream, name, cat, pattern):
-    profile = Profile().on(7, 0, 500).on(7, 500, 499).on(21, 999, 1, NCCL)
+    profile = Profile().on(7, 0, 500).on(7, 500, 499, "exchange_bias").on(21, 999, 1, NCCL)
     path = profile.on(stream, 1000, 1000, name, cat).write()
     text = prose(path)
     assert f"on stream {stream}" in text
-    assert f"add --comm {pattern}" in text
+    assert f"add --comm '{pattern}'" in text
     assert "faster network would save" not in text
-    result = trace(path, "--comm", pattern.strip("'").replace(" ", "."))
+    result = trace(path, "--comm", pattern.replace(" ", "."))
     assert column(result, "pure_comm_us") == ["1001.000"]
     assert "Not counted" not in result.stderr
 

@@ -52,7 +52,7 @@ def test_a_kernel_or_header_that_only_lacks_a_value_is_read():
     assert figures(rows(trace(write("t.json", text)))[0], "rank comm_us") == [1, 100]
 
 
-@pytest.mark.parametrize(("ts", "dur"), [(0, 0), (0, 30), (0, NOW + 50), (-NOW, 0)])
+@pytest.mark.parametrize(("ts", "dur"), [(0, 0), (0, 30), (0, NOW + 50), (-NOW, 0), (1, 0)])
 def test_a_lost_time_does_not_stretch_the_span(ts, dur):
     result = trace(pair(origin=NOW).on(7, ts - NOW, dur).write())
     assert figures(rows(result)[0], "span_us exposed_comm_pct") == [160, 37.5]
@@ -116,3 +116,28 @@ def test_ranks_that_nothing_tells_apart_are_refused():
     for pid in [71, 72]:
         profile.add("cuda_runtime", "cudaLaunchKernel", 0, 1, pid, pid, {"correlation": 1})
     assert "merges several processes" in trace(profile.write(), status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        [(7, 100, 1_600_000), (7, 200, 100)],
+        [(7, 0, 100), (7, 100, 200)],
+        [(7, 100, 10, "Memset", "gpu_memset")],
+    ],
+    ids=["two-in-a-row", "same-start", "only-a-memset-follows"],
+)
+def test_no_overlong_kernel_is_left_to_hide_communication(others):
+    profile = Profile(origin=NOW).on(7, 0, 1_600_000).on(20, 300, 1000, NCCL)
+    for other in others:
+        profile.on(*other)
+    result = trace(profile.write())
+    assert figures(rows(result)[0], "span_us both_us") == [1300, 0]
+    assert "clipped" in result.stderr
+
+
+def test_ranks_whose_kernels_end_in_order_get_a_warning():
+    profile = Profile()
+    for start in range(0, 30_000, 1000):
+        profile.on(7, start, 600).on(7, start + 5, 800).on(20, start + 600, 400, NCCL)
+    assert "merges several ranks and these figures are wrong" in trace(profile.write()).stderr

@@ -205,7 +205,11 @@ GpuTrace read_nsys_csv(TraceSource& source, std::string text) {
       throw InputError("it is damaged: a line is over " + format_bytes(kMostLineBytes) + " long");
   } while (source.append_to(text));
   reader.read(text);
-  return reader.finish();
+  GpuTrace trace = reader.finish();
+  if (!trim(text).empty())
+    trace.notes.emplace_back(
+        "Its last line has no end. If the file was cut short, kernels are missing.");
+  return trace;
 }
 
 }  // namespace overlap::inline trace
