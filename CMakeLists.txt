@@ -35,6 +35,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
   list(APPEND warnings -Wno-restrict)  # GCC bug 105329: false alarms on "text" + std::string
 endif()
 target_compile_options(overlap_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${warnings};-pthread>")
+# The workers are libraries too. Programs get the same flag, since they share precompiled headers.
+target_compile_options(overlap_options INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-fPIC;-fno-semantic-interposition>" "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fPIC>")
 # RUNPATH rather than RPATH, so that LD_LIBRARY_PATH can choose another NCCL or cuDNN.
 target_link_options(overlap_options INTERFACE LINKER:--enable-new-dtags LINKER:--as-needed)
 target_link_libraries(overlap_options INTERFACE fmt::fmt Threads::Threads)

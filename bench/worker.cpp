@@ -6,6 +6,7 @@
 #include <array>
 #include <fstream>
 
+#include <csignal>
 #include "bench/doctor/measure.hpp"
 #include "bench/explain/measure.hpp"
 #include "bench/report/kinds.hpp"
@@ -35,21 +36,26 @@ void report_warnings(const std::vector<std::string>& warnings) {
   for (const std::string& warning : warnings) report_failure(warning);
 }
 
-[[noreturn]] void end_at_deadline(const std::string& what) {
+[[noreturn]] void end_at_deadline(const std::string& what, bool is_python) {
   report_failure(what);
+  if (is_python) std::raise(SIGUSR2);  // python_rank.py prints where its threads are
   // The rank that is really stuck times out at about the same moment, and has the most to say.
   std::this_thread::sleep_for(std::chrono::seconds(1));
   std::_Exit(kExitRunFailed);
 }
 
 Machine survey(const Group& group, const Backend& backend,
-               std::map<std::string, std::string> environment) {
+               std::map<std::string, std::string> environment, const PythonRank* python) {
   RankInfo mine = backend.describe();
   mine.rank = group.rank();
   mine.host = host_name();
   mine.environment = std::move(environment);
   mine.versions["mpi"] = Group::library_version();
   mine.versions["overlap_bench"] = OVERLAP_VERSION;
+  if (python != nullptr) {
+    for (const std::string& each : split(python->versions, ','))
+      mine.versions[each.substr(0, each.find('='))] = each.substr(each.find('=') + 1);
+  }
   Machine machine;
   for (const std::string& text : group.all_gather(to_wire(mine)))
     machine.push_back(rank_from_wire(text));
@@ -84,25 +90,27 @@ constexpr Procedure kProcedures[] = {
     {"doctor", run_doctor, true},
 };
 
-int run_plan(const Group& group, LoadedBackend& loaded, const Plan& plan) {
+int run_plan(const Group& group, LoadedBackend& loaded, const Plan& plan,
+             const PythonRank* python) {
   const auto* const procedure = std::ranges::find(kProcedures, plan.command, &Procedure::command);
   if (procedure == std::end(kProcedures)) throw RunError("this worker cannot " + plan.command);
   auto environment = recorded_environment();
   loaded.backend->trace_transport(procedure->traces_transport);
-  const Machine machine = survey(group, *loaded.backend, std::move(environment));
+  const Machine machine = survey(group, *loaded.backend, std::move(environment), python);
   return procedure->run({group, *loaded.backend, loaded.kernels}, plan, machine);
 }
 
-int serve(Watchdog& watchdog, const Plan& own_plan, LoadedBackend (*load_backend)(const Group&)) {
+int serve(Watchdog& watchdog, const Plan& own_plan, LoadBackend load_backend,
+          const PythonRank* python) {
   const Group group(watchdog);
   LoadedBackend loaded;  // outside the try: after a failure, its destructors could wait for ever
   try {
     // Hosts could see different files, and ranks with different plans would hang.
     const Plan plan = plan_from_wire(group.broadcast(to_wire(own_plan)));
     watchdog.begin("setting up the back end");
-    loaded = load_backend(group);
+    loaded = load_backend(group, {own_plan.kernel_files, python, group.rank(), group.size()});
     const bool wants_warnings = lower(environment_value("NCCL_DEBUG")) == "warn";
-    const int exit_code = run_plan(group, loaded, plan);
+    const int exit_code = run_plan(group, loaded, plan, python);
     if (exit_code == kExitRunFailed || wants_warnings) report_warnings(watchdog.warnings());
     watchdog.begin("shutting down");
     group.meet();
@@ -122,8 +130,8 @@ int serve(Watchdog& watchdog, const Plan& own_plan, LoadedBackend (*load_backend
 
 }  // namespace
 
-int worker_main(const std::vector<std::string>& arguments,
-                LoadedBackend (*load_backend)(const Group&)) {
+int worker_main(const std::vector<std::string>& arguments, LoadBackend load_backend,
+                const PythonRank* python) {
   if (arguments.size() != 2 || arguments[0] != "--plan") {
     print_notice("this program is started by overlap-bench; run that instead");
     return kExitBadInput;
@@ -132,8 +140,10 @@ int worker_main(const std::vector<std::string>& arguments,
     const Plan plan = plan_from_wire(read_text_file(arguments[1], kGiB));
     if (!plan.roll_path.empty()) std::ofstream(plan.roll_path, std::ios::app) << '+';
     reserve_standard_output(plan.report_path);
-    Watchdog watchdog(plan.settings.timeout_s, end_at_deadline);
-    return serve(watchdog, plan, load_backend);
+    Watchdog watchdog(plan.settings.timeout_s, [python](const std::string& what) {
+      end_at_deadline(what, python != nullptr);
+    });
+    return serve(watchdog, plan, load_backend, python);
   } catch (const std::exception& error) {
     report_failure(error.what());
     return kExitRunFailed;

@@ -8,6 +8,11 @@ file(RELATIVE_PATH configs_from_programs
   "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_DATADIR}/overlap-bench/configs")
 set_property(SOURCE harness/config/shipped_files.cpp TARGET_DIRECTORY overlap_config APPEND PROPERTY
   COMPILE_DEFINITIONS "OVERLAP_CONFIGS_FROM_PROGRAMS=\"${configs_from_programs}\"")
+set(python_folder "${CMAKE_INSTALL_LIBDIR}/overlap-bench")
+file(RELATIVE_PATH python_from_programs
+  "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}/overlap-bench")
+set_property(SOURCE harness/config/shipped_files.cpp TARGET_DIRECTORY overlap_config APPEND PROPERTY
+  COMPILE_DEFINITIONS "OVERLAP_PYTHON_FROM_PROGRAMS=\"${python_from_programs}\"")
 if(NOT PROJECT_BINARY_DIR STREQUAL PROJECT_SOURCE_DIR)
   file(REAL_PATH "${PROJECT_BINARY_DIR}" real_build)
   file(REAL_PATH "${PROJECT_SOURCE_DIR}/configs" real_configs)
@@ -21,16 +26,19 @@ add_custom_command(OUTPUT "${man_page}"
   DEPENDS overlap-bench VERBATIM)
 add_custom_target(man-page ALL DEPENDS "${man_page}")
 
-foreach(program overlap-bench overlap-bench-host overlap-bench-cuda)
+foreach(program overlap-bench overlap-bench-host overlap-bench-cuda
+    overlap-bench-host-library overlap-bench-cuda-library)
   if(TARGET ${program})
     # cuDNN, NCCL and MPI are often in a conda environment or pip's folders, where the loader does not look.
     # The build gets the same RUNPATH, or CMake would pad it with an empty entry: the current folder.
     set_target_properties(${program} PROPERTIES
       INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
-    install(TARGETS ${program})
+    install(TARGETS ${program} LIBRARY DESTINATION "${python_folder}")
   endif()
 endforeach()
-install(DIRECTORY configs DESTINATION "${data_folder}")
+install(FILES kernels/plugin/python_rank.py DESTINATION "${python_folder}")
+install(FILES kernels/plugin/overlap_bench_plugin.h TYPE INCLUDE)
+install(DIRECTORY configs DESTINATION "${data_folder}" PATTERN __pycache__ EXCLUDE)
 install(FILES "${man_page}" DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
 install(FILES packaging/completion.bash RENAME overlap-bench
   DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")

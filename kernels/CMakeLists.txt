@@ -1,8 +1,9 @@
 # The front program reads a kernel's spec, and only the workers link the rest.
-add_layer(kernel_specs common/shape.cpp REGISTERS USES model)
+add_layer(kernel_specs common/precision.cpp common/shape.cpp REGISTERS USES model)
 add_layer(kernels
   common/reference.cpp loads/cpu_load.cpp loads/sm_holds.cpp loads/thread_load.cpp
-  USES backend kernel_specs)
+  USES backend kernel_specs
+  PRIVATE ${CMAKE_DL_LIBS})
 
 if(OVERLAP_HAS_HOST)
   add_layer(kernels_host host.cpp loads/host/host_loads.cpp
@@ -16,7 +17,8 @@ endif()
 if(OVERLAP_HAS_CUDA)
   add_layer(kernels_cuda
     common/cuda/cublas_context.cpp common/cuda/cudnn_context.cpp common/cuda/elementwise_kernel.cu
-    cuda.cpp loads/cuda/occupier_kernel.cu loads/cuda/pcie_load.cpp loads/cuda/sm_load.cpp
+    common/cuda/stream_probe.cpp cuda.cpp loads/cuda/occupier_kernel.cu loads/cuda/pcie_load.cpp
+    loads/cuda/sm_load.cpp
     REGISTERS
     USES kernels backend_cuda
     PRIVATE CUDA::cublasLt CUDNN::CUDNN)
@@ -41,4 +43,5 @@ endfunction()
 add_kernel(batch_norm)
 add_kernel(convolution)
 add_kernel(gemm)
+add_kernel(plugin)
 add_kernel(update)

@@ -22,11 +22,11 @@ void launch_elementwise(cudaStream_t stream, ElementCall call) {
 
 }  // namespace
 
-Kernels cuda_kernels(CudaBackend& backend) {
+Kernels cuda_kernels(CudaBackend& backend, const UserCode& code) {
   const ElementLauncher launch = [&backend](Lane lane, const ElementCall& call) {
     launch_elementwise(backend.stream(lane), call);
   };
-  const auto on = std::make_shared<OnCuda>(backend, launch);
+  const auto on = std::make_shared<OnCuda>(backend, launch, code);
   return {
       .make_workload = [on](const ComputeSpec& spec,
                             const KernelOptions& options) { return make_on(*on, spec, options); },

@@ -51,7 +51,7 @@ void run_elementwise(const ElementCall& call, int threads) {
 
 }  // namespace
 
-Kernels host_kernels(HostBackend& backend) {
+Kernels host_kernels(HostBackend& backend, const UserCode& code) {
   // OpenMP's thread count belongs to a thread, and oneDNN reads it when it makes a primitive. So
   // both happen on the stream that will run the kernel.
   HostStream& compute = backend.stream(Lane::compute);
@@ -63,9 +63,11 @@ Kernels host_kernels(HostBackend& backend) {
   };
   return {
       .make_workload =
-          [&backend, &compute, launch](const ComputeSpec& spec, const KernelOptions& options) {
+          [&backend, &compute, launch, code](const ComputeSpec& spec,
+                                             const KernelOptions& options) {
             std::unique_ptr<Workload> workload;
-            compute.run([&] { workload = make_on_this_thread({backend, launch}, spec, options); });
+            compute.run(
+                [&] { workload = make_on_this_thread({backend, launch, code}, spec, options); });
             return workload;
           },
       .make_load = [&backend](const LoadSpec& spec,

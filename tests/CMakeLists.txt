@@ -105,18 +105,19 @@ foreach(name buckets command_line compare doubtful_input fleet nccl_tests page p
              trace_hand_over trace_public)
   add_program_test(${name} front ON)
 endforeach()
-foreach(name every_kernel faults host_answers host_sweeps host_results launchers recipes)
+foreach(name every_kernel faults host_answers host_sweeps host_results launchers own_kernels recipes)
   add_program_test(${name} host ${OVERLAP_HAS_HOST})
 endforeach()
 foreach(name gpu_configs gpu_answers gpu_contracts gpu_faults gpu_doctor gpu_check gpu_knobs gpu_explain gpu_tune
-             gpu_uneven gpu_loopback gpu_nccl gpu_time gpu_contests)
+             gpu_uneven gpu_loopback gpu_nccl gpu_time gpu_contests gpu_own_kernels gpu_remedies)
   add_program_test(${name} virtual-gpu ${OVERLAP_HAS_CUDA})
 endforeach()
 
 add_program_test(export_model pytorch ON)
+add_program_test(llama_kernels pytorch ${OVERLAP_HAS_HOST})
 add_program_test(install install ${OVERLAP_HAS_HOST})
 
-foreach(check doctor nccl explain tune nccl-one-gpu loopback kernels solo loads knobs sweep sanitizer)
+foreach(check doctor nccl explain tune remedies nccl-one-gpu loopback own-kernels kernels solo loads knobs sweep sanitizer)
   add_test(NAME gpu.${check} COMMAND sh -c "rm -f ${check}.tar.gz; exec \"$0\" \"$@\""
     "${PROJECT_SOURCE_DIR}/scripts/gpu-check" --bin "${PROJECT_BINARY_DIR}" -o ${check}.tar.gz ${check})
   set_tests_properties(gpu.${check} PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu TIMEOUT 500)

@@ -52,7 +52,7 @@ Repetition all_reduce(const RankContext& context, const BareLoops& loops, Bytes 
   runner->warm_up(work);
   std::vector<CollectiveCall> calls;
   for (const Message& message : work.messages)
-    (calls.emplace_back(runner->collective().call_for(message))).progress = Progress::spin;
+    calls.push_back(runner->collective().call_for(message, {.progress = Progress::spin}));
   return paired(
       context.group,
       [&context, &loops, calls] {

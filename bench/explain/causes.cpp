@@ -98,13 +98,21 @@ void rule_out_slow_pcie(Cause& cause, const Summary& real) {
 Estimate unexplained_by(const std::vector<Cause>& causes, const Summary& real) {
   const Figure figure =
       stamps_can_mislead(real) ? &Figures::lane_slowdown : &Figures::compute_slowdown;
-  const Summary* worst = nullptr;
+  // The memory load holds SMs. Where the collective holds none, their harm is taken out.
+  const auto harm_of = [&](const Cause& cause) {
+    const std::vector<double> harm = values_of(cause.stand_in->rounds, figure);
+    return real.observed.holds_no_sm() && cause.reference != nullptr
+               ? paired_ratios(harm, values_of(cause.reference->rounds, figure))
+               : harm;
+  };
+  const Cause* worst = nullptr;
   for (const Cause& cause : causes) {
     if (cause.stand_in == nullptr || !cause.is_named()) continue;
-    if (worst == nullptr || (*cause.stand_in)[figure].median > (*worst)[figure].median)
-      worst = cause.stand_in;
+    if (worst == nullptr || median(harm_of(cause)) > median(harm_of(*worst))) worst = &cause;
   }
-  return worst == nullptr ? real[figure] : paired_ratio(real, *worst, figure);
+  return worst == nullptr
+             ? real[figure]
+             : estimate(paired_ratios(values_of(real.rounds, figure), harm_of(*worst)));
 }
 
 /// Why the run can neither blame nor clear.
@@ -177,7 +185,10 @@ Explanation find_causes(const Summary& real, const std::vector<Summary>& summari
         kind, *load, holder != nullptr && holder->status == Status::ok ? holder : nullptr, result));
     if (kind == CauseKind::pcie) rule_out_slow_pcie(result.causes.back(), real);
   };
-  add(CauseKind::sm, LoadKind::sm);
+  if (real.observed.holds_no_sm())
+    result.causes.push_back({CauseKind::sm, CauseVerdict::no, Grounds::holds_no_sm});
+  else
+    add(CauseKind::sm, LoadKind::sm);
   add(CauseKind::memory, LoadKind::memory,
       find(facts.backend == BackendKind::cuda ? LoadKind::sm : LoadKind::cpu));
   add(CauseKind::pcie, LoadKind::pcie);

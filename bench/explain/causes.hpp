@@ -42,6 +42,7 @@ enum class Grounds {
   too_noisy,
   weak_load,
   other_path,
+  holds_no_sm,
   // Of the clocks.
   no_clocks,
   clocks_read,

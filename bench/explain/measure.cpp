@@ -45,8 +45,9 @@ std::string footprint_note(const Footprint& footprint, const Summary& real, cons
         format_time(footprint.pulse_us), moves);
   }
   const std::string holds =
-      real.item.path == Path::staged
-          ? "takes"
+      real.item.path == Path::staged ? "takes"
+      : real.observed.holds_no_sm()
+          ? "holds no SM, keeps the copy engines busy for"
           : fmt::format("holds {} SMs ({}) for", footprint.ctas, footprint.ctas_source);
   return fmt::format(
       "The collective's footprint: each message {} {} and {}{}; its threads keep "

@@ -67,6 +67,9 @@ Remedy remedy_for(CauseKind cause, const Summary& real, const RunFacts& facts) {
         "Choose one on two or more ranks.",
         command_with(real, with_a_peer, {}, "explain")};
   }
+  if (real.observed.holds_no_sm() && (cause == CauseKind::memory || cause == CauseKind::clocks))
+    return remedy("Copy engines have no CTAs to limit. Send smaller messages, or fewer bytes.",
+                  sizes);
   switch (cause) {
     case CauseKind::sm:
       if (cooperative)
@@ -75,7 +78,10 @@ Remedy remedy_for(CauseKind cause, const Summary& real, const RunFacts& facts) {
             "smaller messages.",
             sizes);
       if (!has_knob(item.compute, KernelKnob::sm_carveout))
-        return remedy("Give NCCL fewer SMs (NCCL_MAX_CTAS).", fewer_ctas);
+        return remedy(
+            "Give NCCL fewer SMs (NCCL_MAX_CTAS). The config 'remedies' also tries registered "
+            "buffers and copy engines.",
+            fewer_ctas);
       return remedy(
           "Give NCCL fewer SMs (NCCL_MAX_CTAS), or have the GEMM leave them free, so that its last "
           "blocks do not run as a second wave.",

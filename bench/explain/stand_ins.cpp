@@ -98,7 +98,10 @@ Footprint footprint_of(const Summary& real, const RunFacts& facts, int channels)
           cut_messages(item.collective, item.size, item.total, facts.ranks).size()) *
       real.repeats;
   Footprint footprint{.ctas = kUsualCollectiveSms, .ctas_source = "assumed"};
-  if (applies(real.observed.ctas)) {
+  if (real.observed.holds_no_sm()) {
+    footprint.ctas_source =
+        "none";  // but the memory load needs some, and a holder to discount them
+  } else if (applies(real.observed.ctas)) {
     footprint = {static_cast<int>(std::lround(real.observed.ctas)), "observed"};
   } else if (item.max_ctas > 0) {
     footprint = {item.max_ctas, "the limit asked for"};

@@ -100,6 +100,7 @@ std::string detail_of(const Cause& cause, const Summary& real) {
       return fmt::format(
           "the collective moves {:.0f} GB/s and PCIe only {:.0f}, so it takes another path",
           cause.needed, cause.reached);
+    case holds_no_sm: return "the collective runs on copy engines, and holds no SM";
 
     case no_clocks: return "NVML gave no clocks";
     case clocks_read: return clocks_of(real);
@@ -115,7 +116,9 @@ std::string detail_of(const Cause& cause, const Summary& real) {
              (cause.reference == nullptr ? "" : ": " + cause.reference->reason);
     case longer_run: return stalls_of(real, *cause.reference, cause.is_named());
 
-    case no_nccl_kernel: return "CUPTI saw no kernel of NCCL's beside compute";
+    case no_nccl_kernel:
+      return real.observed.holds_no_sm() ? "the collective needs no SM to start"
+                                         : "CUPTI saw no kernel of NCCL's beside compute";
     case prompt_start: return "the collective gets its SMs at once";
     case start_delayed:
       return fmt::format(

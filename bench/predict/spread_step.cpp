@@ -40,7 +40,12 @@ std::string spread_step(Basis& basis, double step_us) {
     basis.layer_us = weights(basis.model, kernel_work);
     measure = "their kernels' arithmetic and memory traffic";
   }
-  if (total(basis.layer_us) == 0) {
+  const auto is_a_users = [](const ComputeSpec& kernel) { return !kernel.file.empty(); };
+  const bool has_unknown_work =
+      !is_timed && std::ranges::any_of(basis.model, [&](const Layer& layer) {
+        return std::ranges::any_of(layer.compute, is_a_users);
+      });
+  if (total(basis.layer_us) == 0 || has_unknown_work) {
     basis.layer_us = weights(basis.model, std::mem_fn(&Layer::grad_bytes));
     measure = "their gradients' sizes";
   }

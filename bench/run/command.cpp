@@ -16,7 +16,8 @@ constexpr const char* kExamples = R"(  overlap-bench run quick
   mpirun -n 16 --bind-to none overlap-bench run sweep.toml)";
 
 bool sets_gpu_knob(const Case& item) {
-  return item.max_ctas > 0 || item.kernel != KernelOptions{} || item.priority != Priority::normal ||
+  return item.communicator() != CommunicatorOptions{} || item.buffers != Buffers::plain ||
+         item.kernel != KernelOptions{} || item.priority != Priority::normal ||
          item.order != Order{};
 }
 

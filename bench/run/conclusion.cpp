@@ -39,7 +39,7 @@ std::string what_to_set(const Contest& contest, const Decision& decision) {
     return fmt::format("No pick: a verdict needs {}. So far, {} is fastest.",
                        lacks_rounds ? "10 rounds" : "4 launches of each value", setting);
   }
-  const std::string to_set = factors_text(decision.to_set, contest.pick->item);
+  const std::string to_set = factors_text(decision.to_set, decision.advised);
   if (decision.by_default == contest.pick) {
     Factors kept = contest.factors;
     std::erase_if(kept, [](const Factor& each) { return each.is("size"); });
@@ -54,6 +54,8 @@ std::string what_to_set(const Contest& contest, const Decision& decision) {
                           factors_text(contest.factors, contest.best().item), format_times(lead)));
   }
   if (!decision.any_is_slower) return "No setting was shown to be faster than another.";
+  if (to_set.empty() && decision.advised != contest.pick->item)
+    return "Keep the default: the fastest case's settings did nothing.";
   if (decision.by_default != nullptr)
     return fmt::format("Set {}: it is {} as fast as the default.", to_set,
                        format_times(decision.gain_over_default));

@@ -1,9 +1,11 @@
 #include "bench/run/decision.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <optional>
 #include <tuple>
 #include "harness/base/text.hpp"
+#include "harness/model/ignored_settings.hpp"
 
 namespace overlap::inline run {
 namespace {
@@ -17,6 +19,7 @@ std::optional<Influence> influence_of(const Factor& factor, const Contest& conte
       return each == factor || each.value_in(rival.item) == each.value_in(pick.item);
     };
     if (&rival == &pick || !std::ranges::all_of(contest.factors, is_alike)) continue;
+    if (in_effect(rival, contest.contenders) == in_effect(pick, contest.contenders)) continue;
     const Estimate ratio = contest.ratio(rival, pick);
     const Verdict verdict = differs(judge(ratio)) ? Verdict::above : judge(ratio);
     if (!found) found = {factor, verdict, &rival, ratio.median};
@@ -25,6 +28,14 @@ std::optional<Influence> influence_of(const Factor& factor, const Contest& conte
     if (found->verdict == Verdict::tied || verdict == Verdict::above) found->verdict = verdict;
   }
   return found;
+}
+
+/// Empty where the case's value did something.
+std::string why_ignored(const Factor& factor, const Summary& summary, const Contest& contest) {
+  for (const IgnoredSetting& each : ignored_settings(summary, contest.contenders)) {
+    if (factor.is(each.axis)) return each.reason;
+  }
+  return "";
 }
 
 void weigh_against_serial(const Contest& contest, Decision& decision) {
@@ -54,10 +65,20 @@ std::string what_had_no_effect(const Contest& contest) {
   std::map<std::string, std::string> sentences;
   for (const Summary* each : contest.contenders) {
     for (const Factor& factor : contest.factors) {
+      const std::string setting = factor.text_in(each->item);
+      // One that needs another can do nothing in some cases, and win in the rest.
+      const bool is_always_ignored =
+          std::ranges::all_of(contest.contenders, [&](const Summary* other) {
+            return factor.text_in(other->item) != setting ||
+                   !why_ignored(factor, *other, contest).empty();
+          });
+      if (is_always_ignored)
+        sentences.try_emplace(factor.name(), fmt::format("{} had no effect: {}.", setting,
+                                                         why_ignored(factor, *each, contest)));
       for (const std::string& note : each->notes) {
-        const std::string setting = factor.text_in(each->item);
-        if (note.starts_with(setting + " had no effect") ||
-            note.find(" overrides " + setting + " ") != std::string::npos)
+        if (note.find(" overrides " + setting + " ") != std::string::npos)
+          sentences.insert_or_assign(factor.name(), note + ".");
+        if (factor.is("env") && note.starts_with(setting + " had no effect"))
           sentences.try_emplace(factor.name(), note + ".");
       }
     }
@@ -69,7 +90,7 @@ std::string what_had_no_effect(const Contest& contest) {
 
 Decision decide(const Contest& contest) {
   const Summary& pick = contest.chosen();
-  Decision decision;
+  Decision decision{.advised = in_effect(pick, contest.contenders)};
   for (const Placing& placing : contest.placings) {
     const Summary* const each = placing.summary;
     decision.any_is_slower = decision.any_is_slower || placing.verdict == SettingVerdict::slower;
@@ -86,7 +107,7 @@ Decision decide(const Contest& contest) {
     // Where the default ran, the pick changes only what it takes to beat that.
     const bool is_needed = !influence || influence->verdict == Verdict::above ||
                            (decision.by_default != nullptr && !factor.is("size"));
-    if (is_needed && decision.any_is_slower && !factor.is_default_in(pick.item))
+    if (is_needed && decision.any_is_slower && !factor.is_default_in(decision.advised))
       decision.to_set.push_back(factor);
   }
   return decision;

@@ -14,6 +14,7 @@ struct Influence {
 
 /// What follows from a contest, for its chosen case.
 struct Decision {
+  Case advised;                         // the chosen case, without any setting that did nothing
   const Summary* by_default = nullptr;  // at the chosen size; null if that was not measured
   Estimate gain_over_default;
   /// Over the fastest serial run, since a setting that throttles the collective flatters its own.

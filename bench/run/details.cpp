@@ -30,6 +30,39 @@ bool share_times_alone(const Contenders& cases) {
                              [](const Factor& each) { return each.is("load"); });
 }
 
+std::string limits_asked(const Case& item, double ctas) {
+  Remarks limits;
+  if (item.max_ctas > 0)
+    limits.push_back(
+        fmt::format("{} max-ctas {}", ctas > item.max_ctas ? "despite" : "with", item.max_ctas));
+  if (item.min_ctas > 0)
+    limits.push_back(
+        fmt::format("{} min-ctas {}", ctas < item.min_ctas ? "despite" : "with", item.min_ctas));
+  return limits.empty() ? "" : " (" + join(limits, ", ") + ")";
+}
+
+void add_what_nccl_did(Remarks& lines, const Case& item, const Observed& seen) {
+  const std::string over = seen.transport.empty() ? "" : " over " + seen.transport;
+  if (seen.holds_no_sm()) {
+    lines.push_back("collective: on copy engines, with no SM" + over);
+  } else if (applies(seen.ctas)) {
+    lines.push_back(fmt::format("collective: {:.0f} blocks{}{}", seen.ctas,
+                                limits_asked(item, seen.ctas), over));
+  } else if (!item.env.empty() && !over.empty()) {
+    lines.push_back("collective:" + over);
+  }
+  const std::string channels =
+      applies(seen.channels) ? fmt::format(" on {:.0f} channels", seen.channels) : "";
+  if (seen.path == Observed::kSymmetricPath) {
+    lines.push_back(trim("NCCL chose its symmetric kernel " + seen.algorithm) + channels);
+  } else if (!seen.algorithm.empty()) {
+    lines.push_back(
+        fmt::format("NCCL chose {} with protocol {}{}", seen.algorithm, seen.protocol, channels));
+  }
+  if (seen.path == Observed::kRegisteredPath)
+    lines.emplace_back("NCCL used the buffers as registered ones");
+}
+
 /// What was asked for stands beside what the profiler saw.
 void add_observations(std::vector<std::string>& lines, const Summary& summary,
                       const RunFacts& facts) {
@@ -40,28 +73,13 @@ void add_observations(std::vector<std::string>& lines, const Summary& summary,
                                 seen.kernel_blocks, seen.launch_type));
   }
   if (const int left = facts.sms - item.kernel.sm_carveout;
-      left < facts.sms && has_knob(item.compute, KernelKnob::sm_carveout) &&
-      seen.kernel_blocks > left) {
+      left < facts.sms && item.compute.joined.empty() &&
+      has_knob(item.compute, KernelKnob::sm_carveout) && seen.kernel_blocks > left) {
     lines.push_back(
         fmt::format("sm-carveout {} did not limit the grid: {:.0f} blocks for the {} SMs left",
                     item.kernel.sm_carveout, seen.kernel_blocks, left));
   }
-  if (applies(seen.ctas)) {
-    const std::string asked =
-        item.max_ctas == 0
-            ? ""
-            : fmt::format(" ({} max-ctas {})", seen.ctas > item.max_ctas ? "despite" : "with",
-                          item.max_ctas);
-    lines.push_back(fmt::format("collective: {:.0f} blocks{}{}", seen.ctas, asked,
-                                seen.transport.empty() ? "" : " over " + seen.transport));
-  } else if (!item.env.empty() && !seen.transport.empty()) {
-    lines.push_back("collective: over " + seen.transport);
-  }
-  if (!seen.algorithm.empty()) {
-    lines.push_back(fmt::format(
-        "NCCL chose {} with protocol {}{}", seen.algorithm, seen.protocol,
-        applies(seen.channels) ? fmt::format(" on {:.0f} channels", seen.channels) : ""));
-  }
+  add_what_nccl_did(lines, item, seen);
   if (summary.has(Flag::late_start))
     lines.push_back("the collective starts " + format_time(seen.start_delay_us) + " late");
   if (summary.has(Flag::throttled)) {

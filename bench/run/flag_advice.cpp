@@ -39,6 +39,9 @@ std::string flag_advice(Flag flag, BackendKind backend) {
                       "reduction or peer took part, so there is no bandwidth and no tuning advice."
                     : "one rank sent to itself, which is a copy in memory. No link took part, so "
                       "there is no bandwidth and no tuning advice.";
+    case Flag::unchecked:
+      return "your kernel's output was not checked, so these times hold only if it did its work. "
+             "Return its tensors, or give the plug-in a check.";
   }
   return "";
 }

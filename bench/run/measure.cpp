@@ -7,15 +7,16 @@
 namespace overlap::inline run {
 namespace {
 
-/// A kernel's settings each have tensors of their own, so a series that found no room beside its
-/// rivals may fit alone. It is then ranked alone too, unless several launches show the drift
-/// that shared rounds would have cancelled.
+/// A kernel's settings and registered buffers each have memory of their own, so a series that found
+/// no room beside its rivals may fit alone. It is then ranked alone too, unless several launches
+/// show the drift that shared rounds would have cancelled.
 void retry_alone(Session& session, std::vector<Measurement>& results, Method method, int launches) {
   if (launches == 1) method.launch_number = kNone;
   std::vector<Case> skipped;
   for (const Measurement& each : results) {
-    if (each.status == Status::skipped && each.item.kernel != results.front().item.kernel)
-      skipped.push_back(each.item);
+    const bool has_own_memory =
+        each.item.kernel != results.front().item.kernel || each.item.buffers != Buffers::plain;
+    if (each.status == Status::skipped && has_own_memory) skipped.push_back(each.item);
   }
   for (const std::vector<Case>& series : group_by_series(skipped)) {
     ProgressLine progress(0, series.size(), session.plan.live_progress);

@@ -11,12 +11,9 @@ namespace {
 using Pasted = std::vector<std::string>;
 
 /// The pick, without what was not shown to help or cannot have: either could win by chance alone.
-Case worth_setting(const Contest& contest, const Decision& decision, BackendKind backend) {
-  const Case& pick = contest.pick->item;
+Case worth_setting(const Contest& contest, const Decision& decision) {
+  const Case& pick = decision.advised;
   Case item = pick;
-  copy_axes({}, item, [&](const Axis& axis) {
-    return axis.role == AxisRole::setting && axis.idle != nullptr && axis.idle(pick, backend);
-  });
   for (const Factor& factor : contest.factors) {
     if (factor.is("size") || factor.is_default_in(pick) ||
         std::ranges::count(decision.to_set, factor) > 0)
@@ -27,10 +24,31 @@ Case worth_setting(const Contest& contest, const Decision& decision, BackendKind
   return item;
 }
 
+void add_buffer_lines(const Case& item, Pasted& lines) {
+  if (item.buffers == Buffers::plain) return;
+  lines.insert(
+      lines.end(),
+      {"nccl = dist.group.WORLD._get_backend(torch.device(\"cuda\"))",
+       "pool = torch.cuda.MemPool(nccl.mem_allocator)", "with torch.cuda.use_mem_pool(pool):",
+       "    ...  # allocate the tensors that are sent and received",
+       item.buffers == Buffers::symmetric ? "nccl.register_mem_pool(pool, symm=True)"
+                                          : "nccl.register_mem_pool(pool)"});
+}
+
 void add_gpu_lines(const Case& item, Pasted& lines) {
+  if (item.min_ctas > 0) lines.push_back(fmt::format("export NCCL_MIN_CTAS={}", item.min_ctas));
+  if (item.cta_policy != CtaPolicy::usual) {
+    lines.push_back(fmt::format("export NCCL_CTA_POLICY={}  # {}",
+                                item.cta_policy == CtaPolicy::zero ? 2 : 1,
+                                name_of(item.cta_policy)));
+  }
   if (item.max_ctas > 0) lines.push_back(fmt::format("export NCCL_MAX_CTAS={}", item.max_ctas));
   if (item.priority == Priority::high)
     lines.emplace_back("export TORCH_NCCL_HIGH_PRIORITY=1  # Horovod and XLA do so already");
+  add_buffer_lines(item, lines);
+  if (item.launch == LaunchMode::graph)
+    lines.emplace_back(
+        "with torch.cuda.graph(graph): ...  # capture compute and collectives together");
   if (item.kernel.sm_carveout > 0)
     lines.push_back(
         fmt::format("torch._C._set_sm_carveout_experimental({})  # for cuBLASLt's GEMMs",
@@ -85,10 +103,11 @@ std::vector<std::string> setting_lines(const Case& item, BackendKind backend) {
 std::vector<std::string> lines_for(const Contest& contest, const RunFacts& facts) {
   const Decision decision = decide(contest);
   if (contest.pick == nullptr || !decision.any_is_slower) return {};
-  const Case item = worth_setting(contest, decision, facts.backend);
+  const Case item = worth_setting(contest, decision);
   Pasted lines = setting_lines(item, facts.backend);
   if (item.progress == Progress::sleep)
     lines.emplace_back("# poll the collective and sleep in between, instead of blocking in MPI");
+  if (item.in_place) lines.emplace_back("# send and receive in one buffer, as DDP does");
   if (item.path == Path::staged) lines.emplace_back("# copy to the host, and reduce there");
   if (item.order != Order{}) lines.push_back("# launch " + format_order(item.order));
   const bool chose_size =

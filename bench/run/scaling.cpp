@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include "bench/session/dry_run.hpp"
+#include "bench/session/user_kernels.hpp"
 #include "bench/session/workers.hpp"
 #include "harness/base/text.hpp"
 #include "harness/output/console.hpp"
@@ -26,6 +27,7 @@ std::vector<Plan> plans_for(const Invocation& invocation,
     plan.settings.ranks = ranks;
     choose_ranks(invocation, plan);
     add_cases(invocation, plan);
+    find_kernel_files(invocation, plan);
   }
   return plans;
 }

@@ -23,6 +23,8 @@ std::vector<std::string> effects_of(const Plan& plan) {
     effects.emplace_back(
         "Variables can make NCCL load a library or write a file, so trust a config like a script.");
   }
+  for (const auto& [typed, file] : plan.kernel_files)
+    effects.push_back("It would run the code in " + file);
   if (!plan.settings.output.empty())
     effects.push_back("It would write its results to " + plan.settings.output);
   if (!plan.settings.timeline.empty())
@@ -41,7 +43,9 @@ Report dry_run_report(const Plan& plan) {
                              counted(static_cast<std::size_t>(settings.ranks), "rank")));
   for (const Case& item : plan.cases) {
     report.item(case_name(item));
-    report.rows.add(case_row(item, item.calls, {settings.backend, settings.ranks}));
+    Row row = case_row(item, item.calls, {settings.backend, settings.ranks});
+    add_last_axes(row, item);
+    report.rows.add(std::move(row));
   }
   report.section("Besides measuring", effects);
   report.section("Notes", plan.notes);

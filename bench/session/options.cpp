@@ -51,8 +51,8 @@ std::vector<Option> measuring_options(std::vector<Option> settings, bool replays
 std::vector<Option> sweep_options(const Option& ranks) {
   std::vector<Option> options = {ranks};
   for (const char* name :
-       {"backend", "output", "format", "timeout", "rounds", "precision", "budget", "launches",
-        "fit-link", "check", "seed", "observe", "timeline"})
+       {"backend", "output", "format", "timeout", "python", "rounds", "precision", "budget",
+        "launches", "fit-link", "check", "seed", "observe", "timeline"})
     options.push_back(setting(name));
   options = measuring_options(std::move(options), false);
   options.insert(options.end(),

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 #include "bench/session/dry_run.hpp"
+#include "bench/session/user_kernels.hpp"
 #include "bench/session/workers.hpp"
 #include "harness/output/console.hpp"
 #include "harness/output/render.hpp"
@@ -72,6 +73,7 @@ int start_measuring(const Invocation& invocation, void (*add_cases)(const Invoca
   if (leads && !settings.timeline.empty()) require_trace_path(settings.timeline, settings.output);
   choose_ranks(invocation, plan);
   add_cases(invocation, plan);
+  find_kernel_files(invocation, plan);
   if (only_listing) {
     if (settings.fit_link_us > 0)
       plan.notes.emplace_back("On a slow link, fit-link will make these sizes smaller.");

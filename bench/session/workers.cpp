@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include <random>
+#include "bench/session/user_kernels.hpp"
 #include "harness/base/files.hpp"
 #include "harness/config/product.hpp"
 #include "harness/model/axes.hpp"
@@ -71,7 +72,7 @@ void ask_for_enough_queues(Plan& plan, Variables& variables) {
   const bool may_try_limits =
       plan.command == name_of(ResultKind::explanation) && plan.settings.ranks > 1;
   const bool limits_ctas = may_try_limits || std::ranges::any_of(plan.cases, [](const Case& item) {
-                             return item.max_ctas > 0;
+                             return item.communicator() != CommunicatorOptions{};
                            });
   if (plan.settings.backend != BackendKind::cuda || !limits_ctas || variables.contains(kQueues) ||
       !environment_value(kQueues).empty()) {
@@ -97,7 +98,9 @@ int launch(Plan plan, std::string& report) {
   ask_for_enough_queues(plan, variables);
   plan.replaced_env = set_variables(variables);
   const MemoryFile plan_file(to_wire(plan));
-  const Arguments worker = {worker_program(plan.settings.backend), "--plan", plan_file.path()};
+  Arguments worker = {worker_program(plan.settings.backend), "--plan"};
+  if (needs_python(plan)) worker = python_rank(plan.settings);
+  worker.push_back(plan_file.path());
   if (under_launcher) replace_process(worker);
   const int exit_code =
       run_ranks(plan.settings.ranks, worker, {plan.settings.timeout_s, print_notice});

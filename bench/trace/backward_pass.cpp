@@ -9,7 +9,6 @@
 #include "bench/trace/replica.hpp"
 #include "bench/trace/tensor_shape.hpp"
 #include "harness/base/group_by.hpp"
-#include "harness/config/model_file.hpp"
 
 namespace overlap::inline trace {
 namespace {
@@ -96,7 +95,7 @@ class PassBuilder {
     for (const auto& group : group_by(kernels, operator_of)) {
       const Operator* const op = operator_of(group[0]);
       const auto replica = op == nullptr ? std::nullopt : replica_of(trace_, *op, group);
-      if (!replica || !replica->is_same_work || layer.compute.size() == kMostKernelsInLayer)
+      if (!replica || !replica->is_same_work || layer.compute.size() == kMostJoinedKernels)
         continue;
       layer.compute.push_back(replica->kernel);
       replaced.insert(replaced.end(), group.begin(), group.end());

@@ -38,8 +38,9 @@ struct TracedCall {
     return last ? "nhwc" : "nchw";
   }
 
-  bool uses_tf32(DataType of) const {
-    return of == DataType::fp32 && mentions(names, {"tf32", "s1688", "s161616"});
+  std::string precision(DataType of) const {
+    return of == DataType::fp32 && mentions(names, {"tf32", "s1688", "s161616"}) ? "tf32"
+                                                                                 : name_of(of);
   }
 };
 
@@ -50,8 +51,6 @@ std::optional<Replica> made(const std::string& text, bool is_same_work,
 } catch (const InputError&) {
   return std::nullopt;
 }
-
-constexpr const char* kTf32 = "the job's ran in TF32, and this is full fp32";
 
 std::optional<Replica> batch_norm(const TracedCall& call, std::size_t input) {
   Extents shape = call.shape(input);
@@ -93,13 +92,10 @@ std::optional<Replica> convolution(const TracedCall& call, std::size_t input) {
   const bool is_half =
       wanted.starts_with("[False") || wanted.starts_with("[True, False") ||
       mentions(call.names, {"backwardinput"}) != mentions(call.names, {"backwardweight"});
-  return made(
-      fmt::format("conv-bwd:{}:{}x{}x{}:{}:{}:{}", fmt::join(in, "x"), weight[0], weight[2],
-                  weight[3], stride_between(in, weight, out), call.layout(input), name_of(*type)),
-      !is_half && !call.uses_tf32(*type),
-      is_half                 ? "the job works out one of its two gradients"
-      : call.uses_tf32(*type) ? kTf32
-                              : "");
+  return made(fmt::format("conv-bwd:{}:{}x{}x{}:{}:{}:{}", fmt::join(in, "x"), weight[0], weight[2],
+                          weight[3], stride_between(in, weight, out), call.layout(input),
+                          call.precision(*type)),
+              !is_half, is_half ? "the job works out one of its two gradients" : "");
 }
 
 std::optional<Replica> product(const TracedCall& call, std::size_t input) {
@@ -110,12 +106,10 @@ std::optional<Replica> product(const TracedCall& call, std::size_t input) {
   if (rank < 2 || rank > 3 || right.size() != rank || left.back() != right[rank - 2] || !type)
     return std::nullopt;
   const auto rows = tensor_bytes(Extents(left.begin(), left.end() - 1), 1);
-  return made(
-      fmt::format("gemm:{}x{}x{}:{}", rows.value_or(0), right.back(), left.back(), name_of(*type)),
-      rank == 2 && !call.uses_tf32(*type),
-      rank == 3               ? "the job's is a batch of products, and this is one tall one"
-      : call.uses_tf32(*type) ? kTf32
-                              : "");
+  return made(fmt::format("gemm:{}x{}x{}:{}", rows.value_or(0), right.back(), left.back(),
+                          call.precision(*type)),
+              rank == 2,
+              rank == 3 ? "the job's is a batch of products, and this is one tall one" : "");
 }
 
 struct Replayable {

@@ -53,7 +53,7 @@ int start_tune(const Invocation& invocation) {
 std::vector<Option> tune_options() {
   return measuring_options(
       {setting("ranks"), setting("backend"), setting("output"), setting("format"),
-       setting("timeout"),
+       setting("timeout"), setting("python"),
        setting("rounds", "rounds a finalist, or auto (default); a verdict needs 10"),
        setting("precision"), setting("launches"),
        setting("budget",

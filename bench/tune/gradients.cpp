@@ -57,12 +57,10 @@ void Gradients::launch_part(const Case& item, const Message& bucket, bool copied
   const auto turn =
       static_cast<std::size_t>(std::ranges::count(std::span(present).first(part), true));
   const bool is_last = std::ranges::count(std::span(present).subspan(part + 1), true) == 0;
-  CollectiveCall call = collective_.call_for(bucket);
+  CollectiveCall call = collective_.call_for(bucket, item);
   if (turn > 0) call.send = scratch_[(turn - 1) % 2]->data();
   if (!is_last) call.receive = scratch_[turn % 2]->data();
   if (compressed) call.type = DataType::fp16;
-  call.progress = item.progress;
-  call.max_ctas = item.max_ctas;
 
   using Kind = ElementCall::Kind;
   constexpr std::size_t kAllReduce = 2;
@@ -75,7 +73,7 @@ void Gradients::launch_part(const Case& item, const Message& bucket, bool copied
 }
 
 void Gradients::launch_update(Lane lane, const Message& bucket) const {
-  const CollectiveCall call = collective_.call_for(bucket);
+  const CollectiveCall call = collective_.call_for(bucket, {});
   std::byte* const weights = weights_->data() + bucket.offset;
   context_.kernels.launch_elementwise(
       lane, {ElementCall::Kind::update, call.receive, weights, call.count, weights});

@@ -73,8 +73,15 @@ std::size_t LayerWork::number_of(const ComputeSpec& spec) {
 }
 
 RunSetup LayerWork::setup_of(const KernelOptions& options) const {
-  return {"a run of the model's layers alone",
-          [this, options](Lane /*lane*/, std::size_t call) { launch(options, call); }};
+  return {.label = "a run of the model's layers alone",
+          .launch = [this, options](Lane /*lane*/, std::size_t call) { launch(options, call); },
+          .call_room = call_room()};
+}
+
+std::size_t LayerWork::call_room() const {
+  std::size_t room = 1;
+  for (const ComputeSpec& spec : specs_) room = std::max(room, room_for(spec));
+  return room;
 }
 
 void LayerWork::prepare(const KernelOptions& options) {

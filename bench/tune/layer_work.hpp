@@ -21,6 +21,8 @@ class LayerWork {
     workloads_.at(options)[call]->launch();
   }
 
+  /// Behind the gate, for the call that needs most.
+  std::size_t call_room() const;
   const LayerCalls& backward() const { return backward_; }
   const LayerCalls& forward() const { return forward_; }
   /// What each layer's backward work takes alone, on the slowest rank.

@@ -31,7 +31,13 @@ Script Replay::write_script(const Case& item, int rehearsals, std::vector<std::s
   context_.group.watchdog().begin("setting up " + case_name(item));
   Case sized = item;
   sized.total = gradient_bytes(model_);
-  set_up_together(context_.group, [&] { notes = context_.backend.prepare_collective(sized); });
+  set_up_together(context_.group, [&] {
+    for (const Layer& layer : model_) {
+      for (const ComputeSpec& kernel : layer.compute)
+        require_launchable(context_.backend, item.launch, kernel);
+    }
+    notes = context_.backend.prepare_collective(sized);
+  });
   layers_.prepare(item.kernel);
   const Script first = script_at(item, pace_from(layers_.layer_us(), at_rate(us_per_byte_)));
   return depends_on_pace(item.policy.kind) && rehearsals > 0
@@ -96,7 +102,8 @@ RunSetup Replay::setup_of(const Script& script) const {
       .launch = launch,
       .mode = script.item.launch,
       .raised = script.item.priority == Priority::high ? std::optional(Lane::comm) : std::nullopt,
-      .alignment = gradients_->alignment(script.item)};
+      .alignment = gradients_->alignment(script.item),
+      .call_room = layers_.call_room()};
 }
 
 Timeline Replay::measure(const Script& script, StepArm arm, Stamps stamps) const {

@@ -23,7 +23,7 @@ class Buffer {
   virtual void poison() = 0;
 };
 
-/// One out-of-place collective. Reductions are sums.
+/// One collective. Reductions are sums.
 struct CollectiveCall {
   CollectiveKind kind;
   DataType type;
@@ -31,9 +31,10 @@ struct CollectiveCall {
   const std::byte* send;
   std::byte* receive;
   std::size_t count;  // elements: one rank's share, where the collective has shares
-  int max_ctas = 0;
+  CommunicatorOptions communicator = {};
   Path path = Path::direct;
-  std::size_t part = 0;  // which of the staged path's
+  std::size_t part = 0;   // which of the staged path's
+  bool in_place = false;  // `send` and `receive` then lie as NCCL wants them
 };
 
 struct BackendTraits {
@@ -54,6 +55,7 @@ struct BackendTraits {
   /// Whether a lane has a bounded queue to itself, so that the order of enqueuing across lanes is
   /// free, and matters.
   bool lanes_have_own_queues = false;
+  bool has_graphs = false;
 };
 
 class Backend {
@@ -72,9 +74,10 @@ class Backend {
 
   /// The channels that NCCL has set up, or 0 where that cannot be told.
   virtual int channels() const { return 0; }
-  /// Fills in how the library carries out the last collective that `launch` runs. All ranks call
-  /// this together, and only the leader is told.
-  virtual void observe_algorithm(const std::function<void()>& /*launch*/, Observed& /*observed*/) {}
+  /// Fills in how the library carries out the case's one collective that `launch` runs. All ranks
+  /// call this together, and only the leader is told.
+  virtual void observe_algorithm(const Case& /*item*/, const std::function<void()>& /*launch*/,
+                                 Observed& /*observed*/) {}
 
   /// The CPU time that the threads which carry the collectives have used so far.
   virtual double collective_cpu_us() = 0;
@@ -90,6 +93,10 @@ class Backend {
   /// Returns notes on settings that the environment overrides. Throws Unsupported if this back end
   /// cannot run the case's collective. All ranks call this together, and get the same answer.
   virtual std::vector<std::string> prepare_collective(const Case& item) = 0;
+  /// Memory of the kind that the prepared case asks for. Throws and is called likewise.
+  virtual std::unique_ptr<Buffer> allocate_for_collective(const Case& /*item*/, Bytes bytes) {
+    return allocate(bytes);
+  }
   /// Enqueues on the comm lane.
   virtual void launch_collective(const CollectiveCall& call) = 0;
 

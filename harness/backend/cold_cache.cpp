@@ -1,6 +1,7 @@
 #include "harness/backend/cold_cache.hpp"
 
 #include <fmt/format.h>
+#include "harness/backend/joined_workload.hpp"
 
 namespace overlap::inline backend {
 namespace {
@@ -8,8 +9,7 @@ namespace {
 class TakingTurns final : public Workload {
  public:
   TakingTurns(const Kernels& kernels, const Case& item, std::size_t count) {
-    while (copies_.size() < count)
-      copies_.push_back(kernels.make_workload(item.compute, item.kernel));
+    while (copies_.size() < count) copies_.push_back(make_call(kernels, item.compute, item.kernel));
   }
 
   void launch() override {
@@ -43,6 +43,11 @@ std::size_t copies_for_cold_cache(Bytes footprint, Bytes cache_bytes) {
 std::unique_ptr<Workload> make_cold_workload(const Kernels& kernels, const Case& item,
                                              Bytes cache_bytes) {
   constexpr std::size_t kMostCopies = 1024;
+  for (const ComputeSpec& kernel : kernels_in(item.compute)) {
+    if (kernel.footprint == 0)
+      throw Unsupported(
+          "cache cold needs the size of the tensors, which only built-in kernels give");
+  }
   if (cache_bytes == 0)
     throw Unsupported("cache cold needs the cache's size, which is unknown here");
   const std::size_t copies = copies_for_cold_cache(item.compute.footprint, cache_bytes);

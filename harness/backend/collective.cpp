@@ -13,7 +13,10 @@ constexpr Bytes kAlignmentShare = 16;  // of each rank
 }  // namespace
 
 Collective::Collective(Backend& backend, const Case& item, int rank, int ranks)
-    : item_(item), rank_(static_cast<std::size_t>(rank)), ranks_(static_cast<std::size_t>(ranks)) {
+    : item_(item),
+      rank_(static_cast<std::size_t>(rank)),
+      ranks_(static_cast<std::size_t>(ranks)),
+      own_(item.dtype, contribution(rank_)) {
   const Receives receives = traits_of(item.collective).receives;
   std::vector<float> sum(Pattern::kPeriod);
   for (std::size_t sender = 0; sender < ranks_; ++sender) {
@@ -25,9 +28,9 @@ Collective::Collective(Backend& backend, const Case& item, int rank, int ranks)
     if (is_received) expected_.emplace_back(item.dtype, values);
   }
   if (receives == Receives::sum) expected_.emplace_back(item.dtype, sum);
-  const auto elements = static_cast<std::int64_t>(item.total / element_bytes(item.dtype));
-  send_ = Pattern(item.dtype, contribution(rank_)).make_buffer(backend, elements);
-  receive_ = backend.allocate(send_->size());
+  send_ = backend.allocate_for_collective(item, item.total);
+  receive_ = backend.allocate_for_collective(item, item.total);
+  own_.fill(*send_);
   if (backend.traits().aligns_ranks)
     for_alignment_ = backend.allocate(2 * ranks_ * kAlignmentShare);
 }
@@ -42,7 +45,7 @@ std::optional<CollectiveCall> Collective::alignment(const Case& item) const {
                         for_alignment_->data(),
                         for_alignment_->data() + ranks_ * kAlignmentShare,
                         kAlignmentShare / sizeof(float),
-                        item.path == Path::staged ? 0 : item.max_ctas};
+                        item.communicator()};
 }
 
 std::vector<float> Collective::contribution(std::size_t rank) const {
@@ -58,29 +61,40 @@ std::vector<float> Collective::contribution(std::size_t rank) const {
   return values;
 }
 
-CollectiveCall Collective::call_for(const Message& message) const {
-  const std::size_t elements = message.bytes / element_bytes(item_.dtype);
-  const bool whole = !traits_of(item_.collective).has_shares;
-  return {item_.collective,
-          item_.dtype,
-          item_.progress,
-          send_->data() + message.offset,
-          receive_->data() + message.offset,
-          whole ? elements : elements / ranks_,
-          item_.max_ctas,
-          item_.path};
+CollectiveCall Collective::call_for(const Message& message, const Case& item) const {
+  const CollectiveTraits& traits = traits_of(item_.collective);
+  const Bytes share = traits.has_shares ? message.bytes / ranks_ : message.bytes;
+  CollectiveCall call{.kind = item_.collective,
+                      .type = item_.dtype,
+                      .progress = item.progress,
+                      .send = (item.in_place ? receive_ : send_)->data() + message.offset,
+                      .receive = receive_->data() + message.offset,
+                      .count = share / element_bytes(item_.dtype),
+                      .communicator = item.communicator(),
+                      .path = item.path,
+                      .in_place = item.in_place};
+  if (item.in_place && traits.scatters)
+    call.receive += rank_ * share;
+  else if (item.in_place && traits.has_shares)
+    call.send += rank_ * share;
+  return call;
 }
 
-std::string Collective::find_error(const std::vector<Message>& messages) const {
+void Collective::poison_output(bool in_place) {
+  in_place ? own_.fill(*receive_) : receive_->poison();
+}
+
+std::string Collective::find_error(const std::vector<Message>& messages, bool in_place) const {
   const Bytes width = element_bytes(item_.dtype);
   const bool whole = !traits_of(item_.collective).has_shares;
   const bool scatters = traits_of(item_.collective).scatters;
   for (const Message& message : messages) {
     const std::size_t start = message.offset / width;
     const std::size_t count = message.bytes / width / (whole ? 1 : ranks_);
-    const std::size_t phase = start + (scatters ? rank_ * count : 0);
+    const std::size_t own_share = start + (scatters ? rank_ * count : 0);
     for (std::size_t part = 0; part < expected_.size(); ++part) {
-      const std::size_t first = start + part * count;
+      const std::size_t first = (in_place ? own_share : start) + part * count;
+      const std::size_t phase = in_place ? first : own_share;
       if (const auto wrong = expected_[part].first_difference(*receive_, first, count, phase)) {
         return fmt::format(
             "{} left {} at element {}, where {} is right", name_of(item_.collective),
@@ -90,6 +104,13 @@ std::string Collective::find_error(const std::vector<Message>& messages) const {
     }
   }
   return "";
+}
+
+void require_in_place_possible(const Case& item) {
+  if (!item.in_place) return;
+  if (is_point_to_point(item.collective))
+    throw Unsupported(name_of(item.collective) + " cannot be done in place");
+  if (item.path == Path::staged) throw Unsupported("the staged path is not done in place");
 }
 
 }  // namespace overlap::inline backend

@@ -36,6 +36,37 @@ std::string state_of_nvls(std::string_view log) {
   return channels > 0 ? "available" : "";
 }
 
+bool holds_any(std::string_view log, std::initializer_list<std::string_view> texts) {
+  return std::ranges::any_of(texts,
+                             [&](std::string_view text) { return log.find(text) != kNowhere; });
+}
+
+std::string_view last_line_with(std::string_view log, std::string_view text) {
+  const std::size_t at = log.rfind(text);
+  return at == kNowhere ? "" : log.substr(at, log.find('\n', at) - at);
+}
+
+/// Each transport says so whenever a collective goes straight to a registered buffer.
+bool uses_registered_buffers(std::string_view log) {
+  return holds_any(log,
+                   {"reuse registered NVLS", "successfully registered NVLS", "IPC reuse buffer",
+                    "IPC register buffer", "NET reuse buffer", "NET register userbuff",
+                    "- COLLNET reuse register", "- COLLNET register"}) ||
+         last_line_with(log, "NVLS UB ").find(" sendbuff ") != kNowhere;
+}
+
+/// NCCL 2.28 logs nothing of such a collective, but only that it has set the engines up.
+bool uses_copy_engines(const Case& item, std::string_view tuning, std::string_view start) {
+  if (holds_any(tuning, {"[Copy Engine]", "[Hierarchical CE]"})) return true;
+  const bool qualifies =
+      item.buffers == Buffers::symmetric &&
+      (item.collective == CollectiveKind::all_gather ||
+       item.collective == CollectiveKind::all_to_all) &&
+      (item.cta_policy == CtaPolicy::zero || holds_any(start, {"NCCL_CTA_POLICY"}));
+  return qualifies && holds_any(start, {"Init CE"}) && !holds_any(tuning, {" Bytes -> "}) &&
+         !uses_registered_buffers(tuning);
+}
+
 }  // namespace
 
 std::vector<std::string> transports_in_log(std::string_view log) {
@@ -66,12 +97,29 @@ int channels_in_log(std::string_view log) {
   return 0;
 }
 
-void read_choice(std::string_view tuning, std::string_view start, Observed& observed) {
-  observed.nvls = state_of_nvls(start);
+void read_choice(const Case& item, std::string_view tuning, std::string_view start,
+                 Observed& observed) {
+  if (!is_point_to_point(item.collective)) observed.nvls = state_of_nvls(start);
+  if (uses_copy_engines(item, tuning, start)) {
+    observed.path = Observed::kCopyEnginePath;
+    return;
+  }
+  // "AllReduce [Symmetric]: 1048576 Bytes -> Kernel AllReduce_RSxLDMC_AGxSTMC nchannels 4"
+  if (const std::string_view line = last_line_with(tuning, "[Symmetric]: "); !line.empty()) {
+    observed.path = Observed::kSymmetricPath;
+    observed.algorithm = word_after(line, " Kernel ");
+    observed.channels = number_at(word_after(line, " nchannels "), 0);
+    return;
+  }
+  observed.path =
+      uses_registered_buffers(tuning) ? Observed::kRegisteredPath : Observed::kPlainPath;
   // "AllReduce: 1048576 Bytes -> Algo RING proto LL128 channel{Lo..Hi}={0..23}"
-  const std::size_t at = tuning.rfind(" Bytes -> Algo ");
-  if (at == kNowhere) return;
-  const std::string_view line = tuning.substr(at, tuning.find('\n', at) - at);
+  const std::string_view line = last_line_with(tuning, " Bytes -> Algo ");
+  if (line.empty()) {
+    // Only sends and receives have no such line, so this log is not one that we can read.
+    if (!is_point_to_point(item.collective)) observed.path.clear();
+    return;
+  }
   observed.algorithm = word_after(line, " Algo ");
   observed.protocol = word_after(line, " proto ");
   const std::string range = word_after(line, "{Lo..Hi}={");

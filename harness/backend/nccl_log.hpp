@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "harness/model/case.hpp"
 #include "harness/model/observed.hpp"
 
 namespace overlap::inline backend {
@@ -15,9 +16,10 @@ std::vector<std::string> transports_in_log(std::string_view log);
 /// The most channels that a collective of the log's first communicator can use, or 0.
 int channels_in_log(std::string_view log);
 
-/// Fills in the algorithm, protocol and channels of the last collective in `tuning`, a log of that
-/// subsystem. What became of NVLS is in the log of the `start`.
-void read_choice(std::string_view tuning, std::string_view start, Observed& observed);
+/// Fills in the algorithm, protocol, channels and path of the case's one collective in `tuning`, a
+/// log of the subsystems TUNING and REG. What became of NVLS is in the log of the `start`.
+void read_choice(const Case& item, std::string_view tuning, std::string_view start,
+                 Observed& observed);
 
 /// The first distinct ones, from "NCCL WARN" on.
 std::vector<std::string> warnings_in_log(std::string_view log);

@@ -24,11 +24,15 @@ std::vector<float> Pattern::noise(std::uint32_t seed) {
 
 std::unique_ptr<Buffer> Pattern::make_buffer(Backend& backend, std::int64_t elements) const {
   auto buffer = backend.allocate(static_cast<Bytes>(elements) * element_bytes(type_));
-  for (Bytes offset = 0; offset < buffer->size(); offset += two_periods_.size()) {
-    const Bytes bytes = std::min<Bytes>(two_periods_.size(), buffer->size() - offset);
-    buffer->write(offset, std::span(two_periods_).first(bytes));
-  }
+  fill(*buffer);
   return buffer;
+}
+
+void Pattern::fill(Buffer& buffer) const {
+  for (Bytes offset = 0; offset < buffer.size(); offset += two_periods_.size()) {
+    const Bytes bytes = std::min<Bytes>(two_periods_.size(), buffer.size() - offset);
+    buffer.write(offset, std::span(two_periods_).first(bytes));
+  }
 }
 
 std::optional<std::size_t> Pattern::first_difference(const Buffer& buffer, std::size_t first,

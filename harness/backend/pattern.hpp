@@ -23,6 +23,7 @@ class Pattern {
   double at(std::int64_t index) const { return values_[static_cast<std::size_t>(index) % kPeriod]; }
 
   std::unique_ptr<Buffer> make_buffer(Backend& backend, std::int64_t elements) const;
+  void fill(Buffer& buffer) const;
 
   /// The first of `count` elements from `first` that is not, bit for bit, the pattern from `phase`.
   std::optional<std::size_t> first_difference(const Buffer& buffer, std::size_t first,

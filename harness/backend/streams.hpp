@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,6 +31,12 @@ class Streams {
   /// Starts a run. The origin is reached when the gate opens, or at once if there is no gate.
   virtual void begin(const std::string& label, std::size_t marks, bool gated) = 0;
   virtual void open_gate() = 0;
+
+  /// In place of begin(), where the back end has graphs: records the steps that `enqueue` adds,
+  /// none of which runs before launch_graph().
+  virtual void record_graph(const std::string& /*label*/, std::size_t /*marks*/,
+                            const std::function<void()>& /*enqueue*/) {}
+  virtual void launch_graph() {}
 
   /// Reaches the mark when the lane gets here, and notes the time.
   virtual void stamp(Lane lane, Mark mark) = 0;

@@ -96,16 +96,7 @@ double parse_time(const std::string& text) {
 }
 
 std::vector<ComputeSpec> parse_kernels(const std::string& text) {
-  if (text.empty()) return {};
-  const std::vector<std::string> specs = split(text, '+');
-  if (specs.size() > kMostKernelsInLayer) {
-    throw InputError(
-        fmt::format("{} kernels are over the limit of {}", specs.size(), kMostKernelsInLayer));
-  }
-  std::vector<ComputeSpec> kernels;
-  for (const std::string& spec : specs) kernels.push_back(parse_compute(spec));
-  std::erase(kernels, ComputeSpec{});
-  return kernels;
+  return kernels_in(text.empty() ? ComputeSpec{} : parse_compute(text));
 }
 
 Layer read_layer(const std::string& file_name, const Columns& columns, const NumberStyle& style,

@@ -9,7 +9,6 @@ namespace overlap::inline config {
 
 inline constexpr Bytes kMostModelFileBytes = 16 * kMiB;
 inline constexpr std::size_t kMostLayers = 65536;
-inline constexpr std::size_t kMostKernelsInLayer = 256;
 inline constexpr double kMostLayerUs = 600e6;
 
 /// Reads a model's CSV, and adds a note on each doubt. Gradients of a stated type are converted to

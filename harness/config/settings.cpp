@@ -11,15 +11,6 @@ namespace {
 
 constexpr int kMostRounds = 100000;
 
-std::vector<std::string> on_or_off() { return {"on", "off"}; }
-
-bool parse_switch(std::string_view text) {
-  const std::string word = normal_spelling(text);
-  if (word == "on" || word == "true") return true;
-  if (word == "off" || word == "false") return false;
-  throw InputError(unknown_word("value", text, on_or_off()));
-}
-
 std::vector<std::string> report_formats() {
   std::vector<std::string> formats = printed_names<Format>();
   std::erase(formats, name_of(Format::junit));
@@ -47,7 +38,7 @@ std::string purpose_of(const Option& option) {
   const auto is_among = [&](std::initializer_list<std::string_view> names) {
     return std::ranges::count(names, option.name) > 0;
   };
-  if (is_among({"ranks", "backend", "timeout"})) return "Where it runs";
+  if (is_among({"ranks", "backend", "timeout", "python"})) return "Where it runs";
   if (is_among({"output", "format", "timeline"})) return "Output";
   return option.name == "model" ? option.purpose : "How it measures";
 }
@@ -80,6 +71,15 @@ const std::vector<Option>& all_settings() {
        {},
        "",
        [](Settings& to, Text text) { to.timeout_s = parse_seconds(text); }},
+      {"python",
+       "PATH",
+       "the interpreter of py: kernels (default: python3)",
+       {},
+       "",
+       [](Settings& to, Text text) { to.python = parse_path(text, "interpreter"); },
+       {},
+       false,
+       true},
       {"rounds",
        "N",
        "rounds a case, or auto (default); a verdict needs 10",

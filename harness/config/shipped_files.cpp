@@ -15,10 +15,10 @@ namespace fs = std::filesystem;
 
 /// Found from the program's own place, so that an installation can be moved. Empty if there is
 /// none.
-fs::path configs_folder() {
+fs::path own_folder(const char* in_a_build, const char* installed) {
   std::error_code error;
   const fs::path programs = fs::read_symlink("/proc/self/exe", error).parent_path();
-  for (const char* const place : {"configs", OVERLAP_CONFIGS_FROM_PROGRAMS}) {
+  for (const char* const place : {in_a_build, installed}) {
     fs::path folder = fs::canonical(programs / place, error);
     if (is_directory(folder, error)) return folder;
   }
@@ -66,6 +66,9 @@ fs::path find_shipped(const std::string& name, std::string_view kind,
 }
 
 }  // namespace
+
+fs::path configs_folder() { return own_folder("configs", OVERLAP_CONFIGS_FROM_PROGRAMS); }
+fs::path python_folder() { return own_folder("python", OVERLAP_PYTHON_FROM_PROGRAMS); }
 
 fs::path find_config(const std::string& name) {
   return find_shipped(name, "configs", {"", "configs"});

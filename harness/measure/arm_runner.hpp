@@ -18,14 +18,17 @@ class ArmRunner {
   void warm_up(const Work& work);
   Timeline measure(const Work& work, Stamps stamps, std::string_view arm);
 
-  void poison_outputs();
-  /// Describes a wrong output of the last run on any rank, or is empty.
-  std::string find_error(const Work& work) const;
+  /// As the case would, but with no other collective to align the ranks.
+  void send_alone(const Message& message);
+
+  /// Poisons the outputs and runs the work, which sends each message `repeats` times. Describes a
+  /// wrong output on any rank, or is empty.
+  std::string find_error(Work work, int repeats, bool is_warm_up);
 
   /// Names the case in deadlines, errors and profiles.
   void set_label(std::string label) { label_ = std::move(label); }
   int load_lanes() const { return load_ ? load_->lanes() : 0; }
-  const std::vector<std::string>& notes() const { return notes_; }
+  std::vector<std::string> notes() const;
   /// For a bare loop, which must use the same memory.
   Workload& workload() const { return *workload_; }
   const Collective& collective() const { return *collective_; }
@@ -33,6 +36,7 @@ class ArmRunner {
  private:
   void borrow_from(const ArmRunner& rival);
   void set_up();
+  void poison_outputs();
   RunSetup setup_of(const Work& work, std::string_view arm) const;
   void launch(const Work& work, Lane lane, std::size_t number) const;
 

@@ -53,6 +53,18 @@ void describe_compute(const std::vector<KernelRecord>& kernels, Observed& observ
   }
 }
 
+/// Empty for NCCL's usual kernels, which look the same whether buffers are registered or not.
+std::string_view path_in(const RecordedArm& arm) {
+  const std::vector<KernelRecord> kernels = collectives_of(arm);
+  if (!kernels.empty())
+    return short_kernel_name(kernels.front().name).starts_with("ncclSym") ? Observed::kSymmetricPath
+                                                                          : "";
+  // The kernel that aligned the ranks shows that the profiler sees NCCL's.
+  const bool only_aligned =
+      applies(arm.timeline.start_wait_us) && std::ranges::count_if(arm.kernels, is_collective) == 1;
+  return only_aligned && !applies(arm.timeline.stage_us[0]) ? Observed::kCopyEnginePath : "";
+}
+
 }  // namespace
 
 Observed read_kernel_records(const RecordedArm& alone, const RecordedArm& beside) {
@@ -64,6 +76,7 @@ Observed read_kernel_records(const RecordedArm& alone, const RecordedArm& beside
     holds.push_back(kernel.end_us - kernel.begin_us);
   }
   observed.hold_us = mean(holds);
+  observed.path = path_in(alone);
   if (!beside.timeline.calls.empty())
     observed.start_delay_us = mean_wait_us(beside) - mean_wait_us(alone);
   return observed;

@@ -39,13 +39,13 @@ Observed observe(const RankContext& context, ArmRunner& runner, const Work& work
 
 void observe_nccl(const RankContext& context, ArmRunner& runner, const Case& item, const Work& work,
                   Observed& observed) {
-  if (!is_point_to_point(item.collective)) {
-    context.backend.observe_algorithm(
-        [&] { runner.warm_up({.messages = {work.messages.front()}}); }, observed);
-    for (const auto text : {&Observed::algorithm, &Observed::protocol, &Observed::nvls})
-      observed.*text = context.group.broadcast(observed.*text);
-    observed.channels = largest_over_ranks(context.group, observed.channels);
-  }
+  context.backend.observe_algorithm(
+      item, [&] { runner.send_alone(work.messages.front()); }, observed);
+  for (const auto text :
+       {&Observed::algorithm, &Observed::protocol, &Observed::nvls, &Observed::path})
+    observed.*text = context.group.broadcast(observed.*text);
+  observed.channels = largest_over_ranks(context.group, observed.channels);
+  if (observed.holds_no_sm()) observed.ctas = 0;
   observed.transport = join(transports_of_all(context), " + ");
 }
 

@@ -29,8 +29,21 @@ void enqueue(Backend& backend, const RunSetup& setup, const Step& step) {
 /// Live launching is there to feel the host, so its ranks start as their hosts do.
 Schedule as_run(const Schedule& schedule, const RunSetup& setup) {
   const bool sends = std::ranges::count(schedule.steps, Lane::comm, &Step::lane) > 0;
-  return setup.alignment && setup.mode == LaunchMode::gated && sends ? with_ranks_aligned(schedule)
-                                                                     : schedule;
+  return setup.alignment && setup.mode != LaunchMode::live && sends ? with_ranks_aligned(schedule)
+                                                                    : schedule;
+}
+
+std::size_t steps_that_fit(const std::vector<Step>& steps, const RunSetup& setup,
+                           std::size_t capacity) {
+  std::size_t count = 0;
+  for (std::size_t taken = 0; count < steps.size() && taken < capacity; ++count) {
+    const Step& step = steps[count];
+    const bool launches = step.kind == Step::Kind::launch;
+    taken += launches && step.lane == Lane::compute ? setup.call_room
+             : launches && step.lane == Lane::comm  ? setup.message_room
+                                                    : 1;
+  }
+  return count;
 }
 
 std::optional<Timeline> run(const RankContext& context, const Schedule& schedule,
@@ -41,17 +54,33 @@ std::optional<Timeline> run(const RankContext& context, const Schedule& schedule
   if (setup.load != nullptr) setup.load->prepare(setup.train);
   const std::vector<Step>& steps = schedule.steps;
   std::vector<double> enqueued_us(steps.size());
-  const bool gated = together && setup.mode == LaunchMode::gated;
-  const std::size_t held = gated ? std::min(steps.size(), streams.gate_capacity()) : 0;
+  const bool queued = together && setup.mode != LaunchMode::live;
+  const bool as_graph =
+      queued && setup.mode == LaunchMode::graph && context.backend.traits().has_graphs;
+  const std::size_t held = as_graph ? steps.size()
+                           : queued ? steps_that_fit(steps, setup, streams.gate_capacity())
+                                    : 0;
+  const auto enqueue_held = [&] {
+    for (std::size_t i = 0; i < held; ++i) enqueue(context.backend, setup, steps[i]);
+  };
 
+  if (setup.before_each_attempt) setup.before_each_attempt();
+  if (as_graph) streams.record_graph(setup.label, schedule.marks, enqueue_held);
   if (together) context.group.meet();
-  if (gated) streams.begin(setup.label, schedule.marks, true);
-  for (std::size_t i = 0; i < held; ++i) enqueue(context.backend, setup, steps[i]);
+  if (queued && !as_graph) {
+    streams.begin(setup.label, schedule.marks, true);
+    enqueue_held();
+  }
   const double cpu_before_us = context.backend.collective_cpu_us();
   // Before the barrier: waking a CPU load can cost this thread a time slice.
   if (setup.load != nullptr) setup.load->start();
   if (together) context.group.start_together();
-  gated ? streams.open_gate() : streams.begin(setup.label, schedule.marks, false);
+  if (as_graph)
+    streams.launch_graph();
+  else if (queued)
+    streams.open_gate();
+  else
+    streams.begin(setup.label, schedule.marks, false);
   const Stopwatch since_opening;
   for (std::size_t i = held; i < steps.size(); ++i) {
     enqueue(context.backend, setup, steps[i]);
@@ -69,6 +98,21 @@ std::optional<Timeline> run(const RankContext& context, const Schedule& schedule
 }
 
 }  // namespace
+
+std::size_t room_for(const ComputeSpec& spec) {
+  constexpr std::size_t kRoomOfUnknown = 16;
+  std::size_t room = 0;
+  for (const ComputeSpec& kernel : kernels_in(spec))
+    room += kernel.file.empty() ? 1 : kRoomOfUnknown;
+  return room;
+}
+
+void require_launchable(const Backend& backend, LaunchMode mode, const ComputeSpec& spec) {
+  if (mode == LaunchMode::graph && has_source(spec, KernelSource::python) &&
+      backend.traits().has_graphs)
+    throw Unsupported(
+        "a Python call is a CUDA graph of its own, which launch graph cannot capture");
+}
 
 void run_warm_up(const RankContext& context, const Schedule& schedule, const RunSetup& setup) {
   run(context, as_run(schedule, setup), setup, false);

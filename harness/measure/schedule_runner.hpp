@@ -24,7 +24,16 @@ struct RunSetup {
   PulseTrain train = {};
   /// For a gated run that sends anything. Warm-ups launch it too.
   std::optional<CollectiveCall> alignment = {};
+  /// How many steps' room behind the gate one call takes, and one message.
+  std::size_t call_room = 1, message_room = 1;
+  std::function<void()> before_each_attempt = {};
 };
+
+/// For call_room: a user's kernel can be hundreds of launches.
+std::size_t room_for(const ComputeSpec& spec);
+
+/// Throws Unsupported.
+void require_launchable(const Backend& backend, LaunchMode mode, const ComputeSpec& spec);
 
 /// With no gate, for first launches: those can load code or connect to peers, which waits for the
 /// device and would deadlock behind a gate.

@@ -6,6 +6,7 @@
 #include "harness/measure/observe.hpp"
 #include "harness/measure/reduce_round.hpp"
 #include "harness/model/axes.hpp"
+#include "harness/model/ignored_settings.hpp"
 
 namespace overlap::inline measure {
 namespace {
@@ -35,13 +36,13 @@ void Trial::prepare(PilotCalls& pilots) {
   choose_calls(pilots);
   if (group.rank() + 1 == group.size()) serial_.late_us = overlap_.late_us = item.skew_us;
   result_.notes = runner_.notes();
-  if (method_.check) runner_.poison_outputs();
-  runner_.warm_up(overlap_);
-  if (method_.check) check_outputs();
+  method_.check ? check_outputs(true) : runner_.warm_up(overlap_);
 
   if (method_.observe) result_.observed = observe(context_, runner_, overlap_);
-  if (item.has_collective() && item.path == Path::direct)
+  if (item.has_collective() && item.path == Path::direct && context_.backend.traits().sms > 0) {
     observe_nccl(context_, runner_, item, overlap_, result_.observed);
+    add_new_notes(notes_on_path(item, result_.observed), result_.notes);
+  }
   if (item.has_collective()) repeat_throughout(pilots);
   if (item.has_load()) prepare_load(pilots);
   if (item.launch == LaunchMode::gated)
@@ -114,10 +115,10 @@ void Trial::prepare_load(PilotCalls& pilots) {
   }
 }
 
-void Trial::check_outputs() {
-  Work once = overlap_;
-  once.messages.resize(once.messages.size() / static_cast<std::size_t>(result_.repeats));
-  if (const std::string error = runner_.find_error(once); !error.empty()) fail_case(result_, error);
+void Trial::check_outputs(bool is_warm_up) {
+  const std::string error = runner_.find_error(overlap_, result_.repeats, is_warm_up);
+  if (!error.empty()) fail_case(result_, error);
+  add_new_notes(runner_.notes(), result_.notes);
 }
 
 void Trial::run_round(std::mt19937& order) {
@@ -159,9 +160,7 @@ void Trial::finish() {
   result_.timelines = gather_typical_runs(context_.group, overlap_runs_);
   if (!method_.check) return;
   runner_.set_label(case_name(result_.item));
-  runner_.poison_outputs();
-  runner_.measure(overlap_, Stamps::at_ends, "checked");
-  check_outputs();
+  check_outputs(false);
 }
 
 }  // namespace overlap::inline measure

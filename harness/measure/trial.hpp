@@ -28,7 +28,7 @@ class Trial {
   void choose_calls(PilotCalls& pilots);
   void repeat_throughout(PilotCalls& pilots);
   void prepare_load(PilotCalls& pilots);
-  void check_outputs();
+  void check_outputs(bool is_warm_up);
 
   RankContext context_;
   const Method& method_;

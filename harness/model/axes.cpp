@@ -61,6 +61,11 @@ std::string format_cycle(double cycle_us) {
 int parse_sms(Text text) { return static_cast<int>(parse_integer(text, 0, 1024)); }
 std::string format_sms(int sms) { return std::to_string(sms); }
 
+AxisCodec in_place_codec() {
+  return {ValueType::word, [](Case& item, Text text) { item.in_place = parse_switch(text); },
+          [](const Case& item) -> std::string { return item.in_place ? "on" : "off"; }, on_or_off};
+}
+
 std::string format_compute(const ComputeSpec& spec) { return spec.text; }
 
 std::vector<std::string> policies_or_all() {
@@ -119,6 +124,12 @@ Reason without_batch_norm(const Case& item, BackendKind /*backend*/) {
              : "the kernel is not batch norm";
 }
 
+Reason without_graphs(const Case& item, BackendKind backend) {
+  return item.launch == LaunchMode::graph && backend != BackendKind::cuda
+             ? "it applies to the cuda back end only"
+             : Reason();
+}
+
 Reason without_stand_in(const Case& item, BackendKind /*backend*/) {
   return item.has_stand_in() ? Reason() : "it needs a load, and --collective none";
 }
@@ -131,7 +142,7 @@ std::vector<Axis> make_axes() {
   return {
       {"compute", work, sweep, kernel,
        field<parse_compute, format_compute, &Case::compute>(ValueType::subject),
-       join(kernel_forms(), ", ") + " or none"},
+       join(kernel_forms(), ", ") + " or none; A+B is one call of both"},
       {"collective", work, sweep, collective, named<&Case::collective>(ValueType::subject),
        choices_text(printed_names<CollectiveKind>(), name_of(Case{}.collective))},
       {"size", setting, sweep, messages, bytes<&Case::size>(),
@@ -186,10 +197,22 @@ std::vector<Axis> make_axes() {
       {"skew", work, sweep, collective, short_time<&Case::skew_us>(),
        "how late the last rank starts the serial and overlapped runs, like 500us"},
       {"launch", setting, shared, process, named<&Case::launch>(),
-       "gated (default): queued in advance; live: queued while it runs"},
+       "gated (default): queued in advance; live: queued while it runs; graph: one CUDA graph",
+       without_graphs},
       {"path", setting, sweep, collective, named<&Case::path>(),
        "direct (default), or staged: copy to the host, reduce with MPI, copy back",
        without_collective},
+      {"min-ctas", setting, sweep, collective,
+       field<parse_count<kMostCtas>, format_count, &Case::min_ctas>(),
+       "the fewest blocks that NCCL should use, or auto", without_gpu<without_nccl>},
+      {"buffers", setting, sweep, collective, named<&Case::buffers>(),
+       "plain (default), registered with NCCL, or symmetric: in windows",
+       without_gpu<without_nccl>},
+      {"cta-policy", setting, sweep, collective, named<&Case::cta_policy>(),
+       "default, efficiency, or zero: copy engines, which need symmetric buffers",
+       without_gpu<without_nccl>},
+      {"in-place", setting, sweep, collective, in_place_codec(),
+       "off (default), or on: the output overwrites the input, as in DDP", without_collective},
       {"env", setting, shared, process,
        field<parse_variables, format_variables, &Case::env>(ValueType::variables),
        "NAME=a,b starts fresh processes for each value ('NAME=a\\,b' is one); repeat it for more "

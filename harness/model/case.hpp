@@ -55,6 +55,10 @@ struct Case {
   Progress progress = Progress::spin;
   double pulse_us = 0;
   int max_ctas = 0;  // 0: NCCL's choice
+  int min_ctas = 0;
+  CtaPolicy cta_policy = CtaPolicy::usual;
+  Buffers buffers = Buffers::plain;
+  bool in_place = false;
   KernelOptions kernel;
   Priority priority = Priority::normal;
   Order order;
@@ -72,6 +76,11 @@ struct Case {
   /// The load takes the collective's place, a pulse for each message.
   bool has_stand_in() const { return pulse_us > 0 && has_load() && !has_collective(); }
   bool needs_head_start() const { return release != Release::paced && order == Order{}; }
+  /// The staged path uses NCCL only to align the ranks.
+  CommunicatorOptions communicator() const {
+    return path == Path::staged ? CommunicatorOptions{}
+                                : CommunicatorOptions{max_ctas, min_ctas, cta_policy};
+  }
   bool replays() const { return policy.kind != PolicyKind{}; }
   bool operator==(const Case&) const = default;
 };

@@ -10,16 +10,37 @@ namespace {
 ComputeSpec read_fields(const KernelType& type, const KernelFields& fields) {
   const auto most = std::ranges::count(type.form, ':') + 2;
   const auto least = most - std::ranges::count(type.form, '[');
-  if (std::ssize(fields) < least || std::ssize(fields) > most) {
+  // What follows a user's file is theirs, and may have colons of its own.
+  const bool fits = type.source == KernelSource::built_in
+                        ? std::ssize(fields) >= least && std::ssize(fields) <= most
+                        : std::ssize(fields) >= least && !fields[1].empty();
+  if (!fits) {
     throw InputError(
         fmt::format("write {0}:{1}, like {0}:{2}", type.name, type.form, type.example));
   }
   return type.read(fields);
 }
 
-}  // namespace
+const KernelType* type_named_in(std::string_view text) {
+  return Registered<KernelType>::find(normal_spelling(split(text, ':')[0]));
+}
 
-ComputeSpec parse_compute(std::string_view text) {
+/// A user's path or argument may hold a '+', as in c++/kernel.so.
+std::vector<std::string> split_into_kernels(std::string_view text) {
+  std::vector<std::string> kernels;
+  for (const std::string& piece : split(text, '+')) {
+    const KernelType* const last = kernels.empty() ? nullptr : type_named_in(kernels.back());
+    if (last != nullptr && last->source != KernelSource::built_in &&
+        type_named_in(piece) == nullptr) {
+      kernels.back() += "+" + piece;
+    } else {
+      kernels.push_back(piece);
+    }
+  }
+  return kernels;
+}
+
+ComputeSpec parse_kernel(std::string_view text) {
   const KernelFields fields = split(text, ':');
   const std::string kernel = normal_spelling(fields[0]);
   if (const KernelType* const type = Registered<KernelType>::find(kernel)) {
@@ -35,6 +56,44 @@ ComputeSpec parse_compute(std::string_view text) {
   std::ranges::sort(valid);
   valid.emplace_back("none");
   throw InputError(unknown_word("kernel", kernel == "none" ? text : fields[0], valid));
+}
+
+}  // namespace
+
+ComputeSpec parse_compute(std::string_view text) {
+  const std::vector<std::string> pieces = split_into_kernels(text);
+  if (pieces.size() > kMostJoinedKernels) {
+    throw InputError(
+        fmt::format("{} kernels are over the limit of {}", pieces.size(), kMostJoinedKernels));
+  }
+  ComputeSpec all;
+  std::vector<std::string> texts;
+  for (const std::string& piece : pieces) {
+    const ComputeSpec kernel = parse_kernel(piece);
+    if (kernel.type == nullptr) continue;
+    all.footprint += kernel.footprint;
+    all.flops += kernel.flops;
+    all.joined.push_back(kernel);
+    texts.push_back(kernel.text);
+  }
+  if (all.joined.size() < 2) return all.joined.empty() ? all : all.joined.front();
+  all.type = all.joined.front().type;
+  all.text = join(texts, "+");
+  return all;
+}
+
+std::vector<ComputeSpec> kernels_in(const ComputeSpec& spec) {
+  return spec.type == nullptr || !spec.joined.empty() ? spec.joined : std::vector{spec};
+}
+
+bool has_knob(const ComputeSpec& spec, KernelKnob knob) {
+  return std::ranges::any_of(kernels_in(spec),
+                             [&](const ComputeSpec& each) { return each.type->knob == knob; });
+}
+
+bool has_source(const ComputeSpec& spec, KernelSource source) {
+  return std::ranges::any_of(kernels_in(spec),
+                             [&](const ComputeSpec& each) { return each.type->source == source; });
 }
 
 std::vector<std::string> kernel_forms() {

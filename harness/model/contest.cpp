@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 #include "harness/base/group_by.hpp"
+#include "harness/model/ignored_settings.hpp"
 
 namespace overlap::inline model {
 namespace {
@@ -41,8 +42,11 @@ const Summary* pick_of(const Contest& contest) {
   };
   const Placing pick = std::ranges::min(judged, {}, merit);
   // A plainer one that had too few launches may be as good.
-  return merit(std::ranges::min(contest.placings, {}, merit)) < merit(pick) ? nullptr
-                                                                            : pick.summary;
+  if (merit(std::ranges::min(contest.placings, {}, merit)) < merit(pick)) return nullptr;
+  // A setting that did nothing can have won by chance alone.
+  const auto plainer = std::ranges::find(
+      contest.contenders, in_effect(*pick.summary, contest.contenders), &Summary::item);
+  return plainer == contest.contenders.end() ? pick.summary : *plainer;
 }
 
 }  // namespace

@@ -2,10 +2,37 @@
 
 #include <Eigen/Core>
 
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
 #include <cstring>
 
 namespace overlap::inline model {
 namespace {
+
+/// A sign, 4 bits of exponent with a bias of 7, and 3 of mantissa. It has no infinity.
+class E4m3 {
+ public:
+  E4m3() = default;
+  /// Saturates at 448.
+  explicit E4m3(float value) {
+    const float size = std::min(std::abs(value), 448.0F);
+    const int exponent = std::max(std::ilogb(size), -6);
+    const auto steps = static_cast<int>(std::nearbyint(std::ldexp(size, 3 - exponent)));
+    bits_ =
+        static_cast<std::uint8_t>((std::signbit(value) ? 0x80 : 0) | (8 * (exponent + 6) + steps));
+  }
+  explicit operator float() const {
+    const int code = bits_ & 0x7F;
+    if (code == 0x7F) return NAN;
+    const int exponent = std::max(code / 8, 1);
+    const float size = std::ldexp(static_cast<float>(code - 8 * (exponent - 1)), exponent - 10);
+    return code == bits_ ? size : -size;
+  }
+
+ private:
+  std::uint8_t bits_ = 0;
+};
 
 template <typename Visitor>
 void with_element_type(DataType type, Visitor visit) {
@@ -13,6 +40,7 @@ void with_element_type(DataType type, Visitor visit) {
     case DataType::fp32: return visit(float{});
     case DataType::fp16: return visit(Eigen::half{});
     case DataType::bf16: return visit(Eigen::bfloat16{});
+    case DataType::fp8: return visit(E4m3{});
   }
 }
 

@@ -9,7 +9,8 @@
 
 namespace overlap::inline model {
 
-enum class DataType { fp32, fp16, bf16 };
+/// fp8 is E4M3. Only a GEMM's inputs have it, so users cannot name it as a data type.
+enum class DataType { fp32, fp16, bf16, fp8 };
 
 inline Names<DataType> spellings_of(DataType /*tag*/) {
   using enum DataType;
@@ -24,7 +25,10 @@ inline Names<DataType> spellings_of(DataType /*tag*/) {
            {"bfloat16", bf16}}};
 }
 
-constexpr Bytes element_bytes(DataType type) { return type == DataType::fp32 ? 4 : 2; }
+constexpr Bytes element_bytes(DataType type) {
+  if (type == DataType::fp8) return 1;
+  return type == DataType::fp32 ? 4 : 2;
+}
 
 /// Rounds to nearest.
 std::vector<std::byte> encode(DataType type, std::span<const float> values);

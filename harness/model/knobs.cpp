@@ -25,6 +25,15 @@ std::string format_short_time(double microseconds) {
                                             : fmt::format("{}us", microseconds);
 }
 
+std::vector<std::string> on_or_off() { return {"on", "off"}; }
+
+bool parse_switch(std::string_view text) {
+  const std::string word = normal_spelling(text);
+  if (word == "on" || word == "true") return true;
+  if (word == "off" || word == "false") return false;
+  throw InputError(unknown_word("value", text, on_or_off()));
+}
+
 Order parse_order(std::string_view text) {
   const std::size_t colon = text.find(':');
   const std::string first = normal_spelling(text.substr(0, colon));

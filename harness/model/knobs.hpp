@@ -6,9 +6,11 @@
 namespace overlap::inline model {
 
 enum class Priority { normal, high };
-enum class LaunchMode { gated, live };
+enum class LaunchMode { gated, live, graph };
 enum class BatchNormMode { automatic, spatial, persistent };
 enum class Path { direct, staged };
+enum class Buffers { plain, registered, symmetric };
+enum class CtaPolicy { usual, efficiency, zero };
 enum class Update { none, at_end, per_bucket };
 
 inline Names<Priority> spellings_of(Priority /*tag*/) {
@@ -16,7 +18,19 @@ inline Names<Priority> spellings_of(Priority /*tag*/) {
 }
 
 inline Names<LaunchMode> spellings_of(LaunchMode /*tag*/) {
-  return {"launch mode", {{"gated", LaunchMode::gated}, {"live", LaunchMode::live}}};
+  return {"launch mode",
+          {{"gated", LaunchMode::gated}, {"live", LaunchMode::live}, {"graph", LaunchMode::graph}}};
+}
+
+inline Names<Buffers> spellings_of(Buffers /*tag*/) {
+  using enum Buffers;
+  return {"kind of buffers",
+          {{"plain", plain}, {"registered", registered}, {"symmetric", symmetric}}};
+}
+
+inline Names<CtaPolicy> spellings_of(CtaPolicy /*tag*/) {
+  using enum CtaPolicy;
+  return {"CTA policy", {{"default", usual}, {"efficiency", efficiency}, {"zero", zero}}};
 }
 
 inline Names<BatchNormMode> spellings_of(BatchNormMode /*tag*/) {
@@ -41,6 +55,15 @@ struct KernelOptions {
   auto operator<=>(const KernelOptions&) const = default;
 };
 
+/// What NCCL fixes when it makes a communicator. A count of 0 is NCCL's choice.
+struct CommunicatorOptions {
+  int max_ctas = 0;
+  int min_ctas = 0;
+  CtaPolicy policy = CtaPolicy::usual;
+
+  auto operator<=>(const CommunicatorOptions&) const = default;
+};
+
 /// Which lane launches first where both could, and how much later the other starts.
 struct Order {
   bool compute_first = false;
@@ -52,6 +75,9 @@ struct Order {
 /// For how long a GPU holds compute back, so that a collective released with it starts first. An
 /// event takes a few microseconds to reach another stream.
 inline constexpr double kHeadStartUs = 20;
+
+bool parse_switch(std::string_view text);
+std::vector<std::string> on_or_off();
 
 Order parse_order(std::string_view text);
 std::string format_order(const Order& order);

@@ -28,12 +28,26 @@ struct Observed {
   std::string algorithm, protocol;  // for the first message, likewise
   double channels = kNone;
   std::string nvls;  // "used", "available" or "off"
+  std::string path;  // one of those below; empty where that could not be told
+
+  bool holds_no_sm() const { return path == kCopyEnginePath; }
+
+  // How NCCL moved the data: through buffers of its own, straight between the user's, with the
+  // kernels for windows, or with none.
+  static constexpr std::string_view kPlainPath = "plain";
+  static constexpr std::string_view kRegisteredPath = "registered";
+  static constexpr std::string_view kSymmetricPath = "symmetric";
+  static constexpr std::string_view kCopyEnginePath = "copy-engine";
 };
 
 inline constexpr std::pair<const char*, std::string Observed::*> kObservedTexts[] = {
-    {"observed_kernel", &Observed::kernel},       {"observed_launch", &Observed::launch_type},
-    {"observed_transport", &Observed::transport}, {"observed_algorithm", &Observed::algorithm},
-    {"observed_protocol", &Observed::protocol},   {"observed_nvls", &Observed::nvls}};
+    {"observed_kernel", &Observed::kernel},
+    {"observed_launch", &Observed::launch_type},
+    {"observed_transport", &Observed::transport},
+    {"observed_algorithm", &Observed::algorithm},
+    {"observed_protocol", &Observed::protocol},
+    {"observed_nvls", &Observed::nvls},
+    {"observed_path", &Observed::path}};
 inline constexpr std::pair<const char*, double Observed::*> kObservedNumbers[] = {
     {"observed_blocks", &Observed::kernel_blocks},
     {"observed_ctas", &Observed::ctas},

@@ -39,6 +39,7 @@ struct Settings {
   double timeout_s = 120;
   std::string timeline;
   std::string model;
+  std::string python = "python3";
   double fit_link_us = 0;  // 0: the sizes stay as they were given
   Method method;
 };
@@ -60,6 +61,7 @@ struct Plan {
   int launch_number = 0;                   // how often they have been started with it before
   std::map<std::string, int> pilot_calls;  // that a new folder starts with
   Screen screen;                           // that the report is for
+  std::map<std::string, std::string> kernel_files;  // the user's, as typed and as found
 };
 
 }  // namespace overlap::inline model

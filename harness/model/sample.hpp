@@ -80,6 +80,11 @@ inline Names<Stage> spellings_of(Stage /*tag*/) {
 /// Counts changes in what a figure means. docs/results.md lists them.
 inline constexpr int kMethodVersion = 2;
 
+/// A case's notes are saved with this between them.
+inline constexpr char kNoteSeparator = '|';
+/// Starts a note, which goes on with the reason.
+inline constexpr std::string_view kUncheckedNote = "the kernel's output was not checked: ";
+
 /// A finished case, before any statistics.
 struct Measurement {
   Case item;

@@ -45,6 +45,10 @@ std::vector<Flag> flags_of(const Summary& summary, const RunFacts& facts) {
                              std::fmax(kLeastStartDelayUs, 0.2 * typical(&Figures::call_us))},
       {Flag::throttled, !summary.throttle.empty()},
       {Flag::loopback, measured && facts.ranks == 1 && summary.item.has_collective()},
+      {Flag::unchecked, std::ranges::any_of(summary.notes,
+                                            [](const std::string& note) {
+                                              return note.starts_with(kUncheckedNote);
+                                            })},
   };
   std::vector<Flag> flags;
   for (const auto& [flag, holds] : tests) {

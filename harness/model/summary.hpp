@@ -33,7 +33,8 @@ enum class Flag {
   stamps,
   late_start,
   throttled,
-  loopback
+  loopback,
+  unchecked
 };
 
 inline Names<Flag> spellings_of(Flag /*tag*/) {
@@ -48,7 +49,8 @@ inline Names<Flag> spellings_of(Flag /*tag*/) {
            {"stamp-sensitive", stamps},
            {"late-start", late_start},
            {"throttled", throttled},
-           {"loopback", loopback}}};
+           {"loopback", loopback},
+           {"unchecked", unchecked}}};
 }
 
 struct Summary {

@@ -6,13 +6,17 @@
 
 namespace overlap::inline results {
 
-Row case_row(const Case& item, int calls, const RunFacts& facts) {
-  Row row;
-  row.add("case", case_name(item));
-  row.add("backend", facts.backend_label());
-  row.add("ranks", Cell::count(facts.ranks));
+namespace {
+
+/// Their columns come after all others, so that none moves under a script that counts them.
+bool is_appended(const Axis& axis) {
+  return axis.name == "min-ctas" || axis.name == "buffers" || axis.name == "cta-policy" ||
+         axis.name == "in-place";
+}
+
+void add_axes(Row& row, const Case& item, int calls, bool appended) {
   for (const Axis& axis : axes()) {
-    if (!axis.is_for(item.replays())) continue;
+    if (!axis.is_for(item.replays()) || is_appended(axis) != appended) continue;
     std::string name = axis.name;
     std::ranges::replace(name, '-', '_');
     if (axis.type == ValueType::bytes) {
@@ -26,7 +30,19 @@ Row case_row(const Case& item, int calls, const RunFacts& facts) {
       row.add(name, axis.get(item));
     }
   }
+}
+
+}  // namespace
+
+Row case_row(const Case& item, int calls, const RunFacts& facts) {
+  Row row;
+  row.add("case", case_name(item));
+  row.add("backend", facts.backend_label());
+  row.add("ranks", Cell::count(facts.ranks));
+  add_axes(row, item, calls, false);
   return row;
 }
+
+void add_last_axes(Row& row, const Case& item) { add_axes(row, item, 0, true); }
 
 }  // namespace overlap::inline results

@@ -64,7 +64,9 @@ void add_circumstances(Row& row, const Summary& summary, const RunFacts& facts) 
   row.add("throttle", join(summary.throttle, " "));
   for (const auto& [name, number] : kObservedNumbers)
     row.add(name, Cell::number(summary.observed.*number, 3));
-  for (const auto& [name, text] : kObservedTexts) row.add(name, summary.observed.*text);
+  for (const auto& [name, text] : kObservedTexts) {
+    if (text != &Observed::path) row.add(name, summary.observed.*text);
+  }
   if (summary.item.replays()) {
     row.add("stage", name_of(summary.stage));
     row.add("buckets", Cell::count(summary.buckets));
@@ -121,6 +123,8 @@ Row summary_row(const Summary& summary, const RunFacts& facts, const Outcome& ou
   row.add("method_version", Cell::count(summary.method_version));
   add_outcome(row, summary, outcome);
   add_figures(row, summary, SummaryPart::end);
+  add_last_axes(row, summary.item);
+  row.add("observed_path", summary.observed.path);
   return row;
 }
 

@@ -5,8 +5,6 @@
 
 namespace overlap::inline results {
 
-inline constexpr char kNoteSeparator = '|';
-
 /// summary.csv: a row for each case. They are ranked among themselves, so pass whole contests.
 Table summary_table(const std::vector<Summary>& summaries, const RunFacts& facts);
 /// Its first line, for cases like this one.

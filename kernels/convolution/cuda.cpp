@@ -20,17 +20,18 @@ struct Pass {
 };
 
 /// Takes the heuristics' first algorithms, as PyTorch does without cudnn.benchmark. It accumulates
-/// in fp32, and fp32 inputs are not rounded to TF32.
+/// in fp32.
 class CudnnConvolution final : public Convolution {
  public:
   CudnnConvolution(OnCuda& on, const ConvSpec& spec)
       : Convolution(on.cudnn().backend, spec),
         handle_(on.cudnn().handle.get()),
-        input_(describe_tensor(spec.layout, spec.type, {spec.n, spec.c, spec.h, spec.w})),
-        output_(
-            describe_tensor(spec.layout, spec.type, {spec.n, spec.k, spec.out_h(), spec.out_w()})) {
+        has_tf32_(on.backend.has_tf32()),
+        input_(describe_tensor(spec.layout, spec.precision.type, {spec.n, spec.c, spec.h, spec.w})),
+        output_(describe_tensor(spec.layout, spec.precision.type,
+                                {spec.n, spec.k, spec.out_h(), spec.out_w()})) {
     OVERLAP_CREATE(filters_, cudnnCreateFilterDescriptor);
-    OVERLAP_CHECK(cudnnSetFilter4dDescriptor, filters_.get(), cudnn_type(spec.type),
+    OVERLAP_CHECK(cudnnSetFilter4dDescriptor, filters_.get(), cudnn_type(spec.precision.type),
                   cudnn_format(spec.layout), static_cast<int>(spec.k), static_cast<int>(spec.c),
                   static_cast<int>(spec.r), static_cast<int>(spec.s));
     choose(to_data_, "cudnnGetConvolutionBackwardDataAlgorithm_v7",
@@ -54,6 +55,8 @@ class CudnnConvolution final : public Convolution {
     check_status(run_to_weights(), kToWeights);
   }
 
+  std::vector<std::string> notes() const override { return spec_.precision.notes(has_tf32_); }
+
  private:
   static constexpr const char* kToData = "cudnnConvolutionBackwardData";
   static constexpr const char* kToWeights = "cudnnConvolutionBackwardFilter";
@@ -72,9 +75,11 @@ class CudnnConvolution final : public Convolution {
     OVERLAP_CHECK(cudnnSetConvolution2dDescriptor, operation, static_cast<int>(spec_.r / 2),
                   static_cast<int>(spec_.s / 2), stride, stride, 1, 1, CUDNN_CROSS_CORRELATION,
                   CUDNN_DATA_FLOAT);
-    const bool exact = spec_.type == DataType::fp32;
+    // For fp32 data, the default math is TF32, and never a conversion to fp16.
+    const bool is_fp32 = spec_.precision.type == DataType::fp32;
+    const cudnnMathType_t fp32_math = spec_.precision.tf32 ? CUDNN_DEFAULT_MATH : CUDNN_FMA_MATH;
     OVERLAP_CHECK(cudnnSetConvolutionMathType, operation,
-                  exact ? CUDNN_FMA_MATH : CUDNN_TENSOR_OP_MATH);
+                  is_fp32 ? fp32_math : CUDNN_TENSOR_OP_MATH);
     std::array<Choice, 16> choices{};
     int found = 0;
     require_support(rank_algorithms(handle_, given, output_.get(), operation, wanted,
@@ -82,7 +87,7 @@ class CudnnConvolution final : public Convolution {
                     name, refusal());
     for (Choice choice : std::span(choices).first(static_cast<std::size_t>(found))) {
       if (choice.status != CUDNN_STATUS_SUCCESS) continue;
-      if (!exact) OVERLAP_CHECK(cudnnSetConvolutionMathType, operation, choice.mathType);
+      if (!is_fp32) OVERLAP_CHECK(cudnnSetConvolutionMathType, operation, choice.mathType);
       // The heuristics' own figure can be too small.
       const cudnnStatus_t sized = size_workspace(handle_, given, output_.get(), operation, wanted,
                                                  choice.algo, &choice.memory);
@@ -109,6 +114,7 @@ class CudnnConvolution final : public Convolution {
   }
 
   cudnnHandle_t handle_;
+  bool has_tf32_;
   CudnnTensor input_, output_;
   Owned<cudnnFilterDescriptor_t, cudnnDestroyFilterDescriptor> filters_;
   Pass<cudnnConvolutionBwdDataAlgoPerf_t> to_data_;

@@ -15,7 +15,7 @@ class OneDnnConvolution final : public Convolution, public HostWorkload {
   OneDnnConvolution(OnHost& on, const ConvSpec& spec)
       : Convolution(on.backend, spec), stream_(on.backend.stream(Lane::compute)) {
     const Tag tag = spec.layout == Layout::nhwc ? Tag::nhwc : Tag::nchw;
-    const auto type = onednn_type(spec.type);
+    const auto type = onednn_type(spec.precision.type);
     const dnnl::memory::desc x({spec.n, spec.c, spec.h, spec.w}, type, tag);
     const dnnl::memory::desc y({spec.n, spec.k, spec.out_h(), spec.out_w()}, type, tag);
     const dnnl::memory::desc plain({spec.k, spec.c, spec.r, spec.s}, type, tag);
@@ -71,7 +71,10 @@ class OneDnnConvolution final : public Convolution, public HostWorkload {
     return Convolution::find_error();
   }
   std::vector<std::string> notes() const override {
-    return to_data_.notes().empty() ? to_weights_.notes() : to_data_.notes();
+    for (const OneDnnCall* const call : {&to_data_, &to_weights_}) {
+      if (!call->notes().empty()) return call->notes();
+    }
+    return spec_.precision.notes(false);
   }
 
  private:

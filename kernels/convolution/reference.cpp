@@ -37,9 +37,9 @@ constexpr double kSlack = 4;
 
 Convolution::Convolution(Backend& backend, const ConvSpec& spec)
     : spec_(spec),
-      x_values_(spec.type, Pattern::noise(1)),
-      w_values_(spec.type, Pattern::noise(2)),
-      dy_values_(spec.type, Pattern::noise(3)),
+      x_values_(spec.precision.type, Pattern::noise(1)),
+      w_values_(spec.precision.type, Pattern::noise(2)),
+      dy_values_(spec.precision.type, Pattern::noise(3)),
       x_(x_values_.make_buffer(backend, spec.inputs())),
       w_(w_values_.make_buffer(backend, spec.weights())),
       dy_(dy_values_.make_buffer(backend, spec.outputs())),
@@ -71,8 +71,8 @@ std::string Convolution::find_error_in_dx() const {
               w_values_.at(filters_of(spec_).index_of(w)));
     }
     std::string error =
-        compare_output("convolution's dx", index, read_element(*dx_, spec_.type, index), sum.total,
-                       kSlack * (1 + sum.typical()), spec_.type);
+        compare_output("convolution's dx", index, read_element(*dx_, spec_.precision.type, index),
+                       sum.total, kSlack * (1 + sum.typical()), spec_.precision.as_exact_as());
     if (!error.empty()) return error;
   }
   return "";
@@ -92,8 +92,8 @@ std::string Convolution::find_error_in_dw() const {
         sum.add(dy_values_.at(output.index_of(y)) * x_values_.at(input_of(spec_).index_of(x)));
     }
     std::string error =
-        compare_output("convolution's dw", index, read_element(*dw_, spec_.type, index), sum.total,
-                       kSlack * (1 + sum.typical()), spec_.type);
+        compare_output("convolution's dw", index, read_element(*dw_, spec_.precision.type, index),
+                       sum.total, kSlack * (1 + sum.typical()), spec_.precision.as_exact_as());
     if (!error.empty()) return error;
   }
   return "";

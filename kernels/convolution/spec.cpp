@@ -19,7 +19,7 @@ ConvSpec ConvSpec::parse(const KernelFields& fields) {
                       filters[2],
                       parse_integer(fields[3], 1, 1024),
                       parse_name<Layout>(fields[4]),
-                      parse_name<DataType>(fields[5])};
+                      Precision::parse(fields[5], false)};
   require_indexable({spec.k, spec.c, spec.r, spec.s});
   require_indexable({spec.n, spec.k, spec.out_h(), spec.out_w()});
   return spec;
@@ -27,11 +27,12 @@ ConvSpec ConvSpec::parse(const KernelFields& fields) {
 
 std::string ConvSpec::format() const {
   return fmt::format("{}x{}x{}x{}:{}x{}x{}:{}:{}:{}", n, c, h, w, k, r, s, stride, name_of(layout),
-                     name_of(type));
+                     precision.name());
 }
 
 Bytes ConvSpec::footprint() const {
-  return static_cast<Bytes>(2 * inputs() + 2 * weights() + outputs()) * element_bytes(type);
+  return static_cast<Bytes>(2 * inputs() + 2 * weights() + outputs()) *
+         element_bytes(precision.type);
 }
 
 }  // namespace overlap::inline kernels

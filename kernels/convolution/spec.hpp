@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/common/precision.hpp"
 #include "kernels/common/shape.hpp"
 
 namespace overlap::inline kernels {
@@ -15,7 +16,7 @@ struct ConvSpec {
   std::int64_t k = 0, r = 0, s = 0;
   std::int64_t stride = 1;
   Layout layout = Layout::nhwc;
-  DataType type = DataType::fp32;
+  Precision precision;
 
   std::int64_t out_h() const { return (h + r / 2 * 2 - r) / stride + 1; }
   std::int64_t out_w() const { return (w + s / 2 * 2 - s) / stride + 1; }

@@ -8,27 +8,38 @@ namespace {
 
 using MatrixLayout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
 
+cudaDataType cublas_type(DataType type) {
+  switch (type) {
+    case DataType::fp16: return CUDA_R_16F;
+    case DataType::bf16: return CUDA_R_16BF;
+    case DataType::fp8: return CUDA_R_8F_E4M3;
+    case DataType::fp32: break;
+  }
+  return CUDA_R_32F;
+}
+
 /// cuBLASLt is column-major, where a row-major matrix reads as its transpose.
 MatrixLayout transposed_layout(DataType type, std::int64_t rows, std::int64_t columns) {
-  const cudaDataType element = type == DataType::fp32   ? CUDA_R_32F
-                               : type == DataType::fp16 ? CUDA_R_16F
-                                                        : CUDA_R_16BF;
   MatrixLayout layout;
-  OVERLAP_CREATE(layout, cublasLtMatrixLayoutCreate, element, static_cast<std::uint64_t>(columns),
-                 static_cast<std::uint64_t>(rows), columns);
+  OVERLAP_CREATE(layout, cublasLtMatrixLayoutCreate, cublas_type(type),
+                 static_cast<std::uint64_t>(columns), static_cast<std::uint64_t>(rows), columns);
   return layout;
 }
 
-/// Computes c' = b' a', accumulating in fp32. fp32 inputs are not rounded to TF32.
+/// Computes c' = b' a', accumulating in fp32. fp8 inputs have the scale 1.
 class CublasGemm final : public Gemm {
  public:
   CublasGemm(OnCuda& on, const GemmSpec& spec, const KernelOptions& options)
       : Gemm(on.cublas.backend, spec),
         context_(on.cublas),
-        a_layout_(transposed_layout(spec.type, spec.m, spec.k)),
-        b_layout_(transposed_layout(spec.type, spec.k, spec.n)),
-        c_layout_(transposed_layout(spec.type, spec.m, spec.n)) {
-    OVERLAP_CREATE(operation_, cublasLtMatmulDescCreate, CUBLAS_COMPUTE_32F, CUDA_R_32F);
+        a_layout_(transposed_layout(spec.precision.type, spec.m, spec.k)),
+        b_layout_(spec.precision.is_fp8() ? transposed_layout(DataType::fp8, spec.n, spec.k)
+                                          : transposed_layout(spec.precision.type, spec.k, spec.n)),
+        c_layout_(transposed_layout(spec.precision.output_type(), spec.m, spec.n)) {
+    const bool rounds = spec.precision.tf32 && context_.backend.has_tf32();
+    OVERLAP_CREATE(operation_, cublasLtMatmulDescCreate,
+                   rounds ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUDA_R_32F);
+    if (spec.precision.is_fp8()) take_fp8();
     if (options.sm_carveout > 0) leave_free(options.sm_carveout);
     choose_algorithm();
     launch();
@@ -45,11 +56,23 @@ class CublasGemm final : public Gemm {
   }
 
   std::vector<std::string> notes() const final {
-    if (spec_.type != DataType::bf16 || context_.backend.properties().major >= 8) return {};
+    if (spec_.precision.type != DataType::bf16 || context_.backend.properties().major >= 8)
+      return spec_.precision.notes(context_.backend.has_tf32());
     return {"this GPU's tensor cores have no bf16, so fp16 is nearer to what training runs on it"};
   }
 
  private:
+  void take_fp8() {
+    const cudaDeviceProp& gpu = context_.backend.properties();
+    if (std::pair(gpu.major, gpu.minor) < std::pair(8, 9)) {
+      throw Unsupported(fmt::format("fp8 needs compute capability 8.9, and this GPU has {}.{}",
+                                    gpu.major, gpu.minor));
+    }
+    const std::int32_t transposed = CUBLAS_OP_T;
+    OVERLAP_CHECK(cublasLtMatmulDescSetAttribute, operation_.get(), CUBLASLT_MATMUL_DESC_TRANSA,
+                  &transposed, sizeof transposed);
+  }
+
   /// This steers the choice of algorithm, and reserves nothing.
   void leave_free(int sms) {
     const int all = context_.backend.properties().multiProcessorCount;

@@ -8,8 +8,9 @@ class OneDnnGemm final : public Gemm, public HostWorkload {
  public:
   OneDnnGemm(OnHost& on, const GemmSpec& spec)
       : Gemm(on.backend, spec), stream_(on.backend.stream(Lane::compute)) {
+    if (spec.precision.is_fp8()) throw Unsupported("an fp8 GEMM needs a GPU");
     const auto matrix = [&](std::int64_t rows, std::int64_t columns) {
-      return dnnl::memory::desc({rows, columns}, onednn_type(spec.type),
+      return dnnl::memory::desc({rows, columns}, onednn_type(spec.precision.type),
                                 dnnl::memory::format_tag::ab);
     };
     const auto a = matrix(spec.m, spec.k);
@@ -30,7 +31,9 @@ class OneDnnGemm final : public Gemm, public HostWorkload {
   void launch() override {
     stream_.enqueue([this] { call(); });
   }
-  std::vector<std::string> notes() const override { return call_.notes(); }
+  std::vector<std::string> notes() const override {
+    return call_.notes().empty() ? spec_.precision.notes(false) : call_.notes();
+  }
 
  private:
   HostStream& stream_;

@@ -3,7 +3,7 @@
 # prints what it found, and returns 0, $skipped or a failure. None passes or fails on a timing.
 
 # Those that need several GPUs come first, in case the time runs out.
-all_checks=(doctor nccl explain tune nccl-one-gpu loopback kernels solo loads knobs sweep sanitizer)
+all_checks=(doctor nccl explain tune remedies nccl-one-gpu loopback own-kernels kernels solo loads knobs sweep sanitizer)
 skipped=77
 deadline_s=460
 
@@ -51,8 +51,9 @@ check_doctor() {
 check_kernels() {
   local kernels=(bn-bwd:{32x64x28x28,3x5x7x9}:{nhwc,nchw}:{fp32,fp16,bf16}
     bn-bwd:{32x64x28x28,192x4x112x112}:nhwc:{fp32,fp16,bf16}:relu bn-bwd:32x64x28x28:nchw:fp16:relu
-    gemm:{1024x512x2048,33x65x129}:{fp32,fp16,bf16} update:{1003,25000000}
-    conv-bwd:{32x64x28x28:128x3x3:1,3x5x17x9:7x7x2:2}:{nhwc,nchw}:{fp32,fp16,bf16})
+    gemm:{1024x512x2048,33x65x129}:{fp32,tf32,fp16,bf16} gemm:{1024x512x2048,33x64x128}:fp8 update:{1003,25000000}
+    gemm:64x64x64:bf16+update:1003
+    conv-bwd:{32x64x28x28:128x3x3:1,3x5x17x9:7x7x2:2}:{nhwc,nchw}:{fp32,tf32,fp16,bf16})
   sweep kernels -g 1 --compute "$(commas "${kernels[@]}")" --collective none --calls 4 --rounds 1 && tally kernels
 }
 
@@ -83,7 +84,7 @@ check_knobs() {
   sweep knobs-kernels "${fixed[@]}" --load sm:16,memory:600,pcie:both --timeline timeline.json \
     --compute bn-bwd:64x256x56x56:nhwc:fp16,gemm:4096x4096x4096:fp16 --bn-mode auto,spatial --sm-carveout 0,16 &&
     sweep knobs-streams "${fixed[@]}" --load sm:16 --compute gemm:4096x4096x4096:fp16 --release at-once --priority normal,high \
-      --order comm-first,compute-first:200us --skew none,500us --launch gated,live --env CUDA_DEVICE_MAX_CONNECTIONS=1,32 &&
+      --order comm-first,compute-first:200us --skew none,500us --launch gated,live,graph --env CUDA_DEVICE_MAX_CONNECTIONS=1,32 &&
     tally knobs-kernels && tally knobs-streams || return
   paste -d ' ' <(column knobs-kernels observed_kernel) <(column knobs-kernels observed_blocks) <(column knobs-kernels observed_launch) |
     sort -u | awk '{ print NF == 3 ? "CUPTI saw " $1 ": " $2 + 0 " blocks, " $3 : "CUPTI saw nothing" }'
@@ -192,4 +193,64 @@ check_tune() {
   on_ranks tune tune --model resnet50 "${search[@]}" && tally tune &&
     on_ranks policies tune --model timed.csv --policy horovod,bytescheduler --bucket default --compress none,fp16 \
       --update at-end,per-bucket --exhaustive --rounds 1 && tally policies
+}
+
+# Every remedy with exact outputs, and the path that NCCL took for each.
+check_remedies() {
+  require_two_ranks || return
+  local size=(--size 16M --total 32M)
+  ((gpus > 1)) || size=(--size 1M --total 1M)
+  local work=(run --compute gemm:128x128x128:fp16 --calls 2 --rounds 1 --dtype bf16 "${size[@]}")
+  on_ranks remedies-buffers "${work[@]}" --collective all-reduce,all-gather,reduce-scatter,all-to-all \
+    --buffers plain,registered,symmetric --cta-policy default,efficiency,zero && tally remedies-buffers &&
+    on_ranks remedies-launch "${work[@]}" --collective all-reduce,all-gather,reduce-scatter --in-place on \
+      --min-ctas 4 --priority high --launch gated,graph && tally remedies-launch || return
+  # The last columns: a note before them may hold commas.
+  paste -d ' ' <(column remedies-buffers collective) <(awk -F, '/,ok,/ { print $(NF - 3), $(NF - 2), $NF }' remedies-buffers/summary.csv) |
+    awk '$2 != "plain" { taken[$1] = taken[$1] ", " $2 ($3 == "default" ? "" : "+" $3) ": " ($4 == "" ? "unknown" : $4) }
+      END { for (collective in taken) print collective substr(taken[collective], 2) }' | sort
+}
+
+check_own_plugin() {
+  nvcc -shared -Xcompiler -fPIC -cudart shared -I "$root/kernels/plugin" "$root/examples/plugin/cuda/triad.cu" -o triad.so >&2 &&
+    sweep own-plugin "$@" --compute plugin:triad.so --launch gated,graph && tally own-plugin
+}
+
+check_own_python() {
+  local fault
+  sweep own-python "$@" --compute "$(commas py:kernels/llama.py:{attention,rms_norm,block}:tokens=1024)" && tally own-python || return
+  if grep -o -m 1 -E '(was not checked|is no CUDA graph|goes unseen)[^|"]*' own-python/summary.csv; then return 1; fi
+  cat >faulty.py <<'PYTHON'
+import torch
+def waits(device):
+    x = torch.ones(1 << 20, device=device)
+    return lambda: x.sum().item()
+def strays(device):
+    x, other = torch.ones(1 << 20, device=device), torch.cuda.Stream(device)
+    def call():
+        with torch.cuda.stream(other):
+            x.sum()
+        return x + 1
+    return call
+PYTHON
+  for fault in "waits:it waits for the GPU" "strays:ran outside the stream"; do
+    sweep "own-${fault%%:*}" "$@" --compute "py:faulty.py:${fault%%:*}" 2>"own-${fault%%:*}.log"
+    grep -q "${fault#*:}" "own-${fault%%:*}.log" || { echo "a callable that ${fault%%:*} was not caught" && return 1; }
+  done
+  echo "PyTorch's calls were captured and checked, and two faulty ones were caught"
+}
+
+check_own_kernels() {
+  local beside=(-g 1 --collective send-recv --size 16M --total 32M --calls 4 --rounds 1) status=$skipped
+  if command -v nvcc >/dev/null; then
+    check_own_plugin "${beside[@]}" && status=0 || return
+  else
+    echo "the example plug-in needs nvcc"
+  fi
+  if in_time python3 -c 'import sys, torch; sys.exit(not torch.cuda.is_available())' 2>/dev/null; then
+    check_own_python "${beside[@]}" && status=0 || return
+  else
+    echo "the Python kernels need a python3 whose PyTorch has CUDA"
+  fi
+  return "$status"
 }

@@ -1,9 +1,12 @@
 """Runs the real programs, each test in its own empty folder."""
 
 import csv
+import importlib.util
 import io
 import os
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,6 +18,11 @@ MPIEXEC = os.environ.get("OVERLAP_MPIEXEC", "mpirun")
 VIRTUAL_GPU = BUILD / "tests/virtual_gpu/libvirtual_gpu.so"
 HAS_CUDA = (BUILD / "overlap-bench-cuda").exists()
 BROKEN_CONTRACT = "virtual GPU: broken contract"
+TORCH_PYTHON = os.environ.get("OVERLAP_TORCH_PYTHON") or (
+    importlib.util.find_spec("torch") and sys.executable
+)
+needs_pytorch = pytest.mark.skipif(not TORCH_PYTHON, reason="no Python here has PyTorch")
+python_ranks = pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="Python cannot load ASan late")
 
 GEMM = "gemm:16x24x32:fp32"
 NHWC = "bn-bwd:2x8x4x4:nhwc:fp16"
@@ -68,6 +76,14 @@ def within_memory(limit):
     if "ASAN_OPTIONS" in os.environ:
         pytest.skip("ASan reserves terabytes of addresses")
     return ["prlimit", f"--as={limit}"]
+
+
+def build_example_plugins(folder, prefix=ROOT / "kernels/plugin"):
+    """Outside the tree, as a user would."""
+    shutil.copytree(ROOT / "examples/plugin", folder / "source")
+    execute("cmake", "-S", folder / "source", "-B", folder, f"-DCMAKE_PREFIX_PATH={prefix}")
+    execute("cmake", "--build", folder)
+    return folder
 
 
 def said(result):
@@ -125,7 +141,8 @@ def workers_in(folder):
     for process in Path("/proc").glob("[0-9]*"):
         try:
             name = (process / "exe").readlink().name
-            if name.startswith("overlap-bench-") and (process / "cwd").readlink() == folder:
+            is_rank = name.startswith("overlap-bench-") or b"python_rank.py" in (process / "cmdline").read_bytes()
+            if is_rank and (process / "cwd").readlink() == folder:
                 found.append(int(process.name))
         except OSError:
             continue

@@ -11,7 +11,7 @@ ONCE = "-g 1 --collective none --calls 2 --rounds 1 --format csv --compute"
 
 def small_examples():
     listed = re.search(r"valid: (.*), none", bench("run --compute ?", status=2).stderr)[1]
-    for name in listed.split(", "):
+    for name in sorted(set(listed.split(", ")) - {"plugin", "py"}):
         example = bench("run --compute", name + ":" * 20, status=2).stderr.split("like ")[1]
         yield re.sub(r"(?<=[:x])\d{2,}", "8", example.strip())
 

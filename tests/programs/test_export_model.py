@@ -1,18 +1,12 @@
 """scripts/export_model.py on a real PyTorch: OVERLAP_TORCH_PYTHON, or this Python if it has one."""
 
-import importlib.util
-import os
-import sys
 from pathlib import Path
 
 import pytest
 
-from harness import ROOT, bench, column, execute, rows
+from harness import ROOT, TORCH_PYTHON, bench, column, execute, needs_pytorch, rows
 
-PYTHON = os.environ.get("OVERLAP_TORCH_PYTHON") or (
-    importlib.util.find_spec("torch") and sys.executable
-)
-pytestmark = pytest.mark.skipif(not PYTHON, reason="no Python here has PyTorch")
+pytestmark = needs_pytorch
 
 NETS = """from torch import nn
 
@@ -30,7 +24,7 @@ ELEMENTS = {"4.weight": 960, "2.weight": 216, "1.weight": 4, "1.bias": 4, "0.wei
 
 def export(flags, **options):
     Path("nets.py").write_text(NETS)
-    return execute(PYTHON, ROOT / "scripts/export_model.py", *flags.split(), **options)
+    return execute(TORCH_PYTHON, ROOT / "scripts/export_model.py", *flags.split(), **options)
 
 
 def gradients(layers):

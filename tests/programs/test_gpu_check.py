@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -32,11 +33,23 @@ def test_it_leaves_one_archive_and_says_it_is_simulated():
         assert b"simulated" in archive.extractfile("gpu-check/summary.txt").read()
 
 
-def test_it_sets_nccls_kernel_beside_a_load_of_its_footprint():
-    # The virtual GPU computes nothing at full size, so the outputs cannot be checked.
+def without_checks():
+    """The virtual GPU computes nothing at full size, so the outputs cannot be checked."""
     Path("bin").mkdir()
     Path("bin/overlap-bench").write_text(f'#!/bin/sh\nexec "{PROGRAM}" "$@" --check off\n')
     Path("bin/overlap-bench").chmod(0o755)
+
+
+def test_it_builds_and_runs_the_example_plugin():
+    if shutil.which("nvcc") is None:
+        pytest.skip("nvcc is not on PATH")
+    without_checks()
+    result = gpu_check("--bin", "bin", "own-kernels", scenario="gpus=1,data=0", status=0)
+    assert "2 cases with right outputs, 0 skipped" in result.stdout
+
+
+def test_it_sets_nccls_kernel_beside_a_load_of_its_footprint():
+    without_checks()
     scenario = "gpus=1,data=0,sm_share=0,beside_sms=1.5"
     result = gpu_check("--bin", "bin", "loopback", scenario=scenario, status=0)
     pairs = re.findall(r"([\d.]+) and ([\d.]+) \(sm:16 for ", result.stdout)
@@ -52,6 +65,15 @@ def test_two_ranks_on_one_gpu_check_every_collective_and_path():
         pytest.skip("this check needs Open MPI")
     result = gpu_check("nccl-one-gpu", scenario="gpus=1", status=0)
     assert re.findall(r"(\d+) cases with right outputs, 0 skipped", result.stdout) == ["30", "4"]
+
+
+def test_it_prints_the_path_of_each_remedy():
+    if not re.search("Open ?(MPI|RTE)", execute(MPIEXEC, "--version").stdout):
+        pytest.skip("this check needs Open MPI")
+    result = gpu_check("remedies", scenario="gpus=1,nccl=22809", status=0)
+    assert re.findall(r"(\d+) cases with right outputs, 0 skipped", result.stdout) == ["36", "6"]
+    assert re.search(r"all-gather .* symmetric\+zero: copy-engine", result.stdout)
+    assert re.search(r"reduce-scatter registered: plain", result.stdout)
 
 
 def test_the_checks_of_several_gpus_come_first():

@@ -37,7 +37,7 @@ def test_full_shapes(config, ranks):
     assert json.loads(Path("out/manifest.json").read_text())["transports"] == ["P2P"]
 
 
-@pytest.mark.parametrize("name", sorted({path.stem for path in SHIPPED} - GENERAL_CONFIGS))
+@pytest.mark.parametrize("name", sorted({path.stem for path in SHIPPED} - GENERAL_CONFIGS - {"llama"}))
 def test_each_question_runs(name):
     tunes = name.startswith("tune-")
     flags = "-g 2 --check off --rounds 1 -o out" + ("" if tunes else " --calls 4")
@@ -53,10 +53,12 @@ def test_one_gpu_runs_loads_and_says_so():
 
 
 @pytest.mark.parametrize("ranks", [2, 3])
-def test_every_collective_in_every_type(ranks):
+@pytest.mark.parametrize("nccl", [21801, 22809])
+def test_every_collective_in_every_type(ranks, nccl):
     result = gpu(
         f"-g {ranks} --compute none --size 1000 --total 2500 --rounds 1 --dtype fp32,fp16,bf16",
         "--collective all-reduce,all-gather,reduce-scatter,all-to-all,send-recv",
+        scenario=f"nccl={nccl}",
     )
     assert column(result, "status") == ["ok"] * 15
 
@@ -78,9 +80,28 @@ def test_every_kernel_warm_and_cold():
     assert column(result, "status") == ["ok"] * 24
 
 
+def test_tf32_and_fp8_are_what_runs_and_give_right_outputs():
+    conv = "conv-bwd:2x4x5x5:4x3x3:1:nhwc"
+    kernels = f"gemm:33x48x64:fp8,gemm:33x48x64:tf32,gemm:33x48x64:fp32,{conv}:tf32,{conv}:fp32"
+    once = "-g 1 --collective none --calls 2 --rounds 1 --observe on --compute"
+    cases = rows(gpu(once, kernels))
+    assert [case["status"] for case in cases] == ["ok"] * 5
+    types = [case["observed_kernel"].split("_")[2:] for case in cases]
+    assert types == [["fp8"], ["tf32"], [], ["tf32"], []]
+    (old,) = rows(gpu(once, "gemm:33x48x64:tf32", scenario="capability=7"))
+    assert (old["observed_kernel"], "no TF32 here" in old["notes"]) == ("virtual_gemm", True)
+
+
+def test_joined_kernels_are_one_call_and_each_is_checked():
+    call = f"-g 1 --collective none --calls 4 --rounds 1 --compute {GEMM}+{NCHW}+{GEMM}"
+    assert column(gpu(call), "compute_us") == ["1200.000"]
+    assert "wrong data" in gpu(call, scenario="wrong=batch-norm", status=3).stderr
+
+
 @pytest.mark.parametrize(
     ("arguments", "scenario", "reason"),
     [
+        ("--compute gemm:16x16x16:fp8", "capability=8", "fp8 needs compute capability 8.9"),
         (f"--compute {NCHW}:relu", "", "fuses ReLU only in NHWC"),
         (
             f"--compute {NHWC}",

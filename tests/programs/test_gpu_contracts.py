@@ -19,7 +19,9 @@ MISTAKES = """alignment allocation-behind-gate blocking-stream duplicate-device 
 freed-memory full-queue leak:event leak:memory matrix-shape mismatched-collectives:count
 mismatched-collectives:kind mismatched-collectives:type no-device no-forward-pass no-stream
 out-of-bounds shared-memory short-workspace:cublas short-workspace:cudnn stale-handle
-unfinished-event ungrouped-transfer unique-id unrecorded-event untimed-event wait-behind-gate"""
+unfinished-event ungrouped-transfer unique-id unrecorded-event untimed-event wait-behind-gate
+capture:external-wait capture:global capture:priority capture:stamp capture:unjoined capture:wait
+fp8-layout in-place registration:communicator registration:free registration:memory too-new"""
 
 # These work without a device, so the real libraries check their arguments.
 REAL = """cublasLtGetStatusName cublasLtGetVersion cublasLtMatmulDescCreate
@@ -32,12 +34,13 @@ cudnnGetErrorString cudnnGetVersion cudnnSetActivationDescriptor cudnnSetTensor4
 cublasLtMatmulDescSetAttribute cudnnCreateConvolutionDescriptor cudnnCreateFilterDescriptor
 cudnnDestroyConvolutionDescriptor cudnnDestroyFilterDescriptor cudnnSetConvolution2dDescriptor
 cudnnSetConvolutionMathType cudnnSetFilter4dDescriptor
-ncclGetErrorString ncclGetLastError ncclGetVersion"""
+ncclGetErrorString ncclGetLastError"""
 
 
 def make(mistake, status):
     program = BUILD / "tests/virtual_gpu/break-rule"
-    return execute(MPIEXEC, "-n", "2", program, mistake, env=virtual(), status=status)
+    env = virtual("nccl=21801" if mistake == "too-new" else "nccl=22809")
+    return execute(MPIEXEC, "-n", "2", program, mistake, env=env, status=status)
 
 
 def test_correct_calls_pass():
@@ -60,7 +63,7 @@ def test_every_rule_is_broken_here_and_documented():
     assert all(f"`{rule}`" in (folder / "README.md").read_text() for rule in rules)
 
 
-@pytest.mark.parametrize("program", ["overlap-bench-cuda", "overlap-bench-bare-cuda"])
+@pytest.mark.parametrize("program", ["overlap-bench-cuda", "overlap-bench-bare-cuda", "python/overlap-bench-cuda.so"])
 def test_no_imported_symbol_falls_through_by_accident(program):
     nvidia = {
         name for name in imported_symbols(BUILD / program) if re.match(r"_*(cu|nccl|nvml)", name)

@@ -11,6 +11,7 @@ from harness import (
     MPIEXEC,
     NHWC,
     PROGRAM,
+    ROOT,
     column,
     execute,
     gpu,
@@ -34,11 +35,15 @@ FALLIBLE = sorted(
 @pytest.mark.parametrize("call", FALLIBLE)
 def test_any_call_can_fail(call):
     rank = 0 if call == "ncclGetUniqueId" else 1
-    everything = "--collective all-reduce,all-gather,reduce-scatter,all-to-all --load sm:1"
+    everything = "--collective all-reduce,all-gather,reduce-scatter,send-recv --load sm:1"
     if re.search("Priority|Config|HostFunc", call):
         everything = "--priority high --max-ctas 4 --skew 1ms"
     if "Convolution" in call:
         everything = "--compute conv-bwd:2x4x5x5:4x3x3:1:nhwc:fp16"
+    if re.search("Graph|Capture|RecordWithFlags", call):
+        everything = "--launch graph"
+    if re.search("EventQuery|DeviceSynchronize", call):
+        everything = f"--compute py:{ROOT}/tests/programs/virtual_kernels.py:good"
     result = gpu(SWEEP, everything, scenario=f"rank={rank},fail={call}", status=3)
     assert re.search(f"rank {rank} on .*{call} failed", result.stderr), result.stderr
 

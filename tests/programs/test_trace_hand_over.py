@@ -75,7 +75,7 @@ def convolution(dims=STRIDED, kernel="dgrad", transposed=False, wanted="[True, T
         (NORM, "bn-bwd:8x16x14x14:nhwc:bf16"),
         ((*NORM[:3], {"Input Strides": [[3136, 196, 14, 1]]}), "bn-bwd:8x16x14x14:nchw:bf16"),
         (PRODUCT, "gemm:4x6x5:bf16"),
-        ((*PRODUCT[:2], "sm90_gemm_tf32", {"Input type": ["float"] * 3}), ""),
+        ((*PRODUCT[:2], "sm90_gemm_tf32", {"Input type": ["float"] * 3}), "gemm:4x6x5:tf32"),
         (convolution(), "conv-bwd:8x16x14x14:32x3x3:2:nchw:bf16"),
         (convolution(kernel="nchwToNhwcKernel"), "conv-bwd:8x16x14x14:32x3x3:2:nchw:bf16"),
         (convolution(wanted="[False, True, False]"), ""),

@@ -4,10 +4,13 @@ add_library(virtual_gpu MODULE
   cublas_api.cpp
   cudnn_api.cpp
   device.cpp
+  graph_api.cpp
   host_api.cpp
   launch_api.cpp
   nccl_api.cpp
+  nccl_buffers.cpp
   nccl_debug.cpp
+  nccl_route.cpp
   nvml_api.cpp
   resources.cpp
   runtime_api.cpp

@@ -11,6 +11,7 @@
 #include <string>
 
 #include "harness/backend/cuda/gate_kernel.hpp"
+#include "harness/backend/cuda/nccl_library.hpp"
 #include "kernels/loads/cuda/occupier_kernel.hpp"
 
 namespace {
@@ -105,7 +106,8 @@ void use_cublas() {
   cublasLtMatrixLayout_t layout = nullptr;
   cublasLtMatmulPreference_t preference = nullptr;
   cublasLtCreate(&handle);
-  cublasLtMatrixLayoutCreate(&layout, CUDA_R_32F, 4, 4, makes("matrix-shape") ? 3 : 4);
+  cublasLtMatrixLayoutCreate(&layout, makes("fp8-layout") ? CUDA_R_8F_E4M3 : CUDA_R_32F, 4, 4,
+                             makes("matrix-shape") ? 3 : 4);
   cublasLtMatmulPreferenceCreate(&preference);
   const std::size_t workspace = 1024;
   cublasLtMatmulPreferenceSetAttribute(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
@@ -121,6 +123,50 @@ void use_cublas() {
   cublasLtDestroy(handle);
 }
 
+void use_graph() {
+  cudaStream_t other = nullptr;
+  cudaStreamCreateWithPriority(&other, cudaStreamNonBlocking, -1);
+  cudaEvent_t edge = nullptr;
+  cudaEvent_t stamp = nullptr;
+  cudaEventCreateWithFlags(&edge, cudaEventDisableTiming);
+  cudaEventCreateWithFlags(&stamp, cudaEventDefault);
+  cudaStreamBeginCapture(stream, makes("capture:global") ? cudaStreamCaptureModeGlobal
+                                                         : cudaStreamCaptureModeThreadLocal);
+  cudaEventRecordWithFlags(stamp, stream, makes("capture:stamp") ? 0 : cudaEventRecordExternal);
+  if (makes("capture:external-wait")) cudaStreamWaitEvent(stream, stamp, 0);
+  cudaEventRecord(edge, stream);
+  cudaStreamWaitEvent(other, edge, 0);
+  if (makes("capture:wait")) cudaStreamSynchronize(stream);
+  cudaEventRecord(edge, other);
+  if (!makes("capture:unjoined")) cudaStreamWaitEvent(stream, edge, 0);
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  cudaStreamEndCapture(stream, &graph);
+  cudaGraphInstantiateWithFlags(
+      &executable, graph, makes("capture:priority") ? 0 : cudaGraphInstantiateFlagUseNodePriority);
+  cudaGraphLaunch(executable, stream);
+  cudaStreamSynchronize(stream);
+  float milliseconds = 0;
+  cudaEventElapsedTime(&milliseconds, stamp, stamp);
+  cudaGraphExecDestroy(executable);
+  cudaGraphDestroy(graph);
+  cudaEventDestroy(edge);
+  cudaEventDestroy(stamp);
+  cudaStreamDestroy(other);
+}
+
+void use_registration(ncclComm_t comm) {
+  using overlap::call_newer;
+  void* buffer = nullptr;
+  void* handle = nullptr;
+  call_newer("ncclMemAlloc", &buffer, kBytes);
+  call_newer("ncclCommRegister", comm, makes("registration:memory") ? memory : buffer, kBytes,
+             &handle);
+  if (makes("registration:communicator")) ncclCommDestroy(comm);
+  if (!makes("registration:free")) call_newer("ncclCommDeregister", comm, handle);
+  call_newer("ncclMemFree", buffer);
+}
+
 void use_nccl(int rank, int ranks) {
   ncclUniqueId id{};
   if (rank == 0) ncclGetUniqueId(&id);
@@ -129,7 +175,9 @@ void use_nccl(int rank, int ranks) {
   ncclCommInitRank(&comm, ranks, id, rank);
   if (makes("ungrouped-transfer")) ncclSend(memory, 1, ncclFloat32, 1 - rank, comm, stream);
   if (rank == 1 && makes("mismatched-collectives:kind"))
-    ncclAllGather(memory, memory, 4, ncclFloat32, comm, stream);
+    ncclAllGather(memory, memory + 1024, 4, ncclFloat32, comm, stream);
+  if (makes("in-place")) ncclAllGather(memory + 4, memory, 4, ncclFloat32, comm, stream);
+  use_registration(comm);
   ncclAllReduce(memory, memory, rank == 1 && makes("mismatched-collectives:count") ? 5 : 4,
                 rank == 1 && makes("mismatched-collectives:type") ? ncclFloat16 : ncclFloat32,
                 ncclSum, comm, stream);
@@ -153,6 +201,7 @@ int main(int argc, char** argv) {
   use_gate();
   use_events();
   use_memory();
+  use_graph();
   use_cudnn();
   use_cublas();
   use_nccl(rank, ranks);

@@ -71,6 +71,9 @@ struct Convolution {
     cudnnDataType_t type = CUDNN_DATA_FLOAT;
     REAL(cudnnGetConvolution2dDescriptor)(operation, &pad_h, &pad_w, &step_h, &step_w,
                                           dilations.data(), &dilations[1], &mode, &type);
+    cudnnMathType_t math = CUDNN_FMA_MATH;
+    REAL(cudnnGetConvolutionMathType)(operation, &math);
+    is_tf32 = x.type == DataType::fp32 && math != CUDNN_FMA_MATH;
     if (mode != CUDNN_CROSS_CORRELATION) broken("unmodelled", "a flipped filter");
     const std::array fitting = {x.shape[0], w.shape[0],
                                 (x.shape[2] + 2 * pad_h - w.shape[2]) / step_h + 1,
@@ -95,6 +98,7 @@ struct Convolution {
 
   Grid x, w, y;
   int pad_h = 0, pad_w = 0, step_h = 0, step_w = 0;
+  bool is_tf32 = false;
 };
 
 void launch(cudnnHandle_t handle, const Convolution& conv, bool to_data, const void* given,
@@ -115,7 +119,9 @@ void launch(cudnnHandle_t handle, const Convolution& conv, bool to_data, const v
     if (struck() && scenario().wrong == (to_data ? "dx" : "dw")) sums.back() += 1;
     write_floats(result, sums, wanted.type);
   };
-  const char* const name = to_data ? "virtual_dgrad" : "virtual_wgrad";
+  const char* const name = conv.is_tf32 ? "virtual_grad_tf32"
+                           : to_data    ? "virtual_dgrad"
+                                        : "virtual_wgrad";
   device().note_launch(name + (" of " + std::to_string(conv.w.elements())));
   device().enqueue(stream_of(handle), {.kind = Operation::Kind::kernel,
                                        .work_us = scenario().call_us / 2,

@@ -1,5 +1,7 @@
 #include <cublasLt.h>
 
+#include <cuda_fp8.h>
+#include <bit>
 #include "tests/virtual_gpu/device.hpp"
 #include "tests/virtual_gpu/real_library.hpp"
 #include "tests/virtual_gpu/resources.hpp"
@@ -25,9 +27,10 @@ struct Matrix {
     read(CUBLASLT_MATRIX_LAYOUT_ROWS, rows);
     read(CUBLASLT_MATRIX_LAYOUT_COLS, columns);
     read(CUBLASLT_MATRIX_LAYOUT_LD, stride);
-    type = element == CUDA_R_32F   ? DataType::fp32
-           : element == CUDA_R_16F ? DataType::fp16
-                                   : DataType::bf16;
+    type = element == CUDA_R_32F       ? DataType::fp32
+           : element == CUDA_R_16F     ? DataType::fp16
+           : element == CUDA_R_8F_E4M3 ? DataType::fp8
+                                       : DataType::bf16;
     if (stride < rows) broken("matrix-shape", "the leading dimension is less than the rows");
   }
 
@@ -37,16 +40,49 @@ struct Matrix {
   std::size_t rows = 0, columns = 0, stride = 0;
 };
 
-void multiply(const Matrix& a, const void* a_data, const Matrix& b, const void* b_data,
-              const Matrix& d, void* d_data) {
-  const std::vector<float> left = read_floats(a_data, a.elements(), a.type);
-  const std::vector<float> right = read_floats(b_data, b.elements(), b.type);
+struct Product {
+  explicit Product(cublasLtMatmulDesc_t operation) {
+    std::size_t written = 0;
+    REAL(cublasLtMatmulDescGetAttribute)(operation, CUBLASLT_MATMUL_DESC_TRANSA, &transposes_a,
+                                         sizeof transposes_a, &written);
+    REAL(cublasLtMatmulDescGetAttribute)(operation, CUBLASLT_MATMUL_DESC_COMPUTE_TYPE, &math,
+                                         sizeof math, &written);
+  }
+  bool is_tf32() const { return math == CUBLAS_COMPUTE_32F_FAST_TF32; }
+
+  std::int32_t transposes_a = CUBLAS_OP_N;
+  std::int32_t math = CUBLAS_COMPUTE_32F;
+};
+
+/// fp8 is read with NVIDIA's conversion, and not with ours. TF32 cuts bits off, the worst it may
+/// do.
+std::vector<float> read_input(const Product& product, const Matrix& matrix, const void* data) {
+  std::vector<float> values;
+  if (matrix.type == DataType::fp8) {
+    for (const std::byte bits : device_bytes(data, matrix.elements(), "GEMM"))
+      values.push_back(static_cast<float>(std::bit_cast<__nv_fp8_e4m3>(bits)));
+    return values;
+  }
+  values = read_floats(data, matrix.elements(), matrix.type);
+  for (float& value : values) {
+    if (product.is_tf32())
+      value = std::bit_cast<float>(std::bit_cast<std::uint32_t>(value) & ~0x1FFFU);
+  }
+  return values;
+}
+
+void multiply(const Product& how, const Matrix& a, const void* a_data, const Matrix& b,
+              const void* b_data, const Matrix& d, void* d_data) {
+  const std::vector<float> left = read_input(how, a, a_data);
+  const std::vector<float> right = read_input(how, b, b_data);
   std::vector<float> product(d.elements());
   for (std::size_t column = 0; column < d.columns; ++column) {
-    for (std::size_t inner = 0; inner < a.columns; ++inner) {
+    for (std::size_t inner = 0; inner < b.rows; ++inner) {
       const float factor = right[column * b.stride + inner];
       for (std::size_t row = 0; row < d.rows; ++row) {
-        product[column * d.stride + row] += left[inner * a.stride + row] * factor;
+        const std::size_t at =
+            how.transposes_a != 0 ? row * a.stride + inner : inner * a.stride + row;
+        product[column * d.stride + row] += left[at] * factor;
       }
     }
   }
@@ -92,7 +128,7 @@ VIRTUAL_GPU_API cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
 }
 
 VIRTUAL_GPU_API cublasStatus_t cublasLtMatmul(
-    cublasLtHandle_t lightHandle, cublasLtMatmulDesc_t /*operation*/, const void* alpha,
+    cublasLtHandle_t lightHandle, cublasLtMatmulDesc_t computeDesc, const void* alpha,
     const void* A, cublasLtMatrixLayout_t Adesc, const void* B, cublasLtMatrixLayout_t Bdesc,
     const void* beta, const void* /*c*/, cublasLtMatrixLayout_t /*c_layout*/, void* D,
     cublasLtMatrixLayout_t Ddesc, const cublasLtMatmulAlgo_t* algo, void* workspace,
@@ -102,8 +138,14 @@ VIRTUAL_GPU_API cublasStatus_t cublasLtMatmul(
   const Matrix a(Adesc);
   const Matrix b(Bdesc);
   const Matrix d(Ddesc);
-  if (a.columns != b.rows || d.rows != a.rows || d.columns != b.columns)
+  const Product how(computeDesc);
+  const std::pair shape =
+      how.transposes_a != 0 ? std::pair(a.columns, a.rows) : std::pair(a.rows, a.columns);
+  if (shape != std::pair(d.rows, b.rows) || d.columns != b.columns)
     broken("matrix-shape", "the matrices do not fit");
+  const bool is_fp8 = a.type == DataType::fp8;
+  if (is_fp8 && (how.transposes_a == 0 || a.stride % 16 != 0 || b.stride % 16 != 0))
+    broken("fp8-layout", "A must be transposed, and columns must be multiples of 16 bytes");
   if (*static_cast<const float*>(alpha) != 1 || *static_cast<const float*>(beta) != 0)
     broken("unmodelled", "alpha or beta");
   if (workspaceSizeInBytes < algo->data[0])
@@ -112,7 +154,7 @@ VIRTUAL_GPU_API cublasStatus_t cublasLtMatmul(
     broken("alignment", "the workspace needs 256 bytes");
 
   device().note_launch("GEMM " + std::to_string(d.rows) + "x" + std::to_string(d.columns) + "x" +
-                       std::to_string(a.columns) + " of type " +
+                       std::to_string(b.rows) + " of type " +
                        std::to_string(static_cast<int>(d.type)));
   device().enqueue(
       stream, {.kind = Operation::Kind::kernel,
@@ -124,9 +166,11 @@ VIRTUAL_GPU_API cublasStatus_t cublasLtMatmul(
                      for (const auto& [matrix, data] : {std::pair(a, A), {b, B}, {d, D}}) {
                        device_bytes(data, matrix.elements() * element_bytes(matrix.type), "GEMM");
                      }
-                     if (computes(d.elements() * a.columns)) multiply(a, A, b, B, d, D);
+                     if (computes(d.elements() * b.rows)) multiply(how, a, A, b, B, d, D);
                    },
-               .name = "virtual_gemm",
+               .name = is_fp8          ? "virtual_gemm_fp8"
+                       : how.is_tf32() ? "virtual_gemm_tf32"
+                                       : "virtual_gemm",
                .blocks = static_cast<int>(algo->data[1])});
   return CUBLAS_STATUS_SUCCESS;
 }

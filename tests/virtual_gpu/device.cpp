@@ -37,6 +37,11 @@ Device::Queue& Device::queue_of(cudaStream_t stream) {
 void Device::enqueue(cudaStream_t stream, Operation operation) {
   constexpr std::size_t kQueueLength = 1024;
   Queue& queue = queue_of(stream);
+  if (capture && capture->streams.contains(stream)) {
+    if (stream != capture->origin) capture->unjoined.insert(stream);
+    capture->operations.emplace_back(stream, std::move(operation));
+    return;
+  }
   while (entries_[stream] + operation.entries > kQueueLength) {
     require_no_closed_gate("full-queue", "a launch into a full queue");
     if (!step()) std::this_thread::yield();
@@ -50,7 +55,28 @@ void Device::enqueue(cudaStream_t stream, Operation operation) {
   queue.push_back(std::move(operation));
 }
 
+void Device::launch(const Graph& graph) {
+  host_us_ += scenario().enqueue_us;
+  for (auto [stream, operation] : graph.operations) {
+    operation.enqueued_us = host_us_;
+    operation.entries = 0;
+    queue_of(stream).push_back(std::move(operation));
+  }
+}
+
+void Device::require_no_capture(const std::string& call) const {
+  if (capture) broken("capture", call + " during a capture");
+}
+
+void Device::synchronize_all() {
+  require_no_capture("waiting for the device");
+  for (const auto& [stream, queue] : streams_) {
+    if (!queue.empty()) synchronize(stream);
+  }
+}
+
 bool Device::query(cudaStream_t stream) {
+  require_no_capture("asking for a stream's state");
   const Queue& queue = queue_of(stream);
   while (!queue.empty() && step()) {
   }

@@ -9,6 +9,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 namespace virtual_gpu {
 
@@ -50,6 +51,14 @@ struct Operation {
   std::optional<double> begin_us = {};
 };
 
+/// What a capture has recorded, in the order of the calls.
+struct Graph {
+  cudaStream_t origin = nullptr;
+  std::vector<std::pair<cudaStream_t, Operation>> operations = {};
+  std::set<cudaStream_t> streams = {};
+  std::set<cudaStream_t> unjoined = {};  // with work that the origin does not wait for
+};
+
 /// Streams on a virtual clock, which moves only while the host waits or asks. The host has a clock
 /// too, which launches move on.
 class Device {
@@ -64,7 +73,15 @@ class Device {
   /// Runs as far as it can without waiting. True if the stream is then empty.
   bool query(cudaStream_t stream);
   void synchronize(cudaStream_t stream);
+  void synchronize_all();
   bool is_idle() const;
+
+  /// While it is set, work on its streams is recorded and not run.
+  std::optional<Graph> capture;
+  void require_no_capture(const std::string& call) const;
+  bool has_high_priority(cudaStream_t stream) const { return priorities_.at(stream) != 0; }
+  /// All at once, however long the queues.
+  void launch(const Graph& graph);
 
   /// For calls that can wait for the whole device, and so deadlock against a closed gate.
   void require_no_closed_gate(const std::string& rule, const std::string& call) const;

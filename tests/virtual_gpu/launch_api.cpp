@@ -1,8 +1,10 @@
-// The project's own kernels: nvcc's registration calls, and what each kernel would have done.
+// The project's own kernels, and users': nvcc's registration calls, and what each kernel would have
+// done.
 
 #include <algorithm>
 #include <cstring>
 
+#include <tuple>
 #include "harness/backend/cuda/gate_kernel.hpp"
 #include "kernels/common/cuda/elementwise_kernel.hpp"
 #include "kernels/loads/cuda/occupier_kernel.hpp"
@@ -107,7 +109,25 @@ Operation elementwise(const overlap::ElementCall& call, std::size_t threads) {
           .on_end = [=](double /*begin_us*/, double /*end_us*/) { map_elements(call); }};
 }
 
+/// It takes a call's time, and computes nothing.
+Operation users_kernel() {
+  return {.kind = Operation::Kind::kernel, .work_us = scenario().call_us, .sms = 1};
+}
+
+struct LaunchConfiguration {
+  dim3 grid, block;
+  std::size_t shared_bytes;
+  cudaStream_t stream;
+} pushed;
+
 }  // namespace
+
+/// For a test's Python, which has no kernels.
+VIRTUAL_GPU_API void virtual_gpu_launch(cudaStream_t stream) {
+  Operation operation = users_kernel();
+  operation.name = "users_kernel";
+  device().enqueue(stream, std::move(operation));
+}
 
 VIRTUAL_GPU_API cudaError_t cudaFuncSetAttribute(const void* func, cudaFuncAttribute attr,
                                                  int value) {
@@ -133,6 +153,8 @@ VIRTUAL_GPU_API cudaError_t cudaLaunchKernel(const void* func, dim3 gridDim, dim
   } else if (kernel.name.find("map_elements") != std::string::npos) {
     operation = elementwise(*static_cast<overlap::ElementCall*>(args[0]),
                             std::size_t{gridDim.x} * blockDim.x);
+  } else if (kernel.name.find("overlap") == std::string::npos) {
+    operation = users_kernel();
   } else {
     broken("unmodelled", "the kernel " + kernel.name);
   }
@@ -156,8 +178,28 @@ VIRTUAL_GPU_API void __cudaRegisterFunction(void** /*module*/, const char* addre
   kernels()[address].name = name;
 }
 
-// nvcc imports these for <<< >>> launches, of which the project has none.
-VIRTUAL_GPU_API void __cudaPopCallConfiguration() { broken("unmodelled", __func__); }
-VIRTUAL_GPU_API void __cudaGetKernel() { broken("unmodelled", __func__); }
-VIRTUAL_GPU_API void __cudaLaunchKernel() { broken("unmodelled", __func__); }
+// What <<< >>> becomes.
+VIRTUAL_GPU_API unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block,
+                                                     std::size_t shared_bytes,
+                                                     cudaStream_t stream) {
+  pushed = {grid, block, shared_bytes, stream};
+  return 0;
+}
+VIRTUAL_GPU_API cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block,
+                                                       std::size_t* shared_bytes,
+                                                       cudaStream_t* stream) {
+  std::tie(*grid, *block, *shared_bytes, *stream) =
+      std::tie(pushed.grid, pushed.block, pushed.shared_bytes, pushed.stream);
+  return cudaSuccess;
+}
+VIRTUAL_GPU_API cudaError_t __cudaGetKernel(const void** kernel, const void* address) {
+  *kernel = address;
+  return cudaSuccess;
+}
+VIRTUAL_GPU_API cudaError_t __cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block,
+                                               void** arguments, std::size_t shared_bytes,
+                                               cudaStream_t stream) {
+  return cudaLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream);
+}
+VIRTUAL_GPU_API cudaError_t cudaGetLastError() { return cudaSuccess; }
 // NOLINTEND(bugprone-reserved-identifier)

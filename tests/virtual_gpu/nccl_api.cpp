@@ -4,11 +4,11 @@
 #include <nccl.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 
 #include "tests/virtual_gpu/device.hpp"
 #include "tests/virtual_gpu/nccl_debug.hpp"
+#include "tests/virtual_gpu/nccl_route.hpp"
 #include "tests/virtual_gpu/resources.hpp"
 #include "tests/virtual_gpu/scenario.hpp"
 
@@ -17,7 +17,7 @@ using overlap::DataType;
 
 namespace {
 
-enum class Kind { all_reduce, all_gather, reduce_scatter, all_to_all, send_recv };
+using Kind = CollectiveKind;
 
 struct Signature {
   Kind kind;
@@ -45,7 +45,7 @@ constexpr std::string_view kUniqueId = "virtual";
 
 MPI_Comm peers = MPI_COMM_NULL;
 std::size_t ranks = 0;  // one alone has not started MPI
-std::map<ncclComm_t, int> ctas_of;
+std::map<ncclComm_t, Communicator> communicators;
 bool in_group = false;
 std::vector<Transfer> sends, receives;
 
@@ -133,13 +133,18 @@ struct Meeting {
   }
 };
 
-void log_choice(Kind kind, std::size_t bytes, int ctas) {
-  const bool large = bytes >= overlap::kMiB;
-  const bool nvls = large && kind == Kind::all_reduce && scenario().nvls != 0;
-  if (own_rank() != 0) return;
-  nccl_info("TUNING", "Collective: " + std::to_string(bytes) + " Bytes -> Algo " +
-                          (nvls ? "NVLS" : "RING") + " proto " + (large ? "SIMPLE" : "LL") +
-                          " channel{Lo..Hi}={0.." + std::to_string(ctas - 1) + "}");
+/// Buffers that overlap must lie exactly as nccl.h describes for each collective.
+bool is_in_place(const Signature& call, const std::byte* send, const std::byte* receive) {
+  const std::size_t width = element_bytes(type_of(call.type));
+  if (send >= receive + elements_received(call) * width ||
+      receive >= send + elements_sent(call) * width)
+    return false;
+  const std::size_t own = static_cast<std::size_t>(own_rank()) * call.count * width;
+  if ((call.kind == Kind::all_reduce && send == receive) ||
+      (call.kind == Kind::all_gather && send == receive + own) ||
+      (call.kind == Kind::reduce_scatter && receive == send + own))
+    return true;
+  broken("in-place", "the buffers overlap in another way");
 }
 
 void log_connections() {
@@ -171,20 +176,25 @@ bool fails_with_warning(const std::string& function) {
 }
 
 ncclResult_t launch(Signature call, const void* send, void* receive, ncclComm_t comm,
-                    cudaStream_t stream) {
+                    cudaStream_t stream, bool is_one_call = true) {
   const bool transfers = call.kind == Kind::all_to_all || call.kind == Kind::send_recv;
   if (ranks == 1 && !transfers) broken("unmodelled", "a one-rank collective, which is no kernel");
-  const int ctas = transfers
-                       ? static_cast<int>(std::bit_ceil(static_cast<unsigned>(ctas_of.at(comm))))
-                       : ctas_of.at(comm);
-  call.ctas = static_cast<std::size_t>(ctas);
-  const double bytes_per_us = 1000 * scenario().link_gb_per_s * std::min(1.0, ctas / 8.0);
   const std::size_t bytes =
       std::max(elements_sent(call), elements_received(call)) * element_bytes(type_of(call.type));
+  const Route route = choose_route(
+      communicators.at(comm),
+      {call.kind, bytes, std::min(registration_of(comm, send), registration_of(comm, receive)),
+       is_in_place(call, static_cast<const std::byte*>(send),
+                   static_cast<const std::byte*>(receive)),
+       is_one_call});
+  const int ctas = route.ctas;
+  call.ctas = static_cast<std::size_t>(ctas);
+  const double bytes_per_us = 1000 * scenario().link_gb_per_s * route.share_of_link;
+  // NCCL adds a wait and an event to a kernel, and two meetings to the copies.
+  const std::size_t entries = route.kernel != nullptr ? 3 : 24;
   // The size chooses the algorithm, and each algorithm connects at its first use.
   device().note_launch("collective " + std::to_string(static_cast<int>(call.kind)) + " of " +
                        std::to_string(bytes) + " bytes on " + std::to_string(ctas) + " CTAs");
-  if (!transfers) log_choice(call.kind, bytes, ctas);
   const auto meeting = std::make_shared<Meeting>(Meeting{{call, 0}, send, receive});
   device().enqueue(stream,
                    {.kind = Operation::Kind::collective,
@@ -192,10 +202,9 @@ ncclResult_t launch(Signature call, const void* send, void* receive, ncclComm_t 
                     .sms = ctas,
                     .delay_us = [meeting] { return meeting->wait_us(); },
                     .streams_memory = true,
-                    .name = transfers ? "_Z22ncclDevKernel_SendRecvv"
-                                      : "_Z39ncclDevKernel_AllReduce_Sum_f32_RING_LLv",
+                    .name = route.kernel,
                     .blocks = ctas,
-                    .entries = 3});  // NCCL adds a wait and an event
+                    .entries = entries});
   return ncclSuccess;
 }
 
@@ -236,6 +245,15 @@ bool goes_round_the_ring() {
 
 }  // namespace
 
+int virtual_gpu::nccl_version() {
+  return scenario().nccl != 0 ? static_cast<int>(scenario().nccl) : NCCL_VERSION_CODE;
+}
+
+VIRTUAL_GPU_API ncclResult_t ncclGetVersion(int* version) {
+  *version = nccl_version();
+  return should_fail(__func__) ? ncclInternalError : ncclSuccess;
+}
+
 VIRTUAL_GPU_API ncclResult_t ncclGetUniqueId(ncclUniqueId* uniqueId) {
   if (should_fail(__func__)) return ncclSystemError;
   *uniqueId = {};
@@ -258,24 +276,38 @@ VIRTUAL_GPU_API ncclResult_t ncclCommInitRank(ncclComm_t* comm, int nranks, nccl
   log_connections();
   *comm = static_cast<ncclComm_t>(create_handle("communicator"));
   constexpr int kChannelsOfOneRank = 64;
-  ctas_of[*comm] = ranks == 1 ? kChannelsOfOneRank : static_cast<int>(scenario().channels);
+  int& ctas = communicators[*comm].ctas;
+  ctas = ranks == 1 ? kChannelsOfOneRank : static_cast<int>(scenario().channels);
   if (const char* const forced = std::getenv("NCCL_MAX_CTAS"))
-    ctas_of[*comm] = std::min(ctas_of[*comm], std::stoi(forced));
+    ctas = std::min(ctas, std::stoi(forced));
   return ncclSuccess;
 }
 
 VIRTUAL_GPU_API ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int nranks,
                                                     ncclUniqueId commId, int rank,
                                                     ncclConfig_t* config) {
-  if (should_fail(__func__) || config->size != sizeof *config || config->maxCTAs <= 0)
+  // A count that is not set is INT_MIN, so NCCL refuses a least number without a most.
+  if (should_fail(__func__) || config->size != sizeof *config || config->maxCTAs == 0 ||
+      config->minCTAs > config->maxCTAs)
     return ncclInvalidArgument;
   const ncclResult_t status = ncclCommInitRank(comm, nranks, commId, rank);
-  if (status == ncclSuccess && std::getenv("NCCL_MAX_CTAS") == nullptr)
-    ctas_of[*comm] = std::min(ctas_of[*comm], config->maxCTAs);
-  return status;
+  if (status != ncclSuccess) return status;
+  Communicator& made = communicators.at(*comm);
+  if (config->maxCTAs > 0 && std::getenv("NCCL_MAX_CTAS") == nullptr)
+    made.ctas = std::min(made.ctas, config->maxCTAs);
+  made.min_ctas = config->minCTAs;
+  made.ctas = std::max(made.ctas, made.min_ctas);
+#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 27, 0)
+  if (config->CTAPolicy > 0) {
+    made.policy = static_cast<Policy>(config->CTAPolicy);
+    require_version("that CTA policy", made.policy == Policy::zero ? 22800 : 22700);
+  }
+#endif
+  return ncclSuccess;
 }
 
 VIRTUAL_GPU_API ncclResult_t ncclCommDestroy(ncclComm_t comm) {
+  require_nothing_registered(comm);
   destroy_handle(comm, "communicator");
   return ncclSuccess;
 }
@@ -283,7 +315,8 @@ VIRTUAL_GPU_API ncclResult_t ncclCommDestroy(ncclComm_t comm) {
 VIRTUAL_GPU_API ncclResult_t ncclCommAbort(ncclComm_t comm) {
   should_fail(__func__);  // it can hang
   device().require_no_closed_gate("wait-behind-gate", __func__);
-  return ncclCommDestroy(comm);
+  destroy_handle(comm, "communicator");
+  return ncclSuccess;
 }
 
 VIRTUAL_GPU_API ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* asyncError) {
@@ -312,6 +345,14 @@ VIRTUAL_GPU_API ncclResult_t ncclReduceScatter(const void* sendbuff, void* recvb
                                                cudaStream_t stream) {
   if (refuses(__func__, comm, op)) return ncclInternalError;
   return launch({Kind::reduce_scatter, datatype, recvcount}, sendbuff, recvbuff, comm, stream);
+}
+
+VIRTUAL_GPU_API ncclResult_t ncclAlltoAll(const void* sendbuff, void* recvbuff, size_t count,
+                                          ncclDataType_t datatype, ncclComm_t comm,
+                                          cudaStream_t stream) {
+  require_version(__func__, 22800);
+  if (refuses(__func__, comm)) return ncclInternalError;
+  return launch({Kind::all_to_all, datatype, count}, sendbuff, recvbuff, comm, stream);
 }
 
 VIRTUAL_GPU_API ncclResult_t ncclGroupStart() {
@@ -344,5 +385,5 @@ VIRTUAL_GPU_API ncclResult_t ncclGroupEnd() {
   receives.clear();
   in_group = false;
   return launch({ring ? Kind::send_recv : Kind::all_to_all, send.type, send.count}, send.buffer,
-                receive, send.comm, send.stream);
+                receive, send.comm, send.stream, false);
 }

@@ -17,6 +17,7 @@ struct Event {
   bool timed = true;
   Occurrence last_record;
   cudaStream_t stream = nullptr;  // of that record
+  bool only_orders = false;       // that record was a capture's edge, and no node of its graph
 };
 
 std::map<cudaEvent_t, Event> events;
@@ -48,6 +49,32 @@ std::size_t free_bytes() {
 void before_allocation(const std::string& call) {
   current_bus();
   device().require_no_closed_gate("allocation-behind-gate", call);
+  device().require_no_capture(call);
+}
+
+cudaError_t record(cudaEvent_t event, cudaStream_t stream, bool is_external) {
+  Event& state = event_of(event);
+  const std::optional<Graph>& capture = device().capture;
+  const bool is_captured = capture && capture->streams.contains(stream);
+  if (is_external && !is_captured) return cudaErrorIllegalState;
+  state.only_orders = is_captured && !is_external;
+  state.stream = stream;
+  state.last_record = std::make_shared<std::optional<double>>();
+  device().enqueue(stream,
+                   {.work_us = state.timed ? scenario().stamp_us : 0,
+                    .on_end = [record = state.last_record](double /*begin_us*/, double end_us) {
+                      *record = end_us;
+                    }});
+  return cudaSuccess;
+}
+
+/// A stream joins a capture by waiting for one of its events.
+void join_capture(Graph& graph, cudaStream_t stream, const Event& event) {
+  if (event.only_orders)
+    graph.streams.insert(stream);
+  else if (graph.streams.contains(stream))
+    broken("capture", "a wait for an event that is no edge of the graph");
+  if (stream == graph.origin) graph.unjoined.erase(event.stream);
 }
 
 }  // namespace
@@ -222,6 +249,8 @@ VIRTUAL_GPU_API cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 VIRTUAL_GPU_API cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event,
                                                 unsigned /*flags*/) {
   if (should_fail(__func__)) return cudaErrorUnknown;
+  if (std::optional<Graph>& capture = device().capture)
+    join_capture(*capture, stream, event_of(event));
   device().enqueue(
       stream, {.awaited = record_of(event, __func__),
                .signal_us = event_of(event).stream == stream ? 0 : scenario().cross_stream_us});
@@ -243,14 +272,24 @@ VIRTUAL_GPU_API cudaError_t cudaEventDestroy(cudaEvent_t event) {
 
 VIRTUAL_GPU_API cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   if (should_fail(__func__)) return cudaErrorUnknown;
-  Event& state = event_of(event);
-  state.stream = stream;
-  state.last_record = std::make_shared<std::optional<double>>();
-  device().enqueue(stream,
-                   {.work_us = state.timed ? scenario().stamp_us : 0,
-                    .on_end = [record = state.last_record](double /*begin_us*/, double end_us) {
-                      *record = end_us;
-                    }});
+  return record(event, stream, false);
+}
+
+VIRTUAL_GPU_API cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream,
+                                                     unsigned flags) {
+  return should_fail(__func__) ? cudaErrorUnknown
+                               : record(event, stream, flags == cudaEventRecordExternal);
+}
+
+/// Unlike asking a stream, this lets no time pass.
+VIRTUAL_GPU_API cudaError_t cudaEventQuery(cudaEvent_t event) {
+  if (should_fail(__func__)) return cudaErrorUnknown;
+  return record_of(event, __func__)->has_value() ? cudaSuccess : cudaErrorNotReady;
+}
+
+VIRTUAL_GPU_API cudaError_t cudaDeviceSynchronize() {
+  if (should_fail(__func__)) return cudaErrorIllegalAddress;
+  device().synchronize_all();
   return cudaSuccess;
 }
 
@@ -260,6 +299,8 @@ VIRTUAL_GPU_API cudaError_t cudaEventElapsedTime(float* ms, cudaEvent_t start, c
   const std::optional<double> end_us = *record_of(end, "cudaEventElapsedTime");
   if (!event_of(start).timed || !event_of(end).timed)
     broken("untimed-event", "the time of an event without timing");
+  if (event_of(start).only_orders || event_of(end).only_orders)
+    broken("capture", "the time of an event that was captured without cudaEventRecordExternal");
   if (!start_us || !end_us)
     broken("unfinished-event", "the time of an event that is not known to be complete");
   *ms = static_cast<float>((*end_us - *start_us) / 1000);

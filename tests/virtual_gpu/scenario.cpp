@@ -36,6 +36,8 @@ Scenario read_scenario() {
                                                   {"nvlink", &s.nvlink},
                                                   {"channels", &s.channels},
                                                   {"nvls", &s.nvls},
+                                                  {"nccl", &s.nccl},
+                                                  {"fallback", &s.fallback},
                                                   {"capability", &s.capability},
                                                   {"memory_mib", &s.memory_mib},
                                                   {"workspace_mib", &s.workspace_mib},

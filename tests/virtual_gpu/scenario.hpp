@@ -18,6 +18,8 @@ struct Scenario {
   std::string transport = "P2P/CUMEM";
   double channels = 16;      // that NCCL sets up, and so the most SMs that a collective holds
   double nvls = 0;           // 1: NCCL has NVLS, and uses it for every all-reduce of 1M or more
+  double nccl = 0;           // its version, like 21801; 0: the header's
+  double fallback = 0;       // 1: NCCL registers buffers and takes policies, and then ignores both
   double capability = 9;     // 7 is a V100
   double memory_mib = 0;     // 0: 80 GiB are always free
   double workspace_mib = 0;  // that a convolution asks for, beyond its few bytes

@@ -7,12 +7,34 @@
 
 #include "harness/backend/cuda/cupti.hpp"
 #include "harness/backend/cuda/device_query.hpp"
+#include "harness/backend/cuda/nccl_buffer.hpp"
 #include "harness/backend/nccl_conf.hpp"
 #include "harness/backend/nccl_log.hpp"
 #include "harness/base/cpu_time.hpp"
+#include "harness/model/axes.hpp"
 #include "harness/model/collectives.hpp"
 
 namespace overlap::inline backend {
+namespace {
+
+std::vector<std::string> overridden_settings(const Case& item) {
+  std::vector<std::string> notes;
+  const auto note = [&](const char* variable, const char* axis_name) {
+    const Axis& axis = *find_axis(axis_name);
+    if (axis.is_default(item) || environment_value(variable).empty()) return;
+    notes.push_back(fmt::format("{}={} overrides {} {} where they differ", variable,
+                                environment_value(variable), axis.name, axis.get(item)));
+  };
+  for (const char* variable :
+       {"NCCL_MAX_CTAS", "NCCL_MIN_CTAS", "NCCL_MAX_NCHANNELS", "NCCL_MIN_NCHANNELS"}) {
+    note(variable, "max-ctas");
+    note(variable, "min-ctas");
+  }
+  note("NCCL_CTA_POLICY", "cta-policy");
+  return notes;
+}
+
+}  // namespace
 
 CudaBackend::CudaBackend(const Group& group, std::map<std::string, std::string> versions)
     : CudaBackend(group, choose_device(group)) {
@@ -23,6 +45,7 @@ CudaBackend::CudaBackend(const Group& group, std::map<std::string, std::string> 
 
 CudaBackend::CudaBackend(const Group& group, int device)
     : group_(group),
+      ordinal_(device),
       info_{.device = describe_device(device)},
       properties_(device_properties(device)),
       nvml_(info_.device.bus_id) {
@@ -35,7 +58,7 @@ CudaBackend::CudaBackend(const Group& group, int device)
   // Before NCCL makes its own, so that the lanes are on different hardware queues. There are 8 by
   // default, and later streams share them.
   streams_ = std::make_unique<CudaStreams>(group.watchdog(), [this] {
-    for (const auto& [max_ctas, communicator] : communicators_) communicator.poll();
+    for (const auto& [options, communicator] : communicators_) communicator.poll();
   });
 }
 
@@ -53,17 +76,22 @@ BackendTraits CudaBackend::traits() const {
           .nvlink = has_nvlink_,
           .aligns_ranks = group_.size() > 1,
           .head_start_us = kHeadStartUs,
-          .lanes_have_own_queues = environment_value("CUDA_DEVICE_MAX_CONNECTIONS") != "1"};
+          .lanes_have_own_queues = environment_value("CUDA_DEVICE_MAX_CONNECTIONS") != "1",
+          .has_graphs = true};
+}
+
+bool CudaBackend::has_tf32() const {
+  return properties_.major >= 8 && environment_value("NVIDIA_TF32_OVERRIDE") != "0";
 }
 
 RankInfo CudaBackend::describe() const {
   RankInfo info = info_;
-  info.versions["nccl"] = NcclCommunicator::version();
+  info.versions["nccl"] = format_nccl_version(nccl_version());
   return info;
 }
 
 void CudaBackend::connect() {
-  if (group_.size() > 1) communicators_.try_emplace(0, group_);
+  if (group_.size() > 1) communicators_.try_emplace({}, group_);
 }
 
 void CudaBackend::trace_transport(bool thorough) {
@@ -81,9 +109,13 @@ std::vector<std::string> CudaBackend::transports() const {
 
 int CudaBackend::channels() const { return channels_in_log(nccl_log_->text()); }
 
-void CudaBackend::observe_algorithm(const std::function<void()>& launch, Observed& observed) {
-  const std::string tuning = nccl_log_->tuning_during(launch);
-  read_choice(tuning, nccl_log_->text(), observed);
+void CudaBackend::observe_algorithm(const Case& item, const std::function<void()>& launch,
+                                    Observed& observed) {
+  const std::optional<std::string> tuning = nccl_log_->tuning_during(launch);
+  const std::string profiled_path = std::exchange(observed.path, "");
+  read_choice(item, tuning.value_or(""), nccl_log_->text(), observed);
+  // The profiler tells only a few paths apart, but it does not depend on how a log is worded.
+  if (!tuning || (!profiled_path.empty() && !observed.holds_no_sm())) observed.path = profiled_path;
   used_nvls_ = used_nvls_ || observed.nvls == "used";
 }
 
@@ -108,28 +140,39 @@ std::vector<std::string> CudaBackend::prepare_collective(const Case& item) {
     staged_->prepare(item);
     return {};
   }
-  std::vector<std::string> notes;
-  int limit = item.max_ctas;
+  // Hosts can have different libraries.
+  std::string lack;
+  try {
+    NcclBuffer::require_support(item.buffers);
+    NcclCommunicator::require_support(item.communicator());
+  } catch (const Unsupported& unsupported) {
+    lack = unsupported.what();
+  }
+  if (lack = group_.first_complaint(lack); !lack.empty()) throw Unsupported(lack);
+
+  std::vector<std::string> notes = overridden_settings(item);
+  CommunicatorOptions options = item.communicator();
+  int& limit = options.max_ctas;
   if (limit == 0 && group_.size() == 1) {
     // With no link to fill, NCCL would take 64.
-    limit = kUsualCollectiveSms;
+    limit = std::max(kUsualCollectiveSms, options.min_ctas);
     notes.push_back(fmt::format(
         "NCCL was limited to {} CTAs, as between GPUs with NVLink; --max-ctas sets another limit",
         limit));
   }
-  communicators_.try_emplace(item.max_ctas, group_, limit);
+  communicators_.try_emplace(item.communicator(), group_, options);
   if (const unsigned rounded = std::bit_ceil(static_cast<unsigned>(limit));
       is_point_to_point(item.collective) && limit > 0 && std::cmp_not_equal(rounded, limit)) {
     notes.push_back(fmt::format("max-ctas {} allows {} for {}: NCCL rounds it up to a power of two",
                                 limit, rounded, name_of(item.collective)));
   }
-  for (const char* name :
-       {"NCCL_MAX_CTAS", "NCCL_MIN_CTAS", "NCCL_MAX_NCHANNELS", "NCCL_MIN_NCHANNELS"}) {
-    if (item.max_ctas == 0 || environment_value(name).empty()) continue;
-    notes.push_back(fmt::format("{}={} overrides max-ctas {} where they differ", name,
-                                environment_value(name), item.max_ctas));
-  }
   return notes;
+}
+
+std::unique_ptr<Buffer> CudaBackend::allocate_for_collective(const Case& item, Bytes bytes) {
+  if (item.buffers == Buffers::plain || item.path == Path::staged) return allocate(bytes);
+  return std::make_unique<NcclBuffer>(group_, communicators_.at(item.communicator()).handle(),
+                                      item.buffers, bytes, stream(Lane::compute));
 }
 
 std::unique_ptr<Buffer> CudaBackend::allocate(Bytes bytes) {
@@ -138,13 +181,13 @@ std::unique_ptr<Buffer> CudaBackend::allocate(Bytes bytes) {
 
 void CudaBackend::launch_collective(const CollectiveCall& call) {
   if (call.path == Path::staged) return staged_->launch(call);
-  communicators_.at(call.max_ctas).launch(call, stream(Lane::comm));
+  communicators_.at(call.communicator).launch(call, stream(Lane::comm));
 }
 
 void CudaBackend::abandon() noexcept {
   device_abandoned = true;
   streams_->open_gate();
-  for (auto& [max_ctas, communicator] : communicators_) communicator.abort();
+  for (auto& [options, communicator] : communicators_) communicator.abort();
 }
 
 }  // namespace overlap::inline backend

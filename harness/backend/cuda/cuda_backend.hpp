@@ -21,7 +21,8 @@ class CudaBackend final : public Backend {
   void trace_transport(bool thorough) override;
   std::vector<std::string> transports() const override;
   int channels() const override;
-  void observe_algorithm(const std::function<void()>& launch, Observed& observed) override;
+  void observe_algorithm(const Case& item, const std::function<void()>& launch,
+                         Observed& observed) override;
   double collective_cpu_us() override;
   DeviceState device_state() const override { return nvml_.state(); }
   void record_kernels(bool on) override;
@@ -29,16 +30,21 @@ class CudaBackend final : public Backend {
   Streams& streams() override { return *streams_; }
   std::unique_ptr<Buffer> allocate(Bytes bytes) override;
   std::vector<std::string> prepare_collective(const Case& item) override;
+  std::unique_ptr<Buffer> allocate_for_collective(const Case& item, Bytes bytes) override;
   void launch_collective(const CollectiveCall& call) override;
   void abandon() noexcept override;
 
   cudaStream_t stream(Lane lane) const { return streams_->lane(lane); }
   const cudaDeviceProp& properties() const { return properties_; }
+  int ordinal() const { return ordinal_; }
+  bool has_tf32() const;
+  void hold_compute(double microseconds) { streams_->hold_compute(microseconds); }
 
  private:
   CudaBackend(const Group& group, int device);
 
   const Group& group_;
+  int ordinal_;
   RankInfo info_;
   cudaDeviceProp properties_;
   NvmlDevice nvml_;
@@ -47,7 +53,7 @@ class CudaBackend final : public Backend {
   std::shared_ptr<NcclListener> nccl_log_ = std::make_shared<NcclListener>();  // with the watchdog
   bool used_nvls_ = false;
   std::unique_ptr<CudaStreams> streams_;
-  std::map<int, NcclCommunicator> communicators_;  // by max_ctas, since the limit belongs to one
+  std::map<CommunicatorOptions, NcclCommunicator> communicators_;
   std::unique_ptr<StagedPath> staged_;
 };
 

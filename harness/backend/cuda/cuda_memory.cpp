@@ -4,23 +4,23 @@
 
 namespace overlap::inline backend {
 
-DeviceBuffer::DeviceBuffer(Bytes size, cudaStream_t stream) : size_(size), stream_(stream) {
+DeviceBuffer::DeviceBuffer(Bytes size, cudaStream_t stream) : DeviceMemory(size, stream) {
   if (size > 0) OVERLAP_CREATE(memory_, cudaMalloc, size);
 }
 
-void DeviceBuffer::write(Bytes offset, std::span<const std::byte> bytes) {
+void DeviceMemory::write(Bytes offset, std::span<const std::byte> bytes) {
   OVERLAP_CHECK(cudaMemcpyAsync, data() + offset, bytes.data(), bytes.size(),
                 cudaMemcpyHostToDevice, stream_);
   OVERLAP_CHECK(cudaStreamSynchronize, stream_);
 }
 
-void DeviceBuffer::read(Bytes offset, std::span<std::byte> bytes) const {
+void DeviceMemory::read(Bytes offset, std::span<std::byte> bytes) const {
   OVERLAP_CHECK(cudaMemcpyAsync, bytes.data(), data() + offset, bytes.size(),
                 cudaMemcpyDeviceToHost, stream_);
   OVERLAP_CHECK(cudaStreamSynchronize, stream_);
 }
 
-void DeviceBuffer::poison() {
+void DeviceMemory::poison() {
   OVERLAP_CHECK(cudaMemsetAsync, data(), 0xFF, size_, stream_);
   OVERLAP_CHECK(cudaStreamSynchronize, stream_);
 }

@@ -6,19 +6,27 @@
 namespace overlap::inline backend {
 
 /// Copies go through `stream`, since non-blocking streams do not wait for the null stream.
-class DeviceBuffer final : public Buffer {
+class DeviceMemory : public Buffer {
  public:
-  DeviceBuffer(Bytes size, cudaStream_t stream);
+  Bytes size() const final { return size_; }
+  void write(Bytes offset, std::span<const std::byte> bytes) final;
+  void read(Bytes offset, std::span<std::byte> bytes) const final;
+  void poison() final;
 
-  std::byte* data() const override { return static_cast<std::byte*>(memory_.get()); }
-  Bytes size() const override { return size_; }
-  void write(Bytes offset, std::span<const std::byte> bytes) override;
-  void read(Bytes offset, std::span<std::byte> bytes) const override;
-  void poison() override;
+ protected:
+  DeviceMemory(Bytes size, cudaStream_t stream) : size_(size), stream_(stream) {}
 
  private:
   Bytes size_;
   cudaStream_t stream_;
+};
+
+class DeviceBuffer final : public DeviceMemory {
+ public:
+  DeviceBuffer(Bytes size, cudaStream_t stream);
+  std::byte* data() const override { return static_cast<std::byte*>(memory_.get()); }
+
+ private:
   Owned<void*, cudaFree> memory_;
 };
 

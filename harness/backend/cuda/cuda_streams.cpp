@@ -79,7 +79,7 @@ void CudaStreams::call_host(Lane lane, HostCall call) {
                 &host_calls_.emplace_back(std::move(call)));
 }
 
-void CudaStreams::begin(const std::string& label, std::size_t marks, bool gated) {
+void CudaStreams::start_run(const std::string& label, std::size_t marks) {
   while (events_.size() < marks) {
     MarkEvents& events = events_.emplace_back();
     OVERLAP_CREATE(events.timed, cudaEventCreateWithFlags, cudaEventDefault);
@@ -89,6 +89,10 @@ void CudaStreams::begin(const std::string& label, std::size_t marks, bool gated)
   host_calls_.clear();
   nvtxRangePushA(label.c_str());
   flags()->timed_out = 0;
+}
+
+void CudaStreams::begin(const std::string& label, std::size_t marks, bool gated) {
+  start_run(label, marks);
   if (gated) {
     flags()->open = 0;
     launch_gate();
@@ -96,9 +100,44 @@ void CudaStreams::begin(const std::string& label, std::size_t marks, bool gated)
   stamp(Lane::compute, kOrigin);
 }
 
+void CudaStreams::record_graph(const std::string& label, std::size_t marks,
+                               const std::function<void()>& enqueue) {
+  constexpr std::array kOtherLanes = {Lane::comm, Lane::side, Lane::second_side};
+  const Mark joined = marks;
+  start_run(label, marks + 1);
+  // Only this thread is bound by the capture's rules: NCCL's others go on calling CUDA.
+  OVERLAP_CHECK(cudaStreamBeginCapture, lane(Lane::compute), cudaStreamCaptureModeThreadLocal);
+  is_capturing_ = true;
+  stamp(Lane::compute, kOrigin);
+  for (const Lane other : kOtherLanes) wait(other, kOrigin);
+  enqueue();
+  for (const Lane other : kOtherLanes) {
+    signal(other, joined);
+    wait(Lane::compute, joined);
+  }
+  is_capturing_ = false;
+  cudaGraph_t captured = nullptr;
+  OVERLAP_CHECK(cudaStreamEndCapture, lane(Lane::compute), &captured);
+  const Owned<cudaGraph_t, cudaGraphDestroy> graph(captured);
+  OVERLAP_CREATE(graph_, cudaGraphInstantiateWithFlags, graph.get(),
+                 cudaGraphInstantiateFlagUseNodePriority);
+  // Or the launch would do it, while the other ranks' graphs already run.
+  OVERLAP_CHECK(cudaGraphUpload, graph_.get(), lane(Lane::compute));
+  OVERLAP_CHECK(cudaStreamSynchronize, lane(Lane::compute));
+}
+
+void CudaStreams::launch_graph() {
+  OVERLAP_CHECK(cudaGraphLaunch, graph_.get(), lane(Lane::compute));
+}
+
 void CudaStreams::stamp(Lane lane, Mark mark) {
   stamped_[mark] = true;
-  OVERLAP_CHECK(cudaEventRecord, events_[mark].timed.get(), this->lane(lane));
+  if (!is_capturing_)
+    return OVERLAP_CHECK(cudaEventRecord, events_[mark].timed.get(), this->lane(lane));
+  // In a graph, an event either notes the time or orders the lanes.
+  OVERLAP_CHECK(cudaEventRecordWithFlags, events_[mark].timed.get(), this->lane(lane),
+                cudaEventRecordExternal);
+  signal(lane, mark);
 }
 
 void CudaStreams::signal(Lane lane, Mark mark) {
@@ -106,7 +145,8 @@ void CudaStreams::signal(Lane lane, Mark mark) {
 }
 
 void CudaStreams::wait(Lane lane, Mark mark) {
-  const Event& event = stamped_[mark] ? events_[mark].timed : events_[mark].untimed;
+  const Event& event =
+      stamped_[mark] && !is_capturing_ ? events_[mark].timed : events_[mark].untimed;
   OVERLAP_CHECK(cudaStreamWaitEvent, this->lane(lane), event.get(), 0);
 }
 
@@ -130,6 +170,7 @@ std::optional<std::vector<double>> CudaStreams::finish() {
   // The comm lane first: a stuck collective also holds up kernels, and is the better thing to name.
   for (const Lane lane : {Lane::comm, Lane::compute, Lane::side, Lane::second_side}) await(lane);
   poll_peers_();
+  graph_.reset();  // NCCL keeps buffers registered, and its communicator alive, for a graph
   nvtxRangePop();
   for (const HostCall& call : host_calls_) {
     if (call.failure) std::rethrow_exception(call.failure);

@@ -23,11 +23,16 @@ class CudaStreams final : public Streams {
   }
   /// finish() throws what the call threw.
   void call_host(Lane lane, HostCall call);
+  /// With a kernel of one thread.
+  void hold_compute(double microseconds);
 
   std::size_t gate_capacity() const override;
   void raise(std::optional<Lane> lane) override;
   void begin(const std::string& label, std::size_t marks, bool gated) override;
   void open_gate() final { flags()->open = 1; }
+  void record_graph(const std::string& label, std::size_t marks,
+                    const std::function<void()>& enqueue) override;
+  void launch_graph() override;
   void stamp(Lane lane, Mark mark) override;
   void signal(Lane lane, Mark mark) override;
   void wait(Lane lane, Mark mark) override;
@@ -44,7 +49,7 @@ class CudaStreams final : public Streams {
 
   volatile GateFlags* flags() const { return static_cast<volatile GateFlags*>(flags_.get()); }
   void launch_gate();
-  void hold_compute(double microseconds);
+  void start_run(const std::string& label, std::size_t marks);
   void await(Lane lane);
 
   Watchdog& watchdog_;
@@ -56,6 +61,8 @@ class CudaStreams final : public Streams {
   PinnedMemory flags_;
   std::vector<MarkEvents> events_;  // grows to the longest run so far
   std::vector<bool> stamped_;       // for each mark of this run
+  bool is_capturing_ = false;
+  Owned<cudaGraphExec_t, cudaGraphExecDestroy> graph_;  // of this run
 };
 
 }  // namespace overlap::inline backend

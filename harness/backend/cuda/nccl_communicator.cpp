@@ -4,40 +4,61 @@
 
 #include <cstring>
 
-static_assert(NCCL_VERSION_CODE >= NCCL_VERSION(2, 18, 0),
-              "overlap-bench needs NCCL 2.18 or newer");
-
 namespace overlap::inline backend {
-
-// NOLINTNEXTLINE(misc-use-anonymous-namespace): OVERLAP_CHECK looks in namespace overlap
-static void check_status(ncclResult_t status, const char* call) {
-  if (status == ncclSuccess) return;
-  const std::string detail = trim(ncclGetLastError(nullptr));
-  fail_device(fmt::format("{} failed: {}{}. NCCL_DEBUG=INFO shows more", call,
-                          ncclGetErrorString(status), detail.empty() ? "" : ": " + detail));
-}
-
 namespace {
+
+constexpr int kMostCtas = 64;  // NCCL's default, which it lowers where it has fewer
 
 ncclDataType_t nccl_type(DataType type) {
   if (type == DataType::fp32) return ncclFloat32;
   return type == DataType::fp16 ? ncclFloat16 : ncclBfloat16;
 }
 
+ncclConfig_t config_for(const CommunicatorOptions& options) {
+  ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+  // NCCL refuses a least number without a most.
+  if (options.min_ctas > 0) {
+    config.minCTAs = options.min_ctas;
+    config.maxCTAs = kMostCtas;
+  }
+  if (options.max_ctas > 0) config.maxCTAs = options.max_ctas;
+#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 27, 0)
+  constexpr int kZero = 0x02;  // NCCL_CTA_POLICY_ZERO, from 2.28 on
+  if (options.policy != CtaPolicy::usual)
+    config.CTAPolicy = options.policy == CtaPolicy::zero ? kZero : NCCL_CTA_POLICY_EFFICIENCY;
+#endif
+  return config;
+}
+
 }  // namespace
 
-NcclCommunicator::NcclCommunicator(const Group& group, int max_ctas)
-    : ranks_(group.size()), next_(group.next_rank()), previous_(group.previous_rank()) {
+void NcclCommunicator::require_support(const CommunicatorOptions& options) {
+  if (options.max_ctas > 0 && options.min_ctas > options.max_ctas)
+    throw Unsupported(
+        fmt::format("min-ctas {} is above max-ctas {}", options.min_ctas, options.max_ctas));
+  if (options.policy == CtaPolicy::usual) return;
+  require_nccl(options.policy == CtaPolicy::zero ? NCCL_VERSION(2, 28, 0) : NCCL_VERSION(2, 27, 0),
+               "cta-policy " + name_of(options.policy));
+#if NCCL_VERSION_CODE < NCCL_VERSION(2, 27, 0)
+  throw Unsupported(
+      "cta-policy needs overlap-bench to be built with the header of NCCL 2.27 or newer");
+#endif
+}
+
+NcclCommunicator::NcclCommunicator(const Group& group, const CommunicatorOptions& options)
+    : ranks_(group.size()),
+      next_(group.next_rank()),
+      previous_(group.previous_rank()),
+      has_all_to_all_(nccl_version() >= NCCL_VERSION(2, 28, 0)) {
   ncclUniqueId id{};
   if (group.is_leader()) OVERLAP_CHECK(ncclGetUniqueId, &id);
   const std::string shared = group.broadcast(std::string(id.internal, sizeof id.internal));
   std::memcpy(id.internal, shared.data(), sizeof id.internal);
-  if (max_ctas == 0) {
+  if (options == CommunicatorOptions{}) {
     OVERLAP_CREATE(handle_, ncclCommInitRank, ranks_, id, group.rank());
     return;
   }
-  ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
-  config.maxCTAs = max_ctas;
+  ncclConfig_t config = config_for(options);
   OVERLAP_CREATE(handle_, ncclCommInitRankConfig, ranks_, id, group.rank(), &config);
 }
 
@@ -59,9 +80,14 @@ void NcclCommunicator::launch(const CollectiveCall& call, cudaStream_t stream) {
   }
 }
 
-// NCCL has a call of its own for this only from 2.28.
 void NcclCommunicator::launch_all_to_all(const CollectiveCall& call, cudaStream_t stream) {
   const ncclDataType_t type = nccl_type(call.type);
+  if (has_all_to_all_) {  // the same sends and receives, unless copy engines can do them
+    return check_status(
+        call_newer("ncclAlltoAll", static_cast<const void*>(call.send),
+                   static_cast<void*>(call.receive), call.count, type, handle_.get(), stream),
+        "ncclAlltoAll");
+  }
   OVERLAP_CHECK(ncclGroupStart);
   for (int peer = 0; peer < ranks_; ++peer) {
     const Bytes offset = static_cast<Bytes>(peer) * call.count * element_bytes(call.type);
@@ -88,12 +114,6 @@ void NcclCommunicator::poll() const {
 
 void NcclCommunicator::abort() noexcept {
   if (handle_) static_cast<void>(ncclCommAbort(handle_.release()));
-}
-
-std::string NcclCommunicator::version() {
-  int code = 0;
-  OVERLAP_CHECK(ncclGetVersion, &code);
-  return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
 }
 
 }  // namespace overlap::inline backend

@@ -46,16 +46,16 @@ std::string NcclListener::listen_to(const char* subsystem) {
   return text;
 }
 
-std::string NcclListener::tuning_during(const std::function<void()>& collectives) {
+std::optional<std::string> NcclListener::tuning_during(const std::function<void()>& collectives) {
   if (!file_ || reset_function() == nullptr) {
     collectives();  // other ranks may be listening
-    return "";
+    return std::nullopt;
   }
   const auto keep = [&](const std::string& text) {
     const std::scoped_lock lock(mutex_);
     earlier_ += text;
   };
-  keep(listen_to("TUNING"));  // which logs in every collective, and so only for these
+  keep(listen_to("TUNING,REG"));  // which log in every collective, and so only for these
   collectives();
   std::string tuning = listen_to(kStartUp);
   for (const std::string& warning : warnings_in_log(tuning)) keep(warning + "\n");

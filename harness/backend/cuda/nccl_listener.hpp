@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 
+#include <optional>
 #include "harness/base/files.hpp"
 
 namespace overlap::inline backend {
@@ -16,9 +17,9 @@ class NcclListener {
   void start(bool insists);
   /// Of starting up and connecting, with every warning. Any thread may ask.
   std::string text() const;
-  /// Runs `collectives`, and returns NCCL's account of how it did them: empty where the log is the
-  /// user's, or NCCL is too old to change what it logs.
-  std::string tuning_during(const std::function<void()>& collectives);
+  /// Runs `collectives`, and returns NCCL's account of how it did them: nothing where the log is
+  /// the user's, or NCCL is too old to change what it logs.
+  std::optional<std::string> tuning_during(const std::function<void()>& collectives);
 
  private:
   /// Returns the text of the file that it leaves.

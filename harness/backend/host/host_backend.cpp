@@ -28,6 +28,10 @@ MPI_Op sum_of(DataType type) {
   return half_sum;
 }
 
+const void* input_of(const CollectiveCall& call) {
+  return call.in_place ? MPI_IN_PLACE : call.send;
+}
+
 struct Peers {
   MPI_Comm all;
   int next, previous;
@@ -41,10 +45,11 @@ void run_spinning(const CollectiveCall& call, const Peers& ring) {
   MPI_Datatype type = mpi_type(call.type);
   switch (call.kind) {
     case CollectiveKind::all_reduce:
-      return OVERLAP_MPI(MPI_Allreduce, call.send, call.receive, count, type, sum_of(call.type),
-                         peers);
+      return OVERLAP_MPI(MPI_Allreduce, input_of(call), call.receive, count, type,
+                         sum_of(call.type), peers);
     case CollectiveKind::all_gather:
-      return OVERLAP_MPI(MPI_Allgather, call.send, count, type, call.receive, count, type, peers);
+      return OVERLAP_MPI(MPI_Allgather, input_of(call), count, type, call.receive, count, type,
+                         peers);
     case CollectiveKind::reduce_scatter:
       return OVERLAP_MPI(MPI_Reduce_scatter_block, call.send, call.receive, count, type, MPI_SUM,
                          peers);
@@ -66,11 +71,11 @@ void start(const CollectiveCall& call, const Peers& ring, Requests& requests) {
   MPI_Datatype type = mpi_type(call.type);
   switch (call.kind) {
     case CollectiveKind::all_reduce:
-      return OVERLAP_MPI(MPI_Iallreduce, call.send, call.receive, count, type, sum_of(call.type),
-                         peers, request);
+      return OVERLAP_MPI(MPI_Iallreduce, input_of(call), call.receive, count, type,
+                         sum_of(call.type), peers, request);
     case CollectiveKind::all_gather:
-      return OVERLAP_MPI(MPI_Iallgather, call.send, count, type, call.receive, count, type, peers,
-                         request);
+      return OVERLAP_MPI(MPI_Iallgather, input_of(call), count, type, call.receive, count, type,
+                         peers, request);
     case CollectiveKind::reduce_scatter:
       return OVERLAP_MPI(MPI_Ireduce_scatter_block, call.send, call.receive, count, type, MPI_SUM,
                          peers, request);
@@ -140,6 +145,8 @@ std::unique_ptr<Buffer> HostBackend::allocate(Bytes bytes) {
 
 std::vector<std::string> HostBackend::prepare_collective(const Case& item) {
   if (item.path == Path::staged) throw Unsupported("the staged path needs a GPU");
+  if (item.in_place && item.collective == CollectiveKind::reduce_scatter)
+    throw Unsupported("MPI's in-place reduce-scatter leaves its output elsewhere than NCCL's");
   const bool sums = item.has_collective() && traits_of(item.collective).receives == Receives::sum;
   if (sums && item.dtype != DataType::fp32) {
     throw Unsupported(fmt::format("MPI has no {} sum on the CPU", name_of(item.dtype)));

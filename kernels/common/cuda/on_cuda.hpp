@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include "harness/backend/user_code.hpp"
 #include "kernels/common/cuda/cublas_context.hpp"
 #include "kernels/common/cuda/cudnn_context.hpp"
 #include "kernels/common/maker.hpp"
@@ -11,6 +12,7 @@ namespace overlap::inline kernels {
 struct OnCuda {
   CudaBackend& backend;
   ElementLauncher launch;
+  UserCode code;
   CublasContext cublas{backend};
   std::optional<CudnnContext> made_cudnn = {};
 

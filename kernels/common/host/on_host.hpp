@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harness/backend/host/host_backend.hpp"
+#include "harness/backend/user_code.hpp"
 #include "kernels/common/maker.hpp"
 
 namespace overlap::inline kernels {
@@ -9,6 +10,7 @@ namespace overlap::inline kernels {
 struct OnHost {
   HostBackend& backend;
   ElementLauncher launch;
+  UserCode code;
 };
 
 using HostMaker = Registered<Maker<OnHost>>;

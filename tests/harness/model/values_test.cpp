@@ -67,6 +67,9 @@ TEST(DataTypes, RoundToNearest) {
   EXPECT_THAT(decode(DataType::fp16, encode(DataType::fp16, values)),
               ElementsAre(values[0], 256, 257.5));
   EXPECT_THAT(decode(DataType::bf16, encode(DataType::bf16, values)), ElementsAre(1, 256, 258));
+  const std::vector<float> small = {1, -1.0625F, 1.1875F, 0x1p-9F, 0, 15.9F, 1000};
+  EXPECT_THAT(decode(DataType::fp8, encode(DataType::fp8, small)),
+              ElementsAre(1, -1, 1.25, 0x1p-9F, 0, 16, 448));
 }
 
 TEST(CaseName, ShowsOnlyAxesAwayFromTheirDefault) {

@@ -1,0 +1,93 @@
+#include "bench/session/user_kernels.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "harness/config/shipped_files.hpp"
+#include "harness/model/machine.hpp"
+
+namespace overlap::inline session {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<ComputeSpec> kernels_of(const Plan& plan) {
+  std::vector<ComputeSpec> kernels;
+  for (const Case& item : plan.cases)
+    std::ranges::copy(kernels_in(item.compute), std::back_inserter(kernels));
+  for (const Layer& layer : plan.model)
+    std::ranges::copy(layer.compute, std::back_inserter(kernels));
+  return kernels;
+}
+
+/// Of the file that names the kernels; empty where a flag does.
+fs::path folder_that_names_them(const Invocation& invocation, const Plan& plan) {
+  if (!plan.model.empty()) return find_model(plan.settings.model).parent_path();
+  const bool is_flag = std::ranges::any_of(invocation.sweeps, [](const Sweep& sweep) {
+    return sweep.axes.contains("compute") && sweep.axes.at("compute").origin == "--compute";
+  });
+  return is_flag || invocation.paths.empty() ? ""
+                                             : find_config(invocation.paths.front()).parent_path();
+}
+
+fs::path first_file(const std::vector<fs::path>& folders, const fs::path& name) {
+  for (const fs::path& folder : folders) {
+    std::error_code ignored;
+    if (is_regular_file(folder / name, ignored)) return fs::absolute(folder / name);
+  }
+  return {};
+}
+
+/// Links stay as they are, since one is what makes a virtual environment.
+std::string find_interpreter(const std::string& name) {
+  std::vector<fs::path> folders = {""};
+  if (name.find('/') == std::string::npos) {
+    const std::vector<std::string> path = split(environment_value("PATH"), ':');
+    folders.assign(path.begin(), path.end());
+  }
+  const fs::path found = first_file(folders, name);
+  if (found.empty() || access(found.c_str(), X_OK) != 0) {
+    throw InputError(
+        fmt::format("py: kernels need Python, and '{}' is no program{}. Name your job's "
+                    "interpreter with --python PATH",
+                    name, name.find('/') == std::string::npos ? " on PATH" : ""));
+  }
+  return found;
+}
+
+}  // namespace
+
+void find_kernel_files(const Invocation& invocation, Plan& plan) {
+  for (const ComputeSpec& kernel : kernels_of(plan)) {
+    if (kernel.file.empty() || plan.kernel_files.contains(kernel.file)) continue;
+    const fs::path beside = folder_that_names_them(invocation, plan);
+    const fs::path found = first_file({beside, "", configs_folder()}, kernel.file);
+    if (found.empty()) {
+      throw InputError(fmt::format("in '{}': there is no file {}{}", kernel.text, kernel.file,
+                                   beside.empty() || fs::path(kernel.file).is_absolute()
+                                       ? ""
+                                       : " in " + beside.string() + " or the current folder"));
+    }
+    plan.kernel_files[kernel.file] = found;
+  }
+}
+
+bool needs_python(const Plan& plan) {
+  return std::ranges::any_of(kernels_of(plan), [](const ComputeSpec& kernel) {
+    return has_source(kernel, KernelSource::python);
+  });
+}
+
+Arguments python_rank(const Settings& settings) {
+  const fs::path library =
+      python_folder() / fmt::format("overlap-bench-{}.so", name_of(settings.backend));
+  if (python_folder().empty() || !exists(library))
+    throw RunError(
+        fmt::format("this installation lacks {}, which py: kernels need", library.string()));
+  return {find_interpreter(settings.python), "-u", python_folder() / "python_rank.py", library};
+}
+
+}  // namespace overlap::inline session

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "harness/config/command_line.hpp"
+#include "harness/ranks/processes.hpp"
+
+// The front program's part in running a user's own kernels. It runs none of their code.
+namespace overlap::inline session {
+
+/// Fills in the plan's kernel_files. A relative path is looked for beside the model or config that
+/// names it, then in the current folder, then among the shipped configs. Throws InputError.
+void find_kernel_files(const Invocation& invocation, Plan& plan);
+
+bool needs_python(const Plan& plan);
+
+/// The command of a rank that is the user's interpreter, but for the plan's path. Throws InputError
+/// or RunError.
+Arguments python_rank(const Settings& settings);
+
+}  // namespace overlap::inline session

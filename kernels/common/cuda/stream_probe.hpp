@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+
+#include "harness/backend/cuda/cuda_backend.hpp"
+
+namespace overlap::inline kernels {
+
+struct StreamUse {
+  std::string fault;  // why events on the compute lane would not time the call
+  std::string doubt;  // what could not be seen
+};
+
+/// Launches a call, which has run before, while the compute lane is held. One that keeps to the
+/// lane returns at once, and none of its kernels runs before the hold ends or after the lane does.
+StreamUse probe_stream_use(CudaBackend& backend, const std::function<void()>& launch);
+
+}  // namespace overlap::inline kernels

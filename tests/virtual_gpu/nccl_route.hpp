@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+
+#include "tests/virtual_gpu/nccl_buffers.hpp"
+
+namespace virtual_gpu {
+
+enum class CollectiveKind { all_reduce, all_gather, reduce_scatter, all_to_all, send_recv };
+enum class Policy { usual, efficiency, zero };
+
+struct Communicator {
+  int ctas = 0;
+  int min_ctas = 0;
+  Policy policy = Policy::usual;
+  bool has_copy_engines = false;  // set up, at their first use
+};
+
+struct Request {
+  CollectiveKind kind;
+  std::size_t bytes;
+  Registration buffers;  // the lesser of the two
+  bool in_place;
+  bool is_one_call;  // and no group of sends and receives
+};
+
+struct Route {
+  int ctas;
+  double share_of_link;
+  const char* kernel;  // null on copy engines
+};
+
+/// Chooses as NCCL 2.28 does on one host, without a word where it falls back, and logs as it does.
+Route choose_route(Communicator& communicator, const Request& request);
+
+}  // namespace virtual_gpu
