@@ -38,6 +38,17 @@ std::string why_ignored(const Factor& factor, const Summary& summary, const Cont
   return "";
 }
 
+/// A value that needs another can do nothing in some cases, and win in the rest.
+std::string why_always_ignored(const Factor& factor, const Summary& summary,
+                               const Contest& contest) {
+  const std::string reason = why_ignored(factor, summary, contest);
+  const auto acts_in = [&](const Summary* other) {
+    return factor.value_in(other->item) == factor.value_in(summary.item) &&
+           why_ignored(factor, *other, contest).empty();
+  };
+  return reason.empty() || std::ranges::any_of(contest.contenders, acts_in) ? "" : reason;
+}
+
 void weigh_against_serial(const Contest& contest, Decision& decision) {
   const Summary& pick = contest.chosen();
   if (!pick.item.has_compute() || !pick.item.has_collective() || pick.item.has_load() ||
@@ -62,23 +73,16 @@ bool has_settings(const Contest& contest) {
 }
 
 std::string what_had_no_effect(const Contest& contest) {
-  std::map<std::string, std::string> sentences;
+  std::map<std::string, std::string> sentences;  // one for each factor and reason
   for (const Summary* each : contest.contenders) {
     for (const Factor& factor : contest.factors) {
       const std::string setting = factor.text_in(each->item);
-      // One that needs another can do nothing in some cases, and win in the rest.
-      const bool is_always_ignored =
-          std::ranges::all_of(contest.contenders, [&](const Summary* other) {
-            return factor.text_in(other->item) != setting ||
-                   !why_ignored(factor, *other, contest).empty();
-          });
-      if (is_always_ignored)
-        sentences.try_emplace(factor.name(), fmt::format("{} had no effect: {}.", setting,
-                                                         why_ignored(factor, *each, contest)));
+      if (const std::string reason = why_always_ignored(factor, *each, contest); !reason.empty())
+        sentences.try_emplace(factor.name() + reason,
+                              fmt::format("{} had no effect: {}.", setting, reason));
       for (const std::string& note : each->notes) {
-        if (note.find(" overrides " + setting + " ") != std::string::npos)
-          sentences.insert_or_assign(factor.name(), note + ".");
-        if (factor.is("env") && note.starts_with(setting + " had no effect"))
+        if ((factor.is("env") && note.starts_with(setting + " had no effect")) ||
+            note.find(" overrides " + setting + " ") != std::string::npos)
           sentences.try_emplace(factor.name(), note + ".");
       }
     }

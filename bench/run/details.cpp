@@ -225,6 +225,23 @@ std::vector<Heading> headings_for(const Contenders& cases, bool settings_differ)
   return headings;
 }
 
+Row label_of(Factors factors, const Case& item) {
+  Row row;
+  if (has_many_settings(factors)) {
+    std::erase_if(factors, [&](const Factor& each) { return each.is_default_in(item); });
+    row.add("changed", factors.empty() ? "nothing" : factors_text(factors, item));
+    return row;
+  }
+  Remarks names;
+  Remarks values;
+  for (const Factor& factor : factors) {
+    names.push_back(factor.name());
+    values.push_back(factor.value_in(item));
+  }
+  row.add(join(names, ", "), join(values, ", "));
+  return row;
+}
+
 Table cases_view(const Contenders& measured, const Table& rows, const Summary* first_of_all) {
   const Factors factors = factors_beside_size(measured);
   Factors labelled = factors;
@@ -234,15 +251,7 @@ Table cases_view(const Contenders& measured, const Table& rows, const Summary* f
   std::vector<std::size_t> positions;
   for (const Summary* each : measured) {
     positions.push_back(static_cast<std::size_t>(each - first_of_all));
-    Remarks names;
-    Remarks values;
-    for (const Factor& factor : labelled) {
-      names.push_back(factor.name());
-      values.push_back(factor.value_in(each->item));
-    }
-    Row row;
-    row.add(join(names, ", "), join(values, ", "));
-    labels.add(std::move(row));
+    labels.add(label_of(labelled, each->item));
   }
   return labels.beside(rows.only_rows(positions)
                            .view(headings_for(measured, !factors.empty()))

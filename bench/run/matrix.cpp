@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <functional>
 #include <set>
 #include "harness/base/group_by.hpp"
 #include "harness/base/text.hpp"
@@ -78,6 +79,19 @@ Cell worst_cell(Contenders cases, const Factor& across, const std::string& value
       .shown_as(format_number(slowdown, slowdown < 9.995 ? 2 : 1) + marks.of(worst));
 }
 
+/// Drops the settings from `factors`, and the cases that change one, unless none would be left.
+bool keep_defaults(Contenders& cases, Factors& factors) {
+  const auto changes_one = [&](const Summary* summary) {
+    return std::ranges::any_of(factors, [&](const Factor& each) {
+      return each.is_setting() && !each.is_default_in(summary->item);
+    });
+  };
+  if (std::ranges::all_of(cases, changes_one)) return false;
+  std::erase_if(cases, changes_one);
+  std::erase_if(factors, std::mem_fn(&Factor::is_setting));
+  return true;
+}
+
 }  // namespace
 
 Factor leading_factor(const Factors& factors) {
@@ -100,12 +114,15 @@ void add_matrix(Report& report, const std::vector<Summary>& summaries) {
   if (down.empty()) return;  // one case, or several that differ only in how they spell "unset"
   const Factor across =
       leading_factor(down).is("compute") ? Factor{find_axis("size")} : leading_factor(down);
+  const bool is_list = has_many_settings(down);
   std::erase_if(down, [&](const Factor& each) { return each == across || each.is("compute"); });
+  std::string legend = "Time beside the collective or load, over the time alone";
+  if (is_list && keep_defaults(cases, down))
+    legend += ", with the other settings at their defaults";
 
   auto rows = group_by(cases, [&](const Summary* each) {
     return std::pair(victim_of(each), values_in(down, each));
   });
-  std::string legend = "Time beside the collective or load, over the time alone";
   if (rows.size() > kMostMatrixRows && !down.empty()) {
     legend += fmt::format(", at the worst {}", names_of(down));
     down.clear();

@@ -28,11 +28,13 @@ void add_buffer_lines(const Case& item, Pasted& lines) {
   if (item.buffers == Buffers::plain) return;
   lines.insert(
       lines.end(),
-      {"nccl = dist.group.WORLD._get_backend(torch.device(\"cuda\"))",
+      {"nccl = dist.group.WORLD._get_backend(device)  # needs init_process_group(device_id=device)",
        "pool = torch.cuda.MemPool(nccl.mem_allocator)", "with torch.cuda.use_mem_pool(pool):",
-       "    ...  # allocate the tensors that are sent and received",
-       item.buffers == Buffers::symmetric ? "nccl.register_mem_pool(pool, symm=True)"
+       "    ...  # allocate what is sent and received; DDP makes its buckets anew after step 1",
+       item.buffers == Buffers::symmetric ? "nccl.register_mem_pool(pool, symm=True)  # PyTorch 2.9"
                                           : "nccl.register_mem_pool(pool)"});
+  if (item.cta_policy == CtaPolicy::zero)
+    lines.emplace_back("# call with async_op=True: copy engines refuse the default stream");
 }
 
 void add_gpu_lines(const Case& item, Pasted& lines) {

@@ -6,7 +6,8 @@ py:kernels/llama.py:block:tokens=8192:backward=false
 
 from __future__ import annotations
 
-from typing import Any, Callable
+from collections.abc import Callable
+from typing import Any
 
 import torch  # type: ignore[import-not-found, unused-ignore]
 from torch.nn import functional  # type: ignore[import-not-found, unused-ignore]
@@ -73,7 +74,9 @@ def block(device: str, tokens: int = 0, width: int = 0, backward: bool = True) -
         )
         attended = _attend(rotate(query), rotate(key), value).transpose(1, 2).flatten(2)
         h = x + functional.linear(attended, out)
-        gate, up = functional.linear(functional.rms_norm(h, (width,), mlp_norm), gate_up).chunk(2, -1)
+        gate, up = functional.linear(functional.rms_norm(h, (width,), mlp_norm), gate_up).chunk(
+            2, -1
+        )
         return h + functional.linear(functional.silu(gate) * up, down)
 
     return _call(forward, [x, norm, mlp_norm, qkv, out, gate_up, down], backward)

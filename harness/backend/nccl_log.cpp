@@ -5,6 +5,7 @@
 #include <set>
 
 #include "harness/base/text.hpp"
+#include "harness/model/machine.hpp"
 
 namespace overlap::inline backend {
 namespace {
@@ -48,21 +49,21 @@ std::string_view last_line_with(std::string_view log, std::string_view text) {
 
 /// Each transport says so whenever a collective goes straight to a registered buffer.
 bool uses_registered_buffers(std::string_view log) {
-  return holds_any(log,
-                   {"reuse registered NVLS", "successfully registered NVLS", "IPC reuse buffer",
-                    "IPC register buffer", "NET reuse buffer", "NET register userbuff",
-                    "- COLLNET reuse register", "- COLLNET register"}) ||
-         last_line_with(log, "NVLS UB ").find(" sendbuff ") != kNowhere;
+  return holds_any(
+      log, {"reuse registered NVLS", "successfully registered NVLS", "IPC reuse buffer",
+            "IPC register buffer", "NET reuse buffer", "NET register userbuff",
+            "- COLLNET reuse register", "- COLLNET register", "NVLS UB registered sendbuff"});
 }
 
 /// NCCL 2.28 logs nothing of such a collective, but only that it has set the engines up.
 bool uses_copy_engines(const Case& item, std::string_view tuning, std::string_view start) {
   if (holds_any(tuning, {"[Copy Engine]", "[Hierarchical CE]"})) return true;
-  const bool qualifies =
-      item.buffers == Buffers::symmetric &&
-      (item.collective == CollectiveKind::all_gather ||
-       item.collective == CollectiveKind::all_to_all) &&
-      (item.cta_policy == CtaPolicy::zero || holds_any(start, {"NCCL_CTA_POLICY"}));
+  // A kernel's all-gather would have logged its algorithm, but an all-to-all never does.
+  const bool asks =
+      item.cta_policy == CtaPolicy::zero || !environment_value("NCCL_CTA_POLICY").empty();
+  const bool qualifies = item.buffers == Buffers::symmetric &&
+                         (item.collective == CollectiveKind::all_gather ||
+                          (item.collective == CollectiveKind::all_to_all && asks));
   return qualifies && holds_any(start, {"Init CE"}) && !holds_any(tuning, {" Bytes -> "}) &&
          !uses_registered_buffers(tuning);
 }

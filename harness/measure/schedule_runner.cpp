@@ -126,10 +126,10 @@ Timeline run_measured(const RankContext& context, const Schedule& schedule, cons
     const bool void_anywhere = context.group.any(!timeline);
     if (timeline && !void_anywhere) return std::move(*timeline);
   }
-  throw RunError(
-      fmt::format("the start gate timed out {} times running. Something makes launches wait for "
-                  "the GPU: is a profiler such as Nsight Compute attached?",
-                  kAttempts));
+  throw RunError(fmt::format(
+      "the start gate timed out {} times running. Something makes launches wait for "
+      "the GPU: is a profiler such as Nsight Compute attached? If not, try --launch live",
+      kAttempts));
 }
 
 void set_up_together(const Group& group, const std::function<void()>& set_up) {

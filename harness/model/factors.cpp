@@ -40,6 +40,11 @@ Factors varied_factors(const std::vector<const Summary*>& cases) {
   return factors;
 }
 
+bool has_many_settings(const Factors& factors) {
+  constexpr std::ptrdiff_t kMostInAGrid = 3;
+  return std::ranges::count_if(factors, &Factor::is_setting) > kMostInAGrid;
+}
+
 std::string factors_text(const Factors& factors, const Case& item) {
   std::vector<std::string> parts;
   for (const Factor& factor : factors) parts.push_back(factor.text_in(item));

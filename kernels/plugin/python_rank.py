@@ -7,6 +7,7 @@ It needs nothing but Python 3.8.
 from __future__ import annotations
 
 import ast
+import contextlib
 import ctypes
 import faulthandler
 import functools
@@ -22,8 +23,9 @@ import signal
 import sys
 import traceback
 import types
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any
 
 OK, FAILED, SKIPPED = 0, 1, 2
 MESSAGE_BYTES = 8192
@@ -80,7 +82,7 @@ def torch_on_gpu() -> Any:
     return torch if torch is not None and torch.cuda.is_initialized() else None
 
 
-@functools.lru_cache(maxsize=None)
+@functools.cache
 def load(path: str) -> types.ModuleType:
     """As `python FILE` would, but under another name than __main__."""
     module = types.ModuleType(f"overlap_bench_kernels_{load.cache_info().currsize}")
@@ -141,9 +143,9 @@ def sample(output: object) -> list[list[complex]]:
 def difference(found: list[list[complex]], expected: list[list[complex]]) -> str:
     if [len(each) for each in found] != [len(each) for each in expected]:
         return "the outputs' shapes differ"
-    for number, (ours, theirs) in enumerate(zip(found, expected)):
+    for number, (ours, theirs) in enumerate(zip(found, expected, strict=False)):
         typical = math.fsum(abs(value) / len(theirs) for value in theirs)
-        for one, other in zip(ours, theirs):
+        for one, other in zip(ours, theirs, strict=False):
             if not abs(one - other) <= TOLERANCE * (abs(other) + typical):
                 return f"output {number} has {one:.6g}, where a call alone gives {other:.6g}"
     return ""
@@ -184,15 +186,21 @@ class Call:
     def capture(self) -> None:
         if self.stream is None:
             raise Skip("capturing needs PyTorch with CUDA")
+        try:
+            self.graph = self.captured(self.launch)
+        except RuntimeError as error:
+            # PyTorch's random generator stays in a failed capture until another one ends.
+            with contextlib.suppress(RuntimeError):
+                self.captured(lambda: None)
+            raise Skip(str(error).splitlines()[0]) from error
+
+    def captured(self, work: Callable[[], None]) -> Any:
         cuda = sys.modules["torch"].cuda
         graph = cuda.CUDAGraph()
-        try:
-            # NCCL's threads must stay free to call CUDA meanwhile.
-            with cuda.graph(graph, stream=self.stream, capture_error_mode="thread_local"):
-                self.launch()
-        except RuntimeError as error:
-            raise Skip(str(error).splitlines()[0]) from error
-        self.graph = graph
+        # NCCL's threads must stay free to call CUDA meanwhile.
+        with cuda.graph(graph, stream=self.stream, capture_error_mode="thread_local"):
+            work()
+        return graph
 
     def alone(self) -> list[list[complex]]:
         """Of a new call from Python, so that a graph is checked against the real thing."""
@@ -215,6 +223,7 @@ class Call:
 
 
 calls: dict[int, Call] = {}  # by the address of the worker's Kernel
+retired: list[Call] = []
 
 
 def set_up(kernel: Kernel) -> None:
@@ -224,7 +233,11 @@ def set_up(kernel: Kernel) -> None:
 
 
 def tear_down(kernel: Kernel) -> None:
-    del calls[ctypes.addressof(kernel)]
+    # PyTorch frees a stream's cuBLAS workspace with any of its graphs, so they all go together.
+    retired.append(calls.pop(ctypes.addressof(kernel)))
+    if calls:
+        return
+    retired.clear()
     gc.collect()
     if torch_on_gpu():
         torch_on_gpu().cuda.empty_cache()
@@ -236,7 +249,9 @@ def on_call(method: Callable[[Call], None]) -> Callable[[Kernel], None]:
 
 def describe(error: BaseException) -> str:
     """The error, then the user's part of its traceback."""
-    frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename != __file__]
+    frames = [
+        each for each in traceback.extract_tb(error.__traceback__) if each.filename != __file__
+    ]
     text = "".join(traceback.format_exception_only(type(error), error))
     if isinstance(error, ModuleNotFoundError):
         text = f"{text.rstrip()} in {sys.executable}. --python PATH names another interpreter\n"
@@ -287,11 +302,16 @@ def main(library: str, plan_path: str) -> int:
     try:
         worker = load_worker(library, plan["settings"]["timeout_s"])
     except Exception as error:
-        print(f"overlap-bench: {sys.executable} cannot start a rank: {describe(error)}", file=sys.stderr)
+        print(
+            f"overlap-bench: {sys.executable} cannot start a rank: {describe(error)}",
+            file=sys.stderr,
+        )
         return EXIT_RUN_FAILED
     actions = (set_up, on_call(Call.launch), on_call(Call.check), tear_down)
     functions = Functions(1, *map(callback, actions))
-    rank = PythonRank(ctypes.pointer(functions), callback(on_call(Call.capture)), versions().encode())
+    rank = PythonRank(
+        ctypes.pointer(functions), callback(on_call(Call.capture)), versions().encode()
+    )
     return int(worker.overlap_bench_worker(os.fsencode(plan_path), ctypes.byref(rank)))
 
 

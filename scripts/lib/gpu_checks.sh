@@ -200,10 +200,10 @@ check_remedies() {
   require_two_ranks || return
   local size=(--size 16M --total 32M)
   ((gpus > 1)) || size=(--size 1M --total 1M)
-  local work=(run --compute gemm:128x128x128:fp16 --calls 2 --rounds 1 --dtype bf16 "${size[@]}")
-  on_ranks remedies-buffers "${work[@]}" --collective all-reduce,all-gather,reduce-scatter,all-to-all \
+  local small=(run --compute gemm:128x128x128:fp16 --calls 2 --rounds 1 --dtype bf16 "${size[@]}")
+  on_ranks remedies-buffers "${small[@]}" --collective all-reduce,all-gather,reduce-scatter,all-to-all \
     --buffers plain,registered,symmetric --cta-policy default,efficiency,zero && tally remedies-buffers &&
-    on_ranks remedies-launch "${work[@]}" --collective all-reduce,all-gather,reduce-scatter --in-place on \
+    on_ranks remedies-launch "${small[@]}" --collective all-reduce,all-gather,reduce-scatter --in-place on \
       --min-ctas 4 --priority high --launch gated,graph && tally remedies-launch || return
   # The last columns: a note before them may hold commas.
   paste -d ' ' <(column remedies-buffers collective) <(awk -F, '/,ok,/ { print $(NF - 3), $(NF - 2), $NF }' remedies-buffers/summary.csv) |

@@ -48,8 +48,8 @@ def holds(label: str, ratios: list[float], target: float, within: float) -> bool
     median = statistics.median(ratios)
     met = abs(median / target - 1) <= within
     print(
-        f"host  {label:<26} {median:.3f} ({min(ratios):.3f}-{max(ratios):.3f}) in {len(ratios)} runs"
-        f"  target {target:g} within {within:.0%}{'' if met else '  MISSED'}"
+        f"host  {label:<26} {median:.3f} ({min(ratios):.3f}-{max(ratios):.3f})"
+        f" in {len(ratios)} runs; target {target:g} within {within:.0%}{'' if met else '  MISSED'}"
     )
     return met
 

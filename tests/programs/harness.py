@@ -22,7 +22,9 @@ TORCH_PYTHON = os.environ.get("OVERLAP_TORCH_PYTHON") or (
     importlib.util.find_spec("torch") and sys.executable
 )
 needs_pytorch = pytest.mark.skipif(not TORCH_PYTHON, reason="no Python here has PyTorch")
-python_ranks = pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="Python cannot load ASan late")
+python_ranks = pytest.mark.skipif(
+    "ASAN_OPTIONS" in os.environ, reason="Python cannot load ASan late"
+)
 
 GEMM = "gemm:16x24x32:fp32"
 NHWC = "bn-bwd:2x8x4x4:nhwc:fp16"
@@ -141,7 +143,10 @@ def workers_in(folder):
     for process in Path("/proc").glob("[0-9]*"):
         try:
             name = (process / "exe").readlink().name
-            is_rank = name.startswith("overlap-bench-") or b"python_rank.py" in (process / "cmdline").read_bytes()
+            is_rank = (
+                name.startswith("overlap-bench-")
+                or b"python_rank.py" in (process / "cmdline").read_bytes()
+            )
             if is_rank and (process / "cwd").readlink() == folder:
                 found.append(int(process.name))
         except OSError:

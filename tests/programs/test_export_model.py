@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import pytest
-
 from harness import ROOT, TORCH_PYTHON, bench, column, execute, needs_pytorch, rows
 
 pytestmark = needs_pytorch

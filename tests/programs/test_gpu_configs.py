@@ -37,7 +37,9 @@ def test_full_shapes(config, ranks):
     assert json.loads(Path("out/manifest.json").read_text())["transports"] == ["P2P"]
 
 
-@pytest.mark.parametrize("name", sorted({path.stem for path in SHIPPED} - GENERAL_CONFIGS - {"llama"}))
+@pytest.mark.parametrize(
+    "name", sorted({path.stem for path in SHIPPED} - GENERAL_CONFIGS - {"llama"})
+)
 def test_each_question_runs(name):
     tunes = name.startswith("tune-")
     flags = "-g 2 --check off --rounds 1 -o out" + ("" if tunes else " --calls 4")

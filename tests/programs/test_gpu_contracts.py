@@ -63,7 +63,9 @@ def test_every_rule_is_broken_here_and_documented():
     assert all(f"`{rule}`" in (folder / "README.md").read_text() for rule in rules)
 
 
-@pytest.mark.parametrize("program", ["overlap-bench-cuda", "overlap-bench-bare-cuda", "python/overlap-bench-cuda.so"])
+@pytest.mark.parametrize(
+    "program", ["overlap-bench-cuda", "overlap-bench-bare-cuda", "python/overlap-bench-cuda.so"]
+)
 def test_no_imported_symbol_falls_through_by_accident(program):
     nvidia = {
         name for name in imported_symbols(BUILD / program) if re.match(r"_*(cu|nccl|nvml)", name)

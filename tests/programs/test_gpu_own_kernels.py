@@ -30,6 +30,12 @@ def test_a_call_of_many_kernels_does_not_fill_the_queue_behind_the_gate():
     assert_figures(case, compute_us=16 * 200 * 100)
 
 
+def test_a_call_that_fills_the_queue_is_not_accused_of_waiting():
+    call = f"--collective none --calls 1 --launch live --compute {KERNELS}:good:kernels=1500"
+    (case,) = measure(call, ranks=1, rounds=1)
+    assert "too many kernels to tell" in case["notes"]
+
+
 @pytest.mark.parametrize(
     ("function", "cause"),
     [

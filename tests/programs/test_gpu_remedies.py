@@ -53,7 +53,9 @@ def test_registered_buffers_win_where_they_free_sms():
 @pytest.mark.parametrize("observe", ["on", "off"])
 def test_copy_engines_are_seen_with_and_without_cupti(collective, scenario, observe):
     zero = ZERO.replace("all-gather", collective)
-    cases = measure(f"{WORK} {zero} default,zero --observe {observe} -o out", f"{CROWDED},{scenario}")
+    cases = measure(
+        f"{WORK} {zero} default,zero --observe {observe} -o out", f"{CROWDED},{scenario}"
+    )
     assert cases[0]["observed_path"] != "copy-engine"
     assert seen(cases[1:]) == [("copy-engine", 0)]
     assert_figures(cases[1], compute_slowdown=1)
@@ -127,7 +129,11 @@ def test_min_ctas_raises_the_count_and_is_named_where_it_does_not():
         ("nccl=22707", "--cta-policy efficiency,zero", "zero needs NCCL 2.28.0"),
         ("rank=1,fail=ncclMemAlloc", "--buffers plain,symmetric", "ncclMemAlloc failed"),
         ("rank=1,fail=ncclCommRegister", "--buffers plain,registered", "ncclCommRegister failed"),
-        ("rank=0,fail=ncclCommWindowRegister", "--buffers plain,symmetric", "WindowRegister failed"),
+        (
+            "rank=0,fail=ncclCommWindowRegister",
+            "--buffers plain,symmetric",
+            "WindowRegister failed",
+        ),
     ],
 )
 def test_what_a_library_or_box_lacks_is_skipped(scenario, arguments, reason):
@@ -177,9 +183,14 @@ def test_explain_blames_no_sms_for_a_collective_that_holds_none(planted, causes)
     ],
 )
 def test_each_config_ends_in_a_decision(config, picks):
-    result = gpu(config, "-g 2 --check off --rounds 10 --calls 64 -o out", scenario=f"data=0,{CROWDED}")
+    result = gpu(
+        config, "-g 2 --check off --rounds 10 --calls 64 -o out", scenario=f"data=0,{CROWDED}"
+    )
     assert set(column(result, "status")) == {"ok"}
     assert len(contests()) == len(picks)
     for contest, pick in zip(contests(), picks, strict=True):
         assert contest["pick"].endswith(pick)
         assert contest["paste"]
+    assert ("buffers registered, in-place on " in bench("report out").stdout) == (
+        config == "remedies"
+    )

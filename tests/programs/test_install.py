@@ -7,7 +7,17 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, GEMM, PROGRAM, ROOT, bench, build_example_plugins, column, execute, python_ranks
+from harness import (
+    BUILD,
+    GEMM,
+    PROGRAM,
+    ROOT,
+    bench,
+    build_example_plugins,
+    column,
+    execute,
+    python_ranks,
+)
 
 JOB = f"run quick --backend host --compute {GEMM} --size 1K --total 4K --rounds 1 --calls 2"
 LISTING = ("run", "--backend=host", "--dry-run", "--format=csv")
@@ -61,11 +71,17 @@ def test_it_runs_a_plugin_built_against_its_header_and_a_python_kernel(prefix):
     Path("mine.py").write_text("def idle(device):\n    return lambda: None\n")
     kernels = "--compute=plugin:plugin/libtriad.so:100,py:mine.py:idle"
     job = JOB.replace(f"--compute {GEMM}", kernels).split()
-    assert column(execute(prefix / "bin/overlap-bench", *job, "--format=csv"), "status") == ["ok"] * 2
+    assert (
+        column(execute(prefix / "bin/overlap-bench", *job, "--format=csv"), "status") == ["ok"] * 2
+    )
 
 
 def test_nothing_of_the_tests_or_the_checkout_is_installed(prefix):
-    assert {path.name for path in prefix.iterdir()} - {"lib", "lib64"} == {"bin", "include", "share"}
+    assert {path.name for path in prefix.iterdir()} - {"lib", "lib64"} == {
+        "bin",
+        "include",
+        "share",
+    }
     for program in (prefix / "bin").iterdir():
         assert program.name in {"overlap-bench", "overlap-bench-host", "overlap-bench-cuda"}
         assert f"{BUILD}/" not in execute("readelf", "--dynamic", program).stdout

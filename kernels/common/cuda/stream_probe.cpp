@@ -44,10 +44,12 @@ HeldCall launch_while_held(CudaBackend& backend, const std::function<void()>& la
 
 StreamUse judge(HeldCall call) {
   constexpr double kLeastWorkUs = 1;  // events resolve half of this, and a launch takes twice it
-  if (call.waited) {
+  // So many can fill the launch queue, which blocks like a wait.
+  constexpr std::size_t kManyKernels = 500;
+  if (call.waited && call.kernels.size() < kManyKernels) {
     return {
         "it waits for the GPU, as cudaDeviceSynchronize(), torch.cuda.synchronize(), .item() "
-        "and .cpu() do. A call must only enqueue its work"};
+        "and .cpu() do, or it fills the launch queue. A call must only enqueue its work"};
   }
   const auto holds = std::ranges::stable_partition(call.kernels, [](const KernelRecord& each) {
     return each.name.find("hold_lane") == std::string::npos;
@@ -69,11 +71,11 @@ StreamUse judge(HeldCall call) {
         "it puts no work on the stream that it was given. Are its tensors on the GPU? Work of "
         "the CPU needs --backend host"};
   }
-  return {
-      .doubt =
-          is_recorded
-              ? ""
-              : "without CUPTI, any work of this kernel on other streams goes unseen and untimed"};
+  if (call.waited)
+    return {.doubt = "this call has too many kernels to tell whether it waits for the GPU"};
+  if (is_recorded) return {};
+  return {.doubt =
+              "without CUPTI, any work of this kernel on other streams goes unseen and untimed"};
 }
 
 }  // namespace

@@ -43,12 +43,13 @@ TEST(NcclLog, TellsARegisteredBufferFromAFailedAttempt) {
   for (const std::string line :
        {"rank 0 reuse registered NVLS sendbuff 0x1, recvbuff 0x2\n",
         "rank 0 - IPC reuse buffer 0x1 size 8\n", "rank 0 - NET reuse buffer 0x1 size 8\n",
-        "rank 0 NVLS UB reused sendbuff 0x1 size 8 -> 0x2\n"})
+        "rank 0 NVLS UB registered sendbuff 0x1 size 8 -> 0x2\n"})
     EXPECT_EQ(path_in(line + kTuning), "registered") << line;
   for (const std::string line :
        {"rank 0 failed to NVLS register sendbuff 0x1\n",
         "rank 0 failed to IPC register userbuff 0x1\n",
         "rank 0 failed to NET register userbuff 0x1\n",
+        "rank 0 NVLS UB fell back for sendbuff 0x1 size 8 -> (nil)\n",
         "rank 0 - COLLNET failed to register userbuff 0x1\n",
         "rank 0 NVLS UB arena registration of 8+8 bytes failed, using internal buffer path\n"})
     EXPECT_EQ(path_in(line + kTuning), "plain") << line;
