@@ -51,7 +51,7 @@ std::string_view last_line_with(std::string_view log, std::string_view text) {
 bool uses_registered_buffers(std::string_view log) {
   return holds_any(
       log, {"reuse registered NVLS", "successfully registered NVLS", "IPC reuse buffer",
-            "IPC register buffer", "NET reuse buffer", "NET register userbuff",
+            "IPC register buffer", "NET reuse buffer", "- NET register userbuff",
             "- COLLNET reuse register", "- COLLNET register", "NVLS UB registered sendbuff"});
 }
 

@@ -57,7 +57,7 @@ def test_a_broken_rule_is_caught(mistake):
 def test_every_rule_is_broken_here_and_documented():
     folder = ROOT / "tests/virtual_gpu"
     source = "".join(path.read_text() for path in folder.glob("*.cpp"))
-    rules = set(re.findall(r'(?:broken|require_no_closed_gate)\(\s*"([a-z-]+)"', source))
+    rules = set(re.findall(r'(?:broken|require_no_closed_gate)\(\s*"([a-z0-9-]+)"', source))
     rules -= {"scenario", "unmodelled"}
     assert rules == {mistake.split(":")[0] for mistake in MISTAKES.split()}
     assert all(f"`{rule}`" in (folder / "README.md").read_text() for rule in rules)

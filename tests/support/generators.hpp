@@ -27,10 +27,11 @@ inline Bytes any_bytes(int bits) {
   return static_cast<Bytes>(between(1, std::int64_t{1} << between(0, bits - shift))) << shift;
 }
 
-/// Any registered kernel's example, with other numbers and words.
+/// Any built-in kernel's example, with other numbers and words.
 inline ComputeSpec any_kernel() {
-  const auto& all = Registered<KernelType>::all();
-  const KernelType& type = *std::next(all.begin(), between(0, std::ssize(all) - 1));
+  std::vector all(Registered<KernelType>::all().begin(), Registered<KernelType>::all().end());
+  std::erase_if(all, [](const KernelType& each) { return each.source != KernelSource::built_in; });
+  const KernelType type = one_of(all);
   std::vector<std::string> fields = {std::string(type.name)};
   for (const std::string& field : split(type.example, ':')) {
     std::vector<std::string> parts = split(field, 'x');
@@ -79,6 +80,10 @@ inline Case with_any_knobs(const Case& item) {
                  {"skew", any_time()},
                  {"order", one_word({"comm-first:", "compute-first:"}) + any_time()},
                  {"max-ctas", std::to_string(between(1, 64))},
+                 {"min-ctas", std::to_string(between(1, 64))},
+                 {"buffers", one_word({"plain", "registered", "symmetric"})},
+                 {"cta-policy", one_word({"default", "efficiency", "zero"})},
+                 {"in-place", one_word({"on", "off"})},
                  {"sm-carveout", std::to_string(between(0, 64))},
                  {"env", one_word({"none", "NCCL_ALGO=Ring", "NCCL_PROTO=^LL;NCCL_ALGO=unset"})}});
   return case_from(values);
