@@ -8,6 +8,7 @@
 
 #include "harness/config/shipped_files.hpp"
 #include "harness/model/machine.hpp"
+#include "harness/ranks/launcher.hpp"
 
 namespace overlap::inline session {
 namespace {
@@ -33,7 +34,9 @@ fs::path folder_that_names_them(const Invocation& invocation, const Plan& plan) 
                                              : find_config(invocation.paths.front()).parent_path();
 }
 
-fs::path first_file(const std::vector<fs::path>& folders, const fs::path& name) {
+fs::path first_file(const std::vector<fs::path>& folders, std::string name) {
+  // No shell expands it after py: or in a config.
+  if (name.starts_with("~/")) name.replace(0, 1, environment_value("HOME"));
   for (const fs::path& folder : folders) {
     std::error_code ignored;
     if (is_regular_file(folder / name, ignored)) return fs::absolute(folder / name);
@@ -42,7 +45,8 @@ fs::path first_file(const std::vector<fs::path>& folders, const fs::path& name) 
 }
 
 /// Links stay as they are, since one is what makes a virtual environment.
-std::string find_interpreter(const std::string& name) {
+std::string find_interpreter(const Settings& settings) {
+  const std::string& name = settings.python;
   std::vector<fs::path> folders = {""};
   if (name.find('/') == std::string::npos) {
     const std::vector<std::string> path = split(environment_value("PATH"), ':');
@@ -54,6 +58,15 @@ std::string find_interpreter(const std::string& name) {
         fmt::format("py: kernels need Python, and '{}' is no program{}. Name your job's "
                     "interpreter with --python PATH",
                     name, name.find('/') == std::string::npos ? " on PATH" : ""));
+  }
+  // Or the launcher would get the blame for ranks that never start.
+  const Captured answer = run_and_capture(
+      {found, "-c", "import sys; print(sys.version_info >= (3, 9))"}, settings.timeout_s);
+  if (answer.text.find("True") == std::string::npos) {
+    throw InputError(fmt::format(
+        "py: kernels need Python 3.9 or later, and {} is older or does not run it. Name "
+        "your job's interpreter with --python PATH",
+        found.string()));
   }
   return found;
 }
@@ -87,7 +100,7 @@ Arguments python_rank(const Settings& settings) {
   if (python_folder().empty() || !exists(library))
     throw RunError(
         fmt::format("this installation lacks {}, which py: kernels need", library.string()));
-  return {find_interpreter(settings.python), "-u", python_folder() / "python_rank.py", library};
+  return {find_interpreter(settings), "-u", python_folder() / "python_rank.py", library};
 }
 
 }  // namespace overlap::inline session

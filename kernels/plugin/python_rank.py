@@ -1,7 +1,7 @@
 """One rank of overlap-bench in the user's interpreter: python_rank.py WORKER_LIBRARY PLAN.
 
 It loads the worker, and offers it every py: kernel through the calls of overlap_bench_plugin.h.
-It needs nothing but Python 3.8.
+It needs nothing but Python 3.9.
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import ctypes
+import dataclasses
 import faulthandler
 import functools
 import gc
@@ -127,6 +128,8 @@ def make_callable(kernel: Kernel) -> Callable[[], object]:
 
 
 def arrays_in(output: Any) -> list[Any]:
+    if dataclasses.is_dataclass(output):
+        output = [getattr(output, field.name) for field in dataclasses.fields(output)]
     if isinstance(output, dict):
         output = list(output.values())
     if isinstance(output, (tuple, list)):
@@ -136,16 +139,20 @@ def arrays_in(output: Any) -> list[Any]:
 
 def sample(output: object) -> list[list[complex]]:
     """A copy of some elements of each array. The odd step keeps them from sharing a column."""
-    flat = [array.reshape(-1) for array in arrays_in(output)]
-    return [each[:: len(each) // SAMPLES | 1].tolist() for each in flat if len(each) > 0]
+    try:
+        flat = [array.reshape(-1) for array in arrays_in(output)]
+        taken = [each[:: len(each) // SAMPLES | 1].tolist() for each in flat if len(each) > 0]
+        return [[value + 0 for value in each] for each in taken]  # raises unless they are numbers
+    except (RuntimeError, TypeError) as error:  # sparse, nested or quantized tensors; text
+        raise Skip("it is not a dense array of numbers") from error
 
 
 def difference(found: list[list[complex]], expected: list[list[complex]]) -> str:
     if [len(each) for each in found] != [len(each) for each in expected]:
         return "the outputs' shapes differ"
-    for number, (ours, theirs) in enumerate(zip(found, expected, strict=False)):
+    for number, (ours, theirs) in enumerate(zip(found, expected)):
         typical = math.fsum(abs(value) / len(theirs) for value in theirs)
-        for one, other in zip(ours, theirs, strict=False):
+        for one, other in zip(ours, theirs):
             if not abs(one - other) <= TOLERANCE * (abs(other) + typical):
                 return f"output {number} has {one:.6g}, where a call alone gives {other:.6g}"
     return ""

@@ -22,7 +22,7 @@ from harness import (
 
 WORK = f"--size 1K --total 4K --calls 2 --rounds 1 --python {sys.executable}"
 KERNELS = """
-import itertools, os, sys, threading, time
+import dataclasses, itertools, os, sys, threading, time
 import numpy
 
 RANK = int(os.environ.get("OMPI_COMM_WORLD_RANK", os.environ.get("PMI_RANK", 0)))
@@ -36,6 +36,16 @@ def product(device, n=8, label="x"):
 
 def silent(device):
     return lambda: None
+
+def text(device):
+    return lambda: numpy.array(["a", "b"])
+
+@dataclasses.dataclass
+class Output:
+    mask: numpy.ndarray
+
+def record(device):
+    return lambda: Output(numpy.arange(5) > 2)
 
 def noisy(device):
     return lambda: numpy.random.rand(100)
@@ -138,6 +148,7 @@ def test_a_file_that_is_no_library_is_named():
         ("py:mine.py:product:8", "", "'8' is not NAME=VALUE"),
         ("py:mine.py:product()", "", "the function's bare name"),
         ("py:mine.py:product", "--python python-0", "'python-0' is no program on PATH"),
+        ("py:mine.py:product", "--python /bin/true", "need Python 3.9 or later, and /bin/true"),
         (f"{GEMM}+gem:1x1x1:fp32", "", "did you mean 'gemm'"),
         ("gemm:16x8x16:fp8", "", "multiples of 16"),
     ],
@@ -147,9 +158,12 @@ def test_bad_input_is_refused_before_anything_starts(kernel, flags, text):
     assert not Path("out").exists()
 
 
-def test_a_dry_run_names_the_code_and_runs_none():
+@pytest.mark.parametrize("file", ["mine.py", "~/mine.py"])
+def test_a_dry_run_names_the_code_and_runs_none(file, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path.cwd()))
     Path("mine.py").write_text("open('ran', 'w')\n")
-    assert f"would run the code in {Path.cwd()}/mine.py" in run("py:mine.py:f", "--dry-run").stderr
+    result = run(f"py:{file}:f", "--dry-run")
+    assert f"would run the code in {Path.cwd()}/mine.py" in result.stderr
     assert not Path("ran").exists()
 
 
@@ -167,10 +181,12 @@ def test_a_numpy_callable_is_measured_checked_and_read_without_its_file():
 
 @python_ranks
 def test_outputs_that_cannot_be_checked_are_marked():
-    cases = rows(run("py:mine.py:silent,py:mine.py:noisy,py:mine.py:drifts", "--calls 2000"))
+    functions = ("silent", "text", "record", "noisy", "drifts")
+    cases = rows(run(",".join(f"py:mine.py:{name}" for name in functions), "--calls 2000"))
     assert {case["status"] for case in cases} == {"ok"}
     marked = {case["compute"]: case["notes"] for case in cases if "unchecked" in case["flags"]}
     assert "returns no tensor" in marked.pop("py:mine.py:silent")
+    assert "not a dense array" in marked.pop("py:mine.py:text")
     assert "differs from call to call" in marked.pop("py:mine.py:noisy")
     assert marked == {}
 
