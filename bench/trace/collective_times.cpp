@@ -73,7 +73,7 @@ std::optional<CollectiveKind> runnable_kind(const TracedMessage& message) {
 std::string rounded_bytes(Bytes bytes) {
   auto size = static_cast<double>(bytes);
   std::size_t power = 0;
-  for (; size >= 999.5 && power < 3; size /= 1024) ++power;
+  for (; size >= 999.5 && power < 3; ++power) size /= 1024;
   return fmt::format("{:.3g}{}", size, std::array{"", "K", "M", "G"}[power]);
 }
 

@@ -115,8 +115,8 @@ std::optional<Replica> replica_for(const GpuTrace& trace, const DeviceActivity& 
 }
 
 /// The baseline's times, unless it has too few and this profile more.
-const std::vector<double>& alone_times(KernelStudy& study, const std::array<std::string, 4>& key,
-                                       const std::vector<double>& own) {
+std::vector<double> alone_times(KernelStudy& study, const std::array<std::string, 4>& key,
+                                const std::vector<double>& own) {
   if (!study.baseline) return own;
   const auto found = study.baseline->times_us.find(key);
   if (found == study.baseline->times_us.end()) return own;
@@ -168,7 +168,7 @@ void add_kernels(KernelStudy& study, const GpuTrace& trace, const DeviceTime& ti
       std::max(rounding_us(device), study.baseline ? study.baseline->rounding_us : 0);
   for (const auto& [key, samples] : samples_of(trace, device)) {
     const std::array<std::string, 4> texts = texts_of(trace, key);
-    const std::vector<double>& alone_us = alone_times(study, texts, samples.alone_us);
+    const std::vector<double> alone_us = alone_times(study, texts, samples.alone_us);
     std::vector<double> overlapped_us;
     for (const Kernel* const kernel : samples.overlapped)
       overlapped_us.push_back(to_us(kernel->span.length()));

@@ -13,7 +13,7 @@ constexpr Ns kSecond = 1'000'000'000;
 /// CUPTI writes 0 for a time that it lost. A trace may also begin at 0, but then it goes on soon,
 /// or is XLA's, which counts from its first event.
 std::size_t drop_lost_times(DeviceActivity& device, Profiler profiler) {
-  constexpr Ns kYear = 365 * 24 * 3600 * kSecond;
+  constexpr Ns kYear = kSecond * 3600 * 24 * 365;
   Ns first = kMostNs;
   Ns last = 0;
   for (const Kernel& kernel : device.kernels) {

@@ -6,7 +6,7 @@ namespace {
 class JoinedWorkload final : public Workload {
  public:
   JoinedWorkload(const Kernels& kernels, const ComputeSpec& spec, const KernelOptions& options) {
-    for (const ComputeSpec& each : spec.joined)
+    for (const ComputeSpec& each : kernels_in(spec))
       parts_.push_back(kernels.make_workload(each, options));
   }
 

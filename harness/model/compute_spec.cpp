@@ -67,23 +67,24 @@ ComputeSpec parse_compute(std::string_view text) {
         fmt::format("{} kernels are over the limit of {}", pieces.size(), kMostJoinedKernels));
   }
   ComputeSpec all;
-  std::vector<std::string> texts;
   for (const std::string& piece : pieces) {
     const ComputeSpec kernel = parse_kernel(piece);
     if (kernel.type == nullptr) continue;
+    if (all.type == nullptr) all.type = kernel.type;
     all.footprint += kernel.footprint;
     all.flops += kernel.flops;
-    all.joined.push_back(kernel);
-    texts.push_back(kernel.text);
+    all.joined.push_back(kernel.text);
   }
-  if (all.joined.size() < 2) return all.joined.empty() ? all : all.joined.front();
-  all.type = all.joined.front().type;
-  all.text = join(texts, "+");
+  if (all.joined.size() < 2) return all.joined.empty() ? all : parse_kernel(all.joined.front());
+  all.text = join(all.joined, "+");
   return all;
 }
 
 std::vector<ComputeSpec> kernels_in(const ComputeSpec& spec) {
-  return spec.type == nullptr || !spec.joined.empty() ? spec.joined : std::vector{spec};
+  if (spec.type != nullptr && spec.joined.empty()) return {spec};
+  std::vector<ComputeSpec> kernels;
+  std::ranges::transform(spec.joined, std::back_inserter(kernels), parse_kernel);
+  return kernels;
 }
 
 bool has_knob(const ComputeSpec& spec, KernelKnob knob) {

@@ -24,7 +24,7 @@ struct ComputeSpec {
   Bytes footprint = 0;    // of the tensors that one call reads and writes; 0 for a user's own
   double flops = 0;       // of one call, for a kernel that arithmetic bounds rather than memory
   std::string file = {};  // of a user's own, as it was typed
-  std::vector<ComputeSpec> joined = {};  // where there are several
+  std::vector<std::string> joined = {};  // the text of each, where there are several
 
   bool operator==(const ComputeSpec& other) const { return text == other.text; }
 };

@@ -14,7 +14,7 @@ float* floats(const std::unique_ptr<Buffer>& buffer) {
 
 class LoopGemm final : public Gemm {
  public:
-  explicit LoopGemm(Backend& backend) : Gemm(backend, {2, 3, 4, DataType::fp32}) {}
+  explicit LoopGemm(Backend& backend) : Gemm(backend, {2, 3, 4, {DataType::fp32}}) {}
   void launch() override {
     for (int i = 0; i < 6; ++i) {
       floats(c_)[i] = 0;

@@ -40,7 +40,7 @@ Route with_usual_kernel(const Communicator& communicator, const Request& request
     ctas = std::max(communicator.min_ctas, std::min(ctas, kRegisteredNvlsCtas));
     share = share_for(2 * ctas);
   } else if (registered && large && request.kind != CollectiveKind::reduce_scatter &&
-             !(request.kind == CollectiveKind::all_reduce && request.in_place)) {
+             (request.kind != CollectiveKind::all_reduce || !request.in_place)) {
     nccl_info("REG", "rank 0 - IPC reuse buffer 0x1 size 1");
   } else if (request.buffers != Registration::none) {
     nccl_info("REG", "rank 0 failed to IPC register userbuff 0x1");

@@ -91,11 +91,12 @@ class NsysCsvReader {
   /// Its rows show how the file writes numbers, before any is read.
   void end_batch() {
     if (!columns_) return;
+    const auto& columns = *columns_;
     Cells times;
     for (const Cells& row : rows_)
-      times.insert(times.end(), {columns_->cell(row, "start"), columns_->cell(row, "duration")});
-    const NumberStyle style(times, columns_->separator);
-    for (const Cells& row : rows_) add_row(*columns_, style, row);
+      times.insert(times.end(), {columns.cell(row, "start"), columns.cell(row, "duration")});
+    const NumberStyle style(times, columns.separator);
+    for (const Cells& row : rows_) add_row(columns, style, row);
     rows_.clear();
   }
 
@@ -153,7 +154,8 @@ class NsysCsvReader {
     const double length = time_ns(columns, style, row, "duration");
     const std::string& name = cell("name");
     const bool is_copy = name.starts_with("[CUDA ");
-    if (!(length >= 0 && std::abs(begin) + length < static_cast<double>(kMostNs))) {
+    const bool is_timed = length >= 0 && std::abs(begin) + length < static_cast<double>(kMostNs);
+    if (!is_timed) {
       trace_.unread_kernels += is_copy || (cell("start").empty() && cell("strm").empty()) ? 0U : 1U;
       return;
     }

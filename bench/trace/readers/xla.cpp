@@ -100,7 +100,8 @@ Trace XlaEvents::finish(const ChromeHeader& /*header*/) {
     const std::size_t at = process.name.find(kGpu);
     if (at == std::string::npos) continue;
     const double number = parse_quantity(process.name.substr(at + kGpu.size())).number;
-    if (!(number >= 0 && number < 1 << 30)) continue;
+    const bool is_index = number >= 0 && number < 1 << 30;
+    if (!is_index) continue;
     // A profile of several hosts puts the host's name in front.
     DeviceId id{.device = static_cast<int>(number), .source = trim(process.name.substr(0, at))};
     if (trace_.devices.contains(id)) id.source = fmt::format("pid {}", pid);

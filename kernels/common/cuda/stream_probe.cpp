@@ -51,9 +51,10 @@ StreamUse judge(HeldCall call) {
         "it waits for the GPU, as cudaDeviceSynchronize(), torch.cuda.synchronize(), .item() "
         "and .cpu() do, or it fills the launch queue. A call must only enqueue its work"};
   }
-  const auto holds = std::ranges::stable_partition(call.kernels, [](const KernelRecord& each) {
+  const auto holds = std::ranges::partition(call.kernels, [](const KernelRecord& each) {
     return each.name.find("hold_lane") == std::string::npos;
   });
+  std::ranges::sort(holds, {}, &KernelRecord::begin_us);
   const bool is_recorded = holds.size() == 2;
   const std::span own(call.kernels.begin(), holds.begin());
   const auto strays = std::ranges::count_if(own, [&](const KernelRecord& each) {
