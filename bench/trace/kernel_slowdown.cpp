@@ -114,18 +114,18 @@ std::optional<Replica> replica_for(const GpuTrace& trace, const DeviceActivity& 
   return replica_of(trace, *op, kernels);
 }
 
-/// The baseline's times, unless it has too few and this profile more.
-std::vector<double> alone_times(KernelStudy& study, const std::array<std::string, 4>& key,
-                                const std::vector<double>& own) {
-  if (!study.baseline) return own;
+/// Null where the baseline has none, or too few and this profile more.
+const std::vector<double>* baseline_times(KernelStudy& study, const std::array<std::string, 4>& key,
+                                          const std::vector<double>& own) {
+  if (!study.baseline) return nullptr;
   const auto found = study.baseline->times_us.find(key);
-  if (found == study.baseline->times_us.end()) return own;
+  if (found == study.baseline->times_us.end()) return nullptr;
   const std::vector<double>& theirs = found->second;
   if (!own.empty() && tells_sizes(key[3])) {
     study.alone_here_us += median(own) * static_cast<double>(own.size());
     study.alone_there_us += median(theirs) * static_cast<double>(own.size());
   }
-  return theirs.size() < kLeastRounds && own.size() > theirs.size() ? own : theirs;
+  return theirs.size() < kLeastRounds && own.size() > theirs.size() ? nullptr : &theirs;
 }
 
 void judge_evidence(KernelSlowdown& row, double rounding) {
@@ -168,7 +168,8 @@ void add_kernels(KernelStudy& study, const GpuTrace& trace, const DeviceTime& ti
       std::max(rounding_us(device), study.baseline ? study.baseline->rounding_us : 0);
   for (const auto& [key, samples] : samples_of(trace, device)) {
     const std::array<std::string, 4> texts = texts_of(trace, key);
-    const std::vector<double> alone_us = alone_times(study, texts, samples.alone_us);
+    const auto* const from_baseline = baseline_times(study, texts, samples.alone_us);
+    const std::vector<double>& alone_us = from_baseline ? *from_baseline : samples.alone_us;
     std::vector<double> overlapped_us;
     for (const Kernel* const kernel : samples.overlapped)
       overlapped_us.push_back(to_us(kernel->span.length()));
@@ -185,7 +186,7 @@ void add_kernels(KernelStudy& study, const GpuTrace& trace, const DeviceTime& ti
                              .alone_us = estimate(alone_us),
                              .overlapped_us = estimate(overlapped_us),
                              .overlapped_total_us = total_us,
-                             .alone_from_baseline = &alone_us != &samples.alone_us,
+                             .alone_from_baseline = from_baseline != nullptr,
                              .beside = most_met(time.calls, samples.overlapped),
                              .replica = replica_for(trace, device, *samples.overlapped.front())});
     judge_evidence(study.kernels.back(), rounding);
