@@ -99,8 +99,8 @@ Footprint footprint_of(const Summary& real, const RunFacts& facts, int channels)
       real.repeats;
   Footprint footprint{.ctas = kUsualCollectiveSms, .ctas_source = "assumed"};
   if (real.observed.holds_no_sm()) {
-    footprint.ctas_source =
-        "none";  // but the memory load needs some, and a holder to discount them
+    // The memory load still needs some SMs, and so does the load that discounts them.
+    footprint.ctas_source = "none";
   } else if (applies(real.observed.ctas)) {
     footprint = {static_cast<int>(std::lround(real.observed.ctas)), "observed"};
   } else if (item.max_ctas > 0) {

@@ -56,6 +56,4 @@ PolicySpec as_applied(const PolicySpec& policy, const Job& job);
 /// What BytePS rounds its partition size up to a multiple of.
 Bytes page_multiple(const Job& job);
 
-inline Bytes divide_up(Bytes count, Bytes by) { return count / by + (count % by == 0 ? 0 : 1); }
-
 }  // namespace overlap::inline policies

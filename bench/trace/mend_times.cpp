@@ -87,9 +87,8 @@ std::size_t clip_overruns(DeviceActivity& device, std::vector<std::string>& note
   if (overruns.half_covered >= kRarely && overruns.half_covered > device.kernels.size() / kRarely) {
     notes.push_back(fmt::format(
         "Warning: {} of one GPU's {} kernels run mostly beside the next of their own stream. "
-        "Unless "
-        "those are dependent launches, the file merges several ranks and these figures are wrong; "
-        "give each rank's own file.",
+        "Unless those are dependent launches, the file merges several ranks and these figures are "
+        "wrong; give each rank's own file.",
         overruns.half_covered, device.kernels.size()));
   }
   return overruns.clipped;

@@ -63,8 +63,7 @@ void add_notes(TracedModel& traced, const Passes& used, std::size_t found, std::
   if (std::ranges::any_of(traced.model, [](const Layer& layer) { return !layer.dtype; })) {
     note(
         "Some gradients are not fp32, fp16 or bf16. Their bytes are right, but count as that type, "
-        "so "
-        "--dtype and --compress would misstate them.");
+        "so --dtype and --compress would misstate them.");
   }
   if (!applies(traced.model[0].forward_us))
     note("There is no forward_us: the trace does not link forward operators to backward ones.");

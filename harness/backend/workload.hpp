@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include <algorithm>
 #include "harness/backend/element_call.hpp"
 #include "harness/backend/streams.hpp"
 #include "harness/model/case.hpp"
@@ -25,12 +24,6 @@ class Workload {
   /// What a reader of the results should know about how this kernel ran.
   virtual std::vector<std::string> notes() const { return {}; }
 };
-
-inline void add_new_notes(const std::vector<std::string>& from, std::vector<std::string>& to) {
-  for (const std::string& note : from) {
-    if (std::ranges::count(to, note) == 0) to.push_back(note);
-  }
-}
 
 /// A third more than its tensors, for the output of a forward pass and for workspaces.
 inline Bytes memory_for(const ComputeSpec& spec) { return spec.footprint * 4 / 3; }

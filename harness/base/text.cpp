@@ -72,6 +72,12 @@ std::vector<std::string> split(std::string_view text, char separator) {
   }
 }
 
+void add_new_notes(const std::vector<std::string>& from, std::vector<std::string>& to) {
+  for (const std::string& note : from) {
+    if (std::ranges::count(to, note) == 0) to.push_back(note);
+  }
+}
+
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
   std::string result;
   for (std::size_t i = 0; i < parts.size(); ++i) {

@@ -12,6 +12,8 @@ std::string lower(std::string_view text);
 /// The trimmed pieces between separators, empty ones included.
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
+/// Those that `to` lacks, in their order.
+void add_new_notes(const std::vector<std::string>& from, std::vector<std::string>& to);
 
 /// "a, b or c".
 std::string one_of_text(std::vector<std::string> choices);

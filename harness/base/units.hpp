@@ -15,6 +15,8 @@ inline constexpr Bytes kMiB = 1024 * kKiB;
 inline constexpr Bytes kGiB = 1024 * kMiB;
 inline constexpr Bytes kMostBytes = 64 * kGiB;
 
+inline Bytes divide_up(Bytes count, Bytes by) { return count / by + (count % by == 0 ? 0 : 1); }
+
 /// A figure that does not apply. It carries through ratios, and is written as an empty cell.
 inline constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
 inline bool applies(double figure) { return std::isfinite(figure); }

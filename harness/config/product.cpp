@@ -63,7 +63,7 @@ void note_split_lists(const Entry& env, std::vector<std::string>& notes) {
         "Each value of {} is a case of its own. For one list, put a backslash before its commas, "
         "in single quotes: {}.",
         name, shell_word(join(values, "\\,")));
-    if (std::ranges::count(notes, note) == 0) notes.push_back(note);
+    add_new_notes({note}, notes);
   }
 }
 

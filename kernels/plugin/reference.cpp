@@ -105,9 +105,6 @@ std::string Plugin::find_error() {
   return "";
 }
 
-void Plugin::add_note(std::string note) {
-  note = one_line(note);
-  if (std::ranges::count(notes_, note) == 0) notes_.push_back(std::move(note));
-}
+void Plugin::add_note(const std::string& note) { add_new_notes({one_line(note)}, notes_); }
 
 }  // namespace overlap::inline kernels

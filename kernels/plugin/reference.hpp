@@ -37,7 +37,7 @@ class Plugin {
   std::string find_error();
 
   const std::string& text() const { return found_.text; }
-  void add_note(std::string note);
+  void add_note(const std::string& note);
   const std::vector<std::string>& notes() const { return notes_; }
 
  private:

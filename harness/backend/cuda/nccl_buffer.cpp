@@ -25,7 +25,7 @@ NcclBuffer::NcclBuffer(const Group& group, ncclComm_t communicator, Buffers kind
   };
   constexpr int kCollectiveSymmetric = 0x01;  // NCCL_WIN_COLL_SYMMETRIC, which old headers lack
   constexpr std::size_t kWindowAlignment = 4096;
-  const std::size_t whole = (size + kWindowAlignment - 1) / kWindowAlignment * kWindowAlignment;
+  const std::size_t whole = divide_up(size, kWindowAlignment) * kWindowAlignment;
   call_on_all("ncclMemAlloc", &memory_, whole);
   if (is_window_)
     call_on_all("ncclCommWindowRegister", communicator, memory_, whole, &registration_,
