@@ -99,9 +99,7 @@ bool is_known_comm_kernel(std::string_view kernel) {
 bool is_peer_copy(std::string_view copy) { return mentions(copy, {"ptop", "p2p", "peertopeer"}); }
 
 bool mentions(std::string_view name, std::initializer_list<std::string_view> words) {
-  const std::string letters = letters_and_digits(name);
-  return std::ranges::any_of(
-      words, [&](std::string_view word) { return letters.find(word) != letters.npos; });
+  return holds_any(letters_and_digits(name), words);
 }
 
 std::string collective_named(std::string_view name) {

@@ -37,11 +37,6 @@ std::string state_of_nvls(std::string_view log) {
   return channels > 0 ? "available" : "";
 }
 
-bool holds_any(std::string_view log, std::initializer_list<std::string_view> texts) {
-  return std::ranges::any_of(texts,
-                             [&](std::string_view text) { return log.find(text) != kNowhere; });
-}
-
 std::string_view last_line_with(std::string_view log, std::string_view text) {
   const std::size_t at = log.rfind(text);
   return at == kNowhere ? "" : log.substr(at, log.find('\n', at) - at);

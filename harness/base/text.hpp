@@ -1,5 +1,6 @@
 #pragma once
 
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,6 +9,7 @@ namespace overlap::inline base {
 
 std::string trim(std::string_view text);
 std::string lower(std::string_view text);
+bool holds_any(std::string_view text, std::initializer_list<std::string_view> parts);
 
 /// The trimmed pieces between separators, empty ones included.
 std::vector<std::string> split(std::string_view text, char separator);

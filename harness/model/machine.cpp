@@ -37,12 +37,10 @@ std::pair<int, int> major_and_minor(const std::string& version) {
 }
 
 bool suggests_secret(std::string_view name) {
-  constexpr std::string_view kWords[] = {"key",  "token", "secret", "pass",  "pwd",
-                                         "auth", "cred",  "uuid",   "bearer"};
   const std::string folded = lower(name);
   if (folded.ends_with("_ib_pkey")) return false;  // an InfiniBand partition
-  return std::ranges::any_of(
-      kWords, [&](std::string_view word) { return folded.find(word) != std::string::npos; });
+  return holds_any(folded,
+                   {"key", "token", "secret", "pass", "pwd", "auth", "cred", "uuid", "bearer"});
 }
 
 }  // namespace

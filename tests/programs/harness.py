@@ -65,6 +65,12 @@ def execute(*command, status=0, env=None):
     return result
 
 
+def needs(*programs):
+    for program in programs:
+        if shutil.which(program) is None:
+            pytest.skip(f"{program} is not installed")
+
+
 def without_privilege():
     """What to put before a command, so that files' permissions hold for it."""
     prefix = ["unshare", "--user"] if os.geteuid() == 0 else []

@@ -2,13 +2,17 @@
 
 import json
 import re
-import shutil
 import tarfile
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, GEMM, MPIEXEC, PROGRAM, ROOT, execute, virtual
+from harness import BUILD, GEMM, MPIEXEC, PROGRAM, ROOT, execute, needs, virtual
+
+
+def needs_open_mpi():
+    if not re.search("Open ?(MPI|RTE)", execute(MPIEXEC, "--version").stdout):
+        pytest.skip("this check needs Open MPI")
 
 
 def gpu_check(*checks, scenario, status, **env):
@@ -41,8 +45,7 @@ def without_checks():
 
 
 def test_it_builds_and_runs_the_example_plugin():
-    if shutil.which("nvcc") is None:
-        pytest.skip("nvcc is not on PATH")
+    needs("nvcc")
     without_checks()
     result = gpu_check("--bin", "bin", "own-kernels", scenario="gpus=1,data=0", status=0)
     assert "2 cases with right outputs, 0 skipped" in result.stdout
@@ -61,15 +64,13 @@ def test_it_sets_nccls_kernel_beside_a_load_of_its_footprint():
 
 
 def test_two_ranks_on_one_gpu_check_every_collective_and_path():
-    if not re.search("Open ?(MPI|RTE)", execute(MPIEXEC, "--version").stdout):
-        pytest.skip("this check needs Open MPI")
+    needs_open_mpi()
     result = gpu_check("nccl-one-gpu", scenario="gpus=1", status=0)
     assert re.findall(r"(\d+) cases with right outputs, 0 skipped", result.stdout) == ["30", "4"]
 
 
 def test_it_prints_the_path_of_each_remedy():
-    if not re.search("Open ?(MPI|RTE)", execute(MPIEXEC, "--version").stdout):
-        pytest.skip("this check needs Open MPI")
+    needs_open_mpi()
     result = gpu_check("remedies", scenario="gpus=1,nccl=22809", status=0)
     assert re.findall(r"(\d+) cases with right outputs, 0 skipped", result.stdout) == ["36", "6"]
     assert re.search(r"all-gather .* symmetric\+zero: copy-engine", result.stdout)

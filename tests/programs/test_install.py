@@ -1,7 +1,6 @@
 """This build, installed and packaged. scripts/check-install does the same from nothing."""
 
 import re
-import shutil
 import sys
 from pathlib import Path
 
@@ -16,17 +15,12 @@ from harness import (
     build_example_plugins,
     column,
     execute,
+    needs,
     python_ranks,
 )
 
 JOB = f"run quick --backend host --compute {GEMM} --size 1K --total 4K --rounds 1 --calls 2"
 LISTING = ("run", "--backend=host", "--dry-run", "--format=csv")
-
-
-def needs(*programs):
-    for program in programs:
-        if shutil.which(program) is None:
-            pytest.skip(f"{program} is not installed")
 
 
 @pytest.fixture(scope="module")
