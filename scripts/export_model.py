@@ -8,13 +8,22 @@ docs/models.md says what each mode records and leaves out.
 """
 
 import argparse
+import re
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 from lib.model_csv import csv_text, require_replaceable, write_model
 from lib.torch_job import Job, add_job_arguments, positive
 from lib.torch_kernels import kernel_rows
+from lib.torch_meta import KnownValues
 from lib.torch_times import timed_rows
+
+
+def blames_meta(error: Exception) -> bool:
+    """PyTorch's own complaints about the device, and not a name or "metadata" in some other."""
+    from_torch = isinstance(error, RuntimeError | TypeError)
+    return from_torch and "meta" in re.findall("[a-z]+", str(error).lower())
 
 
 def main() -> int:
@@ -24,6 +33,14 @@ def main() -> int:
     parser.add_argument("factory", help="MODULE:FUNCTION that returns the torch.nn.Module")
     add_job_arguments(parser)
     parser.add_argument(
+        "--unit",
+        action="append",
+        default=[],
+        metavar="CLASS",
+        help="a class of modules that FSDP2 shards as one unit each; may be repeated "
+        "(default: the outermost repeated blocks)",
+    )
+    parser.add_argument(
         "--measure", action="store_true", help="write time_us and forward_us in place of kernels"
     )
     parser.add_argument(
@@ -32,20 +49,23 @@ def main() -> int:
     parser.add_argument("--repeats", type=positive, default=9, help="measured steps (default 9)")
     parser.add_argument("-o", "--output", type=Path, help="default: standard output")
     options = parser.parse_args()
-    if options.measure and options.device == "meta":
+    device = options.device or (None if options.measure else "meta")
+    on_meta = device == "meta"
+    if options.measure and on_meta:
         parser.error("the meta device runs nothing, so it cannot be measured")
 
     try:
         if options.output:
             require_replaceable(options.output)
-        job = Job(options, options.device or (None if options.measure else "meta"))
-        rows, notes = timed_rows(job, options.repeats) if options.measure else kernel_rows(job)
+        with KnownValues() if on_meta else nullcontext():
+            job = Job(options, device, options.unit)
+            rows, notes = timed_rows(job, options.repeats) if options.measure else kernel_rows(job)
         if options.output:
             write_model(options.output, rows)
         else:
             sys.stdout.write(csv_text(rows))
     except (OSError, RuntimeError, TypeError, ValueError) as error:
-        hint = "; try --device cpu" if "meta" in str(error).lower() else ""
+        hint = "; try --device cpu" if on_meta and blames_meta(error) else ""
         parser.exit(2, f"{parser.prog}: {error}{hint}\n")
     for note in notes:
         print(f"{parser.prog}: {note}", file=sys.stderr)

@@ -8,22 +8,29 @@ from collections.abc import Sequence
 from pathlib import Path
 
 Row = dict[str, str]
+LAST_COLUMNS = ["dtype", "shape", "unit", "position"]
+# The shorter ones are those of earlier releases.
 HEADERS = [
-    f"name,grad_bytes,{work}{dtype}\n"
+    ",".join(["name,grad_bytes", work, *LAST_COLUMNS[:count]]) + "\n"
     for work in ("compute", "time_us,forward_us")
-    for dtype in (",dtype", "")
+    for count in (0, 1, len(LAST_COLUMNS))
 ]
+
+
+def guarded(cell: str) -> str:
+    """A spreadsheet would run such a name, and overlap-bench would take # for a comment."""
+    return "'" + cell if cell.lstrip().startswith(tuple("=+-@#")) else cell
 
 
 def csv_text(rows: Sequence[Row]) -> str:
     text = io.StringIO()
-    columns = sorted({name: None for row in rows for name in row}, key=lambda name: name == "dtype")
+    present = {name: None for row in rows for name in row}
+    columns = [name for name in present if name not in LAST_COLUMNS]
+    columns += [name for name in LAST_COLUMNS if name in present]
     writer = csv.DictWriter(text, columns, lineterminator="\n")
     writer.writeheader()
     for row in rows:
-        # A spreadsheet would run such a name, and overlap-bench would take # for a comment.
-        guard = "'" if row["name"].lstrip().startswith(tuple("=+-@#")) else ""
-        writer.writerow(row | {"name": guard + row["name"]})
+        writer.writerow(row | {name: guarded(row[name]) for name in row.keys() & {"name", "unit"}})
     return text.getvalue()
 
 

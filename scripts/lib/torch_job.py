@@ -4,11 +4,12 @@ import argparse
 import importlib
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from .model_csv import Row
+from .torch_units import units_of
 
 try:
     import torch as torch  # type: ignore[import-not-found, unused-ignore]
@@ -27,6 +28,10 @@ def positive(text: str) -> int:
 
 def shape(text: str) -> list[int]:
     return [positive(extent) for extent in text.lower().replace(",", "x").split("x")]
+
+
+def extents(*numbers: int) -> str:
+    return "x".join(map(str, numbers))
 
 
 def add_job_arguments(parser: argparse.ArgumentParser) -> None:
@@ -65,7 +70,9 @@ def tensors_in(value: Any) -> Iterator[Any]:
 
 
 class Job:
-    def __init__(self, options: argparse.Namespace, device: str | None) -> None:
+    def __init__(
+        self, options: argparse.Namespace, device: str | None, unit_classes: Sequence[str] = ()
+    ) -> None:
         self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
         self.dtype: str = options.dtype
         self.layout: str = options.layout
@@ -79,6 +86,8 @@ class Job:
         self.parameters = {n: p for n, p in self.module.named_parameters() if p.requires_grad}
         if not self.parameters:
             raise ValueError("the module has no parameter that needs a gradient")
+        self.units = units_of(self.module, unit_classes)
+        self.positions = {name: i for i, (name, _) in enumerate(self.module.named_parameters())}
         if inputs is None:
             inputs = [self.random_input(each, options.tokens) for each in options.input]
             if not inputs:
@@ -89,11 +98,11 @@ class Job:
                 if tensor.dim() == 4:
                     tensor.data = tensor.data.contiguous(memory_format=torch.channels_last)
 
-    def random_input(self, extents: list[int], tokens: int | None) -> Any:
+    def random_input(self, size: list[int], tokens: int | None) -> Any:
         if tokens:
-            return torch.randint(tokens, extents, device=self.device)
+            return torch.randint(tokens, size, device=self.device)
         first = next(iter(self.parameters.values()))
-        return torch.randn(extents, device=self.device, dtype=first.dtype)
+        return torch.randn(size, device=self.device, dtype=first.dtype)
 
     def loss(self, module: Any = None) -> Any:
         """A forward pass of the module, or of a wrapper around it."""
@@ -130,6 +139,9 @@ class Job:
             "name": name,
             "grad_bytes": str(parameter.numel() * parameter.element_size()),
             "dtype": next((word for word, each in DTYPES.items() if each == parameter.dtype), ""),
+            "shape": extents(*parameter.shape or [1]) if parameter.numel() else "",
+            "unit": self.units[name],
+            "position": str(self.positions[name]),
         }
 
     def notes(self, ready: list[str]) -> list[str]:

@@ -1,12 +1,18 @@
 """scripts/export_model.py on a real PyTorch: OVERLAP_TORCH_PYTHON, or this Python if it has one."""
 
+import math
 from pathlib import Path
+
+import pytest
 
 from harness import ROOT, TORCH_PYTHON, bench, column, execute, needs_pytorch, rows
 
 pytestmark = needs_pytorch
 
-NETS = """from torch import nn
+NETS = """import torch
+from torch import nn
+from torch.nn.functional import scaled_dot_product_attention
+from torch.utils.checkpoint import checkpoint
 
 def small():
     return nn.Sequential(
@@ -16,13 +22,74 @@ def small():
         nn.Flatten(),
         nn.Linear(96, 10, bias=False),
     )
+
+class Block(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.mlp = nn.Sequential(nn.Linear(4, 4, bias=False), nn.Linear(4, 4, bias=False))
+        self.scale = nn.Parameter(torch.tensor(1.0))
+
+    def forward(self, x):
+        return self.scale * self.mlp(x)
+
+def blocks():
+    net = nn.Sequential(nn.Linear(3, 4), nn.Sequential(Block(), Block()))
+    net[0].bias.requires_grad = False
+    net[1][1].mlp[0].weight = net[1][0].mlp[0].weight
+    return net
+
+class Attention(nn.Module):
+    def __init__(self, causal, reentrant=None, keys=None):
+        super().__init__()
+        self.causal, self.reentrant, self.keys = causal, reentrant, keys
+        self.scale = nn.Parameter(torch.ones(1))
+
+    def attend(self, x):
+        key = x[:, :, : self.keys]
+        return scaled_dot_product_attention(x, key, key, is_causal=self.causal).sin()
+
+    def forward(self, x):
+        if self.reentrant is None:
+            return self.attend(self.scale * x)
+        return checkpoint(self.attend, self.scale * x, use_reentrant=self.reentrant)
+
+class Branching(nn.Linear):
+    def __init__(self, question):
+        super().__init__(4, 4, bias=False)
+        self.question = question
+
+    def forward(self, x):
+        return super().forward(x if self.question(x) else x[:1])
+
+def padded(x):
+    mask = torch.ones(x.shape, dtype=torch.long, device=x.device)
+    mask[1, 2:] = 0
+    return mask.cumsum(-1)[1, -1] == 2
+
+def overwritten(x):
+    mask = torch.ones(x.shape, dtype=torch.bool, device=x.device)
+    mask[0] = x[0] > 0
+    return mask.any()
+
+def failing(message):
+    raise RuntimeError(message)
 """
 ELEMENTS = {"4.weight": 960, "2.weight": 216, "1.weight": 4, "1.bias": 4, "0.weight": 108}
+LAST_COLUMNS = ["dtype", "shape", "unit", "position"]
 
 
 def export(flags, **options):
     Path("nets.py").write_text(NETS)
     return execute(TORCH_PYTHON, ROOT / "scripts/export_model.py", *flags.split(), **options)
+
+
+def export_made(expression, flags, **options):
+    Path("made.py").write_text(f"from nets import *\ndef net(): return {expression}\n")
+    return export(f"made:net {flags}", **options)
+
+
+def kernels_in(layers):
+    return [kernel for row in layers for kernel in row["compute"].split("+") if kernel]
 
 
 def gradients(layers):
@@ -34,7 +101,7 @@ def test_kernels_and_gradients_come_in_the_order_of_the_backward_pass():
     layers = rows(Path("m.csv"))
     assert gradients(layers) == ELEMENTS
     assert [layers[i]["name"] for i in (0, 1, -1)] == ["4.weight", "2.weight", "0.weight"]
-    kernels = [kernel for row in layers for kernel in row["compute"].split("+") if kernel]
+    kernels = kernels_in(layers)
     assert sorted(kernels[:2]) == ["gemm:10x96x2:fp32", "gemm:2x96x10:fp32"]
     assert kernels[2:] == [
         "conv-bwd:2x4x8x8:6x3x3:2:nchw:fp32",
@@ -48,7 +115,122 @@ def test_kernels_and_gradients_come_in_the_order_of_the_backward_pass():
 def test_a_measured_model_has_times_in_place_of_kernels():
     layers = rows(export("nets:small --input 2x3x8x8 --measure --device cpu --repeats 1"))
     assert gradients(layers) == ELEMENTS
-    assert list(layers[0]) == ["name", "grad_bytes", "time_us", "forward_us", "dtype"]
+    assert list(layers[0]) == ["name", "grad_bytes", "time_us", "forward_us", *LAST_COLUMNS]
+
+
+def test_a_gradient_has_its_shape_unit_and_position():
+    layers = rows(export("nets:blocks --input 2x3"))
+    assert list(layers[0]) == ["name", "grad_bytes", "compute", *LAST_COLUMNS]
+    assert {row["name"]: [row[name] for name in LAST_COLUMNS] for row in layers} == {
+        "0.weight": ["fp32", "4x3", "", "0"],  # the frozen bias has place 1
+        "1.0.scale": ["fp32", "1", "1.0", "2"],
+        "1.0.mlp.0.weight": ["fp32", "4x4", "", "3"],  # tied across the two blocks
+        "1.0.mlp.1.weight": ["fp32", "4x4", "1.0", "4"],
+        "1.1.scale": ["fp32", "1", "1.1", "5"],
+        "1.1.mlp.1.weight": ["fp32", "4x4", "1.1", "6"],
+    }
+
+
+def test_of_the_classes_named_as_units_the_innermost_takes_a_parameter():
+    layers = rows(export("nets:blocks --input 2x3 --unit Block --unit Linear"))
+    units = [row["unit"] for row in sorted(layers, key=lambda row: row["position"])]
+    assert units == ["0", "1.0", "", "1.0.mlp.1", "1.1", "1.1.mlp.1"]
+
+
+def test_a_mistyped_unit_is_named_with_the_classes_that_there_are():
+    refusal = export("nets:blocks --input 2x3 --unit Block --unit Blok", status=2).stderr
+    assert "--unit Blok matches no module" in refusal
+    assert "there are Block, Linear, Sequential" in refusal
+
+
+@pytest.mark.parametrize(
+    ("keys", "kernel"), [(None, "gemm:32x24x8:fp32"), (8, "gemm:32x24x6:fp32")]
+)
+def test_causal_attention_is_five_products_with_the_keys_that_a_query_sees(keys, kernel):
+    result = export_made(f"Attention(True, keys={keys})", "--input 2x3x16x8")
+    assert kernels_in(rows(result)) == [kernel] * 5
+
+
+@pytest.mark.parametrize("device", ["meta", "cpu"])
+@pytest.mark.parametrize("reentrant", [False, True])
+@pytest.mark.parametrize(("causal", "products"), [(False, 2 + 4), (True, 1 + 2.5)])
+def test_checkpointed_attention_runs_forward_again(device, reentrant, causal, products):
+    result = export_made(f"Attention({causal}, {reentrant})", f"--input 2x3x16x8 --device {device}")
+    shapes = [kernel.split(":")[1].split("x") for kernel in kernels_in(rows(result))]
+    assert sum(math.prod(map(int, each)) for each in shapes) == products * 2 * 3 * 16 * 16 * 8
+
+
+@pytest.mark.parametrize(
+    ("module", "size", "kernels"),
+    [
+        (
+            "Attention(False)",
+            "1x32x8192x128",
+            ["gemm:131072x128x8192:fp32"] * 4
+            + ["gemm:131072x8192x128:fp32"] * 2
+            + ["gemm:4096x8192x8192:fp32"],
+        ),
+        ("nn.Linear(65536, 32768)", "2x65536", ["gemm:32768x32768x2:fp32"] * 2),
+        ("nn.BatchNorm2d(64)", "512x64x256x256", ["bn-bwd:256x64x256x256:nchw:fp32"] * 2),
+        (
+            "nn.Conv2d(8, 8, 3, padding=1)",
+            "1x8x16384x16384",
+            ["conv-bwd:1x8x8192x16384:8x3x3:1:nchw:fp32"] * 2,
+        ),
+    ],
+)
+def test_a_tensor_of_2_to_the_31_elements_is_split(module, size, kernels):
+    export_made(module, f"--input {size} -o m.csv")
+    assert sorted(kernels_in(rows(Path("m.csv")))) == kernels
+    bench("buckets --model m.csv")
+
+
+def test_an_empty_product_is_no_kernel():
+    result = export_made("nn.Linear(4, 4), torch.ones(0, 4)", "")
+    assert kernels_in(rows(result)) == []
+
+
+@pytest.mark.parametrize(("question", "batch"), [("padded", 3), ("lambda x: ~padded(x)", 1)])
+def test_a_module_on_meta_can_branch_on_a_mask(question, batch):
+    result = export_made(f"Branching({question})", "--input 3x4")
+    assert kernels_in(rows(result)) == [f"gemm:4x4x{batch}:fp32"]
+
+
+def test_a_branch_on_data_is_not_guessed_and_its_hint_works():
+    refusal = export_made("Branching(overwritten)", "--input 3x4", status=2)
+    assert refusal.stderr.endswith("; try --device cpu\n")
+    export_made("Branching(overwritten)", "--input 3x4 --device cpu")
+
+
+@pytest.mark.parametrize(("message", "device"), [("other metadata", "meta"), ("on meta", "cpu")])
+def test_the_cpu_is_suggested_only_where_meta_is_at_fault(message, device):
+    refusal = export_made(f"failing('{message}')", f"--device {device}", status=2)
+    assert refusal.stderr.endswith(f": {message}\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        ("bert-large", "bert_large --input 16x512 --tokens 30522 --dtype fp16"),
+        ("gpt-block", "gpt_block --input 4x2048x4096 --dtype fp16 --unit GptBlock"),
+        ("llama-8b", "llama_8b --input 1x4096 --tokens 128256 --dtype bf16"),
+    ],
+)
+def test_a_shipped_model_is_what_its_command_writes(name, flags):
+    shipped = (ROOT / f"configs/models/{name}.csv").read_text()
+    assert export(f"example_models:{flags}").stdout == shipped
+
+
+def test_the_shipped_llama_has_the_parameters_of_llama_3_8b():
+    assert sum(gradients(rows(ROOT / "configs/models/llama-8b.csv")).values()) == 8_030_261_248
+
+
+@pytest.mark.parametrize("old", ["compute\na,4,\n", "time_us,forward_us,dtype\na,4,1.0,2.0,fp32\n"])
+def test_a_model_from_an_earlier_release_is_replaced_and_then_the_new_one(old):
+    Path("m.csv").write_text("name,grad_bytes," + old)
+    export("nets:blocks --input 2x3 -o m.csv")
+    export("nets:small --input 2x3x8x8 -o m.csv")
+    assert gradients(rows(Path("m.csv"))) == ELEMENTS
 
 
 def test_a_model_written_by_hand_is_not_replaced():
