@@ -14,7 +14,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from lib.model_csv import csv_text, require_replaceable, write_model
-from lib.torch_job import Job, add_job_arguments, positive
+from lib.torch_job import Job, add_job_arguments, positive, torch
 from lib.torch_kernels import kernel_rows
 from lib.torch_meta import KnownValues
 from lib.torch_times import timed_rows
@@ -67,6 +67,11 @@ def main() -> int:
     except (OSError, RuntimeError, TypeError, ValueError) as error:
         hint = "; try --device cpu" if on_meta and blames_meta(error) else ""
         parser.exit(2, f"{parser.prog}: {error}{hint}\n")
+    except AttributeError as error:
+        # PyTorch 2.3's checkpoint looks for a module named after the device.
+        if not (on_meta and error.obj is torch and error.name == "meta"):
+            raise
+        parser.exit(2, f"{parser.prog}: this PyTorch cannot run that on meta; try --device cpu\n")
     for note in notes:
         print(f"{parser.prog}: {note}", file=sys.stderr)
     return 0

@@ -202,6 +202,11 @@ def test_a_branch_on_data_is_not_guessed_and_its_hint_works():
     export_made("Branching(overwritten)", "--input 3x4 --device cpu")
 
 
+def test_the_failure_of_an_old_checkpoint_on_meta_has_the_hint():
+    assert export_made("torch.meta", "", status=2).stderr.endswith("; try --device cpu\n")
+    assert "AttributeError" in export_made("nn.meta", "", status=1).stderr
+
+
 @pytest.mark.parametrize(("message", "device"), [("other metadata", "meta"), ("on meta", "cpu")])
 def test_the_cpu_is_suggested_only_where_meta_is_at_fault(message, device):
     refusal = export_made(f"failing('{message}')", f"--device {device}", status=2)
