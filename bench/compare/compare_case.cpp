@@ -44,10 +44,12 @@ std::vector<Figure> metrics_for(const Match& match, const Criteria& criteria) {
 /// How method 2 defines the metric for this case, where method 1 did otherwise.
 std::string redefinition(Figure metric, const Case& item, const RunFacts& facts) {
   const bool meets_peers = item.has_collective() && facts.ranks > 1;
+  if (item.replays() && metric != &Figures::compute_us)
+    return "replays more of the framework's own copies, waits and gathers";
   if (metric == &Figures::comm_slowdown)
     return meets_peers ? "leaves out waiting for other ranks" : "";
   if (metric == &Figures::compute_slowdown) {
-    return !item.replays() && (item.has_collective() || item.has_stand_in())
+    return item.has_collective() || item.has_stand_in()
                ? "leaves out a call that the collective waited for"
                : "";
   }

@@ -1,8 +1,10 @@
 #include "bench/explain/command.hpp"
 
 #include <algorithm>
+#include "bench/explain/layers.hpp"
 #include "bench/session/options.hpp"
 #include "bench/session/start.hpp"
+#include "harness/config/model_file.hpp"
 #include "harness/config/settings.hpp"
 
 namespace overlap::inline explain {
@@ -10,7 +12,8 @@ namespace {
 
 constexpr const char* kExamples =
     R"(  overlap-bench explain --compute bn-bwd:64x256x56x56:nhwc:fp16 --size 32M
-  overlap-bench explain quick     (of several cases, the one that suffers most))";
+  overlap-bench explain quick     (of several cases, the one that suffers most)
+  overlap-bench explain --model resnet50     (the layer that loses most))";
 
 void keep_explainable(std::vector<Case>& cases, int ranks) {
   std::erase_if(cases, [](const Case& item) {
@@ -42,6 +45,10 @@ void add_explainable(const Invocation& invocation, Plan& plan) {
     for (Sweep& sweep : sweeps)
       sweep.axes.try_emplace("collective", Entry{{"send-recv"}, "--collective"});
   }
+  if (!settings.model.empty()) {
+    plan.model = read_model(settings.model, std::nullopt, plan.notes);
+    for (Sweep& sweep : sweeps) add_layers(plan.model, sweep);
+  }
   add_to_plan(expand_sweeps(sweeps, settings.backend, settings.ranks), invocation, plan);
   keep_explainable(plan.cases, settings.ranks);
   if (!invocation.given.contains("observe"))
@@ -53,6 +60,12 @@ int start_explain(const Invocation& invocation) {
   return start_measuring(invocation, add_explainable);
 }
 
+std::vector<Option> explain_options() {
+  std::vector<Option> options = sweep_options(setting("ranks"));
+  options.push_back(setting("model", "explain the layer that loses most: a CSV, or a shipped model's name"));
+  return options;
+}
+
 }  // namespace
 
 Command explain_command() {
@@ -60,7 +73,7 @@ Command explain_command() {
           .summary = "Why: find what slows a kernel, and try the remedies",
           .footer = measuring_footer(kExamples),
           .operands = config_operand(),
-          .options = sweep_options(setting("ranks")),
+          .options = explain_options(),
           .run = start_explain};
 }
 

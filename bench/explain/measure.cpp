@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "bench/explain/layers.hpp"
 #include "bench/explain/remedies.hpp"
 #include "bench/explain/stand_ins.hpp"
 #include "bench/run/measure.hpp"
@@ -13,6 +14,14 @@ namespace overlap::inline explain {
 namespace {
 
 constexpr int kSurveyRounds = 5;
+
+/// A case that the host limits has none.
+double slowdown_of(const Summary& summary) { return std::fmax(0, summary[&Figures::lane_slowdown].median); }
+
+/// A model's step pays for the time that a layer loses, however small a share of the layer it is.
+double lost_by_a_call_us(const Summary& summary) {
+  return std::fmax(0, (slowdown_of(summary) - 1) * summary[&Figures::compute_us].median / summary.calls);
+}
 
 /// A few rounds of each case give its footprint, and show which suffers most.
 Measurement survey(Session& session) {
@@ -28,9 +37,10 @@ Measurement survey(Session& session) {
   }
   const RunFacts facts = session.facts();
   return std::ranges::max(all, {}, [&](const Measurement& each) {
-    // Wrong data comes before any slowdown. A case that the host limits has none.
+    const Summary summary = summarise(each, facts);
+    // Wrong data comes before any slowdown.
     return std::tuple(each.status == Status::failed, each.status == Status::ok,
-                      std::fmax(0, summarise(each, facts)[&Figures::lane_slowdown].median));
+                      plan.model.empty() ? 0 : lost_by_a_call_us(summary), slowdown_of(summary));
   });
 }
 
@@ -84,7 +94,9 @@ void measure_loads(Session& session) {
     manifest.stand_ins.clear();
     for (const Measurement& each : stand_ins) manifest.stand_ins.push_back(each.item);
     manifest.findings = {footprint_note(footprint, real, facts)};
-    if (plan.cases.size() > 1)
+    if (!plan.model.empty())
+      manifest.findings.insert(manifest.findings.begin(), worst_layer_note(plan.model, real.item.compute, lost_by_a_call_us(real)));
+    else if (plan.cases.size() > 1)
       manifest.findings.insert(manifest.findings.begin(),
                                fmt::format("Of the {} cases, this one cost compute the most. A "
                                            "launch-bound case is chosen only if all are.",

@@ -7,7 +7,8 @@
 #include <queue>
 
 #include "bench/policies/mechanism.hpp"
-#include "harness/model/case.hpp"
+#include "bench/policies/pack.hpp"
+#include "bench/policies/units.hpp"
 
 namespace overlap::inline policies {
 namespace {
@@ -47,7 +48,6 @@ class Driver {
         // Ticks that find nothing waiting change nothing, so they are left out.
         if (cycle_us_ > 0) tick_us_ = std::min(tick_us_, first_tick_from(now));
       }
-      if (layer_ + 1 == model_.size()) mechanism_.backward_done(layer_);
     }
     for (; !in_flight_.empty() && in_flight_.front().end_us <= now; in_flight_.pop()) {
       mechanism_.collective_done(in_flight_.front().bytes);
@@ -83,8 +83,9 @@ class Driver {
   std::vector<Bucket> launched_;
 };
 
-void require_whole_elements(const Model& model, DataType dtype) {
+void require_whole_elements(const Model& model, DataType reduced, bool converts) {
   for (const Layer& layer : model) {
+    const DataType dtype = converts ? layer.dtype.value_or(reduced) : reduced;
     if (layer.grad_bytes % element_bytes(dtype) == 0) continue;
     throw InputError(fmt::format("the {} bytes of '{}' are not a whole number of {} elements",
                                  layer.grad_bytes, layer.name, name_of(dtype)));
@@ -103,22 +104,33 @@ void require_few_parts(const Model& model, Bytes size) {
 
 std::unique_ptr<Mechanism> make_mechanism(const Model& model, const PolicySpec& policy,
                                           const Job& job) {
-  const Framework& framework = framework_of(policy.kind);
   const PolicySpec applied = as_applied(policy, job);
-  if (framework.mechanism == MechanismKind::cycle) return make_cycle(applied.bucket);
-  if (framework.mechanism == MechanismKind::partition) {
-    require_few_parts(model, applied.bucket);
-    return make_partition(framework, applied.bucket, applied.credit, element_bytes(job.dtype));
+  if (has_cycle(policy.kind)) return make_cycle(applied.bucket);
+  require_few_parts(model, applied.bucket);
+  return make_partition(framework_of(policy.kind), applied.bucket, applied.credit, element_bytes(job.dtype));
+}
+
+std::vector<Bucket> paced_buckets(const Model& model, const PolicySpec& policy, const Job& job,
+                                  const Pace& pace) {
+  if (pace.ready_us.size() != model.size() || !std::ranges::all_of(pace.ready_us, applies) ||
+      !std::ranges::is_sorted(pace.ready_us)) {
+    throw std::logic_error("a pace needs a time for each layer, in order");
   }
-  const bool starts_small = policy.bucket == 0 && framework.first_size > 0;
-  return make_pack(framework, model, applied.bucket,
-                   starts_small ? framework.first_size : applied.bucket);
+  const double cycle_us = has_cycle(policy.kind) ? with_defaults(policy, job).cycle_us : 0;
+  return Driver(model, pace, cycle_us, *make_mechanism(model, policy, job)).run();
+}
+
+std::vector<Bucket> unit_buckets(const ShardedModel& sharded) {
+  std::vector<Bucket> buckets;
+  for (std::size_t i = sharded.units.size(); i-- > 0;) buckets.push_back(sharded.units[i].gradients);
+  if (!sharded.root.gradients.pieces.empty()) buckets.push_back(sharded.root.gradients);
+  return buckets;
 }
 
 }  // namespace
 
 Bytes Bucket::bytes() const {
-  Bytes total = 0;
+  Bytes total = padding;
   for (const Piece& piece : pieces) total += piece.bytes;
   return total;
 }
@@ -135,15 +147,14 @@ Pace all_at_once(const Model& model) {
 
 std::vector<Bucket> form_buckets(const Model& model, const PolicySpec& policy, const Job& job,
                                  const Pace& pace) {
-  require_whole_elements(model, job.dtype);
-  const auto mechanism = make_mechanism(model, policy, job);
-  if (!depends_on_pace(policy.kind)) return Driver(model, all_at_once(model), 0, *mechanism).run();
-  if (pace.ready_us.size() != model.size() || !std::ranges::all_of(pace.ready_us, applies) ||
-      !std::ranges::is_sorted(pace.ready_us)) {
-    throw std::logic_error("a pace needs a time for each layer, in order");
-  }
-  const double cycle_us = has_cycle(policy.kind) ? with_defaults(policy, job).cycle_us : 0;
-  return Driver(model, pace, cycle_us, *mechanism).run();
+  const Framework& rules = rules_for(policy.kind, job);
+  const bool shards = rules.mechanism == MechanismKind::shard;
+  require_whole_elements(model, job.dtype, shards);
+  if (shards) return unit_buckets(shard_model(model, policy.kind == kSerial ? 0 : policy.group, job));
+  std::vector<Bucket> buckets = depends_on_pace(policy.kind) ? paced_buckets(model, policy, job, pace)
+                                                             : pack_buckets(model, policy, job);
+  for (Bucket& bucket : buckets) bucket.copied = rules.copies == Copies::fused && bucket.pieces.size() > 1;
+  return buckets;
 }
 
 }  // namespace overlap::inline policies

@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include "harness/model/case.hpp"
 #include "harness/model/model.hpp"
-#include "harness/model/policy_spec.hpp"
 
 namespace overlap::inline policies {
 
@@ -16,14 +16,17 @@ struct Piece {
   bool operator==(const Piece&) const = default;
 };
 
-/// One collective.
+/// The gradients that one collective reduces.
 struct Bucket {
   std::vector<Piece> pieces;
   /// It may start `delay_us` after this layer's backward work ends. Only a cycle makes it wait.
   std::size_t after_layer = 0;
   double delay_us = 0;
   bool copied = false;  // into a fusion buffer before the collective, and out again after it
+  Bytes padding = 0;
+  std::size_t index = 0;  // in the order of packing, which is not always that of launching
 
+  /// With the padding.
   Bytes bytes() const;
   bool operator==(const Bucket&) const = default;
 };
@@ -32,7 +35,17 @@ struct Bucket {
 struct Job {
   int ranks = 2;
   DataType dtype = DataType::fp32;  // of the gradients
+  std::optional<DataType> param_dtype = {};
+  Compress compress = Compress::none;
+  Update update = Update::none;
+  PolicyKind framework = kSerial;  // the user's own, whose copies and gathers serial has too
+
+  bool is_halved() const { return compress == Compress::fp16 && dtype == DataType::fp32; }
 };
+
+inline Job job_of(const Case& item, int ranks, PolicyKind framework = kSerial) {
+  return {ranks, item.dtype, item.param_dtype, item.compress, item.update, framework};
+}
 
 /// What a policy that reacts to time is driven by.
 struct Pace {
@@ -48,25 +61,45 @@ Pace all_at_once(const Model& model);
 
 /// In launch order. The same arguments give the same buckets, so ranks that agree on the pace agree
 /// on the order. The pace is read only where depends_on_pace(). `after_layer` never decreases.
-/// Throws InputError for a gradient of no whole elements, or over kMostMessages partitions.
+/// Throws InputError for a gradient of no whole elements or with a wrong shape, or over
+/// kMostMessages partitions.
 std::vector<Bucket> form_buckets(const Model& model, const PolicySpec& policy, const Job& job,
                                  const Pace& pace);
 
 bool depends_on_pace(PolicyKind kind);
-/// Whether the framework lets a layer's next forward pass start once its own gradient has arrived.
-/// The others wait for every gradient.
-bool overlaps_forward(PolicyKind kind);
-
 bool has_bucket_size(PolicyKind kind);
 bool has_cycle(PolicyKind kind);
 bool has_credit(PolicyKind kind);
+/// Whether it gathers a unit's weights before each use, as FSDP2 does.
+bool shards_weights(PolicyKind kind);
+/// Whether its step would mean nothing without a forward pass.
+bool needs_forward(const PolicySpec& policy);
+
+/// An axis that only some policies have.
+struct PolicySetting {
+  std::string name;
+  bool (*applies_to)(PolicyKind);
+};
+
+const std::vector<PolicySetting>& policy_settings();
+
+/// Drops the settings that its policy does not have, so that one sweep can list several policies.
+Case without_idle_settings(Case item);
+
+/// The setting under which this framework sends what serial sends; serial if it has none.
+PolicySpec without_overlap(PolicyKind kind, const Model& model);
+
+/// What a replay of this framework leaves out that could change the advice, or empty.
+std::string caveat_of(PolicyKind kind);
+
+/// That caveat, and what the framework needs that the model does not say.
+std::vector<std::string> policy_notes(PolicyKind kind, const Model& model);
 
 /// With the framework's defaults in place of the zeros. For display: DDP's default forms other
 /// buckets than the same size set explicitly, and BytePS's default credit is 0, meaning no limit.
 PolicySpec with_defaults(const PolicySpec& policy, const Job& job);
 
 /// What to set to get this policy, in the framework's own names and units, ready to paste.
-std::vector<std::string> lines_to_paste(const PolicySpec& policy, Compress compress,
-                                        const Job& job);
+std::vector<std::string> lines_to_paste(const PolicySpec& policy, const Job& job, const Model& model);
 
 }  // namespace overlap::inline policies

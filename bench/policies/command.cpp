@@ -14,6 +14,7 @@ Examples:
   overlap-bench buckets --model resnet50 --policy ddp --bucket default
   overlap-bench buckets --model mine.csv --policy horovod --cycle 5ms
   overlap-bench buckets --model mine.csv --policy byteps --bandwidth 25gbit
+  overlap-bench buckets --model llama-8b --policy fsdp2 --ranks 8 --step
 
 Exit codes: 0 done, 2 bad input.)";
 
@@ -21,17 +22,20 @@ int list_buckets(const Invocation& invocation) {
   const Entries& flags = invocation.flags;
   const PolicyKind kind = flag_value(flags, "policy", kDefaultPolicy, parse_name<PolicyKind>);
   refuse_idle_flags(flags, {kind});
-  const PolicySpec policy =
-      policy_from(flags, kind, flag_value(flags, "bucket", Bytes{0}, size_or_default));
+  Case item = case_of(flags, kind, flag_value(flags, "bucket", Bytes{0}, size_or_default));
+  item.compress = flag_value(flags, "compress", Compress::none, parse_name<Compress>);
   const double rate = flag_value(flags, "bandwidth", kNone, parse_rate);
   std::vector<std::string> notes;
   const Model model = model_from(flags, "--model resnet50", notes);
-  Job job{.dtype = type_from(flags, model)};
-  if (invocation.settings.ranks > 0) job.ranks = invocation.settings.ranks;
+  item.dtype = type_from(flags, model);
+  const Job job = job_of(item, invocation.settings.ranks > 0 ? invocation.settings.ranks : Job{}.ranks);
+  if (item.compress != Compress::none && !job.is_halved())
+    throw InputError("--compress: " + name_of(job.dtype) + " gradients are 16 bits already");
 
-  const auto buckets =
-      form_buckets(model, policy, job, assumed_pace(model, kind, job, rate, notes));
-  print_report(buckets_report(model, policy, job, buckets, notes), invocation.settings.format);
+  const Pace pace = assumed_pace(model, kind, job, rate, notes);
+  add_new_notes(policy_notes(kind, model), notes);
+  const auto report = flag_value(flags, "step", false, parse_switch) ? step_report : buckets_report;
+  print_report(report(model, item.policy, job, pace, notes), invocation.settings.format);
   return kExitDone;
 }
 
@@ -44,7 +48,9 @@ Command buckets_command() {
           .options = with_policy_flags(
               {{"policy", "NAME", choices_text(policy_names(), kDefaultPolicy.name), policy_names},
                {"bucket", "SIZE", "the cap, threshold or partition in bytes, or default"},
-               {"bandwidth", "RATE", "the link that paces ByteScheduler and BytePS, like 25gbit"}},
+               {"bandwidth", "RATE", "the link that paces ByteScheduler and BytePS, like 25gbit"},
+               {"compress", "TYPE", "none (default), or fp16: --step then gives the bytes as sent", printed_names<Compress>},
+               {.name = "step", .help = "list every collective of a step, gathers too, in order of issue"}},
               "the job's ranks, which some defaults depend on (default 2)"),
           .run = list_buckets};
 }

@@ -18,7 +18,6 @@ class Cycle : public Mechanism {
         filled += next->bytes;
         bucket.pieces.push_back(*next++);
       } while (next != waiting_.end() && filled + next->bytes <= threshold_);
-      bucket.copied = bucket.pieces.size() > 1;
       launch(std::move(bucket));
     }
     waiting_.clear();

@@ -25,6 +25,11 @@ inline std::vector<Option> with_policy_flags(const std::vector<Option>& own,
       flags.end(),
       {{"cycle", "TIME", "Horovod's cycle time, like 5ms (default 1ms)"},
        {"credit", "SIZE", "bytes that ByteScheduler or BytePS may have in flight"},
+       {"first-bucket", "SIZE", find_axis("first-bucket")->help},
+       {"group", "N", find_axis("group")->help},
+       {"prefetch", "N", find_axis("prefetch")->help},
+       {"reshard", "on|off", find_axis("reshard")->help, on_or_off},
+       {"param-dtype", "TYPE", find_axis("param-dtype")->help, printed_names<DataType>},
        {"dtype", "TYPE", "the gradients' type: fp32, fp16 or bf16 (default: the model's, or fp32)",
         printed_names<DataType>},
        setting("ranks", ranks_help),
@@ -70,24 +75,24 @@ inline Bytes size_or_default(const std::string& text) {
   return case_from({{"bucket", text}}).policy.bucket;
 }
 
-inline double cycle_or_default(const std::string& text) {
-  return case_from({{"cycle", text}}).policy.cycle_us;
-}
-
-/// A policy of this kind, with those of the flags' settings that it has.
-inline PolicySpec policy_from(const Entries& flags, PolicyKind kind, Bytes bucket) {
-  return {kind, has_bucket_size(kind) ? bucket : 0,
-          has_cycle(kind) ? flag_value(flags, "cycle", 0.0, cycle_or_default) : 0,
-          has_credit(kind) ? flag_value(flags, "credit", Bytes{0}, size_or_default) : 0};
+/// With the flags that take one value.
+inline Case case_of(const Entries& flags, PolicyKind kind, Bytes bucket) {
+  Case item{.policy = {kind, bucket}};
+  for (const PolicySetting& setting : policy_settings()) {
+    const auto found = flags.find(setting.name);
+    if (found == flags.end() || setting.name == "bucket" || setting.name == "compress") continue;
+    const Entry& entry = found->second;
+    entry.explain_errors([&] { find_axis(setting.name)->set(item, entry.only_value()); });
+  }
+  return without_idle_settings(item);
 }
 
 /// A setting that changes nothing would otherwise look as if it had been tried.
 inline void refuse_idle_flags(const Entries& flags, const std::vector<PolicyKind>& kinds) {
-  for (const auto& [name, has] :
-       {std::pair("bucket", &has_bucket_size), {"cycle", &has_cycle}, {"credit", &has_credit}}) {
+  for (const auto& [name, applies_to] : policy_settings()) {
     const auto found = flags.find(name);
-    if (found == flags.end() || std::ranges::any_of(kinds, has)) continue;
-    if (lower(join(found->second.values, ",")) == "default") continue;
+    if (found == flags.end() || std::ranges::any_of(kinds, applies_to)) continue;
+    if (lower(join(found->second.values, ",")) == find_axis(name)->default_text) continue;
     throw InputError(found->second.origin + ": " + name_of(kinds.front()) + " has no such setting");
   }
 }

@@ -1,8 +1,12 @@
 #include "bench/policies/frameworks.hpp"
 
 #include <algorithm>
+#include <bit>
+
 #include "bench/policies/paste.hpp"
+#include "bench/policies/units.hpp"
 #include "harness/base/registry.hpp"
+#include "harness/model/axes.hpp"
 
 namespace overlap::inline policies {
 namespace {
@@ -20,35 +24,106 @@ const Policy& policy_of(PolicyKind kind) {
   return *found;
 }
 
+bool works_by(PolicyKind kind, MechanismKind mechanism) {
+  return kind != PolicyKind{} && framework_of(kind).mechanism == mechanism;
+}
+
+bool has_first_bucket(PolicyKind kind) { return framework_of(kind).first_size > 0; }
+
+bool has_prefetch(PolicyKind kind) {
+  return shards_weights(kind) || framework_of(kind).gathers == Gathers::each_bucket;
+}
+
+bool gathers_weights(PolicyKind kind) {
+  return shards_weights(kind) || framework_of(kind).gathers != Gathers::none;
+}
+
+/// FSDP2 has its own types, and its streams have a high priority whatever is set.
+bool keeps_weights_whole(PolicyKind kind) { return !shards_weights(kind); }
+
 }  // namespace
 
 RegisteredFramework::RegisteredFramework(std::string_view name, int place,
                                          Lines (*paste)(const Choice&),
                                          const Framework& rules) noexcept {
-  const Registered<PolicyListing> for_the_axis({name, place, !rules.size_is_fixed});
+  const Registered<PolicyListing> for_the_axis({name, place, !rules.size_is_fixed || rules.mechanism == MechanismKind::shard, rules.mechanism != MechanismKind::shard});
   const Registered<Policy> whole({name, place, paste, rules});
 }
 
 const Framework& framework_of(PolicyKind kind) { return policy_of(kind).rules; }
 
-Lines lines_to_paste(const PolicySpec& policy, Compress compress, const Job& job) {
-  const bool halved = compress == Compress::fp16 && job.dtype == DataType::fp32;
-  return policy_of(policy.kind).paste({policy, as_applied(policy, job), job, halved});
+const Framework& rules_for(PolicyKind kind, const Job& job) {
+  return framework_of(kind == kSerial && !depends_on_pace(job.framework) ? job.framework : kind);
+}
+
+Lines lines_to_paste(const PolicySpec& policy, const Job& job, const Model& model) {
+  const Choice choice{policy, as_applied(policy, job), job, model};
+  Lines lines = policy_of(policy.kind).paste(choice);
+  if (!has_bucket_size(policy.kind) || choice.is_default_size()) return lines;
+  // A size can look like a slip of the pen.
+  if (framework_of(policy.kind).unit == Unit::elements) {
+    lines.insert(lines.begin(), fmt::format("# the size counts elements: it is {} of {}",
+                                            format_bytes(policy.bucket), name_of(job.dtype)));
+  }
+  if (!model.empty() && !depends_on_pace(policy.kind) && policy.first_buckets.empty() &&
+      policy.bucket >= gradient_bytes(model)) {
+    lines.insert(lines.begin(),
+                 "# no overlap: one bucket of this size holds every gradient, and is sent after the backward pass");
+  }
+  return lines;
 }
 
 bool depends_on_pace(PolicyKind kind) { return has_cycle(kind) || has_credit(kind); }
-bool overlaps_forward(PolicyKind kind) { return has_credit(kind); }
 
 bool has_bucket_size(PolicyKind kind) {
   return kind != PolicyKind{} && !framework_of(kind).size_is_fixed;
 }
 
-bool has_cycle(PolicyKind kind) {
-  return kind != PolicyKind{} && framework_of(kind).mechanism == MechanismKind::cycle;
+bool has_cycle(PolicyKind kind) { return works_by(kind, MechanismKind::cycle); }
+bool has_credit(PolicyKind kind) { return works_by(kind, MechanismKind::partition); }
+bool shards_weights(PolicyKind kind) { return works_by(kind, MechanismKind::shard); }
+
+bool needs_forward(const PolicySpec& policy) {
+  return shards_weights(policy.kind) || policy.prefetch > 0;
 }
 
-bool has_credit(PolicyKind kind) {
-  return kind != PolicyKind{} && framework_of(kind).mechanism == MechanismKind::partition;
+const std::vector<PolicySetting>& policy_settings() {
+  static const std::vector<PolicySetting> settings = {
+      {"bucket", has_bucket_size}, {"cycle", has_cycle}, {"credit", has_credit},
+      {"first-bucket", has_first_bucket}, {"group", shards_weights}, {"prefetch", has_prefetch},
+      {"reshard", shards_weights}, {"param-dtype", gathers_weights}, {"compress", keeps_weights_whole}, {"priority", keeps_weights_whole}};
+  return settings;
+}
+
+Case without_idle_settings(Case item) {
+  const PolicyKind kind = item.policy.kind;
+  for (const PolicySetting& setting : policy_settings()) {
+    const Axis& axis = *find_axis(setting.name);
+    if (!setting.applies_to(kind) && !axis.is_shared()) axis.set(item, axis.default_text);
+  }
+  if (!shards_weights(kind)) item.policy.prefetch = std::min(item.policy.prefetch, 1);
+  return item;
+}
+
+PolicySpec without_overlap(PolicyKind kind, const Model& model) {
+  if (shards_weights(kind)) return {.kind = kind, .group = 0};
+  if (!has_bucket_size(kind) || depends_on_pace(kind)) return {kSerial};
+  const Bytes padding = framework_of(kind).gathers == Gathers::each_bucket
+                            ? model.size() * kParameterAlignment * sizeof(float) : 0;
+  return {kind, std::bit_ceil(gradient_bytes(model) + padding + 1)};
+}
+
+std::string caveat_of(PolicyKind kind) { return std::string(framework_of(kind).caveat); }
+
+Lines policy_notes(PolicyKind kind, const Model& model) {
+  Lines notes = shards_weights(kind) ? sharding_notes(model) : Lines{};
+  const Walk walk = framework_of(kind).walk;
+  if ((walk == Walk::registration || walk == Walk::reverse_registration) &&
+      std::ranges::none_of(model, applies, &Layer::position)) {
+    notes.push_back(fmt::format("{} packs by registration order. The model has no position column, so that is taken as the reverse of its rows.", name_of(kind)));
+  }
+  if (!caveat_of(kind).empty()) notes.push_back(caveat_of(kind));
+  return notes;
 }
 
 PolicySpec with_defaults(const PolicySpec& policy, const Job& job) {
@@ -63,28 +138,33 @@ PolicySpec with_defaults(const PolicySpec& policy, const Job& job) {
   return result;
 }
 
-Bytes page_multiple(const Job& job) {
+std::vector<Bytes> first_caps(const PolicySpec& policy) {
+  const Bytes by_default = framework_of(policy.kind).first_size;
+  if (by_default == 0) return {};
+  return policy.first_buckets.empty() && policy.bucket == 0 ? std::vector{by_default} : policy.first_buckets;
+}
+
+Bytes size_multiple(PolicyKind kind, const Job& job) {
   constexpr int kGpusInAMachine = 8;
-  return 4 * kKiB * static_cast<Bytes>(std::clamp(job.ranks, 1, kGpusInAMachine));
+  return framework_of(kind).size_step * static_cast<Bytes>(std::clamp(job.ranks, 1, kGpusInAMachine));
 }
 
 PolicySpec as_applied(const PolicySpec& policy, const Job& job) {
   const Framework& framework = framework_of(policy.kind);
-  const auto up = [](Bytes bytes, Bytes step) { return divide_up(bytes, step) * step; };
   const auto down = [](Bytes bytes, Bytes step) { return std::max(bytes / step * step, step); };
   PolicySpec result = with_defaults(policy, job);
   if (framework.size_is_fixed) result.bucket = framework.size;
-  if (framework.whole_pages) {
-    result.bucket = up(result.bucket, page_multiple(job));
-    if (result.credit > 0) result.credit = down(result.credit, result.bucket);
-  }
+  if (framework.size_step > 0)
+    result.bucket = round_up(result.bucket, size_multiple(policy.kind, job) * (job.is_halved() ? 2 : 1));
+  if (framework.credit_counts_partitions && result.credit > 0)
+    result.credit = down(result.credit, result.bucket);
   if (framework.unit == Unit::elements) {
     // Each rounds in the direction that leaves its comparison with whole elements unchanged.
     const Bytes element = element_bytes(job.dtype);
     const bool is_reached =
         framework.mechanism == MechanismKind::pack && framework.close == Close::on_reaching;
-    result.bucket = is_reached ? up(result.bucket, element) : down(result.bucket, element);
-    result.credit = up(result.credit, element);
+    result.bucket = is_reached ? round_up(result.bucket, element) : down(result.bucket, element);
+    result.credit = round_up(result.credit, element);
   }
   return result;
 }

@@ -4,7 +4,15 @@
 
 namespace overlap::inline policies {
 
-enum class MechanismKind { pack, cycle, partition };
+enum class MechanismKind { pack, cycle, partition, shard };
+
+/// The order in which gradients are packed.
+enum class Walk {
+  as_ready,
+  reverse_registration,
+  registration,  // and the buckets are launched strictly from the last to the first
+  by_name,
+};
 
 /// When a packed bucket is launched.
 enum class Close {
@@ -13,7 +21,23 @@ enum class Close {
   planned,      // stays within the cap, and a compiler knows its last gradient in advance
 };
 
+enum class Copies {
+  none,
+  each_gradient,  // into its bucket when it is ready, and out after backward, on the compute stream
+  fused,          // round a collective of several gradients, on its stream
+};
+
+/// How ranks that each update a share of the weights get the rest.
+enum class Gathers {
+  none,
+  each_bucket,  // and the gradients are reduce-scattered
+  all_at_once,
+};
+
 enum class Unit { bytes, elements };
+
+/// In elements, where gradients are reduce-scattered by the bucket.
+inline constexpr Bytes kParameterAlignment = 64, kBucketAlignment = 128;
 
 inline constexpr Bytes kNoLimit = std::numeric_limits<Bytes>::max();
 
@@ -24,21 +48,32 @@ struct Framework {
   Bytes size = 0;
   bool size_is_fixed = false;
   Bytes size_per_rank = 0;  // the default is the larger of this times the ranks, and `size`
+  Bytes size_step = 0;      // the size is rounded up to this for each GPU in a machine
 
+  Walk walk = Walk::as_ready;
   Close close = Close::on_reaching;
   Bytes first_size = 0;  // of the first bucket, unless the user sets a size
-  std::size_t most_tensors = kNoLimit;
   bool rest_after_backward = false;  // the last bucket also waits for work that makes no gradient
+
+  Copies copies = Copies::none;
+  Gathers gathers = Gathers::none;
+  bool waits_for_previous = false;  // compute waits for one reduction before it launches the next
+  bool reports_unused = false;      // an int32 for each parameter is all-reduced after the buckets
 
   double cycle_us = 0;
 
   Bytes credit = 0;  // 0 sends in order of arrival, without limit
   bool equal_parts = false;
   bool may_overdraw = false;  // launches while any credit is left
-  bool whole_pages = false;   // a page for each local GPU; credit is then whole partitions
+  bool credit_counts_partitions = false;
+
+  std::string_view caveat = {};
 };
 
 const Framework& framework_of(PolicyKind kind);
+
+/// Serial follows the job's own framework, so that the two differ in nothing but overlap.
+const Framework& rules_for(PolicyKind kind, const Job& job);
 
 using Lines = std::vector<std::string>;
 struct Choice;
@@ -53,7 +88,10 @@ struct RegisteredFramework {
 /// with_defaults(), then rounded as the framework would round it.
 PolicySpec as_applied(const PolicySpec& policy, const Job& job);
 
-/// What BytePS rounds its partition size up to a multiple of.
-Bytes page_multiple(const Job& job);
+/// The caps of the first buckets, before the size takes over.
+std::vector<Bytes> first_caps(const PolicySpec& policy);
+
+/// What the framework rounds its size up to a multiple of, in bytes as sent.
+Bytes size_multiple(PolicyKind kind, const Job& job);
 
 }  // namespace overlap::inline policies

@@ -7,14 +7,13 @@
 
 namespace overlap::inline policies {
 
-/// A policy as a state machine, which knows no clock. Its driver gives it all the events of one
+/// A policy that reacts to time, as a state machine which knows no clock. Its driver gives it all the events of one
 /// instant and then takes the launches.
 class Mechanism {
  public:
   virtual ~Mechanism() = default;
 
   virtual void gradient_ready(const Piece& gradient) = 0;
-  virtual void backward_done(std::size_t /*last_layer*/) {}
   virtual void collective_done(Bytes /*bytes*/) {}
   virtual void tick() {}
 
@@ -26,10 +25,6 @@ class Mechanism {
  private:
   std::vector<Bucket> launches_;
 };
-
-/// Fills one bucket after another. `model` must outlive it.
-std::unique_ptr<Mechanism> make_pack(const Framework& framework, const Model& model, Bytes cap,
-                                     Bytes first_cap);
 
 /// At each tick, fuses the gradients that are waiting.
 std::unique_ptr<Mechanism> make_cycle(Bytes threshold);

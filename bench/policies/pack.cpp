@@ -1,69 +1,102 @@
-#include "bench/policies/mechanism.hpp"
+#include "bench/policies/pack.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "bench/policies/frameworks.hpp"
+#include "harness/base/sort_by.hpp"
 
 namespace overlap::inline policies {
 namespace {
 
-class Pack : public Mechanism {
- public:
-  Pack(const Framework& framework, const Model& model, Bytes cap, Bytes first_cap)
-      : framework_(framework), model_(model), later_cap_(cap), cap_(first_cap) {}
+/// The layers that have a gradient.
+std::vector<std::size_t> layers_in_order(const Model& model, Walk walk) {
+  std::vector<std::size_t> layers;
+  for (std::size_t layer = 0; layer < model.size(); ++layer) {
+    if (model[layer].grad_bytes > 0) layers.push_back(layer);
+  }
+  if (walk == Walk::by_name)
+    sort_by(layers, [&](std::size_t layer) -> const std::string& { return model[layer].name; });
+  // Without positions, the rows are taken to be in reverse registration order.
+  if (walk == Walk::reverse_registration || walk == Walk::registration)
+    sort_by(layers, [&](std::size_t layer) { return -std::fmax(model[layer].position, 0); });
+  if (walk == Walk::registration) std::ranges::reverse(layers);
+  return layers;
+}
 
-  void gradient_ready(const Piece& gradient) override {
-    if (goes_alone(gradient.bytes)) {
-      launch({{gradient}, gradient.layer});
-      return;
-    }
-    if (framework_.close == Close::on_overflow && filled_ + gradient.bytes > cap_) {
-      close(gradient.layer);
-    }
-    open_.push_back(gradient);
-    filled_ += gradient.bytes;
-    if (is_complete(gradient.layer)) close(gradient.layer);
+class Packer {
+ public:
+  /// The last of `caps` repeats.
+  Packer(const Framework& rules, const Job& job, std::vector<Bytes> caps)
+      : close_(rules.close), caps_(std::move(caps)) {
+    if (rules.gathers != Gathers::each_bucket) return;
+    parameter_step_ = kParameterAlignment * element_bytes(job.dtype);
+    bucket_step_ = std::lcm(kBucketAlignment, static_cast<Bytes>(job.ranks)) * element_bytes(job.dtype);
   }
 
-  void backward_done(std::size_t last_layer) override { close(last_layer); }
+  void add(const Piece& gradient) {
+    if (close_ == Close::planned && gradient.bytes > cap()) {
+      // XLA leaves such a gradient out, and goes on combining those around it.
+      return buckets_.push_back({{gradient}, gradient.layer});
+    }
+    if (close_ != Close::on_reaching && filled_ + gradient.bytes > cap())
+      close(close_ == Close::on_overflow ? gradient.layer : 0);
+    pad_to(parameter_step_);
+    open_.pieces.push_back(gradient);
+    open_.after_layer = std::max(open_.after_layer, gradient.layer);
+    filled_ += gradient.bytes;
+    if (close_ == Close::on_reaching && filled_ >= cap()) close(0);
+  }
+
+  std::vector<Bucket> finish(std::size_t not_before_layer) && {
+    close(not_before_layer);
+    return std::move(buckets_);
+  }
 
  private:
-  /// XLA leaves such a gradient out, and goes on combining those around it.
-  bool goes_alone(Bytes bytes) const { return framework_.close == Close::planned && bytes > cap_; }
+  Bytes cap() const { return caps_[std::min(buckets_.size(), caps_.size() - 1)]; }
 
-  /// The size of the next gradient that a bucket would take, or 0.
-  Bytes next_gradient(std::size_t layer) const {
-    while (++layer < model_.size()) {
-      const Bytes bytes = model_[layer].grad_bytes;
-      if (bytes > 0 && !goes_alone(bytes)) return bytes;
-    }
-    return 0;
+  void pad_to(Bytes step) {
+    open_.padding += round_up(filled_, step) - filled_;
+    filled_ = round_up(filled_, step);
   }
 
-  bool is_complete(std::size_t layer) const {
-    const Bytes next = next_gradient(layer);
-    if (next == 0 && !framework_.rest_after_backward) return true;
-    if (open_.size() == framework_.most_tensors) return true;
-    if (framework_.close == Close::planned) return filled_ + next > cap_;
-    return framework_.close == Close::on_reaching && filled_ >= cap_;
-  }
-
-  void close(std::size_t after_layer) {
-    if (open_.empty()) return;
-    launch({std::exchange(open_, {}), after_layer});
+  void close(std::size_t not_before_layer) {
+    if (open_.pieces.empty()) return;
+    pad_to(bucket_step_);
+    open_.after_layer = std::max(open_.after_layer, not_before_layer);
+    open_.index = buckets_.size();
+    buckets_.push_back(std::exchange(open_, {}));
     filled_ = 0;
-    cap_ = later_cap_;
   }
 
-  const Framework& framework_;
-  const Model& model_;
-  Bytes later_cap_;
-  Bytes cap_;
-  std::vector<Piece> open_;
+  Close close_;
+  std::vector<Bytes> caps_;
+  Bytes parameter_step_ = 1, bucket_step_ = 1;
+  std::vector<Bucket> buckets_;
+  Bucket open_;
   Bytes filled_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Mechanism> make_pack(const Framework& framework, const Model& model, Bytes cap,
-                                     Bytes first_cap) {
-  return std::make_unique<Pack>(framework, model, cap, first_cap);
+std::vector<Bucket> pack_buckets(const Model& model, const PolicySpec& policy, const Job& job) {
+  const Framework& rules = rules_for(policy.kind, job);
+  std::vector<Bytes> caps = first_caps(policy);
+  caps.push_back(as_applied(policy, job).bucket);
+  Packer packer(rules, job, std::move(caps));
+  for (const std::size_t layer : layers_in_order(model, rules.walk))
+    packer.add({layer, 0, model[layer].grad_bytes});
+  std::vector<Bucket> buckets =
+      std::move(packer).finish(framework_of(policy.kind).rest_after_backward ? model.size() - 1 : 0);
+  if (rules.walk == Walk::registration) {
+    std::ranges::reverse(buckets);
+    for (std::size_t i = 1; i < buckets.size(); ++i)
+      buckets[i].after_layer = std::max(buckets[i].after_layer, buckets[i - 1].after_layer);
+  }
+  sort_by(buckets, &Bucket::after_layer);
+  return buckets;
 }
 
 }  // namespace overlap::inline policies

@@ -12,13 +12,13 @@ struct Choice {
   PolicySpec given;
   PolicySpec applied;
   Job job;
-  bool halved;  // fp32 gradients travel as 16 bits
+  const Model& model;
 
   Bytes elements(Bytes bytes) const { return bytes / element_bytes(job.dtype); }
   /// Horovod, BytePS and XLA see a gradient only after its cast, and count those bytes.
-  Bytes bytes_sent() const { return halved ? applied.bucket / 2 : applied.bucket; }
+  Bytes bytes_sent() const { return job.is_halved() ? applied.bucket / 2 : applied.bucket; }
   bool is_default_size() const { return given.bucket == 0; }
-  bool is_default_bytes_sent() const { return is_default_size() && !halved; }
+  bool is_default_bytes_sent() const { return is_default_size() && !job.is_halved(); }
 };
 
 inline std::string keep_default(std::string_view setting) {

@@ -1,4 +1,4 @@
 add_layer(predict
-  command.cpp link.cpp prediction.cpp profile.cpp report.cpp simulate.cpp sources.cpp
+  command.cpp link.cpp prediction.cpp profile.cpp report.cpp sources.cpp
   spread_step.cpp words.cpp
   USES frameworks nccl_tests results)

@@ -67,7 +67,7 @@ std::vector<PolicySpec> policies_from(const Entries& flags, const Basis& basis) 
   std::vector<PolicySpec> policies;
   for (const PolicyKind kind : kinds) {
     for (const Bytes size : bucket_sizes(flags, basis)) {
-      const PolicySpec policy = policy_from(flags, kind, size);
+      const PolicySpec policy = case_of(flags, kind, size).policy;
       if (std::ranges::count(policies, policy) == 0) policies.push_back(policy);
     }
   }
@@ -119,6 +119,15 @@ int predict_steps(const Invocation& invocation) {
     throw InputError("--nominal goes with a measured link, and --link is a rate here");
   basis.nominal_rate = flag_value(flags, "nominal", kNone, parse_rate);
   const std::vector<PolicySpec> policies = policies_from(flags, basis);
+  basis.param_dtype = case_of(flags, kSerial, 0).param_dtype;
+  for (const PolicySpec& policy : policies) {
+    if (basis.framework == kSerial) basis.framework = policy.kind;
+    add_new_notes(policy_notes(policy.kind, basis.model), sources.notes);
+  }
+  if (!has_forward(basis.model) && std::ranges::any_of(policies, needs_forward)) {
+    basis.assume_forward();
+    sources.notes.emplace_back(kAssumedForwardNote);
+  }
   const Forecast forecast = make_forecast(basis, what_ifs_from(invocation, basis), policies);
   print_report(prediction_report(basis, sources, forecast), invocation.settings.format);
   return kExitDone;

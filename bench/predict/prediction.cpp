@@ -30,6 +30,10 @@ bool leaves(const Measured& measured, const std::vector<Bytes>& sizes, const Lin
 
 }  // namespace
 
+void Basis::assume_forward() {
+  for (std::size_t i = 0; i < model.size(); ++i) model[i].forward_us = layer_us[i] * kForwardOverBackward;
+}
+
 double Basis::compute_us() const {
   double total_us = std::accumulate(layer_us.begin(), layer_us.end(), 0.0);
   for (const Layer& layer : model) total_us += std::fmax(layer.forward_us, 0);
@@ -38,32 +42,30 @@ double Basis::compute_us() const {
 
 Prediction predict_step(const Basis& basis, const WhatIf& what_if, const PolicySpec& policy) {
   const Link link = link_under(basis, what_if);
-  const auto sent = [&](Bytes bytes) {
-    return bytes_on_wire(bytes, basis.dtype, what_if.compress);
+  const Job job{.ranks = what_if.ranks, .dtype = basis.dtype, .param_dtype = basis.param_dtype,
+                .compress = what_if.compress, .framework = basis.framework};
+  const Pace pace = pace_from(basis.layer_us, [&](Bytes bytes) { return link.time_us(job.is_halved() ? bytes / 2 : bytes); });
+  const TrainingStep step = plan_step(basis.model, policy, job, pace);
+  const auto alone = [&](const Transfer& transfer) {
+    return TransferCost{link.time_us(transfer.bytes()) * share_of_all_reduce(transfer.collective)};
   };
-  const Pace pace =
-      pace_from(basis.layer_us, [&](Bytes bytes) { return link.time_us(sent(bytes)); });
-  const auto buckets = form_buckets(basis.model, policy, {what_if.ranks, basis.dtype}, pace);
 
-  Prediction result{policy, buckets.size()};
+  Prediction result{.policy = policy, .collectives = step.transfers.size(), .memory_bytes = step.memory_bytes,
+                    .has_copies = std::ranges::any_of(step.tasks, &Task::is_copy)};
   std::vector<Bytes> sizes;
-  std::vector<Transfer> contended;
-  std::vector<Transfer> free;
-  for (const Bucket& bucket : buckets) {
-    const Bytes size = sizes.emplace_back(sent(bucket.bytes()));
-    basis.link.require_reach(size);
-    const double solo_us = link.time_us(size);
-    contended.push_back({solo_us, basis.contention.beside(size, solo_us)});
-    free.push_back({solo_us});
-    result.comm_us += solo_us;
+  for (const Transfer& transfer : step.transfers) {
+    basis.link.require_reach(sizes.emplace_back(transfer.bytes()));
+    result.comm_us += alone(transfer).solo_us;
+    result.has_shards |= transfer.collective != CollectiveKind::all_reduce;
   }
   basis.link.require_latency(sizes);
-  const auto step_us = [&](const std::vector<Transfer>& transfers) {
-    return simulate_step(basis.model, basis.layer_us, buckets, transfers,
-                         overlaps_forward(policy.kind));
+  StepCosts costs{basis.layer_us, {}, alone, basis.copy_us_per_byte};
+  for (const Layer& layer : basis.model) costs.forward_us.push_back(std::fmax(layer.forward_us, 0));
+  result.contention_free_us = simulate_step(step, costs);
+  costs.transfer = [&](const Transfer& transfer) {
+    return TransferCost{alone(transfer).solo_us, basis.contention.beside(transfer.bytes(), link.time_us(transfer.bytes()))};
   };
-  result.step_us = step_us(contended);
-  result.contention_free_us = step_us(free);
+  result.step_us = simulate_step(step, costs);
 
   const bool met_compute = result.step_us != result.contention_free_us;
   for (const auto& [kind, holds] :

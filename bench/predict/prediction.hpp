@@ -12,7 +12,11 @@ struct Basis {
   Link link;
   double nominal_rate = kNone;  // of that link
   Contention contention;
+  double copy_us_per_byte = 0;
+  std::optional<DataType> param_dtype = {};
+  PolicyKind framework = kSerial;  // the first that was named, which serial follows
 
+  void assume_forward();
   /// Backward, and forward where the model has it, without any communication.
   double compute_us() const;
   /// The share of its nominal rate that the link reached.
@@ -45,6 +49,9 @@ struct Prediction {
   double step_us = 0;
   double contention_free_us = 0;
   std::vector<Extrapolation> extrapolated;
+  double memory_bytes = kNone;
+  bool has_copies = false;
+  bool has_shards = false;  // all-gathers or reduce-scatters
 };
 
 Prediction predict_step(const Basis& basis, const WhatIf& what_if, const PolicySpec& policy);

@@ -26,18 +26,12 @@ Case settings_of(Case item) {
   return item;
 }
 
-/// The share of all gradients in the collective that an average byte travelled in.
-double typical_share(const Summary& summary, const Replayed& replayed) {
+TrainingStep step_of(const Summary& summary, const Replayed& replayed) {
   const auto all = static_cast<double>(gradient_bytes(replayed.model));
   const double comm_us = std::fmax(summary[&Figures::comm_us].median, 0);
   const Pace pace = pace_from(
       replayed.layer_us, [=](Bytes bytes) { return comm_us * static_cast<double>(bytes) / all; });
-  const Job job{replayed.ranks, summary.item.dtype};
-  double share = 0;
-  for (const Bucket& bucket : form_buckets(replayed.model, summary.item.policy, job, pace)) {
-    share += std::pow(static_cast<double>(bucket.bytes()) / all, 2);
-  }
-  return share;
+  return plan_step(replayed.model, summary.item.policy, job_of(summary.item, replayed.ranks), pace);
 }
 
 /// Layers are timed only a few times, and the whole pass in every round, so that sets the scale.
@@ -45,7 +39,7 @@ std::vector<double> replayed_times(const std::vector<Summary>& summaries,
                                    const Replayed& replayed) {
   std::vector<double> passes_us;
   for (const Summary& summary : summaries) {
-    if (has_forward(replayed.model) || summary.item.update != Update::none) continue;
+    if (has_forward(replayed.model) || replayed.assumed_forward || summary.item.update != Update::none) continue;
     for (const Figures& round : summary.rounds) passes_us.push_back(round.compute_us);
   }
   std::vector<double> times_us = replayed.layer_us;
@@ -110,15 +104,33 @@ Contention contention_of(const std::vector<Summary>& summaries, const Replayed& 
   for (const Summary& summary : summaries) {
     const Case& item = summary.item;
     if (item.replays()) {
-      const auto sent = static_cast<double>(
-          bytes_on_wire(gradient_bytes(replayed.model), item.dtype, item.compress));
-      contention.add(summary, typical_share(summary, replayed) * sent, sent);
+      double sent = 0;
+      double weighted_size = 0;  // for the size of the collective that an average byte travelled in
+      for (const Transfer& transfer : step_of(summary, replayed).transfers) {
+        const auto size = static_cast<double>(transfer.bytes());
+        sent += size * share_of_all_reduce(transfer.collective);
+        weighted_size += size * size * share_of_all_reduce(transfer.collective);
+      }
+      contention.add(summary, weighted_size / sent, sent);
     } else {
       contention.add(summary, static_cast<double>(std::min(item.size, item.total)),
                      summary.bytes_sent);
     }
   }
   return contention;
+}
+
+double copy_us_per_byte(const std::vector<Summary>& summaries, const Replayed& replayed) {
+  std::vector<double> rates;
+  for (const Summary& summary : summaries) {
+    const double copy_us = summary[&Figures::copy_us].median;
+    if (!(copy_us > 0)) continue;
+    Bytes copied = 0;
+    for (const Task& task : step_of(summary, replayed).tasks)
+      copied += task.is_copy() && task.queue == Queue::compute ? task.bytes() : 0;
+    if (copied > 0) rates.push_back(copy_us / static_cast<double>(copied));
+  }
+  return std::fmax(median(rates), 0);
 }
 
 Link link_of(const std::vector<Summary>& summaries, int ranks) {

@@ -1,15 +1,11 @@
 #pragma once
 
+#include "bench/policies/simulate.hpp"
 #include "bench/predict/link.hpp"
-#include "bench/predict/simulate.hpp"
 #include "harness/model/summary.hpp"
 
 // What a prediction takes from a result folder.
 namespace overlap::inline predict {
-
-inline Bytes bytes_on_wire(Bytes bytes, DataType dtype, Compress compress) {
-  return compress == Compress::fp16 ? bytes / element_bytes(dtype) * 2 : bytes;
-}
 
 /// How compute and an all-reduce slowed each other, by the size of the all-reduce.
 class Contention {
@@ -38,6 +34,7 @@ struct Replayed {
   Model model;
   std::vector<double> layer_us;
   int ranks = 2;
+  bool assumed_forward = false;
 };
 
 /// The largest group of measured all-reduces that differ in nothing but their work, sizes, policy
@@ -46,6 +43,9 @@ std::vector<Summary> alike_all_reduces(const std::vector<Summary>& summaries,
                                        std::size_t& left_out);
 
 Contention contention_of(const std::vector<Summary>& summaries, const Replayed& replayed);
+
+/// What a framework's copies on the compute stream took; 0 where none was replayed.
+double copy_us_per_byte(const std::vector<Summary>& summaries, const Replayed& replayed);
 
 /// From the cases of `run`. Throws InputError.
 Link link_of(const std::vector<Summary>& summaries, int ranks);

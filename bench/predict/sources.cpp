@@ -22,7 +22,8 @@ struct Folder {
 Folder read_folder(const std::string& path, std::string_view role, Sources& sources) {
   const SavedRun saved = read_saved_run(path);
   Folder folder{facts_of(saved.manifest)};
-  folder.replayed = {saved.manifest.model, saved.manifest.layer_us, folder.facts.ranks};
+  folder.replayed = {saved.manifest.model, saved.manifest.layer_us, folder.facts.ranks,
+     std::ranges::any_of(saved.manifest.cases, needs_forward, &Case::policy)};
   const std::vector<double>& layer_us = folder.replayed.layer_us;
   if (layer_us.size() != folder.replayed.model.size() ||
       !std::ranges::all_of(layer_us, [](double time_us) { return time_us >= 0; })) {
@@ -130,6 +131,7 @@ Basis read_basis(Model model, DataType dtype, const Givens& givens, Sources& sou
   basis.layer_us = known_times(basis.model, profile, givens);
   if (applies(givens.step_us)) sources.notes.push_back(spread_step(basis, givens.step_us));
   basis.contention = contention_of(profile.all_reduces, profile.replayed);
+  basis.copy_us_per_byte = copy_us_per_byte(profile.all_reduces, profile.replayed);
   if (std::ranges::none_of(basis.layer_us, [](double time_us) { return time_us > 0; })) {
     throw InputError(
         "the model has no backward work to overlap; give it time_us or compute, or give --step");

@@ -8,8 +8,6 @@
 namespace overlap::inline predict {
 namespace {
 
-// Backward works out two gradients for each product of forward.
-constexpr double kForwardShare = 1.0 / 3;
 // Roughly where GPUs turn from memory to arithmetic as the limit.
 constexpr double kFlopsPerByte = 100;
 
@@ -50,8 +48,7 @@ std::string spread_step(Basis& basis, double step_us) {
     measure = "their gradients' sizes";
   }
   const bool knows_forward = is_timed && has_forward(basis.model);
-  for (std::size_t i = 0; !knows_forward && i < basis.model.size(); ++i)
-    basis.model[i].forward_us = basis.layer_us[i] * kForwardShare / (1 - kForwardShare);
+  if (!knows_forward) basis.assume_forward();
   const double scale = step_us / basis.compute_us();
   for (double& time_us : basis.layer_us) time_us *= scale;
   for (Layer& layer : basis.model) layer.forward_us *= scale;

@@ -98,11 +98,13 @@ std::vector<std::string> prediction_notes(const Basis& basis, const Sources& sou
   std::set<Extrapolation> kinds;
   bool casts = false;
   bool copies = false;
+  bool shards = false;
   for (const Scenario& scenario : forecast.all()) {
     casts |= scenario.what_if.compress == Compress::fp16;
     for (const Prediction& each : scenario.predictions) {
       kinds.insert(each.extrapolated.begin(), each.extrapolated.end());
-      copies |= has_cycle(each.policy.kind);
+      copies |= each.has_copies;
+      shards |= each.has_shards;
     }
   }
   if (basis.link.is_assumed() && forecast.changed.empty()) {
@@ -113,7 +115,11 @@ std::vector<std::string> prediction_notes(const Basis& basis, const Sources& sou
   }
   if (casts)
     notes.emplace_back("The casts to fp16 are not counted, so its gain is an upper bound.");
-  if (copies) notes.emplace_back("Horovod's fusion-buffer copies are not counted.");
+  if (copies && basis.copy_us_per_byte == 0) {
+    notes.emplace_back("Copies into and out of the buckets are not counted. To count them, give --profile a result folder of tune with ddp or fsdp2.");
+  }
+  if (shards)
+    notes.emplace_back("Assumed: an all-gather or a reduce-scatter takes half as long as an all-reduce of its size.");
   for (const Extrapolation kind : kinds) {
     notes.push_back(fmt::format("Extrapolated, {}: {}", name_of(kind), explained(kind, basis)));
   }

@@ -69,11 +69,12 @@ void add_gpu_lines(const Case& item, Pasted& lines) {
 
 Pasted size_lines(const Case& item, const RunFacts& facts) {
   if (item.collective == CollectiveKind::all_reduce)
-    return lines_to_paste({kDefaultPolicy, item.size}, Compress::none, {facts.ranks, item.dtype});
+    return lines_to_paste({kDefaultPolicy, item.size}, {facts.ranks, item.dtype}, {});
   return {fmt::format("# send {} in each {}", format_bytes(item.size), name_of(item.collective))};
 }
 
-/// A block that mixes the two could be pasted nowhere.
+}  // namespace
+
 Pasted by_language(const Pasted& lines) {
   Pasted shell;
   Pasted python;
@@ -88,8 +89,6 @@ Pasted by_language(const Pasted& lines) {
   shell.insert(shell.end(), python.begin(), python.end());
   return shell;
 }
-
-}  // namespace
 
 std::vector<std::string> setting_lines(const Case& item, BackendKind backend) {
   Pasted lines;

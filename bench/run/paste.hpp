@@ -11,4 +11,7 @@ std::vector<std::string> setting_lines(const Case& item, BackendKind backend);
 /// For the pick. Empty if there is none, or if no setting was shown to matter.
 std::vector<std::string> lines_for(const Contest& contest, const RunFacts& facts);
 
+/// The shell's lines, then Python's. A block that mixes the two could be pasted nowhere.
+std::vector<std::string> by_language(const std::vector<std::string>& lines);
+
 }  // namespace overlap::inline run

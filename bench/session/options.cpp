@@ -12,7 +12,7 @@ Option option_of(const Axis& axis, bool replays) {
                 .help = axis.help,
                 .choices = axis.choices,
                 .axis = axis.role};
-  if (replays && axis.use == AxisUse::shared && axis.type != ValueType::variables)
+  if (replays && axis.is_shared() && axis.type != ValueType::variables && axis.name != "dtype")
     option.value_name = "NAME";
   return option;
 }

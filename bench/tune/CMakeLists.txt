@@ -2,5 +2,5 @@ add_layer(tune
   advice.cpp candidates.cpp command.cpp race.cpp report.cpp tuning.cpp
   USES frameworks run)
 add_layer(tune_worker
-  gradients.cpp layer_work.cpp measure.cpp replay.cpp search.cpp step_schedule.cpp
+  layer_work.cpp measure.cpp replay.cpp search.cpp step_buffers.cpp step_schedule.cpp
   USES session_worker tune)

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "bench/policies/buckets.hpp"
+#include "bench/policies/frameworks.hpp"
 #include "bench/run/paste.hpp"
 #include "harness/base/estimate_text.hpp"
 #include "harness/base/group_by.hpp"
@@ -24,7 +24,7 @@ bool is_serial(const Standing& each) { return each.summary->item.policy.kind == 
 std::string against_default(const Standing& pick, const Tuning& tuning) {
   const Case& item = pick.summary->item;
   const PolicyKind policy = is_serial(pick) ? tuning.framework : item.policy.kind;
-  if (item == baseline_of(item, policy) && item.env == tuning.environment) return "";
+  if (item.policy.kind == policy && tuning.is_untouched(item)) return "";
   const bool has_variables = std::ranges::any_of(
       tuning.environment, [](const auto& each) { return each.second.has_value(); });
   if (has_variables && item.env != tuning.environment)
@@ -47,9 +47,11 @@ std::string verdict_sentence(const Tuning& tuning, const ReportedRun& run) {
   }
   if (tuning.advice == Advice::do_not_overlap) {
     const bool unproven = judge(tuning.gain_over_own_default) == Verdict::inconclusive;
-    return unproven ? "Fastest, though not shown to beat the default: one all-reduce after the "
-                      "backward pass."
-                    : "Do not overlap: nothing beat one all-reduce after the backward pass.";
+    const std::string serial = shards_weights(tuning.framework)
+        ? "one all-gather before the forward pass and one reduce-scatter after the backward pass"
+        : framework_of(tuning.framework).gathers == Gathers::each_bucket ? "one reduce-scatter after the backward pass"
+        : "one all-reduce after the backward pass";
+    return (unproven ? "Fastest, though not shown to beat the default: " : "Do not overlap: nothing beat ") + serial + ".";
   }
   if (tuning.advice == Advice::serial_only)
     return fmt::format("No policy that overlaps was compared. Of the others, choose: {}.", setting);
@@ -101,6 +103,8 @@ std::string bound_sentence(const Tuning& tuning) {
       return "The link bounds " + step + ": only fewer bytes or a faster link would gain more.";
     case Bound::latency:
       return "Latency bounds " + step + ": the collectives are too many for their bytes.";
+    case Bound::copies:
+      return "The framework's copies into and out of its buffers bound " + step + ": a faster link would gain little.";
     case Bound::contention: break;
   }
   return "Contention bounds " + step +
@@ -118,6 +122,9 @@ std::string setting_text(const Case& item, const Manifest& manifest) {
   }
   if (item.policy.bucket == 0 && has_bucket_size(item.policy.kind))
     parts.insert(parts.begin() + 1, "default");
+  if (shards_weights(item.policy.kind) && item.policy == plain.policy) parts.insert(parts.begin() + 1, "default");
+  if (std::ranges::count(manifest.cases, item.dtype, &Case::dtype) < std::ssize(manifest.cases))
+    parts.push_back("dtype " + name_of(item.dtype));
   if (environments_of(manifest.cases).size() > 1) parts.push_back(format_variables(item.env));
   return join(parts, ", ");
 }
@@ -126,12 +133,13 @@ std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
   const Standing& pick = tuning.picked();
   const Summary& summary = *pick.summary;
   if (summary.has(Flag::shared_gpu)) return "No conclusion: the ranks took turns on one GPU.";
-  const bool whole_step = has_forward(run.manifest.model);
+  const bool whole_step = covers_forward(run.manifest);
   std::vector<std::string> sentences = {
       verdict_sentence(tuning, run),
       fmt::format("{} takes {}.",
                   whole_step ? "A step" : "The step (backward only: the model has no forward_us)",
                   format_time(summary[&Figures::overlap_us])),
+      applies(pick.memory_bytes) ? fmt::format("Each rank holds {} of weights, gradients and buffers.", format_memory(pick.memory_bytes)) : "",
       variables_sentence(tuning, run),
       is_serial(pick) ? "" : against(pick.gain_over_serial, "serial"),
       against_default(pick, tuning),
@@ -139,10 +147,10 @@ std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
           "{} of communication is exposed{}.", format_time(std::max(0.0, pick.exposed_us.median)),
           tuning.advice == Advice::do_not_overlap || is_serial(pick)
               ? ""
-              : ", and backward takes " + format_times(summary[&Figures::compute_slowdown]) +
-                    " as long as alone"),
+              : fmt::format(", and {} {} as long as alone", shards_weights(summary.item.policy.kind) ? "the layers take" : "backward takes", format_times(summary[&Figures::compute_slowdown]))),
       whole_step ? fmt::format("Scaling efficiency is {:.0f}%.", 100 * pick.efficiency.median) : "",
       bound_sentence(tuning),
+      caveat_of(is_serial(pick) ? tuning.framework : summary.item.policy.kind),
       summary.has(Flag::launch_bound)
           ? "The host could not enqueue fast enough, and these times include its delay."
           : ""};
@@ -156,13 +164,13 @@ std::vector<std::string> settings_to_paste(const Tuning& tuning, const ReportedR
   const RunFacts facts = facts_of(run.manifest);
   const PolicySpec policy = policy_to_set(tuning, run.manifest.model);
   std::vector<std::string> lines =
-      lines_to_paste(policy, pick.item.compress, {facts.ranks, pick.item.dtype});
+      lines_to_paste(policy, job_of(pick.item, facts.ranks), run.manifest.model);
   if (tuning.advice == Advice::other_framework && !lines.empty()) {
     lines.insert(lines.begin(), fmt::format("# for {}, not for {}", name_of(policy.kind),
                                             name_of(tuning.framework)));
   }
   std::ranges::copy(setting_lines(pick.item, facts.backend), std::back_inserter(lines));
-  return lines;
+  return shards_weights(policy.kind) ? by_language(lines) : lines;
 }
 
 }  // namespace overlap::inline tune

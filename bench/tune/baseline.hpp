@@ -8,7 +8,7 @@ namespace overlap::inline tune {
 inline Case baseline_of(const Case& item, PolicyKind policy) {
   Case baseline{.policy = {policy},
                 .update = item.update == Update::none ? Update::none : Update::at_end};
-  copy_axes(item, baseline, [](const Axis& axis) { return axis.use == AxisUse::shared; });
+  copy_axes(item, baseline, [](const Axis& axis) { return axis.is_shared(); });
   return baseline;
 }
 

@@ -7,8 +7,8 @@
 #include <set>
 #include <utility>
 
-#include "bench/policies/buckets.hpp"
-#include "bench/tune/baseline.hpp"
+#include "bench/policies/units.hpp"
+#include "bench/tune/tuning.hpp"
 #include "harness/model/axes.hpp"
 
 namespace overlap::inline tune {
@@ -20,13 +20,28 @@ std::vector<std::string> sizes_to_search(const Model& model) {
   return size_series(std::clamp(largest / 256, 64 * kKiB, 4 * kMiB), largest, 2);
 }
 
-/// Settings that the policy does not have are dropped, so that one sweep can list several policies.
-Case without_idle_settings(Case item) {
-  PolicySpec& policy = item.policy;
-  if (!has_bucket_size(policy.kind)) policy.bucket = 0;
-  if (!has_cycle(policy.kind)) policy.cycle_us = 0;
-  if (!has_credit(policy.kind)) policy.credit = 0;
-  return item;
+/// Powers of two that leave two units or more. Larger ones only take more memory.
+std::vector<std::string> groups_to_search(const Model& model) {
+  constexpr std::size_t kLargestGroup = 8;
+  const std::size_t blocks = block_names(model).size();
+  if (blocks == 0) {
+    throw InputError(
+        "fsdp2 needs to know the model's blocks: give it a unit column, as scripts/export_model.py does");
+  }
+  std::vector<std::string> groups = {"1"};
+  for (std::size_t group = 2; group <= std::min(kLargestGroup, blocks / 2); group *= 2)
+    groups.push_back(std::to_string(group));
+  return groups;
+}
+
+/// The values of what the sweep leaves open. A prefetch of 1 waits as the implicit one does.
+Entries open_settings(const Entries& given, PolicyKind kind, const Model& model) {
+  Entries open = {{"bucket", {sizes_to_search(model), "--bucket"}}};
+  if (shards_weights(kind)) {
+    open = {{"group", {groups_to_search(model), "--group"}}, {"prefetch", {{"0,2"}, "--prefetch"}}, {"reshard", {{"on,off"}, "--reshard"}}};
+  }
+  std::erase_if(open, [&](const auto& entry) { return given.contains(entry.first); });
+  return open;
 }
 
 /// Of sizes that form the same buckets, the search needs only the smallest.
@@ -44,16 +59,54 @@ std::vector<Case> cases_of(const Sweep& sweep, const Model& model, BackendKind b
     if (sweep.axes.contains(key))
       throw InputError(sweep.axes.at(key).origin + ": tune takes its sizes from bucket");
   }
-  Entries entries = sweep.axes;
-  entries.try_emplace("policy", Entry{{name_of(kDefaultPolicy)}, "--policy"});
-  const bool searches =
-      entries.try_emplace("bucket", Entry{sizes_to_search(model), "--bucket"}).second;
-  if (searches && backend == BackendKind::cuda)
-    entries.try_emplace("max-ctas", Entry{{"auto,4,8,16"}, "--max-ctas"});
-  std::vector<Case> cases = product(entries, true);
-  for (Case& item : cases) item = without_idle_settings(item);
-  if (searches) keep_distinct_sizes(cases, model, ranks);
-  return cases;
+  Entries policies = {{"policy", {{name_of(kDefaultPolicy)}, "--policy"}}};
+  if (sweep.axes.contains("policy")) policies["policy"] = sweep.axes.at("policy");
+  std::vector<Case> all;
+  for (const Case& named : product(policies, true)) {
+    const PolicyKind kind = named.policy.kind;
+    Entries entries = open_settings(sweep.axes, kind, model);
+    const bool searches_sizes = entries.contains("bucket");
+    if (!entries.empty() && backend == BackendKind::cuda && !sweep.axes.contains("max-ctas"))
+      entries.emplace("max-ctas", Entry{{"auto,4,8,16"}, "--max-ctas"});
+    entries.emplace("policy", Entry{{name_of(kind)}, "--policy"});
+    entries.insert(sweep.axes.begin(), sweep.axes.end());
+    std::vector<Case> cases = product(entries, true);
+    for (Case& item : cases) item = without_idle_settings(item);
+    if (searches_sizes) keep_distinct_sizes(cases, model, ranks);
+    all.insert(all.end(), cases.begin(), cases.end());
+  }
+  return all;
+}
+
+void note_idle_settings(const std::vector<Sweep>& sweeps, const std::vector<Case>& asked, std::vector<std::string>& notes) {
+  for (const auto& [name, applies_to] : policy_settings()) {
+    const auto is_given = [&, key = name](const Sweep& sweep) { return sweep.axes.contains(key); };
+    if (std::ranges::any_of(sweeps, is_given) &&
+        std::ranges::none_of(asked, applies_to, [](const Case& item) { return item.policy.kind; }))
+      notes.push_back(fmt::format("{} changes nothing: {} has no such setting.", name, name_of(asked.front().policy.kind)));
+  }
+}
+
+void keep_within_memory(Expansion& expansion, const Model& model, const Settings& settings) {
+  std::vector<Case>& cases = expansion.cases;
+  const PolicyKind framework = own_framework(cases);
+  const auto memory = [&](const Case& item) { return memory_of(item, model, settings.ranks, framework); };
+  const auto limit = static_cast<double>(settings.max_memory);
+  std::vector<double> needs;
+  std::ranges::transform(cases, std::back_inserter(needs), memory);  // which also checks the shapes
+  if (limit == 0) return;
+  if (!std::ranges::all_of(needs, applies))
+    throw InputError("--max-memory goes with --policy fsdp2 alone: the others' memory is not estimated");
+  if (std::ranges::min(needs) > limit) {
+    throw InputError(fmt::format(
+        "no setting fits in --max-memory {}: the least that one needs on {} ranks is {}",
+        format_bytes(settings.max_memory), settings.ranks, format_memory(std::ranges::min(needs))));
+  }
+  const std::size_t over = std::erase_if(cases, [&](const Case& item) { return memory(item) > limit; });
+  if (over > 0) {
+    expansion.notes.push_back(fmt::format("Left out: {} of {}, which need more than {}, up to {}.", over,
+        counted(needs.size(), "candidate"), format_memory(limit), format_memory(std::ranges::max(needs))));
+  }
 }
 
 void require_replayable(const Model& model, DataType dtype) {
@@ -71,8 +124,14 @@ void require_replayable(const Model& model, DataType dtype) {
   }
 }
 
-void require_comparable(const Case& item, const Case& first) {
-  if (item.dtype != first.dtype)
+void require_comparable(const Case& item, const Case& first, const Model& model) {
+  const bool shards = shards_weights(item.policy.kind) && shards_weights(first.policy.kind);
+  const auto is_typed = [](const Layer& layer) { return layer.grad_bytes == 0 || layer.dtype; };
+  if (item.dtype != first.dtype && shards && !std::ranges::all_of(model, is_typed))
+    throw InputError("to compare types of reduction, the model needs a dtype column");
+  if (item.param_dtype != first.param_dtype)
+    throw InputError("param-dtype would change the kernels too, which the model fixes, so tune takes one");
+  if (item.dtype != first.dtype && !shards)
     throw InputError(
         "dtype describes the model's gradients, so tune takes one; to compare, use --compress "
         "none,fp16");
@@ -91,18 +150,22 @@ void require_comparable(const Case& item, const Case& first) {
 
 }  // namespace
 
-Expansion expand_candidates(const std::vector<Sweep>& sweeps, const Model& model,
-                            BackendKind backend, int ranks) {
+Expansion expand_candidates(const std::vector<Sweep>& sweeps, const Model& model, const Settings& settings) {
+  const BackendKind backend = settings.backend;
+  const int ranks = settings.ranks;
   Expansion expansion;
   std::vector<Case> asked;
-  for (const Sweep& sweep : sweeps_that_apply(sweeps, backend, ranks, expansion.notes)) {
+  const std::vector<Sweep> chosen = sweeps_that_apply(sweeps, backend, ranks, expansion.notes);
+  for (const Sweep& sweep : chosen) {
     std::ranges::copy(cases_of(sweep, model, backend, ranks), std::back_inserter(asked));
     require_room(asked.size());
   }
   require_replayable(model, asked.front().dtype);
+  note_idle_settings(chosen, asked, expansion.notes);
   std::vector<Case> all;
   for (const Case& item : asked) {
-    require_comparable(item, asked.front());
+    require_comparable(item, asked.front(), model);
+    add_new_notes(policy_notes(item.policy.kind, model), expansion.notes);
     all.push_back(baseline_of(item, kSerial));
     all.push_back(baseline_of(item, item.policy.kind));
   }
@@ -111,6 +174,7 @@ Expansion expand_candidates(const std::vector<Sweep>& sweeps, const Model& model
   for (const Case& item : all) {
     if (seen.insert(case_name(item)).second) expansion.cases.push_back(item);
   }
+  keep_within_memory(expansion, model, settings);
   return expansion;
 }
 

@@ -10,6 +10,8 @@ namespace {
 
 constexpr const char* kExamples = R"(  overlap-bench tune --model resnet50
   overlap-bench tune --model mine.csv --policy horovod --cycle 1ms,5ms
+  overlap-bench tune --model llama-8b --policy fsdp2 --param-dtype bf16 \
+      --max-memory 24G
   overlap-bench tune --model bert-large --env NCCL_ALGO=unset,Tree)";
 
 constexpr double kBudgetSeconds = 120;
@@ -39,7 +41,7 @@ void add_candidates(const Invocation& invocation, Plan& plan) {
     for (Sweep& sweep : sweeps)
       sweep.axes.emplace("dtype", Entry{{name_of(stated)}, settings.model});
   }
-  add_to_plan(expand_candidates(sweeps, plan.model, settings.backend, settings.ranks), invocation,
+  add_to_plan(expand_candidates(sweeps, plan.model, settings), invocation,
               plan);
 }
 
@@ -59,7 +61,7 @@ std::vector<Option> tune_options() {
        setting("budget",
                "the most time to spend measuring (default 2m; none with --exhaustive or --rounds)"),
        setting("check"), setting("seed"), setting("timeline"), setting("model"),
-       setting("exhaustive")},
+       setting("max-memory"), setting("exhaustive")},
       true);
 }
 
@@ -67,7 +69,7 @@ std::vector<Option> tune_options() {
 
 Command tune_command() {
   return {.name = "tune",
-          .summary = "What to set: replay a backward pass, and search the settings",
+          .summary = "What to set: replay a training step, and search the settings",
           .footer = measuring_footer(kExamples),
           .operands = config_operand(),
           .options = tune_options(),

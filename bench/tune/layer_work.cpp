@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 
+#include "bench/policies/simulate.hpp"
 #include "harness/base/statistics.hpp"
 #include "harness/measure/agreement.hpp"
 
@@ -12,6 +13,11 @@ namespace overlap::inline tune {
 namespace {
 
 constexpr int kTimings = 3;
+
+double total_us(const std::vector<double>& times_us) {
+  return std::accumulate(times_us.begin(), times_us.end(), 0.0,
+                         [](double sum, double time) { return sum + std::fmax(time, 0); });
+}
 
 std::set<std::size_t> calls_in(const LayerCalls& layers) {
   std::set<std::size_t> calls;
@@ -44,10 +50,10 @@ LayerCalls units_for(const std::vector<double>& times_us, const std::vector<doub
   return layers;
 }
 
-LayerWork::LayerWork(const RankContext& context, const Model& model) : context_(context) {
+LayerWork::LayerWork(const RankContext& context, const Model& model, bool needs_forward) : context_(context) {
   const bool timed = std::ranges::any_of(
       model, [](const Layer& layer) { return layer.other_work_us() > 0 || layer.forward_us > 0; });
-  if (timed)
+  if (timed || needs_forward)
     specs_ = context.kernels.units_of_work;  // first, so that a unit's position is its number
   for (const Layer& layer : model) {
     std::vector<std::size_t>& calls = backward_.emplace_back();
@@ -57,7 +63,7 @@ LayerWork::LayerWork(const RankContext& context, const Model& model) : context_(
   if (timed) fill_timed_layers(model);
 
   std::vector<std::vector<double>> times(model.size());
-  const Schedule alone = build_schedule(StepWork{.backward = backward_}, Stamps::every_launch);
+  const Schedule alone = layers_schedule(backward_, Stamps::every_launch);
   for (int run = 0; run < kTimings; ++run) {
     const Timeline timeline = run_measured(context_, alone, setup_of({}));
     for (std::size_t i = 0; i < times.size(); ++i)
@@ -65,6 +71,7 @@ LayerWork::LayerWork(const RankContext& context, const Model& model) : context_(
   }
   for (const std::vector<double>& layer : times) layer_us_.push_back(median(layer));
   layer_us_ = largest_over_ranks(context.group, layer_us_);
+  if (needs_forward && !has_forward(model)) assume_forward();
 }
 
 std::size_t LayerWork::number_of(const ComputeSpec& spec) {
@@ -103,34 +110,46 @@ void LayerWork::prepare(const KernelOptions& options) {
   workloads_[options] = std::move(made);
   std::vector<std::size_t> each(specs_.size());
   std::iota(each.begin(), each.end(), 0);
-  run_warm_up(context_, build_schedule(StepWork{.backward = {each}}, Stamps::at_ends),
+  run_warm_up(context_, layers_schedule({each}, Stamps::at_ends),
               setup_of(options));
 }
 
 double LayerWork::time_alone_us(const LayerCalls& layers) const {
-  const Schedule schedule = build_schedule(StepWork{.backward = layers}, Stamps::at_ends);
+  const Schedule schedule = layers_schedule(layers, Stamps::at_ends);
   std::vector<double> times;
   for (int run = 0; run < kTimings; ++run)
     times.push_back(run_measured(context_, schedule, setup_of({})).end_us());
   return largest_over_ranks(context_.group, median(times));
 }
 
-void LayerWork::fill_timed_layers(const Model& model) {
+LayerCalls LayerWork::gemms_for(const std::vector<double>& times_us) const {
   constexpr std::size_t kBatch = 16;
   std::vector<double> unit_us;
   for (std::size_t unit = 0; unit < context_.kernels.units_of_work.size(); ++unit) {
     unit_us.push_back(time_alone_us({std::vector(kBatch, unit)}) / kBatch);
   }
-  std::vector<double> times_us;  // backward, then forward
-  for (const Layer& layer : model) times_us.push_back(layer.other_work_us());
-  for (const Layer& layer : model) times_us.push_back(layer.forward_us);
-  const double wanted_us =
-      std::accumulate(times_us.begin(), times_us.end(), 0.0,
-                      [](double sum, double time) { return sum + std::fmax(time, 0); });
-
   // Mixed units run at another speed than each does alone, so the whole is timed and corrected
   // once.
   LayerCalls calls = units_for(times_us, unit_us);
+  if (calls_in(calls).empty()) return calls;
+  const double correction = std::clamp(time_alone_us(calls) / total_us(times_us), 0.5, 2.0);
+  for (double& each : unit_us) each *= correction;
+  return units_for(times_us, unit_us);
+}
+
+void LayerWork::assume_forward() {
+  for (const double time_us : layer_us_) forward_us_.push_back(time_us * kForwardOverBackward);
+  forward_ = gemms_for(forward_us_);
+  notes_.push_back(fmt::format("{} It ran as GEMMs.", kAssumedForwardNote));
+}
+
+void LayerWork::fill_timed_layers(const Model& model) {
+  std::vector<double> times_us;  // backward, then forward
+  for (const Layer& layer : model) times_us.push_back(layer.other_work_us());
+  for (const Layer& layer : model) times_us.push_back(std::fmax(layer.forward_us, 0));
+  if (has_forward(model)) forward_us_.assign(times_us.begin() + std::ssize(model), times_us.end());
+  const double wanted_us = total_us(times_us);
+  const LayerCalls calls = gemms_for(times_us);
   if (calls_in(calls).empty()) {
     // What a trace leaves over beside its kernels can be next to nothing.
     if (std::ranges::any_of(model, [](const Layer& layer) { return layer.kernels_us > 0; })) {
@@ -141,9 +160,6 @@ void LayerWork::fill_timed_layers(const Model& model) {
         "the model's times add up to {}, less than one kernel here; are they in microseconds?",
         format_time(wanted_us)));
   }
-  const double correction = std::clamp(time_alone_us(calls) / wanted_us, 0.5, 2.0);
-  for (double& each : unit_us) each *= correction;
-  calls = units_for(times_us, unit_us);
   notes_.push_back(
       fmt::format("Work that the model gives as {} of time ran as GEMMs, which took {} alone. The "
                   "real kernels may suffer more or less beside a collective.",

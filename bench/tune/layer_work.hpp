@@ -12,8 +12,9 @@ namespace overlap::inline tune {
 /// time becomes the GEMMs that take that long alone. All ranks make the same calls.
 class LayerWork {
  public:
-  /// Throws Unsupported on all ranks, or on none.
-  LayerWork(const RankContext& context, const Model& model);
+  /// With `needs_forward`, one is assumed where the model has none. Throws Unsupported on all
+  /// ranks, or on none.
+  LayerWork(const RankContext& context, const Model& model, bool needs_forward);
 
   /// Makes and warms up the kernels for these options. Throws likewise.
   void prepare(const KernelOptions& options);
@@ -27,6 +28,8 @@ class LayerWork {
   const LayerCalls& forward() const { return forward_; }
   /// What each layer's backward work takes alone, on the slowest rank.
   const std::vector<double>& layer_us() const { return layer_us_; }
+  /// As given or assumed; empty without a forward pass.
+  const std::vector<double>& forward_us() const { return forward_us_; }
   const std::vector<std::string>& notes() const { return notes_; }
 
   void poison_outputs(const KernelOptions& options);
@@ -37,13 +40,15 @@ class LayerWork {
   std::size_t number_of(const ComputeSpec& spec);
   RunSetup setup_of(const KernelOptions& options) const;
   double time_alone_us(const LayerCalls& layers) const;
+  LayerCalls gemms_for(const std::vector<double>& times_us) const;
   void fill_timed_layers(const Model& model);
+  void assume_forward();
 
   RankContext context_;
   std::vector<ComputeSpec> specs_;  // by a call's number
   std::map<KernelOptions, std::vector<std::unique_ptr<Workload>>> workloads_;
   LayerCalls backward_, forward_;
-  std::vector<double> layer_us_;
+  std::vector<double> layer_us_, forward_us_;
   std::vector<std::string> notes_;
 };
 

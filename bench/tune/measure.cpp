@@ -55,7 +55,7 @@ void measure_settings(Session& session) {
   Search search;
   try {
     if (!due.empty())
-      search = search_settings(session.context, plan.model, due, method_of_launch(plan, launches),
+      search = search_settings(session.context, plan, due, method_of_launch(plan, launches),
                                [&](const std::string& doing) {
                                  if (session.leads())
                                    progress.show_activity(launch_label(plan, launches) + doing);

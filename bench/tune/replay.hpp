@@ -1,24 +1,21 @@
 #pragma once
 
-#include "bench/tune/gradients.hpp"
 #include "bench/tune/layer_work.hpp"
+#include "bench/tune/step_buffers.hpp"
+#include "harness/model/plan.hpp"
 
 namespace overlap::inline tune {
-
-/// One candidate, with its order of launches fixed.
-struct Script {
-  Case item;
-  std::vector<Bucket> buckets;
-  std::vector<Message> places;
-};
 
 enum class StepArm { compute, comm, step };
 
 /// Runs training steps of one model. All ranks make the same calls.
 class Replay {
  public:
-  /// Throws Unsupported on all ranks, or on none.
-  Replay(const RankContext& context, const Model& model, const std::vector<Case>& candidates);
+  /// `plan` has the model and every candidate. Throws Unsupported on all ranks, or on none.
+  Replay(const RankContext& context, const Plan& plan, const Case& first);
+
+  /// From the layers' and the link's times alone, so without contention. The same on all ranks.
+  double predict_us(const Case& item) const;
 
   /// Forms the buckets and warms them up. A policy that reacts to time is driven by the slowest
   /// rank's pace over `rehearsals` steps, so that every rank gets one order. Throws likewise.
@@ -31,16 +28,21 @@ class Replay {
   const LayerWork& layers() const { return layers_; }
 
  private:
-  Schedule schedule_of(const Script& script, StepArm arm, Stamps stamps) const;
-  RunSetup setup_of(const Script& script) const;
-  Script script_at(const Case& item, const Pace& pace);
+  TrainingStep step_at(const Case& item, const Pace& pace) const;
+  Script prepare(const Case& item, TrainingStep step, std::vector<std::string>& notes);
+  void warm_up(const Script& script) const;
+  double all_reduces_us(const Case& item, Bytes elements, std::size_t count);
+  Schedule schedule_of(const TrainingStep& step, Stamps stamps) const;
+  RunSetup setup_of(const Script& script, const TrainingStep& step) const;
+  Pace pace_alone() const;
   Pace pace_of(const Script& script, int rehearsals) const;
 
   RankContext context_;
   const Model& model_;
+  PolicyKind framework_;
   LayerWork layers_;
-  std::unique_ptr<Gradients> gradients_;
-  double us_per_byte_ = kNone;  // of one collective of all the gradients, alone
+  StepBuffers buffers_;
+  double latency_us_ = kNone, us_per_byte_ = kNone;  // of an all-reduce alone
 };
 
 }  // namespace overlap::inline tune

@@ -6,15 +6,18 @@
 #include "bench/run/report.hpp"
 #include "bench/tune/advice.hpp"
 #include "harness/base/estimate_text.hpp"
+#include "harness/base/sort_by.hpp"
 #include "harness/results/case_row.hpp"
 #include "harness/results/heading.hpp"
 
 namespace overlap::inline tune {
 namespace {
 
+Cell memory_cell(double bytes) { return Cell::count(bytes).shown_as(format_memory(bytes)); }
+
 Row finalist_row(const Standing& each, const Tuning& tuning, const ReportedRun& run) {
   const Summary& summary = *each.summary;
-  const bool whole_step = has_forward(run.manifest.model);
+  const bool whole_step = covers_forward(run.manifest);
   const bool picked = &each == &tuning.picked();
   const bool serial = summary.item.policy.kind == kSerial;
   const bool untouched = is_default(summary.item);
@@ -31,8 +34,7 @@ Row finalist_row(const Standing& each, const Tuning& tuning, const ReportedRun& 
   row.add_with_interval("gain_over_serial",
                         Cell::ratio(each.gain_over_serial).shown_if(!serial || !untouched));
   row.add_with_interval("gain_over_default", Cell::ratio(each.gain_over_default)
-                                                 .shown_if(serial || !untouched ||
-                                                           summary.item.env != tuning.environment));
+                                                 .shown_if(serial || !tuning.is_untouched(summary.item)));
   row.add("exposed_comm_us", Cell::time(std::max(0.0, each.exposed_us.median)));
   row.add_with_interval("compute_slowdown",
                         Cell::ratio(slowdown).shown_as(format_number(slowdown.median, 2)));
@@ -42,7 +44,30 @@ Row finalist_row(const Standing& each, const Tuning& tuning, const ReportedRun& 
   row.add("rounds", Cell::count(summary.rounds.size()));
   row.add("scope", whole_step ? "step" : "backward only");
   row.add("flags", flag_names(summary));
+  add_last_axes(row, summary.item);
+  row.add("memory_bytes", memory_cell(each.memory_bytes));
+  row.add("copy_us", Cell::time(summary[&Figures::copy_us].median));
   return row;
+}
+
+/// A slower setting can be the one that leaves room for a larger batch.
+Table eliminated_with_memory(const ReportedRun& run) {
+  std::vector<const Summary*> others;
+  for (const Summary& each : run.summaries) {
+    if (each.status == Status::ok && (each.stage == Stage::dropped || each.stage == Stage::outraced) && applies(memory_of(each.item, run)))
+      others.push_back(&each);
+  }
+  sort_by(others, [](const Summary* each) { return (*each)[&Figures::overlap_us].median; });
+  Table table;
+  for (const Summary* each : others) {
+    Row row;
+    row.add("setting", setting_text(each->item, run.manifest));
+    row.add("step_us", Cell::time((*each)[&Figures::overlap_us].median));
+    row.add("memory_bytes", memory_cell(memory_of(each->item, run)));
+    row.add("rounds", Cell::count(each->rounds.size()));
+    table.add(std::move(row));
+  }
+  return table;
 }
 
 /// What became of the others, and what a reader must know about any of them.
@@ -77,10 +102,11 @@ std::vector<std::string> remarks_of(const ReportedRun& run) {
   return remarks;
 }
 
-std::string model_heading(const Model& model) {
+std::string model_heading(const Manifest& manifest) {
+  const Model& model = manifest.model;
   return fmt::format("{}, {:.1f} MiB of gradients, {}", counted(model.size(), "layer"),
                      static_cast<double>(gradient_bytes(model)) / kMiB,
-                     has_forward(model) ? "backward and the next forward pass" : "backward only");
+                     !covers_forward(manifest) ? "backward only" : has_forward(model) ? "backward and the next forward pass" : "backward and an assumed forward pass");
 }
 
 struct Answer {
@@ -102,11 +128,12 @@ Answer answer_of(const ReportedRun& run) {
 
 Fields tuning_fields(const ReportedRun& run) {
   const Answer answer = answer_of(run);
-  return {{"model", model_heading(run.manifest.model)},
+  return {{"model", model_heading(run.manifest)},
           {"conclusion", answer.conclusion},
           {"paste", answer.paste},
           {"remarks", remarks_of(run)},
-          {"finalists", answer.finalists}};
+          {"finalists", answer.finalists},
+          {"eliminated", eliminated_with_memory(run)}};
 }
 
 Report tuning_report(const ReportedRun& run, const std::vector<std::string>& notes) {
@@ -122,18 +149,23 @@ Report tuning_report(const ReportedRun& run, const std::vector<std::string>& not
     report.heading("To paste");
     report.code(answer.paste);
   }
-  report.heading(model_heading(run.manifest.model));
+  report.heading(model_heading(run.manifest));
   if (!answer.finalists.rows().empty()) {
     report.table(answer.finalists.view(
                      {{"setting", "setting"},
                       {"verdict", "verdict", "tied is not shown to be slower than the best"},
                       {"step", "step_us"},
+                      {"memory", "memory_bytes", "weights, gradients and buffers on a rank, without activations or the optimizer"},
                       {"gain over serial", "gain_over_serial", "that step over this one"},
                       {"gain over default", "gain_over_default", "likewise"},
                       {"buckets", "buckets"},
                       {"exposed", "exposed_comm_us", "communication that nothing hides"},
-                      {"slowdown", "compute_slowdown", "the backward pass, over itself alone"}}),
+                      {"slowdown", "compute_slowdown", "the backward pass, over itself alone"}}).without_empty_columns(),
                  "In brackets: 95% intervals.");
+  }
+  if (const Table others = eliminated_with_memory(run); !others.rows().empty()) {
+    report.heading("Eliminated in the race");
+    report.table(others.view({{"setting", "setting"}, {"step", "step_us"}, {"memory", "memory_bytes"}, {"rounds", "rounds"}}));
   }
   fold_details(report, {run.name});
   report.section("Remarks", remarks_of(run));

@@ -9,6 +9,7 @@
 #include "bench/tune/replay.hpp"
 #include "bench/tune/tuning.hpp"
 #include "harness/base/host_clock.hpp"
+#include "harness/base/sort_by.hpp"
 #include "harness/measure/agreement.hpp"
 #include "harness/measure/reduce_round.hpp"
 #include "harness/model/figures.hpp"
@@ -19,14 +20,24 @@ namespace {
 /// Only these rounds of a finalist also run its collectives alone and, on a GPU, its stamped step.
 constexpr std::size_t kDetailedRounds = 3;
 constexpr int kFinalRehearsals = 3;
+/// The favourite's runs before the race, which show the noise.
+constexpr std::size_t kRepeats = 4;
+/// The race ends after this many steps, or three for each racer. The final settles what is left.
+constexpr std::size_t kLeastRaceSteps = 40;
 
 struct Entrant {
   Measurement* result;
   Script script = {};
   std::vector<Timeline> stamped_runs = {};
+  double predicted_us = kNone;
 };
 
 using Field = std::vector<Entrant*>;
+using RunsAlone = std::vector<std::pair<std::pair<KernelOptions, TrainingStep>, Timeline>>;
+
+bool is_out(const Entrant* entrant) {
+  return entrant->result->status != Status::ok || entrant->result->stage != Stage::final;
+}
 
 RoundTimes step_times(const Field& field) {
   RoundTimes times;
@@ -37,14 +48,14 @@ RoundTimes step_times(const Field& field) {
 
 class Searcher {
  public:
-  Searcher(const RankContext& context, const Method& method, const Model& model,
+  Searcher(const RankContext& context, const Method& method, const Plan& plan,
            const std::vector<Case>& candidates, const SearchListener& on_progress)
       : context_(context),
         method_(method),
         on_progress_(on_progress),
         order_(method.seed),
-        replay_(context, model, candidates),
-        own_framework_(own_framework(candidates)) {}
+        replay_(context, plan, candidates.front()),
+        own_framework_(own_framework(plan.cases)) {}
 
   void run(Search& search) {
     std::vector<Entrant> all;
@@ -70,17 +81,14 @@ class Searcher {
  private:
   /// Those still in, and the defaults of their frameworks.
   static Field finalists_of(std::vector<Entrant>& all) {
-    const auto is_in = [](const Entrant& entrant) {
-      return entrant.result->status == Status::ok && entrant.result->stage == Stage::final;
-    };
     std::vector<Case> defaults;
     for (const Entrant& entrant : all) {
-      if (is_in(entrant))
+      if (!is_out(&entrant))
         defaults.push_back(baseline_of(entrant.result->item, entrant.result->item.policy.kind));
     }
     Field field;
     for (Entrant& entrant : all) {
-      if (is_in(entrant) || std::ranges::count(defaults, entrant.result->item) > 0)
+      if (!is_out(&entrant) || std::ranges::count(defaults, entrant.result->item) > 0)
         field.push_back(&entrant);
     }
     return field;
@@ -110,7 +118,7 @@ class Searcher {
     try {
       entrant.script =
           replay_.write_script(entrant.result->item, rehearsals, entrant.result->notes);
-      entrant.result->buckets = static_cast<int>(entrant.script.buckets.size());
+      entrant.result->buckets = static_cast<int>(entrant.script.step.reductions());
       return true;
     } catch (const Unsupported& unsupported) {
       skip(entrant, unsupported.what());
@@ -118,29 +126,59 @@ class Searcher {
     }
   }
 
-  /// The race has half of the budget, and the final the rest.
-  void race(Field field) {
-    for (int round = 1; field.size() > kFinalists; ++round) {
-      std::ranges::shuffle(field, order_);
-      bool last_round = false;
-      for (Entrant* entrant : field) {
-        on_progress_(fmt::format("race, round {}, {}", round, counted(field.size(), "candidate")));
-        last_round = last_round || has_spent(0.5);
-        if (last_round && round == 1) skip(*entrant, "the budget ran out before its turn");
-        if (last_round || (round == 1 && !prepare(*entrant, 0))) continue;
-        const Sample sample{
-            .overlap_us =
-                replay_.measure(entrant->script, StepArm::step, Stamps::at_ends).end_us()};
-        entrant->result->rounds.push_back(gather_samples(context_.group, sample));
+  /// Where the budget is short, the likeliest get their turn.
+  void order_by_prediction(Field& field) const {
+    for (Entrant* entrant : field) {
+      try {
+        entrant->predicted_us = replay_.predict_us(entrant->result->item);
+      } catch (const Unsupported& unsupported) {
+        skip(*entrant, unsupported.what());
       }
-      cut_short_ = cut_short_ || last_round;
-      std::erase_if(field,
-                    [](const Entrant* entrant) { return entrant->result->status != Status::ok; });
+    }
+    std::erase_if(field, is_out);
+    sort_by(field, &Entrant::predicted_us);
+  }
+
+  double step_us(const Entrant& entrant) const {
+    return replay_.measure(entrant.script, StepArm::step, Stamps::at_ends).end_us();
+  }
+
+  /// Returns whether the race's half of the budget ran out.
+  bool race_round(const Field& field, int round, std::vector<double>& repeats_us) {
+    bool is_over = false;
+    for (Entrant* entrant : field) {
+      on_progress_(fmt::format("race, round {}, {}", round, counted(field.size(), "candidate")));
+      is_over = is_over || has_spent(0.5);
+      if (is_over && round == 1) skip(*entrant, "the budget ran out before its turn");
+      if (is_over || (round == 1 && !prepare(*entrant, 0))) continue;
+      const Sample sample{.overlap_us = step_us(*entrant)};
+      entrant->result->rounds.push_back(gather_samples(context_.group, sample));
+      if (!repeats_us.empty()) continue;
+      repeats_us = step_times({entrant}).front();
+      while (repeats_us.size() < kRepeats && !has_spent(0.125))
+        repeats_us.push_back(largest_over_ranks(context_.group, step_us(*entrant)));
+    }
+    return is_over;
+  }
+
+  void race(Field field) {
+    const std::size_t most_steps = std::max(kLeastRaceSteps, 3 * field.size());
+    order_by_prediction(field);
+    std::vector<double> repeats_us;
+    std::size_t steps = 0;
+    bool last_round = false;
+    for (int round = 1; field.size() > kFinalists && !last_round; ++round) {
+      if (round > 1) std::ranges::shuffle(field, order_);
+      cut_short_ = race_round(field, round, repeats_us);
+      steps += field.size();
+      last_round = cut_short_ || steps >= most_steps;
+      std::erase_if(field, is_out);
       if (field.empty()) return;
-      const std::vector<Stage> stages = judge_race(step_times(field), last_round);
+      RaceEvidence evidence{step_times(field), {}, repeats_us};
+      for (const Entrant* entrant : field) evidence.predicted_us.push_back(entrant->predicted_us);
+      const std::vector<Stage> stages = judge_race(evidence, last_round);
       for (std::size_t i = 0; i < field.size(); ++i) field[i]->result->stage = stages[i];
-      std::erase_if(field,
-                    [](const Entrant* entrant) { return entrant->result->stage != Stage::final; });
+      std::erase_if(field, is_out);
     }
   }
 
@@ -181,18 +219,24 @@ class Searcher {
     field = std::ranges::count(done, false) == 0 ? Field{} : staying;
   }
 
+  /// Candidates with the same compute share a run.
+  Timeline run_alone(const Script& script, RunsAlone& runs) const {
+    const RunsAlone::value_type::first_type work{script.item.kernel, compute_alone(script.step)};
+    const auto known = std::ranges::find(runs, work, &RunsAlone::value_type::first);
+    if (known != runs.end()) return known->second;
+    return runs.emplace_back(work, replay_.measure(script, StepArm::compute, Stamps::at_ends)).second;
+  }
+
   void run_round(Field field) {
     std::ranges::shuffle(field, order_);
-    std::map<KernelOptions, Timeline> alone;
+    RunsAlone alone;
     std::vector<Sample> samples;
     std::vector<MessageTimes> messages;
-    double serial_us = kNone;
+    std::map<DataType, double> serial_us;
     for (Entrant* entrant : field) {
       const Script& script = entrant->script;
       const bool detailed = entrant->result->rounds.size() < kDetailedRounds;
-      if (!alone.contains(script.item.kernel))
-        alone[script.item.kernel] = replay_.measure(script, StepArm::compute, Stamps::at_ends);
-      RoundRuns runs{.compute = {alone[script.item.kernel]}};
+      RoundRuns runs{.compute = {run_alone(script, alone)}};
       runs.overlap.plain = replay_.measure(script, StepArm::step,
                                            stamps_cost_ ? Stamps::at_ends : Stamps::every_launch);
       if (detailed) runs.comm.plain = replay_.measure(script, StepArm::comm, Stamps::at_ends);
@@ -202,12 +246,12 @@ class Searcher {
                                    : runs.overlap.plain;
         entrant->stamped_runs.push_back(runs.overlap.stamped);
       }
-      samples.push_back(reduce_step(runs));
+      samples.push_back(reduce_step(runs, entrant->stamped_runs.back()));
       messages.push_back(message_times(runs.overlap.stamped));
-      if (script.item == baseline_of(script.item, kSerial)) serial_us = samples.back().overlap_us;
+      if (script.item == baseline_of(script.item, kSerial)) serial_us[script.item.dtype] = samples.back().overlap_us;
     }
     for (std::size_t i = 0; i < field.size(); ++i) {
-      samples[i].serial_us = serial_us;
+      samples[i].serial_us = serial_us.try_emplace(field[i]->script.item.dtype, kNone).first->second;
       samples[i].launch_number = method_.launch_number;
       field[i]->result->rounds.push_back(gather_samples(context_.group, samples[i], messages[i]));
     }
@@ -226,12 +270,12 @@ class Searcher {
 
 }  // namespace
 
-Search search_settings(const RankContext& context, const Model& model,
+Search search_settings(const RankContext& context, const Plan& plan,
                        const std::vector<Case>& candidates, const Method& method,
                        const SearchListener& on_progress) {
   Search search;
   for (const Case& item : candidates) search.candidates.push_back({.item = item});
-  Searcher(context, method, model, candidates, on_progress).run(search);
+  Searcher(context, method, plan, candidates, on_progress).run(search);
   return search;
 }
 

@@ -1,131 +1,114 @@
 #include "bench/tune/step_schedule.hpp"
 
+#include <set>
+
+#include "bench/tune/step_buffers.hpp"
+
 namespace overlap::inline tune {
 namespace {
 
 class StepBuilder {
  public:
-  StepBuilder(const StepWork& work, Schedule& schedule)
-      : work_(work),
-        schedule_(schedule),
-        writer_(schedule),
-        stamped_(schedule.stamps == Stamps::every_launch),
-        updates_at_end_(work.update == Update::at_end ||
-                        (work.update == Update::per_bucket && work.buckets.empty())),
-        buckets_needed_(work.backward.size()),
-        forward_left_(work.forward.size()) {
-    for (std::size_t bucket = 0; bucket < work.buckets.size() && !work.backward.empty(); ++bucket) {
-      for (const Piece& piece : work.buckets[bucket].pieces)
-        buckets_needed_[piece.layer] = bucket + 1;
+  StepBuilder(const std::vector<Task>& tasks, const LayerCalls& backward, const LayerCalls& forward, Schedule& schedule)
+      : tasks_(tasks), backward_(backward), forward_(forward), schedule_(schedule), writer_(schedule),
+        stamped_(schedule.stamps == Stamps::every_launch) {
+    for (std::size_t i = 0; i < tasks.size(); ++i) {
+      if (const std::optional<std::size_t> after = tasks[i].after) marks_[*after] = kOrigin;
+      if (tasks[i].queue == Queue::comm) last_comm_ = i;
     }
   }
 
   void build() {
     writer_.wait(Lane::compute, kOrigin);
-    for (std::size_t layer = 0; layer < work_.backward.size(); ++layer) add_backward(layer);
-    while (arrivals_.size() < work_.buckets.size()) {
-      // Between the buckets, or a full queue on the comm lane would keep the host from the layers.
-      while (forward_is_due()) add_forward(buckets_needed_[forward_left_ - 1]);
-      add_bucket();
+    for (std::size_t i = 0; i < tasks_.size(); ++i) {
+      await_release(tasks_[i]);
+      launch(i);
+      stamp(i);
+      if (marks_.contains(i)) marks_[i] = writer_.mark(lane_of(tasks_[i].queue));
     }
-    if (updates_at_end_) {
-      await_buckets(arrivals_.size());
-      writer_.launch(Lane::compute, kWholeUpdate);
-      if (stamped_) writer_.end_span(Lane::compute);
-    }
-    while (forward_left_ > 0)
-      add_forward(work_.overlaps_forward ? buckets_needed_[forward_left_ - 1] : arrivals_.size());
-    await_buckets(arrivals_.size());
     writer_.end_span(Lane::compute);
+    schedule_.spans.insert(schedule_.spans.begin(), backward_spans_.begin(), backward_spans_.end());
   }
 
  private:
-  void add_backward(std::size_t layer) {
-    for (const std::size_t call : work_.backward[layer]) writer_.launch(Lane::compute, call);
-    if (layer + 1 == work_.backward.size()) {
-      schedule_.backward_end = writer_.end_span(Lane::compute);
-      if (!work_.buckets.empty()) latest_ready_ = *schedule_.backward_end;
+  void await_release(const Task& task) {
+    const bool is_first = started_.insert(task.queue).second;
+    if (!task.after && !is_first) return;
+    Mark release = task.after ? marks_.at(*task.after) : kOrigin;
+    if (task.after && task.delay_us > 0) {
+      // On a lane of its own: the cycle goes on while a collective is in flight.
+      writer_.wait(Lane::second_side, release);
+      release = writer_.pause(Lane::second_side, task.delay_us);
+    }
+    writer_.wait(lane_of(task.queue), release);
+  }
+
+  std::span<const std::size_t> calls_of(const Task& task) const {
+    const LayerCalls& layers = task.kind == TaskKind::backward ? backward_ : forward_;
+    return layers.empty() ? std::span<const std::size_t>() : layers[task.subject];
+  }
+
+  void launch(std::size_t number) {
+    const Task& task = tasks_[number];
+    if (task.is_layer()) {
+      for (const std::size_t call : calls_of(task)) writer_.launch(Lane::compute, call);
+    } else if (task.kind != TaskKind::wait) {
+      writer_.launch(lane_of(task.queue), kFirstTask + number);
+    }
+  }
+
+  /// A collective is timed with its casts and copies, and a run of copies as one.
+  bool is_timed_with_next(std::size_t number) const {
+    if (number + 1 == tasks_.size()) return false;
+    const Task& task = tasks_[number];
+    const Task& next = tasks_[number + 1];
+    if (next.queue != task.queue) return false;
+    return task.queue == Queue::comm ? next.subject == task.subject
+                                     : task.is_copy() && next.is_copy() && !marks_.contains(number);
+  }
+
+  void stamp(std::size_t number) {
+    const Task& task = tasks_[number];
+    const Lane lane = lane_of(task.queue);
+    const bool ends_backward = task.kind == TaskKind::backward && task.subject + 1 == backward_.size();
+    if ((!stamped_ && !ends_backward && number != last_comm_) || is_timed_with_next(number)) return;
+    if (task.kind == TaskKind::forward && calls_of(task).empty()) return;
+    if (task.kind == TaskKind::wait || task.queue == Queue::staging) {
+      writer_.stamp(lane);
       return;
     }
-    if (stamped_) writer_.end_span(Lane::compute);
-    while (arrivals_.size() < work_.buckets.size() &&
-           work_.buckets[arrivals_.size()].after_layer <= layer) {
-      latest_ready_ = writer_.mark(Lane::compute);
-      add_bucket();
-    }
+    const Mark end = writer_.end_span(lane);
+    if (ends_backward) schedule_.backward_end = end;
+    schedule_.spans.back().is_copy = task.is_copy() && lane == Lane::compute;
+    if (task.kind != TaskKind::backward) return;
+    backward_spans_.push_back(schedule_.spans.back());
+    schedule_.spans.pop_back();
   }
 
-  /// The comm lane is in order, so a bucket that was ready before the one ahead of it needs no
-  /// wait.
-  void await_release(const Bucket& bucket) {
-    if (work_.backward.empty()) return writer_.wait(Lane::comm, kOrigin);
-    if (arrivals_.empty() || bucket.after_layer > release_layer_) {
-      release_ = latest_ready_;
-      release_layer_ = bucket.after_layer;
-      release_delay_us_ = 0;
-    }
-    if (bucket.after_layer == release_layer_ && bucket.delay_us > release_delay_us_) {
-      // On a lane of its own: the cycle goes on while a collective is in flight.
-      writer_.wait(Lane::second_side, release_);
-      release_ = writer_.pause(Lane::second_side, bucket.delay_us - release_delay_us_);
-      release_delay_us_ = bucket.delay_us;
-    }
-    writer_.wait(Lane::comm, release_);
-  }
-
-  void add_bucket() {
-    const std::size_t number = arrivals_.size();
-    const bool is_last = number + 1 == work_.buckets.size();
-    await_release(work_.buckets[number]);
-    for (std::size_t part = 0; part < work_.parts; ++part)
-      writer_.launch(Lane::comm, number * work_.parts + part);
-    if (stamped_ || is_last) writer_.end_span(Lane::comm);
-    Mark arrival = writer_.mark(Lane::comm);
-    if (work_.update == Update::per_bucket) {
-      writer_.wait(Lane::side, arrival);
-      writer_.launch(Lane::side, number);
-      arrival = stamped_ ? writer_.end_span(Lane::side) : writer_.mark(Lane::side);
-    }
-    arrivals_.push_back(arrival);
-  }
-
-  bool forward_is_due() const {
-    return work_.overlaps_forward && !updates_at_end_ && forward_left_ > 0 &&
-           buckets_needed_[forward_left_ - 1] <= arrivals_.size();
-  }
-
-  void add_forward(std::size_t buckets) {
-    await_buckets(buckets);
-    for (const std::size_t call : work_.forward[--forward_left_])
-      writer_.launch(Lane::compute, call);
-    if (stamped_) writer_.end_span(Lane::compute);
-  }
-
-  void await_buckets(std::size_t count) {
-    if (count > buckets_awaited_) writer_.wait(Lane::compute, arrivals_[count - 1]);
-    buckets_awaited_ = std::max(buckets_awaited_, count);
-  }
-
-  const StepWork& work_;
+  const std::vector<Task>& tasks_;
+  const LayerCalls &backward_, &forward_;
   Schedule& schedule_;
   ScheduleWriter writer_;
-  bool stamped_, updates_at_end_;
-  std::vector<std::size_t> buckets_needed_;  // for each layer, to have all of its gradient
-  std::size_t forward_left_;
-  std::vector<Mark> arrivals_;  // for each bucket so far
-  std::size_t buckets_awaited_ = 0;
-  Mark latest_ready_ = kOrigin;
-  Mark release_ = kOrigin;
-  std::size_t release_layer_ = 0;
-  double release_delay_us_ = 0;
+  bool stamped_;
+  std::map<std::size_t, Mark> marks_;  // after the tasks that others wait for
+  std::optional<std::size_t> last_comm_;
+  std::set<Queue> started_ = {Queue::compute};
+  std::vector<StampedWork> backward_spans_;
 };
 
 }  // namespace
 
-Schedule build_schedule(const StepWork& work, Stamps stamps) {
+Schedule build_schedule(const TrainingStep& step, const LayerCalls& backward, const LayerCalls& forward, Stamps stamps) {
   Schedule schedule{.stamps = stamps};
-  StepBuilder(work, schedule).build();
+  StepBuilder(step.tasks, backward, forward, schedule).build();
   return schedule;
+}
+
+Schedule layers_schedule(const LayerCalls& layers, Stamps stamps) {
+  TrainingStep step;
+  for (std::size_t layer = 0; layer < layers.size(); ++layer)
+    step.tasks.push_back({TaskKind::backward, Queue::compute, layer});
+  return build_schedule(step, layers, {}, stamps);
 }
 
 }  // namespace overlap::inline tune

@@ -1,9 +1,10 @@
 #include "bench/tune/tuning.hpp"
 
-#include <bit>
+#include <tuple>
 
-#include "bench/policies/buckets.hpp"
+#include "bench/policies/step.hpp"
 #include "bench/tune/race.hpp"
+#include "harness/results/heading.hpp"
 
 namespace overlap::inline tune {
 namespace {
@@ -19,38 +20,40 @@ Variables plainest_environment(const std::vector<Case>& candidates) {
   return all.empty() ? Variables{} : std::ranges::min(all, {}, variables_set);
 }
 
-const Summary* baseline_among(const Finalists& finalists, PolicyKind policy, const Variables& env) {
+const Summary* baseline_among(const Finalists& finalists, PolicyKind policy, const Variables& env, DataType dtype) {
   Case baseline = baseline_of(finalists.front()->item, policy);
   baseline.env = env;
+  baseline.dtype = dtype;
   const auto found = std::ranges::find(finalists, baseline, &Summary::item);
   return found == finalists.end() ? nullptr : *found;
 }
 
 Estimate gain_over_baseline(const Summary& summary, const Finalists& finalists, PolicyKind policy,
-                            const Variables& env) {
-  const Summary* const baseline = baseline_among(finalists, policy, env);
+                            const Variables& env, DataType dtype) {
+  const Summary* const baseline = baseline_among(finalists, policy, env, dtype);
   // As in `run`: whether to overlap is one question, however many settings there are.
   const std::size_t contenders = policy == kSerial ? 2 : finalists.size();
   return baseline == nullptr ? Estimate{} : time_ratio(*baseline, summary, contenders);
 }
 
-Standing standing_of(const Placing& placing, const Finalists& finalists, const Tuning& tuning) {
+Standing standing_of(const Placing& placing, const Finalists& finalists, const Tuning& tuning, const ReportedRun& run) {
   const Summary* const summary = placing.summary;
+  const double copy_us = std::fmax((*summary)[&Figures::copy_us].median, 0);
   std::vector<double> exposed;
   std::vector<double> efficiency;
   for (const Figures& round : summary->rounds) {
-    // The step, less compute as long as it took beside the collectives.
-    exposed.push_back(round.overlap_us - round.compute_us - round.compute_lost_us);
+    // The step, less compute as long as it took beside the collectives, and the copies.
+    exposed.push_back(round.overlap_us - round.compute_us - round.compute_lost_us - copy_us);
     efficiency.push_back(round.compute_us / round.overlap_us);
   }
   const PolicyKind own = summary->item.policy.kind;
-  return {placing, gain_over_baseline(*summary, finalists, kSerial, summary->item.env),
+  return {placing, gain_over_baseline(*summary, finalists, kSerial, summary->item.env, summary->item.dtype),
           gain_over_baseline(*summary, finalists, own == kSerial ? tuning.framework : own,
-                             tuning.environment),
-          estimate(exposed), estimate(efficiency)};
+                             tuning.environment, tuning.dtype),
+          estimate(exposed), estimate(efficiency), memory_of(summary->item, run)};
 }
 
-/// What the step has beyond compute alone is contention, latency or the link; the largest bounds
+/// What the step has beyond compute alone is copies, contention, latency or the link; the largest bounds
 /// it. The collectives' time in flight has three parts:
 ///   in_one              the same bytes in one all-reduce: the link
 ///   alone - in_one      what cutting them into buckets adds: latency
@@ -72,13 +75,16 @@ Bound bound_of(const Standing& pick, const Summary* serial) {
       {exposed * (alone_us - in_one_us), Bound::latency},
       {overlaps ? summary[&Figures::compute_lost_us].median + exposed * (in_flight_us - alone_us)
                 : 0,
-       Bound::contention}};
+       Bound::contention},
+      {std::fmax(summary[&Figures::copy_us].median, 0), Bound::copies}};
   return std::ranges::max(shares).second;
 }
 
 /// A setting must earn its place, and another framework all the more: where something plainer is as
-/// good, that is the advice.
-std::size_t plainest_of_the_best(const std::vector<Standing>& finalists, PolicyKind framework) {
+/// good, that is the advice. Then comes the first type of reduction, and then less memory.
+std::size_t plainest_of_the_best(const Tuning& tuning) {
+  const std::vector<Standing>& finalists = tuning.finalists;
+  const PolicyKind framework = tuning.framework;
   // Other processes differ by more than any margin, so a variable must be shown to help.
   const Standing* lead = &finalists.front();
   for (const Standing& each : finalists) {
@@ -94,12 +100,15 @@ std::size_t plainest_of_the_best(const std::vector<Standing>& finalists, PolicyK
       return -1;
     const Case& item = each.summary->item;
     const PolicyKind policy = item.policy.kind;
-    const bool untouched = item == baseline_of(item, policy);
+    const bool untouched = is_default(item) && item.dtype == tuning.dtype;
     if (policy == framework) return untouched ? 4 : 2;
-    if (policy == kSerial && untouched) return 3;
+    if (policy == kSerial && untouched && !shards_weights(framework)) return 3;
     return policy == winner && untouched ? 1 : 0;
   };
-  return static_cast<std::size_t>(std::ranges::max_element(finalists, {}, plainness) -
+  const auto preference = [&](const Standing& each) {
+    return std::tuple(plainness(each), each.summary->item.dtype == tuning.dtype, -std::fmax(each.memory_bytes, 0));
+  };
+  return static_cast<std::size_t>(std::ranges::max_element(finalists, {}, preference) -
                                   finalists.begin());
 }
 
@@ -118,7 +127,7 @@ Advice advice_for(const Summary& pick, const Tuning& tuning,
   if (!any_overlaps) return Advice::serial_only;
   const PolicyKind policy = pick.item.policy.kind;
   if (policy == kSerial) return Advice::do_not_overlap;
-  if (policy == framework && is_default(pick.item) && pick.item.env == tuning.environment)
+  if (policy == framework && tuning.is_untouched(pick.item))
     return Advice::keep_default;
   if (pick.buckets == 1 && !(pick[&Figures::coverage].median > 0)) return Advice::do_not_overlap;
   return policy == framework ? Advice::change : Advice::other_framework;
@@ -133,6 +142,19 @@ PolicyKind own_framework(const std::vector<Case>& candidates) {
   return kSerial;
 }
 
+double memory_of(const Case& item, const Model& model, int ranks, PolicyKind framework) {
+  if (!shards_weights(item.policy.kind == kSerial ? framework : item.policy.kind)) return kNone;
+  return plan_step(model, item.policy, job_of(item, ranks, framework), {}).memory_bytes;
+}
+
+double memory_of(const Case& item, const ReportedRun& run) {
+  return memory_of(item, run.manifest.model, facts_of(run.manifest).ranks, own_framework(run.manifest.cases));
+}
+
+bool covers_forward(const Manifest& manifest) {
+  return has_forward(manifest.model) || std::ranges::any_of(manifest.cases, needs_forward, &Case::policy);
+}
+
 std::optional<Tuning> judge_candidates(const ReportedRun& run) {
   const std::vector<Summary>& candidates = run.summaries;
   Finalists finalists;
@@ -143,14 +165,15 @@ std::optional<Tuning> judge_candidates(const ReportedRun& run) {
   }
   if (finalists.empty()) return std::nullopt;
   const PolicyKind framework = own_framework(run.manifest.cases);
-  Tuning tuning{.framework = framework, .environment = plainest_environment(run.manifest.cases)};
+  Tuning tuning{.framework = framework, .environment = plainest_environment(run.manifest.cases),
+ .dtype = (run.manifest.cases.empty() ? finalists.front()->item : run.manifest.cases.front()).dtype};
   for (const Placing& each : rank_contenders(finalists))
-    tuning.finalists.push_back(standing_of(each, finalists, tuning));
-  tuning.pick = plainest_of_the_best(tuning.finalists, framework);
+    tuning.finalists.push_back(standing_of(each, finalists, tuning, run));
+  tuning.pick = plainest_of_the_best(tuning);
   const Standing& pick = tuning.picked();
   tuning.advice = advice_for(*pick.summary, tuning, candidates);
   tuning.gain_over_own_default =
-      gain_over_baseline(*pick.summary, finalists, framework, tuning.environment);
+      gain_over_baseline(*pick.summary, finalists, framework, tuning.environment, tuning.dtype);
 
   // Where overlap loses, what matters is what bounds the best attempt at it.
   const auto attempt = std::ranges::find_if(tuning.finalists, [](const Standing& each) {
@@ -158,7 +181,7 @@ std::optional<Tuning> judge_candidates(const ReportedRun& run) {
   });
   const bool lost = tuning.advice == Advice::do_not_overlap && attempt != tuning.finalists.end();
   tuning.bound =
-      bound_of(lost ? *attempt : pick, baseline_among(finalists, kSerial, pick.summary->item.env));
+      bound_of(lost ? *attempt : pick, baseline_among(finalists, kSerial, pick.summary->item.env, pick.summary->item.dtype));
   return tuning;
 }
 
@@ -166,9 +189,7 @@ PolicySpec policy_to_set(const Tuning& tuning, const Model& model) {
   const PolicySpec& pick = tuning.picked().summary->item.policy;
   const PolicyKind own = tuning.framework;
   if (tuning.advice != Advice::do_not_overlap || (pick.kind == own && own != kSerial)) return pick;
-  // A framework that packs sends what serial sent, if one bucket holds every gradient.
-  const bool packs = has_bucket_size(own) && !depends_on_pace(own);
-  return packs ? PolicySpec{own, std::bit_ceil(gradient_bytes(model) + 1)} : PolicySpec{kSerial};
+  return without_overlap(own, model);
 }
 
 }  // namespace overlap::inline tune

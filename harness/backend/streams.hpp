@@ -9,7 +9,7 @@
 namespace overlap::inline backend {
 
 /// The side lanes carry a load, which needs both to copy both ways; or in a replayed step, the
-/// optimizer and Horovod's timer.
+/// optimizer, and Horovod's timer or FSDP2's copies before a gather.
 enum class Lane { compute, comm, side, second_side };
 inline constexpr std::size_t kLaneCount = 4;
 

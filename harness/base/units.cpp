@@ -79,6 +79,11 @@ Bytes parse_bytes(std::string_view text) {
   return static_cast<Bytes>(bytes);
 }
 
+std::string format_memory(double bytes) {
+  if (!applies(bytes)) return "";
+  return bytes < kGiB ? fmt::format("{:.1f} MiB", bytes / kMiB) : fmt::format("{:.2f} GiB", bytes / kGiB);
+}
+
 std::string format_bytes(Bytes bytes) {
   for (const auto& [unit, suffix] : {std::pair(kGiB, 'G'), {kMiB, 'M'}, {kKiB, 'K'}}) {
     if (bytes >= unit && bytes % unit == 0) return fmt::format("{}{}", bytes / unit, suffix);

@@ -16,6 +16,7 @@ inline constexpr Bytes kGiB = 1024 * kMiB;
 inline constexpr Bytes kMostBytes = 64 * kGiB;
 
 inline Bytes divide_up(Bytes count, Bytes by) { return count / by + (count % by == 0 ? 0 : 1); }
+inline Bytes round_up(Bytes count, Bytes step) { return divide_up(count, step) * step; }
 
 /// A figure that does not apply. It carries through ratios, and is written as an empty cell.
 inline constexpr double kNone = std::numeric_limits<double>::quiet_NaN();
@@ -37,6 +38,8 @@ inline double parse_number(std::string_view text) { return parse_quantity(text, 
 Bytes parse_bytes(std::string_view text);
 /// Exact, so that parse_bytes gives the same value back.
 std::string format_bytes(Bytes bytes);
+/// For people: "41.5 MiB" or "7.25 GiB". Empty for a size that does not apply.
+std::string format_memory(double bytes);
 
 /// "64", also as "64.0" or "6.4E+01".
 std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <climits>
 #include <map>
 
 #include "harness/base/files.hpp"
@@ -16,7 +17,9 @@ namespace overlap::inline config {
 namespace {
 
 constexpr std::string_view kColumns[] = {"name",       "grad_bytes", "compute",   "time_us",
-                                         "forward_us", "dtype",      "kernels_us"};
+                                         "forward_us", "dtype",      "kernels_us", "shape", "unit", "position"};
+// The others came later, when files had columns of their own with names like theirs.
+constexpr std::size_t kGuardedColumns = 5;
 
 /// Letters and digits only, so that "Time (us)" is time_us.
 std::string bare(std::string_view heading) {
@@ -40,7 +43,8 @@ std::size_t known_columns(const CsvRow& row) {
 bool is_title(const CsvRow& row) { return known_columns(row) < 2; }
 
 bool is_free_text(const std::string& heading) {
-  return column_meant(heading).empty() || column_meant(heading) == "name";
+  const std::string_view name = column_meant(heading);
+  return name.empty() || name == "name" || name == "shape" || name == "unit";
 }
 
 class Columns {
@@ -55,9 +59,9 @@ class Columns {
     }
     // Other columns are the user's own, but ignoring time_ms would give a model without times.
     for (const std::string& heading : header.cells) {
-      for (const std::string_view name : kColumns) {
+      for (const std::string_view name : std::span(kColumns).first(kGuardedColumns)) {
         if (places_.has(name) || !bare(heading).starts_with(name.substr(0, 4))) continue;
-        if (bare(heading) == "timestamp" || name == "dtype" || name == "kernels_us") continue;
+        if (bare(heading) == "timestamp") continue;
         throw InputError(fmt::format("{}unknown column '{}'; did you mean '{}'? If not, rename it",
                                      where, heading, name));
       }
@@ -115,6 +119,8 @@ Layer read_layer(const std::string& file_name, const Columns& columns, const Num
   Layer layer{columns.cell(row, "name"), read("grad_bytes", size), read("compute", parse_kernels),
               read("time_us", time), read("forward_us", time)};
   if (layer.name.empty()) throw InputError(where + "this layer has no name");
+  layer.shape = columns.cell(row, "shape");
+  layer.unit = columns.cell(row, "unit");
   if (layer.compute.empty()) return layer;
   if (layer.time_us > 0) {
     layer.kernels_us = read("kernels_us", time);
@@ -143,7 +149,7 @@ void convert_gradients(const std::string& file_name, const Columns& columns,
     all_typed = all_typed && (bytes == 0 || !cell.empty());
     if (bytes == 0 || cell.empty()) continue;
     Entry{{}, fmt::format("{}:{}: dtype", file_name, rows[i].line)}.explain_errors([&] {
-      const Bytes element = element_bytes(parse_type(cell));
+      const Bytes element = element_bytes(model[i].stored_dtype.emplace(parse_type(cell)));
       if (bytes % element != 0)
         throw InputError(fmt::format("{} bytes are not a whole number of {}", bytes, cell));
       bytes = bytes / element * element_bytes(dtype);
@@ -163,7 +169,7 @@ void read_types(const std::string& file_name, const Columns& columns, std::span<
   for (std::size_t i = 0; i < model.size(); ++i) {
     try {
       if (const std::string cell = columns.cell(rows[i], "dtype"); !cell.empty())
-        model[i].dtype = parse_type(cell);
+        model[i].stored_dtype = model[i].dtype = parse_type(cell);
     } catch (const InputError&) {
       continue;  // the note below names it
     }
@@ -176,6 +182,24 @@ void read_types(const std::string& file_name, const Columns& columns, std::span<
         "{}:{}: its dtype is {}, but without --dtype the model's bytes are taken as bytes of {}.",
         file_name, rows[i].line, cell, name_of(common)));
     return;
+  }
+}
+
+/// Only some policies read them, so a column that means something else must not stop the others.
+void read_positions(const std::string& file_name, const Columns& columns, const NumberStyle& style,
+                    std::span<const CsvRow> rows, Model& model, std::vector<std::string>& notes) {
+  const auto cell = [&](const CsvRow& row) { return columns.cell(row, "position"); };
+  if (std::ranges::all_of(rows, [&](const CsvRow& row) { return cell(row).empty(); })) return;
+  for (std::size_t i = 0; i < model.size(); ++i) {
+    if (model[i].grad_bytes == 0) continue;
+    try {
+      model[i].position = static_cast<double>(parse_integer(style.plain(cell(rows[i]), true), 0, INT_MAX));
+    } catch (const InputError& error) {
+      for (Layer& layer : model) layer.position = kNone;
+      return notes.push_back(fmt::format(
+          "{}:{}: position: {}. The column is ignored, and registration order is taken as the "
+          "reverse of the rows.", file_name, rows[i].line, error.what()));
+    }
   }
 }
 
@@ -217,6 +241,7 @@ Model parse_model(const std::string& file_name, std::string_view text,
   if (gradient_bytes(model) == 0) throw InputError(file_name + ": holds no gradient");
   if (ends_with_its_total(model)) model.pop_back();
   note_possible_sums(file_name, model, body, notes);
+  read_positions(file_name, columns, style, body, model, notes);
   if (dtype) {
     convert_gradients(file_name, columns, body, *dtype, model, notes);
   } else {

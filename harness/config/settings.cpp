@@ -40,7 +40,7 @@ std::string purpose_of(const Option& option) {
   };
   if (is_among({"ranks", "backend", "timeout", "python"})) return "Where it runs";
   if (is_among({"output", "format", "timeline"})) return "Output";
-  return option.name == "model" ? option.purpose : "How it measures";
+  return is_among({"model", "max-memory"}) ? option.purpose : "How it measures";
 }
 
 }  // namespace
@@ -141,13 +141,19 @@ const std::vector<Option>& all_settings() {
        [](Settings& to, Text text) { to.timeline = parse_path(text, "file"); }},
       {"model",
        "CSV",
-       "the model to replay: a file, or resnet50, bert-large, gpt-block or small",
+       "the model to replay: a file, or resnet50, bert-large, gpt-block, llama-8b or small",
        shipped_models,
        "",
        [](Settings& to, Text text) { to.model = parse_path(text, "model"); },
        {},
        false,
        true},
+      {"max-memory",
+       "SIZE",
+       "leave out FSDP2 settings whose weights, gradients and buffers need more on each GPU",
+       {},
+       "",
+       [](Settings& to, Text text) { to.max_memory = parse_bytes(text); }},
       {"exhaustive",
        "",
        "give every candidate the finalists' rounds, instead of racing them",

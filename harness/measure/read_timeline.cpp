@@ -6,6 +6,10 @@ namespace overlap::inline measure {
 namespace {
 
 void add_span(Timeline& timeline, const StampedWork& span, const Interval& interval) {
+  if (span.is_copy) {
+    timeline.copy_us += interval.length_us();
+    return;
+  }
   if (span.part) {
     double& stage_us = timeline.stage_us[*span.part];
     stage_us = std::fmax(stage_us, 0) + interval.length_us();

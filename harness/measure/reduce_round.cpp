@@ -162,17 +162,22 @@ MessageTimes message_times(const Timeline& step) {
   return {.beside_us = lengths(step.messages), .counted_us = lengths(step.messages)};
 }
 
-Sample reduce_step(const RoundRuns& runs) {
+Sample reduce_step(const RoundRuns& runs, const Timeline& latest_stamped) {
   Sample sample = sample_of_arms(runs);
+  Intervals layers = latest_stamped.calls;
+  std::erase_if(layers, [&](const Interval& each) { return each.end_us > latest_stamped.backward_end_us; });
+  // Copies and waits for a collective hold the layers up, but do not slow them.
+  const double held_us = latest_stamped.backward_end_us - total_length_us(layers);
   sample.solo_call_us = runs.compute.plain.backward_end_us;
-  sample.met_call_us = runs.overlap.plain.backward_end_us;
+  sample.met_call_us = runs.overlap.plain.backward_end_us - std::fmax(held_us, 0);
   sample.overlap_compute_us = sample.compute_us + sample.met_call_us - sample.solo_call_us;
   const Timeline& stamped = runs.overlap.stamped;
   if (stamped.messages.empty()) return sample;
   sample.solo_message_us = sample.comm_us;
   sample.met_message_us = sample.in_flight_us = total_length_us(stamped.messages);
-  sample.coverage = covered_share({{0, stamped.backward_end_us}}, merged(stamped.messages));
+  sample.coverage = covered_share(layers, merged(stamped.messages));
   sample.starved = stamped.starved_us / stamped.end_us();
+  sample.copy_us = stamped.copy_us;
   return sample;
 }
 

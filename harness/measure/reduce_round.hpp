@@ -18,6 +18,7 @@ MessageTimes message_times(const Timeline& step);
 
 /// reduce_round for a replayed step, whose layers differ: the slowdowns are those of the whole
 /// backward pass and of all collectives together. The comm arm and the stamped run may be missing.
-Sample reduce_step(const RoundRuns& runs);
+/// `latest_stamped` is this round's stamped step or, where it has none, an earlier one.
+Sample reduce_step(const RoundRuns& runs, const Timeline& latest_stamped);
 
 }  // namespace overlap::inline measure

@@ -24,6 +24,7 @@ struct StampedWork {
   std::size_t step;
   Mark previous, released, end;
   std::optional<std::size_t> part;  // of a staged collective
+  bool is_copy = false;
 };
 
 /// One run, as the steps that the host enqueues, in order. Every mark is enqueued before any wait
@@ -53,6 +54,8 @@ class ScheduleWriter {
   Mark pause(Lane lane, double microseconds);
   /// A mark after all that the lane has so far.
   Mark mark(Lane lane);
+  /// The same with its time, for work that is no span.
+  Mark stamp(Lane lane) { return add_mark(Step::Kind::stamp, lane); }
   /// Stamps the work since the lane's last stamp.
   Mark end_span(Lane lane, std::optional<std::size_t> part = std::nullopt);
 

@@ -58,12 +58,46 @@ std::string format_cycle(double cycle_us) {
   return cycle_us == 0 ? "default" : format_short_time(cycle_us);
 }
 
-int parse_sms(Text text) { return static_cast<int>(parse_integer(text, 0, 1024)); }
-std::string format_sms(int sms) { return std::to_string(sms); }
+template <int Least>
+int parse_small(Text text) {
+  return static_cast<int>(parse_integer(text, Least, 1024));
+}
 
-AxisCodec in_place_codec() {
-  return {ValueType::word, [](Case& item, Text text) { item.in_place = parse_switch(text); },
-          [](const Case& item) -> std::string { return item.in_place ? "on" : "off"; }, on_or_off};
+std::string format_small(int number) { return std::to_string(number); }
+
+std::string format_switch(bool on) { return on ? "on" : "off"; }
+
+template <auto... Members>
+AxisCodec switched() {
+  AxisCodec codec = field<parse_switch, format_switch, Members...>();
+  codec.choices = on_or_off;
+  return codec;
+}
+
+std::vector<Bytes> parse_caps(Text text) {
+  std::vector<Bytes> caps;
+  if (normal_spelling(text) == "default") return caps;
+  for (const std::string& cap : split(text, '+')) caps.push_back(parse_bytes(cap));
+  return caps;
+}
+
+std::string format_caps(const std::vector<Bytes>& caps) {
+  std::vector<std::string> texts;
+  for (const Bytes cap : caps) texts.push_back(format_bytes(cap));
+  return caps.empty() ? "default" : join(texts, "+");
+}
+
+std::optional<DataType> parse_type(Text text) {
+  return normal_spelling(text) == "default" ? std::nullopt
+                                            : std::optional(parse_name<DataType>(text));
+}
+
+std::string format_type(std::optional<DataType> type) { return type ? name_of(*type) : "default"; }
+
+AxisCodec param_dtype_codec() {
+  AxisCodec codec = field<parse_type, format_type, &Case::param_dtype>();
+  codec.choices = printed_names<DataType>;
+  return codec;
 }
 
 std::string format_compute(const ComputeSpec& spec) { return spec.text; }
@@ -184,7 +218,7 @@ std::vector<Axis> make_axes() {
        field<parse_count<kMostCtas>, format_count, &Case::max_ctas>(),
        "the most blocks, and so SMs, that NCCL may use, or auto", without_gpu<without_nccl>},
       {"sm-carveout", setting, both, kernel,
-       field<parse_sms, format_sms, &Case::kernel, &KernelOptions::sm_carveout>(),
+       field<parse_small<0>, format_small, &Case::kernel, &KernelOptions::sm_carveout>(),
        "SMs that GEMM is asked to leave free (default 0)", without_gpu<without_gemm>},
       {"bn-mode", setting, both, kernel, named<&Case::kernel, &KernelOptions::bn_mode>(),
        "cuDNN's batch-norm mode: auto (default, as PyTorch), spatial or persistent",
@@ -211,8 +245,21 @@ std::vector<Axis> make_axes() {
       {"cta-policy", setting, sweep, collective, named<&Case::cta_policy>(),
        "default, efficiency, or zero: copy engines, which need symmetric buffers",
        without_gpu<without_nccl>},
-      {"in-place", setting, sweep, collective, in_place_codec(),
+      {"in-place", setting, sweep, collective, switched<&Case::in_place>(),
        "off (default), or on: the output overwrites the input, as in DDP", without_collective},
+      {"first-bucket", setting, replay, step,
+       field<parse_caps, format_caps, &Case::policy, &PolicySpec::first_buckets>(),
+       "DDP's first cap, like 1M; its first few, like 2M+16M; or default"},
+      {"group", setting, replay, step,
+       field<parse_small<1>, format_small, &Case::policy, &PolicySpec::group>(),
+       "FSDP2's blocks in a unit (its default is 1)"},
+      {"prefetch", setting, replay, step,
+       field<parse_small<0>, format_small, &Case::policy, &PolicySpec::prefetch>(),
+       "units that FSDP2 gathers ahead (0: implicit). In megatron-sharded, 1 gathers during forward"},
+      {"reshard", setting, replay, step, switched<&Case::policy, &PolicySpec::reshard>(),
+       "whether FSDP2 frees a unit's weights after forward: on (its default) or off"},
+      {"param-dtype", work, shared_replay, step, param_dtype_codec(),
+       "the type that weights are gathered in: fp32, fp16 or bf16"},
       {"env", setting, shared, process,
        field<parse_variables, format_variables, &Case::env>(ValueType::variables),
        "NAME=a,b starts fresh processes for each value ('NAME=a\\,b' is one); repeat it for more "

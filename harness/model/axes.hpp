@@ -14,8 +14,9 @@ namespace overlap::inline model {
 enum class AxisRole { work, setting };
 
 /// The cases that have an axis: those of `run` and `explain`, those of `tune`, or all. `shared` is
-/// for all too, but tune's candidates and baselines have one value between them.
-enum class AxisUse { sweep, replay, both, shared };
+/// for all too, but tune's candidates and baselines have one value between them. So they
+/// have of `shared_replay`, which is tune's alone.
+enum class AxisUse { sweep, replay, both, shared, shared_replay };
 
 /// What an axis acts on, and so which of a case's controls and stand-ins keep it.
 enum class AxisScope { process, kernel, messages, collective, load, step };
@@ -56,7 +57,10 @@ struct Axis : AxisCodec {
   std::string default_text;
 
   bool is_default(const Case& item) const { return get(item) == default_text; }
-  bool is_for(bool replays) const { return use != (replays ? AxisUse::sweep : AxisUse::replay); }
+  bool is_for(bool replays) const {
+    return replays ? use != AxisUse::sweep : use != AxisUse::replay && use != AxisUse::shared_replay;
+  }
+  bool is_shared() const { return use == AxisUse::shared || use == AxisUse::shared_replay; }
   bool leads_name() const { return type == ValueType::subject || type == ValueType::policy; }
   bool takes_bytes() const {
     return type == ValueType::bytes || type == ValueType::bytes_or_default;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "harness/base/names.hpp"
 #include "harness/model/collectives.hpp"
 #include "harness/model/compute_spec.hpp"
@@ -69,6 +71,7 @@ struct Case {
   PolicySpec policy;
   Compress compress = Compress::none;
   Update update = Update::none;
+  std::optional<DataType> param_dtype = {};  // of gathered weights
 
   bool has_compute() const { return compute.type != nullptr; }
   bool has_collective() const { return collective != CollectiveKind::none; }

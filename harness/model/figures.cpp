@@ -181,6 +181,7 @@ constexpr auto kTable = [] {
                largest<ratio_of<&Sample::compute_clock_mhz, &Sample::overlap_clock_mhz>>),
       measured("throttle", &Figures::throttle, throttle_on_any),
       measured("launch_number", &Figures::launch_number, largest<&Sample::launch_number>),
+      measured("copy_us", &Figures::copy_us, average<&Sample::copy_us>),
   });
 }();
 static_assert(std::ranges::count_if(kTable,

@@ -50,6 +50,7 @@ struct Figures {
   double compute_power_w = kNone, overlap_power_w = kNone;
   double throttle = kNone;  // in the overlap arm, on any rank
   double launch_number = kNone;
+  double copy_us = kNone;  // a framework's own, on the compute stream of a replayed step
 };
 
 using Figure = double Figures::*;

@@ -39,6 +39,11 @@ void to_json(Json& json, const Layer& value) {
   if (applies(value.time_us)) json["time_us"] = value.time_us;
   if (applies(value.forward_us)) json["forward_us"] = value.forward_us;
   if (applies(value.kernels_us)) json["kernels_us"] = value.kernels_us;
+  if (value.dtype) json["dtype"] = *value.dtype;
+  if (value.stored_dtype) json["stored_dtype"] = *value.stored_dtype;
+  if (!value.shape.empty()) json["shape"] = value.shape;
+  if (!value.unit.empty()) json["unit"] = value.unit;
+  if (applies(value.position)) json["position"] = value.position;
 }
 
 void from_json(const Json& json, Layer& value) {
@@ -47,7 +52,12 @@ void from_json(const Json& json, Layer& value) {
            {},
            json.value("time_us", kNone),
            json.value("forward_us", kNone),
-           json.value("kernels_us", kNone)};
+           json.value("kernels_us", kNone),
+           json.value("dtype", std::optional<DataType>()),
+           json.value("stored_dtype", std::optional<DataType>()),
+           json.value("shape", ""),
+           json.value("unit", ""),
+           json.value("position", kNone)};
   for (const Json& spec : json.at("compute"))
     value.compute.push_back(parse_compute(spec.get<std::string>()));
 }

@@ -20,16 +20,25 @@ struct Layer {
   double forward_us = kNone;
   double kernels_us = kNone;  // the part of time_us that is `compute`, where a layer has both
   std::optional<DataType> dtype = {};  // of grad_bytes, as the file states it; a case has its own
+  std::optional<DataType> stored_dtype = {};  // the same before --dtype converted the bytes
+  std::string shape = {};                     // as typed, like 8003x384
+  std::string unit = {};                      // the block that is sharded together; empty: the root
+  double position = kNone;                    // in registration order; of every gradient, or of none
 
   /// The work for which no kernel is known.
   double other_work_us() const { return compute.empty() ? time_us : time_us - kernels_us; }
 
-  /// Times that do not apply are equal, though they are NaN.
+  /// Times that do not apply are equal, though they are NaN. A layer saved without a shape, unit
+  /// or position is the same layer as one that has gained them.
   bool operator==(const Layer& other) const {
     const auto same = [](double a, double b) { return a == b || (!applies(a) && !applies(b)); };
+    const auto agree = [](const std::string& a, const std::string& b) {
+      return a == b || a.empty() || b.empty();
+    };
     return name == other.name && grad_bytes == other.grad_bytes && compute == other.compute &&
            same(time_us, other.time_us) && same(forward_us, other.forward_us) &&
-           same(kernels_us, other.kernels_us);
+           same(kernels_us, other.kernels_us) && agree(shape, other.shape) &&
+           agree(unit, other.unit) && !(std::abs(position - other.position) > 0);
   }
 };
 
@@ -42,10 +51,12 @@ inline Bytes gradient_bytes(const Model& model) {
   return total;
 }
 
-/// The type of most of its bytes. Those without one count as fp32.
-inline DataType gradient_type(const Model& model) {
-  std::map<DataType, Bytes> bytes = {{DataType::fp32, 0}};
-  for (const Layer& layer : model) bytes[layer.dtype.value_or(DataType::fp32)] += layer.grad_bytes;
+/// The type of most of its bytes. Those without one count as `otherwise`.
+inline DataType gradient_type(const Model& model,
+                              std::optional<DataType> Layer::* type = &Layer::dtype,
+                              DataType otherwise = DataType::fp32) {
+  std::map<DataType, Bytes> bytes = {{otherwise, 0}};
+  for (const Layer& layer : model) bytes[(layer.*type).value_or(otherwise)] += layer.grad_bytes;
   return std::ranges::max_element(bytes, {}, [](auto& entry) { return entry.second; })->first;
 }
 

@@ -41,6 +41,7 @@ struct Settings {
   std::string model;
   std::string python = "python3";
   double fit_link_us = 0;  // 0: the sizes stay as they were given
+  Bytes max_memory = 0;    // for tune's candidates; 0: no limit
   Method method;
 };
 

@@ -26,6 +26,9 @@ std::vector<std::string> policies_named(const std::string& name) {
   if (normal_spelling(name) != "all") return {name};
   std::vector<std::string> names = policy_names();
   std::erase(names, kSerial.name);  // the baseline, which always runs
+  for (const PolicyListing& each : Registered<PolicyListing>::all()) {
+    if (!each.is_in_all) std::erase(names, each.name);
+  }
   return names;
 }
 

@@ -54,6 +54,7 @@ constexpr Field kFields[] = {
     {"rank_wait_us", &Sample::rank_wait_us},
     {"start_wait_us", &Sample::start_wait_us},
     {"launch_number", &Sample::launch_number},
+    {"copy_us", &Sample::copy_us},
 };
 
 static_assert(std::size(kFields) * sizeof(double) + sizeof(std::vector<double>) == sizeof(Sample),

@@ -43,6 +43,7 @@ struct Sample {
   double start_wait_us = kNone;
   // Which start of the ranks it is from. Without one, its case shared rounds with its series only.
   double launch_number = kNone;
+  double copy_us = kNone;
 };
 
 /// One sample a rank, in rank order.

@@ -46,6 +46,7 @@ struct Timeline {
   DeviceState device;
   double starved_share = 0;      // the same as starved_us, as a share of its lane's time
   double start_wait_us = kNone;  // from this rank's gate until every rank had left its own
+  double copy_us = 0;            // on the compute lane, and not among `calls`
 
   /// A load may outlast the work, and does not count.
   double end_us() const { return std::fmax(compute_end_us, comm_end_us); }

@@ -10,8 +10,9 @@ namespace {
 
 /// Their columns come after all others, so that none moves under a script that counts them.
 bool is_appended(const Axis& axis) {
-  return axis.name == "min-ctas" || axis.name == "buffers" || axis.name == "cta-policy" ||
-         axis.name == "in-place";
+  constexpr std::string_view kNames[] = {"min-ctas", "buffers",  "cta-policy", "in-place", "first-bucket",
+                                         "group",    "prefetch", "reshard",    "param-dtype"};
+  return std::ranges::count(kNames, axis.name) > 0;
 }
 
 void add_axes(Row& row, const Case& item, int calls, bool appended) {

@@ -43,10 +43,13 @@ class TraceWriter {
         add(rank, 1,
             !item.replays()    ? item.compute.text
             : i < model.size() ? model[i].name
+            : timeline.calls[i].begin_us < timeline.calls[0].begin_us ? "forward"
                                : "after backward",
             timeline.calls[i]);
       }
-      for (const Interval& each : timeline.messages) add(rank, 2, name_of(item.collective), each);
+      // A replayed step can hold several kinds.
+      for (const Interval& each : timeline.messages)
+        add(rank, 2, item.replays() ? "collective" : name_of(item.collective), each);
       // Copies both ways are listed in turn, and slices on one track must not cross.
       const bool both_ways =
           item.load.kind == LoadKind::pcie && item.load.direction == Direction::both;

@@ -12,5 +12,8 @@ inline constexpr PolicyKind kBytePs{"byteps"};
 inline constexpr PolicyKind kXla{"xla"};
 inline constexpr PolicyKind kDeepSpeed{"deepspeed"};
 inline constexpr PolicyKind kMegatron{"megatron"};
+inline constexpr PolicyKind kMegatronSharded{"megatron-sharded"};
+inline constexpr PolicyKind kDdpUnused{"ddp-unused"};
+inline constexpr PolicyKind kFsdp2{"fsdp2"};
 
 }  // namespace overlap

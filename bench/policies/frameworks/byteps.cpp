@@ -7,15 +7,13 @@ namespace {
 
 Lines byteps_lines(const Choice& choice) {
   const Bytes size = choice.bytes_sent();
-  const Bytes multiple = page_multiple(choice.job);
+  const Bytes multiple = size_multiple(choice.given.kind, choice.job);
   const Bytes most = Bytes{std::numeric_limits<std::int32_t>::max()} / multiple * multiple;
   Lines lines;
   if (size > most) {
     lines.push_back(fmt::format(
         "# BytePS reads its partition size into 32 bits and cannot take {}; this is its largest",
         size));
-  } else if (size % multiple != 0) {
-    lines.push_back(fmt::format("# BytePS will round this up to a multiple of {}", multiple));
   }
   lines.push_back(
       variable("BYTEPS_PARTITION_BYTES", std::min(size, most), choice.is_default_bytes_sent()));
@@ -23,7 +21,7 @@ Lines byteps_lines(const Choice& choice) {
                            choice.applied.credit / choice.applied.bucket,
                            choice.given.credit == 0));
   lines.emplace_back("# in PyTorch, forward overlaps only under byteps.torch.cross_barrier");
-  if (choice.halved) {
+  if (choice.job.is_halved()) {
     lines.emplace_back("# pass compression=bps.Compression.fp16 to bps.DistributedOptimizer");
   }
   return lines;
@@ -32,7 +30,8 @@ Lines byteps_lines(const Choice& choice) {
 const RegisteredFramework kByteps("byteps", 6, byteps_lines,
                                   {.mechanism = MechanismKind::partition,
                                    .size = 4'096'000,
-                                   .whole_pages = true});
+                                   .size_step = 4 * kKiB,
+.credit_counts_partitions = true});
 
 }  // namespace
 

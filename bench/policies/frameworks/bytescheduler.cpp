@@ -9,7 +9,7 @@ Lines bytescheduler_lines(const Choice& choice) {
                  variable("BYTESCHEDULER_CREDIT", choice.elements(choice.applied.credit),
                           choice.given.credit == 0),
                  "export BYTESCHEDULER_CREDIT_TUNING=0"};
-  if (choice.halved) {
+  if (choice.job.is_halved()) {
     lines.emplace_back("# pass compression=hvd.Compression.fp16 to hvd.DistributedOptimizer");
   }
   return lines;

@@ -12,7 +12,7 @@ Lines deepspeed_lines(const Choice& choice) {
     size = fmt::format(R"(, "reduce_bucket_size": {})", choice.elements(choice.applied.bucket));
   }
   lines.push_back(fmt::format(R"({{"zero_optimization": {{"overlap_comm": true{}}}{}}})", size,
-                              choice.halved ? R"(, "communication_data_type": "fp16")" : ""));
+                              choice.job.is_halved() ? R"(, "communication_data_type": "fp16")" : ""));
   return lines;
 }
 
@@ -20,7 +20,9 @@ const RegisteredFramework kDeepspeed("deepspeed", 8, deepspeed_lines,
                                      {.unit = Unit::elements,
                                       .size = 500'000'000,
                                       .close = Close::on_overflow,
-                                      .rest_after_backward = true});
+                                      .rest_after_backward = true,
+.gathers = Gathers::all_at_once,
+.waits_for_previous = true});
 
 }  // namespace
 

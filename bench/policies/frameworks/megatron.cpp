@@ -6,12 +6,14 @@ namespace {
 Lines megatron_lines(const Choice& choice) {
   Lines lines;
   std::string flags = "--overlap-grad-reduce";
+  if (framework_of(choice.given.kind).gathers != Gathers::none) flags += " --use-distributed-optimizer";
+  if (choice.given.prefetch > 0) flags += " --overlap-param-gather";
   if (choice.is_default_size()) {
     lines.push_back(keep_default("--ddp-bucket-size"));
   } else {
     flags += fmt::format(" --ddp-bucket-size {}", choice.elements(choice.applied.bucket));
   }
-  if (choice.halved) {
+  if (choice.job.is_halved()) {
     lines.emplace_back("# Megatron's 16-bit reduction is bf16, for a model trained with --bf16");
     flags += " --grad-reduce-in-bf16";
   }
@@ -19,10 +21,17 @@ Lines megatron_lines(const Choice& choice) {
   return lines;
 }
 
-const RegisteredFramework kMegatron("megatron", 9, megatron_lines,
-                                    {.unit = Unit::elements,
-                                     .size = 40'000'000,
-                                     .size_per_rank = 1'000'000});
+constexpr Framework megatron_rules(Gathers gathers) noexcept {
+  return {.unit = Unit::elements,
+          .size = 40'000'000,
+          .size_per_rank = 1'000'000,
+          .walk = Walk::reverse_registration,
+          .gathers = gathers};
+}
+
+const RegisteredFramework kMegatron("megatron", 9, megatron_lines, megatron_rules(Gathers::none));
+const RegisteredFramework kMegatronSharded("megatron-sharded", 10, megatron_lines,
+                                           megatron_rules(Gathers::each_bucket));
 
 }  // namespace
 

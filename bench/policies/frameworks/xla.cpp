@@ -12,14 +12,20 @@ Lines xla_lines(const Choice& choice) {
                      ? keep_default(kFlag)
                      : add_flag(fmt::format("{}={}", kFlag, choice.bytes_sent())),
                  add_flag("--xla_gpu_enable_latency_hiding_scheduler=true")};
-  if (choice.halved) {
+  if (choice.job.is_halved()) {
     lines.emplace_back("# XLA has no switch for fp16: cast the gradients before the all-reduce");
   }
   return lines;
 }
 
 const RegisteredFramework kXla(
-    "xla", 7, xla_lines, {.size = 30 * kMiB + 7, .close = Close::planned, .most_tensors = 256});
+    "xla", 7, xla_lines,
+    {.size = 30 * kMiB + 7,
+     .walk = Walk::by_name,
+     .close = Close::planned,
+     .copies = Copies::fused,
+     .caveat = "XLA also reorders the backward pass round its all-reduces, which cannot be replayed: "
+               "the sizes are XLA's, but not the times at which they start. Confirm a setting on the real job."});
 
 }  // namespace
 

@@ -51,7 +51,7 @@ void run_spinning(const CollectiveCall& call, const Peers& ring) {
       return OVERLAP_MPI(MPI_Allgather, input_of(call), count, type, call.receive, count, type,
                          peers);
     case CollectiveKind::reduce_scatter:
-      return OVERLAP_MPI(MPI_Reduce_scatter_block, call.send, call.receive, count, type, MPI_SUM,
+      return OVERLAP_MPI(MPI_Reduce_scatter_block, call.send, call.receive, count, type, sum_of(call.type),
                          peers);
     case CollectiveKind::all_to_all:
       return OVERLAP_MPI(MPI_Alltoall, call.send, count, type, call.receive, count, type, peers);
@@ -77,7 +77,7 @@ void start(const CollectiveCall& call, const Peers& ring, Requests& requests) {
       return OVERLAP_MPI(MPI_Iallgather, input_of(call), count, type, call.receive, count, type,
                          peers, request);
     case CollectiveKind::reduce_scatter:
-      return OVERLAP_MPI(MPI_Ireduce_scatter_block, call.send, call.receive, count, type, MPI_SUM,
+      return OVERLAP_MPI(MPI_Ireduce_scatter_block, call.send, call.receive, count, type, sum_of(call.type),
                          peers, request);
     case CollectiveKind::all_to_all:
       return OVERLAP_MPI(MPI_Ialltoall, call.send, count, type, call.receive, count, type, peers,

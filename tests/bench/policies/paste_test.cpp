@@ -5,8 +5,9 @@ namespace overlap {
 namespace {
 
 testing::AssertionResult says(const PolicySpec& policy, const std::string& words,
-                              Compress compress = Compress::none, const Job& job = {}) {
-  const std::string text = join(lines_to_paste(policy, compress, job), "\n") + "\n";
+                              Compress compress = Compress::none, Job job = {}, const Model& model = {}) {
+  job.compress = compress;
+  const std::string text = join(lines_to_paste(policy, job, model), "\n") + "\n";
   return testing::AssertionResult(text.find(words) != std::string::npos) << text;
 }
 
@@ -32,7 +33,7 @@ TEST(Paste, ADefaultIsLeftUnsetButStillSwitchedOn) {
   EXPECT_TRUE(says({kMegatron}, "\n--overlap-grad-reduce\n"));
   EXPECT_TRUE(says({kDeepSpeed}, R"({"zero_optimization": {"overlap_comm": true}})"));
   EXPECT_TRUE(says({kByteScheduler}, "export BYTESCHEDULER_CREDIT_TUNING=0"));
-  EXPECT_TRUE(lines_to_paste({kSerial}, Compress::fp16, {}).empty());
+  EXPECT_TRUE(lines_to_paste({kSerial}, {.compress = Compress::fp16}, {}).empty());
 }
 
 TEST(Paste, CompressionHalvesOnlySizesThatAreCountedAfterTheCast) {
@@ -41,6 +42,29 @@ TEST(Paste, CompressionHalvesOnlySizesThatAreCountedAfterTheCast) {
   EXPECT_TRUE(says({kHorovod}, "HOROVOD_FUSION_THRESHOLD=67108864\n", Compress::fp16));
   EXPECT_TRUE(says({kByteScheduler, 4000}, "PARTITION=1000\n", Compress::fp16));
   EXPECT_TRUE(says({kXla}, "no switch for fp16", Compress::fp16));
+}
+
+TEST(Paste, EachVariantNamesItsSwitch) {
+  EXPECT_TRUE(says({.kind = kDdp, .first_buckets = {2 * kMiB}}, "bucket_cap_mb_list=[2, 25])"));
+  EXPECT_TRUE(says({kDdpUnused}, "(model, find_unused_parameters=True)"));
+  EXPECT_TRUE(says({kMegatronSharded}, "--overlap-grad-reduce --use-distributed-optimizer\n"));
+  EXPECT_TRUE(says({.kind = kMegatronSharded, .prefetch = 1}, "--overlap-param-gather"));
+}
+
+TEST(Paste, OddSizesCarryAComment) {
+  const Model model = model_of({4 * kMiB, 4 * kMiB});
+  EXPECT_TRUE(says(without_overlap(kDdp, model), "after the backward pass\nmodel = DistributedDataParallel(model, bucket_cap_mb=16)", Compress::none, {}, model));
+  EXPECT_FALSE(says({kDdp, 4 * kMiB}, "#", Compress::none, {}, model));
+  EXPECT_TRUE(says({kPerTensor}, "# a cap of one byte"));
+  EXPECT_TRUE(says({kDdp, 64 * kKiB}, "# a cap of 64K"));
+  EXPECT_TRUE(says({kMegatron, 8 * kMiB}, "# the size counts elements: it is 8M of fp32"));
+}
+
+TEST(Paste, ABlocksNameStaysAString) {
+  Model model = model_of({4, 4});
+  model[0].unit = "a\");evil(\"";
+  model[1].unit = "b";
+  EXPECT_TRUE(says({kFsdp2}, R"x(names = ["b", "a\");evil(\""])x", Compress::none, {}, model));
 }
 
 TEST(Paste, SaysWhatBytePsCannotTake) {

@@ -56,9 +56,28 @@ TEST(Pack, OnlyDdpsDefaultStartsSmall) {
   EXPECT_EQ(packed(gradients, {kDdp, 25 * kMiB}), "0+1+2@2 3@3");
 }
 
-TEST(Pack, XlaCombinesAroundALargeGradientAndStopsAt256) {
+TEST(Pack, XlaCombinesByNameRoundALargeGradientWithoutALimitOnTensors) {
   EXPECT_EQ(packed({40, 400, 40, 400}, {kXla, 100}), "1@1 0+2@2 3@3");
-  EXPECT_EQ(sizes_of(form_buckets(model_of(Sizes(300, 4)), {kXla}, {}, {})), (Sizes{1024, 176}));
+  EXPECT_EQ(sizes_of(form_buckets(model_of(Sizes(1100, 4)), {kXla}, {}, {})), Sizes{4400});
+  EXPECT_EQ(layout(form_buckets({{"b", 4}, {"c", 4}, {"a", 4}}, {kXla, 8}, {}, {})), "1@1 2+0@2");
+}
+
+TEST(Pack, DdpTakesAListOfCaps) {
+  EXPECT_EQ(packed(Sizes(7, 4), {.kind = kDdp, .bucket = 8, .first_buckets = {4, 12}}), "0@0 1+2+3@3 4+5@5 6@6");
+}
+
+TEST(Pack, RegistrationOrderIsNotTheOrderOfArrival) {
+  Model model = model_of({4, 4, 4, 4, 4});
+  const std::vector<double> positions = {4, 2, 1, 3, 0};
+  for (std::size_t i = 0; i < model.size(); ++i) model[i].position = positions[i];
+  EXPECT_EQ(layout(form_buckets(model, {kMegatron, 8}, {}, {})), "1+2@2 0+3@3 4@4");
+  EXPECT_EQ(layout(form_buckets(model, {kDdpUnused, 8}, {}, {})), "0@0 1+3@3 4+2@4");
+}
+
+TEST(Pack, TheDistributedOptimizerPadsParametersAndBuckets) {
+  // 10 elements, padded to 64, and 70 more; then up to a multiple of lcm(3, 128).
+  EXPECT_EQ(sizes_of(form_buckets(model_of({40, 280}), {kMegatronSharded}, {3}, {})), Sizes{384 * sizeof(float)});
+  EXPECT_EQ(sizes_of(form_buckets(model_of({40, 280}), {kMegatronSharded}, {2}, {})), Sizes{256 * sizeof(float)});
 }
 
 TEST(Defaults, FollowTheRanksAndTheElementSize) {
@@ -73,12 +92,16 @@ TEST(Defaults, FollowTheRanksAndTheElementSize) {
 }
 
 TEST(Cycle, FusesWhatATickFindsWithinTheThreshold) {
-  const auto buckets = paced({40, 40, 40, 400, 8}, {10, 20, 90, 100, 730}, {kHorovod, 100, 100});
+  const auto buckets = paced({400, 400, 400, 4000, 8}, {10, 20, 90, 100, 730}, {kHorovod, 1024, 100});
   EXPECT_EQ(layout(buckets), "0+1@3 2@3 3@3 4@4");
   EXPECT_TRUE(buckets[0].copied);
   EXPECT_FALSE(buckets[1].copied);
   EXPECT_EQ(buckets[0].delay_us, 0);
   EXPECT_EQ(buckets[3].delay_us, 70);
+}
+
+TEST(Cycle, RoundsItsThresholdUpTo512BytesForEachRank) {
+  EXPECT_EQ(sizes_of(paced({512, 512, 4}, {0, 0, 0}, {kHorovod, 600})), (Sizes{1024, 4}));
 }
 
 TEST(Partition, ByteSchedulerSplitsEvenlyAndBytePsByPages) {

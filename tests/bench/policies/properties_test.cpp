@@ -3,9 +3,10 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "bench/policies/frameworks.hpp"
-#include "bench/predict/simulate.hpp"
+#include "bench/policies/simulate.hpp"
 
 namespace overlap {
 namespace {
@@ -25,8 +26,10 @@ PolicyKind any_policy() {
 }
 
 struct Step {
-  Job job{between(1, 16), *rc::gen::element(DataType::fp32, DataType::fp16)};
-  PolicySpec policy{any_policy(), size_or_default(), 0.1 * between(0, 3000), size_or_default()};
+  Job job{between(1, 16), *rc::gen::element(DataType::fp32, DataType::fp16), DataType::fp16,
+          *rc::gen::element(Compress::none, Compress::fp16), static_cast<Update>(between(0, 2)), any_policy()};
+  PolicySpec policy = without_idle_settings({.policy = {any_policy(), size_or_default(), 0.1 * between(0, 3000), size_or_default(),
+                           {}, between(1, 3), between(0, 3), between(0, 1) == 0}}).policy;
   Model model;
   std::vector<double> layer_us;
   Pace pace{{}, [per_byte = 0.01 * between(0, 50)](Bytes bytes) {
@@ -36,19 +39,47 @@ struct Step {
   Step() {
     for (int left = between(1, 20); left > 0; --left) {
       model.push_back({"", between(0, 4) == 0 ? 0 : any_size() * element_bytes(job.dtype)});
+      model.back().position = between(0, 20);
+      // Blocks that interleave too.
+      if (between(0, 4) > 0) model.back().unit = std::to_string(between(0, 9) == 0 ? between(0, 6) : left / 3);
       layer_us.push_back(between(0, 2) == 0 ? 0 : 0.1 * between(1, 2000));
       pace.ready_us.push_back(layer_us.back() + (pace.ready_us.empty() ? 0 : pace.ready_us.back()));
     }
   }
   std::vector<Bucket> buckets() const { return form_buckets(model, policy, job, pace); }
+  TrainingStep planned() const { return plan_step(model, policy, job, pace); }
 };
+
+/// For each task, all those that have ended when it starts.
+std::vector<std::set<std::size_t>> predecessors(const std::vector<Task>& tasks) {
+  std::vector<std::set<std::size_t>> before(tasks.size());
+  std::map<Queue, std::optional<std::size_t>> latest;
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    for (const std::optional<std::size_t> other : {std::exchange(latest[tasks[i].queue], i), tasks[i].after}) {
+      if (!other) continue;
+      RC_ASSERT(*other < i);
+      before[i].insert(before[*other].begin(), before[*other].end());
+      before[i].insert(*other);
+    }
+  }
+  return before;
+}
+
+std::size_t task_of(const TrainingStep& step, TaskKind kind, std::size_t subject) {
+  const auto is_it = [&](const Task& task) { return task.kind == kind && task.subject == subject; };
+  RC_ASSERT(std::ranges::count_if(step.tasks, is_it) == 1);
+  return static_cast<std::size_t>(std::ranges::find_if(step.tasks, is_it) - step.tasks.begin());
+}
 
 RC_GTEST_PROP(EveryPolicy, SendsEachByteOnceInWholeElements, ()) {
   const Step step;
   std::vector<std::map<Bytes, Bytes>> sent(step.model.size());
-  for (const Bucket& bucket : step.buckets()) {
-    RC_ASSERT(!bucket.pieces.empty());
-    for (const Piece& piece : bucket.pieces) {
+  for (const Transfer& transfer : step.planned().transfers) {
+    if (!transfer.reduces_gradients()) continue;
+    Bytes held = 0;
+    for (const Piece& piece : transfer.pieces) {
+      held += piece.bytes;
+      RC_ASSERT(held <= transfer.elements * element_bytes(step.job.dtype));
       RC_ASSERT(piece.bytes > 0U);
       RC_ASSERT(piece.bytes % element_bytes(step.job.dtype) == 0U);
       const bool is_new = sent[piece.layer].emplace(piece.offset, piece.bytes).second;
@@ -77,7 +108,45 @@ RC_GTEST_PROP(EveryPolicy, SendsNothingBeforeItIsReady, ()) {
     RC_ASSERT(bucket.delay_us >= 0);
     RC_ASSERT(bucket.delay_us <=
               (cycles ? with_defaults(step.policy, step.job).cycle_us + 1e-6 : 0));
-    RC_ASSERT(bucket.copied == (cycles && bucket.pieces.size() > 1));
+    RC_ASSERT(!bucket.copied || bucket.pieces.size() > 1U);
+  }
+}
+
+RC_GTEST_PROP(EveryPolicy, ReducesAfterBackwardAndComputesAfterTheGather, ()) {
+  const Step step;
+  const TrainingStep planned = step.planned();
+  const auto before = predecessors(planned.tasks);
+  for (std::size_t i = 0; i < planned.transfers.size(); ++i) {
+    const Transfer& transfer = planned.transfers[i];
+    const std::size_t sent = task_of(planned, TaskKind::collective, i);
+    if (transfer.collective != CollectiveKind::all_reduce)
+      RC_ASSERT(transfer.elements % static_cast<Bytes>(step.job.ranks) == 0U);
+    for (const Piece& piece : transfer.pieces) {
+      const std::size_t forward = task_of(planned, TaskKind::forward, piece.layer);
+      const std::size_t backward = task_of(planned, TaskKind::backward, piece.layer);
+      if (transfer.reduces_gradients()) {
+        RC_ASSERT(before[sent].contains(backward));
+        RC_ASSERT(planned.is_sharded || before[forward].contains(sent));
+      } else {
+        RC_ASSERT(before[transfer.phase == Phase::backward ? backward : forward].contains(sent));
+      }
+    }
+  }
+}
+
+RC_GTEST_PROP(Fsdp2, GathersEachWeightForEveryPassThatNeedsIt, ()) {
+  Step step;
+  step.policy = {.kind = {"fsdp2"}, .group = between(1, 3), .prefetch = between(0, 3), .reshard = between(0, 1) == 0};
+  std::map<std::pair<Phase, std::size_t>, int> gathers;
+  for (const Transfer& transfer : step.planned().transfers) {
+    for (const Piece& piece : transfer.pieces) gathers[{transfer.phase, piece.layer}] += transfer.reduces_gradients() ? 0 : 1;
+  }
+  for (std::size_t layer = 0; layer < step.model.size(); ++layer) {
+    if (step.model[layer].grad_bytes == 0) continue;
+    const int in_forward = gathers[{Phase::forward, layer}];
+    const int in_backward = gathers[{Phase::backward, layer}];
+    RC_ASSERT(in_forward == 1);
+    RC_ASSERT(in_backward == (step.policy.reshard && !step.model[layer].unit.empty() ? 1 : 0));
   }
 }
 
@@ -88,12 +157,13 @@ RC_GTEST_PROP(EveryPolicy, GivesAllRanksTheSameOrder, ()) {
   if (!depends_on_pace(step.policy.kind)) {
     for (double& time_us : other_rank.pace.ready_us) time_us = between(0, 1000);
   }
-  RC_ASSERT(step.buckets() == other_rank.buckets());
+  RC_ASSERT(step.planned() == other_rank.planned());
 }
 
 RC_GTEST_PROP(EveryPolicy, KeepsToItsSize, ()) {
   const Step step;
   const PolicyKind kind = step.policy.kind;
+  RC_PRE(has_bucket_size(kind));
   const Bytes size = as_applied(step.policy, step.job).bucket;
   for (const Bucket& bucket : step.buckets()) {
     if (has_credit(kind)) {
@@ -101,28 +171,25 @@ RC_GTEST_PROP(EveryPolicy, KeepsToItsSize, ()) {
     } else if (has_cycle(kind) || framework_of(kind).close != Close::on_reaching) {
       RC_ASSERT(bucket.bytes() <= size || bucket.pieces.size() == 1U);
     } else {
-      RC_ASSERT(bucket.bytes() - bucket.pieces.back().bytes < size);
+      RC_ASSERT(bucket.bytes() - bucket.padding - bucket.pieces.back().bytes < size);
     }
   }
 }
 
 RC_GTEST_PROP(ASimulatedStep, LiesBetweenPerfectOverlapAndNone, ()) {
-  Step step;
+  const Step step;
+  StepCosts costs{step.layer_us};
   double compute_us = step.pace.ready_us.back();
-  for (Layer& layer : step.model) compute_us += layer.forward_us = between(0, 50);
-  const auto buckets = step.buckets();
-  // Lanes that are at most twice as slow together get no less done than one alone.
+  while (costs.forward_us.size() < step.model.size()) compute_us += costs.forward_us.emplace_back(between(0, 50));
+  // Streams that are at most twice as slow together get no less done than one alone.
   const Slowdowns beside{0.1 * between(10, 20), 0.1 * between(10, 20)};
-  std::vector<Transfer> transfers;
+  costs.transfer = [&](const Transfer& transfer) { return TransferCost{step.pace.collective_us(transfer.bytes()), beside}; };
+  const TrainingStep planned = step.planned();
   double comm_us = 0;
   double delays_us = 0;
-  for (const Bucket& bucket : buckets) {
-    comm_us +=
-        transfers.emplace_back(Transfer{step.pace.collective_us(bucket.bytes()), beside}).solo_us;
-    delays_us += bucket.delay_us;
-  }
-  const double step_us = simulate_step(step.model, step.layer_us, buckets, transfers,
-                                       overlaps_forward(step.policy.kind));
+  for (const Transfer& transfer : planned.transfers) comm_us += costs.transfer(transfer).solo_us;
+  for (const Task& task : planned.tasks) delays_us += task.after ? task.delay_us : 0;
+  const double step_us = simulate_step(planned, costs);
   RC_ASSERT(step_us >= std::max(compute_us, comm_us) - 1e-6);
   RC_ASSERT(step_us <= compute_us + comm_us + delays_us + 1e-6);
 }

@@ -39,27 +39,6 @@ TEST(Link, ScalesLatencyAndTrafficApart) {
   EXPECT_NEAR(two_ranks().with_peak_rate(10'000).time_us(1'000'000), 100, 1e-9);
 }
 
-TEST(Simulation, SlowsBothLanesOnlyWhileTheyMeet) {
-  const Model model = model_of({4, 4});
-  const auto buckets = form_buckets(model, {kPerTensor}, {}, {});
-  const auto step_us = [&](Slowdowns by) {
-    return simulate_step(model, {100, 100}, buckets, {{40, by}, {40, by}}, false);
-  };
-  EXPECT_DOUBLE_EQ(step_us({1, 1}), 240);
-  EXPECT_DOUBLE_EQ(step_us({2, 1}), 260);    // 40 us together do 20 us of compute
-  EXPECT_DOUBLE_EQ(step_us({2, 1.5}), 270);  // 60 us do 30
-  EXPECT_DOUBLE_EQ(step_us({1, 5}), 260);    // half of the first collective is left at 200
-}
-
-TEST(Simulation, LetsForwardStartEarlyOnlyWhereThePolicyDoes) {
-  Model model = model_of({4, 4});
-  model[0].forward_us = 10;
-  model[1].forward_us = 30;
-  const std::vector<Bucket> urgent_first = {{{{1, 0, 4}}, 1}, {{{0, 0, 4}}, 1, 5}};
-  EXPECT_DOUBLE_EQ(simulate_step(model, {50, 50}, urgent_first, {{20}, {40}}, true), 170);
-  EXPECT_DOUBLE_EQ(simulate_step(model, {50, 50}, urgent_first, {{20}, {40}}, false), 200);
-}
-
 Summary contended(double lost_us, double coverage) {
   return {.rounds = {{.compute_us = 100,
                       .comm_us = 40,

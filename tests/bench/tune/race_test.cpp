@@ -3,6 +3,7 @@
 
 #include "bench/tune/layer_work.hpp"
 #include "bench/tune/race.hpp"
+#include "bench/tune/step_buffers.hpp"
 #include "tests/support/support.hpp"
 
 namespace overlap {
@@ -10,20 +11,50 @@ namespace {
 
 using enum Stage;
 
-TEST(Race, OneSlowRoundDropsOnlyTheHopeless) {
-  EXPECT_THAT(judge_race({{100}, {180}, {210}}, false), ElementsAre(final, final, dropped));
-  EXPECT_THAT(judge_race({{100, 100}, {180, 105}, {115, 112}}, false),
-              ElementsAre(final, final, dropped));
+/// With a prediction that favours no one.
+std::vector<Stage> judged(const RoundTimes& times, bool last_round = false) {
+  return judge_race({times, std::vector(times.size(), 100.0), {100, 100.5, 99.5, 100}}, last_round);
+}
+
+TEST(Race, OneRunDropsOnlyTheHopelessOrThosePredictedToLose) {
+  EXPECT_THAT(judged({{100}, {180}, {210}}), ElementsAre(final, final, dropped));
+  EXPECT_THAT(judge_race({{{100}, {130}, {110}}, {100, 120, 120}, {100, 101, 99, 100}}, false), ElementsAre(final, dropped, final));
+}
+
+TEST(Race, TheSameLossCountsOnlyWhereTheNoiseIsSmaller) {
+  EXPECT_THAT(judged({{100, 101, 100}, {108, 108, 109}, {101, 100, 101}}), ElementsAre(final, dropped, final));
+  EXPECT_THAT(judged({{100, 101, 100}, {108, 108, 109}, {92, 125, 101}}), ElementsAre(final, final, final));
 }
 
 TEST(Race, DriftBetweenRoundsCancels) {
-  EXPECT_THAT(judge_race({{100, 300, 200}, {105, 315, 210}, {101, 299, 201}}, false),
-              ElementsAre(final, dropped, final));
+  EXPECT_THAT(judged({{100, 300, 200}, {105, 315, 210}, {101, 300, 201}}), ElementsAre(final, dropped, final));
 }
 
 TEST(Race, EqualsAreCutToTheFinalistsWithoutBeingCalledSlower) {
-  EXPECT_THAT(judge_race({{104}, {100}, {103}, {101}, {102}}, true),
-              ElementsAre(outraced, final, outraced, final, final));
+  EXPECT_THAT(judged({{101.5, 101.5}, {100, 100}, {101, 101}, {100.2, 100.2}, {100.5, 100.5}}), ElementsAre(outraced, final, outraced, final, final));
+  EXPECT_THAT(judged({{104}, {100}, {103}, {101}, {102}}, true), ElementsAre(outraced, final, final, final, final));
+}
+
+TEST(Race, SeldomLosesTheBestToNoise) {
+  // The best leads its nearest rival by 4%, and a run varies by 5%.
+  const std::vector<double> truth = {100, 104, 105, 106, 108, 110, 120, 140};
+  std::mt19937 random(1);
+  std::lognormal_distribution<double> noise(0, 0.05);
+  int lost = 0;
+  for (int trial = 0; trial < 500; ++trial) {
+    RaceEvidence race{RoundTimes(truth.size()), truth, {noise(random), noise(random), noise(random), noise(random)}};
+    for (int round = 1; round <= 6 && race.times_us.size() > kFinalists; ++round) {
+      for (std::size_t i = 0; i < race.times_us.size(); ++i) race.times_us[i].push_back(race.predicted_us[i] * noise(random));
+      const std::vector<Stage> stages = judge_race(race, round == 6);
+      for (std::ptrdiff_t i = std::ssize(stages); i-- > 0;) {
+        if (stages[static_cast<std::size_t>(i)] == final) continue;
+        race.times_us.erase(race.times_us.begin() + i);
+        race.predicted_us.erase(race.predicted_us.begin() + i);
+      }
+    }
+    lost += race.predicted_us.front() == 100 ? 0 : 1;
+  }
+  EXPECT_LE(lost, 10);
 }
 
 TEST(Race, TheFinalGoesOnUntilEachIsSlowerOrPrecise) {
@@ -69,37 +100,45 @@ class Follower {
   std::set<Launch> at_end;
 };
 
-void expect_sound(const StepWork& work, Stamps stamps) {
-  const Follower run(build_schedule(work, stamps));
-  for (std::size_t bucket = 0; bucket < work.buckets.size(); ++bucket) {
-    const Follower::Launch arrival{work.update == Update::per_bucket ? Lane::side : Lane::comm,
-                                   bucket};
-    EXPECT_TRUE(run.at_end.contains(arrival));
-    for (const Piece& piece : work.buckets[bucket].pieces) {
-      EXPECT_TRUE(run.before.at({Lane::comm, bucket})
-                      .contains({Lane::compute, work.backward[piece.layer][0]}));
-      EXPECT_TRUE(run.before.at({Lane::compute, work.forward[piece.layer][0]}).contains(arrival));
+/// A layer's backward is launched as its number, and its forward as 100 more.
+void expect_kept(const TrainingStep& step, std::size_t layers, Stamps stamps) {
+  LayerCalls backward;
+  LayerCalls forward;
+  for (std::size_t i = 0; i < layers; ++i) {
+    backward.push_back({i});
+    forward.push_back({100 + i});
+  }
+  const Follower run(build_schedule(step, backward, forward, stamps));
+  std::vector<std::set<Follower::Launch>> ended;  // with each task
+  std::map<Queue, std::set<Follower::Launch>> queues;
+  for (const Task& task : step.tasks) {
+    std::set<Follower::Launch>& known = queues[task.queue];
+    if (task.after) known.insert(ended[*task.after].begin(), ended[*task.after].end());
+    if (task.kind != TaskKind::wait) {
+      const Follower::Launch launch{lane_of(task.queue), task.is_layer() ? task.subject + (task.kind == TaskKind::forward ? 100 : 0) : kFirstTask + ended.size()};
+      EXPECT_EQ(run.before.at(launch), known);
+      EXPECT_TRUE(run.at_end.contains(launch));
+      known.insert(launch);
     }
+    ended.push_back(known);
   }
 }
 
-TEST(StepSchedule, NoBucketLeavesBeforeItsGradientsAndNoLayerRunsBeforeItsBuckets) {
+TEST(StepSchedule, WaitsForWhatTheStepSaysAndNothingElse) {
   std::mt19937 random(1);
-  for (int trial = 0; trial < 200; ++trial) {
+  for (int trial = 0; trial < 300; ++trial) {
     const auto policies = names<PolicyKind>().spellings;
     const PolicyKind kind = policies[static_cast<std::size_t>(trial) % policies.size()].value;
     Model model(1 + random() % 12);
     Pace pace{{}, [](Bytes bytes) { return static_cast<double>(bytes) / 4; }};
-    StepWork work{.overlaps_forward = overlaps_forward(kind),
-                  .update = static_cast<Update>(random() % 3)};
     for (std::size_t i = 0; i < model.size(); ++i) {
       model[i].grad_bytes = 4096 * (random() % 4);
+      model[i].unit = std::to_string(i / 2);
       pace.ready_us.push_back(700.0 * static_cast<double>(i + 1));
-      work.backward.push_back({i});
-      work.forward.push_back({100 + i});
     }
-    work.buckets = form_buckets(model, {kind, 8192}, {}, pace);
-    expect_sound(work, trial % 2 == 0 ? Stamps::at_ends : Stamps::every_launch);
+    const Case item = without_idle_settings({.policy = {.kind = kind, .bucket = 8192, .prefetch = static_cast<int>(random() % 3)},
+                                             .update = static_cast<Update>(random() % 3)});
+    expect_kept(plan_step(model, item.policy, job_of(item, 2), pace), model.size(), random() % 2 == 0 ? Stamps::at_ends : Stamps::every_launch);
   }
 }
 

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "bench/policies/buckets.hpp"
+
+namespace overlap::inline policies {
+
+/// Fills one bucket after another, and gives them in launch order.
+std::vector<Bucket> pack_buckets(const Model& model, const PolicySpec& policy, const Job& job);
+
+}  // namespace overlap::inline policies

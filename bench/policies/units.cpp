@@ -1,0 +1,88 @@
+#include "bench/policies/units.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "harness/base/sort_by.hpp"
+#include "harness/base/text.hpp"
+
+namespace overlap::inline policies {
+namespace {
+
+/// The length of dimension 0, along which the ranks share a parameter.
+Bytes rows_of(const Layer& layer, Bytes elements) {
+  if (layer.shape.empty()) return elements;
+  std::vector<double> lengths;
+  double product = 1;
+  for (const std::string& length : split(lower(layer.shape), 'x')) {
+    product *= lengths.emplace_back(parse_number(length));
+    if (!(lengths.back() >= 1) || lengths.back() != std::floor(lengths.back()))
+      throw InputError(fmt::format("the shape of '{}' is '{}'; write it like 8003x384", layer.name, layer.shape));
+  }
+  if (product != static_cast<double>(elements)) {
+    throw InputError(fmt::format(
+        "the shape of '{}', {}, has {:.0f} elements, but its grad_bytes make {}; check its dtype",
+        layer.name, layer.shape, product, elements));
+  }
+  return static_cast<Bytes>(lengths.front());
+}
+
+/// 8003x384 on 2 ranks is padded to 8004x384.
+void add_gradient(Bucket& bucket, const Model& model, std::size_t layer, const Job& job) {
+  const Bytes width = element_bytes(job.dtype);
+  const Bytes elements = model[layer].grad_bytes / element_bytes(model[layer].dtype.value_or(job.dtype));
+  if (elements == 0) return;
+  const Bytes rows = rows_of(model[layer], elements);
+  bucket.pieces.push_back({layer, 0, elements * width});
+  bucket.padding += (round_up(rows, static_cast<Bytes>(job.ranks)) - rows) * (elements / rows) * width;
+}
+
+}  // namespace
+
+std::vector<std::string> block_names(const Model& model) {
+  std::vector<std::string> names;
+  std::set<std::string> seen = {""};
+  for (std::size_t i = model.size(); i-- > 0;) {
+    if (model[i].grad_bytes > 0 && seen.insert(model[i].unit).second) names.push_back(model[i].unit);
+  }
+  return names;
+}
+
+ShardedModel shard_model(const Model& model, int group, const Job& job) {
+  std::map<std::string, std::size_t> unit_of;
+  if (group > 0) {
+    for (const std::string& name : block_names(model))
+      unit_of.emplace(name, unit_of.size() / static_cast<std::size_t>(group));
+  }
+  ShardedModel sharded;
+  sharded.units.resize(divide_up(unit_of.size(), static_cast<Bytes>(std::max(group, 1))),
+                       {.first_layer = model.size()});
+  for (std::size_t layer = 0; layer < model.size(); ++layer) {
+    const auto found = unit_of.find(model[layer].unit);
+    ShardedUnit& unit = found == unit_of.end() ? sharded.root : sharded.units[found->second];
+    unit.first_layer = std::min(unit.first_layer, layer);
+    unit.gradients.after_layer = layer;
+    add_gradient(unit.gradients, model, layer, job);
+  }
+  sharded.root.gradients.after_layer = model.size() - 1;
+  sort_by(sharded.units, [&](const ShardedUnit& unit) { return model.size() - unit.gradients.after_layer; });
+  return sharded;
+}
+
+DataType gathered_type(const Model& model, const Job& job) {
+  return job.param_dtype.value_or(gradient_type(model, &Layer::stored_dtype, job.dtype));
+}
+
+std::vector<std::string> sharding_notes(const Model& model) {
+  std::vector<std::string> notes;
+  if (block_names(model).empty())
+    notes.emplace_back("The model has no unit column, so FSDP2's root holds every parameter.");
+  if (std::ranges::any_of(model, [](const Layer& layer) { return layer.grad_bytes > 0 && layer.shape.empty(); }))
+    notes.emplace_back("Parameters without a shape are padded as if they had one dimension, which can be too little.");
+  return notes;
+}
+
+}  // namespace overlap::inline policies
