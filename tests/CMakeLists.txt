@@ -25,6 +25,7 @@ add_test_program(unit-tests
   bench/policies/paste_test.cpp
   bench/policies/policies_test.cpp
   bench/policies/properties_test.cpp
+  bench/policies/step_test.cpp
   bench/predict/prediction_test.cpp
   bench/report/fleet_test.cpp
   bench/run/report_test.cpp

@@ -62,7 +62,8 @@ int start_explain(const Invocation& invocation) {
 
 std::vector<Option> explain_options() {
   std::vector<Option> options = sweep_options(setting("ranks"));
-  options.push_back(setting("model", "explain the layer that loses most: a CSV, or a shipped model's name"));
+  options.push_back(
+      setting("model", "explain the layer that loses most: a CSV, or a shipped model's name"));
   return options;
 }
 

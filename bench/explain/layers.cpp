@@ -19,7 +19,8 @@ std::string call_of(const Layer& layer) {
 void add_layers(const Model& model, Sweep& sweep) {
   constexpr Bytes kDdpBucket = 25 * kMiB;
   if (const auto compute = sweep.axes.find("compute"); compute != sweep.axes.end())
-    throw InputError(compute->second.origin + ": the model gives the kernels, so leave out one of the two");
+    throw InputError(compute->second.origin +
+                     ": the model gives the kernels, so leave out one of the two");
   std::vector<std::string> calls;
   for (const Layer& layer : model) {
     if (!layer.compute.empty()) add_new_notes({call_of(layer)}, calls);
@@ -38,11 +39,15 @@ void add_layers(const Model& model, Sweep& sweep) {
 std::string worst_layer_note(const Model& model, const ComputeSpec& call, double lost_us) {
   std::vector<std::string> names;
   for (const Layer& layer : model) {
-    if (!layer.compute.empty() && parse_compute(call_of(layer)) == call) names.push_back(layer.name);
+    if (!layer.compute.empty() && parse_compute(call_of(layer)) == call)
+      names.push_back(layer.name);
   }
-  const std::string alike = names.size() > 1 ? fmt::format(", like {} with the same kernels", counted(names.size() - 1, "other")) : "";
-  return fmt::format("Of the model's layers, {} lost the most time in a first look: {} each time that it runs{}.",
-                     names.at(0), format_time(lost_us), alike);
+  const std::string alike = names.size() > 1 ? fmt::format(", like {} with the same kernels",
+                                                           counted(names.size() - 1, "other"))
+                                             : "";
+  return fmt::format(
+      "Of the model's layers, {} lost the most time in a first look: {} each time that it runs{}.",
+      names.at(0), format_time(lost_us), alike);
 }
 
 }  // namespace overlap::inline explain

@@ -6,8 +6,8 @@
 // What `explain --model` makes of a model.
 namespace overlap::inline explain {
 
-/// Gives the sweep each layer's kernels as one call, and unless it has a size, that of a DDP bucket.
-/// Throws InputError.
+/// Gives the sweep each layer's kernels as one call, and unless it has a size, that of a DDP
+/// bucket. Throws InputError.
 void add_layers(const Model& model, Sweep& sweep);
 
 /// Names the layers that run this call, which lost `lost_us` beside the collective.

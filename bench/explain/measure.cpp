@@ -16,11 +16,14 @@ namespace {
 constexpr int kSurveyRounds = 5;
 
 /// A case that the host limits has none.
-double slowdown_of(const Summary& summary) { return std::fmax(0, summary[&Figures::lane_slowdown].median); }
+double slowdown_of(const Summary& summary) {
+  return std::fmax(0, summary[&Figures::lane_slowdown].median);
+}
 
 /// A model's step pays for the time that a layer loses, however small a share of the layer it is.
 double lost_by_a_call_us(const Summary& summary) {
-  return std::fmax(0, (slowdown_of(summary) - 1) * summary[&Figures::compute_us].median / summary.calls);
+  return std::fmax(
+      0, (slowdown_of(summary) - 1) * summary[&Figures::compute_us].median / summary.calls);
 }
 
 /// A few rounds of each case give its footprint, and show which suffers most.
@@ -95,7 +98,9 @@ void measure_loads(Session& session) {
     for (const Measurement& each : stand_ins) manifest.stand_ins.push_back(each.item);
     manifest.findings = {footprint_note(footprint, real, facts)};
     if (!plan.model.empty())
-      manifest.findings.insert(manifest.findings.begin(), worst_layer_note(plan.model, real.item.compute, lost_by_a_call_us(real)));
+      manifest.findings.insert(
+          manifest.findings.begin(),
+          worst_layer_note(plan.model, real.item.compute, lost_by_a_call_us(real)));
     else if (plan.cases.size() > 1)
       manifest.findings.insert(manifest.findings.begin(),
                                fmt::format("Of the {} cases, this one cost compute the most. A "

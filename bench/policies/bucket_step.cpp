@@ -9,17 +9,28 @@ namespace {
 
 class BucketStep {
  public:
-  BucketStep(const Model& model, const PolicySpec& policy, const Job& job, const std::vector<Bucket>& buckets)
-      : model_(model), policy_(policy), job_(job), buckets_(buckets), rules_(rules_for(policy.kind, job)),
-        writer_(job), copies_in_(model.size()), buckets_needed_(model.size()), forward_left_(model.size()) {
-    const auto collective = rules_.gathers == Gathers::each_bucket ? CollectiveKind::reduce_scatter : CollectiveKind::all_reduce;
+  BucketStep(const Model& model, const PolicySpec& policy, const Job& job,
+             const std::vector<Bucket>& buckets)
+      : model_(model),
+        policy_(policy),
+        job_(job),
+        buckets_(buckets),
+        rules_(rules_for(policy.kind, job)),
+        writer_(job),
+        copies_in_(model.size()),
+        buckets_needed_(model.size()),
+        forward_left_(model.size()) {
+    const auto collective = rules_.gathers == Gathers::each_bucket ? CollectiveKind::reduce_scatter
+                                                                   : CollectiveKind::all_reduce;
     for (const Bucket& bucket : buckets) {
       const std::size_t number = writer_.add({Phase::backward, collective, job.dtype,
-                   job.is_halved() ? DataType::fp16 : job.dtype, elements(bucket.bytes()), bucket.pieces});
+                                              job.is_halved() ? DataType::fp16 : job.dtype,
+                                              elements(bucket.bytes()), bucket.pieces});
       for (const Piece& piece : bucket.pieces) buckets_needed_[piece.layer] = number + 1;
       if (rules_.copies != Copies::each_gradient) continue;
       const std::vector<Task> copies = gradient_copies(TaskKind::copy_in, number);
-      for (std::size_t i = 0; i < copies.size(); ++i) copies_in_[bucket.pieces[i].layer] = copies[i];
+      for (std::size_t i = 0; i < copies.size(); ++i)
+        copies_in_[bucket.pieces[i].layer] = copies[i];
     }
   }
 
@@ -27,7 +38,8 @@ class BucketStep {
     backward();
     if (rules_.reports_unused) send_count(Phase::backward, parameters());
     if (rules_.copies == Copies::each_gradient) copy_gradients_back();
-    if (rules_.gathers == Gathers::all_at_once) send_count(Phase::update, 1);  // the gradients' norm
+    if (rules_.gathers == Gathers::all_at_once)
+      send_count(Phase::update, 1);  // the gradients' norm
     writer_.update_at_end(own_share(elements(gradient_bytes(model_))));
     if (!forward_overlaps()) writer_.await_all();
     if (rules_.gathers == Gathers::all_at_once) gather_all();
@@ -39,21 +51,30 @@ class BucketStep {
  private:
   Bytes elements(Bytes bytes) const { return bytes / element_bytes(job_.dtype); }
   Bytes ranks() const { return static_cast<Bytes>(job_.ranks); }
-  Bytes own_share(Bytes count) const { return rules_.gathers == Gathers::none ? count : count / ranks(); }
+  Bytes own_share(Bytes count) const {
+    return rules_.gathers == Gathers::none ? count : count / ranks();
+  }
 
   Bytes parameters() const {
-    return static_cast<Bytes>(std::ranges::count_if(model_, [](const Layer& layer) { return layer.grad_bytes > 0; }));
+    return static_cast<Bytes>(
+        std::ranges::count_if(model_, [](const Layer& layer) { return layer.grad_bytes > 0; }));
   }
 
   /// A scheduler lets a layer's next forward pass start once its own gradient has arrived.
-  bool forward_overlaps() const { return has_credit(policy_.kind) && job_.update != Update::at_end; }
+  bool forward_overlaps() const {
+    return has_credit(policy_.kind) && job_.update != Update::at_end;
+  }
 
   std::vector<Task> gradient_copies(TaskKind kind, std::size_t bucket) const {
     std::vector<Task> copies;
     Bytes offset = 0;
     for (const Piece& piece : buckets_[bucket].pieces) {
-      copies.push_back({.kind = kind, .queue = Queue::compute, .subject = bucket, .offset = offset,
-                        .elements = elements(piece.bytes), .type = job_.dtype});
+      copies.push_back({.kind = kind,
+                        .queue = Queue::compute,
+                        .subject = bucket,
+                        .offset = offset,
+                        .elements = elements(piece.bytes),
+                        .type = job_.dtype});
       offset += elements(piece.bytes);
     }
     return copies;
@@ -63,7 +84,8 @@ class BucketStep {
     for (std::size_t layer = 0; layer < model_.size(); ++layer) {
       std::size_t ready = writer_.add({TaskKind::backward, Queue::compute, layer});
       if (const std::optional<Task>& copy = copies_in_[layer]) ready = writer_.add(*copy);
-      while (arrivals_.size() < buckets_.size() && buckets_[arrivals_.size()].after_layer == layer) {
+      while (arrivals_.size() < buckets_.size() &&
+             buckets_[arrivals_.size()].after_layer == layer) {
         // Between the buckets, or a full queue of collectives would keep the host from the layers.
         while (layer + 1 == model_.size() && forward_is_due()) forward();
         reduce_next(ready);
@@ -81,12 +103,22 @@ class BucketStep {
       writer_.await(*previous);
       release = writer_.latest(Queue::compute);
     }
-    const Bytes received = transfer.collective == CollectiveKind::all_reduce ? transfer.elements : transfer.elements / ranks();
-    for (const auto& [kind, present] : {std::pair(narrow, job_.is_halved()), {copy_in, bucket.copied}, {collective, true},
-                                        {copy_out, bucket.copied}, {widen, job_.is_halved()}}) {
+    const Bytes received = transfer.collective == CollectiveKind::all_reduce
+                               ? transfer.elements
+                               : transfer.elements / ranks();
+    for (const auto& [kind, present] : {std::pair(narrow, job_.is_halved()),
+                                        {copy_in, bucket.copied},
+                                        {collective, true},
+                                        {copy_out, bucket.copied},
+                                        {widen, job_.is_halved()}}) {
       if (!present) continue;
-      writer_.add({.kind = kind, .queue = Queue::comm, .subject = number, .after = release, .delay_us = bucket.delay_us,
-                   .elements = kind == widen ? received : transfer.elements, .type = transfer.sent});
+      writer_.add({.kind = kind,
+                   .queue = Queue::comm,
+                   .subject = number,
+                   .after = release,
+                   .delay_us = bucket.delay_us,
+                   .elements = kind == widen ? received : transfer.elements,
+                   .type = transfer.sent});
     }
     arrivals_.push_back(writer_.update_bucket(number, own_share(transfer.elements)));
   }
@@ -100,7 +132,8 @@ class BucketStep {
 
   /// After all that compute has so far.
   std::size_t send(Transfer transfer) {
-    return writer_.add({TaskKind::collective, Queue::comm, writer_.add(std::move(transfer)), writer_.latest(Queue::compute)});
+    return writer_.add({TaskKind::collective, Queue::comm, writer_.add(std::move(transfer)),
+                        writer_.latest(Queue::compute)});
   }
 
   /// Four bytes each.
@@ -115,16 +148,19 @@ class BucketStep {
 
   void gather_all() {
     std::vector<Piece> pieces;
-    for (const Bucket& bucket : buckets_) pieces.insert(pieces.end(), bucket.pieces.begin(), bucket.pieces.end());
+    for (const Bucket& bucket : buckets_)
+      pieces.insert(pieces.end(), bucket.pieces.begin(), bucket.pieces.end());
     // DeepSpeed starts each rank's share on four bytes of 16-bit weights.
-    writer_.await(gather(Phase::update, round_up(elements(gradient_bytes(model_)), 2 * ranks()), std::move(pieces)));
+    writer_.await(gather(Phase::update, round_up(elements(gradient_bytes(model_)), 2 * ranks()),
+                         std::move(pieces)));
   }
 
   void gather_buckets() {
     std::vector<Bucket> packed = buckets_;
     sort_by(packed, &Bucket::index);
     if (policy_.prefetch == 0) {
-      for (const Bucket& bucket : packed) gather(Phase::update, elements(bucket.bytes()), bucket.pieces);
+      for (const Bucket& bucket : packed)
+        gather(Phase::update, elements(bucket.bytes()), bucket.pieces);
       return writer_.await_all();
     }
     // Megatron starts the next bucket's gather when a layer has waited for this one's.
@@ -149,7 +185,8 @@ class BucketStep {
   }
 
   bool forward_is_due() const {
-    return forward_overlaps() && forward_left_ > 0 && buckets_needed_[forward_left_ - 1] <= arrivals_.size();
+    return forward_overlaps() && forward_left_ > 0 &&
+           buckets_needed_[forward_left_ - 1] <= arrivals_.size();
   }
 
   void forward() {

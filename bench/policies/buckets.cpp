@@ -107,7 +107,8 @@ std::unique_ptr<Mechanism> make_mechanism(const Model& model, const PolicySpec& 
   const PolicySpec applied = as_applied(policy, job);
   if (has_cycle(policy.kind)) return make_cycle(applied.bucket);
   require_few_parts(model, applied.bucket);
-  return make_partition(framework_of(policy.kind), applied.bucket, applied.credit, element_bytes(job.dtype));
+  return make_partition(framework_of(policy.kind), applied.bucket, applied.credit,
+                        element_bytes(job.dtype));
 }
 
 std::vector<Bucket> paced_buckets(const Model& model, const PolicySpec& policy, const Job& job,
@@ -122,7 +123,8 @@ std::vector<Bucket> paced_buckets(const Model& model, const PolicySpec& policy, 
 
 std::vector<Bucket> unit_buckets(const ShardedModel& sharded) {
   std::vector<Bucket> buckets;
-  for (std::size_t i = sharded.units.size(); i-- > 0;) buckets.push_back(sharded.units[i].gradients);
+  for (std::size_t i = sharded.units.size(); i-- > 0;)
+    buckets.push_back(sharded.units[i].gradients);
   if (!sharded.root.gradients.pieces.empty()) buckets.push_back(sharded.root.gradients);
   return buckets;
 }
@@ -150,10 +152,13 @@ std::vector<Bucket> form_buckets(const Model& model, const PolicySpec& policy, c
   const Framework& rules = rules_for(policy.kind, job);
   const bool shards = rules.mechanism == MechanismKind::shard;
   require_whole_elements(model, job.dtype, shards);
-  if (shards) return unit_buckets(shard_model(model, policy.kind == kSerial ? 0 : policy.group, job));
-  std::vector<Bucket> buckets = depends_on_pace(policy.kind) ? paced_buckets(model, policy, job, pace)
-                                                             : pack_buckets(model, policy, job);
-  for (Bucket& bucket : buckets) bucket.copied = rules.copies == Copies::fused && bucket.pieces.size() > 1;
+  if (shards)
+    return unit_buckets(shard_model(model, policy.kind == kSerial ? 0 : policy.group, job));
+  std::vector<Bucket> buckets = depends_on_pace(policy.kind)
+                                    ? paced_buckets(model, policy, job, pace)
+                                    : pack_buckets(model, policy, job);
+  for (Bucket& bucket : buckets)
+    bucket.copied = rules.copies == Copies::fused && bucket.pieces.size() > 1;
   return buckets;
 }
 

@@ -100,6 +100,7 @@ std::vector<std::string> policy_notes(PolicyKind kind, const Model& model);
 PolicySpec with_defaults(const PolicySpec& policy, const Job& job);
 
 /// What to set to get this policy, in the framework's own names and units, ready to paste.
-std::vector<std::string> lines_to_paste(const PolicySpec& policy, const Job& job, const Model& model);
+std::vector<std::string> lines_to_paste(const PolicySpec& policy, const Job& job,
+                                        const Model& model);
 
 }  // namespace overlap::inline policies

@@ -28,7 +28,8 @@ int list_buckets(const Invocation& invocation) {
   std::vector<std::string> notes;
   const Model model = model_from(flags, "--model resnet50", notes);
   item.dtype = type_from(flags, model);
-  const Job job = job_of(item, invocation.settings.ranks > 0 ? invocation.settings.ranks : Job{}.ranks);
+  const Job job =
+      job_of(item, invocation.settings.ranks > 0 ? invocation.settings.ranks : Job{}.ranks);
   if (item.compress != Compress::none && !job.is_halved())
     throw InputError("--compress: " + name_of(job.dtype) + " gradients are 16 bits already");
 
@@ -49,8 +50,10 @@ Command buckets_command() {
               {{"policy", "NAME", choices_text(policy_names(), kDefaultPolicy.name), policy_names},
                {"bucket", "SIZE", "the cap, threshold or partition in bytes, or default"},
                {"bandwidth", "RATE", "the link that paces ByteScheduler and BytePS, like 25gbit"},
-               {"compress", "TYPE", "none (default), or fp16: --step then gives the bytes as sent", printed_names<Compress>},
-               {.name = "step", .help = "list every collective of a step, gathers too, in order of issue"}},
+               {"compress", "TYPE", "none (default), or fp16: --step then gives the bytes as sent",
+                printed_names<Compress>},
+               {.name = "step",
+                .help = "list every collective of a step, gathers too, in order of issue"}},
               "the job's ranks, which some defaults depend on (default 2)"),
           .run = list_buckets};
 }

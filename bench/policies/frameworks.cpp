@@ -46,7 +46,9 @@ bool keeps_weights_whole(PolicyKind kind) { return !shards_weights(kind); }
 RegisteredFramework::RegisteredFramework(std::string_view name, int place,
                                          Lines (*paste)(const Choice&),
                                          const Framework& rules) noexcept {
-  const Registered<PolicyListing> for_the_axis({name, place, !rules.size_is_fixed || rules.mechanism == MechanismKind::shard, rules.mechanism != MechanismKind::shard});
+  const Registered<PolicyListing> for_the_axis(
+      {name, place, !rules.size_is_fixed || rules.mechanism == MechanismKind::shard,
+       rules.mechanism != MechanismKind::shard});
   const Registered<Policy> whole({name, place, paste, rules});
 }
 
@@ -68,7 +70,8 @@ Lines lines_to_paste(const PolicySpec& policy, const Job& job, const Model& mode
   if (!model.empty() && !depends_on_pace(policy.kind) && policy.first_buckets.empty() &&
       policy.bucket >= gradient_bytes(model)) {
     lines.insert(lines.begin(),
-                 "# no overlap: one bucket of this size holds every gradient, and is sent after the backward pass");
+                 "# no overlap: one bucket of this size holds every gradient, and is sent after "
+                 "the backward pass");
   }
   return lines;
 }
@@ -88,10 +91,16 @@ bool needs_forward(const PolicySpec& policy) {
 }
 
 const std::vector<PolicySetting>& policy_settings() {
-  static const std::vector<PolicySetting> settings = {
-      {"bucket", has_bucket_size}, {"cycle", has_cycle}, {"credit", has_credit},
-      {"first-bucket", has_first_bucket}, {"group", shards_weights}, {"prefetch", has_prefetch},
-      {"reshard", shards_weights}, {"param-dtype", gathers_weights}, {"compress", keeps_weights_whole}, {"priority", keeps_weights_whole}};
+  static const std::vector<PolicySetting> settings = {{"bucket", has_bucket_size},
+                                                      {"cycle", has_cycle},
+                                                      {"credit", has_credit},
+                                                      {"first-bucket", has_first_bucket},
+                                                      {"group", shards_weights},
+                                                      {"prefetch", has_prefetch},
+                                                      {"reshard", shards_weights},
+                                                      {"param-dtype", gathers_weights},
+                                                      {"compress", keeps_weights_whole},
+                                                      {"priority", keeps_weights_whole}};
   return settings;
 }
 
@@ -109,7 +118,8 @@ PolicySpec without_overlap(PolicyKind kind, const Model& model) {
   if (shards_weights(kind)) return {.kind = kind, .group = 0};
   if (!has_bucket_size(kind) || depends_on_pace(kind)) return {kSerial};
   const Bytes padding = framework_of(kind).gathers == Gathers::each_bucket
-                            ? model.size() * kParameterAlignment * sizeof(float) : 0;
+                            ? model.size() * kParameterAlignment * sizeof(float)
+                            : 0;
   return {kind, std::bit_ceil(gradient_bytes(model) + padding + 1)};
 }
 
@@ -120,7 +130,10 @@ Lines policy_notes(PolicyKind kind, const Model& model) {
   const Walk walk = framework_of(kind).walk;
   if ((walk == Walk::registration || walk == Walk::reverse_registration) &&
       std::ranges::none_of(model, applies, &Layer::position)) {
-    notes.push_back(fmt::format("{} packs by registration order. The model has no position column, so that is taken as the reverse of its rows.", name_of(kind)));
+    notes.push_back(
+        fmt::format("{} packs by registration order. The model has no position column, so that is "
+                    "taken as the reverse of its rows.",
+                    name_of(kind)));
   }
   if (!caveat_of(kind).empty()) notes.push_back(caveat_of(kind));
   return notes;
@@ -141,12 +154,14 @@ PolicySpec with_defaults(const PolicySpec& policy, const Job& job) {
 std::vector<Bytes> first_caps(const PolicySpec& policy) {
   const Bytes by_default = framework_of(policy.kind).first_size;
   if (by_default == 0) return {};
-  return policy.first_buckets.empty() && policy.bucket == 0 ? std::vector{by_default} : policy.first_buckets;
+  return policy.first_buckets.empty() && policy.bucket == 0 ? std::vector{by_default}
+                                                            : policy.first_buckets;
 }
 
 Bytes size_multiple(PolicyKind kind, const Job& job) {
   constexpr int kGpusInAMachine = 8;
-  return framework_of(kind).size_step * static_cast<Bytes>(std::clamp(job.ranks, 1, kGpusInAMachine));
+  return framework_of(kind).size_step *
+         static_cast<Bytes>(std::clamp(job.ranks, 1, kGpusInAMachine));
 }
 
 PolicySpec as_applied(const PolicySpec& policy, const Job& job) {
@@ -155,7 +170,8 @@ PolicySpec as_applied(const PolicySpec& policy, const Job& job) {
   PolicySpec result = with_defaults(policy, job);
   if (framework.size_is_fixed) result.bucket = framework.size;
   if (framework.size_step > 0)
-    result.bucket = round_up(result.bucket, size_multiple(policy.kind, job) * (job.is_halved() ? 2 : 1));
+    result.bucket =
+        round_up(result.bucket, size_multiple(policy.kind, job) * (job.is_halved() ? 2 : 1));
   if (framework.credit_counts_partitions && result.credit > 0)
     result.credit = down(result.credit, result.bucket);
   if (framework.unit == Unit::elements) {

@@ -52,7 +52,7 @@ struct Framework {
 
   Walk walk = Walk::as_ready;
   Close close = Close::on_reaching;
-  Bytes first_size = 0;  // of the first bucket, unless the user sets a size
+  Bytes first_size = 0;              // of the first bucket, unless the user sets a size
   bool rest_after_backward = false;  // the last bucket also waits for work that makes no gradient
 
   Copies copies = Copies::none;

@@ -7,8 +7,8 @@
 
 namespace overlap::inline policies {
 
-/// A policy that reacts to time, as a state machine which knows no clock. Its driver gives it all the events of one
-/// instant and then takes the launches.
+/// A policy that reacts to time, as a state machine which knows no clock. Its driver gives it all
+/// the events of one instant and then takes the launches.
 class Mechanism {
  public:
   virtual ~Mechanism() = default;

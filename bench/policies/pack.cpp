@@ -32,7 +32,8 @@ class Packer {
       : close_(rules.close), caps_(std::move(caps)) {
     if (rules.gathers != Gathers::each_bucket) return;
     parameter_step_ = kParameterAlignment * element_bytes(job.dtype);
-    bucket_step_ = std::lcm(kBucketAlignment, static_cast<Bytes>(job.ranks)) * element_bytes(job.dtype);
+    bucket_step_ =
+        std::lcm(kBucketAlignment, static_cast<Bytes>(job.ranks)) * element_bytes(job.dtype);
   }
 
   void add(const Piece& gradient) {
@@ -88,8 +89,8 @@ std::vector<Bucket> pack_buckets(const Model& model, const PolicySpec& policy, c
   Packer packer(rules, job, std::move(caps));
   for (const std::size_t layer : layers_in_order(model, rules.walk))
     packer.add({layer, 0, model[layer].grad_bytes});
-  std::vector<Bucket> buckets =
-      std::move(packer).finish(framework_of(policy.kind).rest_after_backward ? model.size() - 1 : 0);
+  std::vector<Bucket> buckets = std::move(packer).finish(
+      framework_of(policy.kind).rest_after_backward ? model.size() - 1 : 0);
   if (rules.walk == Walk::registration) {
     std::ranges::reverse(buckets);
     for (std::size_t i = 1; i < buckets.size(); ++i)

@@ -32,7 +32,8 @@ Table bucket_table(const Model& model, const std::vector<Bucket>& buckets, Polic
 std::string settings_text(const PolicySpec& policy, const Job& job) {
   std::string text = name_of(policy.kind);
   if (shards_weights(policy.kind)) {
-    return fmt::format("{}, group {}, prefetch {}, reshard {}", text, policy.group, policy.prefetch, policy.reshard ? "on" : "off");
+    return fmt::format("{}, group {}, prefetch {}, reshard {}", text, policy.group, policy.prefetch,
+                       policy.reshard ? "on" : "off");
   }
   if (!has_bucket_size(policy.kind)) return text;
   const PolicySpec applied = as_applied(policy, job);
@@ -67,8 +68,8 @@ struct Listing {
   std::string heading, legend;
 };
 
-Report report_of(const Listing& listing, const Model& model, const PolicySpec& policy, const Job& job,
-                 const std::vector<std::string>& notes) {
+Report report_of(const Listing& listing, const Model& model, const PolicySpec& policy,
+                 const Job& job, const std::vector<std::string>& notes) {
   Report report;
   report.rows = listing.rows;
   report.heading(settings_text(policy, job) + ": " + listing.heading);
@@ -89,16 +90,21 @@ Report buckets_report(const Model& model, const PolicySpec& policy, const Job& j
                       const Pace& pace, const std::vector<std::string>& notes) {
   const std::vector<Bucket> buckets = form_buckets(model, policy, job, pace);
   return report_of({"buckets", bucket_table(model, buckets, policy.kind),
-                    fmt::format("{} bytes of {} gradients in {}", gradient_bytes(model), name_of(job.dtype), counted(buckets.size(), "collective")),
+                    fmt::format("{} bytes of {} gradients in {}", gradient_bytes(model),
+                                name_of(job.dtype), counted(buckets.size(), "collective")),
                     "first, last: the layers that it holds. after: the layer that it waits for."},
                    model, policy, job, notes);
 }
 
-Report step_report(const Model& model, const PolicySpec& policy, const Job& job,
-                   const Pace& pace, const std::vector<std::string>& notes) {
+Report step_report(const Model& model, const PolicySpec& policy, const Job& job, const Pace& pace,
+                   const std::vector<std::string>& notes) {
   const TrainingStep step = plan_step(model, policy, job, pace);
-  std::string heading = fmt::format("{} in a step on {}", counted(step.transfers.size(), "collective"), counted(static_cast<std::size_t>(job.ranks), "rank"));
-  if (applies(step.memory_bytes)) heading += ", with " + format_memory(step.memory_bytes) + " of weights, gradients and buffers on each";
+  std::string heading =
+      fmt::format("{} in a step on {}", counted(step.transfers.size(), "collective"),
+                  counted(static_cast<std::size_t>(job.ranks), "rank"));
+  if (applies(step.memory_bytes))
+    heading +=
+        ", with " + format_memory(step.memory_bytes) + " of weights, gradients and buffers on each";
   Report report = report_of({"collectives", transfer_table(step.transfers), heading,
                              "bytes: the larger of a rank's input and output, as in nccl-tests."},
                             model, policy, job, notes);

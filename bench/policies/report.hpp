@@ -10,7 +10,7 @@ Report buckets_report(const Model& model, const PolicySpec& policy, const Job& j
                       const Pace& pace, const std::vector<std::string>& notes);
 
 /// Every collective of a step, from the forward pass on.
-Report step_report(const Model& model, const PolicySpec& policy, const Job& job,
-                   const Pace& pace, const std::vector<std::string>& notes);
+Report step_report(const Model& model, const PolicySpec& policy, const Job& job, const Pace& pace,
+                   const std::vector<std::string>& notes);
 
 }  // namespace overlap::inline policies

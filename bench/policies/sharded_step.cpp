@@ -11,8 +11,13 @@ namespace {
 class ShardedStep {
  public:
   ShardedStep(const Model& model, const PolicySpec& policy, const Job& job)
-      : layers_(model.size()), policy_(policy), writer_(job), ranks_(static_cast<Bytes>(job.ranks)),
-        stored_(gradient_type(model, &Layer::stored_dtype, job.dtype)), gathered_(gathered_type(model, job)), reduced_(job.dtype) {
+      : layers_(model.size()),
+        policy_(policy),
+        writer_(job),
+        ranks_(static_cast<Bytes>(job.ranks)),
+        stored_(gradient_type(model, &Layer::stored_dtype, job.dtype)),
+        gathered_(gathered_type(model, job)),
+        reduced_(job.dtype) {
     const ShardedModel sharded = shard_model(model, policy.group, job);
     const auto state_of = [&](const ShardedUnit& unit) {
       const Bytes elements = unit.gradients.bytes() / element_bytes(reduced_);
@@ -44,7 +49,9 @@ class ShardedStep {
     std::optional<Gather> in_flight = {};
   };
 
-  void allocate(Bytes elements, DataType type) { peak_ = std::max(peak_, held_ += elements * element_bytes(type)); }
+  void allocate(Bytes elements, DataType type) {
+    peak_ = std::max(peak_, held_ += elements * element_bytes(type));
+  }
   void release(Bytes elements, DataType type) { held_ -= elements * element_bytes(type); }
 
   void forward() {
@@ -53,7 +60,8 @@ class ShardedStep {
     for (std::size_t layer = layers_; layer-- > 0;) {
       if (next < units_.size() && units_[next].gradients.after_layer == layer) {
         make_whole(units_[next++]);
-        const std::size_t end = std::min(next + static_cast<std::size_t>(policy_.prefetch), units_.size());
+        const std::size_t end =
+            std::min(next + static_cast<std::size_t>(policy_.prefetch), units_.size());
         for (std::size_t ahead = next; ahead < end; ++ahead) gather(units_[ahead]);
       }
       writer_.add({TaskKind::forward, Queue::compute, layer});
@@ -86,11 +94,13 @@ class ShardedStep {
 
   void gather(UnitState& unit) {
     if (unit.elements == 0 || unit.is_whole || unit.in_flight) return;
-    const std::size_t transfer = writer_.add({phase_, CollectiveKind::all_gather, gathered_, gathered_, unit.elements, unit.gradients.pieces});
+    const std::size_t transfer = writer_.add({phase_, CollectiveKind::all_gather, gathered_,
+                                              gathered_, unit.elements, unit.gradients.pieces});
     // It takes the buffer of an earlier gather. Forward keeps one more, so as to run ahead.
     const auto buffer_is_free = phase_ == Phase::forward ? earlier_copy_out_ : latest_copy_out_;
     const auto copy_in = [&] {
-      return writer_.add_copy(TaskKind::copy_in, Queue::staging, transfer, unit.elements / ranks_, buffer_is_free);
+      return writer_.add_copy(TaskKind::copy_in, Queue::staging, transfer, unit.elements / ranks_,
+                              buffer_is_free);
     };
     if (gathered_ != stored_) copy_in();  // the cast
     const std::size_t staged = copy_in();
@@ -103,7 +113,9 @@ class ShardedStep {
     const std::optional<UnitState::Gather> arriving = std::exchange(unit.in_flight, std::nullopt);
     if (!arriving) return;
     writer_.await(arriving->task);
-    earlier_copy_out_ = std::exchange(latest_copy_out_, writer_.add_copy(TaskKind::copy_out, Queue::compute, arriving->transfer, unit.elements));
+    earlier_copy_out_ = std::exchange(
+        latest_copy_out_,
+        writer_.add_copy(TaskKind::copy_out, Queue::compute, arriving->transfer, unit.elements));
     unit.is_whole = true;
     release(std::exchange(lingering_, 0), gathered_);
     allocate(unit.elements, gathered_);
@@ -128,10 +140,13 @@ class ShardedStep {
     release(unit.elements, gathered_);  // its whole gradients
     const Bytes share = unit.elements / ranks_;
     allocate(share, stored_);
-    const std::size_t transfer = writer_.add({phase_, CollectiveKind::reduce_scatter, reduced_, reduced_, unit.elements, unit.gradients.pieces});
-    const std::size_t filled = writer_.add_copy(TaskKind::copy_in, Queue::compute, transfer, unit.elements);
+    const std::size_t transfer = writer_.add({phase_, CollectiveKind::reduce_scatter, reduced_,
+                                              reduced_, unit.elements, unit.gradients.pieces});
+    const std::size_t filled =
+        writer_.add_copy(TaskKind::copy_in, Queue::compute, transfer, unit.elements);
     latest_reduction_ = writer_.add({TaskKind::collective, Queue::comm, transfer, filled});
-    if (reduced_ != stored_) writer_.add_copy(TaskKind::copy_out, Queue::comm, transfer, share);  // the cast
+    if (reduced_ != stored_)
+      writer_.add_copy(TaskKind::copy_out, Queue::comm, transfer, share);  // the cast
     writer_.update_bucket(transfer, share);
   }
 

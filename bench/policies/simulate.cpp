@@ -12,13 +12,15 @@ constexpr double kEndless = std::numeric_limits<double>::infinity();
 TransferCost cost_of(const Task& task, const TrainingStep& step, const StepCosts& costs) {
   if (task.kind == TaskKind::collective) return costs.transfer(step.transfers[task.subject]);
   if (task.kind == TaskKind::backward) return {costs.backward_us[task.subject]};
-  if (task.kind == TaskKind::forward && !costs.forward_us.empty()) return {costs.forward_us[task.subject]};
+  if (task.kind == TaskKind::forward && !costs.forward_us.empty())
+    return {costs.forward_us[task.subject]};
   return {task.is_copy() ? costs.copy_us_per_byte * static_cast<double>(task.bytes()) : 0};
 }
 
 class Simulation {
  public:
-  Simulation(const TrainingStep& step, const StepCosts& costs) : tasks_(step.tasks), ends_us_(tasks_.size(), kEndless) {
+  Simulation(const TrainingStep& step, const StepCosts& costs)
+      : tasks_(step.tasks), ends_us_(tasks_.size(), kEndless) {
     for (const Task& task : tasks_) {
       queues_[static_cast<std::size_t>(task.queue)].push_back(left_.size());
       left_.push_back(cost_of(task, step, costs));
@@ -44,7 +46,8 @@ class Simulation {
   /// To the next moment at which a task starts or ends.
   void advance() {
     const Waiting& comm = queues_[static_cast<std::size_t>(Queue::comm)];
-    const bool meet = is_running(queues_[static_cast<std::size_t>(Queue::compute)]) && is_running(comm);
+    const bool meet =
+        is_running(queues_[static_cast<std::size_t>(Queue::compute)]) && is_running(comm);
     const Slowdowns by = meet ? left_[comm.front()].beside : Slowdowns{};
     std::vector<std::pair<Waiting*, double>> running;
     double next_us = kEndless;
@@ -54,7 +57,9 @@ class Simulation {
         continue;
       }
       const Queue kind = tasks_[queue.front()].queue;
-      const double slowdown = kind == Queue::compute ? by.compute : kind == Queue::comm ? by.comm : 1;
+      const double slowdown = kind == Queue::compute ? by.compute
+                              : kind == Queue::comm  ? by.comm
+                                                     : 1;
       running.emplace_back(&queue, slowdown);
       next_us = std::min(next_us, now_us_ + left_[queue.front()].solo_us * slowdown);
     }
@@ -80,6 +85,8 @@ class Simulation {
 
 }  // namespace
 
-double simulate_step(const TrainingStep& step, const StepCosts& costs) { return Simulation(step, costs).run(); }
+double simulate_step(const TrainingStep& step, const StepCosts& costs) {
+  return Simulation(step, costs).run();
+}
 
 }  // namespace overlap::inline policies

@@ -30,7 +30,9 @@ struct StepCosts {
 };
 
 /// A ring all-reduce is a reduce-scatter and then an all-gather.
-inline double share_of_all_reduce(CollectiveKind kind) { return kind == CollectiveKind::all_reduce ? 1 : 0.5; }
+inline double share_of_all_reduce(CollectiveKind kind) {
+  return kind == CollectiveKind::all_reduce ? 1 : 0.5;
+}
 
 double simulate_step(const TrainingStep& step, const StepCosts& costs);
 

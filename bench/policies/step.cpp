@@ -11,11 +11,13 @@ std::size_t TrainingStep::reductions() const {
   return static_cast<std::size_t>(std::ranges::count_if(transfers, &Transfer::reduces_gradients));
 }
 
-TrainingStep plan_step(const Model& model, const PolicySpec& policy, const Job& job, const Pace& pace) {
+TrainingStep plan_step(const Model& model, const PolicySpec& policy, const Job& job,
+                       const Pace& pace) {
   const std::vector<Bucket> buckets = form_buckets(model, policy, job, pace);
   if (rules_for(policy.kind, job).mechanism != MechanismKind::shard)
     return bucket_step(model, policy, job, buckets);
-  return sharded_step(model, policy.kind == kSerial ? without_overlap(job.framework, model) : policy, job);
+  return sharded_step(model,
+                      policy.kind == kSerial ? without_overlap(job.framework, model) : policy, job);
 }
 
 TrainingStep compute_alone(const TrainingStep& step) {

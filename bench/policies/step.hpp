@@ -17,14 +17,27 @@ struct Transfer {
   CollectiveKind collective;
   DataType stored, sent;  // they differ under compression
   Bytes elements;         // of the larger of its input and output
-  std::vector<Piece> pieces = {};  // the gradients that it reduces, or those whose weights it gathers
+  std::vector<Piece> pieces =
+      {};  // the gradients that it reduces, or those whose weights it gathers
 
   Bytes bytes() const { return elements * element_bytes(sent); }
-  bool reduces_gradients() const { return collective != CollectiveKind::all_gather && !pieces.empty(); }
+  bool reduces_gradients() const {
+    return collective != CollectiveKind::all_gather && !pieces.empty();
+  }
   bool operator==(const Transfer&) const = default;
 };
 
-enum class TaskKind { forward, backward, collective, copy_in, copy_out, narrow, widen, update, wait };
+enum class TaskKind {
+  forward,
+  backward,
+  collective,
+  copy_in,
+  copy_out,
+  narrow,
+  widen,
+  update,
+  wait
+};
 
 /// `staging` is for copies that run beside both compute and the collectives.
 enum class Queue { compute, comm, optimizer, staging };
@@ -57,15 +70,19 @@ struct TrainingStep {
   std::vector<Task> tasks;          // likewise
   /// The most that a rank holds of weights, gradients and buffers. Known for FSDP2 only.
   double memory_bytes = kNone;
-  /// Whether the framework frees a transfer's buffers for the next, and raises its stream's priority.
+  /// Whether the framework frees a transfer's buffers for the next, and raises its stream's
+  /// priority.
   bool is_sharded = false;
 
   std::size_t reductions() const;
-  bool operator==(const TrainingStep& other) const { return transfers == other.transfers && tasks == other.tasks; }
+  bool operator==(const TrainingStep& other) const {
+    return transfers == other.transfers && tasks == other.tasks;
+  }
 };
 
 /// Throws as form_buckets() does.
-TrainingStep plan_step(const Model& model, const PolicySpec& policy, const Job& job, const Pace& pace);
+TrainingStep plan_step(const Model& model, const PolicySpec& policy, const Job& job,
+                       const Pace& pace);
 
 /// Its layers and its update, with nothing to wait for and no copies.
 TrainingStep compute_alone(const TrainingStep& step);

@@ -26,12 +26,17 @@ std::size_t StepWriter::add(Task task) {
 
 std::size_t StepWriter::add_copy(TaskKind kind, Queue queue, std::size_t transfer, Bytes elements,
                                  std::optional<std::size_t> after) {
-  return add({.kind = kind, .queue = queue, .subject = transfer, .after = after, .elements = elements,
+  return add({.kind = kind,
+              .queue = queue,
+              .subject = transfer,
+              .after = after,
+              .elements = elements,
               .type = step_.transfers[transfer].sent});
 }
 
 void StepWriter::await(std::size_t task) {
-  if (awaited(Queue::compute, task) < task) add({.kind = TaskKind::wait, .queue = Queue::compute, .after = task});
+  if (awaited(Queue::compute, task) < task)
+    add({.kind = TaskKind::wait, .queue = Queue::compute, .after = task});
 }
 
 void StepWriter::await_all() {
@@ -43,7 +48,11 @@ void StepWriter::await_all() {
 std::size_t StepWriter::update_bucket(std::size_t transfer, Bytes elements) {
   const std::size_t arrival = step_.tasks.size() - 1;
   if (job_.update != Update::per_bucket) return arrival;
-  return add({.kind = TaskKind::update, .queue = Queue::optimizer, .subject = transfer, .after = arrival, .elements = elements});
+  return add({.kind = TaskKind::update,
+              .queue = Queue::optimizer,
+              .subject = transfer,
+              .after = arrival,
+              .elements = elements});
 }
 
 void StepWriter::update_at_end(Bytes elements) {

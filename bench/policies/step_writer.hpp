@@ -21,11 +21,14 @@ class StepWriter {
   /// Makes compute wait for that task.
   void await(std::size_t task);
   void await_all();
-  /// After a reduction's last task. Returns the task after which its weights are as good as they get.
+  /// After a reduction's last task. Returns the task after which its weights are as good as they
+  /// get.
   std::size_t update_bucket(std::size_t transfer, Bytes elements);
   void update_at_end(Bytes elements);
 
-  std::optional<std::size_t> latest(Queue queue) const { return latest_[static_cast<std::size_t>(queue)]; }
+  std::optional<std::size_t> latest(Queue queue) const {
+    return latest_[static_cast<std::size_t>(queue)];
+  }
   const Transfer& transfer(std::size_t number) const { return step_.transfers[number]; }
 
   TrainingStep finish() &&;

@@ -20,7 +20,8 @@ Bytes rows_of(const Layer& layer, Bytes elements) {
   for (const std::string& length : split(lower(layer.shape), 'x')) {
     product *= lengths.emplace_back(parse_number(length));
     if (!(lengths.back() >= 1) || lengths.back() != std::floor(lengths.back()))
-      throw InputError(fmt::format("the shape of '{}' is '{}'; write it like 8003x384", layer.name, layer.shape));
+      throw InputError(fmt::format("the shape of '{}' is '{}'; write it like 8003x384", layer.name,
+                                   layer.shape));
   }
   if (product != static_cast<double>(elements)) {
     throw InputError(fmt::format(
@@ -33,11 +34,13 @@ Bytes rows_of(const Layer& layer, Bytes elements) {
 /// 8003x384 on 2 ranks is padded to 8004x384.
 void add_gradient(Bucket& bucket, const Model& model, std::size_t layer, const Job& job) {
   const Bytes width = element_bytes(job.dtype);
-  const Bytes elements = model[layer].grad_bytes / element_bytes(model[layer].dtype.value_or(job.dtype));
+  const Bytes elements =
+      model[layer].grad_bytes / element_bytes(model[layer].dtype.value_or(job.dtype));
   if (elements == 0) return;
   const Bytes rows = rows_of(model[layer], elements);
   bucket.pieces.push_back({layer, 0, elements * width});
-  bucket.padding += (round_up(rows, static_cast<Bytes>(job.ranks)) - rows) * (elements / rows) * width;
+  bucket.padding +=
+      (round_up(rows, static_cast<Bytes>(job.ranks)) - rows) * (elements / rows) * width;
 }
 
 }  // namespace
@@ -46,7 +49,8 @@ std::vector<std::string> block_names(const Model& model) {
   std::vector<std::string> names;
   std::set<std::string> seen = {""};
   for (std::size_t i = model.size(); i-- > 0;) {
-    if (model[i].grad_bytes > 0 && seen.insert(model[i].unit).second) names.push_back(model[i].unit);
+    if (model[i].grad_bytes > 0 && seen.insert(model[i].unit).second)
+      names.push_back(model[i].unit);
   }
   return names;
 }
@@ -68,7 +72,8 @@ ShardedModel shard_model(const Model& model, int group, const Job& job) {
     add_gradient(unit.gradients, model, layer, job);
   }
   sharded.root.gradients.after_layer = model.size() - 1;
-  sort_by(sharded.units, [&](const ShardedUnit& unit) { return model.size() - unit.gradients.after_layer; });
+  sort_by(sharded.units,
+          [&](const ShardedUnit& unit) { return model.size() - unit.gradients.after_layer; });
   return sharded;
 }
 
@@ -80,8 +85,11 @@ std::vector<std::string> sharding_notes(const Model& model) {
   std::vector<std::string> notes;
   if (block_names(model).empty())
     notes.emplace_back("The model has no unit column, so FSDP2's root holds every parameter.");
-  if (std::ranges::any_of(model, [](const Layer& layer) { return layer.grad_bytes > 0 && layer.shape.empty(); }))
-    notes.emplace_back("Parameters without a shape are padded as if they had one dimension, which can be too little.");
+  if (std::ranges::any_of(
+          model, [](const Layer& layer) { return layer.grad_bytes > 0 && layer.shape.empty(); }))
+    notes.emplace_back(
+        "Parameters without a shape are padded as if they had one dimension, which can be too "
+        "little.");
   return notes;
 }
 

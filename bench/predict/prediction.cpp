@@ -31,7 +31,8 @@ bool leaves(const Measured& measured, const std::vector<Bytes>& sizes, const Lin
 }  // namespace
 
 void Basis::assume_forward() {
-  for (std::size_t i = 0; i < model.size(); ++i) model[i].forward_us = layer_us[i] * kForwardOverBackward;
+  for (std::size_t i = 0; i < model.size(); ++i)
+    model[i].forward_us = layer_us[i] * kForwardOverBackward;
 }
 
 double Basis::compute_us() const {
@@ -42,15 +43,22 @@ double Basis::compute_us() const {
 
 Prediction predict_step(const Basis& basis, const WhatIf& what_if, const PolicySpec& policy) {
   const Link link = link_under(basis, what_if);
-  const Job job{.ranks = what_if.ranks, .dtype = basis.dtype, .param_dtype = basis.param_dtype,
-                .compress = what_if.compress, .framework = basis.framework};
-  const Pace pace = pace_from(basis.layer_us, [&](Bytes bytes) { return link.time_us(job.is_halved() ? bytes / 2 : bytes); });
+  const Job job{.ranks = what_if.ranks,
+                .dtype = basis.dtype,
+                .param_dtype = basis.param_dtype,
+                .compress = what_if.compress,
+                .framework = basis.framework};
+  const Pace pace = pace_from(basis.layer_us, [&](Bytes bytes) {
+    return link.time_us(job.is_halved() ? bytes / 2 : bytes);
+  });
   const TrainingStep step = plan_step(basis.model, policy, job, pace);
   const auto alone = [&](const Transfer& transfer) {
     return TransferCost{link.time_us(transfer.bytes()) * share_of_all_reduce(transfer.collective)};
   };
 
-  Prediction result{.policy = policy, .collectives = step.transfers.size(), .memory_bytes = step.memory_bytes,
+  Prediction result{.policy = policy,
+                    .collectives = step.transfers.size(),
+                    .memory_bytes = step.memory_bytes,
                     .has_copies = std::ranges::any_of(step.tasks, &Task::is_copy)};
   std::vector<Bytes> sizes;
   for (const Transfer& transfer : step.transfers) {
@@ -63,7 +71,8 @@ Prediction predict_step(const Basis& basis, const WhatIf& what_if, const PolicyS
   for (const Layer& layer : basis.model) costs.forward_us.push_back(std::fmax(layer.forward_us, 0));
   result.contention_free_us = simulate_step(step, costs);
   costs.transfer = [&](const Transfer& transfer) {
-    return TransferCost{alone(transfer).solo_us, basis.contention.beside(transfer.bytes(), link.time_us(transfer.bytes()))};
+    return TransferCost{alone(transfer).solo_us,
+                        basis.contention.beside(transfer.bytes(), link.time_us(transfer.bytes()))};
   };
   result.step_us = simulate_step(step, costs);
 

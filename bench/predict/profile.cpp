@@ -39,7 +39,9 @@ std::vector<double> replayed_times(const std::vector<Summary>& summaries,
                                    const Replayed& replayed) {
   std::vector<double> passes_us;
   for (const Summary& summary : summaries) {
-    if (has_forward(replayed.model) || replayed.assumed_forward || summary.item.update != Update::none) continue;
+    if (has_forward(replayed.model) || replayed.assumed_forward ||
+        summary.item.update != Update::none)
+      continue;
     for (const Figures& round : summary.rounds) passes_us.push_back(round.compute_us);
   }
   std::vector<double> times_us = replayed.layer_us;

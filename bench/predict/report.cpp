@@ -41,7 +41,8 @@ Row prediction_row(const Basis& basis, const Sources& sources, const Scenario& s
   row.add("speedup", Cell::ratio({scenario.serial().step_us / each.step_us}, 3));
   row.add("scaling", Cell::share(has_forward(basis.model) ? compute_us / each.step_us : kNone, 3));
   row.add("extrapolated", extrapolation_list(each));
-  row.add("memory_bytes", Cell::count(each.memory_bytes).shown_as(format_memory(each.memory_bytes)));
+  row.add("memory_bytes",
+          Cell::count(each.memory_bytes).shown_as(format_memory(each.memory_bytes)));
   return row;
 }
 
@@ -98,7 +99,7 @@ Report prediction_report(const Basis& basis, const Sources& sources, const Forec
                              "if compute and collectives did not slow each other"},
                             {"exposed", "exposed_us", "communication that nothing hides"},
                             {"scaling", "scaling", "compute alone over the step"},
-{"memory", "memory_bytes", "weights, gradients and buffers on a rank"},
+                            {"memory", "memory_bytes", "weights, gradients and buffers on a rank"},
                             {"extrapolated", "extrapolated"}})
                      .without_empty_columns());
     report.item(conclusion);

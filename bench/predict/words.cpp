@@ -116,10 +116,14 @@ std::vector<std::string> prediction_notes(const Basis& basis, const Sources& sou
   if (casts)
     notes.emplace_back("The casts to fp16 are not counted, so its gain is an upper bound.");
   if (copies && basis.copy_us_per_byte == 0) {
-    notes.emplace_back("Copies into and out of the buckets are not counted. To count them, give --profile a result folder of tune with ddp or fsdp2.");
+    notes.emplace_back(
+        "Copies into and out of the buckets are not counted. To count them, give --profile a "
+        "result folder of tune with ddp or fsdp2.");
   }
   if (shards)
-    notes.emplace_back("Assumed: an all-gather or a reduce-scatter takes half as long as an all-reduce of its size.");
+    notes.emplace_back(
+        "Assumed: an all-gather or a reduce-scatter takes half as long as an all-reduce of its "
+        "size.");
   for (const Extrapolation kind : kinds) {
     notes.push_back(fmt::format("Extrapolated, {}: {}", name_of(kind), explained(kind, basis)));
   }

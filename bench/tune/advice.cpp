@@ -48,10 +48,14 @@ std::string verdict_sentence(const Tuning& tuning, const ReportedRun& run) {
   if (tuning.advice == Advice::do_not_overlap) {
     const bool unproven = judge(tuning.gain_over_own_default) == Verdict::inconclusive;
     const std::string serial = shards_weights(tuning.framework)
-        ? "one all-gather before the forward pass and one reduce-scatter after the backward pass"
-        : framework_of(tuning.framework).gathers == Gathers::each_bucket ? "one reduce-scatter after the backward pass"
-        : "one all-reduce after the backward pass";
-    return (unproven ? "Fastest, though not shown to beat the default: " : "Do not overlap: nothing beat ") + serial + ".";
+                                   ? "one all-gather before the forward pass and one "
+                                     "reduce-scatter after the backward pass"
+                               : framework_of(tuning.framework).gathers == Gathers::each_bucket
+                                   ? "one reduce-scatter after the backward pass"
+                                   : "one all-reduce after the backward pass";
+    return (unproven ? "Fastest, though not shown to beat the default: "
+                     : "Do not overlap: nothing beat ") +
+           serial + ".";
   }
   if (tuning.advice == Advice::serial_only)
     return fmt::format("No policy that overlaps was compared. Of the others, choose: {}.", setting);
@@ -104,7 +108,8 @@ std::string bound_sentence(const Tuning& tuning) {
     case Bound::latency:
       return "Latency bounds " + step + ": the collectives are too many for their bytes.";
     case Bound::copies:
-      return "The framework's copies into and out of its buffers bound " + step + ": a faster link would gain little.";
+      return "The framework's copies into and out of its buffers bound " + step +
+             ": a faster link would gain little.";
     case Bound::contention: break;
   }
   return "Contention bounds " + step +
@@ -122,7 +127,8 @@ std::string setting_text(const Case& item, const Manifest& manifest) {
   }
   if (item.policy.bucket == 0 && has_bucket_size(item.policy.kind))
     parts.insert(parts.begin() + 1, "default");
-  if (shards_weights(item.policy.kind) && item.policy == plain.policy) parts.insert(parts.begin() + 1, "default");
+  if (shards_weights(item.policy.kind) && item.policy == plain.policy)
+    parts.insert(parts.begin() + 1, "default");
   if (std::ranges::count(manifest.cases, item.dtype, &Case::dtype) < std::ssize(manifest.cases))
     parts.push_back("dtype " + name_of(item.dtype));
   if (environments_of(manifest.cases).size() > 1) parts.push_back(format_variables(item.env));
@@ -139,15 +145,21 @@ std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
       fmt::format("{} takes {}.",
                   whole_step ? "A step" : "The step (backward only: the model has no forward_us)",
                   format_time(summary[&Figures::overlap_us])),
-      applies(pick.memory_bytes) ? fmt::format("Each rank holds {} of weights, gradients and buffers.", format_memory(pick.memory_bytes)) : "",
+      applies(pick.memory_bytes)
+          ? fmt::format("Each rank holds {} of weights, gradients and buffers.",
+                        format_memory(pick.memory_bytes))
+          : "",
       variables_sentence(tuning, run),
       is_serial(pick) ? "" : against(pick.gain_over_serial, "serial"),
       against_default(pick, tuning),
-      fmt::format(
-          "{} of communication is exposed{}.", format_time(std::max(0.0, pick.exposed_us.median)),
-          tuning.advice == Advice::do_not_overlap || is_serial(pick)
-              ? ""
-              : fmt::format(", and {} {} as long as alone", shards_weights(summary.item.policy.kind) ? "the layers take" : "backward takes", format_times(summary[&Figures::compute_slowdown]))),
+      fmt::format("{} of communication is exposed{}.",
+                  format_time(std::max(0.0, pick.exposed_us.median)),
+                  tuning.advice == Advice::do_not_overlap || is_serial(pick)
+                      ? ""
+                      : fmt::format(", and {} {} as long as alone",
+                                    shards_weights(summary.item.policy.kind) ? "the layers take"
+                                                                             : "backward takes",
+                                    format_times(summary[&Figures::compute_slowdown]))),
       whole_step ? fmt::format("Scaling efficiency is {:.0f}%.", 100 * pick.efficiency.median) : "",
       bound_sentence(tuning),
       caveat_of(is_serial(pick) ? tuning.framework : summary.item.policy.kind),

@@ -26,7 +26,8 @@ std::vector<std::string> groups_to_search(const Model& model) {
   const std::size_t blocks = block_names(model).size();
   if (blocks == 0) {
     throw InputError(
-        "fsdp2 needs to know the model's blocks: give it a unit column, as scripts/export_model.py does");
+        "fsdp2 needs to know the model's blocks: give it a unit column, as scripts/export_model.py "
+        "does");
   }
   std::vector<std::string> groups = {"1"};
   for (std::size_t group = 2; group <= std::min(kLargestGroup, blocks / 2); group *= 2)
@@ -38,7 +39,9 @@ std::vector<std::string> groups_to_search(const Model& model) {
 Entries open_settings(const Entries& given, PolicyKind kind, const Model& model) {
   Entries open = {{"bucket", {sizes_to_search(model), "--bucket"}}};
   if (shards_weights(kind)) {
-    open = {{"group", {groups_to_search(model), "--group"}}, {"prefetch", {{"0,2"}, "--prefetch"}}, {"reshard", {{"on,off"}, "--reshard"}}};
+    open = {{"group", {groups_to_search(model), "--group"}},
+            {"prefetch", {{"0,2"}, "--prefetch"}},
+            {"reshard", {{"on,off"}, "--reshard"}}};
   }
   std::erase_if(open, [&](const auto& entry) { return given.contains(entry.first); });
   return open;
@@ -78,34 +81,42 @@ std::vector<Case> cases_of(const Sweep& sweep, const Model& model, BackendKind b
   return all;
 }
 
-void note_idle_settings(const std::vector<Sweep>& sweeps, const std::vector<Case>& asked, std::vector<std::string>& notes) {
+void note_idle_settings(const std::vector<Sweep>& sweeps, const std::vector<Case>& asked,
+                        std::vector<std::string>& notes) {
   for (const auto& [name, applies_to] : policy_settings()) {
     const auto is_given = [&, key = name](const Sweep& sweep) { return sweep.axes.contains(key); };
     if (std::ranges::any_of(sweeps, is_given) &&
         std::ranges::none_of(asked, applies_to, [](const Case& item) { return item.policy.kind; }))
-      notes.push_back(fmt::format("{} changes nothing: {} has no such setting.", name, name_of(asked.front().policy.kind)));
+      notes.push_back(fmt::format("{} changes nothing: {} has no such setting.", name,
+                                  name_of(asked.front().policy.kind)));
   }
 }
 
 void keep_within_memory(Expansion& expansion, const Model& model, const Settings& settings) {
   std::vector<Case>& cases = expansion.cases;
   const PolicyKind framework = own_framework(cases);
-  const auto memory = [&](const Case& item) { return memory_of(item, model, settings.ranks, framework); };
+  const auto memory = [&](const Case& item) {
+    return memory_of(item, model, settings.ranks, framework);
+  };
   const auto limit = static_cast<double>(settings.max_memory);
   std::vector<double> needs;
   std::ranges::transform(cases, std::back_inserter(needs), memory);  // which also checks the shapes
   if (limit == 0) return;
   if (!std::ranges::all_of(needs, applies))
-    throw InputError("--max-memory goes with --policy fsdp2 alone: the others' memory is not estimated");
+    throw InputError(
+        "--max-memory goes with --policy fsdp2 alone: the others' memory is not estimated");
   if (std::ranges::min(needs) > limit) {
     throw InputError(fmt::format(
         "no setting fits in --max-memory {}: the least that one needs on {} ranks is {}",
         format_bytes(settings.max_memory), settings.ranks, format_memory(std::ranges::min(needs))));
   }
-  const std::size_t over = std::erase_if(cases, [&](const Case& item) { return memory(item) > limit; });
+  const std::size_t over =
+      std::erase_if(cases, [&](const Case& item) { return memory(item) > limit; });
   if (over > 0) {
-    expansion.notes.push_back(fmt::format("Left out: {} of {}, which need more than {}, up to {}.", over,
-        counted(needs.size(), "candidate"), format_memory(limit), format_memory(std::ranges::max(needs))));
+    expansion.notes.push_back(fmt::format("Left out: {} of {}, which need more than {}, up to {}.",
+                                          over, counted(needs.size(), "candidate"),
+                                          format_memory(limit),
+                                          format_memory(std::ranges::max(needs))));
   }
 }
 
@@ -130,7 +141,8 @@ void require_comparable(const Case& item, const Case& first, const Model& model)
   if (item.dtype != first.dtype && shards && !std::ranges::all_of(model, is_typed))
     throw InputError("to compare types of reduction, the model needs a dtype column");
   if (item.param_dtype != first.param_dtype)
-    throw InputError("param-dtype would change the kernels too, which the model fixes, so tune takes one");
+    throw InputError(
+        "param-dtype would change the kernels too, which the model fixes, so tune takes one");
   if (item.dtype != first.dtype && !shards)
     throw InputError(
         "dtype describes the model's gradients, so tune takes one; to compare, use --compress "
@@ -150,7 +162,8 @@ void require_comparable(const Case& item, const Case& first, const Model& model)
 
 }  // namespace
 
-Expansion expand_candidates(const std::vector<Sweep>& sweeps, const Model& model, const Settings& settings) {
+Expansion expand_candidates(const std::vector<Sweep>& sweeps, const Model& model,
+                            const Settings& settings) {
   const BackendKind backend = settings.backend;
   const int ranks = settings.ranks;
   Expansion expansion;

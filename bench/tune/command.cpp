@@ -41,8 +41,7 @@ void add_candidates(const Invocation& invocation, Plan& plan) {
     for (Sweep& sweep : sweeps)
       sweep.axes.emplace("dtype", Entry{{name_of(stated)}, settings.model});
   }
-  add_to_plan(expand_candidates(sweeps, plan.model, settings), invocation,
-              plan);
+  add_to_plan(expand_candidates(sweeps, plan.model, settings), invocation, plan);
 }
 
 int start_tune(const Invocation& invocation) {

@@ -50,7 +50,8 @@ LayerCalls units_for(const std::vector<double>& times_us, const std::vector<doub
   return layers;
 }
 
-LayerWork::LayerWork(const RankContext& context, const Model& model, bool needs_forward) : context_(context) {
+LayerWork::LayerWork(const RankContext& context, const Model& model, bool needs_forward)
+    : context_(context) {
   const bool timed = std::ranges::any_of(
       model, [](const Layer& layer) { return layer.other_work_us() > 0 || layer.forward_us > 0; });
   if (timed || needs_forward)
@@ -110,8 +111,7 @@ void LayerWork::prepare(const KernelOptions& options) {
   workloads_[options] = std::move(made);
   std::vector<std::size_t> each(specs_.size());
   std::iota(each.begin(), each.end(), 0);
-  run_warm_up(context_, layers_schedule({each}, Stamps::at_ends),
-              setup_of(options));
+  run_warm_up(context_, layers_schedule({each}, Stamps::at_ends), setup_of(options));
 }
 
 double LayerWork::time_alone_us(const LayerCalls& layers) const {

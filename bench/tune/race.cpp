@@ -29,10 +29,12 @@ std::vector<double> logs_of(std::span<const double> times_us) {
 RoundTimes logs_without_drift(const RoundTimes& times_us) {
   const std::size_t rounds = std::ranges::min(times_us, {}, &std::vector<double>::size).size();
   RoundTimes logs;
-  for (const std::vector<double>& each : times_us) logs.push_back(logs_of(std::span(each).first(rounds)));
+  for (const std::vector<double>& each : times_us)
+    logs.push_back(logs_of(std::span(each).first(rounds)));
   for (std::size_t round = 0; round < rounds; ++round) {
     double drift = 0;
-    for (const std::vector<double>& each : logs) drift += each[round] / static_cast<double>(logs.size());
+    for (const std::vector<double>& each : logs)
+      drift += each[round] / static_cast<double>(logs.size());
     for (std::vector<double>& each : logs) each[round] -= drift;
   }
   return logs;
@@ -51,13 +53,15 @@ class Noise {
     const std::size_t rounds = logs.front().size();
     double squares = squared_deviations(logs_of(repeats_us));
     for (const std::vector<double>& each : logs) squares += squared_deviations(each);
-    degrees_ = static_cast<double>((logs.size() - 1) * (rounds - 1) + std::max<std::size_t>(repeats_us.size(), 1) - 1);
+    degrees_ = static_cast<double>((logs.size() - 1) * (rounds - 1) +
+                                   std::max<std::size_t>(repeats_us.size(), 1) - 1);
     error_ = std::sqrt(squares / degrees_ * 2 / static_cast<double>(rounds));
   }
 
   /// Widened as Student's t is, since the noise itself is known from few runs.
   double margin(double errors) const {
-    return degrees_ == 0 ? HUGE_VAL : error_ * errors * (1 + (errors * errors + 1) / (4 * degrees_));
+    return degrees_ == 0 ? HUGE_VAL
+                         : error_ * errors * (1 + (errors * errors + 1) / (4 * degrees_));
   }
 
  private:
@@ -90,9 +94,11 @@ std::vector<Stage> judge_race(const RaceEvidence& evidence, bool last_round) {
     const bool is_doubted = evidence.predicted_us[racer] > kPredictedLoss * least_predicted_us;
     const double least_loss = !is_first ? 1 + kLeastChange : is_doubted ? kFairMargin : kHopeless;
     // Many near-equals would otherwise race for ever, to no one's gain.
-    const bool adds_nothing = !is_first && place >= kFinalists &&
-                              scores[racer] - last_finalist + kLeastChange > noise.margin(kNoFaster);
-    if (scores[racer] - scores[order.front()] > std::max(std::log(least_loss), noise.margin(kClearlySlower)))
+    const bool adds_nothing =
+        !is_first && place >= kFinalists &&
+        scores[racer] - last_finalist + kLeastChange > noise.margin(kNoFaster);
+    if (scores[racer] - scores[order.front()] >
+        std::max(std::log(least_loss), noise.margin(kClearlySlower)))
       stages[racer] = Stage::dropped;
     else if (adds_nothing || (last_round && place > kFinalists))
       stages[racer] = Stage::outraced;

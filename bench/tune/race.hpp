@@ -14,7 +14,8 @@ inline constexpr int kMostFinalRounds = 30;
 struct RaceEvidence {
   RoundTimes times_us;
   std::vector<double> predicted_us;
-  std::vector<double> repeats_us = {};  // of any one candidate: all that tells the first round's noise
+  std::vector<double> repeats_us =
+      {};  // of any one candidate: all that tells the first round's noise
 };
 
 /// What the latest round does to each racer; `final` is still racing. With `last_round`, only

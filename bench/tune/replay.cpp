@@ -33,20 +33,24 @@ Replay::Replay(const RankContext& context, const Plan& plan, const Case& first)
 double Replay::all_reduces_us(const Case& item, Bytes elements, std::size_t count) {
   TrainingStep step;
   for (std::size_t i = 0; i < count; ++i) {
-    step.transfers.push_back({Phase::backward, CollectiveKind::all_reduce, item.dtype, item.dtype, elements});
+    step.transfers.push_back(
+        {Phase::backward, CollectiveKind::all_reduce, item.dtype, item.dtype, elements});
     step.tasks.push_back({TaskKind::collective, Queue::comm, i});
   }
   std::vector<std::string> unused;
   const Script script = prepare(item, std::move(step), unused);
   warm_up(script);
-  return largest_over_ranks(context_.group, measure(script, StepArm::comm, Stamps::at_ends).end_us());
+  return largest_over_ranks(context_.group,
+                            measure(script, StepArm::comm, Stamps::at_ends).end_us());
 }
 
 double Replay::predict_us(const Case& item) const {
   const auto alone = [&](const Transfer& transfer) {
-    return TransferCost{(latency_us_ + us_per_byte_ * static_cast<double>(transfer.bytes())) * share_of_all_reduce(transfer.collective)};
+    return TransferCost{(latency_us_ + us_per_byte_ * static_cast<double>(transfer.bytes())) *
+                        share_of_all_reduce(transfer.collective)};
   };
-  return simulate_step(step_at(item, pace_alone()), {layers_.layer_us(), layers_.forward_us(), alone});
+  return simulate_step(step_at(item, pace_alone()),
+                       {layers_.layer_us(), layers_.forward_us(), alone});
 }
 
 Script Replay::write_script(const Case& item, int rehearsals, std::vector<std::string>& notes) {
@@ -56,7 +60,8 @@ Script Replay::write_script(const Case& item, int rehearsals, std::vector<std::s
     return script;
   };
   const Script first = script_at(pace_alone());
-  return depends_on_pace(item.policy.kind) && rehearsals > 0 ? script_at(pace_of(first, rehearsals)) : first;
+  return depends_on_pace(item.policy.kind) && rehearsals > 0 ? script_at(pace_of(first, rehearsals))
+                                                             : first;
 }
 
 TrainingStep Replay::step_at(const Case& item, const Pace& pace) const {
@@ -71,7 +76,8 @@ Script Replay::prepare(const Case& item, TrainingStep step, std::vector<std::str
   context_.group.watchdog().begin("setting up " + case_name(item));
   Script script{item, std::move(step)};
   Case sized = item;
-  sized.total = std::ranges::max(script.step.transfers, {}, &Transfer::elements).elements * element_bytes(item.dtype);
+  sized.total = std::ranges::max(script.step.transfers, {}, &Transfer::elements).elements *
+                element_bytes(item.dtype);
   set_up_together(context_.group, [&] {
     for (const Layer& layer : model_) {
       for (const ComputeSpec& kernel : layer.compute)
@@ -111,7 +117,8 @@ Schedule Replay::schedule_of(const TrainingStep& step, Stamps stamps) const {
 
 RunSetup Replay::setup_of(const Script& script, const TrainingStep& step) const {
   const auto launch = [this, &script, &step](Lane /*lane*/, std::size_t number) {
-    number < kFirstTask ? layers_.launch(script.item.kernel, number) : buffers_.launch(script, step.tasks[number - kFirstTask]);
+    number < kFirstTask ? layers_.launch(script.item.kernel, number)
+                        : buffers_.launch(script, step.tasks[number - kFirstTask]);
   };
   const bool is_urgent = script.item.priority == Priority::high || script.step.is_sharded;
   return {.label = "a step of " + case_name(script.item),
@@ -124,7 +131,8 @@ RunSetup Replay::setup_of(const Script& script, const TrainingStep& step) const 
 
 Timeline Replay::measure(const Script& script, StepArm arm, Stamps stamps) const {
   const TrainingStep step = arm == StepArm::compute ? compute_alone(script.step)
-                            : arm == StepArm::comm  ? comm_alone(script.step) : script.step;
+                            : arm == StepArm::comm  ? comm_alone(script.step)
+                                                    : script.step;
   return run_measured(context_, schedule_of(step, stamps), setup_of(script, step));
 }
 

@@ -33,8 +33,9 @@ Row finalist_row(const Standing& each, const Tuning& tuning, const ReportedRun& 
   // A baseline's gain over itself says nothing.
   row.add_with_interval("gain_over_serial",
                         Cell::ratio(each.gain_over_serial).shown_if(!serial || !untouched));
-  row.add_with_interval("gain_over_default", Cell::ratio(each.gain_over_default)
-                                                 .shown_if(serial || !tuning.is_untouched(summary.item)));
+  row.add_with_interval(
+      "gain_over_default",
+      Cell::ratio(each.gain_over_default).shown_if(serial || !tuning.is_untouched(summary.item)));
   row.add("exposed_comm_us", Cell::time(std::max(0.0, each.exposed_us.median)));
   row.add_with_interval("compute_slowdown",
                         Cell::ratio(slowdown).shown_as(format_number(slowdown.median, 2)));
@@ -54,7 +55,9 @@ Row finalist_row(const Standing& each, const Tuning& tuning, const ReportedRun& 
 Table eliminated_with_memory(const ReportedRun& run) {
   std::vector<const Summary*> others;
   for (const Summary& each : run.summaries) {
-    if (each.status == Status::ok && (each.stage == Stage::dropped || each.stage == Stage::outraced) && applies(memory_of(each.item, run)))
+    if (each.status == Status::ok &&
+        (each.stage == Stage::dropped || each.stage == Stage::outraced) &&
+        applies(memory_of(each.item, run)))
       others.push_back(&each);
   }
   sort_by(others, [](const Summary* each) { return (*each)[&Figures::overlap_us].median; });
@@ -106,7 +109,9 @@ std::string model_heading(const Manifest& manifest) {
   const Model& model = manifest.model;
   return fmt::format("{}, {:.1f} MiB of gradients, {}", counted(model.size(), "layer"),
                      static_cast<double>(gradient_bytes(model)) / kMiB,
-                     !covers_forward(manifest) ? "backward only" : has_forward(model) ? "backward and the next forward pass" : "backward and an assumed forward pass");
+                     !covers_forward(manifest) ? "backward only"
+                     : has_forward(model)      ? "backward and the next forward pass"
+                                               : "backward and an assumed forward pass");
 }
 
 struct Answer {
@@ -151,21 +156,28 @@ Report tuning_report(const ReportedRun& run, const std::vector<std::string>& not
   }
   report.heading(model_heading(run.manifest));
   if (!answer.finalists.rows().empty()) {
-    report.table(answer.finalists.view(
-                     {{"setting", "setting"},
-                      {"verdict", "verdict", "tied is not shown to be slower than the best"},
-                      {"step", "step_us"},
-                      {"memory", "memory_bytes", "weights, gradients and buffers on a rank, without activations or the optimizer"},
-                      {"gain over serial", "gain_over_serial", "that step over this one"},
-                      {"gain over default", "gain_over_default", "likewise"},
-                      {"buckets", "buckets"},
-                      {"exposed", "exposed_comm_us", "communication that nothing hides"},
-                      {"slowdown", "compute_slowdown", "the backward pass, over itself alone"}}).without_empty_columns(),
-                 "In brackets: 95% intervals.");
+    report.table(
+        answer.finalists
+            .view(
+                {{"setting", "setting"},
+                 {"verdict", "verdict", "tied is not shown to be slower than the best"},
+                 {"step", "step_us"},
+                 {"memory", "memory_bytes",
+                  "weights, gradients and buffers on a rank, without activations or the optimizer"},
+                 {"gain over serial", "gain_over_serial", "that step over this one"},
+                 {"gain over default", "gain_over_default", "likewise"},
+                 {"buckets", "buckets"},
+                 {"exposed", "exposed_comm_us", "communication that nothing hides"},
+                 {"slowdown", "compute_slowdown", "the backward pass, over itself alone"}})
+            .without_empty_columns(),
+        "In brackets: 95% intervals.");
   }
   if (const Table others = eliminated_with_memory(run); !others.rows().empty()) {
     report.heading("Eliminated in the race");
-    report.table(others.view({{"setting", "setting"}, {"step", "step_us"}, {"memory", "memory_bytes"}, {"rounds", "rounds"}}));
+    report.table(others.view({{"setting", "setting"},
+                              {"step", "step_us"},
+                              {"memory", "memory_bytes"},
+                              {"rounds", "rounds"}}));
   }
   fold_details(report, {run.name});
   report.section("Remarks", remarks_of(run));

@@ -224,7 +224,8 @@ class Searcher {
     const RunsAlone::value_type::first_type work{script.item.kernel, compute_alone(script.step)};
     const auto known = std::ranges::find(runs, work, &RunsAlone::value_type::first);
     if (known != runs.end()) return known->second;
-    return runs.emplace_back(work, replay_.measure(script, StepArm::compute, Stamps::at_ends)).second;
+    return runs.emplace_back(work, replay_.measure(script, StepArm::compute, Stamps::at_ends))
+        .second;
   }
 
   void run_round(Field field) {
@@ -248,10 +249,12 @@ class Searcher {
       }
       samples.push_back(reduce_step(runs, entrant->stamped_runs.back()));
       messages.push_back(message_times(runs.overlap.stamped));
-      if (script.item == baseline_of(script.item, kSerial)) serial_us[script.item.dtype] = samples.back().overlap_us;
+      if (script.item == baseline_of(script.item, kSerial))
+        serial_us[script.item.dtype] = samples.back().overlap_us;
     }
     for (std::size_t i = 0; i < field.size(); ++i) {
-      samples[i].serial_us = serial_us.try_emplace(field[i]->script.item.dtype, kNone).first->second;
+      samples[i].serial_us =
+          serial_us.try_emplace(field[i]->script.item.dtype, kNone).first->second;
       samples[i].launch_number = method_.launch_number;
       field[i]->result->rounds.push_back(gather_samples(context_.group, samples[i], messages[i]));
     }

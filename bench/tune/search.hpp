@@ -15,9 +15,9 @@ struct Search {
 /// Told what is being measured.
 using SearchListener = std::function<void(const std::string&)>;
 
-/// Races these of the plan's candidates, then measures the finalists on fresh rounds. Serial and the
-/// default of the user's own framework are always finalists. All ranks call this together, and all
-/// get the same result.
+/// Races these of the plan's candidates, then measures the finalists on fresh rounds. Serial and
+/// the default of the user's own framework are always finalists. All ranks call this together, and
+/// all get the same result.
 Search search_settings(const RankContext& context, const Plan& plan,
                        const std::vector<Case>& candidates, const Method& method,
                        const SearchListener& on_progress);

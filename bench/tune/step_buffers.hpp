@@ -9,7 +9,8 @@
 namespace overlap::inline tune {
 
 inline Lane lane_of(Queue queue) {
-  constexpr std::array<Lane, kQueueCount> kLanes = {Lane::compute, Lane::comm, Lane::side, Lane::second_side};
+  constexpr std::array<Lane, kQueueCount> kLanes = {Lane::compute, Lane::comm, Lane::side,
+                                                    Lane::second_side};
   return kLanes[static_cast<std::size_t>(queue)];
 }
 
@@ -52,7 +53,8 @@ class StepBuffers {
 
   static Needs needs_of(const TrainingStep& step, const std::vector<Bytes>& places);
   void make_room(const Needs& needs);
-  CollectiveCall call_for(const Script& script, std::size_t transfer, DataType type, bool in_place) const;
+  CollectiveCall call_for(const Script& script, std::size_t transfer, DataType type,
+                          bool in_place) const;
   ElementCall copy_for(const Script& script, const Task& task) const;
   ElementCall pass_for(const Script& script, const Task& task) const;
 

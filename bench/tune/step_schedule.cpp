@@ -9,8 +9,13 @@ namespace {
 
 class StepBuilder {
  public:
-  StepBuilder(const std::vector<Task>& tasks, const LayerCalls& backward, const LayerCalls& forward, Schedule& schedule)
-      : tasks_(tasks), backward_(backward), forward_(forward), schedule_(schedule), writer_(schedule),
+  StepBuilder(const std::vector<Task>& tasks, const LayerCalls& backward, const LayerCalls& forward,
+              Schedule& schedule)
+      : tasks_(tasks),
+        backward_(backward),
+        forward_(forward),
+        schedule_(schedule),
+        writer_(schedule),
         stamped_(schedule.stamps == Stamps::every_launch) {
     for (std::size_t i = 0; i < tasks.size(); ++i) {
       if (const std::optional<std::size_t> after = tasks[i].after) marks_[*after] = kOrigin;
@@ -70,7 +75,8 @@ class StepBuilder {
   void stamp(std::size_t number) {
     const Task& task = tasks_[number];
     const Lane lane = lane_of(task.queue);
-    const bool ends_backward = task.kind == TaskKind::backward && task.subject + 1 == backward_.size();
+    const bool ends_backward =
+        task.kind == TaskKind::backward && task.subject + 1 == backward_.size();
     if ((!stamped_ && !ends_backward && number != last_comm_) || is_timed_with_next(number)) return;
     if (task.kind == TaskKind::forward && calls_of(task).empty()) return;
     if (task.kind == TaskKind::wait || task.queue == Queue::staging) {
@@ -98,7 +104,8 @@ class StepBuilder {
 
 }  // namespace
 
-Schedule build_schedule(const TrainingStep& step, const LayerCalls& backward, const LayerCalls& forward, Stamps stamps) {
+Schedule build_schedule(const TrainingStep& step, const LayerCalls& backward,
+                        const LayerCalls& forward, Stamps stamps) {
   Schedule schedule{.stamps = stamps};
   StepBuilder(step.tasks, backward, forward, schedule).build();
   return schedule;

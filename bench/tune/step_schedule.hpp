@@ -12,7 +12,8 @@ using LayerCalls = std::vector<std::vector<std::size_t>>;
 inline constexpr std::size_t kFirstTask = SIZE_MAX / 2;
 
 /// `forward` can be empty. In a stamped run the first calls are the layers' backward passes.
-Schedule build_schedule(const TrainingStep& step, const LayerCalls& backward, const LayerCalls& forward, Stamps stamps);
+Schedule build_schedule(const TrainingStep& step, const LayerCalls& backward,
+                        const LayerCalls& forward, Stamps stamps);
 
 /// Those layers, and nothing else.
 Schedule layers_schedule(const LayerCalls& layers, Stamps stamps);

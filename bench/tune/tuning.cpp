@@ -20,7 +20,8 @@ Variables plainest_environment(const std::vector<Case>& candidates) {
   return all.empty() ? Variables{} : std::ranges::min(all, {}, variables_set);
 }
 
-const Summary* baseline_among(const Finalists& finalists, PolicyKind policy, const Variables& env, DataType dtype) {
+const Summary* baseline_among(const Finalists& finalists, PolicyKind policy, const Variables& env,
+                              DataType dtype) {
   Case baseline = baseline_of(finalists.front()->item, policy);
   baseline.env = env;
   baseline.dtype = dtype;
@@ -36,7 +37,8 @@ Estimate gain_over_baseline(const Summary& summary, const Finalists& finalists, 
   return baseline == nullptr ? Estimate{} : time_ratio(*baseline, summary, contenders);
 }
 
-Standing standing_of(const Placing& placing, const Finalists& finalists, const Tuning& tuning, const ReportedRun& run) {
+Standing standing_of(const Placing& placing, const Finalists& finalists, const Tuning& tuning,
+                     const ReportedRun& run) {
   const Summary* const summary = placing.summary;
   const double copy_us = std::fmax((*summary)[&Figures::copy_us].median, 0);
   std::vector<double> exposed;
@@ -47,14 +49,17 @@ Standing standing_of(const Placing& placing, const Finalists& finalists, const T
     efficiency.push_back(round.compute_us / round.overlap_us);
   }
   const PolicyKind own = summary->item.policy.kind;
-  return {placing, gain_over_baseline(*summary, finalists, kSerial, summary->item.env, summary->item.dtype),
+  return {placing,
+          gain_over_baseline(*summary, finalists, kSerial, summary->item.env, summary->item.dtype),
           gain_over_baseline(*summary, finalists, own == kSerial ? tuning.framework : own,
                              tuning.environment, tuning.dtype),
-          estimate(exposed), estimate(efficiency), memory_of(summary->item, run)};
+          estimate(exposed),
+          estimate(efficiency),
+          memory_of(summary->item, run)};
 }
 
-/// What the step has beyond compute alone is copies, contention, latency or the link; the largest bounds
-/// it. The collectives' time in flight has three parts:
+/// What the step has beyond compute alone is copies, contention, latency or the link; the largest
+/// bounds it. The collectives' time in flight has three parts:
 ///   in_one              the same bytes in one all-reduce: the link
 ///   alone - in_one      what cutting them into buckets adds: latency
 ///   in_flight - alone   what running beside compute adds: contention
@@ -106,7 +111,8 @@ std::size_t plainest_of_the_best(const Tuning& tuning) {
     return policy == winner && untouched ? 1 : 0;
   };
   const auto preference = [&](const Standing& each) {
-    return std::tuple(plainness(each), each.summary->item.dtype == tuning.dtype, -std::fmax(each.memory_bytes, 0));
+    return std::tuple(plainness(each), each.summary->item.dtype == tuning.dtype,
+                      -std::fmax(each.memory_bytes, 0));
   };
   return static_cast<std::size_t>(std::ranges::max_element(finalists, {}, preference) -
                                   finalists.begin());
@@ -127,8 +133,7 @@ Advice advice_for(const Summary& pick, const Tuning& tuning,
   if (!any_overlaps) return Advice::serial_only;
   const PolicyKind policy = pick.item.policy.kind;
   if (policy == kSerial) return Advice::do_not_overlap;
-  if (policy == framework && tuning.is_untouched(pick.item))
-    return Advice::keep_default;
+  if (policy == framework && tuning.is_untouched(pick.item)) return Advice::keep_default;
   if (pick.buckets == 1 && !(pick[&Figures::coverage].median > 0)) return Advice::do_not_overlap;
   return policy == framework ? Advice::change : Advice::other_framework;
 }
@@ -148,11 +153,13 @@ double memory_of(const Case& item, const Model& model, int ranks, PolicyKind fra
 }
 
 double memory_of(const Case& item, const ReportedRun& run) {
-  return memory_of(item, run.manifest.model, facts_of(run.manifest).ranks, own_framework(run.manifest.cases));
+  return memory_of(item, run.manifest.model, facts_of(run.manifest).ranks,
+                   own_framework(run.manifest.cases));
 }
 
 bool covers_forward(const Manifest& manifest) {
-  return has_forward(manifest.model) || std::ranges::any_of(manifest.cases, needs_forward, &Case::policy);
+  return has_forward(manifest.model) ||
+         std::ranges::any_of(manifest.cases, needs_forward, &Case::policy);
 }
 
 std::optional<Tuning> judge_candidates(const ReportedRun& run) {
@@ -165,8 +172,11 @@ std::optional<Tuning> judge_candidates(const ReportedRun& run) {
   }
   if (finalists.empty()) return std::nullopt;
   const PolicyKind framework = own_framework(run.manifest.cases);
-  Tuning tuning{.framework = framework, .environment = plainest_environment(run.manifest.cases),
- .dtype = (run.manifest.cases.empty() ? finalists.front()->item : run.manifest.cases.front()).dtype};
+  Tuning tuning{
+      .framework = framework,
+      .environment = plainest_environment(run.manifest.cases),
+      .dtype = (run.manifest.cases.empty() ? finalists.front()->item : run.manifest.cases.front())
+                   .dtype};
   for (const Placing& each : rank_contenders(finalists))
     tuning.finalists.push_back(standing_of(each, finalists, tuning, run));
   tuning.pick = plainest_of_the_best(tuning);
@@ -180,8 +190,9 @@ std::optional<Tuning> judge_candidates(const ReportedRun& run) {
     return (*each.summary)[&Figures::coverage].median > 0;
   });
   const bool lost = tuning.advice == Advice::do_not_overlap && attempt != tuning.finalists.end();
-  tuning.bound =
-      bound_of(lost ? *attempt : pick, baseline_among(finalists, kSerial, pick.summary->item.env, pick.summary->item.dtype));
+  tuning.bound = bound_of(
+      lost ? *attempt : pick,
+      baseline_among(finalists, kSerial, pick.summary->item.env, pick.summary->item.dtype));
   return tuning;
 }
 

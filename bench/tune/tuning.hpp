@@ -25,7 +25,11 @@ enum class Bound { compute, link, latency, contention, copies };
 inline Names<Bound> spellings_of(Bound /*tag*/) {
   using enum Bound;
   return {"bound",
-          {{"compute", compute}, {"link", link}, {"latency", latency}, {"contention", contention}, {"copies", copies}}};
+          {{"compute", compute},
+           {"link", link},
+           {"latency", latency},
+           {"contention", contention},
+           {"copies", copies}}};
 }
 
 /// It points into the summaries that it was made from.
@@ -37,11 +41,13 @@ struct Tuning {
   PolicyKind framework = kSerial;  // the user's own
   Estimate gain_over_own_default;  // the pick's, over that framework's default
 
-  Variables environment;  // that sets fewest variables, or the first: the default's
+  Variables environment;            // that sets fewest variables, or the first: the default's
   DataType dtype = DataType::fp32;  // the first that was listed: the default's likewise
 
   /// Whether it is its framework's default, with that environment and type.
-  bool is_untouched(const Case& item) const { return is_default(item) && item.env == environment && item.dtype == dtype; }
+  bool is_untouched(const Case& item) const {
+    return is_default(item) && item.env == environment && item.dtype == dtype;
+  }
   const Standing& picked() const { return finalists[pick]; }
 };
 

@@ -81,7 +81,8 @@ Bytes parse_bytes(std::string_view text) {
 
 std::string format_memory(double bytes) {
   if (!applies(bytes)) return "";
-  return bytes < kGiB ? fmt::format("{:.1f} MiB", bytes / kMiB) : fmt::format("{:.2f} GiB", bytes / kGiB);
+  return bytes < kGiB ? fmt::format("{:.1f} MiB", bytes / kMiB)
+                      : fmt::format("{:.2f} GiB", bytes / kGiB);
 }
 
 std::string format_bytes(Bytes bytes) {

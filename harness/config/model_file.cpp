@@ -16,8 +16,8 @@
 namespace overlap::inline config {
 namespace {
 
-constexpr std::string_view kColumns[] = {"name",       "grad_bytes", "compute",   "time_us",
-                                         "forward_us", "dtype",      "kernels_us", "shape", "unit", "position"};
+constexpr std::string_view kColumns[] = {"name",  "grad_bytes", "compute", "time_us", "forward_us",
+                                         "dtype", "kernels_us", "shape",   "unit",    "position"};
 // The others came later, when files had columns of their own with names like theirs.
 constexpr std::size_t kGuardedColumns = 5;
 
@@ -193,12 +193,14 @@ void read_positions(const std::string& file_name, const Columns& columns, const 
   for (std::size_t i = 0; i < model.size(); ++i) {
     if (model[i].grad_bytes == 0) continue;
     try {
-      model[i].position = static_cast<double>(parse_integer(style.plain(cell(rows[i]), true), 0, INT_MAX));
+      model[i].position =
+          static_cast<double>(parse_integer(style.plain(cell(rows[i]), true), 0, INT_MAX));
     } catch (const InputError& error) {
       for (Layer& layer : model) layer.position = kNone;
       return notes.push_back(fmt::format(
           "{}:{}: position: {}. The column is ignored, and registration order is taken as the "
-          "reverse of the rows.", file_name, rows[i].line, error.what()));
+          "reverse of the rows.",
+          file_name, rows[i].line, error.what()));
     }
   }
 }

@@ -165,7 +165,8 @@ MessageTimes message_times(const Timeline& step) {
 Sample reduce_step(const RoundRuns& runs, const Timeline& latest_stamped) {
   Sample sample = sample_of_arms(runs);
   Intervals layers = latest_stamped.calls;
-  std::erase_if(layers, [&](const Interval& each) { return each.end_us > latest_stamped.backward_end_us; });
+  std::erase_if(layers,
+                [&](const Interval& each) { return each.end_us > latest_stamped.backward_end_us; });
   // Copies and waits for a collective hold the layers up, but do not slow them.
   const double held_us = latest_stamped.backward_end_us - total_length_us(layers);
   sample.solo_call_us = runs.compute.plain.backward_end_us;

@@ -255,7 +255,8 @@ std::vector<Axis> make_axes() {
        "FSDP2's blocks in a unit (its default is 1)"},
       {"prefetch", setting, replay, step,
        field<parse_small<0>, format_small, &Case::policy, &PolicySpec::prefetch>(),
-       "units that FSDP2 gathers ahead (0: implicit). In megatron-sharded, 1 gathers during forward"},
+       "units that FSDP2 gathers ahead (0: implicit). In megatron-sharded, 1 gathers during "
+       "forward"},
       {"reshard", setting, replay, step, switched<&Case::policy, &PolicySpec::reshard>(),
        "whether FSDP2 frees a unit's weights after forward: on (its default) or off"},
       {"param-dtype", work, shared_replay, step, param_dtype_codec(),

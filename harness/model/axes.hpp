@@ -58,7 +58,8 @@ struct Axis : AxisCodec {
 
   bool is_default(const Case& item) const { return get(item) == default_text; }
   bool is_for(bool replays) const {
-    return replays ? use != AxisUse::sweep : use != AxisUse::replay && use != AxisUse::shared_replay;
+    return replays ? use != AxisUse::sweep
+                   : use != AxisUse::replay && use != AxisUse::shared_replay;
   }
   bool is_shared() const { return use == AxisUse::shared || use == AxisUse::shared_replay; }
   bool leads_name() const { return type == ValueType::subject || type == ValueType::policy; }

@@ -23,7 +23,7 @@ struct Layer {
   std::optional<DataType> stored_dtype = {};  // the same before --dtype converted the bytes
   std::string shape = {};                     // as typed, like 8003x384
   std::string unit = {};                      // the block that is sharded together; empty: the root
-  double position = kNone;                    // in registration order; of every gradient, or of none
+  double position = kNone;  // in registration order; of every gradient, or of none
 
   /// The work for which no kernel is known.
   double other_work_us() const { return compute.empty() ? time_us : time_us - kernels_us; }

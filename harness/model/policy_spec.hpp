@@ -31,13 +31,13 @@ std::vector<std::string> policy_names();
 /// What `all` stands for, or else the name as it is.
 std::vector<std::string> policies_named(const std::string& name);
 
-/// A framework and its settings. Each starts as the framework's default, a size as 0. Sizes are bytes of
-/// uncompressed gradient, whatever unit the framework counts in.
+/// A framework and its settings. Each starts as the framework's default, a size as 0. Sizes are
+/// bytes of uncompressed gradient, whatever unit the framework counts in.
 struct PolicySpec {
   PolicyKind kind;
-  Bytes bucket = 0;     // the cap, threshold or partition size
-  double cycle_us = 0;  // Horovod's
-  Bytes credit = 0;     // what ByteScheduler and BytePS may have in flight
+  Bytes bucket = 0;                       // the cap, threshold or partition size
+  double cycle_us = 0;                    // Horovod's
+  Bytes credit = 0;                       // what ByteScheduler and BytePS may have in flight
   std::vector<Bytes> first_buckets = {};  // DDP's caps, before `bucket` takes over
   int group = 1;                          // FSDP2's blocks in a unit; 0 leaves all in the root
   int prefetch = 0;                       // gathers that are issued ahead of their layers

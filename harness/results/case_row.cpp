@@ -10,8 +10,9 @@ namespace {
 
 /// Their columns come after all others, so that none moves under a script that counts them.
 bool is_appended(const Axis& axis) {
-  constexpr std::string_view kNames[] = {"min-ctas", "buffers",  "cta-policy", "in-place", "first-bucket",
-                                         "group",    "prefetch", "reshard",    "param-dtype"};
+  constexpr std::string_view kNames[] = {"min-ctas", "buffers",      "cta-policy",
+                                         "in-place", "first-bucket", "group",
+                                         "prefetch", "reshard",      "param-dtype"};
   return std::ranges::count(kNames, axis.name) > 0;
 }
 

@@ -41,10 +41,10 @@ class TraceWriter {
       add(rank, 0, case_name(item), {0, length_us});
       for (std::size_t i = 0; i < timeline.calls.size(); ++i) {
         add(rank, 1,
-            !item.replays()    ? item.compute.text
-            : i < model.size() ? model[i].name
+            !item.replays()                                           ? item.compute.text
+            : i < model.size()                                        ? model[i].name
             : timeline.calls[i].begin_us < timeline.calls[0].begin_us ? "forward"
-                               : "after backward",
+                                                                      : "after backward",
             timeline.calls[i]);
       }
       // A replayed step can hold several kinds.

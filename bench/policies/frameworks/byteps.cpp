@@ -31,7 +31,7 @@ const RegisteredFramework kByteps("byteps", 6, byteps_lines,
                                   {.mechanism = MechanismKind::partition,
                                    .size = 4'096'000,
                                    .size_step = 4 * kKiB,
-.credit_counts_partitions = true});
+                                   .credit_counts_partitions = true});
 
 }  // namespace
 

@@ -33,16 +33,22 @@ Lines ddp_lines(const Choice& choice) {
   return lines;
 }
 
-const RegisteredFramework kDdp("ddp", 3, ddp_lines, {.size = 25 * kMiB, .first_size = kMiB, .copies = Copies::each_gradient});
+const RegisteredFramework kDdp(
+    "ddp", 3, ddp_lines, {.size = 25 * kMiB, .first_size = kMiB, .copies = Copies::each_gradient});
 
 // With find_unused_parameters, DDP never packs its buckets anew in the order that it has seen.
 const RegisteredFramework kDdpUnused("ddp-unused", 11, ddp_lines,
-                                     {.size = 25 * kMiB, .walk = Walk::registration, .first_size = kMiB,
-                                      .copies = Copies::each_gradient, .reports_unused = true});
+                                     {.size = 25 * kMiB,
+                                      .walk = Walk::registration,
+                                      .first_size = kMiB,
+                                      .copies = Copies::each_gradient,
+                                      .reports_unused = true});
 
 // DDP with a cap of one byte.
 const RegisteredFramework kPerTensor("per-tensor", 2, ddp_lines,
-                                     {.size = 1, .size_is_fixed = true, .copies = Copies::each_gradient});
+                                     {.size = 1,
+                                      .size_is_fixed = true,
+                                      .copies = Copies::each_gradient});
 
 }  // namespace
 

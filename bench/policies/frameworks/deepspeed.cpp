@@ -11,8 +11,9 @@ Lines deepspeed_lines(const Choice& choice) {
   } else {
     size = fmt::format(R"(, "reduce_bucket_size": {})", choice.elements(choice.applied.bucket));
   }
-  lines.push_back(fmt::format(R"({{"zero_optimization": {{"overlap_comm": true{}}}{}}})", size,
-                              choice.job.is_halved() ? R"(, "communication_data_type": "fp16")" : ""));
+  lines.push_back(
+      fmt::format(R"({{"zero_optimization": {{"overlap_comm": true{}}}{}}})", size,
+                  choice.job.is_halved() ? R"(, "communication_data_type": "fp16")" : ""));
   return lines;
 }
 
@@ -21,8 +22,8 @@ const RegisteredFramework kDeepspeed("deepspeed", 8, deepspeed_lines,
                                       .size = 500'000'000,
                                       .close = Close::on_overflow,
                                       .rest_after_backward = true,
-.gathers = Gathers::all_at_once,
-.waits_for_previous = true});
+                                      .gathers = Gathers::all_at_once,
+                                      .waits_for_previous = true});
 
 }  // namespace
 

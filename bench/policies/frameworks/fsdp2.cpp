@@ -8,7 +8,9 @@ namespace overlap::inline policies {
 namespace {
 
 std::string torch_type(DataType type) {
-  return type == DataType::fp32 ? "torch.float32" : type == DataType::fp16 ? "torch.float16" : "torch.bfloat16";
+  return type == DataType::fp32   ? "torch.float32"
+         : type == DataType::fp16 ? "torch.float16"
+                                  : "torch.bfloat16";
 }
 
 /// A Python expression. JSON's escapes are Python's too.
@@ -20,17 +22,19 @@ std::string list_of_names(const std::vector<std::string>& names) {
     are_numbered = are_numbered && name == stem + std::to_string(quoted.size());
     quoted.push_back(json_line(name));
   }
-  return are_numbered ? fmt::format("[{} + str(i) for i in range({})]", json_line(stem), names.size())
-                      : "[" + join(quoted, ", ") + "]";
+  return are_numbered
+             ? fmt::format("[{} + str(i) for i in range({})]", json_line(stem), names.size())
+             : "[" + join(quoted, ", ") + "]";
 }
 
 Lines unit_lines(const PolicySpec& policy, const std::vector<std::string>& blocks) {
-  Lines lines = {"names = " + list_of_names(blocks),
-                 "blocks = [model.get_submodule(name) for name in names]",
-                 fmt::format("units = [blocks[i:i + {0}] for i in range(0, len(blocks), {0})]", policy.group),
-                 "for unit in units:"};
-  lines.push_back(fmt::format("    fully_shard(unit, reshard_after_forward={}, mp_policy=precision)",
-                              policy.reshard ? "True" : "False"));
+  Lines lines = {
+      "names = " + list_of_names(blocks), "blocks = [model.get_submodule(name) for name in names]",
+      fmt::format("units = [blocks[i:i + {0}] for i in range(0, len(blocks), {0})]", policy.group),
+      "for unit in units:"};
+  lines.push_back(
+      fmt::format("    fully_shard(unit, reshard_after_forward={}, mp_policy=precision)",
+                  policy.reshard ? "True" : "False"));
   return lines;
 }
 
@@ -46,10 +50,12 @@ Lines fsdp2_lines(const Choice& choice) {
   const bool has_units = policy.group > 0 && !blocks.empty();
   Lines lines = {"from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard",
                  fmt::format("precision = MixedPrecisionPolicy(param_dtype={}, reduce_dtype={})",
-                             torch_type(gathered_type(choice.model, choice.job)), torch_type(choice.job.dtype))};
+                             torch_type(gathered_type(choice.model, choice.job)),
+                             torch_type(choice.job.dtype))};
   const auto add = [&](const Lines& more) { lines.insert(lines.end(), more.begin(), more.end()); };
-  add(has_units ? unit_lines(policy, blocks)
-                : Lines{"# no overlap: with no block wrapped, all the weights are gathered at once"});
+  add(has_units
+          ? unit_lines(policy, blocks)
+          : Lines{"# no overlap: with no block wrapped, all the weights are gathered at once"});
   lines.emplace_back("fully_shard(model, mp_policy=precision)");
   if (has_units && policy.prefetch > 0) add(prefetch_lines(policy.prefetch));
   return lines;

@@ -18,8 +18,8 @@ const RegisteredFramework kHorovod("horovod", 4, horovod_lines,
                                    {.mechanism = MechanismKind::cycle,
                                     .size = 128 * kMiB,
                                     .size_step = 512,
-.copies = Copies::fused,
-.cycle_us = 1000});
+                                    .copies = Copies::fused,
+                                    .cycle_us = 1000});
 
 }  // namespace
 

@@ -6,7 +6,8 @@ namespace {
 Lines megatron_lines(const Choice& choice) {
   Lines lines;
   std::string flags = "--overlap-grad-reduce";
-  if (framework_of(choice.given.kind).gathers != Gathers::none) flags += " --use-distributed-optimizer";
+  if (framework_of(choice.given.kind).gathers != Gathers::none)
+    flags += " --use-distributed-optimizer";
   if (choice.given.prefetch > 0) flags += " --overlap-param-gather";
   if (choice.is_default_size()) {
     lines.push_back(keep_default("--ddp-bucket-size"));

@@ -24,8 +24,10 @@ const RegisteredFramework kXla(
      .walk = Walk::by_name,
      .close = Close::planned,
      .copies = Copies::fused,
-     .caveat = "XLA also reorders the backward pass round its all-reduces, which cannot be replayed: "
-               "the sizes are XLA's, but not the times at which they start. Confirm a setting on the real job."});
+     .caveat =
+         "XLA also reorders the backward pass round its all-reduces, which cannot be replayed: "
+         "the sizes are XLA's, but not the times at which they start. Confirm a setting on the "
+         "real job."});
 
 }  // namespace
 

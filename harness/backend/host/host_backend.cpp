@@ -51,8 +51,8 @@ void run_spinning(const CollectiveCall& call, const Peers& ring) {
       return OVERLAP_MPI(MPI_Allgather, input_of(call), count, type, call.receive, count, type,
                          peers);
     case CollectiveKind::reduce_scatter:
-      return OVERLAP_MPI(MPI_Reduce_scatter_block, call.send, call.receive, count, type, sum_of(call.type),
-                         peers);
+      return OVERLAP_MPI(MPI_Reduce_scatter_block, call.send, call.receive, count, type,
+                         sum_of(call.type), peers);
     case CollectiveKind::all_to_all:
       return OVERLAP_MPI(MPI_Alltoall, call.send, count, type, call.receive, count, type, peers);
     case CollectiveKind::send_recv:
@@ -77,8 +77,8 @@ void start(const CollectiveCall& call, const Peers& ring, Requests& requests) {
       return OVERLAP_MPI(MPI_Iallgather, input_of(call), count, type, call.receive, count, type,
                          peers, request);
     case CollectiveKind::reduce_scatter:
-      return OVERLAP_MPI(MPI_Ireduce_scatter_block, call.send, call.receive, count, type, sum_of(call.type),
-                         peers, request);
+      return OVERLAP_MPI(MPI_Ireduce_scatter_block, call.send, call.receive, count, type,
+                         sum_of(call.type), peers, request);
     case CollectiveKind::all_to_all:
       return OVERLAP_MPI(MPI_Ialltoall, call.send, count, type, call.receive, count, type, peers,
                          request);

@@ -5,7 +5,8 @@ namespace overlap {
 namespace {
 
 testing::AssertionResult says(const PolicySpec& policy, const std::string& words,
-                              Compress compress = Compress::none, Job job = {}, const Model& model = {}) {
+                              Compress compress = Compress::none, Job job = {},
+                              const Model& model = {}) {
   job.compress = compress;
   const std::string text = join(lines_to_paste(policy, job, model), "\n") + "\n";
   return testing::AssertionResult(text.find(words) != std::string::npos) << text;
@@ -53,7 +54,10 @@ TEST(Paste, EachVariantNamesItsSwitch) {
 
 TEST(Paste, OddSizesCarryAComment) {
   const Model model = model_of({4 * kMiB, 4 * kMiB});
-  EXPECT_TRUE(says(without_overlap(kDdp, model), "after the backward pass\nmodel = DistributedDataParallel(model, bucket_cap_mb=16)", Compress::none, {}, model));
+  EXPECT_TRUE(
+      says(without_overlap(kDdp, model),
+           "after the backward pass\nmodel = DistributedDataParallel(model, bucket_cap_mb=16)",
+           Compress::none, {}, model));
   EXPECT_FALSE(says({kDdp, 4 * kMiB}, "#", Compress::none, {}, model));
   EXPECT_TRUE(says({kPerTensor}, "# a cap of one byte"));
   EXPECT_TRUE(says({kDdp, 64 * kKiB}, "# a cap of 64K"));

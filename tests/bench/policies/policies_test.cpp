@@ -63,7 +63,8 @@ TEST(Pack, XlaCombinesByNameRoundALargeGradientWithoutALimitOnTensors) {
 }
 
 TEST(Pack, DdpTakesAListOfCaps) {
-  EXPECT_EQ(packed(Sizes(7, 4), {.kind = kDdp, .bucket = 8, .first_buckets = {4, 12}}), "0@0 1+2+3@3 4+5@5 6@6");
+  EXPECT_EQ(packed(Sizes(7, 4), {.kind = kDdp, .bucket = 8, .first_buckets = {4, 12}}),
+            "0@0 1+2+3@3 4+5@5 6@6");
 }
 
 TEST(Pack, RegistrationOrderIsNotTheOrderOfArrival) {
@@ -76,8 +77,10 @@ TEST(Pack, RegistrationOrderIsNotTheOrderOfArrival) {
 
 TEST(Pack, TheDistributedOptimizerPadsParametersAndBuckets) {
   // 10 elements, padded to 64, and 70 more; then up to a multiple of lcm(3, 128).
-  EXPECT_EQ(sizes_of(form_buckets(model_of({40, 280}), {kMegatronSharded}, {3}, {})), Sizes{384 * sizeof(float)});
-  EXPECT_EQ(sizes_of(form_buckets(model_of({40, 280}), {kMegatronSharded}, {2}, {})), Sizes{256 * sizeof(float)});
+  EXPECT_EQ(sizes_of(form_buckets(model_of({40, 280}), {kMegatronSharded}, {3}, {})),
+            Sizes{384 * sizeof(float)});
+  EXPECT_EQ(sizes_of(form_buckets(model_of({40, 280}), {kMegatronSharded}, {2}, {})),
+            Sizes{256 * sizeof(float)});
 }
 
 TEST(Defaults, FollowTheRanksAndTheElementSize) {
@@ -92,7 +95,8 @@ TEST(Defaults, FollowTheRanksAndTheElementSize) {
 }
 
 TEST(Cycle, FusesWhatATickFindsWithinTheThreshold) {
-  const auto buckets = paced({400, 400, 400, 4000, 8}, {10, 20, 90, 100, 730}, {kHorovod, 1024, 100});
+  const auto buckets =
+      paced({400, 400, 400, 4000, 8}, {10, 20, 90, 100, 730}, {kHorovod, 1024, 100});
   EXPECT_EQ(layout(buckets), "0+1@3 2@3 3@3 4@4");
   EXPECT_TRUE(buckets[0].copied);
   EXPECT_FALSE(buckets[1].copied);

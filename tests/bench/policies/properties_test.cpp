@@ -26,10 +26,21 @@ PolicyKind any_policy() {
 }
 
 struct Step {
-  Job job{between(1, 16), *rc::gen::element(DataType::fp32, DataType::fp16), DataType::fp16,
-          *rc::gen::element(Compress::none, Compress::fp16), static_cast<Update>(between(0, 2)), any_policy()};
-  PolicySpec policy = without_idle_settings({.policy = {any_policy(), size_or_default(), 0.1 * between(0, 3000), size_or_default(),
-                           {}, between(1, 3), between(0, 3), between(0, 1) == 0}}).policy;
+  Job job{between(1, 16),
+          *rc::gen::element(DataType::fp32, DataType::fp16),
+          DataType::fp16,
+          *rc::gen::element(Compress::none, Compress::fp16),
+          static_cast<Update>(between(0, 2)),
+          any_policy()};
+  PolicySpec policy = without_idle_settings({.policy = {any_policy(),
+                                                        size_or_default(),
+                                                        0.1 * between(0, 3000),
+                                                        size_or_default(),
+                                                        {},
+                                                        between(1, 3),
+                                                        between(0, 3),
+                                                        between(0, 1) == 0}})
+                          .policy;
   Model model;
   std::vector<double> layer_us;
   Pace pace{{}, [per_byte = 0.01 * between(0, 50)](Bytes bytes) {
@@ -41,7 +52,8 @@ struct Step {
       model.push_back({"", between(0, 4) == 0 ? 0 : any_size() * element_bytes(job.dtype)});
       model.back().position = between(0, 20);
       // Blocks that interleave too.
-      if (between(0, 4) > 0) model.back().unit = std::to_string(between(0, 9) == 0 ? between(0, 6) : left / 3);
+      if (between(0, 4) > 0)
+        model.back().unit = std::to_string(between(0, 9) == 0 ? between(0, 6) : left / 3);
       layer_us.push_back(between(0, 2) == 0 ? 0 : 0.1 * between(1, 2000));
       pace.ready_us.push_back(layer_us.back() + (pace.ready_us.empty() ? 0 : pace.ready_us.back()));
     }
@@ -55,7 +67,8 @@ std::vector<std::set<std::size_t>> predecessors(const std::vector<Task>& tasks) 
   std::vector<std::set<std::size_t>> before(tasks.size());
   std::map<Queue, std::optional<std::size_t>> latest;
   for (std::size_t i = 0; i < tasks.size(); ++i) {
-    for (const std::optional<std::size_t> other : {std::exchange(latest[tasks[i].queue], i), tasks[i].after}) {
+    for (const std::optional<std::size_t> other :
+         {std::exchange(latest[tasks[i].queue], i), tasks[i].after}) {
       if (!other) continue;
       RC_ASSERT(*other < i);
       before[i].insert(before[*other].begin(), before[*other].end());
@@ -136,10 +149,14 @@ RC_GTEST_PROP(EveryPolicy, ReducesAfterBackwardAndComputesAfterTheGather, ()) {
 
 RC_GTEST_PROP(Fsdp2, GathersEachWeightForEveryPassThatNeedsIt, ()) {
   Step step;
-  step.policy = {.kind = {"fsdp2"}, .group = between(1, 3), .prefetch = between(0, 3), .reshard = between(0, 1) == 0};
+  step.policy = {.kind = {"fsdp2"},
+                 .group = between(1, 3),
+                 .prefetch = between(0, 3),
+                 .reshard = between(0, 1) == 0};
   std::map<std::pair<Phase, std::size_t>, int> gathers;
   for (const Transfer& transfer : step.planned().transfers) {
-    for (const Piece& piece : transfer.pieces) gathers[{transfer.phase, piece.layer}] += transfer.reduces_gradients() ? 0 : 1;
+    for (const Piece& piece : transfer.pieces)
+      gathers[{transfer.phase, piece.layer}] += transfer.reduces_gradients() ? 0 : 1;
   }
   for (std::size_t layer = 0; layer < step.model.size(); ++layer) {
     if (step.model[layer].grad_bytes == 0) continue;
@@ -180,10 +197,13 @@ RC_GTEST_PROP(ASimulatedStep, LiesBetweenPerfectOverlapAndNone, ()) {
   const Step step;
   StepCosts costs{step.layer_us};
   double compute_us = step.pace.ready_us.back();
-  while (costs.forward_us.size() < step.model.size()) compute_us += costs.forward_us.emplace_back(between(0, 50));
+  while (costs.forward_us.size() < step.model.size())
+    compute_us += costs.forward_us.emplace_back(between(0, 50));
   // Streams that are at most twice as slow together get no less done than one alone.
   const Slowdowns beside{0.1 * between(10, 20), 0.1 * between(10, 20)};
-  costs.transfer = [&](const Transfer& transfer) { return TransferCost{step.pace.collective_us(transfer.bytes()), beside}; };
+  costs.transfer = [&](const Transfer& transfer) {
+    return TransferCost{step.pace.collective_us(transfer.bytes()), beside};
+  };
   const TrainingStep planned = step.planned();
   double comm_us = 0;
   double delays_us = 0;

@@ -6,10 +6,14 @@ namespace overlap {
 namespace {
 
 /// A byte takes a microsecond in any collective.
-double step_us(const Model& model, const PolicySpec& policy, StepCosts costs, Slowdowns beside = {}) {
+double step_us(const Model& model, const PolicySpec& policy, StepCosts costs,
+               Slowdowns beside = {}) {
   const auto on_the_link = [](Bytes bytes) { return static_cast<double>(bytes); };
-  costs.transfer = [&](const Transfer& transfer) { return TransferCost{on_the_link(transfer.bytes()), beside}; };
-  return simulate_step(plan_step(model, policy, {}, pace_from(costs.backward_us, on_the_link)), costs);
+  costs.transfer = [&](const Transfer& transfer) {
+    return TransferCost{on_the_link(transfer.bytes()), beside};
+  };
+  return simulate_step(plan_step(model, policy, {}, pace_from(costs.backward_us, on_the_link)),
+                       costs);
 }
 
 /// With nothing in the root.
@@ -20,7 +24,9 @@ Model blocks_of(const Sizes& gradients) {
 }
 
 TEST(Simulation, SlowsBothStreamsOnlyWhileTheyMeet) {
-  const auto with = [](Slowdowns by) { return step_us(model_of({40, 40}), {kPerTensor}, {{100, 100}}, by); };
+  const auto with = [](Slowdowns by) {
+    return step_us(model_of({40, 40}), {kPerTensor}, {{100, 100}}, by);
+  };
   EXPECT_DOUBLE_EQ(with({1, 1}), 240);
   EXPECT_DOUBLE_EQ(with({2, 1}), 260);    // 40 us together do 20 us of compute
   EXPECT_DOUBLE_EQ(with({2, 1.5}), 270);  // 60 us do 30
@@ -35,13 +41,16 @@ TEST(Simulation, LetsForwardStartEarlyOnlyWhereThePolicyDoes) {
 
 TEST(Simulation, DdpCopiesEachGradientInAndOut) {
   // In: 20 us after each layer. Out: the first bucket's hides beside the second all-reduce.
-  EXPECT_DOUBLE_EQ(step_us(model_of({40, 40}), {kPerTensor}, {.backward_us = {100, 100}, .copy_us_per_byte = 0.5}), 240 + 40 + 20);
+  EXPECT_DOUBLE_EQ(step_us(model_of({40, 40}), {kPerTensor},
+                           {.backward_us = {100, 100}, .copy_us_per_byte = 0.5}),
+                   240 + 40 + 20);
 }
 
 TEST(Simulation, DeepSpeedsBackwardWaitsForThePreviousReduction) {
-  // The second reduction is launched at 30, and holds up the last layer until the first ends at 420.
-  // Then come 2 more, the norm, and the gather of all four.
-  EXPECT_DOUBLE_EQ(step_us(model_of({400, 400, 8, 8}), {kDeepSpeed, 400}, {{10, 10, 10, 1000}}), 420 + 1000 + 16 + 4 + 816);
+  // The second reduction is launched at 30, and holds up the last layer until the first ends at
+  // 420. Then come 2 more, the norm, and the gather of all four.
+  EXPECT_DOUBLE_EQ(step_us(model_of({400, 400, 8, 8}), {kDeepSpeed, 400}, {{10, 10, 10, 1000}}),
+                   420 + 1000 + 16 + 4 + 816);
 }
 
 TEST(Simulation, Fsdp2FitsAGatherAndAReductionUnderEachBackward) {
@@ -55,9 +64,11 @@ TEST(Simulation, Fsdp2FitsAGatherAndAReductionUnderEachBackward) {
 }
 
 TEST(Fsdp2, CountsWhatARankHolds) {
-  const auto memory = [](const PolicySpec& policy) { return plan_step(blocks_of(Sizes(8, 800)), policy, {8}, {}).memory_bytes; };
-  // In the second last block's backward: the shards of the weights and of six gradients, then the block's
-  // weights and gradients, the next one's gather, and the previous reduction's input.
+  const auto memory = [](const PolicySpec& policy) {
+    return plan_step(blocks_of(Sizes(8, 800)), policy, {8}, {}).memory_bytes;
+  };
+  // In the second last block's backward: the shards of the weights and of six gradients, then the
+  // block's weights and gradients, the next one's gather, and the previous reduction's input.
   EXPECT_EQ(memory({kFsdp2}), 800 + 600 + 4 * 800);
   // In the second block's: those shards and one gradient's, seven blocks, and the same two buffers.
   EXPECT_EQ(memory({.kind = kFsdp2, .reshard = false}), 800 + 100 + 9 * 800);
@@ -79,13 +90,16 @@ TEST(Fsdp2, PadsDimensionZeroAndRefusesAWrongShape) {
 }
 
 TEST(Serial, HasTheCopiesAndGathersOfTheUsersFramework) {
-  const auto under = [](PolicyKind framework) { return plan_step(blocks_of({512, 512}), {kSerial}, {.framework = framework}, {}); };
+  const auto under = [](PolicyKind framework) {
+    return plan_step(blocks_of({512, 512}), {kSerial}, {.framework = framework}, {});
+  };
   EXPECT_EQ(std::ranges::count_if(under(kDdp).tasks, &Task::is_copy), 4);
   EXPECT_EQ(std::ranges::count_if(under(kHorovod).tasks, &Task::is_copy), 0);
   for (const PolicyKind framework : {kDeepSpeed, kMegatronSharded, kFsdp2}) {
     const TrainingStep step = under(framework);
     EXPECT_EQ(step.reductions(), 1U);
-    EXPECT_EQ(std::ranges::count(step.transfers, CollectiveKind::all_gather, &Transfer::collective), 1);
+    EXPECT_EQ(std::ranges::count(step.transfers, CollectiveKind::all_gather, &Transfer::collective),
+              1);
   }
 }
 

@@ -18,21 +18,27 @@ std::vector<Stage> judged(const RoundTimes& times, bool last_round = false) {
 
 TEST(Race, OneRunDropsOnlyTheHopelessOrThosePredictedToLose) {
   EXPECT_THAT(judged({{100}, {180}, {210}}), ElementsAre(final, final, dropped));
-  EXPECT_THAT(judge_race({{{100}, {130}, {110}}, {100, 120, 120}, {100, 101, 99, 100}}, false), ElementsAre(final, dropped, final));
+  EXPECT_THAT(judge_race({{{100}, {130}, {110}}, {100, 120, 120}, {100, 101, 99, 100}}, false),
+              ElementsAre(final, dropped, final));
 }
 
 TEST(Race, TheSameLossCountsOnlyWhereTheNoiseIsSmaller) {
-  EXPECT_THAT(judged({{100, 101, 100}, {108, 108, 109}, {101, 100, 101}}), ElementsAre(final, dropped, final));
-  EXPECT_THAT(judged({{100, 101, 100}, {108, 108, 109}, {92, 125, 101}}), ElementsAre(final, final, final));
+  EXPECT_THAT(judged({{100, 101, 100}, {108, 108, 109}, {101, 100, 101}}),
+              ElementsAre(final, dropped, final));
+  EXPECT_THAT(judged({{100, 101, 100}, {108, 108, 109}, {92, 125, 101}}),
+              ElementsAre(final, final, final));
 }
 
 TEST(Race, DriftBetweenRoundsCancels) {
-  EXPECT_THAT(judged({{100, 300, 200}, {105, 315, 210}, {101, 300, 201}}), ElementsAre(final, dropped, final));
+  EXPECT_THAT(judged({{100, 300, 200}, {105, 315, 210}, {101, 300, 201}}),
+              ElementsAre(final, dropped, final));
 }
 
 TEST(Race, EqualsAreCutToTheFinalistsWithoutBeingCalledSlower) {
-  EXPECT_THAT(judged({{101.5, 101.5}, {100, 100}, {101, 101}, {100.2, 100.2}, {100.5, 100.5}}), ElementsAre(outraced, final, outraced, final, final));
-  EXPECT_THAT(judged({{104}, {100}, {103}, {101}, {102}}, true), ElementsAre(outraced, final, final, final, final));
+  EXPECT_THAT(judged({{101.5, 101.5}, {100, 100}, {101, 101}, {100.2, 100.2}, {100.5, 100.5}}),
+              ElementsAre(outraced, final, outraced, final, final));
+  EXPECT_THAT(judged({{104}, {100}, {103}, {101}, {102}}, true),
+              ElementsAre(outraced, final, final, final, final));
 }
 
 TEST(Race, SeldomLosesTheBestToNoise) {
@@ -42,9 +48,12 @@ TEST(Race, SeldomLosesTheBestToNoise) {
   std::lognormal_distribution<double> noise(0, 0.05);
   int lost = 0;
   for (int trial = 0; trial < 500; ++trial) {
-    RaceEvidence race{RoundTimes(truth.size()), truth, {noise(random), noise(random), noise(random), noise(random)}};
+    RaceEvidence race{RoundTimes(truth.size()),
+                      truth,
+                      {noise(random), noise(random), noise(random), noise(random)}};
     for (int round = 1; round <= 6 && race.times_us.size() > kFinalists; ++round) {
-      for (std::size_t i = 0; i < race.times_us.size(); ++i) race.times_us[i].push_back(race.predicted_us[i] * noise(random));
+      for (std::size_t i = 0; i < race.times_us.size(); ++i)
+        race.times_us[i].push_back(race.predicted_us[i] * noise(random));
       const std::vector<Stage> stages = judge_race(race, round == 6);
       for (std::ptrdiff_t i = std::ssize(stages); i-- > 0;) {
         if (stages[static_cast<std::size_t>(i)] == final) continue;
@@ -115,7 +124,10 @@ void expect_kept(const TrainingStep& step, std::size_t layers, Stamps stamps) {
     std::set<Follower::Launch>& known = queues[task.queue];
     if (task.after) known.insert(ended[*task.after].begin(), ended[*task.after].end());
     if (task.kind != TaskKind::wait) {
-      const Follower::Launch launch{lane_of(task.queue), task.is_layer() ? task.subject + (task.kind == TaskKind::forward ? 100 : 0) : kFirstTask + ended.size()};
+      const Follower::Launch launch{lane_of(task.queue),
+                                    task.is_layer()
+                                        ? task.subject + (task.kind == TaskKind::forward ? 100 : 0)
+                                        : kFirstTask + ended.size()};
       EXPECT_EQ(run.before.at(launch), known);
       EXPECT_TRUE(run.at_end.contains(launch));
       known.insert(launch);
@@ -136,9 +148,11 @@ TEST(StepSchedule, WaitsForWhatTheStepSaysAndNothingElse) {
       model[i].unit = std::to_string(i / 2);
       pace.ready_us.push_back(700.0 * static_cast<double>(i + 1));
     }
-    const Case item = without_idle_settings({.policy = {.kind = kind, .bucket = 8192, .prefetch = static_cast<int>(random() % 3)},
-                                             .update = static_cast<Update>(random() % 3)});
-    expect_kept(plan_step(model, item.policy, job_of(item, 2), pace), model.size(), random() % 2 == 0 ? Stamps::at_ends : Stamps::every_launch);
+    const Case item = without_idle_settings(
+        {.policy = {.kind = kind, .bucket = 8192, .prefetch = static_cast<int>(random() % 3)},
+         .update = static_cast<Update>(random() % 3)});
+    expect_kept(plan_step(model, item.policy, job_of(item, 2), pace), model.size(),
+                random() % 2 == 0 ? Stamps::at_ends : Stamps::every_launch);
   }
 }
 
