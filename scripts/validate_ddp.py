@@ -2,8 +2,8 @@
 """Holds the bucket size that `overlap-bench tune` picks against real DistributedDataParallel.
 
 It exports the model with measured times, tunes it, and runs DDP at every size: on NCCL where there
-are GPUs, else on Gloo. Run it on an idle machine. Exits 1 if the pick misses DDP's best by more
-than the tolerance.
+are GPUs, else on Gloo. Run it on an idle machine. Exits 1 if the pick misses DDP's best, or its
+step misses DDP's at that size, by more than the tolerance.
 """
 
 import argparse
@@ -122,7 +122,7 @@ def tune(options: argparse.Namespace, model: Path) -> dict[str, dict[str, str]]:
 
 
 def report(tuned: dict[str, dict[str, str]], steps: dict[str, list[float]]) -> float:
-    """Prints both tools' figures, and returns by how much the pick misses DDP's best."""
+    """Prints both tools' figures, and returns the larger of the two misses."""
     print(f"{'bucket_cap_mb':>13}  {'tune ms':>8}  {'verdict':<8}  {'DDP ms':>8}  quartiles")
     for bucket, times in steps.items():
         ours = f"{float(tuned[bucket]['step_us']) / 1e3:.1f}" if bucket in tuned else ""
@@ -142,7 +142,9 @@ def report(tuned: dict[str, dict[str, str]], steps: dict[str, list[float]]) -> f
     best = min(steps, key=lambda each: median(steps[each]))
     miss = median(steps[pick]) / median(steps[best]) - 1
     print(f"tune picks {label(pick)}, DDP's best is {label(best)}: the pick is {miss:.1%} slower.")
-    return miss
+    error = float(tuned[pick]["step_us"]) / median(steps[pick]) - 1
+    print(f"At that size, tune's step is {error:+.1%} from DDP's.")
+    return max(miss, abs(error))
 
 
 def main() -> int:

@@ -108,10 +108,10 @@ std::vector<std::string> prediction_notes(const Basis& basis, const Sources& sou
     }
   }
   if (basis.link.is_assumed() && forecast.changed.empty()) {
-    notes.emplace_back(
-        "For what-ifs, add --bandwidth 25gbit or --compress fp16. The gain from a faster link is "
-        "an "
-        "upper bound, since the CPU or PCIe may be the limit.");
+    notes.push_back(
+        fmt::format("For what-ifs, add --bandwidth 25gbit{}. The gain from a faster link is an "
+                    "upper bound, since the CPU or PCIe may be the limit.",
+                    shards_weights(basis.framework) ? "" : " or --compress fp16"));
   }
   if (casts)
     notes.emplace_back("The casts to fp16 are not counted, so its gain is an upper bound.");

@@ -168,7 +168,8 @@ Report tuning_report(const ReportedRun& run, const std::vector<std::string>& not
                  {"gain over default", "gain_over_default", "likewise"},
                  {"buckets", "buckets"},
                  {"exposed", "exposed_comm_us", "communication that nothing hides"},
-                 {"slowdown", "compute_slowdown", "the backward pass, over itself alone"}})
+                 {"slowdown", "compute_slowdown",
+                  "the layers up to backward's end, over the same alone"}})
             .without_empty_columns(),
         "In brackets: 95% intervals.");
   }

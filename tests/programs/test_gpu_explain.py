@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from planted import measure
 
-from harness import GEMM, NHWC, PROGRAM, bench, execute, gpu, rows, virtual
+from harness import GEMM, NHWC, PROGRAM, bench, execute, gpu, rows, said, virtual
 
 CASE = "-g 2 --check off --size 64M --total 256M --calls 64"
 OVER_PCIE = "link_gb_per_s=25,transport=SHM/direct"
@@ -161,3 +161,17 @@ def test_compare_gates_the_real_case_and_lists_a_changed_cause():
 )
 def test_refusals(arguments, message):
     assert message in gpu(arguments, command="explain", status=2).stderr
+
+
+def test_of_a_model_it_explains_the_layer_that_loses_most_time():
+    """Every kernel is slowed alike, so the layer with the most of them loses most."""
+    layers = [f"one,4096,{GEMM}", f"three,4096,{GEMM}+{NHWC}+{GEMM}", "idle,4096,", f"norm,4096,{NHWC}"]
+    Path("m.csv").write_text("\n".join(["name,grad_bytes,compute", *layers]))
+    causes = explain("beside_sms=1.5", "--model m.csv -o out")
+    assert named(causes) == {"sm": "reproduces"}
+    assert causes["sm"]["case"].startswith(f"{GEMM}+{NHWC}+{GEMM}/")
+    assert "Of the model's layers, three lost the most time" in said(bench("report out"))
+    both = bench(f"explain --model m.csv --compute {GEMM} --backend cuda --dry-run", status=2)
+    assert "the model gives the kernels" in both.stderr
+    Path("m.csv").write_text("name,grad_bytes,time_us\na,4,100\n")
+    assert "only times" in bench("explain --model m.csv --backend cuda --dry-run", status=2).stderr

@@ -8,6 +8,7 @@ import pytest
 from harness import GEMM, bench, column, gpu, rows
 
 MIB = 2**20
+COPY_US = 2e-6 * 4 * MIB  # of one layer's gradient
 
 
 def write_model(layer_bytes=4 * MIB, layers=32, columns="compute", cells=GEMM):
@@ -37,9 +38,44 @@ def collective_us(size):
 def test_each_bucket_starts_when_its_last_gradient_is_ready():
     write_model()
     found = steps(tune("--bucket 4M,64M --exhaustive --rounds 1"))
-    assert found["serial"] == pytest.approx(3200 + collective_us(128 * MIB), abs=1)
-    assert found["ddp/bucket:4M"] == pytest.approx(3200 + collective_us(4 * MIB), abs=1)
-    assert found["ddp/bucket:64M"] == pytest.approx(3200 + collective_us(64 * MIB), abs=1)
+    backward_us = 3200 + 32 * COPY_US
+    # A bucket is copied out beside the all-reduces of those after it.
+    for case, last_bucket, rest_us in [
+        ("serial", 128, collective_us(128 * MIB)),
+        ("ddp/bucket:64M", 64, collective_us(64 * MIB)),
+        ("ddp/bucket:4M", 4, 31 * COPY_US),
+    ]:
+        copy_out_us = last_bucket / 4 * COPY_US
+        assert found[case] == pytest.approx(backward_us + rest_us + copy_out_us, abs=1)
+
+
+def test_copies_count_neither_as_communication_nor_as_a_slowdown():
+    write_model()
+    found = {row["case"]: row for row in rows(tune("--bucket 4M --exhaustive --rounds 3"))}
+    row = found["ddp/bucket:4M"]
+    assert float(row["copy_us"]) == pytest.approx(64 * COPY_US, abs=1)
+    assert float(row["exposed_comm_us"]) == pytest.approx(0, abs=1)
+    assert float(row["compute_slowdown"]) == pytest.approx(1, abs=1e-3)
+
+
+def test_sharded_optimizers_gather_after_the_update():
+    write_model()
+    flags = "--bucket 64M --update at-end --exhaustive --rounds 1 --policy"
+    half_us, whole_us = collective_us(64 * MIB), collective_us(128 * MIB)
+    update_us = 2e-6 * 32 * MIB / 2
+    megatron = steps(tune(f"{flags} megatron-sharded"))
+    assert megatron["megatron-sharded/bucket:64M/update:at-end"] == pytest.approx(
+        3200 + half_us + update_us + 2 * half_us, abs=1
+    )
+    # DeepSpeed sends its first bucket a layer late, and its norm before the update.
+    assert steps(tune(f"{flags} deepspeed"))["deepspeed/bucket:64M/update:at-end"] == pytest.approx(
+        3200 + half_us + collective_us(4) + update_us + whole_us, abs=1
+    )
+
+
+def test_xlas_advice_says_that_it_reorders():
+    write_model()
+    assert "XLA also reorders" in answer("--policy xla --bucket 8M")["conclusion"]
 
 
 def test_the_race_finds_what_measuring_everything_does_with_fewer_steps():
@@ -75,20 +111,18 @@ def test_it_does_not_matter_here():
 
 
 @pytest.mark.parametrize(
-    ("bucket", "scenario", "bound"),
+    ("layer_bytes", "scenario", "bound"),
     [
-        ("4M", "", "compute"),
-        ("4M", "link_gb_per_s=10", "link"),
-        ("4M", "latency_us=130", "latency"),
-        ("4M", "beside_collective=1.5", "contention"),
+        (MIB // 4, "", "compute"),
+        (4 * MIB, "link_gb_per_s=10", "link"),
+        (MIB // 4, "latency_us=130", "latency"),
+        (2 * MIB, "beside_collective=2.5", "contention"),
+        (4 * MIB, "", "copies"),
     ],
 )
-def test_what_bounds_the_step(bucket, scenario, bound):
-    write_model(64 * MIB if bound == "latency" else 4 * MIB)
-    scenario += ",link_gb_per_s=2000" if bound == "latency" else ""
-    (pick,) = (
-        row for row in rows(tune(f"--policy per-tensor --bucket {bucket}", scenario)) if row["pick"]
-    )
+def test_what_bounds_the_step(layer_bytes, scenario, bound):
+    write_model(layer_bytes)
+    (pick,) = (row for row in rows(tune("--policy per-tensor", scenario)) if row["pick"])
     assert pick["bound"] == bound
 
 
@@ -99,7 +133,7 @@ def test_priority_scheduling_overlaps_the_next_forward_pass():
     )
     found = steps(result)
     sent_us = 32 * (10 + 4 * MIB / 25_000)
-    assert found["per-tensor"] == pytest.approx(100 + sent_us + 3200, abs=2)
+    assert found["per-tensor"] == pytest.approx(100 + sent_us + 2 * COPY_US + 3200, abs=2)
     assert found["bytescheduler/bucket:4M/credit:4M"] < 0.85 * found["per-tensor"]
     best = rows(result)[0]
     assert float(best["scaling_efficiency"]) == pytest.approx(
@@ -119,13 +153,16 @@ def test_horovod_waits_for_its_cycle():
 def test_casts_and_updates_are_timed():
     write_model()
     found = steps(
-        tune("--bucket 4M --compress none,fp16 --update at-end,per-bucket --exhaustive --rounds 1")
+        tune(
+            "--policy megatron --bucket 4M --compress none,fp16 --update at-end,per-bucket"
+            " --exhaustive --rounds 1"
+        )
     )
     pass_us = 2e-6 * MIB  # over one bucket's elements
-    assert found["ddp/bucket:4M/update:at-end"] == pytest.approx(
+    assert found["megatron/bucket:4M/update:at-end"] == pytest.approx(
         3200 + collective_us(4 * MIB) + 32 * pass_us, abs=0.5
     )
-    assert found["ddp/bucket:4M/compress:fp16/update:per-bucket"] == pytest.approx(
+    assert found["megatron/bucket:4M/compress:fp16/update:per-bucket"] == pytest.approx(
         3200 + collective_us(2 * MIB) + 3 * pass_us, abs=0.5
     )
 
@@ -175,6 +212,8 @@ def test_compare_gates_the_finalists_and_refuses_another_model():
         ("--update none,at-end", "would always win"),
         ("--dtype fp32,bf16", "takes one"),
         ("--dtype bf16 --compress fp16", "need fp32"),
+        ("--policy fsdp2", "give it a unit column"),
+        ("--max-memory 1G", "goes with --policy fsdp2"),
         ("--size 4M", "unknown flag '--size'"),
         ("-g 1", "needs 2 or more ranks"),
     ],

@@ -48,10 +48,12 @@ Lines fsdp2_lines(const Choice& choice) {
   const PolicySpec& policy = choice.given;
   const std::vector<std::string> blocks = block_names(choice.model);
   const bool has_units = policy.group > 0 && !blocks.empty();
-  Lines lines = {"from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard",
-                 fmt::format("precision = MixedPrecisionPolicy(param_dtype={}, reduce_dtype={})",
-                             torch_type(gathered_type(choice.model, choice.job)),
-                             torch_type(choice.job.dtype))};
+  Lines lines = {
+      "from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard",
+      "# the types that were measured: if yours differ, tune with --param-dtype and --dtype",
+      fmt::format("precision = MixedPrecisionPolicy(param_dtype={}, reduce_dtype={})",
+                  torch_type(gathered_type(choice.model, choice.job)),
+                  torch_type(choice.job.dtype))};
   const auto add = [&](const Lines& more) { lines.insert(lines.end(), more.begin(), more.end()); };
   add(has_units
           ? unit_lines(policy, blocks)

@@ -1,0 +1,59 @@
+"""The lines that `tune --policy fsdp2` gives, run by a real PyTorch on two CPU ranks."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from harness import TORCH_PYTHON, bench, execute, gpu, needs_pytorch, rows
+
+JOB = """import json, sys, torch
+from torch import distributed as dist, nn
+
+def main(rank):
+    dist.init_process_group("gloo", "file://" + sys.argv[1], rank=rank, world_size=2)
+    sent = []
+    def watch(name, kind, whole):
+        real = getattr(dist, name, None)
+        def call(*tensors, **options):
+            given = [*tensors, *options.values()]
+            tensor = [each for each in given if torch.is_tensor(each)][whole]
+            sent.append([kind, tensor.nbytes])
+            return real(*tensors, **options)
+        setattr(dist, name, call)
+    for name in ("all_gather_into_tensor", "all_gather_single"):
+        watch(name, "all-gather", 0)
+    for name in ("reduce_scatter_tensor", "reduce_scatter_single"):
+        watch(name, "reduce-scatter", 1)
+    blocks = [nn.Linear(64 + i, 65 + i, bias=False) for i in range(7)]
+    model = nn.Sequential(nn.Linear(3, 64, bias=False), nn.Sequential(*blocks))
+    exec(open("paste.py").read(), {"model": model, "torch": torch})
+    for _ in range(2):
+        sent.clear()
+        model(torch.ones(2, 3)).sum().backward()
+    if rank == 0:
+        json.dump(sent, open("sent.json", "w"))
+    dist.destroy_process_group()
+
+if __name__ == "__main__":
+    torch.multiprocessing.spawn(main, nprocs=2)
+"""
+
+
+@needs_pytorch
+@pytest.mark.parametrize("setting", ["--group 2 --prefetch 2 --reshard on", "--group 1 --prefetch 0 --reshard off"])
+def test_pytorch_sends_what_was_tuned(setting):
+    lines = ["name,grad_bytes,dtype,shape,unit,time_us,forward_us"]
+    for i in reversed(range(7)):
+        lines.append(f"1.{i}.weight,{4 * (65 + i) * (64 + i)},fp32,{65 + i}x{64 + i},1.{i},100,100")
+    Path("model.csv").write_text("\n".join([*lines, "0.weight,768,fp32,64x3,,,"]))
+    flags = f"--model model.csv --policy fsdp2 --param-dtype bf16 {setting}"
+    scenario = "data=0,latency_us=40,link_gb_per_s=0.2"
+    tuned = gpu(flags, "-g 2 --check off --format json", command="tune", scenario=scenario)
+    result = json.loads(tuned.stdout)
+    assert result["conclusion"].startswith("Best setting")
+    Path("paste.py").write_text("\n".join(result["paste"]))
+    Path("job.py").write_text(JOB)
+    execute(TORCH_PYTHON, "job.py", Path("store").absolute(), env={"GLOO_SOCKET_IFNAME": "lo"})
+    ours = rows(bench("buckets --step --format csv", flags))
+    assert json.loads(Path("sent.json").read_text()) == [[row["collective"], int(row["bytes"])] for row in ours]
