@@ -57,7 +57,13 @@ def test_fsdp2_sends_what_pytorch_sent(llama):
     forward = each("forward", "all-gather", root, *[block] * 6)
     gather, scatter = ("backward", "all-gather", block), ("backward", "reduce-scatter", block)
     last = ("backward", "reduce-scatter", root)
-    assert step(llama, "--policy fsdp2") == [*forward, gather, *[gather, scatter] * 5, scatter, last]
+    assert step(llama, "--policy fsdp2") == [
+        *forward,
+        gather,
+        *[gather, scatter] * 5,
+        scatter,
+        last,
+    ]
     assert step(llama, "--policy fsdp2 --reshard off") == [*forward, *[scatter] * 6, last]
     assert step(llama, "--policy fsdp2 --prefetch 2")[7:12] == [*[gather] * 3, scatter, gather]
     mixed = step(llama, "--policy fsdp2 --ranks 4 --group 2 --param-dtype bf16")
@@ -106,7 +112,9 @@ def ddp_flags(settings):
     if "bucket_cap_mb_list" in settings:
         *firsts, rest = (str(mib(cap)) for cap in settings["bucket_cap_mb_list"])
         flags += f" --first-bucket {'+'.join(firsts)} --bucket {rest}"
-    return flags + " --dtype bf16" * ("bf16" in settings) + " --compress fp16" * ("hook" in settings)
+    return (
+        flags + " --dtype bf16" * ("bf16" in settings) + " --compress fp16" * ("hook" in settings)
+    )
 
 
 def megatron_flags(settings):

@@ -41,7 +41,9 @@ if __name__ == "__main__":
 
 
 @needs_pytorch
-@pytest.mark.parametrize("setting", ["--group 2 --prefetch 2 --reshard on", "--group 1 --prefetch 0 --reshard off"])
+@pytest.mark.parametrize(
+    "setting", ["--group 2 --prefetch 2 --reshard on", "--group 1 --prefetch 0 --reshard off"]
+)
 def test_pytorch_sends_what_was_tuned(setting):
     lines = ["name,grad_bytes,dtype,shape,unit,time_us,forward_us"]
     for i in reversed(range(7)):
@@ -56,4 +58,6 @@ def test_pytorch_sends_what_was_tuned(setting):
     Path("job.py").write_text(JOB)
     execute(TORCH_PYTHON, "job.py", Path("store").absolute(), env={"GLOO_SOCKET_IFNAME": "lo"})
     ours = rows(bench("buckets --step --format csv", flags))
-    assert json.loads(Path("sent.json").read_text()) == [[row["collective"], int(row["bytes"])] for row in ours]
+    assert json.loads(Path("sent.json").read_text()) == [
+        [row["collective"], int(row["bytes"])] for row in ours
+    ]

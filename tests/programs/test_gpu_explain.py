@@ -165,11 +165,16 @@ def test_refusals(arguments, message):
 
 def test_of_a_model_it_explains_the_layer_that_loses_most_time():
     """Every kernel is slowed alike, so the layer with the most of them loses most."""
-    layers = [f"one,4096,{GEMM}", f"three,4096,{GEMM}+{NHWC}+{GEMM}", "idle,4096,", f"norm,4096,{NHWC}"]
+    layers = [
+        f"one,4096,{GEMM}",
+        f"three,4096,{GEMM}+{GEMM}+{GEMM}",
+        "idle,4096,",
+        f"two,4096,{GEMM}+{GEMM}",
+    ]
     Path("m.csv").write_text("\n".join(["name,grad_bytes,compute", *layers]))
     causes = explain("beside_sms=1.5", "--model m.csv -o out")
     assert named(causes) == {"sm": "reproduces"}
-    assert causes["sm"]["case"].startswith(f"{GEMM}+{NHWC}+{GEMM}/")
+    assert causes["sm"]["case"].startswith(f"{GEMM}+{GEMM}+{GEMM}/")
     assert "Of the model's layers, three lost the most time" in said(bench("report out"))
     both = bench(f"explain --model m.csv --compute {GEMM} --backend cuda --dry-run", status=2)
     assert "the model gives the kernels" in both.stderr

@@ -46,7 +46,9 @@ def by_hand(link_gb_per_s):
 @pytest.mark.parametrize("link_gb_per_s", [100, 20])
 def test_the_step_equals_one_worked_out_by_hand(link_gb_per_s):
     write_model()
-    result = tune("--group 1 --prefetch 0 --reshard on --rounds 1", f"link_gb_per_s={link_gb_per_s}")
+    result = tune(
+        "--group 1 --prefetch 0 --reshard on --rounds 1", f"link_gb_per_s={link_gb_per_s}"
+    )
     (row,) = (row for row in rows(result) if row["case"] == "fsdp2")
     assert float(row["step_us"]) == pytest.approx(by_hand(link_gb_per_s), rel=0.002)
 
@@ -103,7 +105,10 @@ def test_gathers_and_sums_are_exact_on_three_ranks_and_a_wrong_one_fails():
 def test_predict_follows_the_replay():
     write_model()
     found = tune("--group 1 --prefetch 0 --exhaustive --rounds 3 -o profile", SLOW)
-    gpu("-g 2 --compute none --size 1M..32M --rounds 1 --check off -o link", scenario="data=0,link_gb_per_s=10,latency_us=20")
+    gpu(
+        "-g 2 --compute none --size 1M..32M --rounds 1 --check off -o link",
+        scenario="data=0,link_gb_per_s=10,latency_us=20",
+    )
     for row in (row for row in rows(found) if row["policy"] == "fsdp2"):
         # The virtual link gives every collective of a size one time, so its all-reduce is made to
         # take twice that.

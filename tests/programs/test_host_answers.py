@@ -34,7 +34,9 @@ def test_every_policy_replays_with_exact_sums():
 
 def test_fsdp2_replays_with_exact_gathers_and_sums():
     layers = [f"w{i},40004,fp32,{GEMM},block{i // 2}" for i in range(8)]
-    Path("model.csv").write_text("\n".join(["name,grad_bytes,dtype,compute,unit", *layers, "e,12,fp32,,"]))
+    Path("model.csv").write_text(
+        "\n".join(["name,grad_bytes,dtype,compute,unit", *layers, "e,12,fp32,,"])
+    )
     flags = "--policy fsdp2 --param-dtype bf16 --update per-bucket --progress sleep"
     bench("tune --backend host --model model.csv --exhaustive --rounds 1 -o out", flags)
     assert column(Path("out/summary.csv"), "status") == ["ok"] * 9
