@@ -60,6 +60,7 @@ def main() -> int:
         with KnownValues() if on_meta else nullcontext():
             job = Job(options, device, options.unit)
             rows, notes = timed_rows(job, options.repeats) if options.measure else kernel_rows(job)
+        rows = job.with_frozen_rows(rows)
         if options.output:
             write_model(options.output, rows)
         else:

@@ -125,7 +125,8 @@ std::vector<Bucket> unit_buckets(const ShardedModel& sharded) {
   std::vector<Bucket> buckets;
   for (std::size_t i = sharded.units.size(); i-- > 0;)
     buckets.push_back(sharded.units[i].gradients);
-  if (!sharded.root.gradients.pieces.empty()) buckets.push_back(sharded.root.gradients);
+  buckets.push_back(sharded.root.gradients);
+  std::erase_if(buckets, [](const Bucket& bucket) { return bucket.pieces.empty(); });
   return buckets;
 }
 

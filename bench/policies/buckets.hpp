@@ -93,7 +93,7 @@ PolicySpec without_overlap(PolicyKind kind, const Model& model);
 std::string caveat_of(PolicyKind kind);
 
 /// That caveat, and what the framework needs that the model does not say.
-std::vector<std::string> policy_notes(PolicyKind kind, const Model& model);
+std::vector<std::string> policy_notes(PolicyKind kind, const Job& job, const Model& model);
 
 /// With the framework's defaults in place of the zeros. For display: DDP's default forms other
 /// buckets than the same size set explicitly, and BytePS's default credit is 0, meaning no limit.

@@ -34,7 +34,7 @@ int list_buckets(const Invocation& invocation) {
     throw InputError("--compress: " + name_of(job.dtype) + " gradients are 16 bits already");
 
   const Pace pace = assumed_pace(model, kind, job, rate, notes);
-  add_new_notes(policy_notes(kind, model), notes);
+  add_new_notes(policy_notes(kind, job, model), notes);
   const auto report = flag_value(flags, "step", false, parse_switch) ? step_report : buckets_report;
   print_report(report(model, item.policy, job, pace, notes), invocation.settings.format);
   return kExitDone;

@@ -125,8 +125,8 @@ PolicySpec without_overlap(PolicyKind kind, const Model& model) {
 
 std::string caveat_of(PolicyKind kind) { return std::string(framework_of(kind).caveat); }
 
-Lines policy_notes(PolicyKind kind, const Model& model) {
-  Lines notes = shards_weights(kind) ? sharding_notes(model) : Lines{};
+Lines policy_notes(PolicyKind kind, const Job& job, const Model& model) {
+  Lines notes = shards_weights(kind) ? sharding_notes(model, job) : Lines{};
   const Walk walk = framework_of(kind).walk;
   if ((walk == Walk::registration || walk == Walk::reverse_registration) &&
       std::ranges::none_of(model, applies, &Layer::position)) {

@@ -15,18 +15,18 @@ class ShardedStep {
         policy_(policy),
         writer_(job),
         ranks_(static_cast<Bytes>(job.ranks)),
-        stored_(gradient_type(model, &Layer::stored_dtype, job.dtype)),
+        stored_(stored_type(model, job)),
         gathered_(gathered_type(model, job)),
         reduced_(job.dtype) {
     const ShardedModel sharded = shard_model(model, policy.group, job);
     const auto state_of = [&](const ShardedUnit& unit) {
-      const Bytes elements = unit.gradients.bytes() / element_bytes(reduced_);
-      own_elements_ += elements / ranks_;
-      return UnitState{unit, elements};
+      const Bytes trained = unit.gradients.bytes() / element_bytes(reduced_);
+      own_elements_ += trained / ranks_;
+      held_ += unit.stored_bytes / ranks_;
+      return UnitState{unit, trained};
     };
     root_ = state_of(sharded.root);
     for (const ShardedUnit& unit : sharded.units) units_.push_back(state_of(unit));
-    allocate(own_elements_, stored_);
   }
 
   TrainingStep write() && {
@@ -41,7 +41,7 @@ class ShardedStep {
 
  private:
   struct UnitState : ShardedUnit {
-    Bytes elements = 0;
+    Bytes trained = 0;  // of its elements
     bool is_whole = false;
     struct Gather {
       std::size_t transfer, task;
@@ -74,7 +74,7 @@ class ShardedStep {
 
   void backward() {
     phase_ = Phase::backward;
-    allocate(root_.elements, gathered_);  // its gradients
+    allocate(root_.trained, gathered_);  // its gradients
     if (!units_.empty()) gather(units_.back());
     const auto depth = static_cast<std::size_t>(std::max(policy_.prefetch, 1));
     for (std::size_t layer = 0; layer < layers_; ++layer) {
@@ -82,7 +82,7 @@ class ShardedStep {
         if (units_[i].first_layer != layer) continue;
         make_whole(units_[i]);
         for (std::size_t ahead = 1; ahead <= std::min(depth, i); ++ahead) gather(units_[i - ahead]);
-        allocate(units_[i].elements, gathered_);
+        allocate(units_[i].trained, gathered_);
       }
       writer_.add({TaskKind::backward, Queue::compute, layer});
       for (UnitState& unit : units_) {
@@ -131,19 +131,19 @@ class ShardedStep {
   }
 
   void reduce(UnitState& unit) {
-    if (unit.elements == 0) return;
     reshard(unit);
+    if (unit.trained == 0) return;
     // There is one input buffer, which the previous reduction must give back.
     if (latest_reduction_) writer_.await(*latest_reduction_);
-    release(std::exchange(reducing_, unit.elements), reduced_);
-    allocate(unit.elements, reduced_);
-    release(unit.elements, gathered_);  // its whole gradients
-    const Bytes share = unit.elements / ranks_;
+    release(std::exchange(reducing_, unit.trained), reduced_);
+    allocate(unit.trained, reduced_);
+    release(unit.trained, gathered_);  // its whole gradients
+    const Bytes share = unit.trained / ranks_;
     allocate(share, stored_);
     const std::size_t transfer = writer_.add({phase_, CollectiveKind::reduce_scatter, reduced_,
-                                              reduced_, unit.elements, unit.gradients.pieces});
+                                              reduced_, unit.trained, unit.gradients.pieces});
     const std::size_t filled =
-        writer_.add_copy(TaskKind::copy_in, Queue::compute, transfer, unit.elements);
+        writer_.add_copy(TaskKind::copy_in, Queue::compute, transfer, unit.trained);
     latest_reduction_ = writer_.add({TaskKind::collective, Queue::comm, transfer, filled});
     if (reduced_ != stored_)
       writer_.add_copy(TaskKind::copy_out, Queue::comm, transfer, share);  // the cast

@@ -12,35 +12,42 @@
 namespace overlap::inline policies {
 namespace {
 
-/// The length of dimension 0, along which the ranks share a parameter.
-Bytes rows_of(const Layer& layer, Bytes elements) {
-  if (layer.shape.empty()) return elements;
+/// Ranks share a parameter along dimension 0, its rows.
+struct Extent {
+  Bytes rows = 0, elements = 0;
+};
+
+Extent extent_of(const Layer& layer, const Job& job) {
+  constexpr double kMostElements = 1e12;
+  const Bytes elements = layer.grad_bytes / element_bytes(layer.dtype.value_or(job.dtype));
+  if (layer.shape.empty()) return {elements, elements};
   std::vector<double> lengths;
   double product = 1;
   for (const std::string& length : split(lower(layer.shape), 'x')) {
     product *= lengths.emplace_back(parse_number(length));
-    if (!(lengths.back() >= 1) || lengths.back() != std::floor(lengths.back()))
+    if (!(lengths.back() >= 1) || lengths.back() != std::floor(lengths.back()) ||
+        product > kMostElements)
       throw InputError(fmt::format("the shape of '{}' is '{}'; write it like 8003x384", layer.name,
                                    layer.shape));
   }
-  if (product != static_cast<double>(elements)) {
+  if (!layer.is_frozen() && product != static_cast<double>(elements)) {
     throw InputError(fmt::format(
         "the shape of '{}', {}, has {:.0f} elements, but its grad_bytes make {}; check its dtype",
         layer.name, layer.shape, product, elements));
   }
-  return static_cast<Bytes>(lengths.front());
+  return {static_cast<Bytes>(lengths.front()), static_cast<Bytes>(product)};
 }
 
 /// 8003x384 on 2 ranks is padded to 8004x384.
-void add_gradient(Bucket& bucket, const Model& model, std::size_t layer, const Job& job) {
-  const Bytes width = element_bytes(job.dtype);
-  const Bytes elements =
-      model[layer].grad_bytes / element_bytes(model[layer].dtype.value_or(job.dtype));
+void add_parameter(ShardedUnit& unit, const Model& model, std::size_t layer, const Job& job) {
+  const auto [rows, elements] = extent_of(model[layer], job);
   if (elements == 0) return;
-  const Bytes rows = rows_of(model[layer], elements);
-  bucket.pieces.push_back({layer, 0, elements * width});
-  bucket.padding +=
-      (round_up(rows, static_cast<Bytes>(job.ranks)) - rows) * (elements / rows) * width;
+  const Bytes padded = round_up(rows, static_cast<Bytes>(job.ranks)) * (elements / rows);
+  unit.elements += padded;
+  unit.stored_bytes += padded * element_bytes(model[layer].stored_dtype.value_or(job.dtype));
+  if (model[layer].is_frozen()) return;
+  unit.gradients.pieces.push_back({layer, 0, elements * element_bytes(job.dtype)});
+  unit.gradients.padding += (padded - elements) * element_bytes(job.dtype);
 }
 
 }  // namespace
@@ -49,7 +56,7 @@ std::vector<std::string> block_names(const Model& model) {
   std::vector<std::string> names;
   std::set<std::string> seen = {""};
   for (std::size_t i = model.size(); i-- > 0;) {
-    if (model[i].grad_bytes > 0 && seen.insert(model[i].unit).second)
+    if ((model[i].grad_bytes > 0 || model[i].is_frozen()) && seen.insert(model[i].unit).second)
       names.push_back(model[i].unit);
   }
   return names;
@@ -69,7 +76,7 @@ ShardedModel shard_model(const Model& model, int group, const Job& job) {
     ShardedUnit& unit = found == unit_of.end() ? sharded.root : sharded.units[found->second];
     unit.first_layer = std::min(unit.first_layer, layer);
     unit.gradients.after_layer = layer;
-    add_gradient(unit.gradients, model, layer, job);
+    add_parameter(unit, model, layer, job);
   }
   sharded.root.gradients.after_layer = model.size() - 1;
   sort_by(sharded.units,
@@ -77,11 +84,14 @@ ShardedModel shard_model(const Model& model, int group, const Job& job) {
   return sharded;
 }
 
-DataType gathered_type(const Model& model, const Job& job) {
-  return job.param_dtype.value_or(gradient_type(model, &Layer::stored_dtype, job.dtype));
+DataType stored_type(const Model& model, const Job& job) {
+  std::map<DataType, Bytes> elements = {{job.dtype, 0}};
+  for (const Layer& layer : model)
+    elements[layer.stored_dtype.value_or(job.dtype)] += extent_of(layer, job).elements;
+  return std::ranges::max_element(elements, {}, [](auto& entry) { return entry.second; })->first;
 }
 
-std::vector<std::string> sharding_notes(const Model& model) {
+std::vector<std::string> sharding_notes(const Model& model, const Job& job) {
   std::vector<std::string> notes;
   if (block_names(model).empty())
     notes.emplace_back("The model has no unit column, so FSDP2's root holds every parameter.");
@@ -90,6 +100,10 @@ std::vector<std::string> sharding_notes(const Model& model) {
     notes.emplace_back(
         "Parameters without a shape are padded as if they had one dimension, which can be too "
         "little.");
+  if (!job.param_dtype && stored_type(model, job) == DataType::fp32)
+    notes.emplace_back(
+        "Weights are gathered as fp32, as they are stored. For mixed precision, give --param-dtype "
+        "bf16.");
   return notes;
 }
 

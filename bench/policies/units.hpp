@@ -8,6 +8,8 @@ namespace overlap::inline policies {
 struct ShardedUnit {
   Bucket gradients;  // after_layer is the last of its layers in the backward pass
   std::size_t first_layer = 0;
+  Bytes elements = 0;      // padded, with the frozen ones
+  Bytes stored_bytes = 0;  // of those, over all ranks
 };
 
 struct ShardedModel {
@@ -15,17 +17,21 @@ struct ShardedModel {
   ShardedUnit root;                // what they leave, which can be nothing
 };
 
-/// The values of the model's `unit` column that hold a gradient, in the order of the forward pass.
+/// The values of the model's `unit` column that hold a parameter, in the order of the forward pass.
 std::vector<std::string> block_names(const Model& model);
 
 /// With `group` blocks in a unit, or with 0 all in the root. Throws InputError for a shape that
 /// does not fit its gradient.
 ShardedModel shard_model(const Model& model, int group, const Job& job);
 
-/// That of the weights as they are stored, unless the job says another.
-DataType gathered_type(const Model& model, const Job& job);
+/// That of most weights, where the model says; otherwise the gradients'.
+DataType stored_type(const Model& model, const Job& job);
+
+inline DataType gathered_type(const Model& model, const Job& job) {
+  return job.param_dtype.value_or(stored_type(model, job));
+}
 
 /// What the model does not say, and what is assumed in its place.
-std::vector<std::string> sharding_notes(const Model& model);
+std::vector<std::string> sharding_notes(const Model& model, const Job& job);
 
 }  // namespace overlap::inline policies

@@ -5,6 +5,7 @@
 #include "bench/predict/sources.hpp"
 #include "harness/config/command_line.hpp"
 #include "harness/config/product.hpp"
+#include "harness/model/axes.hpp"
 #include "harness/output/render.hpp"
 
 namespace overlap::inline predict {
@@ -58,6 +59,20 @@ std::vector<PolicyKind> policies_in(const std::string& text) {
   return kinds;
 }
 
+/// FSDP2's settings and `--prefetch` take lists, and resharding is compared unless it is given.
+std::vector<PolicySpec> settings_of(Entries flags, PolicyKind kind, Bytes bucket) {
+  Entries lists;
+  for (const char* name : {"group", "prefetch", "reshard"}) lists.insert(flags.extract(name));
+  lists.try_emplace("reshard", Entry{{"on,off"}, "--reshard"});
+  std::vector<PolicySpec> settings;
+  for (const Case& listed : product(lists, true)) {
+    Case item = case_of(flags, kind, bucket);
+    copy_axes(listed, item, [&](const Axis& axis) { return lists.contains(axis.name); });
+    settings.push_back(without_idle_settings(item).policy);
+  }
+  return settings;
+}
+
 std::vector<PolicySpec> policies_from(const Entries& flags, const Basis& basis) {
   std::vector<PolicyKind> kinds;
   for (const auto& named : flag_list(flags, "policy", policies_in))
@@ -67,8 +82,9 @@ std::vector<PolicySpec> policies_from(const Entries& flags, const Basis& basis) 
   std::vector<PolicySpec> policies;
   for (const PolicyKind kind : kinds) {
     for (const Bytes size : bucket_sizes(flags, basis)) {
-      const PolicySpec policy = case_of(flags, kind, size).policy;
-      if (std::ranges::count(policies, policy) == 0) policies.push_back(policy);
+      for (const PolicySpec& policy : settings_of(flags, kind, size)) {
+        if (std::ranges::count(policies, policy) == 0) policies.push_back(policy);
+      }
     }
   }
   return policies;
@@ -119,10 +135,14 @@ int predict_steps(const Invocation& invocation) {
     throw InputError("--nominal goes with a measured link, and --link is a rate here");
   basis.nominal_rate = flag_value(flags, "nominal", kNone, parse_rate);
   const std::vector<PolicySpec> policies = policies_from(flags, basis);
-  basis.param_dtype = case_of(flags, kSerial, 0).param_dtype;
+  basis.param_dtype = flag_value(
+      flags, "param-dtype", basis.param_dtype,
+      [](const std::string& text) { return case_from({{"param-dtype", text}}).param_dtype; });
   for (const PolicySpec& policy : policies) {
     if (basis.framework == kSerial) basis.framework = policy.kind;
-    add_new_notes(policy_notes(policy.kind, basis.model), sources.notes);
+    add_new_notes(
+        policy_notes(policy.kind, {.dtype = dtype, .param_dtype = basis.param_dtype}, basis.model),
+        sources.notes);
   }
   if (!has_forward(basis.model) && std::ranges::any_of(policies, needs_forward)) {
     basis.assume_forward();

@@ -41,6 +41,10 @@ Row prediction_row(const Basis& basis, const Sources& sources, const Scenario& s
   row.add("speedup", Cell::ratio({scenario.serial().step_us / each.step_us}, 3));
   row.add("scaling", Cell::share(has_forward(basis.model) ? compute_us / each.step_us : kNone, 3));
   row.add("extrapolated", extrapolation_list(each));
+  const bool shards = shards_weights(each.policy.kind);
+  row.add("group", Cell::count(shards ? each.policy.group : kNone));
+  row.add("prefetch", Cell::count(needs_forward(each.policy) ? each.policy.prefetch : kNone));
+  row.add("reshard", !shards ? "" : each.policy.reshard ? "on" : "off");
   row.add("memory_bytes",
           Cell::count(each.memory_bytes).shown_as(format_memory(each.memory_bytes)));
   return row;
@@ -93,6 +97,9 @@ Report prediction_report(const Basis& basis, const Sources& sources, const Forec
     report.table(table
                      .view({{"policy", "policy"},
                             {"bucket", "size"},
+                            {"group", "group"},
+                            {"prefetch", "prefetch"},
+                            {"reshard", "reshard"},
                             {"collectives", "collectives"},
                             {"step", "step_us"},
                             {"without contention", "contention_free_us",

@@ -67,7 +67,11 @@ bool is_upper_bound(const WhatIf& what_if) {
 }
 
 std::string setting_name(const PolicySpec& policy) {
-  return trim(name_of(policy.kind) + " " + bucket_name(policy));
+  std::string name = trim(name_of(policy.kind) + " " + bucket_name(policy));
+  if (policy.group != 1) name += fmt::format(", group {}", policy.group);
+  if (policy.prefetch > 0) name += fmt::format(", prefetch {}", policy.prefetch);
+  if (shards_weights(policy.kind)) name += policy.reshard ? ", reshard on" : ", reshard off";
+  return name;
 }
 
 std::string what_if_name(const Basis& basis, const WhatIf& what_if) {

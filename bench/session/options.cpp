@@ -12,7 +12,9 @@ Option option_of(const Axis& axis, bool replays) {
                 .help = axis.help,
                 .choices = axis.choices,
                 .axis = axis.role};
-  if (replays && axis.is_shared() && axis.type != ValueType::variables && axis.name != "dtype")
+  if (replays && axis.name == "dtype")
+    option.help += "; several only for fsdp2";
+  else if (replays && axis.is_shared() && axis.type != ValueType::variables)
     option.value_name = "NAME";
   return option;
 }

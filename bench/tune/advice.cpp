@@ -152,6 +152,10 @@ std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
       variables_sentence(tuning, run),
       is_serial(pick) ? "" : against(pick.gain_over_serial, "serial"),
       against_default(pick, tuning),
+      summary.item.dtype == tuning.dtype
+          ? ""
+          : fmt::format("That includes reducing in {}, not {}, which changes numerics.",
+                        name_of(summary.item.dtype), name_of(tuning.dtype)),
       fmt::format("{} of communication is exposed{}.",
                   format_time(std::max(0.0, pick.exposed_us.median)),
                   tuning.advice == Advice::do_not_overlap || is_serial(pick)

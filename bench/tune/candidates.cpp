@@ -92,7 +92,8 @@ void note_idle_settings(const std::vector<Sweep>& sweeps, const std::vector<Case
   }
 }
 
-void keep_within_memory(Expansion& expansion, const Model& model, const Settings& settings) {
+void keep_within_memory(Expansion& expansion, const std::vector<Case>& asked, const Model& model,
+                        const Settings& settings) {
   std::vector<Case>& cases = expansion.cases;
   const PolicyKind framework = own_framework(cases);
   const auto memory = [&](const Case& item) {
@@ -105,10 +106,12 @@ void keep_within_memory(Expansion& expansion, const Model& model, const Settings
   if (!std::ranges::all_of(needs, applies))
     throw InputError(
         "--max-memory goes with --policy fsdp2 alone: the others' memory is not estimated");
-  if (std::ranges::min(needs) > limit) {
-    throw InputError(fmt::format(
-        "no setting fits in --max-memory {}: the least that one needs on {} ranks is {}",
-        format_bytes(settings.max_memory), settings.ranks, format_memory(std::ranges::min(needs))));
+  // The baselines are no answer to a question about other settings.
+  if (const double least = memory(std::ranges::min(asked, {}, memory)); least > limit) {
+    throw InputError(
+        fmt::format("none of these settings fits in --max-memory {}: the least that one needs on "
+                    "{} ranks is {}",
+                    format_bytes(settings.max_memory), settings.ranks, format_memory(least)));
   }
   const std::size_t over =
       std::erase_if(cases, [&](const Case& item) { return memory(item) > limit; });
@@ -135,8 +138,10 @@ void require_replayable(const Model& model, DataType dtype) {
   }
 }
 
-void require_comparable(const Case& item, const Case& first, const Model& model) {
-  const bool shards = shards_weights(item.policy.kind) && shards_weights(first.policy.kind);
+void require_comparable(const Case& item, const Case& first, const Model& model,
+                        PolicyKind framework) {
+  const bool shards =
+      shards_weights(framework) && (item.policy.kind == kSerial || item.policy.kind == framework);
   const auto is_typed = [](const Layer& layer) { return layer.grad_bytes == 0 || layer.dtype; };
   if (item.dtype != first.dtype && shards && !std::ranges::all_of(model, is_typed))
     throw InputError("to compare types of reduction, the model needs a dtype column");
@@ -177,8 +182,8 @@ Expansion expand_candidates(const std::vector<Sweep>& sweeps, const Model& model
   note_idle_settings(chosen, asked, expansion.notes);
   std::vector<Case> all;
   for (const Case& item : asked) {
-    require_comparable(item, asked.front(), model);
-    add_new_notes(policy_notes(item.policy.kind, model), expansion.notes);
+    require_comparable(item, asked.front(), model, own_framework(asked));
+    add_new_notes(policy_notes(item.policy.kind, job_of(item, ranks), model), expansion.notes);
     all.push_back(baseline_of(item, kSerial));
     all.push_back(baseline_of(item, item.policy.kind));
   }
@@ -187,7 +192,7 @@ Expansion expand_candidates(const std::vector<Sweep>& sweeps, const Model& model
   for (const Case& item : all) {
     if (seen.insert(case_name(item)).second) expansion.cases.push_back(item);
   }
-  keep_within_memory(expansion, model, settings);
+  keep_within_memory(expansion, asked, model, settings);
   return expansion;
 }
 

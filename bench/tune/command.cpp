@@ -11,7 +11,7 @@ namespace {
 constexpr const char* kExamples = R"(  overlap-bench tune --model resnet50
   overlap-bench tune --model mine.csv --policy horovod --cycle 1ms,5ms
   overlap-bench tune --model llama-8b --policy fsdp2 --param-dtype bf16 \
-      --max-memory 24G
+      -g 8 --max-memory 24G
   overlap-bench tune --model bert-large --env NCCL_ALGO=unset,Tree)";
 
 constexpr double kBudgetSeconds = 120;

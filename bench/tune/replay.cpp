@@ -23,10 +23,11 @@ Replay::Replay(const RankContext& context, const Plan& plan, const Case& first)
       buffers_(context) {
   constexpr Bytes kEnoughForTheRate = 256 * kMiB;
   constexpr std::size_t kSmallOnes = 8;
-  const Case plain = baseline_of(first, kSerial);
-  const Bytes width = element_bytes(first.dtype);
-  const Bytes elements = divide_up(std::min(gradient_bytes(model_), kEnoughForTheRate), width);
-  us_per_byte_ = all_reduces_us(plain, elements, 1) / static_cast<double>(elements * width);
+  Case plain = baseline_of(first, kSerial);
+  plain.dtype = DataType::fp32;  // which every back end can sum
+  const Bytes elements =
+      divide_up(std::min(gradient_bytes(model_), kEnoughForTheRate), sizeof(float));
+  us_per_byte_ = all_reduces_us(plain, elements, 1) / static_cast<double>(elements * sizeof(float));
   latency_us_ = all_reduces_us(plain, 1, kSmallOnes) / kSmallOnes;
 }
 

@@ -149,7 +149,7 @@ void convert_gradients(const std::string& file_name, const Columns& columns,
     all_typed = all_typed && (bytes == 0 || !cell.empty());
     if (bytes == 0 || cell.empty()) continue;
     Entry{{}, fmt::format("{}:{}: dtype", file_name, rows[i].line)}.explain_errors([&] {
-      const Bytes element = element_bytes(model[i].stored_dtype.emplace(parse_type(cell)));
+      const Bytes element = element_bytes(parse_type(cell));
       if (bytes % element != 0)
         throw InputError(fmt::format("{} bytes are not a whole number of {}", bytes, cell));
       bytes = bytes / element * element_bytes(dtype);
@@ -163,24 +163,29 @@ void convert_gradients(const std::string& file_name, const Columns& columns,
       file_name, name_of(dtype)));
 }
 
-/// Without --dtype the bytes stand, and the commonest type is that of all.
-void read_types(const std::string& file_name, const Columns& columns, std::span<const CsvRow> rows,
-                Model& model, std::vector<std::string>& notes) {
+void read_types(const Columns& columns, std::span<const CsvRow> rows, Model& model) {
   for (std::size_t i = 0; i < model.size(); ++i) {
     try {
       if (const std::string cell = columns.cell(rows[i], "dtype"); !cell.empty())
         model[i].stored_dtype = model[i].dtype = parse_type(cell);
     } catch (const InputError&) {
-      continue;  // the note below names it
+      continue;  // where it matters, a note or an error names it
     }
   }
+}
+
+/// Without --dtype the bytes stand, and the commonest type is that of all.
+void note_other_types(const std::string& file_name, const Columns& columns,
+                      std::span<const CsvRow> rows, const Model& model,
+                      std::vector<std::string>& notes) {
   const DataType common = gradient_type(model);
   for (std::size_t i = 0; i < model.size(); ++i) {
     const std::string cell = lower(columns.cell(rows[i], "dtype"));
-    if (cell.empty() || model[i].dtype == common) continue;
-    notes.push_back(fmt::format(
-        "{}:{}: its dtype is {}, but without --dtype the model's bytes are taken as bytes of {}.",
-        file_name, rows[i].line, cell, name_of(common)));
+    if (cell.empty() || model[i].dtype == common || model[i].grad_bytes == 0) continue;
+    notes.push_back(
+        fmt::format("{}:{}: its dtype is {}, but without --dtype the model's bytes are taken as "
+                    "bytes of {}. Only fsdp2 converts them.",
+                    file_name, rows[i].line, cell, name_of(common)));
     return;
   }
 }
@@ -244,10 +249,11 @@ Model parse_model(const std::string& file_name, std::string_view text,
   if (ends_with_its_total(model)) model.pop_back();
   note_possible_sums(file_name, model, body, notes);
   read_positions(file_name, columns, style, body, model, notes);
+  read_types(columns, body, model);
   if (dtype) {
     convert_gradients(file_name, columns, body, *dtype, model, notes);
   } else {
-    read_types(file_name, columns, body, model, notes);
+    note_other_types(file_name, columns, body, model, notes);
   }
   return model;
 }

@@ -187,7 +187,7 @@ std::vector<Axis> make_axes() {
        field<parse_count<kMostCalls>, format_count, &Case::calls>(ValueType::count),
        "compute launches in a round, or auto (default)", without_compute},
       {"policy", setting, replay, step, policy_codec(),
-       choices_text(policies_or_all(), kDefaultPolicy.name)},
+       choices_text(policies_or_all(), kDefaultPolicy.name) + ", which leaves out fsdp2"},
       {"bucket", setting, replay, step, policy_bytes<&PolicySpec::bucket>(),
        "the cap, threshold or partition in bytes: 25M, 1M..256M or default (default: a search)"},
       {"cycle", setting, replay, step,

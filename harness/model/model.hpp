@@ -25,6 +25,9 @@ struct Layer {
   std::string unit = {};                      // the block that is sharded together; empty: the root
   double position = kNone;  // in registration order; of every gradient, or of none
 
+  /// A parameter without a gradient, which a sharded job gathers all the same.
+  bool is_frozen() const { return grad_bytes == 0 && !shape.empty(); }
+
   /// The work for which no kernel is known.
   double other_work_us() const { return compute.empty() ? time_us : time_us - kernels_us; }
 
@@ -51,12 +54,10 @@ inline Bytes gradient_bytes(const Model& model) {
   return total;
 }
 
-/// The type of most of its bytes. Those without one count as `otherwise`.
-inline DataType gradient_type(const Model& model,
-                              std::optional<DataType> Layer::* type = &Layer::dtype,
-                              DataType otherwise = DataType::fp32) {
-  std::map<DataType, Bytes> bytes = {{otherwise, 0}};
-  for (const Layer& layer : model) bytes[(layer.*type).value_or(otherwise)] += layer.grad_bytes;
+/// The type of most of its bytes. Those without one count as fp32.
+inline DataType gradient_type(const Model& model) {
+  std::map<DataType, Bytes> bytes = {{DataType::fp32, 0}};
+  for (const Layer& layer : model) bytes[layer.dtype.value_or(DataType::fp32)] += layer.grad_bytes;
   return std::ranges::max_element(bytes, {}, [](auto& entry) { return entry.second; })->first;
 }
 

@@ -189,10 +189,12 @@ check_tune() {
   require_two_ranks || return
   local search=(--budget 30s)
   ((gpus > 1)) || search=(--bucket default --rounds 1)
-  printf 'name,grad_bytes,time_us,forward_us\nlast,1000004,400,200\nfirst,2000000,400,200\n' >timed.csv
+  printf 'name,grad_bytes,time_us,forward_us,unit\nlast,1000004,400,200,b\nfirst,2000000,400,200,a\n' >timed.csv
   on_ranks tune tune --model resnet50 "${search[@]}" && tally tune &&
     on_ranks policies tune --model timed.csv --policy horovod,bytescheduler --bucket default --compress none,fp16 \
-      --update at-end,per-bucket --exhaustive --rounds 1 && tally policies
+      --update at-end,per-bucket --exhaustive --rounds 1 && tally policies &&
+    on_ranks sharded tune --model timed.csv --policy fsdp2,megatron-sharded,deepspeed --bucket default --param-dtype bf16 \
+      --prefetch 1 --max-ctas auto --exhaustive --rounds 1 && tally sharded
 }
 
 # Every remedy with exact outputs, and the path that NCCL took for each.

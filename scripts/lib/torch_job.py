@@ -135,9 +135,26 @@ class Job:
         parameter = self.parameters[name]
         if parameter.grad.is_sparse:
             raise ValueError(f"{name} has a sparse gradient, which no all-reduce of a bucket sends")
+        size = parameter.numel() * parameter.element_size()
+        return self.parameter_row(name, parameter) | {"grad_bytes": str(size)}
+
+    def with_frozen_rows(self, rows: list[Row]) -> list[Row]:
+        """FSDP2 gathers them too. Each goes after its unit's rows, or where its unit would be."""
+        rows = list(rows)
+        for name, parameter in reversed(list(self.module.named_parameters())):
+            if parameter.requires_grad:
+                continue
+            row = self.parameter_row(name, parameter)
+            blocks = [(i, each) for i, each in enumerate(rows) if each.get("unit") and row["unit"]]
+            own = [i + 1 for i, each in blocks if each["unit"] == row["unit"]]
+            earlier = [i for i, each in blocks if int(each["position"]) < self.positions[name]]
+            rows.insert(max(own) if own else min(earlier, default=len(rows)), row)
+        return rows
+
+    def parameter_row(self, name: str, parameter: Any) -> Row:
         return {
             "name": name,
-            "grad_bytes": str(parameter.numel() * parameter.element_size()),
+            "grad_bytes": "0",
             "dtype": next((word for word, each in DTYPES.items() if each == parameter.dtype), ""),
             "shape": extents(*parameter.shape or [1]) if parameter.numel() else "",
             "unit": self.units[name],

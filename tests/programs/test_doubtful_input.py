@@ -107,5 +107,5 @@ def test_only_a_near_word_is_suggested():
 
 def test_the_help_of_tune_offers_no_list_that_it_refuses():
     lines = bench("tune --help").stdout.splitlines()
-    for flag in ("--dtype", "--launch", "--progress"):
+    for flag in ("--param-dtype", "--launch", "--progress"):
         assert "LIST" not in next(line for line in lines if line.lstrip().startswith(flag))

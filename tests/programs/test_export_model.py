@@ -122,7 +122,8 @@ def test_a_gradient_has_its_shape_unit_and_position():
     layers = rows(export("nets:blocks --input 2x3"))
     assert list(layers[0]) == ["name", "grad_bytes", "compute", *LAST_COLUMNS]
     assert {row["name"]: [row[name] for name in LAST_COLUMNS] for row in layers} == {
-        "0.weight": ["fp32", "4x3", "", "0"],  # the frozen bias has place 1
+        "0.weight": ["fp32", "4x3", "", "0"],
+        "0.bias": ["fp32", "4", "", "1"],  # frozen
         "1.0.scale": ["fp32", "1", "1.0", "2"],
         "1.0.mlp.0.weight": ["fp32", "4x4", "", "3"],  # tied across the two blocks
         "1.0.mlp.1.weight": ["fp32", "4x4", "1.0", "4"],
@@ -134,7 +135,7 @@ def test_a_gradient_has_its_shape_unit_and_position():
 def test_of_the_classes_named_as_units_the_innermost_takes_a_parameter():
     layers = rows(export("nets:blocks --input 2x3 --unit Block --unit Linear"))
     units = [row["unit"] for row in sorted(layers, key=lambda row: row["position"])]
-    assert units == ["0", "1.0", "", "1.0.mlp.1", "1.1", "1.1.mlp.1"]
+    assert units == ["0", "0", "1.0", "", "1.0.mlp.1", "1.1", "1.1.mlp.1"]
 
 
 def test_a_mistyped_unit_is_named_with_the_classes_that_there_are():

@@ -1,14 +1,21 @@
-"""The lines that `tune --policy fsdp2` gives, run by a real PyTorch on two CPU ranks."""
+"""The lines that `tune --policy fsdp2` gives, run by PyTorch on a partly frozen model."""
 
 import json
 from pathlib import Path
 
 import pytest
 
-from harness import TORCH_PYTHON, bench, execute, gpu, needs_pytorch, rows
+from harness import ROOT, TORCH_PYTHON, bench, execute, gpu, needs_pytorch, rows
 
 JOB = """import json, sys, torch
 from torch import distributed as dist, nn
+
+def build():
+    blocks = [nn.Sequential(nn.Linear(64 + i, 33), nn.Linear(33, 65 + i)) for i in range(7)]
+    for block in blocks[::2]:
+        block[0].requires_grad_(False)
+    blocks[3].requires_grad_(False)
+    return nn.Sequential(nn.Linear(3, 64), nn.Sequential(*blocks))
 
 def main(rank):
     dist.init_process_group("gloo", "file://" + sys.argv[1], rank=rank, world_size=2)
@@ -25,8 +32,7 @@ def main(rank):
         watch(name, "all-gather", 0)
     for name in ("reduce_scatter_tensor", "reduce_scatter_single"):
         watch(name, "reduce-scatter", 1)
-    blocks = [nn.Linear(64 + i, 65 + i, bias=False) for i in range(7)]
-    model = nn.Sequential(nn.Linear(3, 64, bias=False), nn.Sequential(*blocks))
+    model = build()
     exec(open("paste.py").read(), {"model": model, "torch": torch})
     for _ in range(2):
         sent.clear()
@@ -45,17 +51,16 @@ if __name__ == "__main__":
     "setting", ["--group 2 --prefetch 2 --reshard on", "--group 1 --prefetch 0 --reshard off"]
 )
 def test_pytorch_sends_what_was_tuned(setting):
-    lines = ["name,grad_bytes,dtype,shape,unit,time_us,forward_us"]
-    for i in reversed(range(7)):
-        lines.append(f"1.{i}.weight,{4 * (65 + i) * (64 + i)},fp32,{65 + i}x{64 + i},1.{i},100,100")
-    Path("model.csv").write_text("\n".join([*lines, "0.weight,768,fp32,64x3,,,"]))
+    Path("job.py").write_text(JOB)
+    execute(
+        TORCH_PYTHON, ROOT / "scripts/export_model.py", "job:build", "--input=2x3", "-omodel.csv"
+    )
     flags = f"--model model.csv --policy fsdp2 --param-dtype bf16 {setting}"
     scenario = "data=0,latency_us=40,link_gb_per_s=0.2"
     tuned = gpu(flags, "-g 2 --check off --format json", command="tune", scenario=scenario)
     result = json.loads(tuned.stdout)
     assert result["conclusion"].startswith("Best setting")
     Path("paste.py").write_text("\n".join(result["paste"]))
-    Path("job.py").write_text(JOB)
     execute(TORCH_PYTHON, "job.py", Path("store").absolute(), env={"GLOO_SOCKET_IFNAME": "lo"})
     ours = rows(bench("buckets --step --format csv", flags))
     assert json.loads(Path("sent.json").read_text()) == [

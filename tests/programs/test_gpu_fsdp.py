@@ -70,7 +70,9 @@ def test_a_slow_link_keeps_the_weights_unless_memory_is_tight():
     tight = answer(f"--max-memory {limit}", SLOW)
     assert tight["pick"]["reshard"] == "on"
     assert all(row["memory_bytes"] <= limit for row in tight["finalists"])
-    assert "the least that one needs" in tune("--max-memory 1M", status=2).stderr
+    assert (
+        "the least that one needs" in tune(f"--max-memory {limit} --reshard off", status=2).stderr
+    )
 
 
 def test_the_reductions_type_is_compared_only_where_it_is_listed():
@@ -79,7 +81,7 @@ def test_the_reductions_type_is_compared_only_where_it_is_listed():
     assert set(column(Path("unasked/summary.csv"), "dtype")) == {"fp32"}
     listed = answer("--dtype fp32,bf16 --param-dtype bf16 --group 1", SLOW)
     assert listed["pick"]["dtype"] == "bf16"
-    assert "dtype bf16" in listed["conclusion"]
+    assert "reducing in bf16, not fp32, which changes numerics" in listed["conclusion"]
     assert any("reduce_dtype=torch.bfloat16" in line for line in listed["paste"])
     assert "tune takes one" in tune("--param-dtype fp32,bf16", status=2).stderr
 
@@ -116,3 +118,10 @@ def test_predict_follows_the_replay():
         predicted = rows(bench("predict --model model.csv --format csv", flags))[1]
         assert float(predicted["step_us"]) == pytest.approx(float(row["step_us"]), rel=0.01)
         assert predicted["memory_bytes"] == row["memory_bytes"]
+
+
+def test_predict_compares_resharding_and_names_the_best():
+    write_model()
+    flags = "predict --model model.csv --policy fsdp2 --link 100gbit --step 2ms"
+    assert column(bench(flags, "--format csv"), "reshard") == ["", "on", "off"]
+    assert "Best is fsdp2, group 2, reshard off" in bench(flags, "--group 2").stdout

@@ -39,7 +39,7 @@ def test_fsdp2_replays_with_exact_gathers_and_sums():
     )
     flags = "--policy fsdp2 --param-dtype bf16 --update per-bucket --progress sleep"
     bench("tune --backend host --model model.csv --exhaustive --rounds 1 -o out", flags)
-    assert column(Path("out/summary.csv"), "status") == ["ok"] * 9
+    assert column(Path("out/summary.csv"), "status") == ["ok"] * 10
 
 
 def test_convolution_and_update_match_their_references():

@@ -14,7 +14,7 @@ Lines megatron_lines(const Choice& choice) {
   } else {
     flags += fmt::format(" --ddp-bucket-size {}", choice.elements(choice.applied.bucket));
   }
-  if (choice.job.is_halved()) {
+  if (choice.job.is_halved() || choice.job.dtype == DataType::bf16) {
     lines.emplace_back("# Megatron's 16-bit reduction is bf16, for a model trained with --bf16");
     flags += " --grad-reduce-in-bf16";
   }

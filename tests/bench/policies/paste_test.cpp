@@ -25,7 +25,7 @@ TEST(Paste, SizesAreInEachFrameworksUnit) {
   EXPECT_TRUE(says({kXla, kSize}, "all_reduce_combine_threshold_bytes=8388608\""));
   EXPECT_TRUE(says({kDeepSpeed, kSize}, R"("overlap_comm": true, "reduce_bucket_size": 2097152})"));
   EXPECT_TRUE(says({kMegatron, kSize}, "--overlap-grad-reduce --ddp-bucket-size 2097152\n"));
-  EXPECT_TRUE(says({kMegatron, kSize}, "-size 4194304\n", Compress::none, {2, DataType::bf16}));
+  EXPECT_TRUE(says({kMegatron, kSize}, "-size 4194304 ", Compress::none, {2, DataType::bf16}));
 }
 
 TEST(Paste, ADefaultIsLeftUnsetButStillSwitchedOn) {
@@ -47,6 +47,7 @@ TEST(Paste, CompressionHalvesOnlySizesThatAreCountedAfterTheCast) {
 
 TEST(Paste, EachVariantNamesItsSwitch) {
   EXPECT_TRUE(says({.kind = kDdp, .first_buckets = {2 * kMiB}}, "bucket_cap_mb_list=[2, 25])"));
+  EXPECT_TRUE(says({kMegatron}, "--grad-reduce-in-bf16", Compress::none, {2, DataType::bf16}));
   EXPECT_TRUE(says({kDdpUnused}, "(model, find_unused_parameters=True)"));
   EXPECT_TRUE(says({kMegatronSharded}, "--overlap-grad-reduce --use-distributed-optimizer\n"));
   EXPECT_TRUE(says({.kind = kMegatronSharded, .prefetch = 1}, "--overlap-param-gather"));

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "bench/policies/frameworks.hpp"
 #include "bench/policies/simulate.hpp"
@@ -62,27 +61,39 @@ struct Step {
   TrainingStep planned() const { return plan_step(model, policy, job, pace); }
 };
 
-/// For each task, all those that have ended when it starts.
-std::vector<std::set<std::size_t>> predecessors(const std::vector<Task>& tasks) {
-  std::vector<std::set<std::size_t>> before(tasks.size());
-  std::map<Queue, std::optional<std::size_t>> latest;
-  for (std::size_t i = 0; i < tasks.size(); ++i) {
-    for (const std::optional<std::size_t> other :
-         {std::exchange(latest[tasks[i].queue], i), tasks[i].after}) {
-      if (!other) continue;
-      RC_ASSERT(*other < i);
-      before[i].insert(before[*other].begin(), before[*other].end());
-      before[i].insert(*other);
+/// Which tasks have surely ended when another starts.
+class Precedence {
+ public:
+  explicit Precedence(const std::vector<Task>& tasks) : tasks_(tasks), ended_(tasks.size()) {
+    std::map<Queue, std::optional<std::size_t>> latest;
+    for (std::size_t i = 0; i < tasks.size(); ++i) {
+      numbers_.emplace(std::pair(tasks[i].kind, tasks[i].subject), i);
+      for (const auto other : {std::exchange(latest[tasks[i].queue], i), tasks[i].after}) {
+        if (!other) continue;
+        if (*other >= i) RC_FAIL("a task waits for a later one");
+        std::ranges::transform(ended_[i], ended_[*other], ended_[i].begin(), std::ranges::max);
+        std::size_t& known = ended_[i][queue_of(*other)];
+        known = std::max(known, *other + 1);
+      }
     }
   }
-  return before;
-}
 
-std::size_t task_of(const TrainingStep& step, TaskKind kind, std::size_t subject) {
-  const auto is_it = [&](const Task& task) { return task.kind == kind && task.subject == subject; };
-  RC_ASSERT(std::ranges::count_if(step.tasks, is_it) == 1);
-  return static_cast<std::size_t>(std::ranges::find_if(step.tasks, is_it) - step.tasks.begin());
-}
+  std::size_t find(TaskKind kind, std::size_t subject) const {
+    return numbers_.at({kind, subject});
+  }
+  bool holds(std::size_t first, std::size_t then) const {
+    return first < ended_[then][queue_of(first)];
+  }
+
+ private:
+  std::size_t queue_of(std::size_t task) const {
+    return static_cast<std::size_t>(tasks_[task].queue);
+  }
+
+  const std::vector<Task>& tasks_;
+  std::vector<std::array<std::size_t, kQueueCount>> ended_;  // each queue's tasks below this number
+  std::map<std::pair<TaskKind, std::size_t>, std::size_t> numbers_;
+};
 
 RC_GTEST_PROP(EveryPolicy, SendsEachByteOnceInWholeElements, ()) {
   const Step step;
@@ -128,20 +139,20 @@ RC_GTEST_PROP(EveryPolicy, SendsNothingBeforeItIsReady, ()) {
 RC_GTEST_PROP(EveryPolicy, ReducesAfterBackwardAndComputesAfterTheGather, ()) {
   const Step step;
   const TrainingStep planned = step.planned();
-  const auto before = predecessors(planned.tasks);
+  const Precedence order(planned.tasks);
   for (std::size_t i = 0; i < planned.transfers.size(); ++i) {
     const Transfer& transfer = planned.transfers[i];
-    const std::size_t sent = task_of(planned, TaskKind::collective, i);
+    const std::size_t sent = order.find(TaskKind::collective, i);
     if (transfer.collective != CollectiveKind::all_reduce)
       RC_ASSERT(transfer.elements % static_cast<Bytes>(step.job.ranks) == 0U);
     for (const Piece& piece : transfer.pieces) {
-      const std::size_t forward = task_of(planned, TaskKind::forward, piece.layer);
-      const std::size_t backward = task_of(planned, TaskKind::backward, piece.layer);
+      const std::size_t forward = order.find(TaskKind::forward, piece.layer);
+      const std::size_t backward = order.find(TaskKind::backward, piece.layer);
       if (transfer.reduces_gradients()) {
-        RC_ASSERT(before[sent].contains(backward));
-        RC_ASSERT(planned.is_sharded || before[forward].contains(sent));
+        RC_ASSERT(order.holds(backward, sent));
+        RC_ASSERT(planned.is_sharded || order.holds(sent, forward));
       } else {
-        RC_ASSERT(before[transfer.phase == Phase::backward ? backward : forward].contains(sent));
+        RC_ASSERT(order.holds(sent, transfer.phase == Phase::backward ? backward : forward));
       }
     }
   }
