@@ -24,6 +24,8 @@ constexpr int kFinalRehearsals = 3;
 constexpr std::size_t kRepeats = 4;
 /// The race ends after this many steps, or three for each racer. The final settles what is left.
 constexpr std::size_t kLeastRaceSteps = 40;
+/// Many finalists that will not settle are near-equals, and share the rounds of five.
+constexpr std::size_t kMostFinalSteps = 5 * std::size_t{kMostFinalRounds};
 
 struct Entrant {
   Measurement* result;
@@ -171,7 +173,7 @@ class Searcher {
       if (round > 1) std::ranges::shuffle(field, order_);
       cut_short_ = race_round(field, round, repeats_us);
       steps += field.size();
-      last_round = cut_short_ || steps >= most_steps;
+      last_round = cut_short_ || steps + field.size() > most_steps;
       std::erase_if(field, is_out);
       if (field.empty()) return;
       RaceEvidence evidence{step_times(field), {}, repeats_us};
@@ -188,10 +190,14 @@ class Searcher {
     std::erase_if(finalists,
                   [&](Entrant* entrant) { return !prepare(*entrant, kFinalRehearsals); });
     const int most = method_.rounds > 0 ? method_.rounds : kMostFinalRounds;
+    const bool is_capped = method_.rounds == 0 && !method_.exhaustive;
+    std::size_t steps = 0;
     Field field = finalists;
     for (int round = 1; round <= most && !field.empty(); ++round) {
       on_progress_(fmt::format("final, round {}, {}", round, counted(field.size(), "candidate")));
       run_round(field);
+      steps += field.size();
+      if (is_capped && round >= kLeastRounds && steps >= kMostFinalSteps) break;
       if (method_.rounds == 0) retire_settled(field);
       if (round < most && !field.empty() && has_spent(1)) {
         cut_short_ = true;
