@@ -60,7 +60,7 @@ def export(options: argparse.Namespace, device: str) -> str:
     """On all ranks at once, since they share caches and memory in the real job too."""
     job = Job(options, device)
     torch.distributed.barrier()
-    return csv_text(timed_rows(job, 7)[0])
+    return csv_text(timed_rows(job, options.repeats)[0])
 
 
 def step_us(job: Job, wrapped: Any) -> float:
@@ -157,7 +157,9 @@ def main() -> int:
     parser.add_argument(
         "--bucket-mb", type=bucket_list, default="1,5,25,100", help="beside DDP's own default"
     )
-    parser.add_argument("--repeats", type=positive, default=20, help="DDP steps at each size")
+    parser.add_argument(
+        "--repeats", type=positive, default=20, help="steps timed alone, and at each size"
+    )
     parser.add_argument("--budget", default="90s", help="for tune")
     parser.add_argument("--tolerance", type=float, default=5, help="in percent")
     parser.add_argument(
