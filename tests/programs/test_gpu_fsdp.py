@@ -1,4 +1,4 @@
-"""`tune --policy fsdp2` on the virtual GPU: a call takes 100 us, a collective 10 us plus its bytes."""
+"""`tune --policy fsdp2` on the virtual GPU: 100 us a call, 10 us plus its bytes a collective."""
 
 import json
 from pathlib import Path
