@@ -78,9 +78,12 @@ void refuse_foreign_settings(const Invocation& invocation, const Commands& comma
       return std::ranges::count(command.options, key, &Option::name) > 0;
     };
     if (takes_it(*invocation.command)) continue;
+    std::vector<std::string> owners;
+    for (const Command& command : commands) {
+      if (command.operands.is_config && takes_it(command)) owners.push_back(command.name);
+    }
     throw InputError(fmt::format("{}: is a setting of {}, not of {}", entry.origin,
-                                 std::ranges::find_if(commands, takes_it)->name,
-                                 invocation.command->name));
+                                 join(owners, " and "), invocation.command->name));
   }
 }
 

@@ -31,6 +31,12 @@ double length_of(const std::vector<Timeline>& timelines) {
   return length_us;
 }
 
+/// The layers' backward passes are listed first, though FSDP2's forward pass runs before them.
+std::string step_part(const Model& model, const Timeline& timeline, std::size_t call) {
+  if (call < model.size()) return model[call].name;
+  return timeline.calls[call].begin_us < timeline.calls[0].begin_us ? "forward" : "after backward";
+}
+
 class TraceWriter {
  public:
   void add_case(const Summary& summary, const Model& model) {
@@ -40,11 +46,7 @@ class TraceWriter {
       const Timeline& timeline = summary.timelines[rank];
       add(rank, 0, case_name(item), {0, length_us});
       for (std::size_t i = 0; i < timeline.calls.size(); ++i) {
-        add(rank, 1,
-            !item.replays()                                           ? item.compute.text
-            : i < model.size()                                        ? model[i].name
-            : timeline.calls[i].begin_us < timeline.calls[0].begin_us ? "forward"
-                                                                      : "after backward",
+        add(rank, 1, item.replays() ? step_part(model, timeline, i) : item.compute.text,
             timeline.calls[i]);
       }
       // A replayed step can hold several kinds.
