@@ -46,8 +46,9 @@ std::string worst_layer_note(const Model& model, const ComputeSpec& call, double
                                                            counted(names.size() - 1, "other"))
                                              : "";
   return fmt::format(
-      "Of the model's layers, {} lost the most time in a first look: {} each time that it runs{}.",
-      names.at(0), format_time(lost_us), alike);
+      "Of the model's layers, {} lost the most time in a first look{}: {} each time that it "
+      "overlaps the collective.",
+      names.at(0), alike, format_time(lost_us));
 }
 
 }  // namespace overlap::inline explain

@@ -22,8 +22,11 @@ double slowdown_of(const Summary& summary) {
 
 /// A model's step pays for the time that a layer loses, however small a share of the layer it is.
 double lost_by_a_call_us(const Summary& summary) {
-  return std::fmax(
-      0, (slowdown_of(summary) - 1) * summary[&Figures::compute_us].median / summary.calls);
+  if (slowdown_of(summary) == 0) return 0;
+  // The stream's slowdown also counts calls that met no collective, but it alone has the stalls.
+  const double slowdown =
+      std::fmax(summary[&Figures::compute_slowdown].median, slowdown_of(summary));
+  return std::fmax(0, (slowdown - 1) * summary[&Figures::compute_us].median / summary.calls);
 }
 
 /// A few rounds of each case give its footprint, and show which suffers most.

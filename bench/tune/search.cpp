@@ -20,7 +20,7 @@ namespace {
 /// Only these rounds of a finalist also run its collectives alone and, on a GPU, its stamped step.
 constexpr std::size_t kDetailedRounds = 3;
 constexpr int kFinalRehearsals = 3;
-/// The favourite's runs before the race, which show the noise.
+/// The favourite's runs in the first round, which show the noise.
 constexpr std::size_t kRepeats = 4;
 /// The race ends after this many steps, or three for each racer. The final settles what is left.
 constexpr std::size_t kLeastRaceSteps = 40;
@@ -146,7 +146,7 @@ class Searcher {
   }
 
   /// Returns whether the race's half of the budget ran out.
-  bool race_round(const Field& field, int round, std::vector<double>& repeats_us) {
+  bool race_round(const Field& field, int round) {
     bool is_over = false;
     for (Entrant* entrant : field) {
       on_progress_(fmt::format("race, round {}, {}", round, counted(field.size(), "candidate")));
@@ -155,12 +155,15 @@ class Searcher {
       if (is_over || (round == 1 && !prepare(*entrant, 0))) continue;
       const Sample sample{.overlap_us = step_us(*entrant)};
       entrant->result->rounds.push_back(gather_samples(context_.group, sample));
-      if (!repeats_us.empty()) continue;
-      repeats_us = step_times({entrant}).front();
-      while (repeats_us.size() < kRepeats && !has_spent(0.125))
-        repeats_us.push_back(largest_over_ranks(context_.group, step_us(*entrant)));
     }
     return is_over;
+  }
+
+  std::vector<double> repeat(Entrant* entrant) {
+    std::vector<double> times_us = step_times({entrant}).front();
+    while (times_us.size() < kRepeats && !has_spent(0.5))
+      times_us.push_back(largest_over_ranks(context_.group, step_us(*entrant)));
+    return times_us;
   }
 
   void race(Field field) {
@@ -171,11 +174,12 @@ class Searcher {
     bool last_round = false;
     for (int round = 1; field.size() > kFinalists && !last_round; ++round) {
       if (round > 1) std::ranges::shuffle(field, order_);
-      cut_short_ = race_round(field, round, repeats_us);
+      cut_short_ = race_round(field, round);
       steps += field.size();
       last_round = cut_short_ || steps + field.size() > most_steps;
       std::erase_if(field, is_out);
       if (field.empty()) return;
+      if (round == 1) repeats_us = repeat(field.front());
       RaceEvidence evidence{step_times(field), {}, repeats_us};
       for (const Entrant* entrant : field) evidence.predicted_us.push_back(entrant->predicted_us);
       const std::vector<Stage> stages = judge_race(evidence, last_round);
