@@ -71,6 +71,7 @@ StepBuffers::Needs StepBuffers::needs_of(const TrainingStep& step,
   }
   Bytes updated = 0;  // compute alone makes one update of them all
   for (const Task& task : step.tasks) {
+    if (task.is_layer()) continue;  // its subject is no transfer
     const Bytes end = start_of(task, places) + task.bytes();
     if (task.is_copy()) raise(needs.scratch, end);
     if (task.kind == TaskKind::update) raise(needs.weights, std::max(end, updated += task.bytes()));
