@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Holds the bucket size that `overlap-bench tune` picks against real DistributedDataParallel.
 
-It exports the model with measured times, tunes it, and runs DDP at every size: on NCCL where there
-are GPUs, else on Gloo. Run it on an idle machine. Exits 1 if the pick misses DDP's best, or its
-step misses DDP's at that size, by more than the tolerance.
+It runs DDP at every size, exports the model with the times of those same rounds, and tunes it: on
+NCCL where there are GPUs, else on Gloo. Run it on an idle machine. Exits 1 if the pick misses DDP's
+best, or its step misses DDP's at that size, by more than the tolerance.
 """
 
 import argparse
@@ -16,14 +16,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 from statistics import median, quantiles
 from typing import Any
 
 from lib.model_csv import csv_text
 from lib.torch_job import Job, add_job_arguments, positive, torch
-from lib.torch_times import timed_rows
+from lib.torch_times import median_rows, timed_step
 
 MIB = 2**20
 WARM_UP_STEPS = 3  # DDP forms its real buckets after the first step
@@ -37,6 +36,13 @@ def bucket_list(text: str) -> list[str]:
 
 def label(bucket: str) -> str:
     return bucket if bucket == "default" else f"{int(bucket) / MIB:g}"
+
+
+def own_program() -> Path:
+    """That of this checkout, bundle or installation."""
+    root = Path(__file__).resolve().parents[1]
+    places = [root / folder / "overlap-bench" for folder in ("build", "bin", "../../bin")]
+    return next((each for each in places if each.is_file()), places[0])
 
 
 def join_job(rank: int, options: argparse.Namespace, store: Path) -> str:
@@ -56,13 +62,6 @@ def join_job(rank: int, options: argparse.Namespace, store: Path) -> str:
     return f"cuda:{rank}" if on_gpu else "cpu"
 
 
-def export(options: argparse.Namespace, device: str) -> str:
-    """On all ranks at once, since they share caches and memory in the real job too."""
-    job = Job(options, device)
-    torch.distributed.barrier()
-    return csv_text(timed_rows(job, options.repeats)[0])
-
-
 def step_us(job: Job, wrapped: Any) -> float:
     """Forward and backward, on the slowest rank."""
     wait = torch.cuda.synchronize if job.device.type == "cuda" else lambda: None
@@ -77,34 +76,36 @@ def step_us(job: Job, wrapped: Any) -> float:
     return float(took)
 
 
-def race_ddp(options: argparse.Namespace, device: str) -> str:
-    """Each size's steps, interleaved so that the machine's drift falls on all of them alike."""
+def race_ddp(options: argparse.Namespace, device: str) -> tuple[str, dict[str, list[float]]]:
+    """The model file, and DDP's steps at each size.
+
+    Every round has one step of each, so that the machine's drift falls on all of them alike.
+    """
+    alone = Job(options, device)
     jobs = {}
     for bucket in options.bucket_mb:
         job = Job(options, device)
         cap = {} if bucket == "default" else {"bucket_cap_mb": int(bucket) / MIB}
         jobs[bucket] = job, torch.nn.parallel.DistributedDataParallel(job.module, **cap)
+    steps_alone = []
     steps: dict[str, list[float]] = {bucket: [] for bucket in jobs}
     for repeat in range(WARM_UP_STEPS + options.repeats):
+        # On all ranks at once, since they share caches and memory in the real job too.
+        torch.distributed.barrier()
+        steps_alone.append(timed_step(alone))
         for bucket in random.Random(repeat).sample(list(jobs), len(jobs)):
             steps[bucket].append(step_us(*jobs[bucket]))
-    return json.dumps({bucket: times[WARM_UP_STEPS:] for bucket, times in steps.items()})
+    model = csv_text(median_rows(alone, steps_alone[WARM_UP_STEPS:])[0])
+    return model, {bucket: times[WARM_UP_STEPS:] for bucket, times in steps.items()}
 
 
-Task = Callable[[argparse.Namespace, str], str]
-
-
-def rank_main(rank: int, task: Task, options: argparse.Namespace, result: Path) -> None:
-    text = task(options, join_job(rank, options, result.with_suffix(".store")))
+def rank_main(rank: int, options: argparse.Namespace, folder: Path) -> None:
+    model, steps = race_ddp(options, join_job(rank, options, folder / "store"))
     torch.distributed.barrier()
     torch.distributed.destroy_process_group()
     if rank == 0:
-        result.write_text(text, encoding="utf-8")
-
-
-def on_all_ranks(task: Task, options: argparse.Namespace, result: Path) -> Path:
-    torch.multiprocessing.spawn(rank_main, (task, options, result), nprocs=options.ranks)
-    return result
+        (folder / "model.csv").write_text(model, encoding="utf-8")
+        (folder / "ddp.json").write_text(json.dumps(steps))
 
 
 def tune(options: argparse.Namespace, model: Path) -> dict[str, dict[str, str]]:
@@ -162,9 +163,7 @@ def main() -> int:
     )
     parser.add_argument("--budget", default="90s", help="for tune")
     parser.add_argument("--tolerance", type=float, default=5, help="in percent")
-    parser.add_argument(
-        "--program", type=Path, default=Path(__file__).resolve().parents[1] / "build/overlap-bench"
-    )
+    parser.add_argument("--program", type=Path, default=own_program())
     options = parser.parse_args()
     if not options.factory:
         options.factory = "torchvision.models:resnet18"
@@ -179,8 +178,9 @@ def main() -> int:
     failures = (subprocess.CalledProcessError, torch.multiprocessing.ProcessRaisedException)
     with tempfile.TemporaryDirectory() as folder:
         try:
-            tuned = tune(options, on_all_ranks(export, options, Path(folder, "model.csv")))
-            steps = on_all_ranks(race_ddp, options, Path(folder, "ddp.json")).read_text()
+            torch.multiprocessing.spawn(rank_main, (options, Path(folder)), nprocs=options.ranks)
+            steps = Path(folder, "ddp.json").read_text()
+            tuned = tune(options, Path(folder, "model.csv"))
         except failures as error:
             parser.exit(3, f"{parser.prog}: {error}\n")
     library = "NCCL" if torch.cuda.is_available() else "Gloo, on CPUs"

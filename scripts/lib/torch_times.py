@@ -11,6 +11,9 @@ from .torch_job import Job, torch
 
 WARM_UP_STEPS = 3
 
+# Microseconds before each gradient and after each layer's forward call, and the gradients' order.
+Step = tuple[dict[str, float], Counter[str], list[str]]
+
 
 class Stamps:
     """Named moments on the device's own clock, taken without waiting for it."""
@@ -37,8 +40,7 @@ class Stamps:
         return [1e3 * start.elapsed_time(end) for start, end in pairwise(self.moments)]
 
 
-def timed_step(job: Job) -> tuple[dict[str, float], Counter[str], list[str]]:
-    """Microseconds before each gradient and after each layer's forward call, and the order."""
+def timed_step(job: Job) -> Step:
     job.module.zero_grad()
     forward, backward = Stamps(job.device), Stamps(job.device)
     hooks = [
@@ -67,8 +69,12 @@ def timed_step(job: Job) -> tuple[dict[str, float], Counter[str], list[str]]:
 
 
 def timed_rows(job: Job, repeats: int) -> tuple[list[Row], list[str]]:
+    steps = [timed_step(job) for _ in range(WARM_UP_STEPS + repeats)]
+    return median_rows(job, steps[WARM_UP_STEPS:])
+
+
+def median_rows(job: Job, steps: list[Step]) -> tuple[list[Row], list[str]]:
     """The rows, with the median of each time, and notes on them."""
-    steps = [timed_step(job) for _ in range(WARM_UP_STEPS + repeats)][WARM_UP_STEPS:]
     backwards, forwards, orders = zip(*steps, strict=True)
     if any(order != orders[0] for order in orders):
         raise ValueError("the gradients come in another order from step to step")
