@@ -34,7 +34,7 @@ function(find_nvidia_library name header)
   endif()
 endfunction()
 
-if(NOT OVERLAP_CUDA)
+if(NOT OVERLAP_CUDA OR NOT OVERLAP_HAS_RANKS)
   return()
 endif()
 find_package(CUDAToolkit 12 QUIET)
@@ -42,7 +42,11 @@ if(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE OR NOT TARGET CUDA::
   give_up_on_cuda("the CUDA toolkit 12 or newer, with cuBLAS (set CUDAToolkit_ROOT)")
 endif()
 
-execute_process(COMMAND python3 -c "import sys; print(';'.join(filter(None, sys.path)), end='')"
+set(python python3)
+if(SKBUILD)
+  set(python "${Python_EXECUTABLE}" -E)  # past pip's isolation, to the libraries that PyTorch installed
+endif()
+execute_process(COMMAND ${python} -c "import sys; print(';'.join(filter(None, sys.path)), end='')"
   OUTPUT_VARIABLE python_sites ERROR_QUIET)
 find_nvidia_library(CUDNN cudnn.h libcudnn.so.9 libcudnn.so.8)
 find_nvidia_library(NCCL nccl.h libnccl.so.2)
@@ -71,4 +75,6 @@ endif()
 set(CMAKE_CUDA_STANDARD 17)  # CMake asks nvcc for C++20 only from 3.25.2
 set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
 enable_language(CUDA)
+find_file(NVTX_HEADER nvtx3/nvToolsExt.h HINTS ${CUDAToolkit_INCLUDE_DIRS} REQUIRED)
+add_notice_for("${NVTX_HEADER}")
 set(OVERLAP_HAS_CUDA ON)

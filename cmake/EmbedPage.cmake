@@ -1,6 +1,7 @@
 # Writes the C++ source that holds report.html's page, with Vega's modules inside it.
 function(embed_page folder output)
   find_path(VEGA_DIR vega-view.min.js PATHS /usr/share/javascript/vega NO_CMAKE_FIND_ROOT_PATH)
+  set(d3_modules array collection color dsv format geo interpolate path scale shape time time-format timer)
   set(vega "")
   # Debian ships the modules but no bundle. charts.js loads these as CommonJS.
   foreach(module canvas dataflow encode event-selector expression format functions loader parser
@@ -18,6 +19,12 @@ function(embed_page folder output)
     string(REGEX REPLACE "//# sourceMappingURL=[^\n]*" "" text "${text}")
     string(APPEND vega "\"vega-${module}\": function (exports, module, require) {\n${text}},\n")
   endforeach()
+  if(vega)
+    # Those hold parts of D3, which Debian's notice for Vega leaves out.
+    list(TRANSFORM d3_modules REPLACE ".+" "/usr/share/nodejs/d3-\\0/package.json" OUTPUT_VARIABLE d3)
+    file(GLOB d3 ${d3})
+    add_notice_for("${VEGA_DIR}/vega-view.min.js" ${d3})
+  endif()
 
   foreach(file page.html page.css charts.js answers.js tables.js page.js)
     string(REPLACE "." "_" name ${file})

@@ -25,15 +25,16 @@ endfunction()
 
 # add_layer(NAME SOURCE... [REGISTERS] [USES LAYER...] [PRIVATE LIBRARY...]) makes overlap::NAME.
 # REGISTERS puts every file into the programs, even one that only registers something.
+# A layer is built only for a program that uses it.
 function(add_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "REGISTERS" "" "USES;PRIVATE")
   if(arg_REGISTERS)
-    add_library(overlap_${name} OBJECT ${arg_UNPARSED_ARGUMENTS})
+    add_library(overlap_${name} OBJECT EXCLUDE_FROM_ALL ${arg_UNPARSED_ARGUMENTS})
     add_library(whole_${name} INTERFACE)
     target_link_libraries(whole_${name} INTERFACE overlap_${name} $<TARGET_OBJECTS:overlap_${name}>)
     add_library(overlap::${name} ALIAS whole_${name})
   else()
-    add_library(overlap_${name} ${arg_UNPARSED_ARGUMENTS})
+    add_library(overlap_${name} EXCLUDE_FROM_ALL ${arg_UNPARSED_ARGUMENTS})
     add_library(overlap::${name} ALIAS overlap_${name})
   endif()
   join_layers(overlap_${name} USES ${arg_USES} PRIVATE ${arg_PRIVATE})

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Writes the model CSV of a PyTorch module, in the order in which its gradients become ready.
 
-    scripts/export_model.py torchvision.models:resnet50 --input 128x3x224x224 --dtype fp16
-    scripts/export_model.py my_package.nets:build --input 8x512 --tokens 30522 --measure
+    overlap-bench-export-model torchvision.models:resnet50 --input 128x3x224x224 --dtype fp16
+    overlap-bench-export-model my_package.nets:build --input 8x512 --tokens 30522 --measure
 
 docs/models.md says what each mode records and leaves out.
 """

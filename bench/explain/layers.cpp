@@ -28,7 +28,7 @@ void add_layers(const Model& model, Sweep& sweep) {
   if (calls.empty()) {
     throw InputError(
         "explain needs the model's kernels, and it has only times: fill its compute column, as "
-        "scripts/export_model.py does without --measure");
+        "overlap-bench-export-model does without --measure");
   }
   sweep.axes.emplace("compute", Entry{calls, "--model"});
   if (sweep.axes.contains("minbytes") || sweep.axes.contains("maxbytes")) return;

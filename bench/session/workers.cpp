@@ -28,7 +28,7 @@ std::string worker_program(BackendKind backend) {
       fs::read_symlink("/proc/self/exe").parent_path() / ("overlap-bench-" + name_of(backend));
   if (!exists(path)) {
     throw RunError(
-        fmt::format("this build has no {} back end ({} is missing): it needs {} when it is built",
+        fmt::format("this build has no {} back end ({} is missing): it needs MPI, hwloc and {} when it is built",
                     name_of(backend), path.string(),
                     backend == BackendKind::cuda ? "the CUDA toolkit, cuDNN and NCCL" : "oneDNN"));
   }
@@ -41,7 +41,10 @@ int count_gpus(double timeout_s) {
   const std::string text = trim(answer.text);
   if (answer.exit_code == kExitRunFailed) throw RunError(text);
   if (answer.exit_code != 0) {
-    throw RunError("the cuda back end cannot start; are its libraries on LD_LIBRARY_PATH? " + text);
+    throw RunError(fmt::format(
+        "the cuda back end cannot start; are its libraries on LD_LIBRARY_PATH? A wheel must be for "
+        "the CUDA that PyTorch has (torch.version.cuda). {}",
+        text));
   }
   return std::stoi(split(text, '\n').back());
 }

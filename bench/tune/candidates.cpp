@@ -26,7 +26,7 @@ std::vector<std::string> groups_to_search(const Model& model) {
   const std::size_t blocks = block_names(model).size();
   if (blocks == 0) {
     throw InputError(
-        "fsdp2 needs to know the model's blocks: give it a unit column, as scripts/export_model.py "
+        "fsdp2 needs to know the model's blocks: give it a unit column, as overlap-bench-export-model "
         "does");
   }
   std::vector<std::string> groups = {"1"};

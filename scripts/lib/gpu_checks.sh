@@ -1,11 +1,12 @@
 # shellcheck shell=bash disable=SC2034,SC2154
-# The checks of scripts/gpu-check, which sets $gpus. Each leaves its files in the current folder,
+# The checks of scripts/gpu-check, which sets $gpus and $docs. Each leaves its files in the current folder,
 # prints what it found, and returns 0, $skipped or a failure. None passes or fails on a timing.
 
 # Those that need several GPUs come first, in case the time runs out.
 all_checks=(doctor nccl explain tune remedies nccl-one-gpu loopback own-kernels kernels solo loads knobs sweep sanitizer)
 skipped=77
 deadline_s=460
+mpirun=${OVERLAP_BENCH_MPIEXEC:-mpirun}
 
 # Runs a command for at most the time that is left.
 in_time() {
@@ -129,7 +130,7 @@ check_paths() {
     --max-ctas 1,2 --priority high --path direct,staged && tally paths
 }
 
-has_two_ranks() { ((gpus > 1)) || mpirun --version 2>/dev/null | grep -Eq 'Open ?(MPI|RTE)'; }
+has_two_ranks() { ((gpus > 1)) || "$mpirun" --version 2>/dev/null | grep -Eq 'Open ?(MPI|RTE)'; }
 
 # Usage: on_ranks NAME COMMAND [flags]. NCCL accepts two ranks on one GPU if they pose as two hosts.
 # Its real kernels then run, over loopback sockets, while the processes take turns on the GPU: the
@@ -138,7 +139,7 @@ on_ranks() {
   local launch=(overlap-bench)
   # shellcheck disable=SC2016  # each rank expands its own number
   ((gpus > 1)) || launch=(env NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1 NCCL_NET=Socket
-    mpirun -n 2 --oversubscribe --bind-to none --allow-run-as-root
+    "$mpirun" -n 2 --oversubscribe --bind-to none --allow-run-as-root
     bash -c 'NCCL_HOSTID=rank$OMPI_COMM_WORLD_RANK exec overlap-bench "$@"' rank)
   in_time "${launch[@]}" "${@:2}" --backend cuda --timeout 60s -o "$1" </dev/null >"$1.txt"
 }
@@ -214,7 +215,7 @@ check_remedies() {
 }
 
 check_own_plugin() {
-  nvcc -shared -Xcompiler -fPIC -cudart shared -I "$root/kernels/plugin" "$root/examples/plugin/cuda/triad.cu" -o triad.so >&2 &&
+  nvcc -shared -Xcompiler -fPIC -cudart shared -I "$docs/kernels/plugin" "$docs/examples/plugin/cuda/triad.cu" -o triad.so >&2 &&
     sweep own-plugin "$@" --compute plugin:triad.so --launch gated,graph && tally own-plugin
 }
 

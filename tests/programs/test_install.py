@@ -1,5 +1,6 @@
 """This build, installed and packaged. scripts/check-install does the same from nothing."""
 
+import os
 import re
 import sys
 from pathlib import Path
@@ -9,14 +10,18 @@ import pytest
 from harness import (
     BUILD,
     GEMM,
+    HAS_CUDA,
     PROGRAM,
     ROOT,
+    TORCH_PYTHON,
     bench,
     build_example_plugins,
     column,
     execute,
     needs,
+    needs_pytorch,
     python_ranks,
+    virtual,
 )
 
 JOB = f"run quick --backend host --compute {GEMM} --size 1K --total 4K --rounds 1 --calls 2"
@@ -77,8 +82,66 @@ def test_nothing_of_the_tests_or_the_checkout_is_installed(prefix):
         "share",
     }
     for program in (prefix / "bin").iterdir():
-        assert program.name in {"overlap-bench", "overlap-bench-host", "overlap-bench-cuda"}
-        assert f"{BUILD}/" not in execute("readelf", "--dynamic", program).stdout
+        assert program.resolve().is_relative_to(prefix)
+        if not program.is_symlink():
+            assert re.fullmatch("overlap-bench(-host|-cuda|-bare-cuda)?", program.name)
+            assert f"{BUILD}/" not in execute("readelf", "--dynamic", program).stdout
+
+
+def test_it_holds_the_commands_and_files_that_its_manual_names(prefix):
+    docs = prefix / "share/doc/overlap-bench"
+    pages = [docs / "README.md", *docs.glob("docs/**/*.md")]
+    assert len(pages) > 10
+    for page in pages:
+        text = page.read_text()
+        for link in re.findall(r"\]\((?!#|https?:)([^)#]+)", text):
+            assert (page.parent / link).exists(), f"{page.name} links to {link}"
+        for command in re.findall(r"^(overlap-bench-[\w-]+) ", text, re.M):
+            assert os.access(prefix / "bin" / command, os.X_OK), f"{page.name} runs {command}"
+
+
+@needs_pytorch
+def test_the_installed_exporter_writes_a_model(prefix):
+    exporter = prefix / "bin/overlap-bench-export-model"
+    execute(TORCH_PYTHON, "-B", exporter, "example_models:gpt_block", "--input=1x8x4096", "-omine.csv")
+    assert "768" in execute(prefix / "bin/overlap-bench", "buckets", "--model=mine.csv").stdout
+
+
+@pytest.mark.skipif(not HAS_CUDA, reason="this build has no cuda back end")
+def test_the_installed_gpu_check_needs_no_checkout(prefix):
+    result = execute(prefix / "bin/overlap-bench-gpu-check", "solo", env=virtual("gpus=1,data=0"))
+    assert "1 passed, 0 failed" in result.stdout
+
+
+def test_it_holds_the_notices_of_what_it_embeds(prefix):
+    notices = (prefix / "share/doc/overlap-bench/THIRD-PARTY-NOTICES.txt").read_text()
+    # Authors, and so not our own words: of CLI11, fccp, fmt, the JSON library and toml++.
+    for name in ("Cincinnati", "Ben Strasser", "Victor Zverovich", "Niels Lohmann", "Mark Gillard"):
+        assert name in notices
+    assert "Mozilla Public License" in notices
+    if b'"vega-view":' in PROGRAM.read_bytes():
+        assert "University of Washington" in notices
+        assert "Mike Bostock" in notices
+    assert not list(prefix.rglob("LICENSE*"))
+
+
+def test_a_library_without_a_notice_is_named():
+    Path("a/b/bare").mkdir(parents=True)
+    Path("a/b/bare/bare.h").write_text("int bare();\n")
+    result = execute(ROOT / "packaging/notices.sh", "a/b/bare/bare.h", status=1)
+    assert "found no licence for" in result.stderr
+    Path("a/b/LICENSE.txt").write_text("Anyone may use bare.\n")
+    assert "Anyone may use bare." in execute(ROOT / "packaging/notices.sh", "a/b/bare/bare.h").stdout
+
+
+def test_without_mpi_only_the_front_program_is_built():
+    needs("ninja")
+    configure = ("cmake", "-S", ROOT, "-G", "Ninja", "-DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON")
+    assert "Back ends: cuda OFF, host OFF" in execute(*configure, "-B", "readers").stdout
+    steps = execute("ninja", "-C", "readers", "-t", "commands", "all").stdout
+    assert "-o overlap-bench " in steps
+    assert "overlap_ranks" not in steps
+    assert "MPI" in execute(*configure, "-B", "host", "-DOVERLAP_HOST=ON", status=1).stderr
 
 
 @pytest.mark.parametrize("installed", [False, True])
