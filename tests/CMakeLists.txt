@@ -101,7 +101,7 @@ function(add_program_test name label built)
     ENVIRONMENT "OVERLAP_BUILD=${PROJECT_BINARY_DIR};OVERLAP_MPIEXEC=${MPIEXEC_EXECUTABLE};PYTHONDONTWRITEBYTECODE=1")
 endfunction()
 
-foreach(name buckets command_line compare doubtful_input fleet nccl_tests page predict safe_files
+foreach(name buckets command_line compare doubtful_input fleet manual nccl_tests page predict safe_files
              saved_files screen snapshots trace trace_comm trace_damage trace_files
              trace_hand_over trace_public)
   add_program_test(${name} front ON)
@@ -117,6 +117,7 @@ endforeach()
 add_program_test(export_model pytorch ON)
 add_program_test(llama_kernels pytorch ${OVERLAP_HAS_HOST})
 add_program_test(install install ${OVERLAP_HAS_HOST})
+add_program_test(wheel_commands install ON)
 
 foreach(check doctor nccl explain tune remedies nccl-one-gpu loopback own-kernels kernels solo loads knobs sweep sanitizer)
   add_test(NAME gpu.${check} COMMAND sh -c "rm -f ${check}.tar.gz; exec \"$0\" \"$@\""

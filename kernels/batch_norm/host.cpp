@@ -45,6 +45,8 @@ class OneDnnBatchNorm final : public BatchNorm, public HostWorkload {
     }
     call_.use(first);
     call_.run();
+    // oneDNN 2 requires the shift in backward, and 3.2 refuses it.
+    if (DNNL_VERSION_MAJOR >= 3) call_.unbind(DNNL_ARG_SHIFT);
     call_.use(second);
     call_.run();
   }

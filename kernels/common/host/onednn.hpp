@@ -21,6 +21,7 @@ class OneDnnCall {
   void bind(int argument, const dnnl::memory::desc& layout, const Buffer& buffer) {
     arguments_[argument] = dnnl::memory(layout, engine_, buffer.data());
   }
+  void unbind(int argument) { arguments_.erase(argument); }
   void use(const dnnl::primitive_desc_base& description) {
     primitive_ = dnnl::primitive(description.get());
     implementation_ = description.impl_info_str();
