@@ -2,6 +2,7 @@
 # Prints the copyright notices and licences of the libraries that some files belong to, from the
 # packages that hold them. Exits 1 if one has none.
 # Usage: notices.sh FILE...
+# shellcheck disable=SC2317  # the finders are called by name
 set -uo pipefail
 shopt -s nullglob
 

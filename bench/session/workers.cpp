@@ -28,7 +28,8 @@ std::string worker_program(BackendKind backend) {
       fs::read_symlink("/proc/self/exe").parent_path() / ("overlap-bench-" + name_of(backend));
   if (!exists(path)) {
     throw RunError(
-        fmt::format("this build has no {} back end ({} is missing): it needs MPI, hwloc and {} when it is built",
+        fmt::format("this build has no {} back end ({} is missing): it needs MPI, hwloc and {} "
+                    "when it is built",
                     name_of(backend), path.string(),
                     backend == BackendKind::cuda ? "the CUDA toolkit, cuDNN and NCCL" : "oneDNN"));
   }

@@ -26,8 +26,8 @@ std::vector<std::string> groups_to_search(const Model& model) {
   const std::size_t blocks = block_names(model).size();
   if (blocks == 0) {
     throw InputError(
-        "fsdp2 needs to know the model's blocks: give it a unit column, as overlap-bench-export-model "
-        "does");
+        "fsdp2 needs to know the model's blocks: give it a unit column, as "
+        "overlap-bench-export-model does");
   }
   std::vector<std::string> groups = {"1"};
   for (std::size_t group = 2; group <= std::min(kLargestGroup, blocks / 2); group *= 2)

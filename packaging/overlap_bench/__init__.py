@@ -59,7 +59,7 @@ def become(program: Path | str, *arguments: Path) -> NoReturn:
     # Python ignores these, and a program would inherit that.
     for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored, signal.SIG_DFL)
-    os.execvp(program, [program, *arguments, *sys.argv[1:]])
+    os.execvp(program, (program, *arguments, *sys.argv[1:]))
 
 
 def main() -> NoReturn:

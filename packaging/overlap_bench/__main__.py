@@ -1,4 +1,4 @@
-"""`python -m overlap_bench` prints the prefix that holds the manual, the examples and the header."""
+"""`python -m overlap_bench` prints the prefix that holds the manual and the examples."""
 
 from . import PREFIX
 

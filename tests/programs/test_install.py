@@ -103,7 +103,9 @@ def test_it_holds_the_commands_and_files_that_its_manual_names(prefix):
 @needs_pytorch
 def test_the_installed_exporter_writes_a_model(prefix):
     exporter = prefix / "bin/overlap-bench-export-model"
-    execute(TORCH_PYTHON, "-B", exporter, "example_models:gpt_block", "--input=1x8x4096", "-omine.csv")
+    execute(
+        TORCH_PYTHON, "-B", exporter, "example_models:gpt_block", "--input=1x8x4096", "-omine.csv"
+    )
     assert "768" in execute(prefix / "bin/overlap-bench", "buckets", "--model=mine.csv").stdout
 
 
@@ -131,7 +133,9 @@ def test_a_library_without_a_notice_is_named():
     result = execute(ROOT / "packaging/notices.sh", "a/b/bare/bare.h", status=1)
     assert "found no licence for" in result.stderr
     Path("a/b/LICENSE.txt").write_text("Anyone may use bare.\n")
-    assert "Anyone may use bare." in execute(ROOT / "packaging/notices.sh", "a/b/bare/bare.h").stdout
+    assert (
+        "Anyone may use bare." in execute(ROOT / "packaging/notices.sh", "a/b/bare/bare.h").stdout
+    )
 
 
 def test_without_mpi_only_the_front_program_is_built():

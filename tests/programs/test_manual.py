@@ -54,7 +54,8 @@ def test_sweeps_of_built_in_kernels_are_valid():
         words
         for page in PAGES
         for words in commands(page)
-        if words[0] in ("run", "explain", "tune") and not re.search("py:|plugin:|NAME|csv", str(words))
+        if words[0] in ("run", "explain", "tune")
+        and not re.search("py:|plugin:|NAME|csv", str(words))
     ]
     assert len(sweeps) > 10
     for words in sweeps:

@@ -9,7 +9,8 @@ import pytest
 
 from harness import ROOT, execute
 
-SHOW = 'printf "%s\\n" "$LD_LIBRARY_PATH" "$OVERLAP_BENCH_MPIEXEC" "$*"; exec /bin/cat /proc/self/status'
+SHOW = """printf "%s\\n" "$LD_LIBRARY_PATH" "$OVERLAP_BENCH_MPIEXEC" "$*"
+exec /bin/cat /proc/self/status"""
 
 
 def program(path, body=""):
