@@ -33,7 +33,7 @@ start_hosts() {
 bytes_between_hosts() { awk '$1 == "wire:" { printf "%.0f\n", $2 + $10 }' /proc/net/dev; }
 
 start_slurm() {
-  mkdir /run/munge state
+  mkdir /run/munge state tmp-{one,two}
   head -c 1024 /dev/urandom | install -m 600 /dev/stdin munge.key
   munged --foreground --force --key-file "$PWD/munge.key" --seed-file "$PWD/munge.seed" 2>munge.log &
   wait_until munge munge --no-input
@@ -47,6 +47,8 @@ SlurmctldHost=one
 SlurmUser=root
 StateSaveLocation=$PWD/state
 SlurmdSpoolDir=$PWD/spool-%n
+TmpFS=$PWD/tmp-%n
+SlurmdLogFile=$PWD/slurmd-%n.log
 SlurmdPidFile=$PWD/slurmd-%n.pid
 SlurmctldPidFile=$PWD/slurmctld.pid
 ProctrackType=proctrack/linuxproc
@@ -60,8 +62,8 @@ PartitionName=all Nodes=one,two Default=YES
 CONF
   export SLURM_CONF=$PWD/slurm.conf
   slurmctld -D -c &>slurmctld.log &
-  slurmd -D &>slurmd-one.log &
-  ./remote-shell two slurmd -D &>slurmd-two.log &
+  slurmd -D &>/dev/null &
+  ./remote-shell two slurmd -D &>/dev/null &
   # shellcheck disable=SC2016  # asked again each time
   wait_until "Slurm's nodes" sh -c '[ "$(sinfo --noheader --format "%D %t")" = "2 idle" ]'
   say "$(sinfo --version) is up on two hosts"
