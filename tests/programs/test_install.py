@@ -122,7 +122,7 @@ def test_it_holds_the_notices_of_what_it_embeds(prefix):
         assert name in notices
     assert "Mozilla Public License" in notices
     if b'"vega-view":' in PROGRAM.read_bytes():
-        assert "University of Washington" in notices
+        assert "UW Interactive Data Lab" in notices
         assert "Mike Bostock" in notices
     assert not list(prefix.rglob("LICENSE*"))
 
