@@ -165,7 +165,7 @@ Report tuning_report(const ReportedRun& run, const std::vector<std::string>& not
                  {"memory", "memory_bytes",
                   "weights, gradients and buffers on a rank, without activations or the optimizer"},
                  {"gain over serial", "gain_over_serial", "that step over this one"},
-                 {"gain over default", "gain_over_default", "likewise"},
+                 {"gain over default", "gain_over_default", "that step over this one"},
                  {"buckets", "buckets"},
                  {"exposed", "exposed_comm_us", "communication that nothing hides"},
                  {"slowdown", "compute_slowdown",
