@@ -1,7 +1,9 @@
 #include "tests/virtual_gpu/device.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
+#include <random>
 #include <thread>
 #include <vector>
 
@@ -27,6 +29,18 @@ Device& device() {
   static Device only;
   return only;
 }
+
+void Device::add_stream(cudaStream_t stream, int priority) {
+  constexpr int kUsualQueues = 8;
+  const char* const set = std::getenv("CUDA_DEVICE_MAX_CONNECTIONS");
+  if (scenario().queues > 0 && scenario().queues != (set == nullptr ? kUsualQueues : std::stoi(set)))
+    broken("scenario", "the ranks have other hardware queues than the job will have");
+  streams_[stream];
+  entries_[stream];
+  priorities_[stream] = priority;
+}
+
+double Device::clock() const { return 1 - scenario().power_cap * overlapped_share_; }
 
 Device::Queue& Device::queue_of(cudaStream_t stream) {
   if (stream == nullptr) broken("no-stream", "work on the null stream, which no event here times");
@@ -165,7 +179,7 @@ double Device::speed_of(const Operation& operation) const {
   if (is_running(Kind::collective)) speed /= scenario().beside_collective;
   if (is_running(Kind::copy)) speed /= scenario().beside_copy;
   speed /= 1 + scenario().drift * std::min(1.0, now_us_ / scenario().drift_us);
-  return speed / own_slowness();
+  return speed * clock() / own_slowness() / (1 + noise_);
 }
 
 /// Moves on until an operation ends or is due. False if none can until the host or another rank
@@ -200,6 +214,9 @@ bool Device::step() {
     operation->wait_us -= waited_us;
     operation->work_us = std::max(0.0, operation->work_us - (passed_us - waited_us) * speed);
   }
+  const bool overlaps = is_running(Kind::kernel) && is_running(Kind::collective);
+  overlapped_share_ = std::lerp(overlaps ? 1.0 : 0.0, overlapped_share_,
+                                std::exp(-passed_us / scenario().power_cap_us));
   now_us_ = until_us;
   host_us_ = std::max(host_us_, now_us_);
   if (ends) end_first_of(next);
@@ -210,7 +227,11 @@ void Device::end_first_of(cudaStream_t stream) {
   const Operation ended = std::move(streams_[stream].front());
   streams_[stream].pop_front();
   entries_[stream] -= ended.entries;
-  if (ended.kind == Kind::gate) gate_delay_us_ = nullptr;
+  if (ended.kind == Kind::gate) {
+    static std::mt19937 draws(static_cast<unsigned>(own_rank()));
+    gate_delay_us_ = nullptr;
+    noise_ = scenario().noise * std::generate_canonical<double, 32>(draws);
+  }
   if (on_kernel_end && ended.name != nullptr)
     on_kernel_end(ended, ended.begin_us.value_or(now_us_), now_us_);
   if (ended.on_end) ended.on_end(ended.begin_us.value_or(now_us_), now_us_);

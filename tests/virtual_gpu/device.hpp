@@ -63,11 +63,7 @@ struct Graph {
 /// too, which launches move on.
 class Device {
  public:
-  void add_stream(cudaStream_t stream, int priority) {
-    streams_[stream];
-    entries_[stream];
-    priorities_[stream] = priority;
-  }
+  void add_stream(cudaStream_t stream, int priority);
   void enqueue(cudaStream_t stream, Operation operation);
 
   /// Runs as far as it can without waiting. True if the stream is then empty.
@@ -93,6 +89,8 @@ class Device {
   /// The ranks leave a barrier at one moment, which ties their clocks together.
   void leave_barrier() { barrier_us_ = host_us_; }
   double shared_time_us() const { return now_us_ - barrier_us_; }
+  /// As a share of the full one.
+  double clock() const;
 
   std::function<void(const Operation&, double begin_us, double end_us)> on_kernel_end;
 
@@ -113,6 +111,8 @@ class Device {
   double now_us_ = 0;
   double host_us_ = 0;
   double barrier_us_ = 0;
+  double overlapped_share_ = 0;  // of the recent past, which the power cap follows
+  double noise_ = 0;             // of this run
   std::function<std::optional<double>()> gate_delay_us_;  // of the gate that is queued
 };
 

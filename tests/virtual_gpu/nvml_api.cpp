@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "tests/virtual_gpu/device.hpp"
 #include "tests/virtual_gpu/scenario.hpp"
 
 using namespace virtual_gpu;
@@ -24,7 +25,7 @@ VIRTUAL_GPU_API int nvmlDeviceGetHandleByPciBusId_v2(const char* /*bus_id*/, voi
 }
 
 VIRTUAL_GPU_API int nvmlDeviceGetClockInfo(void* /*device*/, int /*clock*/, unsigned* megahertz) {
-  *megahertz = 1980;
+  *megahertz = static_cast<unsigned>(1980 * virtual_gpu::device().clock());
   return 0;
 }
 
@@ -36,7 +37,9 @@ VIRTUAL_GPU_API int nvmlDeviceGetPowerUsage(void* /*device*/, unsigned* milliwat
 // As an older driver, it lacks this function's newer name.
 VIRTUAL_GPU_API int nvmlDeviceGetCurrentClocksThrottleReasons(void* /*device*/,
                                                               unsigned long long* reasons) {
-  *reasons = 0x1;  // idle, which is no throttling
+  constexpr unsigned kIdle = 0x1;  // which is no throttling
+  constexpr unsigned kPowerCap = 0x4;
+  *reasons = virtual_gpu::device().clock() < 0.995 ? kPowerCap : kIdle;
   return 0;
 }
 

@@ -23,6 +23,7 @@ struct Scenario {
   double capability = 9;     // 7 is a V100
   double memory_mib = 0;     // 0: 80 GiB are always free
   double workspace_mib = 0;  // that a convolution asks for, beyond its few bytes
+  double queues = 0;         // the job's CUDA_DEVICE_MAX_CONNECTIONS, which ranks must have too
   // "own": a rank sees one GPU, as with CUDA_VISIBLE_DEVICES. "isolated": so does NVML, as under
   // srun --gpus-per-task=1.
   std::string visible = "all";
@@ -31,6 +32,11 @@ struct Scenario {
   double speed_spread = 0;  // the last rank's kernels take this share longer than the first's
   double drift = 0;  // kernels take this share longer by `drift_us` of the GPU's time, and stay so
   double drift_us = 1e6;
+  double noise = 0;  // a run's kernels take up to this share longer, drawn anew at each gate
+  // The clock falls by this share where kernels and a collective run together without a break. It
+  // follows the share of the time that they do, over `power_cap_us`.
+  double power_cap = 0;
+  double power_cap_us = 1e5;
   double late_us = 0;          // how long after the others `rank` leaves each gate
   double enqueue_us = 0;       // the host's time for one launch
   double cross_stream_us = 0;  // until a stream sees the event of another
