@@ -51,8 +51,7 @@ void add_explainable(const Invocation& invocation, Plan& plan) {
   }
   add_to_plan(expand_sweeps(sweeps, settings.backend, settings.ranks), invocation, plan);
   keep_explainable(plan.cases, settings.ranks);
-  if (!invocation.given.contains("observe"))
-    settings.method.observe = settings.backend == BackendKind::cuda;
+  if (!invocation.given.contains("observe")) settings.method.observe = can_observe_freely(plan);
 }
 
 int start_explain(const Invocation& invocation) {

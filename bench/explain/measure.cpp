@@ -8,6 +8,7 @@
 #include "bench/run/measure.hpp"
 #include "harness/measure/observe.hpp"
 #include "harness/model/axes.hpp"
+#include "harness/model/launches.hpp"
 #include "harness/model/wire.hpp"
 
 namespace overlap::inline explain {
@@ -87,7 +88,7 @@ void measure_loads(Session& session) {
   for (const Measurement& each : stand_ins) {
     if (each.status == Status::ok) cases.push_back(each.item);
   }
-  Method method = plan.settings.method;
+  Method method = share_of_launch(plan.settings.method, 0, 1);
   method.observe = false;
   ProgressLine progress(0, cases.size(), plan.live_progress);
   std::vector<Measurement> results =
@@ -116,10 +117,7 @@ void measure_loads(Session& session) {
 /// The leader has the saved figures, also after a resume, and so chooses for all.
 void measure_remedies(const Session& session) {
   Plan chosen;
-  if (session.leads()) {
-    const ReportedRun run = session.saved();
-    chosen.cases = remedies_to_measure(find_causes(run), session.facts());
-  }
+  if (session.leads()) chosen.cases = remedies_to_measure(session.saved());
   const std::vector<Case> cases =
       plan_from_wire(session.context.group.broadcast(to_wire(chosen))).cases;
   if (cases.empty()) return;

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include "harness/model/axes.hpp"
+#include "harness/model/factors.hpp"
 #include "harness/model/plan.hpp"
 
 namespace overlap::inline explain {
@@ -24,6 +24,7 @@ std::string command_with(const Summary& real, const RunFacts& facts, const AxisV
   AxisValues values = axis_values(item);
   for (const auto& [name, list] : swept) values[name] = list;
   std::string command = start_of(kind, facts);
+  if (!facts.python.empty()) command += " --python " + shell_word(facts.python);
   for (const Axis& axis : axes()) {
     if (values.contains(axis.name))
       command += fmt::format(" --{} {}", axis.name, shell_word(values[axis.name]));
@@ -42,7 +43,22 @@ std::string smaller_sizes(const Case& item) {
   return join(sizes, ",");
 }
 
+std::vector<Case> listed_beside(const Case& real, const Manifest& manifest) {
+  std::vector<Case> listed = manifest.cases;
+  std::erase_if(listed, [&](const Case& each) {
+    return each.size != real.size || contest_name(each) != contest_name(real);
+  });
+  return listed;
+}
+
 }  // namespace
+
+Summary as_by_default(const ReportedRun& run) {
+  Summary usual = real_case(run);
+  usual.item =
+      with_defaults_for(varied_factors(listed_beside(usual.item, run.manifest), {}), usual.item);
+  return usual;
+}
 
 Remedy remedy_for(CauseKind cause, const Summary& real, const RunFacts& facts) {
   const Case& item = real.item;
@@ -58,8 +74,7 @@ Remedy remedy_for(CauseKind cause, const Summary& real, const RunFacts& facts) {
   const AxisValues sizes = {{"size", smaller_sizes(item)}};
   const bool cooperative =
       has_knob(item.compute, KernelKnob::bn_mode) && on_gpu && real.has(Flag::blocked);
-  const bool is_the_kernels_own = cause == CauseKind::stall && cooperative;
-  if (real.has(Flag::loopback) && !is_the_kernels_own && cause != CauseKind::control) {
+  if (real.has(Flag::loopback) && cause != CauseKind::control) {
     RunFacts with_a_peer = facts;
     with_a_peer.ranks = 2;
     return {
@@ -121,11 +136,7 @@ Remedy remedy_for(CauseKind cause, const Summary& real, const RunFacts& facts) {
           "The GPU is at its power or heat limit. Fewer CTAs draw less; locking the clocks low "
           "tends to lose more.",
           fewer_ctas);
-    case CauseKind::stall:
-      if (cooperative)
-        return remedy("Use batch norm's spatial mode, which PyTorch takes for NCHW tensors.",
-                      {{"bn-mode", "persistent,spatial"}});
-      return remedy("Smaller messages shorten each stall.", sizes);
+    case CauseKind::stall: return remedy("Smaller messages shorten each stall.", sizes);
     case CauseKind::late_start:
       return remedy(
           "Give the collective's stream a high priority (TORCH_NCCL_HIGH_PRIORITY=1 in PyTorch).",
@@ -141,24 +152,33 @@ Remedy remedy_for(CauseKind cause, const Summary& real, const RunFacts& facts) {
       {{"collective", "none"}});
 }
 
-std::vector<Case> remedies_to_measure(const Explanation& explanation, const RunFacts& facts) {
-  const Summary& real = *explanation.real;
-  std::vector<Case> cases = {real.item};
-  cases.front().calls = real.calls;
-  for (const Cause& cause : explanation.causes) {
+std::vector<Case> cases_to_try(const Remedy& remedy, const Case& usual) {
+  std::vector<Case> cases = {usual};
+  for (const auto& [name, list] : remedy.tried) {
+    std::vector<Case> grown;
+    for (const Case& base : cases) {
+      for (const std::string& value : split(list, ','))
+        find_axis(name)->set(grown.emplace_back(base), value);
+    }
+    cases = std::move(grown);
+  }
+  return cases;
+}
+
+std::vector<Case> remedies_to_measure(const ReportedRun& run) {
+  const Summary usual = as_by_default(run);
+  if (usual.status != Status::ok) return {};
+  std::vector<Case> cases;
+  const auto add = [&](Case item) {
+    item.calls = usual.calls;
+    if (std::ranges::count(cases, item) == 0) cases.push_back(std::move(item));
+  };
+  add(usual.item);
+  std::ranges::for_each(listed_beside(usual.item, run.manifest), add);
+  for (const Cause& cause : find_causes(run).causes) {
     if (!cause.is_named()) continue;
-    std::vector<Case> tried = {cases.front()};
-    for (const auto& [name, list] : remedy_for(cause.kind, real, facts).tried) {
-      std::vector<Case> grown;
-      for (const Case& base : tried) {
-        for (const std::string& value : split(list, ','))
-          find_axis(name)->set(grown.emplace_back(base), value);
-      }
-      tried = std::move(grown);
-    }
-    for (const Case& item : tried) {
-      if (std::ranges::count(cases, item) == 0) cases.push_back(item);
-    }
+    std::ranges::for_each(
+        cases_to_try(remedy_for(cause.kind, usual, facts_of(run.manifest)), usual.item), add);
   }
   if (cases.size() == 1) cases.clear();
   return cases;

@@ -1,17 +1,20 @@
 #pragma once
 
-#include "harness/output/report.hpp"
-#include "harness/results/reported_run.hpp"
+#include "bench/explain/remedies.hpp"
+#include "bench/run/paste.hpp"
 
 namespace overlap::inline explain {
 
-/// How the remedies that were measured did against the case as it was.
+/// All is empty where no remedy was measured.
 struct RemedyOutcome {
-  std::string conclusion;  // empty if none was measured
-  std::vector<std::string> paste;
   Table remedies;
+  std::string conclusion;
+  Paste paste;
 };
 
 RemedyOutcome remedy_outcome(const ReportedRun& run);
+
+/// Empty for a cause that was not named, and where the remedy was measured and did not help.
+Remedy remedy_to_offer(const Cause& cause, const ReportedRun& run);
 
 }  // namespace overlap::inline explain

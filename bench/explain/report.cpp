@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "bench/explain/remedies.hpp"
 #include "bench/explain/remedy_report.hpp"
 #include "bench/explain/words.hpp"
 #include "bench/run/details.hpp"
@@ -34,11 +33,12 @@ void add_load(Row& row, const Summary* stand_in) {
   row.add("load_unit", unit);
 }
 
-Table causes_table(const Explanation& explanation, const RunFacts& facts) {
+Table causes_table(const Explanation& explanation, const ReportedRun& run) {
+  const RunFacts facts = facts_of(run.manifest);
   Table table;
   const Summary& real = *explanation.real;
   for (const Cause& cause : explanation.causes) {
-    const Remedy remedy = cause.is_named() ? remedy_for(cause.kind, real, facts) : Remedy{};
+    const Remedy remedy = remedy_to_offer(cause, run);
     Row row;
     row.add("cause", name_of(cause.kind));
     row.add("verdict", name_of(cause.verdict));
@@ -82,7 +82,7 @@ void add_outcome(Report& report, const RemedyOutcome& outcome) {
                                       {"compute slowdown", "compute_slowdown"}}));
   report.heading("What helped most");
   report.item(outcome.conclusion);
-  if (!outcome.paste.empty()) report.code(outcome.paste);
+  add_paste(report, outcome.paste);
 }
 
 }  // namespace
@@ -90,12 +90,13 @@ void add_outcome(Report& report, const RemedyOutcome& outcome) {
 Fields explanation_fields(const ReportedRun& run) {
   const Explanation explanation = find_causes(run);
   const RemedyOutcome outcome = remedy_outcome(run);
-  return {{"case", case_name(explanation.real->item)},
-          {"conclusion", conclusion_of(explanation)},
-          {"causes", causes_table(explanation, facts_of(run.manifest))},
-          {"helped_most", outcome.conclusion},
-          {"paste", outcome.paste},
-          {"remedies", outcome.remedies}};
+  Fields fields = {{"case", case_name(explanation.real->item)},
+                   {"conclusion", conclusion_of(explanation)},
+                   {"causes", causes_table(explanation, run)},
+                   {"helped_most", outcome.conclusion},
+                   {"remedies", outcome.remedies}};
+  std::ranges::copy(paste_fields(outcome.paste), std::back_inserter(fields));
+  return fields;
 }
 
 Report explanation_report(const ReportedRun& run, const std::vector<std::string>& notes) {
@@ -104,13 +105,13 @@ Report explanation_report(const ReportedRun& run, const std::vector<std::string>
   const Summary& real = *explanation.real;
   Report report = report_on(facts, notes);
   report.add_fields(explanation_fields(run));
-  report.rows = causes_table(explanation, facts);
+  report.rows = causes_table(explanation, run);
 
   const RemedyOutcome outcome = remedy_outcome(run);
   report.heading(fmt::format("Conclusion ({})", facts.backend_label()));
   report.named_item(work_heading({&real}),
                     trim(conclusion_of(explanation) + " " + outcome.conclusion));
-  if (!outcome.paste.empty()) report.code(outcome.paste);
+  add_paste(report, outcome.paste);
   add_causes(report, explanation);
   fold_details(report, {run.name});
 
@@ -123,8 +124,8 @@ Report explanation_report(const ReportedRun& run, const std::vector<std::string>
   }
   report.section("What each verdict rests on", details);
   for (const Cause& cause : explanation.causes) {
-    if (!cause.is_named()) continue;
-    const Remedy remedy = remedy_for(cause.kind, real, facts);
+    const Remedy remedy = remedy_to_offer(cause, run);
+    if (remedy.advice.empty()) continue;
     report.heading("Remedy for " + name_of(cause.kind));
     report.item(remedy.advice + (remedy.tried.empty() || outcome.conclusion.empty()
                                      ? " To test it:"

@@ -156,6 +156,7 @@ std::string conclusion_of(const Explanation& explanation) {
                             ? "The A/A control failed."
                             : fmt::format("Also, {}.", detail_of(cause, real)));
   }
+  if (real.sustained.was_measured()) sentences.push_back(sustained_sentence(real));
   return join(sentences, " ");
 }
 

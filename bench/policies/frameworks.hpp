@@ -41,6 +41,8 @@ inline constexpr Bytes kParameterAlignment = 64, kBucketAlignment = 128;
 
 inline constexpr Bytes kNoLimit = std::numeric_limits<Bytes>::max();
 
+using Lines = std::vector<std::string>;
+
 /// A framework's rules. docs/models.md says where each comes from.
 struct Framework {
   MechanismKind mechanism = MechanismKind::pack;
@@ -67,6 +69,10 @@ struct Framework {
   bool may_overdraw = false;  // launches while any credit is left
   bool credit_counts_partitions = false;
 
+  bool widens_bf16 = false;  // unless told otherwise, it reduces such gradients in fp32
+  /// Limits the CTAs of the gradients' communicator alone, where the framework can.
+  Lines (*limit_ctas)(int) = nullptr;
+  std::string_view condition = {};  // that jobs often have, and a replay only if the user sets it
   std::string_view caveat = {};
 };
 
@@ -75,7 +81,6 @@ const Framework& framework_of(PolicyKind kind);
 /// Serial follows the job's own framework, so that the two differ in nothing but overlap.
 const Framework& rules_for(PolicyKind kind, const Job& job);
 
-using Lines = std::vector<std::string>;
 struct Choice;
 
 /// A constant of this type, in a file of frameworks/, is all that adds a policy.

@@ -47,7 +47,7 @@ std::string short_answer(const ReportedRun& run) {
   if (run.manifest.kind == ResultKind::sweep || run.summaries.empty()) return "";
   if (run.manifest.kind == ResultKind::tuning) {
     const std::optional<Tuning> tuning = judge_candidates(run);
-    return tuning ? case_name(tuning->picked().summary->item) : "";
+    return tuning && tuning->pick() != nullptr ? case_name(tuning->pick()->item) : "";
   }
   std::vector<std::string> named;
   for (const Cause& cause : find_causes(run).causes) {

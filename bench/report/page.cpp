@@ -64,7 +64,7 @@ Fields search_fields(const ReportedRun& run) {
     if (each.status != Status::ok) continue;
     const Estimate step = each[&Figures::overlap_us];
     candidates.emplace_back(Fields{{"setting", setting_text(each.item, run.manifest)},
-                                   {"pick", tuning && &each == tuning->picked().summary},
+                                   {"pick", tuning && &each == tuning->pick()},
                                    {"line", series_name(each.item)},
                                    {"bucket", each.item.policy.bucket},
                                    {"final", each.stage == Stage::final},
@@ -85,7 +85,7 @@ Fields parts_of(const ReportedRun& run, const Factors& swept) {
   if (kind == ResultKind::explanation) cases = {real_case(run)};
   Value::List rounds = rounds_of(cases);
   if (const auto tuning = kind == ResultKind::tuning ? judge_candidates(run) : std::nullopt) {
-    const Summary& pick = *tuning->picked().summary;
+    const Summary& pick = *tuning->chosen().summary;
     rounds.emplace_back(round_of(pick, "A step", setting_text(pick.item, run.manifest)));
   }
   Value::List places;

@@ -24,7 +24,7 @@ bool sets_gpu_knob(const Case& item) {
 void add_sweeps(const Invocation& invocation, Plan& plan) {
   Settings& settings = plan.settings;
   add_to_plan(expand_sweeps(invocation.sweeps, settings.backend, settings.ranks), invocation, plan);
-  if (!invocation.given.contains("observe") && settings.backend == BackendKind::cuda)
+  if (!invocation.given.contains("observe") && can_observe_freely(plan))
     settings.method.observe = std::ranges::any_of(plan.cases, sets_gpu_knob);
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include "bench/run/paste.hpp"
 #include "harness/base/estimate_text.hpp"
 #include "harness/base/text.hpp"
 
@@ -32,39 +33,36 @@ std::string best_size(const Contest& contest, bool is_named) {
                      all_of_text(as_good));
 }
 
+std::string why_no_pick(const Contest& contest) {
+  if (std::ssize(contest.best().rounds) < kLeastRounds) return "a verdict needs 10 rounds";
+  return contest.default_for(contest.best()) == nullptr
+             ? "the default was not measured, and may be faster than all of these"
+             : "a verdict needs 4 launches of each value";
+}
+
 std::string what_to_set(const Contest& contest, const Decision& decision) {
-  const std::string setting = factors_text(contest.factors, contest.chosen().item);
-  if (contest.pick == nullptr) {
-    const bool lacks_rounds = std::ssize(contest.best().rounds) < kLeastRounds;
-    return fmt::format("No pick: a verdict needs {}. So far, {} is fastest.",
-                       lacks_rounds ? "10 rounds" : "4 launches of each value", setting);
+  const Summary& chosen = contest.chosen();
+  if (contest.favourite == nullptr) {
+    return fmt::format("No pick: {}. So far, {} is fastest.", why_no_pick(contest),
+                       factors_text(contest.factors, chosen.item));
   }
   const std::string to_set = factors_text(decision.to_set, decision.advised);
-  if (decision.by_default == contest.pick) {
+  if (decision.by_default == &chosen) {
     Factors kept = contest.factors;
     std::erase_if(kept, [](const Factor& each) { return each.is("size"); });
-    const Estimate lead = contest.ratio(*contest.pick, contest.best());
+    const Estimate lead = contest.ratio(chosen, contest.best());
     return fmt::format(
         "{} the default ({}): nothing was shown to beat it.{}",
-        to_set.empty() ? "Keep" : "Set " + to_set + ", and keep",
-        factors_text(kept, contest.pick->item),
+        to_set.empty() ? "Keep" : "Set " + to_set + ", and keep", factors_text(kept, chosen.item),
         lead.median <= 1 + kLeastChange
             ? ""
             : fmt::format(" {} was {} as fast, which may be noise.",
                           factors_text(contest.factors, contest.best().item), format_times(lead)));
   }
-  if (!decision.any_is_slower) return "No setting was shown to be faster than another.";
-  if (to_set.empty() && decision.advised != contest.pick->item)
-    return "Keep the default: the fastest case's settings did nothing.";
-  if (decision.by_default != nullptr)
-    return fmt::format("Set {}: it is {} as fast as the default.", to_set,
-                       format_times(decision.gain_over_default));
-  Sentences defaults;
-  for (const Factor& factor : contest.factors) {
-    if (!factor.is("size")) defaults.push_back(factor.text_in({}));
-  }
-  return fmt::format("Set {}. For its gain over the default, add {} to the sweep.",
-                     to_set.empty() ? setting : to_set, all_of_text(defaults));
+  if (to_set.empty()) return "Keep the default: the fastest case's settings did nothing.";
+  return paragraph({fmt::format("Set {}: it is {} as fast as the default.", to_set,
+                                format_times(decision.gain_over_default)),
+                    why_no_paste(decision.advised, decision.to_set)});
 }
 
 std::string what_mattered(const Decision& decision) {
@@ -83,7 +81,7 @@ std::string what_mattered(const Decision& decision) {
 }
 
 std::string choice_text(const Contest& contest, const Decision& decision) {
-  if (contest.pick == nullptr) return what_to_set(contest, decision);
+  if (contest.favourite == nullptr) return what_to_set(contest, decision);
   return paragraph(
       {what_to_set(contest, decision), what_mattered(decision), what_had_no_effect(contest)});
 }
@@ -236,15 +234,30 @@ Sentences what_it_shows(const Topic& topic) {
   const std::string overlap = best.missed_each_other() && chooses_settings
                                   ? "Nothing overlapped there."
                                   : whether_overlap_pays(contest, decision);
+  const std::string open_end =
+      decision.stops_short_of_ddp && contest.pick != nullptr
+          ? "The sizes stop short of DDP's own 25M, which may be better still."
+          : "";
   // A setting that slows the collective would raise the bound on what overlap can gain.
   if (!chooses_settings)
-    return {overlap, harm_to_compute(best), choice, perfect_gain(contest, decision)};
+    return {overlap, harm_to_compute(best), choice, open_end, perfect_gain(contest, decision)};
   if (decision.overlap == Verdict::below && !best.missed_each_other())
     return {overlap, harm_to_compute(best), "If you must overlap: " + choice};
-  return {choice, overlap, harm_to_compute(best)};
+  return {choice, open_end, overlap, harm_to_compute(best)};
 }
 
 }  // namespace
+
+std::string sustained_sentence(const Summary& summary) {
+  const Sustained& sustained = summary.sustained;
+  if (!sustained.was_measured()) return "";
+  return fmt::format(
+      "Kept up as in training, it takes {} as long as in short runs{}; the gains allow for that.",
+      format_times(sustained.overlap),
+      applies(sustained.clock_mhz)
+          ? fmt::format(", with the clock held down to {:.0f} MHz", sustained.clock_mhz)
+          : "");
+}
 
 std::string conclusion(const Topic& topic) {
   const Summary& best = topic.contest.chosen();
@@ -263,6 +276,7 @@ std::string conclusion(const Topic& topic) {
            " Use larger sizes or shapes.";
 
   Sentences sentences = what_it_shows(topic);
+  sentences.push_back(sustained_sentence(best));
   // On an H100, PCIe copies slow the stamps themselves, which doubles the apparent harm.
   if (best.has(Flag::stamps) && item.has_compute() && (item.has_load() || item.has_collective())) {
     sentences.push_back(

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <optional>
 #include <tuple>
+#include "bench/policies/buckets.hpp"
 #include "harness/base/text.hpp"
 #include "harness/model/ignored_settings.hpp"
 
@@ -49,21 +50,15 @@ std::string why_always_ignored(const Factor& factor, const Summary& summary,
   return reason.empty() || std::ranges::any_of(contest.contenders, acts_in) ? "" : reason;
 }
 
-void weigh_against_serial(const Contest& contest, Decision& decision) {
-  const Summary& pick = contest.chosen();
-  if (!pick.item.has_compute() || !pick.item.has_collective() || pick.item.has_load() ||
-      pick.has(Flag::loopback))
-    return;
-  const auto serial_us = [&](const Summary* each) {
-    return (*each)[&Figures::serial_us].median * (each == &pick ? 1 : 1 + kLeastChange);
-  };
-  const Summary* fastest = &pick;
-  for (const Summary* each : contest.contenders) {
-    if (each->item.size == pick.item.size && serial_us(each) < serial_us(fastest)) fastest = each;
-  }
-  decision.gain_over_serial = time_ratio(*fastest, pick, 2, &Figures::serial_us);
-  decision.overlap =
-      fastest == &pick ? pick.verdict(&Figures::speedup) : judge(decision.gain_over_serial);
+bool stops_short_of_ddp(const Contest& contest) {
+  const Bytes ddps = with_defaults({kDefaultPolicy}, {}).bucket;
+  const Case& item = contest.chosen().item;
+  // A bucket that holds the whole total is the serial run, which was measured.
+  if (item.collective != CollectiveKind::all_reduce || item.size == ddps || item.total <= ddps)
+    return false;
+  return std::ranges::none_of(contest.contenders, [&](const Summary* each) {
+    return item.size < ddps ? each->item.size > item.size : each->item.size < item.size;
+  });
 }
 
 }  // namespace
@@ -93,26 +88,21 @@ std::string what_had_no_effect(const Contest& contest) {
 }
 
 Decision decide(const Contest& contest) {
-  const Summary& pick = contest.chosen();
-  Decision decision{.advised = in_effect(pick, contest.contenders)};
-  for (const Placing& placing : contest.placings) {
-    const Summary* const each = placing.summary;
-    decision.any_is_slower = decision.any_is_slower || placing.verdict == SettingVerdict::slower;
-    if (!has_settings(contest) || contest.changes_in(*each) > 0 ||
-        each->item.size != pick.item.size)
-      continue;
-    decision.by_default = each;
-    decision.gain_over_default = contest.ratio(*each, pick);
-  }
-  weigh_against_serial(contest, decision);
+  const Summary& chosen = contest.chosen();
+  Decision decision{.advised = in_effect(chosen, contest.contenders),
+                    .by_default = has_settings(contest) ? contest.default_for(chosen) : nullptr,
+                    .gain_over_serial = contest.gain_over_serial(chosen),
+                    .overlap = contest.overlap_verdict(chosen),
+                    .any_is_slower = contest.placings.back().verdict == SettingVerdict::slower};
+  if (decision.by_default != nullptr)
+    decision.gain_over_default = contest.ratio(*decision.by_default, chosen);
   for (const Factor& factor : contest.factors) {
     const std::optional<Influence> influence = influence_of(factor, contest);
     if (influence) decision.influences.push_back(*influence);
-    // Where the default ran, the pick changes only what it takes to beat that.
-    const bool is_needed = !influence || influence->verdict == Verdict::above ||
-                           (decision.by_default != nullptr && !factor.is("size"));
-    if (is_needed && decision.any_is_slower && !factor.is_default_in(decision.advised))
-      decision.to_set.push_back(factor);
+    const bool size_matters = factor.default_value.empty() && decision.any_is_slower &&
+                              (!influence || influence->verdict == Verdict::above);
+    if (size_matters || factor.is_changed_in(decision.advised)) decision.to_set.push_back(factor);
+    if (size_matters) decision.stops_short_of_ddp = stops_short_of_ddp(contest);
   }
   return decision;
 }

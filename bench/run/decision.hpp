@@ -15,15 +15,15 @@ struct Influence {
 /// What follows from a contest, for its chosen case.
 struct Decision {
   Case advised;                         // the chosen case, without any setting that did nothing
-  const Summary* by_default = nullptr;  // at the chosen size; null if that was not measured
+  const Summary* by_default = nullptr;  // null if that was not measured, or only size varies
   Estimate gain_over_default;
-  /// Over the fastest serial run, since a setting that throttles the collective flatters its own.
-  /// Empty where the serial run does other work.
   Estimate gain_over_serial;
   Verdict overlap = Verdict::none;  // of that gain
   std::vector<Influence> influences;
   bool any_is_slower = false;
-  Factors to_set;  // those that the pick changes, but for any whose values all did alike
+  Factors to_set;  // those that it changes, and its size if that was shown to matter
+  /// The best size is the last of the list on the way to DDP's own, which may so be better still.
+  bool stops_short_of_ddp = false;
 };
 
 Decision decide(const Contest& contest);

@@ -210,8 +210,11 @@ std::vector<Heading> headings_for(const Contenders& cases, bool settings_differ)
   const auto add = [&](bool wanted, const Heading& heading) {
     if (wanted) headings.push_back(heading);
   };
+  add(true,
+      {"sustained", "sustained_slowdown", "that time when kept up, over the same in short runs"});
   add(settings_differ, {"over best", "over_best", "that time over the best one"});
-  add(has_both, {"speed-up", "speedup", "serial with the same settings, over overlapped"});
+  add(has_both,
+      {"gain over serial", "gain_over_serial", "the fastest serial run, over overlapped"});
   add(true, {"compute slowdown", "compute_slowdown", "a kernel that overlaps, over one alone"});
   add(true, {"comm slowdown", "comm_slowdown", "the same for a collective"});
   add(has_rival, {"added compute time", "compute_lost_us", "how much later the kernels end"});

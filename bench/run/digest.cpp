@@ -71,8 +71,9 @@ void add_picks(Report& report, const std::vector<const Contest*>& contests, cons
                     : !decision.any_is_slower && decision.by_default == nullptr
                         ? "any"
                         : factors_text(contest.factors, contest.pick->item));
-    row.add("default",
-            Cell::ratio(decision.gain_over_default).shown_if(decision.by_default != contest.pick));
+    row.add(
+        "default",
+        Cell::ratio(decision.gain_over_default).shown_if(decision.by_default != &contest.chosen()));
     row.add("serial", Cell::ratio(decision.gain_over_serial));
     row.add("overlap", overlap_word(decision.overlap));
     table.add(std::move(row));
@@ -87,9 +88,9 @@ void add_picks(Report& report, const std::vector<const Contest*>& contests, cons
   if (contests.size() > kMostDigestRows)
     report.item(fmt::format("and {} more, below", contests.size() - kMostDigestRows));
 
-  const std::vector<std::string> lines = lines_for(*contests.front(), facts);
-  const auto agrees = [&](const Contest* each) { return lines_for(*each, facts) == lines; };
-  if (!lines.empty() && std::ranges::all_of(contests, agrees)) report.code(lines);
+  const Paste paste = paste_for(*contests.front(), facts);
+  const auto agrees = [&](const Contest* each) { return paste_for(*each, facts) == paste; };
+  if (std::ranges::all_of(contests, agrees)) add_paste(report, paste);
 }
 
 }  // namespace

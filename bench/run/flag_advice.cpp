@@ -20,7 +20,8 @@ std::string flag_advice(Flag flag, BackendKind backend) {
              "larger sizes or shapes, or give the rank a free core.";
     case Flag::blocked:
       return on_gpu ? "a kernel stood still for about as long as a collective or a load's burst. "
-                      "Smaller sizes shorten each stall; for batch norm, compare the other layout."
+                      "Smaller sizes shorten each stall, but may cost more than that saves; "
+                      "explain measures it."
                     : "a kernel stood still while a collective had its core. Try --progress sleep, "
                       "or give each rank more cores.";
     case Flag::diluted:
@@ -28,7 +29,7 @@ std::string flag_advice(Flag flag, BackendKind backend) {
              "the effect while they run. Compare the added compute time instead.";
     case Flag::stamps:
       return "a CUDA event after every launch changed the overlapped time (see stamp_ratio). The "
-             "slowdowns need those events; the times and the speed-up do not, so trust those.";
+             "slowdowns need those events; the times and the gains do not, so trust those.";
     case Flag::late_start:
       return "the collective waited for SMs that compute held. Try --priority high.";
     case Flag::throttled:

@@ -10,20 +10,6 @@ namespace {
 
 using Pasted = std::vector<std::string>;
 
-/// The pick, without what was not shown to help or cannot have: either could win by chance alone.
-Case worth_setting(const Contest& contest, const Decision& decision) {
-  const Case& pick = decision.advised;
-  Case item = pick;
-  for (const Factor& factor : contest.factors) {
-    if (factor.is("size") || factor.is_default_in(pick) ||
-        std::ranges::count(decision.to_set, factor) > 0)
-      continue;
-    if (factor.variable.empty()) factor.axis->set(item, factor.axis->default_text);
-    item.env.erase(factor.variable);
-  }
-  return item;
-}
-
 void add_buffer_lines(const Case& item, Pasted& lines) {
   if (item.buffers == Buffers::plain) return;
   lines.insert(
@@ -55,16 +41,6 @@ void add_gpu_lines(const Case& item, Pasted& lines) {
     lines.push_back(
         fmt::format("torch._C._set_sm_carveout_experimental({})  # for cuBLASLt's GEMMs",
                     item.kernel.sm_carveout));
-  if (item.kernel.bn_mode == BatchNormMode::spatial)
-    lines.emplace_back("model = model.to(memory_format=torch.contiguous_format)  # and inputs");
-  if (item.kernel.bn_mode == BatchNormMode::persistent)
-    lines.emplace_back("model = model.to(memory_format=torch.channels_last)");
-  if (item.kernel.bn_mode != BatchNormMode::automatic) {
-    lines.push_back(
-        fmt::format("# That is how PyTorch gets cuDNN's {} batch norm. It changes the layout too, "
-                    "so measure that.",
-                    name_of(item.kernel.bn_mode)));
-  }
 }
 
 Pasted size_lines(const Case& item, const RunFacts& facts) {
@@ -73,7 +49,27 @@ Pasted size_lines(const Case& item, const RunFacts& facts) {
   return {fmt::format("# send {} in each {}", format_bytes(item.size), name_of(item.collective))};
 }
 
+std::string not_modelled(const Pasted& lines, bool sets_size) {
+  const bool sets_nccl = std::ranges::any_of(
+      lines, [](const std::string& line) { return line.find("NCCL_") != std::string::npos; });
+  std::vector<std::string> parts = {"your step's other kernels and message sizes",
+                                    "kernels that wait for the collective's output"};
+  if (sets_nccl) parts.emplace_back("other communicators, which NCCL's variables govern too");
+  if (sets_size) parts.emplace_back("the framework's own copies, which tune replays");
+  return "Not modelled: " + join(parts, "; ") + ".";
+}
+
 }  // namespace
+
+void add_paste(Report& report, const Paste& paste) {
+  if (paste.lines.empty()) return;
+  report.code(paste.lines);
+  report.item(paste.not_modelled);
+}
+
+Fields paste_fields(const Paste& paste) {
+  return {{"paste", paste.lines}, {"not_modelled", paste.not_modelled}};
+}
 
 Pasted by_language(const Pasted& lines) {
   Pasted shell;
@@ -90,34 +86,68 @@ Pasted by_language(const Pasted& lines) {
   return shell;
 }
 
-std::vector<std::string> setting_lines(const Case& item, BackendKind backend) {
+Pasted setting_lines(const Case& item, const Factors& chosen, BackendKind backend) {
   Pasted lines;
-  for (const auto& [name, value] : item.env)
-    lines.push_back(value ? fmt::format("export {}={}", name, shell_word(*value))
-                          : "unset " + name);
-  if (item.update == Update::per_bucket)
+  Case changed;
+  for (const Factor& factor : chosen) {
+    const std::string value = factor.value_in(item);
+    if (factor.is("env")) {
+      lines.push_back(value == kUnset
+                          ? "unset " + factor.variable
+                          : fmt::format("export {}={}", factor.variable, shell_word(value)));
+    } else if (value == factor.axis->default_text) {
+      lines.push_back(fmt::format("# go back to the default, {}", factor.text_in(item)));
+    } else {
+      factor.axis->set(changed, value);
+    }
+  }
+  if (changed.update == Update::per_bucket)
     lines.emplace_back("# update each bucket's weights as soon as it arrives");
-  if (backend == BackendKind::cuda) add_gpu_lines(item, lines);
+  if (backend == BackendKind::cuda) add_gpu_lines(changed, lines);
+  if (changed.progress == Progress::sleep)
+    lines.emplace_back("# poll the collective and sleep in between, instead of blocking in MPI");
+  if (changed.in_place) lines.emplace_back("# send and receive in one buffer, as DDP does");
+  if (changed.path == Path::staged) lines.emplace_back("# copy to the host, and reduce there");
+  if (changed.order != Order{}) lines.push_back("# launch " + format_order(changed.order));
   return lines;
 }
 
-std::vector<std::string> lines_for(const Contest& contest, const RunFacts& facts) {
+Pasted pinned_lines(const Factors& pinned, const Case& item) {
+  if (pinned.empty()) return {};
+  return {fmt::format("# this holds with {}, which was given and not compared",
+                      factors_text(pinned, item))};
+}
+
+std::string why_no_paste(const Case& item, const Factors& chosen) {
+  // Changing the layout instead would change every convolution, and none was measured.
+  const bool needs_mode =
+      item.kernel.bn_mode != BatchNormMode::automatic &&
+      std::ranges::any_of(chosen, [](const Factor& each) { return each.is("bn-mode"); });
+  return needs_mode ? "PyTorch has no switch for cuDNN's batch-norm mode, so there is nothing to "
+                      "paste."
+                    : "";
+}
+
+Paste paste_for(const Contest& contest, const RunFacts& facts) {
+  if (contest.pick == nullptr) return {};
   const Decision decision = decide(contest);
-  if (contest.pick == nullptr || !decision.any_is_slower) return {};
-  const Case item = worth_setting(contest, decision);
-  Pasted lines = setting_lines(item, facts.backend);
-  if (item.progress == Progress::sleep)
-    lines.emplace_back("# poll the collective and sleep in between, instead of blocking in MPI");
-  if (item.in_place) lines.emplace_back("# send and receive in one buffer, as DDP does");
-  if (item.path == Path::staged) lines.emplace_back("# copy to the host, and reduce there");
-  if (item.order != Order{}) lines.push_back("# launch " + format_order(item.order));
-  const bool chose_size =
-      std::ranges::any_of(decision.to_set, [](const Factor& each) { return each.is("size"); });
+  const Case& item = decision.advised;
+  if (!why_no_paste(item, decision.to_set).empty()) return {};
+  Pasted lines = setting_lines(item, decision.to_set, facts.backend);
   // Alone, the largest size always wins, which says nothing of a job's buckets.
-  if (chose_size && item.has_compute() && decision.overlap != Verdict::below &&
-      !contest.pick->missed_each_other())
-    std::ranges::copy(size_lines(item, facts), std::back_inserter(lines));
-  return by_language(lines);
+  const bool sets_size =
+      std::ranges::any_of(decision.to_set, [](const Factor& each) { return each.is("size"); }) &&
+      decision.overlap == Verdict::above && !decision.stops_short_of_ddp &&
+      !contest.pick->missed_each_other();
+  if (sets_size) std::ranges::copy(size_lines(item, facts), std::back_inserter(lines));
+  if (lines.empty()) return {};
+
+  Factors pinned = changed_in(changed_settings(*contest.pick), item);
+  std::erase_if(pinned,
+                [&](const Factor& each) { return std::ranges::count(decision.to_set, each) > 0; });
+  Paste paste{pinned_lines(pinned, item), not_modelled(lines, sets_size)};
+  std::ranges::copy(by_language(lines), std::back_inserter(paste.lines));
+  return paste;
 }
 
 }  // namespace overlap::inline run

@@ -22,7 +22,7 @@ constexpr std::size_t kMostParagraphs = 3;
 void add_paragraphs(Report& report, const std::vector<Topic>& topics, const RunFacts& facts) {
   for (const Topic& topic : topics) {
     report.named_item(work_heading(topic.cases), conclusion(topic));
-    if (auto lines = lines_for(topic.contest, facts); !lines.empty()) report.code(std::move(lines));
+    add_paste(report, paste_for(topic.contest, facts));
   }
 }
 
@@ -41,6 +41,12 @@ void add_what_was_not_measured(Report& report, const std::vector<Summary>& summa
     report.item("What needs a GPU cannot run on the host back end. This does:");
     report.code({kRunsAnywhere});
   }
+}
+
+std::string advice_word(const Contest& contest) {
+  if (contest.favourite == nullptr) return "none";
+  if (contest.pick == nullptr) return "do-not-overlap";
+  return decide(contest).to_set.empty() ? "keep-default" : "change";
 }
 
 Value series_conclusions(const std::vector<Summary>& summaries) {
@@ -66,9 +72,10 @@ Value contest_fields(const std::vector<Summary>& summaries, const RunFacts& fact
         {"work", contest_name(contest.best().item)},
         {"pick", contest.pick == nullptr ? Value() : Value(case_name(contest.pick->item))},
         {"text", conclusion(topic)},
-        {"paste", lines_for(contest, facts)},
+        {"advice", advice_word(contest)},
         {"mattered", factors[Verdict::above]},
         {"did_not_matter", factors[Verdict::tied]}};
+    std::ranges::copy(paste_fields(paste_for(contest, facts)), std::back_inserter(fields));
     for (const auto& [name, gain] :
          {std::pair<std::string, Estimate>("gain_over_default", decision.gain_over_default),
           {"gain_over_serial", decision.gain_over_serial}}) {

@@ -12,11 +12,12 @@ std::vector<Topic> topics_in(const std::vector<Summary>& summaries) {
   };
   std::vector<Topic> topics;
   for (const std::vector<Contest>& contests : group_by(contests_in(summaries), topic_name)) {
-    Topic& topic = topics.emplace_back();
+    Contenders cases;
     for (const Contest& each : contests)
-      std::ranges::copy(each.contenders, std::back_inserter(topic.cases));
-    topic.contest = std::ranges::min(
-        contests, {}, [](const Contest& each) { return each.best()[&Figures::overlap_us].median; });
+      std::ranges::copy(each.contenders, std::back_inserter(cases));
+    topics.push_back({cases, std::ranges::min(contests, {}, [](const Contest& each) {
+                        return each.best()[&Figures::overlap_us].median;
+                      })});
   }
   return topics;
 }

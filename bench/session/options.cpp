@@ -32,6 +32,7 @@ Option size_flag(const char* short_flag, const char* name, const char* value, co
 std::string measuring_footer(std::string_view examples) {
   return fmt::format(
       R"(A LIST is comma-separated, and the sweep is the product of the lists.
+A setting's default joins its list; a single value pins the setting.
 Flags override the config. Sizes use K, M and G as powers of 1024.
 
 Examples:

@@ -63,6 +63,11 @@ void add_to_plan(const Expansion& expansion, const Invocation& invocation, Plan&
   plan.notes.insert(plan.notes.end(), expansion.notes.begin(), expansion.notes.end());
 }
 
+bool can_observe_freely(const Plan& plan) {
+  return plan.settings.backend == BackendKind::cuda &&
+         std::ranges::count(plan.cases, LaunchMode::live, &Case::launch) == 0;
+}
+
 int start_measuring(const Invocation& invocation, void (*add_cases)(const Invocation&, Plan&)) {
   Plan plan = plan_for(invocation);
   Settings& settings = plan.settings;

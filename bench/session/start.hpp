@@ -20,4 +20,7 @@ std::string resuming_command(const Invocation& invocation, const std::string& fo
 /// Adds those that pass --benchmark_filter.
 void add_to_plan(const Expansion& expansion, const Invocation& invocation, Plan& plan);
 
+/// Launches stay slower in a process that CUPTI has once watched, and live cases would feel that.
+bool can_observe_freely(const Plan& plan);
+
 }  // namespace overlap::inline session

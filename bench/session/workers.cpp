@@ -69,25 +69,6 @@ int ranks_for_listing(Plan& plan) {
   }
 }
 
-/// Each limit on CTAs is a communicator with streams of its own, one of which waits for every
-/// collective. On compute's hardware queue, it would make that limit look serial.
-void ask_for_enough_queues(Plan& plan, Variables& variables) {
-  constexpr const char* kQueues = "CUDA_DEVICE_MAX_CONNECTIONS";
-  const bool may_try_limits =
-      plan.command == name_of(ResultKind::explanation) && plan.settings.ranks > 1;
-  const bool limits_ctas = may_try_limits || std::ranges::any_of(plan.cases, [](const Case& item) {
-                             return item.communicator() != CommunicatorOptions{};
-                           });
-  if (plan.settings.backend != BackendKind::cuda || !limits_ctas || variables.contains(kQueues) ||
-      !environment_value(kQueues).empty()) {
-    return;
-  }
-  variables[kQueues] = "32";
-  plan.notes.push_back(fmt::format(
-      "{} was 32, so that the communicator of each max-ctas value has hardware queues of its own.",
-      kQueues));
-}
-
 /// Returns run_ranks' code, and replaces `report` if the ranks gave one.
 int launch(Plan plan, std::string& report) {
   const bool under_launcher = launcher_placement().has_value();
@@ -98,9 +79,7 @@ int launch(Plan plan, std::string& report) {
     plan.report_path = report_file.path();
     plan.roll_path = roll_file.path();
   }
-  Variables variables = plan.env;
-  ask_for_enough_queues(plan, variables);
-  plan.replaced_env = set_variables(variables);
+  plan.replaced_env = set_variables(plan.env);
   const MemoryFile plan_file(to_wire(plan));
   Arguments worker = {worker_program(plan.settings.backend), "--plan"};
   if (needs_python(plan)) worker = python_rank(plan.settings);

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "bench/policies/frameworks.hpp"
-#include "bench/run/paste.hpp"
+#include "bench/run/conclusion.hpp"
 #include "harness/base/estimate_text.hpp"
 #include "harness/base/group_by.hpp"
 #include "harness/model/axes.hpp"
@@ -25,37 +25,39 @@ std::string against_default(const Standing& pick, const Tuning& tuning) {
   const Case& item = pick.summary->item;
   const PolicyKind policy = is_serial(pick) ? tuning.framework : item.policy.kind;
   if (item.policy.kind == policy && tuning.is_untouched(item)) return "";
-  const bool has_variables = std::ranges::any_of(
-      tuning.environment, [](const auto& each) { return each.second.has_value(); });
-  if (has_variables && item.env != tuning.environment)
-    return against(pick.gain_over_default,
-                   "the default with " + format_variables(tuning.environment));
   return against(pick.gain_over_default,
                  policy == tuning.framework ? "the default" : "the default of " + name_of(policy));
 }
 
-std::string verdict_sentence(const Tuning& tuning, const ReportedRun& run) {
-  const Standing& pick = tuning.picked();
-  const std::string setting = setting_text(pick.summary->item, run.manifest);
-  if (tuning.advice == Advice::none) {
+std::string why_no_verdict(const Tuning& tuning, const ReportedRun& run) {
+  const Summary& best = *tuning.finalists.front().summary;
+  const std::string setting = setting_text(best.item, run.manifest);
+  if (std::ranges::count(run.summaries, Status::ok, &Summary::status) == 1 && tuning.default_fits) {
     return fmt::format("Nothing was compared: {} is the only candidate that was measured.",
                        setting);
   }
-  if (std::ssize(pick.summary->rounds) < kLeastRounds) {
-    return fmt::format("No verdict: that needs 10 rounds, and there were {}. So far, {} does best.",
-                       pick.summary->rounds.size(), setting);
-  }
+  return fmt::format(
+      "No verdict: {}. So far, {} does best.",
+      std::ssize(best.rounds) < kLeastRounds
+          ? fmt::format("that needs 10 rounds, and there were {}", best.rounds.size())
+      : tuning.default_fits && tuning.gain_over_own_default.count == 0
+          ? "the default was not measured"
+          : "that needs 4 launches of each value",
+      setting);
+}
+
+std::string verdict_sentence(const Tuning& tuning, const ReportedRun& run) {
+  if (tuning.advice == Advice::none) return why_no_verdict(tuning, run);
+  const Standing& pick = tuning.chosen();
+  const std::string setting = setting_text(pick.summary->item, run.manifest);
   if (tuning.advice == Advice::do_not_overlap) {
-    const bool unproven = judge(tuning.gain_over_own_default) == Verdict::inconclusive;
     const std::string serial = shards_weights(tuning.framework)
                                    ? "one all-gather before the forward pass and one "
                                      "reduce-scatter after the backward pass"
                                : framework_of(tuning.framework).gathers == Gathers::each_bucket
                                    ? "one reduce-scatter after the backward pass"
                                    : "one all-reduce after the backward pass";
-    return (unproven ? "Fastest, though not shown to beat the default: "
-                     : "Do not overlap: nothing beat ") +
-           serial + ".";
+    return "Do not overlap: nothing beat " + serial + ".";
   }
   if (tuning.advice == Advice::serial_only)
     return fmt::format("No policy that overlaps was compared. Of the others, choose: {}.", setting);
@@ -65,12 +67,8 @@ std::string verdict_sentence(const Tuning& tuning, const ReportedRun& run) {
         "Fastest: {}. That is no setting of {}; to choose among those, give --policy {} alone. {}",
         setting, own, own, against(tuning.gain_over_own_default, "the default of " + own)));
   }
-  if (tuning.advice == Advice::change) {
-    const bool proven = judge(pick.gain_over_default) == Verdict::above;
-    return fmt::format("{}: {}.",
-                       proven ? "Best setting" : "Fastest, though not shown to beat the default",
-                       setting);
-  }
+  if (tuning.advice == Advice::change)
+    return fmt::format("Best setting{}: {}.", tuning.default_fits ? "" : " that fits", setting);
   const bool all_alike =
       std::ranges::count(tuning.finalists, SettingVerdict::slower, &Standing::verdict) == 0 &&
       std::ranges::count(run.summaries, Stage::dropped, &Summary::stage) == 0;
@@ -82,8 +80,8 @@ std::string verdict_sentence(const Tuning& tuning, const ReportedRun& run) {
 }
 
 /// Each value of the env axis, by its best finalist.
-std::string variables_sentence(const Tuning& tuning, const ReportedRun& run) {
-  if (environments_of(run.manifest.cases).size() < 2) return "";
+std::string variables_sentence(const Tuning& tuning) {
+  if (tuning.variables.empty() || tuning.advice == Advice::none) return "";
   std::vector<std::string> slower;
   for (const auto& sharing :
        group_by(tuning.finalists, [](const Standing& each) { return each.summary->item.env; })) {
@@ -117,6 +115,36 @@ std::string bound_sentence(const Tuning& tuning) {
          "explain says why.";
 }
 
+std::string memory_sentence(const Standing& pick) {
+  if (!applies(pick.memory_bytes)) return "";
+  return fmt::format(
+      "Each rank holds {} of weights, gradients and buffers, or {} with the optimizer's state.",
+      format_memory(pick.memory_bytes), format_memory(pick.peak_bytes));
+}
+
+std::string numerics_sentence(const Case& item, const Tuning& tuning) {
+  const DataType sent = item.compress == Compress::fp16 ? DataType::fp16 : item.dtype;
+  if (sent == tuning.dtype) return "";
+  return fmt::format("That includes reducing in {}, not {}, which changes numerics.", name_of(sent),
+                     name_of(tuning.dtype));
+}
+
+std::string left_out_of_the_replay(const Tuning& tuning, const Manifest& manifest,
+                                   const Framework& framework) {
+  const Standing& pick = tuning.chosen();
+  std::vector<std::string> parts = {"gradient accumulation", "Python's overhead"};
+  if (!covers_forward(manifest)) parts.emplace_back("the forward pass");
+  if (pick.summary->item.update == Update::none) parts.emplace_back("the optimizer's step");
+  parts.emplace_back("other communicators");
+  parts.push_back(
+      manifest.device_bytes == 0
+          ? "the activations' memory"
+          : fmt::format(
+                "activations, which must fit in the {} that this leaves on each GPU",
+                format_memory(static_cast<double>(manifest.device_bytes) - pick.peak_bytes)));
+  return trim(fmt::format("Not modelled: {}. {}", all_of_text(parts), framework.condition));
+}
+
 }  // namespace
 
 std::string setting_text(const Case& item, const Manifest& manifest) {
@@ -136,26 +164,23 @@ std::string setting_text(const Case& item, const Manifest& manifest) {
 }
 
 std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
-  const Standing& pick = tuning.picked();
+  const Standing& pick = tuning.advice == Advice::none ? tuning.finalists.front() : tuning.chosen();
   const Summary& summary = *pick.summary;
   if (summary.has(Flag::shared_gpu)) return "No conclusion: the ranks took turns on one GPU.";
   const bool whole_step = covers_forward(run.manifest);
   std::vector<std::string> sentences = {
+      tuning.default_fits ? "" : "The default does not fit in memory.",
       verdict_sentence(tuning, run),
       fmt::format("{} takes {}.",
                   whole_step ? "A step" : "The step (backward only: the model has no forward_us)",
                   format_time(summary[&Figures::overlap_us])),
-      applies(pick.memory_bytes)
-          ? fmt::format("Each rank holds {} of weights, gradients and buffers.",
-                        format_memory(pick.memory_bytes))
-          : "",
-      variables_sentence(tuning, run),
+      sustained_sentence(summary),
+      memory_sentence(pick),
+      variables_sentence(tuning),
       is_serial(pick) ? "" : against(pick.gain_over_serial, "serial"),
       against_default(pick, tuning),
-      summary.item.dtype == tuning.dtype
-          ? ""
-          : fmt::format("That includes reducing in {}, not {}, which changes numerics.",
-                        name_of(summary.item.dtype), name_of(tuning.dtype)),
+      numerics_sentence(summary.item, tuning),
+      why_no_paste(summary.item, changed_settings(summary)),
       fmt::format("{} of communication is exposed{}.",
                   format_time(std::max(0.0, pick.exposed_us.median)),
                   tuning.advice == Advice::do_not_overlap || is_serial(pick)
@@ -174,19 +199,38 @@ std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
   return join(sentences, " ");
 }
 
-std::vector<std::string> settings_to_paste(const Tuning& tuning, const ReportedRun& run) {
-  const Summary& pick = *tuning.picked().summary;
-  if (pick.has(Flag::shared_gpu) || std::ssize(pick.rounds) < kLeastRounds) return {};
+Paste settings_to_paste(const Tuning& tuning, const ReportedRun& run) {
+  if (tuning.pick() == nullptr) return {};
+  const Case& item = tuning.pick()->item;
   const RunFacts facts = facts_of(run.manifest);
+  // What the baselines share with the pick was never compared, unless it is a swept variable.
+  Factors chosen;
+  Factors pinned;
+  for (const Factor& factor : changed_settings(*tuning.pick())) {
+    if (std::ranges::count(tuning.variables, factor) == 0)
+      (factor.axis->is_shared() ? pinned : chosen).push_back(factor);
+  }
+  std::ranges::copy_if(tuning.variables, std::back_inserter(chosen), [&](const Factor& each) {
+    return each.is_changed_in(item) || each.value_in(item) == kUnset;
+  });
+  if (!why_no_paste(item, chosen).empty()) return {};
+
   const PolicySpec policy = policy_to_set(tuning, run.manifest.model);
-  std::vector<std::string> lines =
-      lines_to_paste(policy, job_of(pick.item, facts.ranks), run.manifest.model);
+  const Framework& framework = framework_of(policy.kind);
+  Lines lines = lines_to_paste(policy, job_of(item, facts.ranks), run.manifest.model);
   if (tuning.advice == Advice::other_framework && !lines.empty()) {
     lines.insert(lines.begin(), fmt::format("# for {}, not for {}", name_of(policy.kind),
                                             name_of(tuning.framework)));
   }
-  std::ranges::copy(setting_lines(pick.item, facts.backend), std::back_inserter(lines));
-  return shards_weights(policy.kind) ? by_language(lines) : lines;
+  const auto add = [&](const Lines& more) { lines.insert(lines.end(), more.begin(), more.end()); };
+  if (framework.limit_ctas != nullptr &&
+      std::erase_if(chosen, [](const Factor& each) { return each.is("max-ctas"); }) > 0)
+    add(framework.limit_ctas(item.max_ctas));
+  add(setting_lines(item, chosen, facts.backend));
+  if (lines.empty()) return {};
+  if (shards_weights(policy.kind)) lines = by_language(lines);
+  add(pinned_lines(pinned, item));
+  return {lines, left_out_of_the_replay(tuning, run.manifest, framework)};
 }
 
 }  // namespace overlap::inline tune

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "bench/run/paste.hpp"
 #include "bench/tune/tuning.hpp"
 #include "harness/results/reported_run.hpp"
 
@@ -9,7 +10,7 @@ namespace overlap::inline tune {
 std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run);
 
 /// What to set, for a framework that was measured; empty if there is nothing.
-std::vector<std::string> settings_to_paste(const Tuning& tuning, const ReportedRun& run);
+Paste settings_to_paste(const Tuning& tuning, const ReportedRun& run);
 
 /// "ddp, bucket 4M, max-ctas 8", or "ddp, default". Variables are named where several were tried.
 std::string setting_text(const Case& item, const Manifest& manifest);

@@ -8,8 +8,9 @@
 #include <utility>
 
 #include "bench/policies/units.hpp"
+#include "bench/tune/memory.hpp"
 #include "bench/tune/tuning.hpp"
-#include "harness/model/axes.hpp"
+#include "harness/model/factors.hpp"
 
 namespace overlap::inline tune {
 namespace {
@@ -81,6 +82,21 @@ std::vector<Case> cases_of(const Sweep& sweep, const Model& model, BackendKind b
   return all;
 }
 
+/// For the settings that the user listed. What tune searches by itself meets the baselines anyway.
+std::vector<Case> with_default_settings(const std::vector<Case>& asked,
+                                        const std::vector<Sweep>& sweeps) {
+  Factors listed = varied_factors(asked, recorded_environment());
+  std::erase_if(listed, [&](const Factor& each) {
+    const auto names_it = [&](const Sweep& sweep) { return sweep.axes.contains(each.axis->name); };
+    return !each.is_setting() || each.is("policy") || std::ranges::none_of(sweeps, names_it);
+  });
+  for (Factor& factor : listed) {
+    if (!factor.is("env"))
+      factor.default_value = factor.value_in(baseline_of(asked.front(), kSerial));
+  }
+  return joined_by_defaults(asked, listed);
+}
+
 void note_idle_settings(const std::vector<Sweep>& sweeps, const std::vector<Case>& asked,
                         std::vector<std::string>& notes) {
   for (const auto& [name, applies_to] : policy_settings()) {
@@ -97,7 +113,7 @@ void keep_within_memory(Expansion& expansion, const std::vector<Case>& asked, co
   std::vector<Case>& cases = expansion.cases;
   const PolicyKind framework = own_framework(cases);
   const auto memory = [&](const Case& item) {
-    return memory_of(item, model, settings.ranks, framework);
+    return memory_of(item, model, job_of(item, settings.ranks, framework));
   };
   const auto limit = static_cast<double>(settings.max_memory);
   std::vector<double> needs;
@@ -180,9 +196,12 @@ Expansion expand_candidates(const std::vector<Sweep>& sweeps, const Model& model
   }
   require_replayable(model, asked.front().dtype);
   note_idle_settings(chosen, asked, expansion.notes);
+  for (const Case& item : asked)
+    require_comparable(item, asked.front(), model, own_framework(asked));
+  asked = with_default_settings(asked, chosen);
+  require_room(asked.size());
   std::vector<Case> all;
   for (const Case& item : asked) {
-    require_comparable(item, asked.front(), model, own_framework(asked));
     add_new_notes(policy_notes(item.policy.kind, job_of(item, ranks), model), expansion.notes);
     all.push_back(baseline_of(item, kSerial));
     all.push_back(baseline_of(item, item.policy.kind));

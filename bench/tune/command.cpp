@@ -1,8 +1,10 @@
 #include "bench/tune/command.hpp"
 
+#include "bench/policies/frameworks.hpp"
 #include "bench/session/options.hpp"
 #include "bench/session/start.hpp"
 #include "bench/tune/candidates.hpp"
+#include "bench/tune/tuning.hpp"
 #include "harness/config/model_file.hpp"
 
 namespace overlap::inline tune {
@@ -25,6 +27,35 @@ std::optional<DataType> chosen_dtype(const std::vector<Sweep>& sweeps) {
   return std::nullopt;
 }
 
+/// The framework of the first sweep, which is taken as the user's.
+const Framework& first_framework(const std::vector<Sweep>& sweeps) {
+  const auto entry = sweeps.front().axes.find("policy");
+  return framework_of(entry == sweeps.front().axes.end() ? kDefaultPolicy
+                                                         : own_framework(product({*entry}, true)));
+}
+
+/// Types that the user left open are those that the job would use, so no paste has to change them.
+void read_model_and_types(std::vector<Sweep>& sweeps, Plan& plan) {
+  const std::string& file = plan.settings.model;
+  const auto assume = [&](const char* axis, DataType type) {
+    for (Sweep& sweep : sweeps) sweep.axes.emplace(axis, Entry{{name_of(type)}, file});
+  };
+  const std::optional<DataType> chosen = chosen_dtype(sweeps);
+  plan.model = read_model(file, chosen, plan.notes);
+  const DataType stated = gradient_type(plan.model);
+  const Framework& framework = first_framework(sweeps);
+  if (chosen || stated != DataType::bf16 || !framework.widens_bf16) {
+    if (stated != DataType::fp32) assume("dtype", stated);
+    return;
+  }
+  std::vector<std::string> said_already;
+  plan.model = read_model(file, DataType::fp32, said_already);
+  if (framework.gathers != Gathers::none) assume("param-dtype", stated);
+  plan.notes.emplace_back(
+      "The model's bf16 gradients are reduced in fp32, as its framework does by default. If your "
+      "job reduces them in bf16, give --dtype bf16.");
+}
+
 void add_candidates(const Invocation& invocation, Plan& plan) {
   Settings& settings = plan.settings;
   if (settings.ranks == 1) {
@@ -35,12 +66,8 @@ void add_candidates(const Invocation& invocation, Plan& plan) {
   Method& method = settings.method;
   if (!invocation.given.contains("budget"))
     method.budget_s = method.exhaustive || method.rounds > 0 ? 0 : kBudgetSeconds;
-  plan.model = read_model(settings.model, chosen_dtype(invocation.sweeps), plan.notes);
   std::vector<Sweep> sweeps = invocation.sweeps;
-  if (const DataType stated = gradient_type(plan.model); stated != DataType::fp32) {
-    for (Sweep& sweep : sweeps)
-      sweep.axes.emplace("dtype", Entry{{name_of(stated)}, settings.model});
-  }
+  read_model_and_types(sweeps, plan);
   add_to_plan(expand_candidates(sweeps, plan.model, settings), invocation, plan);
 }
 
@@ -58,9 +85,10 @@ std::vector<Option> tune_options() {
        setting("rounds", "rounds a finalist, or auto (default); a verdict needs 10"),
        setting("precision"), setting("launches"),
        setting("budget",
-               "the most time to spend measuring (default 2m; none with --exhaustive or --rounds)"),
+               "the time to search for, beyond which finalists only finish their 10 rounds "
+               "(default 2m; none with --exhaustive or --rounds)"),
        setting("check"), setting("seed"), setting("timeline"), setting("model"),
-       setting("max-memory"), setting("exhaustive")},
+       setting("max-memory"), setting("optimizer-bytes"), setting("exhaustive")},
       true);
 }
 

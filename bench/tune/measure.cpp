@@ -4,7 +4,10 @@
 #include <fmt/ranges.h>
 #include <set>
 #include <utility>
+#include "bench/tune/memory.hpp"
 #include "bench/tune/search.hpp"
+#include "bench/tune/tuning.hpp"
+#include "harness/measure/agreement.hpp"
 #include "harness/measure/observe.hpp"
 #include "harness/model/axes.hpp"
 #include "harness/model/launches.hpp"
@@ -22,10 +25,29 @@ std::string why_limit_is_idle(int max_ctas, int channels, const Machine& machine
              : "";
 }
 
+/// On the fullest GPU. 0 on the host, where a job for GPUs may only be rehearsed.
+Bytes free_device_bytes(const RankContext& context) {
+  const BackendTraits traits = context.backend.traits();
+  if (traits.sms == 0) return 0;
+  return static_cast<Bytes>(
+      -largest_over_ranks(context.group, -static_cast<double>(traits.memory_bytes)));
+}
+
+/// Why the job could not run with this candidate's settings, or empty.
+std::string why_too_large(const Case& item, const Plan& plan, Bytes device_bytes) {
+  const Job job = job_of(item, plan.settings.ranks, own_framework(plan.cases));
+  const auto room = static_cast<double>(device_bytes);
+  if (room == 0 || peak_of(item, plan.model, job, plan.settings.method) <= room) return "";
+  return fmt::format(
+      "with the optimizer's state (see --optimizer-bytes), the job would need more than the {} "
+      "that a GPU has free",
+      format_memory(room));
+}
+
 /// Each value of the env axis has a race in its first launch. The later ones add to its final.
 Method method_of_launch(const Plan& plan, int launches) {
-  if (launches == 1) return plan.settings.method;
   Method method = share_of_launch(plan.settings.method, plan.launch_number, launches);
+  if (launches == 1) return method;
   if (method.rounds == 0) method.rounds = method.least_rounds;
   const bool races = plan.launch_number == 0;
   method.budget_s = races ? plan.settings.method.budget_s /
@@ -40,16 +62,19 @@ Method method_of_launch(const Plan& plan, int launches) {
 void measure_settings(Session& session) {
   const Plan& plan = session.plan;
   const int channels = agreed_channels(session.context);
+  const Bytes device_bytes = free_device_bytes(session.context);
   std::vector<Case> due;
-  std::vector<Measurement> idle;
+  std::vector<Measurement> left_out;
   for (const Case& item : session.due_cases()) {
-    const std::string reason = why_limit_is_idle(item.max_ctas, channels, session.machine());
+    const std::string idle = why_limit_is_idle(item.max_ctas, channels, session.machine());
+    const std::string reason = idle.empty() ? why_too_large(item, plan, device_bytes)
+                                            : "its max-ctas would limit nothing: " + idle;
     if (reason.empty())
       due.push_back(item);
     else
-      idle.push_back({item, Status::skipped, "its max-ctas would limit nothing: " + reason});
+      left_out.push_back({item, Status::skipped, reason});
   }
-  if (due.empty() && idle.empty()) return;
+  if (due.empty() && left_out.empty()) return;
   const int launches = launches_for(plan.cases, plan.settings.method);
   ProgressLine progress(0, due.size(), plan.live_progress);
   Search search;
@@ -65,10 +90,12 @@ void measure_settings(Session& session) {
       search.candidates.push_back({item, Status::skipped, unsupported.what()});
   }
   session.amend_manifest([&](Manifest& manifest) {
+    if (manifest.device_bytes == 0 || device_bytes < manifest.device_bytes)
+      manifest.device_bytes = device_bytes;
     if (manifest.layer_us.empty()) manifest.layer_us = search.layer_us;
     if (manifest.findings.empty()) manifest.findings = search.notes;
   });
-  search.candidates.insert(search.candidates.end(), idle.begin(), idle.end());
+  search.candidates.insert(search.candidates.end(), left_out.begin(), left_out.end());
   session.save(std::move(search.candidates), launches);
 }
 

@@ -21,6 +21,8 @@ class Replay {
   /// rank's pace over `rehearsals` steps, so that every rank gets one order. Throws likewise.
   Script write_script(const Case& item, int rehearsals, std::vector<std::string>& notes);
 
+  /// An untimed step.
+  void warm_up(const Script& script) const;
   Timeline measure(const Script& script, StepArm arm, Stamps stamps) const;
   /// Runs a step, and describes a wrong output on any rank, or is empty.
   std::string find_error(const Script& script);
@@ -30,7 +32,6 @@ class Replay {
  private:
   TrainingStep step_at(const Case& item, const Pace& pace) const;
   Script prepare(const Case& item, TrainingStep step, std::vector<std::string>& notes);
-  void warm_up(const Script& script) const;
   double all_reduces_us(const Case& item, Bytes elements, std::size_t count);
   Schedule schedule_of(const TrainingStep& step, Stamps stamps) const;
   RunSetup setup_of(const Script& script, const TrainingStep& step) const;

@@ -5,6 +5,7 @@
 #include "bench/run/flag_advice.hpp"
 #include "bench/run/report.hpp"
 #include "bench/tune/advice.hpp"
+#include "bench/tune/memory.hpp"
 #include "harness/base/estimate_text.hpp"
 #include "harness/base/sort_by.hpp"
 #include "harness/results/case_row.hpp"
@@ -18,15 +19,15 @@ Cell memory_cell(double bytes) { return Cell::count(bytes).shown_as(format_memor
 Row finalist_row(const Standing& each, const Tuning& tuning, const ReportedRun& run) {
   const Summary& summary = *each.summary;
   const bool whole_step = covers_forward(run.manifest);
-  const bool picked = &each == &tuning.picked();
+  const bool picked = &summary == tuning.pick();
+  const std::string verdict = tuning.pick() == nullptr ? "" : name_of(each.verdict);
   const bool serial = summary.item.policy.kind == kSerial;
   const bool untouched = is_default(summary.item);
   const Estimate step = summary[&Figures::overlap_us];
   const Estimate slowdown = summary[&Figures::compute_slowdown];
   Row row = case_row(summary.item, 0, facts_of(run.manifest));
   row.add("setting", setting_text(summary.item, run.manifest));
-  row.add("verdict",
-          Cell(name_of(each.verdict)).shown_as(name_of(each.verdict) + (picked ? ", pick" : "")));
+  row.add("verdict", Cell(verdict).shown_as(verdict + (picked ? ", pick" : "")));
   row.add("pick", picked ? "yes" : "");
   row.add_with_interval("step_us", Cell::time(step).shown_as(format_time(step)));
   row.add_with_interval("over_best", Cell::ratio(each.over_best));
@@ -48,16 +49,22 @@ Row finalist_row(const Standing& each, const Tuning& tuning, const ReportedRun& 
   add_last_axes(row, summary.item);
   row.add("memory_bytes", memory_cell(each.memory_bytes));
   row.add("copy_us", Cell::time(summary[&Figures::copy_us].median));
+  row.add("peak_bytes", memory_cell(each.peak_bytes).shown_if(applies(each.memory_bytes)));
+  row.add_with_interval("sustained_slowdown", Cell::ratio(summary.sustained.overlap));
   return row;
 }
 
 /// A slower setting can be the one that leaves room for a larger batch.
 Table eliminated_with_memory(const ReportedRun& run) {
+  const Manifest& manifest = run.manifest;
+  const auto memory = [&](const Case& item) {
+    return memory_of(item, manifest.model, job_in(item, manifest));
+  };
   std::vector<const Summary*> others;
   for (const Summary& each : run.summaries) {
     if (each.status == Status::ok &&
         (each.stage == Stage::dropped || each.stage == Stage::outraced) &&
-        applies(memory_of(each.item, run)))
+        applies(memory(each.item)))
       others.push_back(&each);
   }
   sort_by(others, [](const Summary* each) { return (*each)[&Figures::overlap_us].median; });
@@ -66,7 +73,9 @@ Table eliminated_with_memory(const ReportedRun& run) {
     Row row;
     row.add("setting", setting_text(each->item, run.manifest));
     row.add("step_us", Cell::time((*each)[&Figures::overlap_us].median));
-    row.add("memory_bytes", memory_cell(memory_of(each->item, run)));
+    row.add("memory_bytes", memory_cell(memory(each->item)));
+    row.add("peak_bytes", memory_cell(peak_of(each->item, manifest.model,
+                                              job_in(each->item, manifest), manifest.method)));
     row.add("rounds", Cell::count(each->rounds.size()));
     table.add(std::move(row));
   }
@@ -117,7 +126,7 @@ std::string model_heading(const Manifest& manifest) {
 struct Answer {
   Table finalists;
   std::string conclusion = "No candidate could be measured.";
-  std::vector<std::string> paste;
+  Paste paste;
 };
 
 Answer answer_of(const ReportedRun& run) {
@@ -133,12 +142,13 @@ Answer answer_of(const ReportedRun& run) {
 
 Fields tuning_fields(const ReportedRun& run) {
   const Answer answer = answer_of(run);
-  return {{"model", model_heading(run.manifest)},
-          {"conclusion", answer.conclusion},
-          {"paste", answer.paste},
-          {"remarks", remarks_of(run)},
-          {"finalists", answer.finalists},
-          {"eliminated", eliminated_with_memory(run)}};
+  Fields fields = {{"model", model_heading(run.manifest)},
+                   {"conclusion", answer.conclusion},
+                   {"remarks", remarks_of(run)},
+                   {"finalists", answer.finalists},
+                   {"eliminated", eliminated_with_memory(run)}};
+  std::ranges::copy(paste_fields(answer.paste), std::back_inserter(fields));
+  return fields;
 }
 
 Report tuning_report(const ReportedRun& run, const std::vector<std::string>& notes) {
@@ -150,26 +160,25 @@ Report tuning_report(const ReportedRun& run, const std::vector<std::string>& not
 
   report.heading(fmt::format("Conclusion ({})", facts.backend_label()));
   report.item(answer.conclusion);
-  if (!answer.paste.empty()) {
-    report.heading("To paste");
-    report.code(answer.paste);
-  }
+  if (!answer.paste.lines.empty()) report.heading("To paste");
+  add_paste(report, answer.paste);
   report.heading(model_heading(run.manifest));
   if (!answer.finalists.rows().empty()) {
     report.table(
         answer.finalists
-            .view(
-                {{"setting", "setting"},
-                 {"verdict", "verdict", "tied is not shown to be slower than the best"},
-                 {"step", "step_us"},
-                 {"memory", "memory_bytes",
-                  "weights, gradients and buffers on a rank, without activations or the optimizer"},
-                 {"gain over serial", "gain_over_serial", "that step over this one"},
-                 {"gain over default", "gain_over_default", "that step over this one"},
-                 {"buckets", "buckets"},
-                 {"exposed", "exposed_comm_us", "communication that nothing hides"},
-                 {"slowdown", "compute_slowdown",
-                  "the layers up to backward's end, over the same alone"}})
+            .view({{"setting", "setting"},
+                   {"verdict", "verdict", "tied is not shown to be slower than the best"},
+                   {"step", "step_us"},
+                   {"sustained", "sustained_slowdown",
+                    "that step when kept up, over the same in short runs"},
+                   {"memory", "memory_bytes", "weights, gradients and buffers on a rank"},
+                   {"peak", "peak_bytes", "with the optimizer's state, and without activations"},
+                   {"gain over serial", "gain_over_serial", "that step over this one"},
+                   {"gain over default", "gain_over_default", "that step over this one"},
+                   {"buckets", "buckets"},
+                   {"exposed", "exposed_comm_us", "communication that nothing hides"},
+                   {"slowdown", "compute_slowdown",
+                    "the layers up to backward's end, over the same alone"}})
             .without_empty_columns(),
         "In brackets: 95% intervals.");
   }
@@ -178,6 +187,7 @@ Report tuning_report(const ReportedRun& run, const std::vector<std::string>& not
     report.table(others.view({{"setting", "setting"},
                               {"step", "step_us"},
                               {"memory", "memory_bytes"},
+                              {"peak", "peak_bytes"},
                               {"rounds", "rounds"}}));
   }
   fold_details(report, {run.name});

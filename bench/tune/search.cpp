@@ -12,6 +12,7 @@
 #include "harness/base/sort_by.hpp"
 #include "harness/measure/agreement.hpp"
 #include "harness/measure/reduce_round.hpp"
+#include "harness/measure/sustain.hpp"
 #include "harness/model/figures.hpp"
 
 namespace overlap::inline tune {
@@ -43,8 +44,10 @@ bool is_out(const Entrant* entrant) {
 
 RoundTimes step_times(const Field& field) {
   RoundTimes times;
-  for (const Entrant* entrant : field)
-    times.push_back(values_of(figures_of(entrant->result->rounds), &Figures::overlap_us));
+  for (const Entrant* entrant : field) {
+    times.push_back(sustained_times(
+        {.rounds = figures_of(entrant->result->rounds), .sustained = entrant->result->sustained}));
+  }
   return times;
 }
 
@@ -75,9 +78,12 @@ class Searcher {
     run_final(finalists_of(all));
     search.layer_us = replay_.layers().layer_us();
     search.notes = replay_.layers().notes();
-    if (cut_short_)
-      search.notes.emplace_back(
-          "The budget ran out before the search was done; a larger --budget would settle more.");
+    if (missing_s_ > 0) {
+      search.notes.push_back(
+          fmt::format("The budget ran out before the search was done. About --budget {:.0f}m would "
+                      "settle more.",
+                      std::ceil((method_.budget_s + missing_s_) / 60)));
+    }
   }
 
  private:
@@ -174,9 +180,12 @@ class Searcher {
     bool last_round = false;
     for (int round = 1; field.size() > kFinalists && !last_round; ++round) {
       if (round > 1) std::ranges::shuffle(field, order_);
-      cut_short_ = race_round(field, round);
+      const bool is_cut_short = race_round(field, round);
+      // The race gets half of what is added to the budget.
+      if (is_cut_short)
+        missing_s_ = 2e-6 * field.back()->predicted_us * static_cast<double>(most_steps - steps);
       steps += field.size();
-      last_round = cut_short_ || steps + field.size() > most_steps;
+      last_round = is_cut_short || steps + field.size() > most_steps;
       std::erase_if(field, is_out);
       if (field.empty()) return;
       if (round == 1) repeats_us = repeat(field.front());
@@ -199,12 +208,16 @@ class Searcher {
     Field field = finalists;
     for (int round = 1; round <= most && !field.empty(); ++round) {
       on_progress_(fmt::format("final, round {}, {}", round, counted(field.size(), "candidate")));
+      const Stopwatch this_round;
       run_round(field);
+      const double round_s = this_round.seconds();
+      if (round == method_.sustain_after) sustain_steps(field);
       steps += field.size();
       if (is_capped && round >= kLeastRounds && steps >= kMostFinalSteps) break;
       if (method_.rounds == 0) retire_settled(field);
-      if (round < most && !field.empty() && has_spent(1)) {
-        cut_short_ = true;
+      // A search without a verdict would have been for nothing.
+      if (round >= kLeastRounds && round < most && !field.empty() && has_spent(1)) {
+        missing_s_ += spent_.seconds() - method_.budget_s + round_s * (most - round);
         break;
       }
     }
@@ -214,6 +227,23 @@ class Searcher {
       if (const std::string error = replay_.find_error(entrant->script); !error.empty())
         fail_case(*entrant->result, error);
     }
+  }
+
+  void sustain_steps(const Field& field) const {
+    on_progress_(fmt::format("sustained runs, {}", counted(field.size(), "candidate")));
+    const RoundTimes times = step_times(field);
+    const std::vector<std::size_t> order = fastest_first(times);
+    std::vector<BriefRun> runs;
+    for (const std::size_t i : order) {
+      const Script* const script = &field[i]->script;
+      runs.push_back(
+          {median(times[i]), [this, script] { replay_.warm_up(*script); },
+           [this, script] { return replay_.measure(*script, StepArm::step, Stamps::at_ends); }});
+    }
+    const std::vector<SustainedRun> found = sustain(context_, runs);
+    for (std::size_t i = 0; i < found.size(); ++i)
+      field[order[i]]->result->sustained = {.overlap = found[i].slowdown,
+                                            .clock_mhz = found[i].clock_mhz};
   }
 
   void retire_settled(Field& field) const {
@@ -278,7 +308,7 @@ class Searcher {
   Replay replay_;
   PolicyKind own_framework_;
   bool stamps_cost_ = context_.backend.traits().stamps_cost_time;
-  bool cut_short_ = false;
+  double missing_s_ = 0;  // from the budget, by a rough estimate
 };
 
 }  // namespace

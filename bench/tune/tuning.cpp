@@ -2,7 +2,7 @@
 
 #include <tuple>
 
-#include "bench/policies/step.hpp"
+#include "bench/tune/memory.hpp"
 #include "bench/tune/race.hpp"
 #include "harness/results/heading.hpp"
 
@@ -11,13 +11,25 @@ namespace {
 
 using Finalists = Contenders;
 
-std::ptrdiff_t variables_set(const Variables& env) {
-  return std::ranges::count_if(env, [](const auto& each) { return each.second.has_value(); });
-}
-
-Variables plainest_environment(const std::vector<Case>& candidates) {
-  const std::vector<Variables> all = environments_of(candidates);
-  return all.empty() ? Variables{} : std::ranges::min(all, {}, variables_set);
+Tuning defaults_of(const Manifest& manifest, const Case& first) {
+  Tuning tuning{.framework = own_framework(manifest.cases),
+                .variables = varied_factors(manifest.cases, facts_of(manifest).shell),
+                .dtype = first.dtype};
+  std::erase_if(tuning.variables, [](const Factor& each) { return !each.is("env"); });
+  const auto unchanged = std::ranges::find_if(
+      manifest.cases, [&](const Case& item) { return changed_in(tuning.variables, item).empty(); });
+  const bool was_tried = unchanged != manifest.cases.end();
+  Case usual = baseline_of(first, tuning.framework);
+  usual.env = tuning.environment =
+      was_tried ? unchanged->env : with_defaults_for(tuning.variables, first).env;
+  // Only --max-memory takes the default out of the candidates.
+  const bool was_left_out = was_tried && shards_weights(tuning.framework) &&
+                            std::ranges::count(manifest.cases, usual) == 0;
+  tuning.default_fits =
+      !was_left_out && (manifest.device_bytes == 0 ||
+                        peak_of(usual, manifest.model, job_in(usual, manifest), manifest.method) <=
+                            static_cast<double>(manifest.device_bytes));
+  return tuning;
 }
 
 const Summary* baseline_among(const Finalists& finalists, PolicyKind policy, const Variables& env,
@@ -29,12 +41,22 @@ const Summary* baseline_among(const Finalists& finalists, PolicyKind policy, con
   return found == finalists.end() ? nullptr : *found;
 }
 
-Estimate gain_over_baseline(const Summary& summary, const Finalists& finalists, PolicyKind policy,
-                            const Variables& env, DataType dtype) {
-  const Summary* const baseline = baseline_among(finalists, policy, env, dtype);
+Estimate gain_over_default(const Summary& summary, const Finalists& finalists, PolicyKind policy,
+                           const Tuning& tuning) {
+  const Summary* const usual = baseline_among(finalists, policy, tuning.environment, tuning.dtype);
+  return usual == nullptr ? Estimate{} : time_ratio(*usual, summary, finalists.size());
+}
+
+/// Over the fastest, since a variable that throttles the collectives slows its own serial step too.
+Estimate gain_over_serial(const Summary& summary, Finalists serials) {
+  std::erase_if(serials, [&](const Summary* each) {
+    return each->item != baseline_of(each->item, kSerial) || each->item.dtype != summary.item.dtype;
+  });
+  if (serials.empty()) return {};
+  const Summary* const fastest = std::ranges::min(
+      serials, {}, [](const Summary* each) { return median(sustained_times(*each)); });
   // As in `run`: whether to overlap is one question, however many settings there are.
-  const std::size_t contenders = policy == kSerial ? 2 : finalists.size();
-  return baseline == nullptr ? Estimate{} : time_ratio(*baseline, summary, contenders);
+  return time_ratio(*fastest, summary, 2);
 }
 
 Standing standing_of(const Placing& placing, const Finalists& finalists, const Tuning& tuning,
@@ -49,13 +71,14 @@ Standing standing_of(const Placing& placing, const Finalists& finalists, const T
     efficiency.push_back(round.compute_us / round.overlap_us);
   }
   const PolicyKind own = summary->item.policy.kind;
+  const Job job = job_in(summary->item, run.manifest);
   return {placing,
-          gain_over_baseline(*summary, finalists, kSerial, summary->item.env, summary->item.dtype),
-          gain_over_baseline(*summary, finalists, own == kSerial ? tuning.framework : own,
-                             tuning.environment, tuning.dtype),
+          gain_over_serial(*summary, finalists),
+          gain_over_default(*summary, finalists, own == kSerial ? tuning.framework : own, tuning),
           estimate(exposed),
           estimate(efficiency),
-          memory_of(summary->item, run)};
+          memory_of(summary->item, run.manifest.model, job),
+          peak_of(summary->item, run.manifest.model, job, run.manifest.method)};
 }
 
 /// What the step has beyond compute alone is copies, contention, latency or the link; the largest
@@ -86,25 +109,29 @@ Bound bound_of(const Standing& pick, const Summary* serial) {
 }
 
 /// A setting must earn its place, and another framework all the more: where something plainer is as
-/// good, that is the advice. Then comes the first type of reduction, and then less memory.
-std::size_t plainest_of_the_best(const Tuning& tuning) {
+/// good, that is the advice. Then comes the first type of reduction, and then less memory. What is
+/// not shown to beat the default gives way to it.
+std::size_t plainest_of_the_best(const Tuning& tuning, const Finalists& summaries) {
   const std::vector<Standing>& finalists = tuning.finalists;
   const PolicyKind framework = tuning.framework;
+  const auto changes = [&](const Standing& each) {
+    return changed_in(tuning.variables, each.summary->item).size();
+  };
   // Other processes differ by more than any margin, so a variable must be shown to help.
   const Standing* lead = &finalists.front();
   for (const Standing& each : finalists) {
-    if (each.verdict != SettingVerdict::slower &&
-        variables_set(each.summary->item.env) < variables_set(lead->summary->item.env))
-      lead = &each;
+    if (each.verdict != SettingVerdict::slower && changes(each) < changes(*lead)) lead = &each;
   }
   const PolicyKind winner = lead->summary->item.policy.kind;
   const auto plainness = [&](const Standing& each) {
-    if (each.verdict == SettingVerdict::slower ||
-        each.summary->item.env != lead->summary->item.env ||
-        each.over_best.median > lead->over_best.median * (1 + kLeastChange))
-      return -1;
     const Case& item = each.summary->item;
     const PolicyKind policy = item.policy.kind;
+    const bool is_as_good = each.verdict != SettingVerdict::slower &&
+                            item.env == lead->summary->item.env &&
+                            each.over_best.median <= lead->over_best.median * (1 + kLeastChange);
+    if (policy == framework && tuning.is_untouched(item)) return is_as_good ? 5 : -1;
+    const Estimate gain = gain_over_default(*each.summary, summaries, framework, tuning);
+    if (!is_as_good || (gain.count > 0 && judge(gain) != Verdict::above)) return -2;
     const bool untouched = is_default(item) && item.dtype == tuning.dtype;
     if (policy == framework) return untouched ? 4 : 2;
     if (policy == kSerial && untouched && !shards_weights(framework)) return 3;
@@ -118,18 +145,21 @@ std::size_t plainest_of_the_best(const Tuning& tuning) {
                                   finalists.begin());
 }
 
+/// A default that fits must have been a rival. If it does not, a single candidate is an answer.
+bool is_decided(const Tuning& tuning, const std::vector<Placing>& placings) {
+  const Summary& best = *placings.front().summary;
+  if (tuning.default_fits) return has_verdict(placings) && applies(tuning.gain_over_own_default.lo);
+  return placings.size() > 1 ? has_verdict(placings)
+                             : placings.front().is_judged() && !best.has(Flag::shared_gpu);
+}
+
 /// It claims no more than was compared.
 Advice advice_for(const Summary& pick, const Tuning& tuning,
                   const std::vector<Summary>& candidates) {
   const PolicyKind framework = tuning.framework;
-  std::size_t measured = 0;
-  bool any_overlaps = false;
-  for (const Summary& each : candidates) {
-    if (each.status != Status::ok) continue;
-    ++measured;
-    any_overlaps = any_overlaps || each.item.policy.kind != kSerial;
-  }
-  if (measured == 1) return Advice::none;
+  const bool any_overlaps = std::ranges::any_of(candidates, [](const Summary& each) {
+    return each.status == Status::ok && each.item.policy.kind != kSerial;
+  });
   if (!any_overlaps) return Advice::serial_only;
   const PolicyKind policy = pick.item.policy.kind;
   if (policy == kSerial) return Advice::do_not_overlap;
@@ -147,14 +177,8 @@ PolicyKind own_framework(const std::vector<Case>& candidates) {
   return kSerial;
 }
 
-double memory_of(const Case& item, const Model& model, int ranks, PolicyKind framework) {
-  if (!shards_weights(item.policy.kind == kSerial ? framework : item.policy.kind)) return kNone;
-  return plan_step(model, item.policy, job_of(item, ranks, framework), {}).memory_bytes;
-}
-
-double memory_of(const Case& item, const ReportedRun& run) {
-  return memory_of(item, run.manifest.model, facts_of(run.manifest).ranks,
-                   own_framework(run.manifest.cases));
+Job job_in(const Case& item, const Manifest& manifest) {
+  return job_of(item, static_cast<int>(manifest.machine.size()), own_framework(manifest.cases));
 }
 
 bool covers_forward(const Manifest& manifest) {
@@ -171,19 +195,18 @@ std::optional<Tuning> judge_candidates(const ReportedRun& run) {
       finalists.push_back(&each);
   }
   if (finalists.empty()) return std::nullopt;
-  const PolicyKind framework = own_framework(run.manifest.cases);
-  Tuning tuning{
-      .framework = framework,
-      .environment = plainest_environment(run.manifest.cases),
-      .dtype = (run.manifest.cases.empty() ? finalists.front()->item : run.manifest.cases.front())
-                   .dtype};
-  for (const Placing& each : rank_contenders(finalists))
+  const std::vector<Case>& cases = run.manifest.cases;
+  Tuning tuning =
+      defaults_of(run.manifest, cases.empty() ? finalists.front()->item : cases.front());
+  const std::vector<Placing> placings = rank_contenders(finalists);
+  for (const Placing& each : placings)
     tuning.finalists.push_back(standing_of(each, finalists, tuning, run));
-  tuning.pick = plainest_of_the_best(tuning);
-  const Standing& pick = tuning.picked();
-  tuning.advice = advice_for(*pick.summary, tuning, candidates);
+  tuning.favourite = plainest_of_the_best(tuning, finalists);
+  const Standing& pick = tuning.chosen();
   tuning.gain_over_own_default =
-      gain_over_baseline(*pick.summary, finalists, framework, tuning.environment, tuning.dtype);
+      gain_over_default(*pick.summary, finalists, tuning.framework, tuning);
+  tuning.advice =
+      is_decided(tuning, placings) ? advice_for(*pick.summary, tuning, candidates) : Advice::none;
 
   // Where overlap loses, what matters is what bounds the best attempt at it.
   const auto attempt = std::ranges::find_if(tuning.finalists, [](const Standing& each) {
@@ -197,7 +220,7 @@ std::optional<Tuning> judge_candidates(const ReportedRun& run) {
 }
 
 PolicySpec policy_to_set(const Tuning& tuning, const Model& model) {
-  const PolicySpec& pick = tuning.picked().summary->item.policy;
+  const PolicySpec& pick = tuning.chosen().summary->item.policy;
   const PolicyKind own = tuning.framework;
   if (tuning.advice != Advice::do_not_overlap || (pick.kind == own && own != kSerial)) return pick;
   return without_overlap(own, model);

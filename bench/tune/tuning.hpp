@@ -2,7 +2,9 @@
 
 #include <optional>
 
+#include "bench/policies/buckets.hpp"
 #include "bench/tune/baseline.hpp"
+#include "harness/model/factors.hpp"
 #include "harness/model/ranking.hpp"
 #include "harness/model/summary.hpp"
 #include "harness/results/reported_run.hpp"
@@ -11,14 +13,14 @@ namespace overlap::inline tune {
 
 struct Standing : Placing {
   Estimate gain_over_serial;
-  Estimate
-      gain_over_default;  // its own framework's, with the swept variables unset if that was tried
-  Estimate exposed_us;    // the step less the time that compute and its copies ran
-  Estimate efficiency;    // compute alone over the step
+  Estimate gain_over_default;  // its own framework's, with the variables that the tool was given
+  Estimate exposed_us;         // the step less the time that compute and its copies ran
+  Estimate efficiency;         // compute alone over the step
   double memory_bytes = kNone;
+  double peak_bytes = kNone;
 };
 
-/// `none`: the pick had no rival. `serial_only`: all its rivals were serial too.
+/// `none`: there is no verdict. `serial_only`: every candidate that was measured is serial.
 enum class Advice { none, serial_only, change, keep_default, other_framework, do_not_overlap };
 enum class Bound { compute, link, latency, contention, copies };
 
@@ -35,28 +37,30 @@ inline Names<Bound> spellings_of(Bound /*tag*/) {
 /// It points into the summaries that it was made from.
 struct Tuning {
   std::vector<Standing> finalists;  // the best first
-  std::size_t pick = 0;
+  std::size_t favourite = 0;        // the pick, where there is a verdict
   Advice advice = Advice::change;
   Bound bound = Bound::compute;
   PolicyKind framework = kSerial;  // the user's own
-  Estimate gain_over_own_default;  // the pick's, over that framework's default
+  Estimate gain_over_own_default;  // the favourite's; empty if that default was not measured
+  bool default_fits = true;        // in the GPU's memory, and in --max-memory
 
-  Variables environment;            // that sets fewest variables, or the first: the default's
+  Factors variables;                // that were swept
+  Variables environment;            // the default's, which changes none of them
   DataType dtype = DataType::fp32;  // the first that was listed: the default's likewise
 
   /// Whether it is its framework's default, with that environment and type.
   bool is_untouched(const Case& item) const {
     return is_default(item) && item.env == environment && item.dtype == dtype;
   }
-  const Standing& picked() const { return finalists[pick]; }
+  const Standing& chosen() const { return finalists[favourite]; }
+  /// Null where there is no verdict.
+  const Summary* pick() const { return advice == Advice::none ? nullptr : chosen().summary; }
 };
 
 /// The first framework that the user named, or serial if there is none.
 PolicyKind own_framework(const std::vector<Case>& candidates);
 
-/// What a rank holds of weights, gradients and buffers, where that is known.
-double memory_of(const Case& item, const Model& model, int ranks, PolicyKind framework);
-double memory_of(const Case& item, const ReportedRun& run);
+Job job_in(const Case& item, const Manifest& manifest);
 
 /// Whether its steps had a forward pass, given or assumed.
 bool covers_forward(const Manifest& manifest);

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "harness/model/axes.hpp"
+#include "harness/model/factors.hpp"
 
 namespace overlap::inline config {
 namespace {
@@ -121,6 +121,19 @@ void require_possible(const Draft& draft) {
   }
 }
 
+/// No setting can be advised unless it was measured against doing nothing.
+void add_default_settings(std::vector<Case>& cases) {
+  std::set<std::string> seen;
+  for (const Case& item : cases) seen.insert(case_name(item));
+  for (const std::vector<Case>& rivals : group_by_contest(cases)) {
+    for (const Case& item :
+         joined_by_defaults(rivals, varied_factors(rivals, recorded_environment()))) {
+      if (seen.insert(case_name(item)).second) cases.push_back(item);
+    }
+    require_room(cases.size());
+  }
+}
+
 std::vector<Case> cases_of(const std::vector<Sweep>& sweeps, BackendKind backend) {
   std::vector<Entries> entries;
   for (const Sweep& sweep : sweeps) entries.push_back(with_size_entry(sweep.axes));
@@ -156,7 +169,9 @@ void validate_sweeps(const std::vector<Sweep>& sweeps) {
 Expansion expand_sweeps(const std::vector<Sweep>& sweeps, BackendKind backend, int ranks) {
   Expansion expansion;
   const std::vector<Sweep> chosen = sweeps_that_apply(sweeps, backend, ranks, expansion.notes);
-  for (const auto& series : group_by_series(cases_of(chosen, backend))) {
+  std::vector<Case> cases = cases_of(chosen, backend);
+  add_default_settings(cases);
+  for (const auto& series : group_by_series(cases)) {
     expansion.cases.insert(expansion.cases.end(), series.begin(), series.end());
   }
   if (std::ranges::none_of(expansion.cases, [](const Case& item) {

@@ -40,7 +40,7 @@ std::string purpose_of(const Option& option) {
   };
   if (is_among({"ranks", "backend", "timeout", "python"})) return "Where it runs";
   if (is_among({"output", "format", "timeline"})) return "Output";
-  return is_among({"model", "max-memory"}) ? option.purpose : "How it measures";
+  return is_among({"model", "max-memory", "optimizer-bytes"}) ? option.purpose : "How it measures";
 }
 
 }  // namespace
@@ -131,7 +131,7 @@ const std::vector<Option>& all_settings() {
        }},
       {"observe", "on|off",
        "see which kernels ran, in an untimed pass with CUPTI (default: on for explain, and where a "
-       "GPU knob is set)",
+       "GPU knob is set, but not with --launch live)",
        on_or_off, "", [](Settings& to, Text text) { to.method.observe = parse_switch(text); }},
       {"timeline",
        "FILE",
@@ -154,6 +154,16 @@ const std::vector<Option>& all_settings() {
        {},
        "",
        [](Settings& to, Text text) { to.max_memory = parse_bytes(text); }},
+      {"optimizer-bytes",
+       "N",
+       "the optimizer's state for each parameter, which must fit too (default: Adam's 8, or 12 "
+       "with "
+       "16-bit weights)",
+       {},
+       "",
+       [](Settings& to, Text text) {
+         to.method.optimizer_bytes = static_cast<int>(parse_integer(text, 0, 64));
+       }},
       {"exhaustive",
        "",
        "give every candidate the finalists' rounds, instead of racing them",

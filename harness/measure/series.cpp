@@ -24,11 +24,16 @@ int agree_on_rounds(const Group& group, const Method& method, const std::vector<
   return std::stoi(group.broadcast(std::to_string(expected)));
 }
 
-/// Every rank has the same samples, and so drops the same.
-void drop_clear_losers(std::vector<Trial*>& trials, int ranks) {
+/// Every rank has the same samples, and so draws the same conclusions from these.
+std::vector<Summary> summaries_of(const std::vector<Trial*>& trials, int ranks) {
   std::vector<Summary> summaries;
   for (const Trial* trial : trials)
     summaries.push_back(summarise(trial->result(), {.ranks = ranks}));
+  return summaries;
+}
+
+void drop_clear_losers(std::vector<Trial*>& trials, int ranks) {
+  const std::vector<Summary> summaries = summaries_of(trials, ranks);
   for (const Contest& contest : contests_in(summaries)) {
     for (const Summary* loser : clear_losers(contest))
       trials[static_cast<std::size_t>(loser - summaries.data())]->drop();
@@ -36,8 +41,37 @@ void drop_clear_losers(std::vector<Trial*>& trials, int ranks) {
   std::erase_if(trials, [](const Trial* trial) { return trial->result().stage == Stage::dropped; });
 }
 
-void run_rounds(const Group& group, const Method& method, const std::vector<Trial*>& all,
+/// Wherever a gain will be reported: over serial, or over a rival in these or other processes.
+void sustain_contests(const RankContext& context, const Method& method,
+                      const std::vector<Trial*>& trials) {
+  const std::vector<Summary> summaries = summaries_of(trials, context.group.size());
+  const auto trial_of = [&](const Summary* summary) {
+    return trials[static_cast<std::size_t>(summary - summaries.data())];
+  };
+  for (const Contest& contest : contests_in(summaries)) {
+    const Summary& best = contest.best();
+    const bool meets_serial = contest.gain_over_serial(best).count > 0;
+    const bool has_rival = contest.contenders.size() > 1 || method.least_rounds < kLeastRounds;
+    if (!best.item.has_compute() || best.is_host_limited() || !(meets_serial || has_rival))
+      continue;
+    std::vector<BriefRun> runs;
+    for (const Placing& each : contest.placings)
+      runs.push_back(trial_of(each.summary)->brief_run(&Figures::overlap_us));
+    if (meets_serial)
+      runs.push_back(trial_of(&contest.fastest_serial())->brief_run(&Figures::serial_us));
+    const std::vector<SustainedRun> found = sustain(context, runs);
+    if (found.empty()) continue;
+    const Estimate serial = meets_serial ? found.back().slowdown : Estimate{};
+    for (std::size_t i = 0; i < contest.placings.size(); ++i) {
+      trial_of(contest.placings[i].summary)
+          ->set_sustained({found[i].slowdown, serial, found[i].clock_mhz});
+    }
+  }
+}
+
+void run_rounds(const RankContext& context, Method method, const std::vector<Trial*>& all,
                 const RoundListener& on_round) {
+  const Group& group = context.group;
   std::mt19937 order(method.seed);
   std::vector<Trial*> trials = all;
   double case_s = 0;
@@ -48,6 +82,11 @@ void run_rounds(const Group& group, const Method& method, const std::vector<Tria
     std::ranges::shuffle(trials, order);
     for (Trial* trial : trials) trial->run_round(order);
     case_s += round.seconds() / static_cast<double>(trials.size());
+    if (done == method.sustain_after) {
+      const Stopwatch sustaining;
+      sustain_contests(context, method, trials);
+      method.budget_s -= sustaining.seconds() / static_cast<double>(trials.size());
+    }
     const int expected = agree_on_rounds(group, method, trials, done, case_s);
     on_round({done, expected, case_s / done});
     if (done >= expected) break;
@@ -90,7 +129,7 @@ std::vector<Measurement> measure_together(const RankContext& context,
       result.reason = unsupported.what();
     }
   }
-  run_rounds(context.group, method, ready, on_round);
+  run_rounds(context, method, ready, on_round);
   return results;
 }
 

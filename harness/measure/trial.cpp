@@ -37,12 +37,6 @@ void Trial::prepare(PilotCalls& pilots) {
   if (group.rank() + 1 == group.size()) serial_.late_us = overlap_.late_us = item.skew_us;
   result_.notes = runner_.notes();
   method_.check ? check_outputs(true) : runner_.warm_up(overlap_);
-
-  if (method_.observe) result_.observed = observe(context_, runner_, overlap_);
-  if (item.has_collective() && item.path == Path::direct && context_.backend.traits().sms > 0) {
-    observe_nccl(context_, runner_, item, overlap_, result_.observed);
-    add_new_notes(notes_on_path(item, result_.observed), result_.notes);
-  }
   if (item.has_collective()) repeat_throughout(pilots);
   if (item.has_load()) prepare_load(pilots);
   if (item.launch == LaunchMode::gated)
@@ -121,6 +115,12 @@ void Trial::check_outputs(bool is_warm_up) {
   add_new_notes(runner_.notes(), result_.notes);
 }
 
+Timeline Trial::measure_arm(const Work& work, Stamps stamps, std::string_view arm) {
+  // So that the cache does not depend on which arm came before.
+  if (work.calls > 0) runner_.warm_up({.calls = 1});
+  return runner_.measure(work, stamps, arm);
+}
+
 void Trial::run_round(std::mt19937& order) {
   runner_.set_label(case_name(result_.item));
   RoundRuns runs;
@@ -142,9 +142,7 @@ void Trial::run_round(std::mt19937& order) {
 
   std::ranges::shuffle(arms, order);
   for (const Run& run : arms) {
-    // So that the cache does not depend on which arm came before.
-    if (run.work.calls > 0) runner_.warm_up({.calls = 1});
-    const Timeline timeline = runner_.measure(run.work, run.stamps, run.arm);
+    const Timeline timeline = measure_arm(run.work, run.stamps, run.arm);
     if (run.stamps == Stamps::every_launch) run.into->stamped = timeline;
     if (run.stamps == Stamps::at_ends || !stamps_cost_) run.into->plain = timeline;
   }
@@ -156,11 +154,27 @@ void Trial::run_round(std::mt19937& order) {
       gather_samples(context_.group, sample, message_times(runs, overlap_.messages)));
 }
 
+BriefRun Trial::brief_run(Figure time) {
+  const Work* const work = time == &Figures::serial_us ? &serial_ : &overlap_;
+  return {estimate_of(figures_of(result_.rounds), time).median,
+          [this, work, label = case_name(result_.item)] {
+            runner_.set_label(label);
+            runner_.warm_up(*work);
+          },
+          [this, work] { return measure_arm(*work, Stamps::at_ends, "sustained"); }};
+}
+
 void Trial::finish() {
+  const Case& item = result_.item;
+  runner_.set_label(case_name(item));
   result_.timelines = gather_typical_runs(context_.group, overlap_runs_);
-  if (!method_.check) return;
-  runner_.set_label(case_name(result_.item));
-  check_outputs(false);
+  // Only now, since launches stay slower in a process that CUPTI has once watched.
+  if (method_.observe) result_.observed = observe(context_, runner_, overlap_);
+  if (item.has_collective() && item.path == Path::direct && context_.backend.traits().sms > 0) {
+    observe_nccl(context_, runner_, item, overlap_, result_.observed);
+    add_new_notes(notes_on_path(item, result_.observed), result_.notes);
+  }
+  if (method_.check) check_outputs(false);
 }
 
 }  // namespace overlap::inline measure

@@ -3,6 +3,8 @@
 #include <random>
 
 #include "harness/measure/calibration.hpp"
+#include "harness/measure/sustain.hpp"
+#include "harness/model/figures.hpp"
 #include "harness/model/plan.hpp"
 #include "harness/model/sample.hpp"
 
@@ -18,6 +20,10 @@ class Trial {
   void prepare(PilotCalls& pilots);
   /// Runs the four arms in an order drawn from `order`.
   void run_round(std::mt19937& order);
+  /// The overlapped or the serial run, as the rounds so far have timed it.
+  BriefRun brief_run(Figure time);
+  void set_sustained(const Sustained& sustained) { result_.sustained = sustained; }
+  /// Observes which kernels ran, and checks again.
   void finish();
   /// It gets no more rounds.
   void drop() { result_.stage = Stage::dropped; }
@@ -29,6 +35,7 @@ class Trial {
   void repeat_throughout(PilotCalls& pilots);
   void prepare_load(PilotCalls& pilots);
   void check_outputs(bool is_warm_up);
+  Timeline measure_arm(const Work& work, Stamps stamps, std::string_view arm);
 
   RankContext context_;
   const Method& method_;

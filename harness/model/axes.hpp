@@ -97,6 +97,9 @@ std::vector<std::vector<Case>> group_by_contest(const std::vector<Case>& cases);
 /// The values of the env axis, in order of first appearance.
 std::vector<Variables> environments_of(const std::vector<Case>& cases);
 
+/// Empty where the back end may read the variable.
+std::string_view why_unread(const std::string& variable, BackendKind backend);
+
 /// One line for each value that was set and changes nothing.
 std::vector<std::string> idle_settings(const Case& item, BackendKind backend);
 

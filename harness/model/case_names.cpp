@@ -10,17 +10,6 @@ bool is_shown(const Axis& axis, const Case& item) {
   return axis.is_for(item.replays()) && (axis.leads_name() || !axis.is_default(item));
 }
 
-/// Empty where the back end may read the variable.
-std::string_view why_unread(const std::string& variable, BackendKind backend) {
-  const auto is_of = [&](std::string_view family) { return variable.starts_with(family); };
-  if (backend == BackendKind::cuda)
-    return is_of("DNNL_") || is_of("ONEDNN_") ? "it applies to the host back end only" : "";
-  if (variable == "OMP_NUM_THREADS") return "compute uses a thread for each of the rank's cores";
-  return is_of("NCCL_") || is_of("CUDA_") || is_of("NVIDIA_")
-             ? "it applies to the cuda back end only"
-             : "";
-}
-
 }  // namespace
 
 std::string name_on(const Case& item, const std::function<bool(const Axis&)>& chosen) {
@@ -61,6 +50,16 @@ std::vector<Variables> environments_of(const std::vector<Case>& cases) {
     if (std::ranges::count(all, item.env) == 0) all.push_back(item.env);
   }
   return all;
+}
+
+std::string_view why_unread(const std::string& variable, BackendKind backend) {
+  const auto is_of = [&](std::string_view family) { return variable.starts_with(family); };
+  if (backend == BackendKind::cuda)
+    return is_of("DNNL_") || is_of("ONEDNN_") ? "it applies to the host back end only" : "";
+  if (variable == "OMP_NUM_THREADS") return "compute uses a thread for each of the rank's cores";
+  return is_of("NCCL_") || is_of("CUDA_") || is_of("NVIDIA_")
+             ? "it applies to the cuda back end only"
+             : "";
 }
 
 std::vector<std::string> idle_settings(const Case& item, BackendKind backend) {

@@ -67,8 +67,9 @@ void to_json(Json& json, const Case& value) { json = axis_values(value); }
 void from_json(const Json& json, Case& value) { value = case_from(json.get<AxisValues>()); }
 
 // NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds these by argument-dependent lookup
-OVERLAP_JSON_FIELDS(Method, rounds, precision, budget_s, check, seed, observe, exhaustive, launches)
-OVERLAP_JSON_FIELDS(Settings, backend, ranks, output, format, timeout_s, timeline, model,
+OVERLAP_JSON_FIELDS(Method, rounds, precision, budget_s, check, seed, observe, exhaustive, launches,
+                    optimizer_bytes)
+OVERLAP_JSON_FIELDS(Settings, backend, ranks, output, format, timeout_s, timeline, model, python,
                     fit_link_us, method)
 OVERLAP_JSON_FIELDS(Plan, command, command_line, settings, resume, live_progress, report_path,
                     roll_path, cases, notes, model, env, replaced_env, launch_number, pilot_calls,

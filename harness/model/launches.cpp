@@ -18,8 +18,13 @@ Method share_of_launch(Method method, int number, int launches) {
   constexpr int kRoundsForAMedian = 3;
   method.launch_number = number;
   method.seed += static_cast<std::uint32_t>(number);
+  const bool gives_verdict = method.rounds == 0 || method.rounds >= kLeastRounds;
   method.rounds = method.rounds / launches + (number < method.rounds % launches ? 1 : 0);
   method.least_rounds = std::max(kRoundsForAMedian, (kLeastRounds + launches - 1) / launches);
+  if (number == 0 && gives_verdict) {
+    method.sustain_after =
+        method.rounds > 0 ? std::min(method.rounds, method.least_rounds) : method.least_rounds;
+  }
   method.budget_s /= launches;
   return method;
 }

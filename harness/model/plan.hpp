@@ -22,10 +22,12 @@ struct Method {
   bool observe = false;
   bool exhaustive = false;
   int launches = 0;  // of each value of the env axis in a contest; 0: the default
+  std::optional<int> optimizer_bytes = {};  // of state for each trained parameter; nothing: Adam's
 
   // These belong to one launch's share of it, and are not saved.
   int least_rounds = kLeastRounds;
   double launch_number = 0;
+  int sustain_after = 0;  // the round that the sustained runs follow; 0: there are none
 
   bool operator==(const Method&) const = default;
 };

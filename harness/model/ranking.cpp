@@ -14,8 +14,7 @@ const Summary* leader_in_one_process(Contenders contenders) {
   for (const Summary* each : contenders) rounds = std::max(rounds, each->rounds.size());
   std::erase_if(contenders, [&](const Summary* each) { return each->rounds.size() < rounds; });
   RoundTimes times;
-  for (const Summary* each : contenders)
-    times.push_back(values_of(each->rounds, &Figures::overlap_us));
+  for (const Summary* each : contenders) times.push_back(sustained_times(*each));
   return contenders[leader_of(times)];
 }
 
@@ -32,6 +31,17 @@ const Summary* best_of(const Contenders& contenders) {
     if (standing(one) != standing(other)) return standing(one) > standing(other);
     return time_ratio(*one, *other, 2).median < 1;
   });
+}
+
+Estimate ratio_of_rounds(const Summary& over, const Summary& under, std::size_t contenders,
+                         Figure figure) {
+  if (over.was_measured_apart()) contenders = 2;  // such a folder keeps the intervals that it had
+  if (over.item.env != under.item.env)
+    return ratio_between(over.launches_of(figure), under.launches_of(&Figures::overlap_us),
+                         contenders);
+  const std::vector<double> ratios =
+      paired_ratios(values_of(over.rounds, figure), values_of(under.rounds, &Figures::overlap_us));
+  return estimate_over(by_launch(over.rounds, ratios), contenders);
 }
 
 bool left_early(const Summary& summary, const Summary& best) {
@@ -59,15 +69,32 @@ std::vector<std::size_t> fastest_first(const RoundTimes& times) {
   return order;
 }
 
+std::vector<double> sustained_times(const Summary& summary) {
+  std::vector<double> times = values_of(summary.rounds, &Figures::overlap_us);
+  for (double& time : times) time *= summary.sustained_slowdown(&Figures::overlap_us).median;
+  return times;
+}
+
 Estimate time_ratio(const Summary& over, const Summary& under, std::size_t contenders,
                     Figure figure) {
-  if (over.was_measured_apart()) contenders = 2;  // such a folder keeps the intervals that it had
-  if (over.item.env != under.item.env)
-    return ratio_between(over.launches_of(figure), under.launches_of(&Figures::overlap_us),
-                         contenders);
-  const std::vector<double> ratios =
-      paired_ratios(values_of(over.rounds, figure), values_of(under.rounds, &Figures::overlap_us));
-  return estimate_over(by_launch(over.rounds, ratios), contenders);
+  const Estimate brief = ratio_of_rounds(over, under, contenders, figure);
+  if (&over == &under && figure == &Figures::overlap_us) return brief;
+  const Estimate top = over.sustained_slowdown(figure);
+  const Estimate bottom = under.sustained_slowdown(&Figures::overlap_us);
+  return {brief.median * top.median / bottom.median, brief.lo * top.lo / bottom.hi,
+          brief.hi * top.hi / bottom.lo, brief.count};
+}
+
+bool has_verdict(const std::vector<Placing>& placings) {
+  const Summary& best = *placings.front().summary;
+  std::vector<Placing> judged = placings;
+  std::erase_if(judged, [](const Placing& each) { return !each.is_judged(); });
+  const auto is_of_other_processes = [&](const Placing& each) {
+    return each.summary->item.env != best.item.env;
+  };
+  return !best.has(Flag::shared_gpu) && judged.size() >= 2 &&
+         std::ranges::any_of(placings, is_of_other_processes) ==
+             std::ranges::any_of(judged, is_of_other_processes);
 }
 
 std::vector<Placing> rank_contenders(const Contenders& contenders) {

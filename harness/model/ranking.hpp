@@ -18,8 +18,12 @@ std::vector<std::size_t> fastest_first(const RoundTimes& times);
 
 inline std::size_t leader_of(const RoundTimes& times) { return fastest_first(times).front(); }
 
-/// `over`'s figure over `under`'s overlapped time: round by round where they shared rounds, and
-/// otherwise launch against launch. The interval allows for that many `contenders`.
+/// Its overlapped time in each round, as it would be in a job that keeps it up.
+std::vector<double> sustained_times(const Summary& summary);
+
+/// `over`'s figure over `under`'s overlapped time, both as sustained: round by round where they
+/// shared rounds, and otherwise launch against launch. The interval allows for that many
+/// `contenders`.
 Estimate time_ratio(const Summary& over, const Summary& under, std::size_t contenders,
                     Figure figure = &Figures::overlap_us);
 
@@ -39,6 +43,10 @@ struct Placing {
   /// Whether there were rounds and launches enough to have shown it slower.
   bool is_judged() const { return over_best.count >= kLeastRounds && applies(over_best.lo); }
 };
+
+/// Whether the placings say which is fastest: a rival was judged, and so was one from other
+/// processes if there are any.
+bool has_verdict(const std::vector<Placing>& placings);
 
 /// By overlapped time, the best first. There must be a contender.
 std::vector<Placing> rank_contenders(const Contenders& contenders);

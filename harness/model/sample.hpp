@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/base/statistics.hpp"
 #include "harness/model/case.hpp"
 #include "harness/model/timeline.hpp"
 
@@ -86,6 +87,15 @@ inline constexpr char kNoteSeparator = '|';
 /// Starts a note, which goes on with the reason.
 inline constexpr std::string_view kUncheckedNote = "the kernel's output was not checked: ";
 
+/// How much longer a case's runs take when they follow each other without a break, as in training.
+/// It is measured only where the GPU then holds its clock down.
+struct Sustained {
+  Estimate overlap, serial;
+  double clock_mhz = kNone;  // of the overlapped run
+
+  bool was_measured() const { return applies(overlap.median); }
+};
+
 /// A finished case, before any statistics.
 struct Measurement {
   Case item;
@@ -101,6 +111,7 @@ struct Measurement {
   int buckets = 0;  // that a replayed step sent
   int method_version = kMethodVersion;
   int repeats = 1;  // how often each arm sent `total`
+  Sustained sustained = {};
 };
 
 }  // namespace overlap::inline model

@@ -58,12 +58,12 @@ std::vector<Flag> flags_of(const Summary& summary, const RunFacts& facts) {
 }
 
 /// Differences that a GPU's streams make themselves, in every round alike.
-bool is_within_the_method(const Summary& summary, Figure ratio) {
+bool is_within_the_method(const Summary& summary, Figure ratio, double value) {
   // A paced message is timed from an event on another stream, and one alone from its own.
   constexpr double kCrossStreamUs = 5;
   const Case& item = summary.item;
   if (!summary.on_gpu || !item.has_compute() || item.replays()) return false;
-  const double excess = summary[ratio].median - 1;
+  const double excess = value - 1;
   if (ratio == &Figures::comm_slowdown && item.release == Release::paced)
     return std::abs(excess) * summary[&Figures::message_us].median < kCrossStreamUs;
   return ratio == &Figures::speedup && item.needs_head_start() && excess < 0 &&
@@ -104,7 +104,8 @@ RunFacts facts_of(const Machine& machine, BackendKind backend, bool checked) {
           .shared_gpu = ranks_share_a_gpu(machine),
           .checked = checked,
           .sms = machine.front().device.sms,
-          .hosts = static_cast<int>(hosts.size())};
+          .hosts = static_cast<int>(hosts.size()),
+          .shell = machine.front().environment};
 }
 
 bool Summary::has(Flag flag) const { return std::ranges::count(flags, flag) > 0; }
@@ -113,11 +114,16 @@ double Summary::busbw_gb_per_s(double comm_us, int ranks) const {
   return algbw_gb_per_s(comm_us) * bus_factor(item.collective, ranks);
 }
 
-Verdict Summary::verdict(Figure ratio) const {
-  const Verdict found = judge((*this)[ratio]);
+Verdict Summary::verdict(const Estimate& ratio, Figure like) const {
+  const Verdict found = judge(ratio);
   const bool confounded = has(Flag::shared_gpu) || is_host_limited() ||
-                          (differs(found) && is_within_the_method(*this, ratio));
+                          (differs(found) && is_within_the_method(*this, like, ratio.median));
   return confounded && found != Verdict::none ? Verdict::inconclusive : found;
+}
+
+Estimate Summary::sustained_slowdown(Figure time) const {
+  const Estimate& slowdown = time == &Figures::serial_us ? sustained.serial : sustained.overlap;
+  return applies(slowdown.median) ? slowdown : Estimate{1, 1, 1};
 }
 
 std::string flag_names(const Summary& summary) {
@@ -144,7 +150,11 @@ Summary summarise(const Measurement& measurement, const RunFacts& facts) {
                   .buckets = measurement.buckets,
                   .method_version = measurement.method_version,
                   .repeats = measurement.repeats,
-                  .on_gpu = facts.backend == BackendKind::cuda};
+                  .on_gpu = facts.backend == BackendKind::cuda,
+                  .sustained = measurement.sustained};
+  for (const auto& [name, value] : item.env) {
+    if (facts.shell.contains(name)) summary.shell[name] = facts.shell.at(name);
+  }
   summary.throttle = usual_throttle(summary.rounds);
   if (!measurement.rounds.empty()) add_tails(summary, measurement.rounds);
   if (const auto sent = cut_messages(item.collective, item.size, item.total, facts.ranks);

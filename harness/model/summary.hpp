@@ -16,6 +16,8 @@ struct RunFacts {
   bool checked = true;
   int sms = 0;
   int hosts = 1;
+  Environment shell = {};   // that the tool was started with
+  std::string python = {};  // that ran its py: kernels, if the user named one
 
   /// What stands beside a figure. A simulated one must never pass for a GPU's.
   std::string backend_label() const { return simulated ? "simulated" : name_of(backend); }
@@ -74,6 +76,8 @@ struct Summary {
   int method_version = kMethodVersion;
   int repeats = 1;
   bool on_gpu = false;
+  Sustained sustained = {};
+  Environment shell = {};  // what the tool was started with, of the variables that the case names
 
   Estimate operator[](Figure figure) const { return estimate_of(rounds, figure); }
   bool has(Flag flag) const;
@@ -90,7 +94,11 @@ struct Summary {
     return item.has_collective() && (*this)[&Figures::coverage].median == 0;
   }
   /// The ratio's verdict, or `inconclusive` where it measures something else.
-  Verdict verdict(Figure ratio) const;
+  Verdict verdict(Figure ratio) const { return verdict((*this)[ratio], ratio); }
+  /// The same for a ratio that is formed like that figure.
+  Verdict verdict(const Estimate& ratio, Figure like) const;
+  /// What keeping it up does to the overlapped or the serial time: exactly 1 where the clock held.
+  Estimate sustained_slowdown(Figure time) const;
   double algbw_gb_per_s(double comm_us) const { return bytes_sent / comm_us / 1000; }
   double busbw_gb_per_s(double comm_us, int ranks) const;
 };

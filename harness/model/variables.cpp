@@ -13,7 +13,7 @@
 namespace overlap::inline model {
 namespace {
 
-constexpr const char* kUnset = "unset";
+constexpr std::string_view kSignsOfAValue = "_-+.:^/={},;";
 
 /// They become part of a case's name, and of commands that are printed to be run.
 bool is_plain(const std::string& text, std::string_view signs) {
@@ -57,6 +57,10 @@ std::vector<std::string> split_unescaped(std::string_view text, char separator) 
   return pieces;
 }
 
+bool can_be_named(const std::string& value) {
+  return is_plain(value, kSignsOfAValue) && without_secrets(value) == value;
+}
+
 bool takes_a_list(std::string_view name) {
   constexpr std::string_view kNames[] = {
       "NCCL_IB_HCA", "NCCL_SOCKET_IFNAME", "NCCL_DEBUG_SUBSYS", "UCX_NET_DEVICES",
@@ -71,7 +75,7 @@ Variables parse_variables(std::string_view text) {
     const std::size_t equals = std::min(setting.find('='), setting.size());
     const std::string name = trim(setting.substr(0, equals));
     const std::string value = unescaped(trim(setting.substr(std::min(equals + 1, setting.size()))));
-    if (!is_plain(name, "_") || !is_plain(value, "_-+.:^/={},;")) {
+    if (!is_plain(name, "_") || !is_plain(value, kSignsOfAValue)) {
       throw InputError(fmt::format(
           "'{}' is not NAME=VALUE, with a value of letters, digits, _-+.:^/={{}} and \\, or "
           "\\; for those two signs; write one like NCCL_ALGO=Ring,Tree",

@@ -11,6 +11,14 @@ namespace overlap::inline model {
 /// Environment variables by name. One without a value is unset.
 using Variables = std::map<std::string, std::optional<std::string>>;
 
+/// The variables that a process has.
+using Environment = std::map<std::string, std::string>;
+
+inline constexpr const char* kUnset = "unset";
+
+/// Whether a value is plain enough, and no secret, to be part of a case's name.
+bool can_be_named(const std::string& value);
+
 /// "NCCL_ALGO=Ring;NCCL_PROTO=unset", or "none". Only variables that results record are allowed.
 /// A comma or semicolon inside a value has a backslash before it.
 Variables parse_variables(std::string_view text);

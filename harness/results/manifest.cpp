@@ -53,7 +53,8 @@ Manifest make_manifest(const Plan& plan, const Machine& machine) {
           .machine = machine,
           .cases = plan.cases,
           .pilot_calls = plan.pilot_calls,
-          .model = plan.model};
+          .model = plan.model,
+          .python = plan.settings.python == Settings{}.python ? "" : plan.settings.python};
 }
 
 std::string manifest_text(const Manifest& manifest) {
@@ -75,6 +76,8 @@ std::string manifest_text(const Manifest& manifest) {
                     {"model", manifest.model},
                     {"layer_us", manifest.layer_us},
                     {"findings", manifest.findings},
+                    {"device_bytes", manifest.device_bytes},
+                    {"python", manifest.python},
                     {"has_fabric_variables", manifest.has_fabric_variables}});
 }
 
@@ -100,6 +103,8 @@ Manifest parse_manifest(const std::string& text) {
     json.value("model", Json::array()).get_to(manifest.model);
     json.value("layer_us", Json::array()).get_to(manifest.layer_us);
     json.value("findings", Json::array()).get_to(manifest.findings);
+    manifest.device_bytes = json.value("device_bytes", Bytes{0});
+    manifest.python = json.value("python", "");
     json.at("notes").get_to(manifest.notes);
     json.at("transports").get_to(manifest.transports);
     Json machine = json.at("machine");
@@ -123,7 +128,9 @@ Manifest parse_manifest(const std::string& text) {
 }
 
 RunFacts facts_of(const Manifest& manifest) {
-  return facts_of(manifest.machine, manifest.backend, manifest.method.check);
+  RunFacts facts = facts_of(manifest.machine, manifest.backend, manifest.method.check);
+  facts.python = manifest.python;
+  return facts;
 }
 
 bool is_unfinished(const Manifest& manifest, std::size_t finished) {

@@ -38,6 +38,8 @@ struct Manifest {
   Model model;                        // that `tune` replayed
   std::vector<double> layer_us;       // what each of its layers took alone
   std::vector<std::string> findings;  // notes that came of measuring
+  Bytes device_bytes = 0;             // that `tune` found free on the fullest GPU; 0: unknown
+  std::string python;                 // of its py: kernels, if the user named one
   bool has_fabric_variables = true;   // without this, only UCX_TLS of them was recorded
 };
 

@@ -114,6 +114,13 @@ Measurement measurement_in(const Case& item, const Cells& cell) {
   };
   result.method_version = one_or_more("method_version");
   result.repeats = one_or_more("repeats");
+  const auto estimate_in = [&](const std::string& name) {
+    return Estimate{number_from_cell(cell.or_empty(name)),
+                    number_from_cell(cell.or_empty(name + "_lo")),
+                    number_from_cell(cell.or_empty(name + "_hi"))};
+  };
+  result.sustained = {estimate_in("sustained_slowdown"), estimate_in("sustained_serial_slowdown"),
+                      number_from_cell(cell.or_empty("sustained_clock_mhz"))};
   if (item.replays() || !cell.or_empty("stage").empty())
     result.stage = parse_name<Stage>(cell("stage"));
   if (item.replays()) result.buckets = static_cast<int>(to_count(cell("buckets")));

@@ -77,8 +77,10 @@ void add_circumstances(Row& row, const Summary& summary, const RunFacts& facts) 
   row.add("notes", join(summary.notes, fmt::format(" {} ", kNoteSeparator)));
 }
 
-/// What its contest says of a case. Empty where it had no rival.
+/// What its contest says of a case. Without a rival, that is only how it compares with serial.
 struct Outcome {
+  Estimate gain_over_serial;
+  Verdict overlap = Verdict::none;
   Estimate over_best;
   std::string verdict;
   bool is_pick = false;
@@ -87,11 +89,12 @@ struct Outcome {
 std::map<const Summary*, Outcome> outcomes_of(const std::vector<Summary>& summaries) {
   std::map<const Summary*, Outcome> outcomes;
   for (const Contest& contest : contests_in(summaries)) {
-    if (contest.contenders.size() < 2) continue;
     for (const Placing& each : contest.placings) {
-      const bool has_verdict = contest.pick != nullptr && each.is_judged();
-      outcomes[each.summary] = {each.over_best, has_verdict ? name_of(each.verdict) : "",
-                                each.summary == contest.pick};
+      const Summary& summary = *each.summary;
+      const bool is_judged = contest.favourite != nullptr && each.is_judged();
+      outcomes[&summary] = {contest.gain_over_serial(summary), contest.overlap_verdict(summary),
+                            contest.contenders.size() > 1 ? each.over_best : Estimate{},
+                            is_judged ? name_of(each.verdict) : "", &summary == contest.pick};
     }
   }
   return outcomes;
@@ -125,6 +128,12 @@ Row summary_row(const Summary& summary, const RunFacts& facts, const Outcome& ou
   add_figures(row, summary, SummaryPart::end);
   add_last_axes(row, summary.item);
   row.add("observed_path", summary.observed.path);
+  row.add_with_interval("sustained_slowdown", Cell::ratio(summary.sustained.overlap));
+  row.add("sustained_clock_mhz", Cell::count(summary.sustained.clock_mhz));
+  if (summary.item.replays()) return row;
+  row.add_with_interval("sustained_serial_slowdown", Cell::ratio(summary.sustained.serial));
+  row.add_with_interval("gain_over_serial", Cell::ratio(outcome.gain_over_serial));
+  row.add("gain_over_serial_verdict", verdict_word(outcome.overlap, "faster", "slower"));
   return row;
 }
 

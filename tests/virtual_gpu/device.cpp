@@ -33,7 +33,8 @@ Device& device() {
 void Device::add_stream(cudaStream_t stream, int priority) {
   constexpr int kUsualQueues = 8;
   const char* const set = std::getenv("CUDA_DEVICE_MAX_CONNECTIONS");
-  if (scenario().queues > 0 && scenario().queues != (set == nullptr ? kUsualQueues : std::stoi(set)))
+  if (scenario().queues > 0 &&
+      scenario().queues != (set == nullptr ? kUsualQueues : std::stoi(set)))
     broken("scenario", "the ranks have other hardware queues than the job will have");
   streams_[stream];
   entries_[stream];

@@ -44,16 +44,24 @@ Lines prefetch_lines(int depth) {
           fmt::format("    first.set_modules_to_backward_prefetch(firsts[:i][::-1][:{}])", depth)};
 }
 
+/// Without them FSDP2 keeps the weights' own type, whatever the real model's turns out to be.
+std::string types_asked_for(const Choice& choice) {
+  const Job& job = choice.job;
+  std::vector<std::string> arguments;
+  if (job.param_dtype) arguments.push_back("param_dtype=" + torch_type(*job.param_dtype));
+  if (job.dtype != stored_type(choice.model, job) || job.dtype != gathered_type(choice.model, job))
+    arguments.push_back("reduce_dtype=" + torch_type(job.dtype));
+  return join(arguments, ", ");
+}
+
 Lines fsdp2_lines(const Choice& choice) {
   const PolicySpec& policy = choice.given;
   const std::vector<std::string> blocks = block_names(choice.model);
   const bool has_units = policy.group > 0 && !blocks.empty();
   Lines lines = {
       "from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard",
-      "# the types that were measured: if yours differ, tune with --param-dtype and --dtype",
-      fmt::format("precision = MixedPrecisionPolicy(param_dtype={}, reduce_dtype={})",
-                  torch_type(gathered_type(choice.model, choice.job)),
-                  torch_type(choice.job.dtype))};
+      "# if you have a policy of your own, keep it, and tune with its --param-dtype and --dtype",
+      fmt::format("precision = MixedPrecisionPolicy({})", types_asked_for(choice))};
   const auto add = [&](const Lines& more) { lines.insert(lines.end(), more.begin(), more.end()); };
   add(has_units
           ? unit_lines(policy, blocks)

@@ -22,12 +22,24 @@ Lines megatron_lines(const Choice& choice) {
   return lines;
 }
 
+/// NCCL_MAX_CTAS would also throttle tensor and expert parallelism, which were not measured.
+Lines limit_data_parallel_ctas(int most) {
+  return {
+      fmt::format("# save as nccl.yaml: {{dp: {{max_ctas: {0}}}, dp_cp: {{max_ctas: {0}}}}}", most),
+      "--nccl-communicator-config-path nccl.yaml"};
+}
+
 constexpr Framework megatron_rules(Gathers gathers) noexcept {
   return {.unit = Unit::elements,
           .size = 40'000'000,
           .size_per_rank = 1'000'000,
           .walk = Walk::reverse_registration,
-          .gathers = gathers};
+          .gathers = gathers,
+          .widens_bf16 = true,
+          .limit_ctas = limit_data_parallel_ctas,
+          .condition =
+              "If your job sets CUDA_DEVICE_MAX_CONNECTIONS=1, as tensor parallelism requires, "
+              "tune with that exported."};
 }
 
 const RegisteredFramework kMegatron("megatron", 9, megatron_lines, megatron_rules(Gathers::none));

@@ -13,7 +13,7 @@ function causesChart(run, { causes }) {
   });
   const points = [point("the real collective", causes[0], "real_slowdown", "real"),
     ...causes.filter((row) => row.compute_slowdown !== null).map((row) =>
-      point(`${row.cause} (${row.verdict})`, row, "compute_slowdown", row.remedy ? "named" : "cleared"))];
+      point(`${row.cause} (${row.verdict})`, row, "compute_slowdown", ["reproduces", "partly"].includes(row.verdict) ? "named" : "cleared"))];
   const kinds = ["real", "named", "cleared"];
   const from = { data: "points" };
   const y = { scale: "y", field: "label" };

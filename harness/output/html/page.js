@@ -26,8 +26,7 @@ const RATIO = { unit: "ratio, with its 95% interval", divisor: 1 };
 const FIGURES = [
   { column: "compute_slowdown", title: "Compute slowdown (1 is no slowdown)", ...RATIO },
   { column: "overlap_us", title: "Overlapped time", unit: "ms", divisor: 1000 },
-  { column: "speedup", title: "Speed-up over serial (above 1, overlap pays)", ...RATIO,
-    shows: (row) => row.compute !== "none" && row.collective !== "none" && row.load === "none" },
+  { column: "gain_over_serial", title: "Gain over the fastest serial run (above 1, overlap pays)", ...RATIO },
   { column: "comm_slowdown", title: "Collective slowdown (1 is no slowdown)", ...RATIO },
   { column: "busbw_gb_per_s", title: "Bus bandwidth of the collective alone", unit: "GB/s", divisor: 1 },
 ];
@@ -58,9 +57,8 @@ function placeText({ place }, axes) {
 }
 
 /** @param {Figure} figure @returns {[number, number]} */
-function sharedDomain({ column, divisor, unit, shows }) {
-  const values = sweptDots.filter(({ row }) => !shows || shows(row))
-    .flatMap(({ row }) => [row[column], row[`${column}_lo`], row[`${column}_hi`]])
+function sharedDomain({ column, divisor, unit }) {
+  const values = sweptDots.flatMap(({ row }) => [row[column], row[`${column}_lo`], row[`${column}_hi`]])
     .filter((value) => typeof value === "number").map((value) => value / divisor);
   if (unit === RATIO.unit) values.push(0.95, 1.05);
   return [0.97 * values.reduce((one, other) => Math.min(one, other), Infinity),
@@ -90,8 +88,7 @@ function addPanel(parent, panel) {
   for (let first = 0; first < lines.length; first += MOST_LINES) {
     const charts = add(parent, "div", "", "charts");
     for (const figure of FIGURES) {
-      const dots = lines.slice(first, first + MOST_LINES).flat()
-        .filter(({ row }) => !figure.shows || figure.shows(row));
+      const dots = lines.slice(first, first + MOST_LINES).flat();
       addChart(charts, sweepChart({ ...panel, dots }, figure, sharedDomain(figure)));
     }
   }
@@ -184,7 +181,7 @@ function addCases() {
     timeColumn("comm alone", "comm_us"), timeColumn("serial", "serial_us"), timeColumn("overlapped", "overlap_us"),
     ratioColumn("over best", "over_best"), timeColumn("added compute time", "compute_lost_us"),
     ratioColumn("compute slowdown", "compute_slowdown"), ratioColumn("comm slowdown", "comm_slowdown"),
-    ratioColumn("speed-up", "speedup"), loadColumn("load reached"), { name: "flags", key: "remark" },
+    ratioColumn("gain over serial", "gain_over_serial"), loadColumn("load reached"), { name: "flags", key: "remark" },
   ], rows).id = "cases";
 }
 

@@ -67,7 +67,7 @@ const MEANINGS = {
   compute_lost_us: "how much later the kernels end",
   compute_slowdown: "a kernel that overlaps, over one alone, with its 95% interval",
   comm_slowdown: "the same for a collective",
-  speedup: "serial over overlapped",
+  gain_over_serial: "the fastest serial run, over overlapped",
   over_best: "the overlapped time over the best setting's",
   gain: "the time as it was, over this one",
 };

@@ -94,7 +94,6 @@ interface Figure {
   title: string;
   unit: string;
   divisor: number;
-  shows?: (row: Row) => boolean;
 }
 
 interface Column {

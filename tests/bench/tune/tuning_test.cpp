@@ -31,8 +31,7 @@ TEST(TuningAdvice, OneCandidateBeatsNothing) {
               AllOf(HasSubstr("Nothing was compared"), Not(HasSubstr("nothing beat")),
                     Not(HasSubstr("bounds"))));
   EXPECT_THAT(advice({{{kSerial}, 140}, {{kDdp}, 160}}), HasSubstr("Do not overlap: nothing beat"));
-  EXPECT_THAT(advice({{{kSerial}, 140}, {{kDdp}, 160}}, 40),
-              HasSubstr("not shown to beat the default: one all-reduce"));
+  EXPECT_THAT(advice({{{kSerial}, 140}, {{kDdp}, 160}}, 40), HasSubstr("Keep the default of ddp"));
 }
 
 TEST(TuningAdvice, KeepsOnlyTheUsersOwnDefault) {
@@ -71,7 +70,7 @@ TEST(TuningAdvice, DoesNotDependOnTheOrderOfTheSavedRows) {
     const Tuning tuning = judge_candidates(run).value_or(Tuning{});
     ASSERT_EQ(tuning.advice, Advice::other_framework);
     EXPECT_EQ(tuning.framework, kDdp);
-    EXPECT_EQ(tuning.picked().summary->item.policy.kind, kXla);
+    EXPECT_EQ(tuning.chosen().summary->item.policy.kind, kXla);
     EXPECT_DOUBLE_EQ(tuning.gain_over_own_default.median, 130.0 / 110);
   }
 }

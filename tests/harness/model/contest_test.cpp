@@ -44,6 +44,10 @@ std::string answer(const std::vector<Summary>& summaries) {
   return conclusion(topics_in(summaries).at(0));
 }
 
+std::vector<std::string> pasted(const std::vector<Summary>& summaries) {
+  return paste_for(contests_in(summaries).at(0), kTwoGpus).lines;
+}
+
 bool any_is_slower(const std::vector<Summary>& summaries) {
   return contests_in(summaries).at(0).placings.back().verdict == SettingVerdict::slower;
 }
@@ -59,7 +63,7 @@ TEST(Contest, SaysWhatToSetAndWhatMattered) {
       testing::StartsWith(
           "Set max-ctas 8: it is 1.20x (1.20-1.20) as fast as the default. Mattered: max-ctas (2 "
           "takes 2.00x as long). Did not matter: priority. Overlap pays: it is 1.40x"));
-  EXPECT_THAT(lines_for(contests_in(all).at(0), kTwoGpus), ElementsAre("export NCCL_MAX_CTAS=8"));
+  EXPECT_THAT(pasted(all), ElementsAre("export NCCL_MAX_CTAS=8"));
 }
 
 TEST(Contest, PrefersTheDefaultInATie) {
@@ -67,17 +71,48 @@ TEST(Contest, PrefersTheDefaultInATie) {
   const Contest contest = contests_in(all).at(0);
   EXPECT_EQ(&contest.best(), all.data());
   EXPECT_EQ(contest.pick, &all[1]);
-  EXPECT_THAT(lines_for(contest, kTwoGpus), IsEmpty());
+  EXPECT_THAT(pasted(all), IsEmpty());
 }
 
-TEST(Contest, LeavesOutWhatDidNotMatter) {
-  std::vector<Summary> all;
-  for (const int carveout : {8, 16}) {
-    for (const auto& [ctas, time] : {std::pair(2, 200.0), {8, 100.0}})
-      all.emplace_back(with_ctas(ctas, time)).item.kernel.sm_carveout = carveout;
-  }
-  EXPECT_THAT(answer(all), testing::StartsWith("Set max-ctas 8. For its gain over the default"));
-  EXPECT_THAT(lines_for(contests_in(all).at(0), kTwoGpus), ElementsAre("export NCCL_MAX_CTAS=8"));
+TEST(Contest, AdvisesNothingWithoutTheDefault) {
+  const std::vector<Summary> all = {with_ctas(1, 130), with_ctas(2, 100)};
+  EXPECT_THAT(answer(all), testing::StartsWith("No pick: the default was not measured"));
+  EXPECT_EQ(contests_in(all).at(0).pick, nullptr);
+  EXPECT_THAT(pasted(all), IsEmpty());
+}
+
+TEST(Contest, PassesOverAPlainerSettingThatWasNotShownToBeatTheDefault) {
+  std::vector<double> noisy(10, 112);
+  std::fill_n(noisy.begin(), 3, 90);
+  const std::vector<Summary> all = {with_ctas(0, 110), timed(with_ctas(8, 1).item, {noisy}),
+                                    with_ctas(8, 100, Priority::high)};
+  const Contest contest = contests_in(all).at(0);
+  EXPECT_EQ(contest.placings[1].summary, &all[1]);
+  EXPECT_EQ(contest.pick, &all[2]);
+}
+
+TEST(Contest, NamesAPinnedSettingAndDoesNotAdviseIt) {
+  EXPECT_THAT(pasted({with_ctas(2, 120), with_ctas(2, 100, Priority::high)}),
+              ElementsAre(testing::StartsWith("# this holds with max-ctas 2"),
+                          testing::StartsWith("export TORCH_NCCL_HIGH_PRIORITY=1")));
+}
+
+TEST(Contest, PastesASizeOnlyIfTheListGoesOnTowardsDdpsOwn) {
+  const auto with_sizes = [](const std::vector<std::pair<Bytes, double>>& times) {
+    std::vector<Summary> all;
+    for (const auto& [mib, time] : times) {
+      Case item = gemm_case();
+      item.size = mib * kMiB;
+      item.total = 256 * kMiB;
+      all.push_back(timed(item, {std::vector(10, time)}));
+    }
+    return all;
+  };
+  EXPECT_THAT(pasted(with_sizes({{1, 120}, {2, 100}})), IsEmpty());
+  EXPECT_THAT(answer(with_sizes({{1, 120}, {2, 100}})), HasSubstr("stop short of DDP's own"));
+  EXPECT_THAT(pasted(with_sizes({{64, 100}, {128, 120}})), IsEmpty());
+  EXPECT_THAT(pasted(with_sizes({{2, 100}, {4, 120}})),
+              testing::Contains(HasSubstr("bucket_cap_mb=2")));
 }
 
 TEST(Contest, DoesNotCallASizeTheDefault) {
