@@ -4,6 +4,7 @@ This folder is an installation's prefix, with bin/, lib/, include/ and share/.
 """
 
 import importlib.metadata
+import importlib.util
 import os
 import shutil
 import signal
@@ -23,12 +24,38 @@ def set_paths(variable: str, paths: list[Path]) -> None:
     os.environ[variable] = os.pathsep.join(dict.fromkeys(map(str, paths)))
 
 
-def nvidia_folders() -> list[Path]:
-    """Those of pip and conda come first, since PyTorch trains with them."""
-    of_pip = [folder for site in sys.path for folder in sorted(Path(site).glob("nvidia/*/lib"))]
-    of_conda = [library.parent for library in Path(sys.prefix).glob("lib/libcudart.so.*")]
+def pip_folders(site: Path) -> list[Path]:
+    return sorted(site.glob("nvidia/*/lib"))
+
+
+def conda_folders() -> list[Path]:
+    return [library.parent for library in Path(sys.prefix).glob("lib/libcudart.so.*")]
+
+
+def pytorch_folders(of_mpi: list[Path]) -> list[Path]:
+    """Those in PyTorch's RPATH, which it searches before LD_LIBRARY_PATH."""
+    torch = importlib.util.find_spec("torch")
+    if torch is None or torch.origin is None:
+        return []
+    if beside := pip_folders(Path(torch.origin).parents[1]):
+        return beside
+    if any(Path(sys.prefix).glob("conda-meta/pytorch-[0-9]*")) and conda_folders():
+        return of_mpi + conda_folders()  # which can hold another MPI than the launcher's
+    return []
+
+
+def library_folders(of_mpi: list[Path]) -> list[Path]:
     toolkit = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
-    return [*of_pip, *of_conda, toolkit / "lib64", toolkit / "extras/CUPTI/lib64"]
+    return [
+        *paths_in("OVERLAP_BENCH_LIBRARY_PATH"),
+        *pytorch_folders(of_mpi),
+        *paths_in("LD_LIBRARY_PATH"),
+        *(folder for site in sys.path for folder in pip_folders(Path(site))),
+        *conda_folders(),
+        toolkit / "lib64",
+        toolkit / "extras/CUPTI/lib64",
+        *of_mpi,
+    ]
 
 
 def open_mpi_programs() -> Path | None:
@@ -46,14 +73,14 @@ def open_mpi_programs() -> Path | None:
 
 
 def become(program: Path | str, *arguments: Path) -> NoReturn:
-    libraries = paths_in("LD_LIBRARY_PATH") + nvidia_folders()
+    of_mpi = []
     if mpi := open_mpi_programs():
-        libraries += [library.parent for library in mpi.parent.glob("lib*/libmpi.so.40")]
+        of_mpi = [library.parent for library in mpi.parent.glob("lib*/libmpi.so.40")]
         # On Debian, plain mpiexec belongs to whichever MPI the administrator prefers.
         launcher = shutil.which("mpiexec.openmpi", path=mpi) or mpi / "mpiexec"
         if not os.environ.get("OVERLAP_BENCH_MPIEXEC"):
             os.environ["OVERLAP_BENCH_MPIEXEC"] = str(launcher)
-    set_paths("LD_LIBRARY_PATH", libraries)
+    set_paths("LD_LIBRARY_PATH", library_folders(of_mpi))
     # So that python3 is this one, for py: kernels, also where the environment was not activated.
     set_paths("PATH", [Path(sys.executable).parent, *paths_in("PATH")])
     # Python ignores these, and a program would inherit that.

@@ -5,14 +5,16 @@ set -euo pipefail
 bundle=$(cd "$(dirname "$(readlink -f "$0")")/.." && pwd)
 
 if [[ ${OVERLAP_BENCH_MPIEXEC:-} != "$bundle/libexec/mpirun" ]]; then
-  # The user's own choice first, then pip's copies, which are the ones that PyTorch trains with.
-  libraries=$bundle/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+  # PyTorch trains with the copies that pip put beside it, whatever is on LD_LIBRARY_PATH.
+  first=$bundle/lib${OVERLAP_BENCH_LIBRARY_PATH:+:$OVERLAP_BENCH_LIBRARY_PATH}
+  rest=${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
   while IFS= read -r site; do
     for folder in "$site"/nvidia/{cudnn,nccl,cu13,cublas,cuda_runtime}/lib; do
-      [[ ! -d $folder ]] || libraries+=:$folder
+      [[ -d $folder ]] || continue
+      if [[ -f $site/torch/__init__.py ]]; then first+=:$folder; else rest+=:$folder; fi
     done
   done < <(python3 -c 'import sys; print(*filter(None, sys.path), sep="\n")' 2>/dev/null)
-  export LD_LIBRARY_PATH=$libraries:${CUDA_HOME:-/usr/local/cuda}/lib64
+  export LD_LIBRARY_PATH=$first$rest:${CUDA_HOME:-/usr/local/cuda}/lib64
 
   export OVERLAP_BENCH_MPIEXEC=$bundle/libexec/mpirun
   export OPAL_PREFIX=$bundle/mpi OPAL_SYSCONFDIR=$bundle/mpi OPAL_PKGDATADIR=$bundle/mpi/share

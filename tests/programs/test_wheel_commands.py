@@ -46,7 +46,8 @@ def handed_over(*arguments, **env):
         "LD_LIBRARY_PATH": "",
         "OVERLAP_BENCH_MPIEXEC": "",
     } | env
-    command = (sys.executable, "-S", "-c", "import overlap_bench; overlap_bench.main()")
+    start = f"import sys; sys.prefix = '{here}/env'; import overlap_bench; overlap_bench.main()"
+    command = (sys.executable, "-S", "-c", start)
     lines = execute(*command, *arguments, env=env).stdout.replace(f"{here}/", "").splitlines()
     return lines[0].split(":"), *lines[1:]
 
@@ -67,9 +68,44 @@ def test_the_sites_mpi_comes_before_pips_wherever_it_is_on_the_path():
     assert "env/lib" not in libraries
 
 
-def test_the_users_choices_come_first():
+def test_without_pytorch_the_users_choices_come_first():
     libraries, launcher, *_ = handed_over(LD_LIBRARY_PATH="/my/nccl", OVERLAP_BENCH_MPIEXEC="mine")
     assert (libraries[0], launcher) == ("/my/nccl", "mine")
+
+
+def test_the_libraries_beside_pytorch_come_before_the_systems():
+    program("of torch/torch/__init__.py", "importing this would fail")
+    program("env/site/nvidia/cudnn/lib/libcudnn.so.9")  # which PyTorch does not load
+    libraries, *_ = handed_over(LD_LIBRARY_PATH="/system")
+    assert libraries[:3] == ["of torch/nvidia/nccl/lib", "/system", "env/site/nvidia/cudnn/lib"]
+    libraries, *_ = handed_over(LD_LIBRARY_PATH="/system", OVERLAP_BENCH_LIBRARY_PATH="/my/nccl")
+    assert libraries[:2] == ["/my/nccl", "of torch/nvidia/nccl/lib"]
+
+
+def test_condas_libraries_come_first_only_for_condas_pytorch():
+    program("env/site/torch/__init__.py")
+    program("env/lib/libcudart.so.13")
+    open_mpi("hpcx")
+    site = {"LD_LIBRARY_PATH": "/system", "PATH": f"{Path.cwd()}/hpcx/bin"}
+    assert handed_over(**site)[0][0] == "/system"  # as in NVIDIA's containers
+    program("env/conda-meta/pytorch-2.10.0-cuda130.json")
+    assert handed_over(**site)[0][:3] == ["hpcx/lib", "env/lib", "/system"]
+
+
+def test_the_bundle_also_puts_the_libraries_beside_pytorch_first():
+    program("bundle/libexec/overlap-bench", SHOW)
+    Path("bundle/bin").mkdir()
+    shutil.copy(ROOT / "scripts/lib/bundle_entry.sh", "bundle/bin/overlap-bench")
+
+    def libraries(**env):
+        env |= {"PYTHONPATH": f"{Path.cwd()}/of torch", "LD_LIBRARY_PATH": "/system"}
+        shown = execute("bundle/bin/overlap-bench", env=env).stdout.splitlines()[0]
+        return shown.replace(f"{Path.cwd()}/", "").split(":")[1:3]
+
+    assert libraries() == ["/system", "of torch/nvidia/nccl/lib"]
+    program("of torch/torch/__init__.py")
+    assert libraries() == ["of torch/nvidia/nccl/lib", "/system"]
+    assert libraries(OVERLAP_BENCH_LIBRARY_PATH="/my/nccl")[0] == "/my/nccl"
 
 
 def test_the_program_does_not_inherit_pythons_ignored_signals():
