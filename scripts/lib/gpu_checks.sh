@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2034,SC2154
-# The checks of scripts/gpu-check, which sets $gpus and $docs. Each leaves its files in the current folder,
-# prints what it found, and returns 0, $skipped or a failure. None passes or fails on a timing.
+# The checks of scripts/gpu-check, which sets $bin, $gpus and $docs. Each leaves its files in the current
+# folder, prints what it found, and returns 0, $skipped or a failure. None passes or fails on a timing.
 
 # Those that need several GPUs come first, in case the time runs out.
 all_checks=(doctor nccl explain tune remedies nccl-one-gpu loopback own-kernels kernels solo loads knobs sweep sanitizer)
@@ -33,12 +33,14 @@ tally() {
 
 commas() { (IFS=, && echo "$*"); }
 
+# Asks CUDA alone, since a run on every GPU would also fail where NCCL cannot start.
+# Prints the number, or else the reason.
 count_gpus() {
-  local probe=(run --backend cuda --compute gemm:8x8x8:fp32 --collective none --rounds 1 --format csv)
-  in_time overlap-bench "${probe[@]}" -o probe >/dev/null 2>probe.log && column probe ranks && return
-  cat probe.log >&2
-  # Any failure but a missing GPU or back end is for the checks to report.
-  ! grep -Eq 'no NVIDIA driver|shows no GPU|has no cuda back end' probe.log && echo 1
+  [[ -x $bin/overlap-bench-cuda ]] || { echo "$bin has no cuda back end" && return "$skipped"; }
+  local answer
+  answer=$(timeout --kill-after=5 60 overlap-bench-cuda --count-gpus 2>&1) && echo "${answer##*$'\n'}" && return
+  echo "${answer:-CUDA did not say how many GPUs there are}"
+  [[ $answer =~ "no NVIDIA driver"|"shows no GPU" ]] && return "$skipped"
 }
 
 check_doctor() {

@@ -42,6 +42,7 @@ def without_checks():
     Path("bin").mkdir()
     Path("bin/overlap-bench").write_text(f'#!/bin/sh\nexec "{PROGRAM}" "$@" --check off\n')
     Path("bin/overlap-bench").chmod(0o755)
+    Path("bin/overlap-bench-cuda").symlink_to(BUILD / "overlap-bench-cuda")
 
 
 def test_it_builds_and_runs_the_example_plugin():
@@ -91,6 +92,18 @@ def test_wrong_outputs_fail_it():
     result = gpu_check("kernels", scenario="gpus=1,data=0", status=1)
     assert "FAILED   kernels" in result.stdout
     assert "wrong data" in result.stdout
+
+
+def test_gpus_are_counted_even_where_nccl_cannot_start():
+    result = gpu_check("nccl", scenario="gpus=2,fail=ncclCommInitRank", status=1)
+    assert "FAILED   nccl" in result.stdout
+    assert "on 2 GPU(s)" in result.stdout
+
+
+def test_gpus_that_cannot_be_counted_are_a_failure():
+    result = gpu_check("nccl", scenario="fail=cudaGetDeviceCount", status=1)
+    assert re.search("FAILED   count .*cudaGetDeviceCount failed", result.stdout)
+    assert Path("report.tar.gz").exists()
 
 
 def test_no_gpu_is_a_visible_skip():
