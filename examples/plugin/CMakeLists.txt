@@ -15,6 +15,12 @@ include(CheckLanguage)
 check_language(CUDA)
 if(CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    # By default an A100 or H100 gets only PTX, which a driver older than the toolkit refuses.
+    # Unlike "native", this also builds on a login node. CMake knows the word only from 3.23.
+    set(CMAKE_CUDA_ARCHITECTURES OFF)
+    add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-arch=all-major>)
+  endif()
   enable_language(CUDA)
   add_library(triad-cuda MODULE cuda/triad.cu)
 endif()

@@ -217,7 +217,9 @@ check_remedies() {
 }
 
 check_own_plugin() {
-  nvcc -shared -Xcompiler -fPIC -cudart shared -I "$docs/kernels/plugin" "$docs/examples/plugin/cuda/triad.cu" -o triad.so >&2 &&
+  # By default an A100 or H100 gets only PTX, which a driver older than the toolkit refuses.
+  nvcc -arch=all-major -shared -Xcompiler -fPIC -cudart shared -I "$docs/kernels/plugin" \
+    "$docs/examples/plugin/cuda/triad.cu" -o triad.so >&2 &&
     sweep own-plugin "$@" --compute plugin:triad.so --launch gated,graph && tally own-plugin
 }
 
@@ -248,12 +250,13 @@ PYTHON
 check_own_kernels() {
   local beside=(-g 1 --collective send-recv --size 16M --total 32M --calls 4 --rounds 1) status=$skipped
   if command -v nvcc >/dev/null; then
-    check_own_plugin "${beside[@]}" && status=0 || return
+    check_own_plugin "${beside[@]}" && status=0 || status=1
   else
     echo "the example plug-in needs nvcc"
   fi
   if in_time python3 -c 'import sys, torch; sys.exit(not torch.cuda.is_available())' 2>/dev/null; then
-    check_own_python "${beside[@]}" && status=0 || return
+    check_own_python "${beside[@]}" || return
+    ((status == 1)) || status=0
   else
     echo "the Python kernels need a python3 whose PyTorch has CUDA"
   fi

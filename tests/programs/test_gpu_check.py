@@ -1,13 +1,17 @@
 """scripts/gpu-check and its bare loop, on the virtual GPU."""
 
 import json
+import os
 import re
+import shutil
+import struct
+import sys
 import tarfile
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, GEMM, MPIEXEC, PROGRAM, ROOT, execute, needs, virtual
+from harness import BUILD, GEMM, MPIEXEC, PROGRAM, ROOT, build_example_plugins, execute, needs, virtual
 
 
 def needs_open_mpi():
@@ -33,8 +37,7 @@ def test_it_leaves_one_archive_and_says_it_is_simulated():
     assert result.stdout.count(" 1.000 (100.0 us a call)") == 4
     assert "NCCL needs two GPUs" in result.stdout
     assert [path.name for path in Path().iterdir()] == ["report.tar.gz"]
-    with tarfile.open("report.tar.gz") as archive:
-        assert b"simulated" in archive.extractfile("gpu-check/summary.txt").read()
+    assert b"simulated" in archived("summary.txt")
 
 
 def without_checks():
@@ -45,11 +48,44 @@ def without_checks():
     Path("bin/overlap-bench-cuda").symlink_to(BUILD / "overlap-bench-cuda")
 
 
+def archived(name):
+    with tarfile.open("report.tar.gz") as archive:
+        return archive.extractfile(f"gpu-check/{name}").read()
+
+
+def machine_code_in(library):
+    """The compute capabilities of the cubins in a library, from its fat binaries' headers."""
+    found = set()
+    for start in (match.start() for match in re.finditer(b"\x50\xed\x55\xba\x01\x00", library)):
+        entry, end = start + 16, start + 16 + struct.unpack_from("Q", library, start + 8)[0]
+        while entry < end:
+            kind, header, payload, capability = struct.unpack_from("=H2xIQ12xI", library, entry)
+            if kind == 2:  # 1 is PTX
+                found.add(capability)
+            entry += header + payload
+    return found
+
+
+def test_the_example_plugin_needs_no_driver_to_compile_its_ptx():
+    needs("nvcc")
+    library = build_example_plugins(Path("plugin")) / "libtriad-cuda.so"
+    assert {80, 90} <= machine_code_in(library.read_bytes())
+
+
 def test_it_builds_and_runs_the_example_plugin():
     needs("nvcc")
     without_checks()
     result = gpu_check("--bin", "bin", "own-kernels", scenario="gpus=1,data=0", status=0)
     assert "2 cases with right outputs, 0 skipped" in result.stdout
+    assert {80, 90} <= machine_code_in(archived("triad.so"))
+
+
+def test_a_plugin_that_fails_does_not_hide_the_python_kernels():
+    without_checks()
+    for name in ("nvcc", "python3"):
+        Path("bin", name).symlink_to("/bin/false")
+    result = gpu_check("--bin", "bin", "own-kernels", scenario="gpus=1,data=0", status=1)
+    assert "the Python kernels need a python3" in result.stdout
 
 
 def test_it_sets_nccls_kernel_beside_a_load_of_its_footprint():
