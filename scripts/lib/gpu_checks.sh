@@ -17,19 +17,55 @@ in_time() {
 # Usage: sweep NAME [flags]. The result folder is NAME, and the report NAME.txt.
 sweep() { in_time overlap-bench run --backend cuda --timeout 60s -o "$1" "${@:2}" >"$1.txt"; }
 
-# Usage: column NAME COLUMN. That column of the measured cases, which have no comma before it.
-column() {
-  awk -F, -v name="$2" 'NR == 1 { for (i = 1; i <= NF; i++) at[$i] = i; next }
-    $at["status"] == "ok" { print $at[name] }' "$1/summary.csv"
+# Usage: cells FILE COLUMN... Those columns of a CSV file's rows, with tabs between them.
+cells() {
+  awk -v names="${*:2}" 'BEGIN { wanted = split(names, name, " ") }
+    { rest = $0 ","
+      for (n = 1; match(rest, /^("[^"]*")+,/) || match(rest, /^[^,]*,/); n++) {
+        cell[n] = substr(rest, 1, RLENGTH - 1)
+        rest = substr(rest, RLENGTH + 1)
+        gsub(/"/, "", cell[n])
+        if (NR == 1) at[cell[n]] = n
+      } }
+    NR > 1 { for (i = 1; i <= wanted; i++) printf "%s%s", cell[at[name[i]]], (i < wanted ? "\t" : "\n") }' "$1"
 }
 
-# Says how many cases were measured and skipped, and fails if none was measured.
+# Usage: measured NAME COLUMN... The same of the cases that a result folder has measured.
+measured() { cells "$1/summary.csv" status "${@:2}" | sed -n 's/^ok\t//p'; }
+
+# Usage: tally NAME [PATTERN...]. Says how many cases were measured, and why the others were not.
+# Fails if none was measured, or if no pattern allows the "CASE: REASON" of one that was not.
 tally() {
-  local measured
-  measured=$(column "$1" case | wc -l)
-  echo "$measured cases with right outputs, $(($(wc -l <"$1/summary.csv") - 1 - measured)) skipped"
-  ((measured > 0))
+  local count=0 status=0 name outcome reason reasons=() IFS='|'
+  local allowed=${*:2}
+  unset IFS
+  while IFS=$'\t' read -r name outcome reason; do
+    if [[ $outcome == ok ]]; then
+      count=$((count + 1))
+    elif [[ -n $allowed && "$name: $reason" =~ $allowed ]]; then
+      reasons+=("skipped: $reason")
+    else
+      reasons+=("should have run: $reason") && status=1
+    fi
+  done < <(cells "$1/summary.csv" case status reason)
+  echo "$count cases with right outputs, ${#reasons[@]} skipped"
+  ((${#reasons[@]} == 0)) || printf '%s\n' "${reasons[@]}" | sort -u
+  ((count > 0)) && return "$status"
 }
+
+# Usage: types_lacking NAME. A pattern for tally: the types that this GPU or cuDNN is too old for.
+types_lacking() {
+  local types='fp8 needs compute capability'
+  if grep -q '"compute_capability": "7\.' "$1/manifest.json"; then
+    types+='|(cuDNN does not support|cuBLASLt has no) [^ ]*:(bf16|tf32)'
+  elif grep -q '"cudnn": "8\.' "$1/manifest.json"; then
+    types+='|cuDNN does not support bn-bwd[^ ]*:bf16'
+  fi
+  echo "$types"
+}
+
+# The causes that explain rules out without running their load.
+loads_ruled_out=('sends to itself uses no link' 'joined by NVLink' "the collective's threads kept only")
 
 commas() { (IFS=, && echo "$*"); }
 
@@ -48,6 +84,9 @@ check_doctor() {
   local status=$?
   echo "$(grep -c '^warning' doctor.txt) warnings"
   grep -E '^(warning|failed)' doctor.txt
+  local needed='noise|time-stamps'
+  ((gpus < 2)) || needed+='|all-reduce'
+  if grep -E "^skipped +($needed) " doctor.txt; then return 1; fi
   return "$status"
 }
 
@@ -57,7 +96,8 @@ check_kernels() {
     gemm:{1024x512x2048,33x65x129}:{fp32,tf32,fp16,bf16} gemm:{1024x512x2048,33x64x128}:fp8 update:{1003,25000000}
     gemm:64x64x64:bf16+update:1003
     conv-bwd:{32x64x28x28:128x3x3:1,3x5x17x9:7x7x2:2}:{nhwc,nchw}:{fp32,tf32,fp16,bf16})
-  sweep kernels -g 1 --compute "$(commas "${kernels[@]}")" --collective none --calls 4 --rounds 1 && tally kernels
+  sweep kernels -g 1 --compute "$(commas "${kernels[@]}")" --collective none --calls 4 --rounds 1 &&
+    tally kernels 'it fuses ReLU only in NHWC' "$(types_lacking kernels)"
 }
 
 check_solo() {
@@ -75,10 +115,11 @@ check_solo() {
 
 check_loads() {
   sweep loads -g 1 --compute bn-bwd:64x256x56x56:nhwc:fp16,gemm:4096x4096x4096:fp16 --collective none \
-    --load sm:1,sm:16,memory:300,memory,pcie:h2d,pcie:d2h,pcie:both,cpu:2 --size 16M --calls 16 --rounds 10 || return
-  paste <(column loads load) <(column loads load_achieved) <(column loads load_unit) |
+    --load sm:1,sm:16,memory:300,memory,pcie:h2d,pcie:d2h,pcie:both,cpu:2 --size 16M --calls 16 --rounds 10 &&
+    tally loads || return
+  measured loads load load_achieved load_unit |
     awk '$2 > 0 { delivered++ } !seen[$1]++ { printf "%s%s %.1f %s", (NR > 1 ? ", " : "achieved: "), $1, $2, $3 }
-      END { exit delivered != 16 }'
+      END { exit delivered != NR }'
 }
 
 # With a load in the collective's place, so that one GPU will do.
@@ -89,9 +130,9 @@ check_knobs() {
     sweep knobs-streams "${fixed[@]}" --load sm:16 --compute gemm:4096x4096x4096:fp16 --release at-once --priority normal,high \
       --order comm-first,compute-first:200us --skew none,500us --launch gated,live,graph --env CUDA_DEVICE_MAX_CONNECTIONS=1,32 &&
     tally knobs-kernels && tally knobs-streams || return
-  paste -d ' ' <(column knobs-kernels observed_kernel) <(column knobs-kernels observed_blocks) <(column knobs-kernels observed_launch) |
+  measured knobs-kernels observed_kernel observed_blocks observed_launch |
     sort -u | awk '{ print NF == 3 ? "CUPTI saw " $1 ": " $2 + 0 " blocks, " $3 : "CUPTI saw nothing" }'
-  column knobs-kernels overlap_clock_mhz | awk 'END { print $1 ? "NVML gives " $1 + 0 " MHz" : "NVML gives no clocks" }'
+  measured knobs-kernels overlap_clock_mhz | awk 'END { print $1 ? "NVML gives " $1 + 0 " MHz" : "NVML gives no clocks" }'
 }
 
 check_sweep() { sweep quick configs/quick.toml --budget 1s && tally quick; }
@@ -111,7 +152,7 @@ check_sanitizer() {
     return "$skipped"
   fi
   grep 'ERROR SUMMARY' sanitizer.txt | tr -d = | sort -u
-  ((status == 0)) && tally sanitizer
+  ((status == 0)) && tally sanitizer "$(types_lacking sanitizer)"
 }
 
 every_collective=(--collective "all-reduce,all-gather,reduce-scatter,all-to-all,send-recv" --dtype "fp32,fp16,bf16"
@@ -162,6 +203,7 @@ check_loopback() {
     name=loopback-${kernel//:/-}
     in_time overlap-bench explain --backend cuda --timeout 60s -g 1 -o "$name" --compute "$kernel" \
       --collective send-recv --size 64M --total 256M --budget 1s >"$name.txt" || return
+    tally "$name" "${loads_ruled_out[@]}" >&2 || return
     awk -F, -v kernel="$kernel" 'NR == 1 { for (i = 1; i <= NF; i++) at[$i] = i }
       $1 == "sm" && $at["compute_slowdown"] != "" { found = 1
         printf "%-30s %.2f and %.2f (%s)\n", kernel, $at["real_slowdown"], $at["compute_slowdown"], $at["load"] }
@@ -170,9 +212,11 @@ check_loopback() {
   # Does a communicator share compute's hardware queue? Its overlap would then look serial.
   sweep loopback-queues -g 1 --compute gemm:4096x4096x4096:fp16 --collective send-recv --size 64M --total 256M \
     --max-ctas 1,2,4,8,16 --env CUDA_DEVICE_MAX_CONNECTIONS=8,32 --calls 32 --rounds 10 && tally loopback-queues || return
-  paste <(column loopback-queues max_ctas) <(column loopback-queues overlap_us) |
-    awk '$1 in eight { printf "%s%.2f at max-ctas %d", (n++ ? ", " : "overlap with 8 hardware queues over 32: "), eight[$1] / $2, $1 }
-      { eight[$1] = $2 } END { print "" }'
+  measured loopback-queues env max_ctas overlap_us |
+    awk '$1 ~ /=8$/ { eight[$2] = $3; limit[++limits] = $2 } $1 ~ /=32$/ { many[$2] = $3 }
+      END { for (i = 1; i <= limits; i++)
+          printf "%s%.2f at max-ctas %s", (i > 1 ? ", " : "overlap with 8 hardware queues over 32: "), eight[limit[i]] / many[limit[i]], limit[i]
+        print "" }'
 }
 
 require_two_ranks() {
@@ -184,7 +228,7 @@ check_explain() {
   require_two_ranks || return
   local size=(--size 32M --budget 1s --fit-link 20ms)
   ((gpus > 1)) || size=(--size 1M --total 2M --calls 4 --rounds 1)
-  on_ranks explain explain --compute bn-bwd:64x256x56x56:nhwc:fp16 "${size[@]}" && tally explain &&
+  on_ranks explain explain --compute bn-bwd:64x256x56x56:nhwc:fp16 "${size[@]}" && tally explain "${loads_ruled_out[@]}" &&
     awk -F, '$2 == "reproduces" || $2 == "partly" { print $1 ": " $2 }' explain/causes.csv
 }
 
@@ -193,7 +237,8 @@ check_tune() {
   local search=(--budget 30s)
   ((gpus > 1)) || search=(--bucket default --rounds 1)
   printf 'name,grad_bytes,time_us,forward_us,unit\nlast,1000004,400,200,b\nfirst,2000000,400,200,a\n' >timed.csv
-  on_ranks tune tune --model resnet50 "${search[@]}" && tally tune &&
+  on_ranks tune tune --model resnet50 "${search[@]}" &&
+    tally tune 'its max-ctas would limit nothing' 'the budget ran out before its turn' &&
     on_ranks policies tune --model timed.csv --policy horovod,bytescheduler --bucket default --compress none,fp16 \
       --update at-end,per-bucket --exhaustive --rounds 1 && tally policies &&
     on_ranks sharded tune --model timed.csv --policy fsdp2,megatron-sharded,deepspeed --bucket default --param-dtype bf16 \
@@ -207,11 +252,11 @@ check_remedies() {
   ((gpus > 1)) || size=(--size 1M --total 1M)
   local small=(run --compute gemm:128x128x128:fp16 --calls 2 --rounds 1 --dtype bf16 "${size[@]}")
   on_ranks remedies-buffers "${small[@]}" --collective all-reduce,all-gather,reduce-scatter,all-to-all \
-    --buffers plain,registered,symmetric --cta-policy default,efficiency,zero && tally remedies-buffers &&
+    --buffers plain,registered,symmetric --cta-policy default,efficiency,zero &&
+    tally remedies-buffers 'needs NCCL [0-9.]+, and this is' 'built with the header of NCCL' 'symmetric.*NCCL_P2P_(DISABLE|LEVEL)' &&
     on_ranks remedies-launch "${small[@]}" --collective all-reduce,all-gather,reduce-scatter --in-place on \
       --min-ctas 4 --priority high --launch gated,graph && tally remedies-launch || return
-  # The last columns: a note before them may hold commas.
-  paste -d ' ' <(column remedies-buffers collective) <(awk -F, '/,ok,/ { print $(NF - 3), $(NF - 2), $NF }' remedies-buffers/summary.csv) |
+  measured remedies-buffers collective buffers cta_policy observed_path |
     awk '$2 != "plain" { taken[$1] = taken[$1] ", " $2 ($3 == "default" ? "" : "+" $3) ": " ($4 == "" ? "unknown" : $4) }
       END { for (collective in taken) print collective substr(taken[collective], 2) }' | sort
 }

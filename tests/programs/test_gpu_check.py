@@ -103,7 +103,10 @@ def test_it_sets_nccls_kernel_beside_a_load_of_its_footprint():
 def test_two_ranks_on_one_gpu_check_every_collective_and_path():
     needs_open_mpi()
     result = gpu_check("nccl-one-gpu", scenario="gpus=1", status=0)
-    assert re.findall(r"(\d+) cases with right outputs, 0 skipped", result.stdout) == ["30", "4"]
+    collectives, _ = re.findall(r"(\d+) cases with right outputs, 0 skipped", result.stdout)
+    assert collectives == "30"
+    paths = archived("paths/summary.csv")
+    assert all(each in paths for each in (b"max-ctas:1", b"max-ctas:2", b"path:staged"))
 
 
 def test_it_prints_the_path_of_each_remedy():
@@ -112,6 +115,42 @@ def test_it_prints_the_path_of_each_remedy():
     assert re.findall(r"(\d+) cases with right outputs, 0 skipped", result.stdout) == ["36", "6"]
     assert re.search(r"all-gather .* symmetric\+zero: copy-engine", result.stdout)
     assert re.search(r"reduce-scatter registered: plain", result.stdout)
+
+
+def test_remedies_that_an_old_nccl_lacks_are_named_skips():
+    result = gpu_check("remedies", scenario="gpus=2,nccl=22105", status=0)
+    assert "skipped: buffers symmetric needs NCCL 2.27.0, and this is 2.21.5" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("scenario", "reason"),
+    [("", "it fuses ReLU only in NHWC"), ("capability=8", "fp8 needs compute capability 8.9")],
+)
+def test_kernels_that_a_gpu_cannot_have_are_named_skips(scenario, reason):
+    without_checks()
+    result = gpu_check("--bin", "bin", "kernels", scenario=f"gpus=1,data=0,{scenario}", status=0)
+    assert re.search(f"skipped: .*{reason}", result.stdout)
+
+
+@pytest.mark.parametrize(
+    ("check", "scenario", "reason"),
+    [
+        ("kernels", "gpus=1,unsupported=cublasLtMatmulAlgoGetHeuristic", "cuBLASLt has no gemm"),
+        ("kernels", "gpus=1,capability=7", "Volta needs one before 9.11"),
+        ("sweep", "gpus=1,unsupported=cublasLtMatmulAlgoGetHeuristic", "cuBLASLt has no gemm"),
+        ("explain", "gpus=2,unsupported=occupy_sm", "is the GPU shared?"),
+        ("remedies", "gpus=2,fail=ncclCommRegister", "ncclCommRegister"),
+    ],
+)
+def test_any_other_skip_fails_its_check(check, scenario, reason):
+    without_checks()
+    result = gpu_check("--bin", "bin", check, scenario=f"data=0,{scenario}", status=1)
+    assert re.search(f"should have run: .*{re.escape(reason)}", result.stdout)
+
+
+def test_a_doctor_that_could_not_measure_fails():
+    scenario = "gpus=1,unsupported=cublasLtMatmulAlgoGetHeuristic"
+    assert re.search("skipped +noise", gpu_check("doctor", scenario=scenario, status=1).stdout)
 
 
 def test_the_checks_of_several_gpus_come_first():
