@@ -83,6 +83,13 @@ def torch_on_gpu() -> Any:
     return torch if torch is not None and torch.cuda.is_initialized() else None
 
 
+def empty_cache() -> None:
+    # After a failed capture, older versions believe that it is still under way, and raise.
+    with contextlib.suppress(RuntimeError):
+        if torch := torch_on_gpu():
+            torch.cuda.empty_cache()
+
+
 @functools.cache
 def load(path: str) -> types.ModuleType:
     """As `python FILE` would, but under another name than __main__."""
@@ -193,21 +200,32 @@ class Call:
     def capture(self) -> None:
         if self.stream is None:
             raise Skip("capturing needs PyTorch with CUDA")
-        try:
-            self.graph = self.captured(self.launch)
-        except RuntimeError as error:
-            # PyTorch's random generator stays in a failed capture until another one ends.
-            with contextlib.suppress(RuntimeError):
-                self.captured(lambda: None)
-            raise Skip(str(error).splitlines()[0]) from error
-
-    def captured(self, work: Callable[[], None]) -> Any:
         cuda = sys.modules["torch"].cuda
         graph = cuda.CUDAGraph()
-        # NCCL's threads must stay free to call CUDA meanwhile.
-        with cuda.graph(graph, stream=self.stream, capture_error_mode="thread_local"):
-            work()
-        return graph
+        try:
+            self.record(graph, self.launch)
+        except RuntimeError as error:
+            closing = cuda.CUDAGraph()
+            unused_graphs.extend((graph, closing))
+            # PyTorch's random generator stays in a failed capture until another one ends.
+            with contextlib.suppress(RuntimeError):
+                self.record(closing, lambda: None)
+            # Ending a failed capture raises too, but names no cause.
+            raise Skip(str(error.__context__ or error).splitlines()[0]) from error
+        self.graph = graph
+
+    def record(self, graph: Any, work: Callable[[], None]) -> None:
+        """As torch.cuda.graph does, but that cannot be entered where emptying the cache fails."""
+        cuda = sys.modules["torch"].cuda
+        cuda.synchronize()
+        empty_cache()
+        with cuda.stream(self.stream):
+            # NCCL's threads must stay free to call CUDA meanwhile.
+            graph.capture_begin(capture_error_mode="thread_local")
+            try:
+                work()
+            finally:
+                graph.capture_end()
 
     def alone(self) -> list[list[complex]]:
         """Of a new call from Python, so that a graph is checked against the real thing."""
@@ -231,6 +249,8 @@ class Call:
 
 calls: dict[int, Call] = {}  # by the address of the worker's Kernel
 retired: list[Call] = []
+# Never freed: PyTorch's allocator can keep a pointer to a graph whose capture failed.
+unused_graphs: list[Any] = []
 
 
 def set_up(kernel: Kernel) -> None:
@@ -245,9 +265,10 @@ def tear_down(kernel: Kernel) -> None:
     if calls:
         return
     retired.clear()
+    for graph in unused_graphs:
+        graph.reset()
     gc.collect()
-    if torch_on_gpu():
-        torch_on_gpu().cuda.empty_cache()
+    empty_cache()
 
 
 def on_call(method: Callable[[Call], None]) -> Callable[[Kernel], None]:

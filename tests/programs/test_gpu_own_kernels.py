@@ -75,6 +75,16 @@ def test_a_captured_call_leaves_python_out_of_the_timing():
     assert "no CUDA graph" not in captured["notes"]
 
 
+def test_a_failed_capture_harms_no_graph_before_or_after_it():
+    shutil.copy(ROOT / "tests/programs/stand_in_torch.py", "torch.py")
+    Path("mine.py").write_text("from torch import layer\n")
+    good, bad = "py:mine.py:layer", "py:mine.py:layer:capturable=false"
+    both, later = measure(f"--collective send-recv {WORK} {good}+{bad},{good}", ranks=1, rounds=1)
+    assert (both["status"], later["status"]) == ("ok", "ok")
+    assert "no CUDA graph: operation not permitted" in both["notes"]
+    assert "no CUDA graph" not in later["notes"]
+
+
 def test_a_python_call_is_kept_out_of_a_graph_of_the_whole_run():
     cases = measure(f"{WORK} {KERNELS}:good --launch gated,graph", rounds=1)
     assert [case["status"] for case in cases] == ["ok", "skipped"]
