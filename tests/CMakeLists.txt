@@ -119,7 +119,8 @@ add_program_test(llama_kernels pytorch ${OVERLAP_HAS_HOST})
 add_program_test(install install ${OVERLAP_HAS_HOST})
 add_program_test(wheel_commands install ON)
 
-foreach(check doctor nccl explain tune remedies nccl-one-gpu loopback own-kernels kernels solo loads knobs sweep sanitizer)
+foreach(check doctor nccl explain tune remedies nccl-one-gpu loopback footprint own-kernels triton kernels solo loads
+              knobs sweep sanitizer)
   add_test(NAME gpu.${check} COMMAND sh -c "rm -f ${check}.tar.gz; exec \"$0\" \"$@\""
     "${PROJECT_SOURCE_DIR}/scripts/gpu-check" --bin "${PROJECT_BINARY_DIR}" -o ${check}.tar.gz ${check})
   set_tests_properties(gpu.${check} PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu TIMEOUT 500)

@@ -3,7 +3,7 @@
 # folder, prints what it found, and returns 0, $skipped or a failure. None passes or fails on a timing.
 
 # Those that need several GPUs come first, in case the time runs out.
-all_checks=(doctor nccl explain tune remedies nccl-one-gpu loopback own-kernels kernels solo loads knobs sweep sanitizer)
+all_checks=(doctor nccl explain tune remedies nccl-one-gpu loopback footprint own-kernels triton kernels solo loads knobs sweep sanitizer)
 skipped=77
 deadline_s=460
 mpirun=${OVERLAP_BENCH_MPIEXEC:-mpirun}
@@ -219,6 +219,40 @@ check_loopback() {
         print "" }'
 }
 
+# Reads rows of load, slowdown and its interval: NCCL's, then those of the smaller and larger load.
+name_the_nearer_load() {
+  awk '{ load[NR] = $1; slowdown[NR] = $2; least[NR] = $3; most[NR] = $4 }
+    END { gap = slowdown[3] - slowdown[2]
+      # A kernel that waits for a second wave of blocks loses as much to a few SMs as to many.
+      if (least[3] <= most[2] || gap < 0.02 * slowdown[2]) verdict = "the loads cannot be told apart"
+      else if (slowdown[1] < slowdown[2] - gap / 2 || slowdown[1] > slowdown[3] + gap / 2) verdict = "resembles neither"
+      else if (most[1] < slowdown[2] + gap / 2) verdict = "resembles " load[2]
+      else if (least[1] > slowdown[2] + gap / 2) verdict = "resembles " load[3]
+      else verdict = "lies between them"
+      printf "%.2f; %s %.2f, %s %.2f: %s\n", slowdown[1], load[2], slowdown[2], load[3], slowdown[3], verdict }'
+}
+
+# explain stands sm:K in for K CTAs. If a CTA that starts on an idle GPU keeps a GEMM off two SMs,
+# that is half of the harm. The fp32 GEMM has many small blocks, and so shows each SM that it loses.
+check_footprint() {
+  local kernel order name ctas held_us alone_us slowdown=(load compute_slowdown{,_lo,_hi})
+  echo "compute slowdown beside NCCL's kernel of K CTAs, and beside sm:K and sm:2K for as long"
+  for kernel in gemm:4096x4096x4096:fp16 gemm:4096x4096x512:fp32; do
+    for order in comm-first compute-first:50us; do
+      name=footprint-${kernel##*:}-${order%:*}
+      local both=(-g 1 --compute "$kernel" --order "$order" --size 512M --total 512M --release at-once --calls 16 --rounds 10)
+      sweep "$name" "${both[@]}" --collective send-recv --max-ctas 16 --observe on && tally "$name" >&2 || return
+      read -r alone_us ctas held_us < <(measured "$name" comm_us observed_ctas observed_hold_us)
+      [[ -n $held_us ]] || ctas=16 held_us=$alone_us # without CUPTI
+      ctas=${ctas%.*}
+      sweep "$name-loads" "${both[@]}" --collective none --load "sm:$ctas,sm:$((2 * ctas))" --pulse "${held_us%.*}us" &&
+        tally "$name-loads" >&2 || return
+      printf '%-24s %-13s ' "$kernel" "${order%:*}"
+      { measured "$name" "${slowdown[@]}" && measured "$name-loads" "${slowdown[@]}" | grep ^sm; } | name_the_nearer_load
+    done
+  done
+}
+
 require_two_ranks() {
   has_two_ranks || { echo "this needs two GPUs, or Open MPI" && return "$skipped"; }
   ((gpus > 1)) || echo "two ranks took turns on one GPU, so only the outputs count"
@@ -261,17 +295,26 @@ check_remedies() {
       END { for (collective in taken) print collective substr(taken[collective], 2) }' | sort
 }
 
+beside=(-g 1 --collective send-recv --size 16M --total 32M --calls 4 --rounds 1)
+
 check_own_plugin() {
   # By default an A100 or H100 gets only PTX, which a driver older than the toolkit refuses.
   nvcc -arch=all-major -shared -Xcompiler -fPIC -cudart shared -I "$docs/kernels/plugin" \
     "$docs/examples/plugin/cuda/triad.cu" -o triad.so >&2 &&
-    sweep own-plugin "$@" --compute plugin:triad.so --launch gated,graph && tally own-plugin
+    sweep own-plugin "${beside[@]}" --compute plugin:triad.so --launch gated,graph && tally own-plugin
+}
+
+has_pytorch() { in_time python3 -c 'import sys, torch; sys.exit(not torch.cuda.is_available())' 2>/dev/null; }
+
+# Usage: sweep_python NAME KERNELS. Each must also be captured in a graph, and have its output checked.
+sweep_python() {
+  sweep "$1" "${beside[@]}" --compute "$2" && tally "$1" &&
+    ! grep -o -m 1 -E '(was not checked|is no CUDA graph|goes unseen)[^|"]*' "$1/summary.csv"
 }
 
 check_own_python() {
   local fault
-  sweep own-python "$@" --compute "$(commas py:kernels/llama.py:{attention,rms_norm,block}:tokens=1024)" && tally own-python || return
-  if grep -o -m 1 -E '(was not checked|is no CUDA graph|goes unseen)[^|"]*' own-python/summary.csv; then return 1; fi
+  sweep_python own-python "$(commas py:kernels/llama.py:{attention,rms_norm,block}:tokens=1024)" || return
   cat >faulty.py <<'PYTHON'
 import torch
 def waits(device):
@@ -286,24 +329,36 @@ def strays(device):
     return call
 PYTHON
   for fault in "waits:it waits for the GPU" "strays:ran outside the stream"; do
-    sweep "own-${fault%%:*}" "$@" --compute "py:faulty.py:${fault%%:*}" 2>"own-${fault%%:*}.log"
+    sweep "own-${fault%%:*}" "${beside[@]}" --compute "py:faulty.py:${fault%%:*}" 2>"own-${fault%%:*}.log"
     grep -q "${fault#*:}" "own-${fault%%:*}.log" || { echo "a callable that ${fault%%:*} was not caught" && return 1; }
   done
   echo "PyTorch's calls were captured and checked, and two faulty ones were caught"
 }
 
 check_own_kernels() {
-  local beside=(-g 1 --collective send-recv --size 16M --total 32M --calls 4 --rounds 1) status=$skipped
+  local status=$skipped
   if command -v nvcc >/dev/null; then
-    check_own_plugin "${beside[@]}" && status=0 || status=1
+    check_own_plugin && status=0 || status=1
   else
     echo "the example plug-in needs nvcc"
   fi
-  if in_time python3 -c 'import sys, torch; sys.exit(not torch.cuda.is_available())' 2>/dev/null; then
-    check_own_python "${beside[@]}" || return
+  if has_pytorch; then
+    check_own_python || return
     ((status == 1)) || status=0
   else
     echo "the Python kernels need a python3 whose PyTorch has CUDA"
   fi
   return "$status"
+}
+
+check_triton() {
+  if ! in_time python3 -c 'import triton' 2>/dev/null || ! has_pytorch; then
+    echo "this needs a python3 with Triton, whose PyTorch has CUDA"
+    return "$skipped"
+  fi
+  if ! command -v "${CC:-gcc}" clang >/dev/null; then
+    echo "Triton needs a C compiler"
+    return "$skipped"
+  fi
+  sweep_python triton py:kernels/triton_softmax.py:softmax
 }

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import struct
 import sys
 import tarfile
@@ -98,6 +97,67 @@ def test_it_sets_nccls_kernel_beside_a_load_of_its_footprint():
         assert float(real) == pytest.approx(float(synthetic), rel=0.02)
         assert float(real) > 1.3
     assert "over 32: 1.00 at max-ctas 1" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("planted", "verdict"),
+    [
+        ("beside_sms=1.5", "1.50; sm:16 1.50, sm:32 2.00: resembles sm:16"),
+        ("beside_sms=1.5,beside_collective=1.3", "resembles sm:32"),
+        ("beside_sms=1.5,beside_collective=2", "resembles neither"),
+        ("beside_collective=1.5", "the loads cannot be told apart"),
+        ("beside_sms=1.5,fail=cuptiActivityRegisterCallbacks", "resembles sm:16"),
+    ],
+)
+def test_it_says_how_many_sms_nccls_kernel_is_worth(planted, verdict):
+    without_checks()
+    scenario = f"gpus=1,data=0,sm_share=0,{planted}"
+    gpu_check("--bin", "bin", "footprint", scenario=scenario, status=0)
+    summary = archived("summary.txt").decode()
+    orders = re.findall(rf"(\w+-first) .*{verdict}\n", summary)
+    assert orders == ["comm-first", "compute-first"] * 2, summary
+    assert b"sm:32" in archived("footprint-fp16-compute-first-loads/summary.csv")
+
+
+# Enough of Triton, and of PyTorch's tensors, for the shipped kernel to launch on the virtual GPU.
+TRITON = """
+import collections, torch
+next_power_of_2 = int
+launch = lambda *_: torch.library.virtual_gpu_launch(torch.current.stream)
+jit = lambda function: collections.defaultdict(lambda: launch)
+"""
+TENSORS = """
+import numpy, os
+float16, testing, empty_like = None, types.SimpleNamespace(), numpy.copy
+testing.assert_close = numpy.testing.assert_allclose
+randn = lambda shape, device, dtype: numpy.ones(8)
+softmax = lambda source, dim: source * float(os.environ["REFERENCE"])
+"""
+
+
+@pytest.mark.parametrize(
+    ("reference", "status", "text"),
+    [("1", 0, "1 cases with right outputs"), ("2", 1, "FAILED   triton")],
+)
+def test_it_runs_a_triton_kernel_against_pytorchs(reference, status, text):
+    Path("site/triton").mkdir(parents=True)
+    Path("site/triton/__init__.py").write_text(TRITON)
+    Path("site/triton/language.py").write_text("tensor = constexpr = None\n")
+    stand_in = (ROOT / "tests/programs/stand_in_torch.py").read_text()
+    Path("site/torch.py").write_text(stand_in + TENSORS)
+    python = {
+        "PYTHONPATH": str(Path("site").absolute()),
+        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+    }
+    result = gpu_check("triton", scenario="gpus=1", status=status, REFERENCE=reference, **python)
+    assert text in result.stdout
+    assert (b"Not equal to tolerance" in archived("triton.log")) == (status == 1)
+
+
+def test_without_triton_its_check_is_a_named_skip():
+    Path("triton.py").write_text("raise ImportError\n")
+    result = gpu_check("triton", scenario="gpus=1", status=77, PYTHONPATH=str(Path.cwd()))
+    assert re.search("skipped +triton .*needs a python3 with Triton", result.stdout)
 
 
 def test_two_ranks_on_one_gpu_check_every_collective_and_path():
