@@ -14,7 +14,10 @@ constexpr const char* kEnding = R"(.SH ENVIRONMENT
 The MPI launcher that starts the ranks, in place of the one found at build time.
 .TP
 .B LD_LIBRARY_PATH
-Chooses other copies of NCCL or cuDNN.
+Chooses other copies of NCCL or cuDNN. The wheel and the bundle put PyTorch's before these.
+.TP
+.B OVERLAP_BENCH_LIBRARY_PATH
+Folders that the wheel and the bundle search even before PyTorch's.
 .SH FILES
 Below the prefix that the program is installed in:
 .TP
