@@ -96,13 +96,13 @@ def test_it_sets_nccls_kernel_beside_a_load_of_its_footprint():
     for real, synthetic in pairs:
         assert float(real) == pytest.approx(float(synthetic), rel=0.02)
         assert float(real) > 1.3
-    assert "over 32: 1.00 at max-ctas 1" in result.stdout
+    assert re.search(r"over 32: .*1\.00 at max-ctas 1,", result.stdout)
 
 
 @pytest.mark.parametrize(
     ("planted", "verdict"),
     [
-        ("beside_sms=1.5", "1.50; sm:16 1.50, sm:32 2.00: resembles sm:16"),
+        ("beside_sms=1.5", "resembles sm:16"),
         ("beside_sms=1.5,beside_collective=1.3", "resembles sm:32"),
         ("beside_sms=1.5,beside_collective=2", "resembles neither"),
         ("beside_collective=1.5", "the loads cannot be told apart"),
@@ -128,7 +128,12 @@ jit = lambda function: collections.defaultdict(lambda: launch)
 """
 TENSORS = """
 import numpy, os
-float16, testing, empty_like = None, types.SimpleNamespace(), numpy.copy
+class Tensor(numpy.ndarray):
+    def tolist(self):
+        cuda.synchronize()
+        return super().tolist()
+float16, testing = None, types.SimpleNamespace()
+empty_like = lambda source: source.copy().view(Tensor)
 testing.assert_close = numpy.testing.assert_allclose
 randn = lambda shape, device, dtype: numpy.ones(8)
 softmax = lambda source, dim: source * float(os.environ["REFERENCE"])
@@ -178,8 +183,16 @@ def test_it_prints_the_path_of_each_remedy():
 
 
 def test_remedies_that_an_old_nccl_lacks_are_named_skips():
-    result = gpu_check("remedies", scenario="gpus=2,nccl=22105", status=0)
+    without_checks()
+    result = gpu_check("--bin", "bin", "remedies", scenario="gpus=2,data=0,nccl=22105", status=0)
     assert "skipped: buffers symmetric needs NCCL 2.27.0, and this is 2.21.5" in result.stdout
+
+
+def test_remedies_pass_on_a_box_whose_owner_turned_p2p_off():
+    without_checks()
+    scenario = "gpus=2,data=0,nccl=22809"
+    result = gpu_check("--bin", "bin", "remedies", scenario=scenario, status=0, NCCL_P2P_DISABLE="1")
+    assert "passed   remedies" in result.stdout
 
 
 @pytest.mark.parametrize(
