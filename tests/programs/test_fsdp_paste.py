@@ -7,7 +7,7 @@ import pytest
 
 from harness import ROOT, TORCH_PYTHON, bench, execute, gpu, needs_pytorch, rows
 
-JOB = """import json, sys, torch
+JOB = """import json, os, sys, torch
 from torch import distributed as dist, nn
 
 def build():
@@ -38,8 +38,12 @@ def main(rank):
         sent.clear()
         model(torch.ones(2, 3)).sum().backward()
     if rank == 0:
-        json.dump(sent, open("sent.json", "w"))
-    dist.destroy_process_group()
+        with open("sent.json", "w") as file:
+            json.dump(sent, file)
+    # FSDP2 keeps Gloo's threads alive past destroy_process_group(). One that drops a tensor while
+    # Python shuts down aborts the rank, so it leaves without shutting down.
+    dist.barrier()
+    os._exit(0)
 
 if __name__ == "__main__":
     torch.multiprocessing.spawn(main, nprocs=2)
