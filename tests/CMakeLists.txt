@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
+include(ListedTests)
 
 # Tests take longer to optimise than to run.
 add_library(test_options INTERFACE)
@@ -91,9 +92,10 @@ endif()
 # Tests of the real programs. A file whose back end was not built shows as skipped.
 find_program(PYTEST NAMES pytest-3 pytest NAMES_PER_DIR REQUIRED)
 function(add_program_test name label built)
+  set(file "${CMAKE_CURRENT_SOURCE_DIR}/programs/test_${name}.py")
+  set(program_tests ${program_tests} "${file}" PARENT_SCOPE)
   if(built)
-    add_test(NAME ${label}.${name}
-      COMMAND "${PYTEST}" -q -ra -p no:cacheprovider "${PROJECT_SOURCE_DIR}/tests/programs/test_${name}.py")
+    add_test(NAME ${label}.${name} COMMAND "${PYTEST}" -q -ra -p no:cacheprovider "${file}")
   else()
     add_test(NAME ${label}.${name} COMMAND sh -c "echo this build leaves out its back end; exit 77")
   endif()
@@ -101,8 +103,8 @@ function(add_program_test name label built)
     ENVIRONMENT "OVERLAP_BUILD=${PROJECT_BINARY_DIR};OVERLAP_MPIEXEC=${MPIEXEC_EXECUTABLE};PYTHONDONTWRITEBYTECODE=1")
 endfunction()
 
-foreach(name buckets command_line compare doubtful_input fleet manual nccl_tests page predict safe_files
-             saved_files screen snapshots trace trace_comm trace_damage trace_files
+foreach(name buckets command_line compare doubtful_input fleet frameworks listed_tests manual nccl_tests page
+             predict safe_files saved_files screen snapshots trace trace_comm trace_damage trace_files
              trace_hand_over trace_public)
   add_program_test(${name} front ON)
 endforeach()
@@ -110,14 +112,18 @@ foreach(name every_kernel faults host_answers host_sweeps host_results launchers
   add_program_test(${name} host ${OVERLAP_HAS_HOST})
 endforeach()
 foreach(name gpu_configs gpu_answers gpu_contracts gpu_faults gpu_doctor gpu_check gpu_knobs gpu_explain gpu_tune
-             gpu_uneven gpu_loopback gpu_nccl gpu_time gpu_contests gpu_own_kernels gpu_remedies)
+             gpu_uneven gpu_loopback gpu_nccl gpu_time gpu_contests gpu_own_kernels gpu_remedies gpu_fsdp)
   add_program_test(${name} virtual-gpu ${OVERLAP_HAS_CUDA})
 endforeach()
 
 add_program_test(export_model pytorch ON)
 add_program_test(llama_kernels pytorch ${OVERLAP_HAS_HOST})
+add_program_test(fsdp_paste pytorch ${OVERLAP_HAS_CUDA})
 add_program_test(install install ${OVERLAP_HAS_HOST})
 add_program_test(wheel_commands install ON)
+
+require_listed_tests(PATTERNS test_*.py *_test.py test_*.cpp *_test.cpp *_tests.cpp *_test.cu bench/*.cpp
+  harness/*.cpp kernels/*.cpp LISTED ${program_tests})
 
 foreach(check doctor nccl explain tune remedies nccl-one-gpu loopback footprint own-kernels triton kernels solo loads
               knobs sweep sanitizer)
