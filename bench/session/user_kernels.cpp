@@ -103,4 +103,11 @@ Arguments python_rank(const Settings& settings) {
   return {find_interpreter(settings), "-u", python_folder() / "python_rank.py", library};
 }
 
+Arguments ending_its_children(Arguments rank, const Plan& plan) {
+  // A lone rank that we start is already the child of a keeper.
+  if (plan.kernel_files.empty() || (plan.settings.ranks == 1 && !launcher_placement())) return rank;
+  rank.insert(rank.begin(), {fs::read_symlink("/proc/self/exe").string(), std::string(kKeepRank)});
+  return rank;
+}
+
 }  // namespace overlap::inline session

@@ -16,4 +16,7 @@ bool needs_python(const Plan& plan);
 /// or RunError.
 Arguments python_rank(const Settings& settings);
 
+/// The command of a rank, changed so that no process that a user's kernel starts outlives the rank.
+Arguments ending_its_children(Arguments rank, const Plan& plan);
+
 }  // namespace overlap::inline session

@@ -185,4 +185,15 @@ int run_kept(const Arguments& command, const Supervision& supervision) {
   return interrupt != 0 ? kSignalledExit + interrupt : exit_code_of(status);
 }
 
+int keep_rank(const Arguments& program, void (*notify)(std::string_view)) {
+  constexpr double kNeverS = 1e9;  // a frozen rank is for the keeper of the whole run to name
+  const int exit_code = run_kept(program, {kNeverS, notify});
+  if (const int signal = signal_of(exit_code)) {
+    prctl(PR_SET_DUMPABLE, 0);  // our core file would replace the rank's
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  }
+  return exit_code;
+}
+
 }  // namespace overlap::inline ranks

@@ -20,4 +20,11 @@ struct Supervision {
 /// ends it.
 int run_kept(const Arguments& command, const Supervision& supervision);
 
+/// `overlap-bench --keep-rank PROGRAM...` is keep_rank(PROGRAM...).
+inline constexpr std::string_view kKeepRank = "--keep-rank";
+
+/// Runs one rank under a keeper of its own, and ends as the rank did, by its signal too. mpirun
+/// waits for every process that holds a rank's output, so what the rank started must end with it.
+int keep_rank(const Arguments& program, void (*notify)(std::string_view));
+
 }  // namespace overlap::inline ranks
