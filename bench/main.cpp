@@ -19,6 +19,8 @@ namespace overlap {
 namespace {
 
 int dispatch(const std::vector<std::string>& arguments) {
+  if (arguments.size() > 1 && arguments[0] == kKeepRank)
+    return keep_rank({arguments.begin() + 1, arguments.end()}, print_notice);
   Commands commands;
   const auto add = [&](const char* purpose, const Commands& group) {
     for (const Command& command : group) commands.emplace_back(command).purpose = purpose;

@@ -84,9 +84,10 @@ int launch(Plan plan, std::string& report) {
   Arguments worker = {worker_program(plan.settings.backend), "--plan"};
   if (needs_python(plan)) worker = python_rank(plan.settings);
   worker.push_back(plan_file.path());
-  if (under_launcher) replace_process(worker);
+  const Arguments rank = ending_its_children(worker, plan);
+  if (under_launcher) replace_process(rank);
   const int exit_code =
-      run_ranks(plan.settings.ranks, worker, {plan.settings.timeout_s, print_notice});
+      run_ranks(plan.settings.ranks, rank, {plan.settings.timeout_s, print_notice});
   set_variables(plan.replaced_env);
   if (plan.live_progress) erase_progress_line();
   if (roll_file.text().empty() && signal_of(exit_code) == 0)
