@@ -91,15 +91,15 @@ def empty_cache() -> None:
 
 
 @functools.cache
-def load(path: str) -> types.ModuleType:
-    """As `python FILE` would, but under another name than __main__."""
+def load(path: str) -> tuple[types.ModuleType, str]:
+    """As `python FILE` would, but not as __main__. Also gives the working folder that it left."""
     module = types.ModuleType(f"overlap_bench_kernels_{load.cache_info().currsize}")
     module.__file__ = path
     sys.modules[module.__name__] = module
     sys.path.insert(0, str(Path(path).parent))
     sys.argv = [path]
     exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), vars(module))
-    return module
+    return module, os.getcwd()
 
 
 def value_of(text: str) -> object:
@@ -111,7 +111,8 @@ def value_of(text: str) -> object:
 
 def make_callable(kernel: Kernel) -> Callable[[], object]:
     path, name, *pairs = os.fsdecode(kernel.argument).split("\n")
-    module = load(path)
+    module, folder = load(path)
+    os.chdir(folder)  # the worker moves back after each of its calls
     function = getattr(module, name, None)
     if not callable(function):
         own = [
@@ -211,7 +212,7 @@ class Call:
             with contextlib.suppress(RuntimeError):
                 self.record(closing, lambda: None)
             # Ending a failed capture raises too, but names no cause.
-            raise Skip(str(error.__context__ or error).splitlines()[0]) from error
+            raise Skip(str(error.__context__ or error).partition("\n")[0]) from error
         self.graph = graph
 
     def record(self, graph: Any, work: Callable[[], None]) -> None:

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "harness/base/json.hpp"
 #include "harness/model/sample.hpp"
@@ -12,6 +13,42 @@
 
 namespace overlap::inline kernels {
 namespace {
+
+namespace fs = std::filesystem;
+
+fs::path working_folder() {
+  std::error_code ignored;
+  return fs::current_path(ignored);
+}
+
+// Read before any kernel is loaded. The paths that the user typed start from here.
+const fs::path kFirstFolder = working_folder();
+
+/// A process has one working folder, and a kernel may change it. While this lives the process is in
+/// the kernel's folder, and afterwards in ours again.
+class InKernelsFolder {
+ public:
+  explicit InKernelsFolder(fs::path& folder) : folder_(folder) {
+    if (!folder_.empty()) move_to(folder_);
+  }
+  InKernelsFolder(const InKernelsFolder&) = delete;
+  InKernelsFolder& operator=(const InKernelsFolder&) = delete;
+  ~InKernelsFolder() {
+    folder_ = working_folder();
+    if (folder_ == kFirstFolder)
+      folder_.clear();
+    else
+      move_to(kFirstFolder);
+  }
+
+ private:
+  static void move_to(const fs::path& folder) {
+    std::error_code ignored;  // whoever opens a file next will say that it is missing
+    fs::current_path(folder, ignored);
+  }
+
+  fs::path& folder_;
+};
 
 /// For a cell of a result file.
 std::string one_line(const std::string& text) {
@@ -74,22 +111,29 @@ void Plugin::fail() {
 Plugin::Plugin(FoundPlugin found, const overlap_bench_kernel& place, Fail fail_with)
     : found_(std::move(found)), kernel_(place), fail_(fail_with) {
   kernel_.argument = found_.argument.c_str();
+  const InKernelsFolder inside(folder_);
   const int status = call(found_.functions->set_up);
   if (status == OVERLAP_BENCH_SKIPPED) throw Unsupported(text() + ": " + one_line(message()));
   if (status != OVERLAP_BENCH_OK) fail();
 }
 
 Plugin::~Plugin() {
+  const InKernelsFolder inside(folder_);
   if (!has_failed_) found_.functions->tear_down(&kernel_);
 }
 
 void Plugin::launch() {
+  // All calls but the first are timed, so a kernel that has not moved by then pays no system call.
+  std::optional<InKernelsFolder> inside;
+  if (!has_launched_ || !folder_.empty()) inside.emplace(folder_);
+  has_launched_ = true;
   // The host back end goes on with its queue after a failure.
   if (!has_failed_ && call(found_.functions->launch) != OVERLAP_BENCH_OK) fail();
 }
 
 void Plugin::capture() {
   if (found_.capture == nullptr) return;
+  const InKernelsFolder inside(folder_);
   const int status = call(found_.capture);
   if (status == OVERLAP_BENCH_FAILED) fail();
   if (status == OVERLAP_BENCH_SKIPPED)
@@ -97,6 +141,7 @@ void Plugin::capture() {
 }
 
 std::string Plugin::find_error() {
+  const InKernelsFolder inside(folder_);
   const bool has_check = found_.functions->check != nullptr;
   const int status = has_check ? call(found_.functions->check) : OVERLAP_BENCH_SKIPPED;
   if (status == OVERLAP_BENCH_OK) return "";

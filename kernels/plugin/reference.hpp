@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+
 #include "harness/backend/user_code.hpp"
 #include "harness/backend/workload.hpp"
 #include "kernels/plugin/overlap_bench_plugin.h"
@@ -50,6 +52,8 @@ class Plugin {
   overlap_bench_kernel kernel_;
   Fail fail_;
   std::vector<std::string> notes_;
+  std::filesystem::path folder_;  // where its code has moved to; empty if it has not
+  bool has_launched_ = false;
   bool has_failed_ = false;
 };
 

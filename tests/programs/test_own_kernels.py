@@ -1,9 +1,13 @@
 """Plug-ins and Python kernels on the host back end, with callables that need no PyTorch."""
 
+import contextlib
+import os
+import signal
 import sys
 from pathlib import Path
 
 import pytest
+from running import wait_until
 
 from harness import (
     GEMM,
@@ -76,10 +80,41 @@ def faulty(device, how, after=0):
 def not_a_maker(device):
     return 3
 """
+PARENT = """
+import concurrent.futures, multiprocessing, os, subprocess, time
+
+def step(device, end="well"):
+    pool = concurrent.futures.ProcessPoolExecutor(1)
+    pool.submit(int).result()
+    multiprocessing.Process(target=time.sleep, args=(1000,)).start()
+    subprocess.Popen(["sleep", "1000"])
+    subprocess.Popen(["sleep", "1000"], start_new_session=True)
+    subprocess.run(["sh", "-c", "trap '' TERM; sleep 1000 &"], start_new_session=True)
+    if end == "raise":
+        raise ValueError("planted trouble")
+    if end == "kill":
+        os.kill(os.getpid(), 9)
+    return lambda: pool
+"""
+WANDERER = """
+import os
+os.chdir("data")
+
+def step(device):
+    os.chdir("inner")
+    return lambda: os.stat("weights")
+"""
 PLUGIN = """
 #include <overlap_bench_plugin.h>
 #include <string.h>
+#include <unistd.h>
 static int step(struct overlap_bench_kernel* k, const char* name) {
+  if (strstr(k->argument, "child") && strcmp(name, "set_up") == 0 && fork() == 0) {
+    setsid();
+    execlp("sleep", "sleep", "1000", NULL);
+  }
+  if (strncmp(k->argument, "chdir:", 6) == 0)
+    return strstr(k->argument, name) && chdir("/") ? OVERLAP_BENCH_FAILED : OVERLAP_BENCH_OK;
   if (k->rank != 1 || strstr(k->argument, name) == 0) return OVERLAP_BENCH_OK;
   strcpy(k->message, k->argument);
   return strstr(k->argument, "skip") ? OVERLAP_BENCH_SKIPPED : OVERLAP_BENCH_FAILED;
@@ -87,7 +122,7 @@ static int step(struct overlap_bench_kernel* k, const char* name) {
 static int set_up(struct overlap_bench_kernel* k) { return step(k, "set_up"); }
 static int launch(struct overlap_bench_kernel* k) { return step(k, "launch"); }
 static int check(struct overlap_bench_kernel* k) { return step(k, "check"); }
-static void tear_down(struct overlap_bench_kernel* k) {}
+static void tear_down(struct overlap_bench_kernel* k) { step(k, "tear_down"); }
 const struct overlap_bench_functions* ENTRY(void) {
   static const struct overlap_bench_functions all = {VERSION, set_up, launch, CHECK, tear_down};
   return &all;
@@ -224,6 +259,88 @@ def test_it_runs_under_a_launcher():
     command = f"run --backend host --format csv {WORK} --compute py:mine.py:product -o out"
     execute(MPIEXEC, "-n", "2", PROGRAM, *command.split())
     assert column(Path("out/summary.csv"), "ranks") == ["2"]
+
+
+def others_here():
+    """The processes that work in this test's folder."""
+    found = set()
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if (process / "cwd").readlink() == Path.cwd():
+                found.add(int(process.name))
+    return found - {os.getpid()}
+
+
+@pytest.fixture
+def no_survivors(in_empty_folder):
+    yield
+    for process in others_here():
+        os.kill(process, signal.SIGKILL)
+
+
+def start(how, kernel, status):
+    command = f"run --backend host --format csv {WORK} --collective none --compute {kernel}"
+    launcher = [MPIEXEC, "-n", "2"] if how == "mpirun" else []
+    flags = [] if launcher else how.split()
+    return execute(*launcher, PROGRAM, *command.split(), *flags, status=status)
+
+
+@python_ranks
+@pytest.mark.usefixtures("no_survivors")
+@pytest.mark.parametrize("how", ["-g 1", "-g 2", "mpirun"])
+def test_a_finished_run_ends_the_processes_that_a_kernel_left(how):
+    Path("mine.py").write_text(PARENT)
+    assert column(start(how, "py:mine.py:step", 0), "status") == ["ok"]
+    assert others_here() == set()
+
+
+@python_ranks
+@pytest.mark.usefixtures("no_survivors")
+@pytest.mark.parametrize(
+    ("how", "end", "status", "text"),
+    [
+        ("-g 2", "raise", 3, "planted trouble"),
+        ("-g 2", "kill", 3, "was ended by signal 9"),
+        ("mpirun", "raise", None, "planted trouble"),
+        ("mpirun", "kill", None, "signal 9"),
+    ],
+)
+def test_a_failed_run_ends_them_too(how, end, status, text):
+    Path("mine.py").write_text(PARENT)
+    result = start(how, f"py:mine.py:step:end={end}", status)
+    assert result.returncode != 0
+    assert text in said(result)
+    wait_until(lambda: not others_here())  # a user's mpirun does not wait for that
+
+
+@pytest.mark.usefixtures("no_survivors")
+@pytest.mark.parametrize("how", ["-g 2", "mpirun"])
+def test_a_plugins_children_are_ended(how):
+    assert column(start(how, plugin() + ":child", 0), "status") == ["ok"]
+    assert others_here() == set()
+
+
+@python_ranks
+def test_a_kernel_that_changes_folder_keeps_its_own_and_we_keep_ours():
+    Path("data/inner").mkdir(parents=True)
+    Path("data/inner/weights").touch()
+    Path("away.py").write_text(WANDERER)
+    kernels = "py:away.py:step,py:mine.py:product,py:away.py:step+py:away.py:step"
+    result = run(kernels, "-o out --timeline t.json")
+    assert column(Path("out/summary.csv"), "status") == ["ok"] * 3
+    assert "results are in out\n" in result.stderr
+    assert Path("t.json").exists()
+    Path("m.csv").write_text("name,grad_bytes,compute\na,4096,py:away.py:step\n")
+    bench(f"tune --backend host --python {sys.executable} --model m.csv --rounds 1 -o tuned")
+    assert Path("tuned/finalists.csv").exists()
+
+
+@pytest.mark.parametrize("where", ["set_up", "launch", "check", "tear_down"])
+def test_a_plugin_may_change_folder(where):
+    kernel = plugin(CHECK="check" if where == "check" else 0)
+    run(f"{kernel}:chdir:{where}", "--size 1K,2K -o out --timeline t.json")
+    assert column(Path("out/summary.csv"), "status") == ["ok", "ok"]
+    assert Path("t.json").exists()
 
 
 @python_ranks
