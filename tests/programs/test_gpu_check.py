@@ -10,7 +10,17 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, GEMM, MPIEXEC, PROGRAM, ROOT, build_example_plugins, execute, needs, virtual
+from harness import (
+    BUILD,
+    GEMM,
+    MPIEXEC,
+    PROGRAM,
+    ROOT,
+    build_example_plugins,
+    execute,
+    needs,
+    virtual,
+)
 
 
 def needs_open_mpi():
@@ -191,7 +201,9 @@ def test_remedies_that_an_old_nccl_lacks_are_named_skips():
 def test_remedies_pass_on_a_box_whose_owner_turned_p2p_off():
     without_checks()
     scenario = "gpus=2,data=0,nccl=22809"
-    result = gpu_check("--bin", "bin", "remedies", scenario=scenario, status=0, NCCL_P2P_DISABLE="1")
+    result = gpu_check(
+        "--bin", "bin", "remedies", scenario=scenario, status=0, NCCL_P2P_DISABLE="1"
+    )
     assert "passed   remedies" in result.stdout
 
 
@@ -222,8 +234,14 @@ def test_any_other_skip_fails_its_check(check, scenario, reason):
 
 
 def test_a_doctor_that_could_not_measure_fails():
-    scenario = "gpus=1,unsupported=cublasLtMatmulAlgoGetHeuristic"
-    assert re.search("skipped +noise", gpu_check("doctor", scenario=scenario, status=1).stdout)
+    result = gpu_check("doctor", scenario="gpus=1,memory_mib=100", status=1)
+    assert re.search("skipped +noise +its buffers need", result.stdout)
+
+
+def test_a_cause_that_explain_rules_out_is_a_named_skip():
+    without_checks()
+    result = gpu_check("--bin", "bin", "explain", scenario="gpus=2,data=0,nvlink=1", status=0)
+    assert "skipped: the GPUs are joined by NVLink" in result.stdout
 
 
 def test_the_checks_of_several_gpus_come_first():
