@@ -53,7 +53,7 @@ install(FILES packaging/completion.bash RENAME overlap-bench
 
 set(notices "${PROJECT_BINARY_DIR}/THIRD-PARTY-NOTICES.txt")
 write_notices("${notices}")
-install(FILES README.md "${notices}" TYPE DOC)
+install(FILES README.md CHANGELOG.md "${notices}" TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS)
 # What the manual links to, where its links expect it.
 install(FILES kernels/plugin/overlap_bench_plugin.h DESTINATION "${CMAKE_INSTALL_DOCDIR}/kernels/plugin")

@@ -83,7 +83,8 @@ Remedy remedy_to_offer(const Cause& cause, const ReportedRun& run) {
     return std::ranges::count(tried, each->item) > 0 &&
            judge(contest->ratio(usual, *each)) == Verdict::above;
   });
-  return helped ? remedy : Remedy{};
+  if (!helped) remedy.advice.clear();
+  return remedy;
 }
 
 }  // namespace overlap::inline explain

@@ -14,7 +14,8 @@ struct RemedyOutcome {
 
 RemedyOutcome remedy_outcome(const ReportedRun& run);
 
-/// Empty for a cause that was not named, and where the remedy was measured and did not help.
+/// Empty for a cause that was not named. One that was measured and did not help has no advice, and
+/// only the command that repeats the measurement.
 Remedy remedy_to_offer(const Cause& cause, const ReportedRun& run);
 
 }  // namespace overlap::inline explain

@@ -236,6 +236,6 @@ def test_explains_command_names_the_interpreter():
     answer("explain", f"{WORK} -o planted", "channels=32,beside_sms=1.5")
     path = Path("planted/manifest.json")
     path.write_text(json.dumps(json.loads(path.read_text()) | {"python": "/my env/python"}))
-    (command,) = filter(None, column(bench("report planted --format csv"), "command"))
+    command = next(filter(None, column(bench("report planted --format csv"), "command")))
     words = shlex.split(command)
     assert words[words.index("--python") + 1] == "/my env/python"
