@@ -36,6 +36,10 @@ double largest_over_ranks(const Group& group, double mine) {
   return largest_over_ranks(group, std::vector{mine}).front();
 }
 
+double least_over_ranks(const Group& group, double mine) {
+  return -largest_over_ranks(group, -mine);
+}
+
 double mean_over_ranks(const Group& group, double mine) {
   return mean(gather_numbers(group, {mine}).front());
 }

@@ -8,6 +8,7 @@
 namespace overlap::inline measure {
 
 double largest_over_ranks(const Group& group, double mine);
+double least_over_ranks(const Group& group, double mine);
 double mean_over_ranks(const Group& group, double mine);
 /// Element by element.
 std::vector<double> largest_over_ranks(const Group& group, const std::vector<double>& mine);

@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "harness/base/host_clock.hpp"
+#include "harness/measure/agreement.hpp"
 #include "harness/measure/read_timeline.hpp"
 
 namespace overlap::inline measure {
@@ -46,6 +47,21 @@ std::size_t steps_that_fit(const std::vector<Step>& steps, const RunSetup& setup
   return count;
 }
 
+/// Every rank holds as many collectives, though a skew or a load gives it other steps. With
+/// registered buffers the hosts meet inside NCCL's call, so one that held more would wait there for
+/// a rank that waits for it at the barrier.
+std::size_t steps_to_hold(const RankContext& context, const std::vector<Step>& steps,
+                          const RunSetup& setup) {
+  const std::size_t fit = steps_that_fit(steps, setup, context.backend.streams().gate_capacity());
+  std::vector<std::size_t> sending;
+  for (std::size_t i = 0; i < fit; ++i) {
+    if (steps[i].kind == Step::Kind::launch && steps[i].lane == Lane::comm) sending.push_back(i);
+  }
+  const auto agreed = static_cast<std::size_t>(
+      least_over_ranks(context.group, static_cast<double>(sending.size())));
+  return agreed < sending.size() ? sending[agreed] : fit;
+}
+
 std::optional<Timeline> run(const RankContext& context, const Schedule& schedule,
                             const RunSetup& setup, bool together) {
   context.group.watchdog().begin("in " + setup.label);
@@ -58,7 +74,7 @@ std::optional<Timeline> run(const RankContext& context, const Schedule& schedule
   const bool as_graph =
       queued && setup.mode == LaunchMode::graph && context.backend.traits().has_graphs;
   const std::size_t held = as_graph ? steps.size()
-                           : queued ? steps_that_fit(steps, setup, streams.gate_capacity())
+                           : queued ? steps_to_hold(context, steps, setup)
                                     : 0;
   const auto enqueue_held = [&] {
     for (std::size_t i = 0; i < held; ++i) enqueue(context.backend, setup, steps[i]);

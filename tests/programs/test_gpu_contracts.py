@@ -21,7 +21,8 @@ mismatched-collectives:kind mismatched-collectives:type no-device no-forward-pas
 out-of-bounds shared-memory short-workspace:cublas short-workspace:cudnn stale-handle
 unfinished-event ungrouped-transfer unique-id unrecorded-event untimed-event wait-behind-gate
 capture:external-wait capture:global capture:priority capture:stamp capture:unjoined capture:wait
-fp8-layout in-place registration:communicator registration:free registration:memory too-new"""
+fp8-layout hosts-meet in-place registration:communicator registration:free registration:memory
+too-new"""
 
 # These work without a device, so the real libraries check their arguments.
 REAL = """cublasLtGetStatusName cublasLtGetVersion cublasLtMatmulDescCreate
@@ -39,7 +40,7 @@ ncclGetErrorString ncclGetLastError"""
 
 def make(mistake, status):
     program = BUILD / "tests/virtual_gpu/break-rule"
-    env = virtual("nccl=21801" if mistake == "too-new" else "nccl=22809")
+    env = virtual("nccl=21801" if mistake == "too-new" else "nccl=22809,nvls=1")
     return execute(MPIEXEC, "-n", "2", program, mistake, env=env, status=status)
 
 

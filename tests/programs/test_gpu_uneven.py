@@ -145,6 +145,16 @@ def test_ranks_with_other_hardware_queues_still_agree():
     assert [case["status"] for case in rows(Path("out/summary.csv"))] == ["ok"]
 
 
+@pytest.mark.parametrize(
+    ("scenario", "flags"),
+    [("", "--skew 500us"), ("speed_spread=0.5", "--load sm:8 --release at-once")],
+)
+def test_ranks_with_other_steps_hold_as_many_registered_collectives(scenario, flags):
+    work = f"--compute {GEMM} --buffers registered --size 16M --total 256M --calls 16,64"
+    for case in measure(f"{work} {flags}", f"nvls=1,{scenario}", ranks=3, rounds=1):
+        assert (case["status"], case["observed_path"]) == ("ok", "registered")
+
+
 def test_a_call_that_the_collective_waited_for_did_not_overlap():
     (case,) = measure(f"--compute {NHWC} --calls 64 --size 64M", "cross_stream_us=5")
     assert_figures(case, compute_slowdown=(100 + collective_us(64 * MIB)) / 100)

@@ -155,13 +155,19 @@ void use_graph() {
   cudaStreamDestroy(other);
 }
 
-void use_registration(ncclComm_t comm) {
+void use_registration(ncclComm_t comm, int rank) {
+  constexpr std::size_t kBytesForNvls = 16 * kBytes;
   using overlap::call_newer;
   void* buffer = nullptr;
   void* handle = nullptr;
-  call_newer("ncclMemAlloc", &buffer, kBytes);
+  call_newer("ncclMemAlloc", &buffer, kBytesForNvls);
   call_newer("ncclCommRegister", comm, makes("registration:memory") ? memory : buffer, kBytes,
              &handle);
+  const bool waits_first = rank == 1 && makes("hosts-meet");
+  if (waits_first) MPI_Barrier(MPI_COMM_WORLD);
+  ncclAllReduce(buffer, buffer, kBytesForNvls / sizeof(float), ncclFloat32, ncclSum, comm, stream);
+  if (!waits_first) MPI_Barrier(MPI_COMM_WORLD);
+  cudaStreamSynchronize(stream);
   if (makes("registration:communicator")) ncclCommDestroy(comm);
   if (!makes("registration:free")) call_newer("ncclCommDeregister", comm, handle);
   call_newer("ncclMemFree", buffer);
@@ -177,7 +183,7 @@ void use_nccl(int rank, int ranks) {
   if (rank == 1 && makes("mismatched-collectives:kind"))
     ncclAllGather(memory, memory + 1024, 4, ncclFloat32, comm, stream);
   if (makes("in-place")) ncclAllGather(memory + 4, memory, 4, ncclFloat32, comm, stream);
-  use_registration(comm);
+  use_registration(comm, rank);
   ncclAllReduce(memory, memory, rank == 1 && makes("mismatched-collectives:count") ? 5 : 4,
                 rank == 1 && makes("mismatched-collectives:type") ? ncclFloat16 : ncclFloat32,
                 ncclSum, comm, stream);

@@ -3,16 +3,23 @@
 #include <dlfcn.h>
 #include <mpi.h>
 
+#include <array>
 #include <ctime>
 
 #include "tests/virtual_gpu/device.hpp"
+#include "tests/virtual_gpu/nccl_route.hpp"
 #include "tests/virtual_gpu/scenario.hpp"
 
 using namespace virtual_gpu;
 
 VIRTUAL_GPU_API int MPI_Barrier(MPI_Comm comm) {
   device().leave_barrier();
-  return PMPI_Barrier(comm);
+  // Counted, since really waiting inside NCCL's calls would stop this rank's GPU too.
+  std::array<long, 2> most = {meetings_of_hosts(), -meetings_of_hosts()};
+  const int status = PMPI_Allreduce(MPI_IN_PLACE, most.data(), 2, MPI_LONG, MPI_MAX, comm);
+  if (most[0] != -most[1])
+    broken("hosts-meet", "a rank is in a barrier while another waits for it inside NCCL");
+  return status;
 }
 
 /// Only the clock of harness/base/host_clock.hpp is virtual. Deadlines stay on the real one.

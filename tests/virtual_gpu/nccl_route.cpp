@@ -15,6 +15,8 @@ namespace {
 constexpr int kCtasThatFillTheLink = 8;
 constexpr int kRegisteredNvlsCtas = 4;
 
+long meetings = 0;
+
 double share_for(int ctas) { return std::min(1.0, 1.0 * ctas / kCtasThatFillTheLink); }
 
 void log_tuning(const std::string& text) {
@@ -36,6 +38,7 @@ Route with_usual_kernel(const Communicator& communicator, const Request& request
   int ctas = communicator.ctas;
   double share = share_for(ctas);
   if (registered && nvls) {
+    ++meetings;
     nccl_info("REG", "rank 0 reuse registered NVLS sendbuff 0x1, recvbuff 0x2");
     ctas = std::max(communicator.min_ctas, std::min(ctas, kRegisteredNvlsCtas));
     share = share_for(2 * ctas);
@@ -51,6 +54,8 @@ Route with_usual_kernel(const Communicator& communicator, const Request& request
 }
 
 }  // namespace
+
+long meetings_of_hosts() { return meetings; }
 
 Route choose_route(Communicator& communicator, const Request& request) {
   const bool is_direct = scenario().fallback == 0 && scenario().peer_access != 0;

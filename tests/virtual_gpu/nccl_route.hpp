@@ -33,4 +33,8 @@ struct Route {
 /// Chooses as NCCL 2.28 does on one host, without a word where it falls back, and logs as it does.
 Route choose_route(Communicator& communicator, const Request& request);
 
+/// How many of this rank's calls would have waited, on the host, for the other ranks to make
+/// theirs.
+long meetings_of_hosts();
+
 }  // namespace virtual_gpu
