@@ -47,7 +47,7 @@ struct BackendTraits {
   Bytes memory_bytes = 0;       // what this rank can still allocate
   std::vector<int> spare_cpus;  // on this host, that no rank is bound to
   int sms = 0;
-  bool nvlink = false;
+  bool nvlink = false;  // joins every two ranks that share a host; the same on all ranks
   /// Whether a collective that is not timed should come between the gate and the origin.
   bool aligns_ranks = false;
   /// How long compute must wait for a collective that is released with it to start first.

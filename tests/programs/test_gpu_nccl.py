@@ -93,6 +93,16 @@ def test_one_visible_gpu_a_rank_is_fine_where_nccl_can_work(scenario, env):
     assert column(Path("out/summary.csv"), "status") == ["ok"]
 
 
+@pytest.mark.parametrize(
+    ("nvlink", "ranks", "cleared"), [("1", 4, True), ("pairs", 2, True), ("pairs", 3, False)]
+)
+def test_pcie_is_cleared_only_where_nvlink_joins_every_pair(nvlink, ranks, cleared):
+    scenario = f"nvlink={nvlink},beside_pcie=1.5,link_gb_per_s=10,sm_share=0"
+    causes = measure(f"--compute {GEMM} --size 16M --total 64M", scenario, ranks, command="explain")
+    (pcie,) = (row for row in causes if row["cause"] == "pcie")
+    assert pcie["verdict"] in (["skipped"] if cleared else ["reproduces", "partly"])
+
+
 def test_a_poor_binding_is_printed_and_saved():
     cpu = min(os.sched_getaffinity(0))
     command = ["taskset", "-c", cpu, PROGRAM, "run", "--backend", "cuda", "-g", "1", "-o", "out"]

@@ -1,6 +1,7 @@
 // The library's soname is NVML's, so the program's dlopen finds these, and never a real GPU's.
 
 #include <cstdio>
+#include <set>
 
 #include "tests/virtual_gpu/device.hpp"
 #include "tests/virtual_gpu/scenario.hpp"
@@ -19,8 +20,11 @@ VIRTUAL_GPU_API int nvmlDeviceGetCount_v2(unsigned* count) {
   return 0;
 }
 
-VIRTUAL_GPU_API int nvmlDeviceGetHandleByPciBusId_v2(const char* /*bus_id*/, void** device) {
-  *device = nullptr;
+VIRTUAL_GPU_API int nvmlDeviceGetHandleByPciBusId_v2(const char* bus_id, const int** device) {
+  static std::set<int> places;  // on the host, from 0
+  const int place = std::stoi(std::string(bus_id).substr(sizeof "FFFF"), nullptr, 16) - 1;
+  if (scenario().visible == "isolated" && place != own_rank()) return 6;  // 6: not found
+  *device = &*places.insert(place).first;
   return 0;
 }
 
@@ -44,7 +48,16 @@ VIRTUAL_GPU_API int nvmlDeviceGetCurrentClocksThrottleReasons(void* /*device*/,
 }
 
 VIRTUAL_GPU_API int nvmlDeviceGetNvLinkState(void* /*device*/, unsigned /*link*/, int* active) {
-  *active = static_cast<int>(scenario().nvlink);
+  *active = scenario().nvlink == "0" ? 0 : 1;
+  return 0;
+}
+
+VIRTUAL_GPU_API int nvmlDeviceGetP2PStatus(const int* one, const int* other, int what,
+                                           int* status) {
+  if (what != 2) broken("unmodelled", "a peer status other than NVLink's");
+  const bool joined =
+      scenario().nvlink == "1" || (scenario().nvlink == "pairs" && *one / 2 == *other / 2);
+  *status = joined ? 0 : 5;  // 5: not supported
   return 0;
 }
 

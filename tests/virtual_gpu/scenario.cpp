@@ -37,7 +37,6 @@ Scenario read_scenario() {
                                                   {"beside_pcie", &s.beside_pcie},
                                                   {"sm_share", &s.sm_share},
                                                   {"link_gb_per_s", &s.link_gb_per_s},
-                                                  {"nvlink", &s.nvlink},
                                                   {"channels", &s.channels},
                                                   {"nvls", &s.nvls},
                                                   {"nccl", &s.nccl},
@@ -54,9 +53,9 @@ Scenario read_scenario() {
                                                   {"async_error", &s.async_error},
                                                   {"gate_timeouts", &s.gate_timeouts}};
   const std::map<std::string, std::string*> words = {
-      {"transport", &s.transport},     {"after", &s.after}, {"fail", &s.fail},
-      {"unsupported", &s.unsupported}, {"hang", &s.hang},   {"wrong", &s.wrong},
-      {"visible", &s.visible}};
+      {"transport", &s.transport},     {"after", &s.after},  {"fail", &s.fail},
+      {"unsupported", &s.unsupported}, {"hang", &s.hang},    {"wrong", &s.wrong},
+      {"visible", &s.visible},         {"nvlink", &s.nvlink}};
   const char* const text = std::getenv("VIRTUAL_GPU");
   std::istringstream settings(text == nullptr ? "" : text);
   std::string key;

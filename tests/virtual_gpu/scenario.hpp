@@ -12,9 +12,9 @@ struct Scenario {
   double driver = 99000;
   double peer_access = 1;
   double other_processes = 0;
-  double duplicate = 0;  // every GPU has the same bus id
-  double nvlink = 0;
-  double data = 1;  // 0 moves and computes nothing, for full-size shapes
+  double duplicate = 0;      // every GPU has the same bus id
+  std::string nvlink = "0";  // "1": between all GPUs. "pairs": bridges join 0 and 1, 2 and 3
+  double data = 1;           // 0 moves and computes nothing, for full-size shapes
   std::string transport = "P2P/CUMEM";
   double channels = 16;      // that NCCL sets up, and so the most SMs that a collective holds
   double nvls = 0;           // 1: NCCL has NVLS, and uses it for every all-reduce of 1M or more

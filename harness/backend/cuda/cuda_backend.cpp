@@ -34,6 +34,16 @@ std::vector<std::string> overridden_settings(const Case& item) {
   return notes;
 }
 
+/// A bridge joins cards only in pairs, and NCCL's log says "P2P" of PCIe too.
+bool nvlink_joins_all(const Group& group, const NvmlDevice& own, const std::string& own_bus_id) {
+  const std::vector<std::string> bus_ids = group.all_gather(own_bus_id);
+  const auto is_joined = [&](int rank) {
+    const std::string& bus_id = bus_ids[static_cast<std::size_t>(rank)];
+    return bus_id == own_bus_id || own.has_nvlink_to(NvmlDevice(bus_id));
+  };
+  return !group.any(!own.has_nvlink() || !std::ranges::all_of(group.local_ranks(), is_joined));
+}
+
 }  // namespace
 
 CudaBackend::CudaBackend(const Group& group, std::map<std::string, std::string> versions)
@@ -48,7 +58,8 @@ CudaBackend::CudaBackend(const Group& group, int device)
       ordinal_(device),
       info_{.device = describe_device(device)},
       properties_(device_properties(device)),
-      nvml_(info_.device.bus_id) {
+      nvml_(info_.device.bus_id),
+      all_on_nvlink_(nvlink_joins_all(group, nvml_, info_.device.bus_id)) {
   // Also a meeting: no rank makes a context before all have counted their GPU's users.
   const Binding binding = bind_to_cores(group, info_.device.numa_node);
   info_.cpu = binding.cpu;
@@ -73,7 +84,7 @@ BackendTraits CudaBackend::traits() const {
           .memory_bytes = free_bytes,
           .spare_cpus = spare_cpus_,
           .sms = properties_.multiProcessorCount,
-          .nvlink = has_nvlink_,
+          .nvlink = all_on_nvlink_,
           .aligns_ranks = group_.size() > 1,
           .head_start_us = kHeadStartUs,
           .lanes_have_own_queues = environment_value("CUDA_DEVICE_MAX_CONNECTIONS") != "1",

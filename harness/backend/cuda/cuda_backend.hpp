@@ -48,7 +48,7 @@ class CudaBackend final : public Backend {
   RankInfo info_;
   cudaDeviceProp properties_;
   NvmlDevice nvml_;
-  bool has_nvlink_ = nvml_.has_nvlink();
+  bool all_on_nvlink_;
   std::vector<int> spare_cpus_;
   std::shared_ptr<NcclListener> nccl_log_ = std::make_shared<NcclListener>();  // with the watchdog
   bool used_nvls_ = false;

@@ -62,6 +62,16 @@ bool NvmlDevice::has_nvlink() const {
   return false;
 }
 
+bool NvmlDevice::has_nvlink_to(const NvmlDevice& other) const {
+  constexpr int kOverNvlink = 2;  // NVML_P2P_CAPS_INDEX_NVLINK
+  constexpr int kPossible = 0;    // NVML_P2P_STATUS_OK
+  int status = -1;
+  return other.library_ != nullptr &&
+         call(library_, "nvmlDeviceGetP2PStatus", device_, other.device_, kOverNvlink, &status) ==
+             kSuccess &&
+         status == kPossible;
+}
+
 int NvmlDevice::count_processes() const {
   // Asked with room for none, it answers with how many there are.
   unsigned count = 0;

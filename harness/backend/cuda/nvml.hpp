@@ -15,6 +15,8 @@ class NvmlDevice {
   int count_processes() const;
   DeviceState state() const;
   bool has_nvlink() const;
+  /// Directly or through a switch. False where that cannot be read.
+  bool has_nvlink_to(const NvmlDevice& other) const;
 
  private:
   void* library_;  // null where NVML does not know the GPU
