@@ -21,10 +21,7 @@ std::string ranks_where(const Machine& machine, Predicate holds) {
 /// NCCL takes it that it can reach a GPU of its host that it cannot see, and then fails to map that
 /// GPU's memory.
 bool is_cut_off_from_a_neighbour(const RankInfo& rank, const Machine& machine) {
-  const std::string no_p2p = rank.setting("NCCL_P2P_DISABLE");
-  const std::string level = lower(rank.setting("NCCL_P2P_LEVEL"));
-  const bool tries_p2p = (no_p2p.empty() || no_p2p == "0") && level != "loc" && level != "0";
-  if (rank.device.reachable_gpus != 1 || !tries_p2p) return false;
+  if (rank.device.reachable_gpus != 1 || !peer_access_ban(rank).empty()) return false;
   return std::ranges::any_of(machine, [&](const RankInfo& other) {
     return other.host == rank.host && other.device.bus_id != rank.device.bus_id &&
            other.setting("NCCL_HOSTID") == rank.setting("NCCL_HOSTID");

@@ -51,6 +51,13 @@ std::string RankInfo::setting(const std::string& name) const {
   return nccl_conf && nccl_conf->contains(name) ? nccl_conf->at(name) : "";
 }
 
+std::string peer_access_ban(const RankInfo& rank) {
+  const std::string disable = rank.setting("NCCL_P2P_DISABLE");
+  if (!disable.empty() && disable != "0") return "NCCL_P2P_DISABLE=" + disable;
+  const std::string level = rank.setting("NCCL_P2P_LEVEL");
+  return lower(level) == "loc" || level == "0" ? "NCCL_P2P_LEVEL=" + level : "";
+}
+
 std::string cudnn_mismatch(const RankInfo& rank) {
   const auto cudnn = rank.versions.find("cudnn");
   if (cudnn == rank.versions.end() || major_and_minor(cudnn->second) < std::pair(9, 11) ||

@@ -54,6 +54,9 @@ bool ranks_share_a_gpu(const Machine& machine);
 /// with different NCCL_HOSTID values to be on different hosts.
 std::string duplicate_device(const Machine& machine);
 
+/// The setting that keeps this rank's NCCL from all peer access, as "NCCL_P2P_DISABLE=1", or empty.
+std::string peer_access_ban(const RankInfo& rank);
+
 /// Why this rank's cuDNN cannot run on its GPU, or empty.
 std::string cudnn_mismatch(const RankInfo& rank);
 

@@ -142,6 +142,24 @@ def test_what_a_library_or_box_lacks_is_skipped(scenario, arguments, reason):
     assert reason in skipped["reason"]
 
 
+@pytest.mark.parametrize(
+    "setting", ["NCCL_P2P_DISABLE=1", "NCCL_P2P_LEVEL=LOC", "NCCL_P2P_LEVEL=NVL"]
+)
+def test_windows_are_skipped_where_nccl_is_kept_from_peer_access(setting):
+    flags = f"{WORK} --buffers plain,registered,symmetric --timeout 20s"
+    env = dict([setting.split("=")])
+    cases = measure(flags, "peer_access=broken,nccl=22809", rounds=1, env=env)
+    assert [case["status"] for case in cases] == ["ok", "ok", "skipped"]
+    assert setting in cases[-1]["reason"]
+
+
+@pytest.mark.parametrize(("scenario", "level"), [("nvlink=1", "NVL"), ("", "SYS")])
+def test_a_level_that_allows_every_pair_keeps_the_windows(scenario, level):
+    env = {"NCCL_P2P_LEVEL": level}
+    (case,) = measure(f"{WORK} --buffers symmetric", scenario, rounds=1, env=env)
+    assert case["observed_path"] == "symmetric"
+
+
 def test_copies_do_not_fill_the_queue_behind_the_gate():
     (case,) = measure(f"--compute none --size 1M --total 128M {ZERO} zero", rounds=1)
     assert case["observed_path"] == "copy-engine"

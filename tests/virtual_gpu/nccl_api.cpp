@@ -107,11 +107,12 @@ struct Meeting {
   Arrival mine;
   const void* send;
   void* receive;
+  bool hangs;
   std::vector<Arrival> all = {};
   MPI_Request request = MPI_REQUEST_NULL;
 
   std::optional<double> wait_us() {
-    if (struck() && scenario().async_error != 0) return std::nullopt;
+    if (hangs || (struck() && scenario().async_error != 0)) return std::nullopt;
     if (ranks == 1) {
       exchange(mine.signature, send, receive);
       return 0;
@@ -153,9 +154,7 @@ void log_connections() {
                         (scenario().nvls != 0 ? channels : "0") + " nvls channels, " + channels +
                         " p2p channels, 2 p2p channels per peer");
   if (ranks == 1 || scenario().transport == "none") return;
-  nccl_info("INIT", "Channel 00/0 : 0[0] -> 1[1] via " + (std::getenv("NCCL_P2P_DISABLE") != nullptr
-                                                              ? "SHM/direct/direct"
-                                                              : scenario().transport));
+  nccl_info("INIT", "Channel 00/0 : 0[0] -> 1[1] via " + transport());
 }
 
 void join_peers(int rank) {
@@ -195,7 +194,9 @@ ncclResult_t launch(Signature call, const void* send, void* receive, ncclComm_t 
   // The size chooses the algorithm, and each algorithm connects at its first use.
   device().note_launch("collective " + std::to_string(static_cast<int>(call.kind)) + " of " +
                        std::to_string(bytes) + " bytes on " + std::to_string(ctas) + " CTAs");
-  const auto meeting = std::make_shared<Meeting>(Meeting{{call, 0}, send, receive});
+  const bool hangs = scenario().peer_access == "broken" && ranks > 1 &&
+                     (route.through_windows || transport().starts_with("P2P"));
+  const auto meeting = std::make_shared<Meeting>(Meeting{{call, 0}, send, receive, hangs});
   device().enqueue(stream,
                    {.kind = Operation::Kind::collective,
                     .work_us = scenario().latency_us + static_cast<double>(bytes) / bytes_per_us,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 #include <string>
 #include <utility>
 
@@ -19,6 +20,13 @@ long meetings = 0;
 
 double share_for(int ctas) { return std::min(1.0, 1.0 * ctas / kCtasThatFillTheLink); }
 
+bool is_kept_from_peer_access() {
+  const char* const set = std::getenv("NCCL_P2P_LEVEL");
+  const std::string level = set == nullptr ? "" : set;
+  return std::getenv("NCCL_P2P_DISABLE") != nullptr || level == "LOC" ||
+         (level == "NVL" && scenario().nvlink != "1");
+}
+
 void log_tuning(const std::string& text) {
   if (own_rank() == 0) nccl_info("TUNING", text);
 }
@@ -26,7 +34,7 @@ void log_tuning(const std::string& text) {
 Route on_copy_engines(Communicator& communicator, const std::string& size) {
   if (!std::exchange(communicator.has_copy_engines, true)) nccl_info("INIT", "Init CE, rank 0");
   if (nccl_version() >= 23200) log_tuning("Collective [Copy Engine]: " + size + "cudaMemcpy");
-  return {0, 1, nullptr};
+  return {0, 1, nullptr, true};
 }
 
 Route with_usual_kernel(const Communicator& communicator, const Request& request, bool registered,
@@ -55,12 +63,18 @@ Route with_usual_kernel(const Communicator& communicator, const Request& request
 
 }  // namespace
 
+std::string transport() {
+  return is_kept_from_peer_access() ? "SHM/direct/direct" : scenario().transport;
+}
+
 long meetings_of_hosts() { return meetings; }
 
 Route choose_route(Communicator& communicator, const Request& request) {
-  const bool is_direct = scenario().fallback == 0 && scenario().peer_access != 0;
-  const bool registered = is_direct && request.buffers != Registration::none;
-  const bool windows = is_direct && request.buffers == Registration::window && request.is_one_call;
+  const bool is_direct = scenario().fallback == 0 && scenario().peer_access != "0";
+  const bool is_allowed = !is_kept_from_peer_access();
+  const bool registered = is_direct && is_allowed && request.buffers != Registration::none;
+  const bool windows = is_direct && (is_allowed || nccl_version() >= 22807) &&
+                       request.buffers == Registration::window && request.is_one_call;
   const std::string size = std::to_string(request.bytes) + " Bytes -> ";
   if (windows && communicator.policy == Policy::zero &&
       (request.kind == CollectiveKind::all_gather || request.kind == CollectiveKind::all_to_all))
@@ -74,7 +88,7 @@ Route choose_route(Communicator& communicator, const Request& request) {
   const int ctas = std::min(communicator.ctas, kCtasThatFillTheLink);
   log_tuning("Collective [Symmetric]: " + size + "Kernel AllReduce_RSxLD_AGxST nchannels " +
              std::to_string(ctas) + " nthreads 512 nWorks 1");
-  return {ctas, share_for(ctas), "_Z27ncclSymkDevKernel_AllReducev"};
+  return {ctas, share_for(ctas), "_Z27ncclSymkDevKernel_AllReducev", true};
 }
 
 }  // namespace virtual_gpu

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 
 #include "tests/virtual_gpu/nccl_buffers.hpp"
 
@@ -28,7 +29,11 @@ struct Route {
   int ctas;
   double share_of_link;
   const char* kernel;  // null on copy engines
+  bool through_windows = false;
 };
+
+/// The scenario's, unless NCCL's variables keep it from peer access.
+std::string transport();
 
 /// Chooses as NCCL 2.28 does on one host, without a word where it falls back, and logs as it does.
 Route choose_route(Communicator& communicator, const Request& request);

@@ -127,7 +127,7 @@ VIRTUAL_GPU_API cudaError_t cudaDeviceCanAccessPeer(int* canAccessPeer, int devi
                                                     int peerDevice) {
   if (should_fail(__func__) || !exists(device) || !exists(peerDevice))
     return cudaErrorInvalidDevice;
-  *canAccessPeer = device == peerDevice ? 0 : static_cast<int>(scenario().peer_access);
+  *canAccessPeer = device == peerDevice || scenario().peer_access == "0" ? 0 : 1;
   return cudaSuccess;
 }
 

@@ -17,7 +17,6 @@ Scenario read_scenario() {
   Scenario s;
   const std::map<std::string, double*> numbers = {{"gpus", &s.gpus},
                                                   {"driver", &s.driver},
-                                                  {"peer_access", &s.peer_access},
                                                   {"other_processes", &s.other_processes},
                                                   {"duplicate", &s.duplicate},
                                                   {"data", &s.data},
@@ -53,9 +52,9 @@ Scenario read_scenario() {
                                                   {"async_error", &s.async_error},
                                                   {"gate_timeouts", &s.gate_timeouts}};
   const std::map<std::string, std::string*> words = {
-      {"transport", &s.transport},     {"after", &s.after},  {"fail", &s.fail},
-      {"unsupported", &s.unsupported}, {"hang", &s.hang},    {"wrong", &s.wrong},
-      {"visible", &s.visible},         {"nvlink", &s.nvlink}};
+      {"transport", &s.transport},     {"after", &s.after},   {"fail", &s.fail},
+      {"unsupported", &s.unsupported}, {"hang", &s.hang},     {"wrong", &s.wrong},
+      {"visible", &s.visible},         {"nvlink", &s.nvlink}, {"peer_access", &s.peer_access}};
   const char* const text = std::getenv("VIRTUAL_GPU");
   std::istringstream settings(text == nullptr ? "" : text);
   std::string key;

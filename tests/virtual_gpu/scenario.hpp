@@ -10,7 +10,7 @@ struct Scenario {
   // The machine.
   double gpus = 8;
   double driver = 99000;
-  double peer_access = 1;
+  std::string peer_access = "1";  // "broken": it is reported, and hangs what uses it
   double other_processes = 0;
   double duplicate = 0;      // every GPU has the same bus id
   std::string nvlink = "0";  // "1": between all GPUs. "pairs": bridges join 0 and 1, 2 and 3

@@ -44,12 +44,26 @@ bool nvlink_joins_all(const Group& group, const NvmlDevice& own, const std::stri
   return !group.any(!own.has_nvlink() || !std::ranges::all_of(group.local_ranks(), is_joined));
 }
 
+/// From 2.28.7 on, NCCL's windows go peer to peer wherever the driver reports that they can,
+/// whatever these variables say. People set them where that hangs.
+void require_peer_access_allowed(const RankInfo& rank, bool all_on_nvlink) {
+  std::string limit = peer_access_ban(rank);
+  const std::string level = rank.setting("NCCL_P2P_LEVEL");
+  const bool allows_any_path = level.empty() || level == "SYS" || level == "4" || level == "5";
+  if (limit.empty() && !allows_any_path && !all_on_nvlink) limit = "NCCL_P2P_LEVEL=" + level;
+  if (limit.empty()) return;
+  throw Unsupported(fmt::format(
+      "buffers symmetric needs peer access between all GPUs, and NCCL may use it in spite of {}",
+      limit));
+}
+
 }  // namespace
 
 CudaBackend::CudaBackend(const Group& group, std::map<std::string, std::string> versions)
     : CudaBackend(group, choose_device(group)) {
   info_.versions = std::move(versions);
   info_.versions.merge(cuda_versions());
+  info_.environment = recorded_environment();
   info_.nccl_conf = read_nccl_conf();
 }
 
@@ -155,6 +169,8 @@ std::vector<std::string> CudaBackend::prepare_collective(const Case& item) {
   std::string lack;
   try {
     NcclBuffer::require_support(item.buffers);
+    if (item.buffers == Buffers::symmetric && group_.size() > 1)
+      require_peer_access_allowed(info_, all_on_nvlink_);
     NcclCommunicator::require_support(item.communicator());
   } catch (const Unsupported& unsupported) {
     lack = unsupported.what();
