@@ -4,6 +4,7 @@
 #include "bench/doctor/report.hpp"
 #include "harness/measure/observe.hpp"
 #include "harness/measure/series.hpp"
+#include "harness/output/console.hpp"
 #include "harness/output/render.hpp"
 
 namespace overlap::inline doctor {
@@ -62,10 +63,24 @@ int run_doctor(const RankContext& context, const Plan& plan, const Machine& mach
   const RunFacts facts = facts_of(machine, plan.settings.backend, true);
   Findings findings = review_hardware(machine, facts.backend);
   std::ranges::copy(review_environment(machine, facts.backend), std::back_inserter(findings));
+  Watchdog& watchdog = context.group.watchdog();
   const auto print = [&] {
+    watchdog.set_last_words({});
     if (context.group.is_leader())
       print_report(doctor_report(findings, facts), plan.settings.format);
   };
+  if (context.group.is_leader()) {
+    // With a copy of the findings, since this thread may still be adding to them.
+    watchdog.set_last_words([findings, facts, format = plan.settings.format](
+                                const std::string& what, const std::string& advice) mutable {
+      findings.push_back({"measurements", Level::failed, what, advice});
+      try {
+        print_report(doctor_report(findings, facts), format);
+      } catch (const RunError& error) {  // the alarm must still follow
+        print_notice(error.what());
+      }
+    });
+  }
   try {
     if (any_failed(findings)) {
       findings.push_back(

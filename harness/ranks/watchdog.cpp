@@ -50,6 +50,16 @@ std::vector<std::string> Watchdog::warnings() const {
   return witness_();
 }
 
+void Watchdog::set_adviser(Adviser adviser) {
+  const std::scoped_lock lock(mutex_);
+  adviser_ = std::move(adviser);
+}
+
+void Watchdog::set_last_words(LastWords last_words) {
+  const std::scoped_lock lock(mutex_);
+  last_words_ = std::move(last_words);
+}
+
 void Watchdog::watch(const Alarm& alarm) {
   std::unique_lock lock(mutex_);
   while (!stopping_ && Clock::now() < began_ + timeout_)
@@ -61,9 +71,13 @@ void Watchdog::watch(const Alarm& alarm) {
   } else if (const char* const call = LibraryCall::current()) {
     where = fmt::format(", inside {}", call);
   }
-  std::string report =
-      fmt::format("timed out after {} s while {}{}. If the step is only slow, raise --timeout",
-                  timeout_.count(), phase_, where);
+  const std::string what =
+      fmt::format("timed out after {} s while {}{}", timeout_.count(), phase_, where);
+  std::string advice = adviser_ ? adviser_() : "";
+  advice += advice.empty() ? "" : ". ";
+  advice += "If the step is only slow, raise --timeout";
+  if (last_words_) last_words_(what, advice);
+  std::string report = what + ". " + advice;
   for (const std::string& warning : witness_()) report += "\n  " + warning;
   alarm(report);  // with the lock held, so that a rank that was only slow goes no further
 }

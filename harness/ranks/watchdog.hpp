@@ -19,6 +19,10 @@ class Watchdog {
   using Alarm = std::function<void(const std::string&)>;
   /// Gives the warnings that a library has logged. It is called from any thread.
   using Witness = std::function<std::vector<std::string>()>;
+  /// Gives a likely cause of a hang and what to try, or nothing. It runs on the watchdog's thread.
+  using Adviser = std::function<std::string()>;
+  /// Runs before the alarm, and must not call the watchdog.
+  using LastWords = std::function<void(const std::string& what, const std::string& advice)>;
 
   Watchdog(double timeout_s, Alarm alarm);
   ~Watchdog();
@@ -31,6 +35,8 @@ class Watchdog {
   std::string phase() const;
   void set_witness(Witness witness);
   std::vector<std::string> warnings() const;
+  void set_adviser(Adviser adviser);
+  void set_last_words(LastWords last_words);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -43,6 +49,8 @@ class Watchdog {
   std::string phase_ = "starting";
   std::string waiting_for_;
   Witness witness_ = [] { return std::vector<std::string>(); };
+  Adviser adviser_;
+  LastWords last_words_;
   bool stopping_ = false;
   std::thread thread_;
 };

@@ -3,8 +3,8 @@ import pytest
 from harness import gpu, rows
 
 
-def doctor(scenario="", ranks=2, **options):
-    result = gpu(f"-g {ranks}", command="doctor", scenario=scenario, **options)
+def doctor(scenario="", ranks=2, flags="", **options):
+    result = gpu(f"-g {ranks} {flags}", command="doctor", scenario=scenario, **options)
     return {row["check"]: row for row in rows(result)}
 
 
@@ -48,6 +48,26 @@ def test_each_warning_has_its_remedy():
 )
 def test_a_failed_check_exits_3(scenario, check):
     assert doctor(scenario, status=3)[check]["status"] == "failed"
+
+
+@pytest.mark.parametrize(
+    ("scenario", "suspects_pcie"),
+    [
+        ("peer_access=broken", True),
+        ("rank=1,hang=ncclAllReduce,nvlink=1", False),
+        ("rank=1,hang=ncclAllReduce,transport=SHM/direct/direct", False),
+    ],
+)
+def test_a_hang_keeps_the_findings_and_names_its_likely_cause(scenario, suspects_pcie):
+    checks = doctor(scenario, flags="--timeout 8s", status=3)
+    assert (checks["devices"]["status"], checks["measurements"]["status"]) == ("ok", "failed")
+    assert "timed out" in checks["measurements"]["detail"]
+    assert ("NCCL_P2P_DISABLE=1" in checks["measurements"]["remedy"]) == suspects_pcie
+
+
+def test_the_advice_for_broken_peer_access_works():
+    checks = doctor("peer_access=broken", env={"NCCL_P2P_DISABLE": "1"})
+    assert checks["all-reduce"]["status"] == "ok"
 
 
 def test_what_cannot_be_checked_is_not_called_ok():

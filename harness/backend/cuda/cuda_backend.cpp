@@ -124,6 +124,12 @@ void CudaBackend::trace_transport(bool thorough) {
   if (thorough) setenv("NCCL_RUNTIME_CONNECT", "0", 1);
   nccl_log_->start(thorough);
   group_.watchdog().set_witness([log = nccl_log_] { return warnings_in_log(log->text()); });
+  if (all_on_nvlink_) return;
+  group_.watchdog().set_adviser([log = nccl_log_]() -> std::string {
+    if (std::ranges::count(transports_in_log(log->text()), "P2P") == 0) return "";
+    return "NCCL goes peer to peer over PCIe here, which can hang where ACS or the IOMMU is on: if "
+           "no collective ever ends, try NCCL_P2P_DISABLE=1";
+  });
 }
 
 std::vector<std::string> CudaBackend::transports() const {
