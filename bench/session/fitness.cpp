@@ -18,14 +18,36 @@ std::string ranks_where(const Machine& machine, Predicate holds) {
   return ranks.empty() ? "" : (ranks.size() == 1 ? "rank " : "ranks ") + format_ranges(ranks);
 }
 
-/// NCCL takes it that it can reach a GPU of its host that it cannot see, and then fails to map that
-/// GPU's memory.
 bool is_cut_off_from_a_neighbour(const RankInfo& rank, const Machine& machine) {
-  if (rank.device.reachable_gpus != 1 || !peer_access_ban(rank).empty()) return false;
+  if (rank.device.reachable_gpus != 1) return false;
   return std::ranges::any_of(machine, [&](const RankInfo& other) {
     return other.host == rank.host && other.device.bus_id != rank.device.bus_id &&
            other.setting("NCCL_HOSTID") == rank.setting("NCCL_HOSTID");
   });
+}
+
+/// NCCL fails to map the memory of a GPU that the rank cannot open. It always tries over NVLink,
+/// but over PCIe only where the GPUs are close, which an isolated rank cannot tell.
+std::optional<Finding> review_isolation(const Machine& machine) {
+  bool on_nvlink = false;
+  const std::string cut_off = ranks_where(machine, [&](const RankInfo& rank) {
+    const bool may_fail =
+        is_cut_off_from_a_neighbour(rank, machine) && peer_access_ban(rank).empty();
+    on_nvlink = on_nvlink || (may_fail && rank.device.has_nvlink);
+    return may_fail;
+  });
+  if (cut_off.empty()) return std::nullopt;
+  const std::string detail =
+      cut_off + " can open no GPU but their own, as under srun --gpus-per-task=1, so NCCL ";
+  const std::string remedy =
+      "ask srun for --gpus-per-node instead, or add --gpu-bind=none or "
+      "--gres-flags=allow-task-sharing";
+  if (on_nvlink) {
+    return Finding{"devices", Level::failed, detail + "would fail with 'invalid device ordinal'",
+                   remedy};
+  }
+  return Finding{"devices", Level::warning, detail + "cannot use peer access",
+                 "if it fails with 'invalid device ordinal', set NCCL_P2P_DISABLE=1, or " + remedy};
 }
 
 Finding review_devices(const Machine& machine) {
@@ -33,17 +55,7 @@ Finding review_devices(const Machine& machine) {
     return {"devices", Level::failed, duplicate,
             "give each rank its own GPU: check CUDA_VISIBLE_DEVICES and the number of ranks"};
   }
-  const std::string cut_off = ranks_where(
-      machine, [&](const RankInfo& rank) { return is_cut_off_from_a_neighbour(rank, machine); });
-  if (!cut_off.empty()) {
-    return {"devices", Level::failed,
-            cut_off +
-                " can open no GPU but their own, as under srun --gpus-per-task=1, so NCCL would "
-                "fail with 'invalid device ordinal'",
-            "ask srun for --gpus-per-node instead, or add --gpu-bind=none or "
-            "--gres-flags=allow-task-sharing. Where the GPUs have no peer access anyway, "
-            "NCCL_P2P_DISABLE=1 will do"};
-  }
+  if (const std::optional<Finding> isolation = review_isolation(machine)) return *isolation;
   if (ranks_share_a_gpu(machine)) {
     return {"devices", Level::warning, "ranks take turns on one GPU, so their times mean nothing",
             "unset NCCL_HOSTID and give each rank its own GPU"};
@@ -256,6 +268,10 @@ Findings review_environment(const Machine& machine, BackendKind backend) {
       return hazard.value != nullptr ? value == hazard.value : !value.empty() && value != "0";
     });
     if (hazard.backend != backend || rank == machine.end()) continue;
+    const bool was_advised = std::string_view(hazard.variable) == "NCCL_P2P_DISABLE" &&
+                             is_cut_off_from_a_neighbour(*rank, machine) &&
+                             !rank->device.has_nvlink;
+    if (was_advised) continue;
     findings.push_back(
         {"environment", hazard.level,
          fmt::format("{}={} {}", hazard.variable, rank->setting(hazard.variable), hazard.effect),

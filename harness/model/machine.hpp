@@ -20,6 +20,7 @@ struct DeviceInfo {
   std::vector<std::string> visible;  // bus ids of the other GPUs that this rank can see
   std::vector<std::string> peers;    // those of them that it can access directly
   int reachable_gpus = -1;           // that NVML counts, which CUDA_VISIBLE_DEVICES does not narrow
+  bool has_nvlink = false;           // an active one, to any GPU or switch
 };
 
 struct CpuInfo {

@@ -79,17 +79,26 @@ def under_launcher(scenario, status, **env):
 
 
 def test_gpus_that_a_scheduler_isolates_are_caught_before_nccl():
-    result = under_launcher("visible=isolated", 3)
+    result = under_launcher("visible=isolated,nvlink=1", 3)
     assert "--gpus-per-node" in result.stderr
     assert "NCCL WARN" not in result.stderr
     assert not Path("out").exists()
 
 
+def test_isolated_gpus_behind_a_pcie_switch_fail_with_the_remedy():
+    assert "cannot open: set NCCL_P2P_DISABLE=1" in under_launcher("visible=isolated", 3).stderr
+
+
 @pytest.mark.parametrize(
-    ("scenario", "env"), [("visible=own", {}), ("visible=isolated", {"NCCL_P2P_DISABLE": "1"})]
+    ("scenario", "env"),
+    [
+        ("visible=own", {}),
+        ("visible=isolated,transport=SHM/direct/direct", {}),
+        ("visible=isolated", {"NCCL_P2P_DISABLE": "1"}),
+    ],
 )
 def test_one_visible_gpu_a_rank_is_fine_where_nccl_can_work(scenario, env):
-    under_launcher(scenario, 0, **env)
+    assert "unset NCCL_P2P_DISABLE" not in under_launcher(scenario, 0, **env).stderr
     assert column(Path("out/summary.csv"), "status") == ["ok"]
 
 

@@ -270,7 +270,7 @@ VIRTUAL_GPU_API ncclResult_t ncclCommInitRank(ncclComm_t* comm, int nranks, nccl
     broken("unique-id", "every rank needs the id that one of them made");
   ranks = static_cast<std::size_t>(nranks);
   if (ranks > 1) join_peers(rank);
-  if (ranks > 1 && scenario().visible == "isolated" && std::getenv("NCCL_P2P_DISABLE") == nullptr) {
+  if (ranks > 1 && scenario().visible == "isolated" && transport().starts_with("P2P")) {
     nccl_warn("Cuda failure 101 'invalid device ordinal'");
     return ncclUnhandledCudaError;
   }

@@ -11,6 +11,7 @@
 #include "harness/backend/nccl_conf.hpp"
 #include "harness/backend/nccl_log.hpp"
 #include "harness/base/cpu_time.hpp"
+#include "harness/base/text.hpp"
 #include "harness/model/axes.hpp"
 #include "harness/model/collectives.hpp"
 
@@ -123,7 +124,16 @@ void CudaBackend::trace_transport(bool thorough) {
   // Or only the chosen algorithm would connect, and NVLS names no transport when it does.
   if (thorough) setenv("NCCL_RUNTIME_CONNECT", "0", 1);
   nccl_log_->start(thorough);
-  group_.watchdog().set_witness([log = nccl_log_] { return warnings_in_log(log->text()); });
+  group_.watchdog().set_witness([log = nccl_log_, is_isolated = info_.device.reachable_gpus == 1] {
+    const std::string text = log->text();
+    std::vector<std::string> warnings = warnings_in_log(text);
+    if (is_isolated && holds_any(text, {"invalid device ordinal"})) {
+      warnings.emplace_back(
+          "NCCL tried to reach a GPU that this rank cannot open: set NCCL_P2P_DISABLE=1, or ask "
+          "srun for --gpus-per-node");
+    }
+    return warnings;
+  });
   if (all_on_nvlink_) return;
   group_.watchdog().set_adviser([log = nccl_log_]() -> std::string {
     if (std::ranges::count(transports_in_log(log->text()), "P2P") == 0) return "";

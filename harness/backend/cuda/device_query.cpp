@@ -76,7 +76,9 @@ DeviceInfo describe_device(int device) {
   info.bus_id = bus_id_of(device);
   info.compute_capability = fmt::format("{}.{}", properties.major, properties.minor);
   info.sms = properties.multiProcessorCount;
-  info.other_processes = NvmlDevice(info.bus_id).count_processes();
+  const NvmlDevice nvml(info.bus_id);
+  info.other_processes = nvml.count_processes();
+  info.has_nvlink = nvml.has_nvlink();
   info.reachable_gpus = count_reachable_gpus();
   const std::string node = read_first_line("/sys/bus/pci/devices/" + info.bus_id + "/numa_node");
   if (!node.empty()) info.numa_node = std::stoi(node);

@@ -42,7 +42,12 @@ TEST(Checkup, FindsEachFaultOfTheHardwareAndNothingElse) {
   EXPECT_EQ(after([](Machine& m) { m[1].device.other_processes = 1; }), "warning other-processes");
   EXPECT_EQ(after([](Machine& m) { m[1].device.peers = {}; }), "warning peer-access");
   EXPECT_EQ(after([](Machine& m) { m[1].versions["nccl"] = "2.18.5"; }), "warning versions");
-  EXPECT_EQ(after([](Machine& m) { m[1].device.reachable_gpus = 1; }), "failed devices");
+  EXPECT_EQ(after([](Machine& m) { m[1].device.reachable_gpus = 1; }), "warning devices");
+  EXPECT_EQ(after([](Machine& m) {
+              m[1].device.reachable_gpus = 1;
+              m[1].device.has_nvlink = true;
+            }),
+            "failed devices");
   const auto volta_with = [](const char* cudnn) {
     return after([&](Machine& m) {
       m[1].device.compute_capability = "7.0";
