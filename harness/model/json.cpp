@@ -75,7 +75,7 @@ OVERLAP_JSON_FIELDS(Plan, command, command_line, settings, resume, live_progress
                     roll_path, cases, notes, model, env, replaced_env, launch_number, pilot_calls,
                     screen, kernel_files)
 OVERLAP_JSON_FIELDS(DeviceInfo, name, bus_id, compute_capability, sms, numa_node, other_processes,
-                    visible, peers, reachable_gpus)
+                    visible, peers, reachable_gpus, has_nvlink)
 OVERLAP_JSON_FIELDS(CpuInfo, model, cpus, cores, numa_nodes, quota_cpus)
 OVERLAP_JSON_FIELDS(RankInfo, rank, host, cpu, device, versions, environment, nccl_conf)
 // NOLINTEND(misc-use-internal-linkage)

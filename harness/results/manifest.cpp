@@ -111,6 +111,7 @@ Manifest parse_manifest(const std::string& text) {
     for (Json& rank : machine) {  // not every folder has these
       rank.emplace("nccl_conf", nullptr);
       rank.at("device").emplace("reachable_gpus", -1);
+      rank.at("device").emplace("has_nvlink", false);
     }
     machine.get_to(manifest.machine);
     for (RankInfo& rank : manifest.machine) {  // a secret in a folder must not reach its page
