@@ -99,6 +99,9 @@ class Backend {
   }
   /// Enqueues on the comm lane.
   virtual void launch_collective(const CollectiveCall& call) = 0;
+  /// Has the library free what it kept for graphs that are gone, which it would otherwise do behind
+  /// the next gate. All ranks call this together, between runs.
+  virtual void free_spent_graphs() {}
 
   /// After a failure: lets go of whatever could keep the device or a peer waiting.
   virtual void abandon() noexcept {}

@@ -80,6 +80,7 @@ std::optional<Timeline> run(const RankContext& context, const Schedule& schedule
     for (std::size_t i = 0; i < held; ++i) enqueue(context.backend, setup, steps[i]);
   };
 
+  if (!as_graph) context.backend.free_spent_graphs();
   if (setup.before_each_attempt) setup.before_each_attempt();
   if (as_graph) streams.record_graph(setup.label, schedule.marks, enqueue_held);
   if (together) context.group.meet();

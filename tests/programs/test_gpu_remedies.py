@@ -174,6 +174,13 @@ def test_a_graph_measures_what_the_gate_does_on_uneven_ranks():
         assert_figures(graph, **{name: float(gated[name]) for name in names})
 
 
+@pytest.mark.parametrize(("ranks", "collective"), [(3, "all-gather"), (1, "send-recv")])
+def test_an_old_nccl_frees_no_graph_behind_a_gate(ranks, collective):
+    flags = f"{WORK} --collective {collective} --launch gated,graph --max-ctas auto,4"
+    cases = measure(flags, "nccl=22105,speed_spread=0.1", ranks, rounds=3)
+    assert [float(case["observed_ctas"]) for case in cases] == [16, 16, 4, 4]
+
+
 def test_a_graph_wins_where_the_host_is_slow():
     cases = measure(f"{WORK} --launch live,graph -o out", "enqueue_us=200")
     assert [case["pick"] for case in cases] == ["", "yes"]

@@ -174,12 +174,21 @@ bool fails_with_warning(const std::string& function) {
   return should_fail(function);
 }
 
+/// Up to 2.21, a captured call allocates, and the first call after its graph has gone frees.
+void keep_or_free_graph_memory(Communicator& communicator) {
+  if (nccl_version() >= 22200) return;
+  if (communicator.has_graph_memory)
+    device().require_no_closed_gate("allocation-behind-gate", "NCCL's freeing of a spent graph");
+  communicator.has_graph_memory = device().capture.has_value();
+}
+
 ncclResult_t launch(Signature call, const void* send, void* receive, ncclComm_t comm,
                     cudaStream_t stream, bool is_one_call = true) {
   const bool transfers = call.kind == Kind::all_to_all || call.kind == Kind::send_recv;
   if (ranks == 1 && !transfers) broken("unmodelled", "a one-rank collective, which is no kernel");
   const std::size_t bytes =
       std::max(elements_sent(call), elements_received(call)) * element_bytes(type_of(call.type));
+  keep_or_free_graph_memory(communicators.at(comm));
   const Route route = choose_route(
       communicators.at(comm),
       {call.kind, bytes, std::min(registration_of(comm, send), registration_of(comm, receive)),

@@ -224,7 +224,23 @@ std::unique_ptr<Buffer> CudaBackend::allocate(Bytes bytes) {
 
 void CudaBackend::launch_collective(const CollectiveCall& call) {
   if (call.path == Path::staged) return staged_->launch(call);
+  if (streams_->is_capturing()) captured_.try_emplace(call.communicator, call);
   communicators_.at(call.communicator).launch(call, stream(Lane::comm));
+}
+
+// NCCL frees a graph's memory inside the communicator's next call, and up to 2.21 that waits for
+// the device. So each makes a tiny call here, of a kind that NCCL_ALGO is known to allow.
+void CudaBackend::free_spent_graphs() {
+  if (captured_.empty()) return;
+  constexpr Bytes kShare = 16;
+  const Bytes half = kShare * static_cast<Bytes>(group_.size());
+  if (!scratch_) scratch_ = allocate(2 * half);
+  for (const auto& [options, first] : std::exchange(captured_, {})) {
+    streams_->begin("freeing spent graphs", 1, false);
+    launch_collective({first.kind, first.type, first.progress, scratch_->data(),
+                       scratch_->data() + half, kShare / element_bytes(first.type), options});
+    streams_->finish();
+  }
 }
 
 void CudaBackend::abandon() noexcept {

@@ -32,6 +32,7 @@ class CudaBackend final : public Backend {
   std::vector<std::string> prepare_collective(const Case& item) override;
   std::unique_ptr<Buffer> allocate_for_collective(const Case& item, Bytes bytes) override;
   void launch_collective(const CollectiveCall& call) override;
+  void free_spent_graphs() override;
   void abandon() noexcept override;
 
   cudaStream_t stream(Lane lane) const { return streams_->lane(lane); }
@@ -54,6 +55,8 @@ class CudaBackend final : public Backend {
   bool used_nvls_ = false;
   std::unique_ptr<CudaStreams> streams_;
   std::map<CommunicatorOptions, NcclCommunicator> communicators_;
+  std::map<CommunicatorOptions, CollectiveCall> captured_;  // the first in a spent graph
+  std::unique_ptr<Buffer> scratch_;
   std::unique_ptr<StagedPath> staged_;
 };
 

@@ -23,6 +23,7 @@ class CudaStreams final : public Streams {
   }
   /// finish() throws what the call threw.
   void call_host(Lane lane, HostCall call);
+  bool is_capturing() const { return is_capturing_; }
   /// With a kernel of one thread.
   void hold_compute(double microseconds);
 
