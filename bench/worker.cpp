@@ -73,6 +73,12 @@ int in_session(const RankContext& context, const Plan& plan, const Machine& mach
   Session session(context, plan, machine);
   if (const int refusal = session.open(Fit)) return refusal;
   Measure(session);
+  if (const std::size_t timeouts = context.backend.streams().gate_timeouts()) {
+    report_failure(fmt::format(
+        "the start gate timed out in {}, which all ranks repeated: a launch waited for the GPU, or "
+        "a host stalled",
+        counted(timeouts, "run")));
+  }
   return session.report(publish);
 }
 

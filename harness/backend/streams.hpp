@@ -49,6 +49,8 @@ class Streams {
   /// Waits for every lane, and returns each stamp's microseconds from the origin. Returns nothing
   /// if the gate gave up waiting, which voids the run.
   virtual std::optional<std::vector<double>> finish() = 0;
+  /// How often that has happened.
+  virtual std::size_t gate_timeouts() const { return 0; }
 };
 
 }  // namespace overlap::inline backend

@@ -98,7 +98,9 @@ def test_one_wrong_element_in_any_collective(collective):
 
 
 def test_a_void_run_is_repeated_by_all():
-    assert column(gpu(SWEEP, scenario="rank=1,gate_timeouts=2"), "status") == ["ok", "ok"]
+    result = gpu(SWEEP, scenario="rank=1,gate_timeouts=2")
+    assert column(result, "status") == ["ok", "ok"]
+    assert re.findall(r"rank (\d) on .*gate timed out in (\d) runs", result.stderr) == [("1", "2")]
 
 
 @pytest.mark.parametrize(

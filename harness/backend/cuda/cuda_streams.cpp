@@ -175,7 +175,10 @@ std::optional<std::vector<double>> CudaStreams::finish() {
   for (const HostCall& call : host_calls_) {
     if (call.failure) std::rethrow_exception(call.failure);
   }
-  if (flags()->timed_out != 0) return std::nullopt;
+  if (flags()->timed_out != 0) {
+    ++gate_timeouts_;
+    return std::nullopt;
+  }
   std::vector<double> times(stamped_.size(), kNone);
   for (Mark mark = 0; mark < times.size(); ++mark) {
     if (!stamped_[mark]) continue;

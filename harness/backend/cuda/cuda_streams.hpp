@@ -39,6 +39,7 @@ class CudaStreams final : public Streams {
   void wait(Lane lane, Mark mark) override;
   void pause(Lane lane, double microseconds) override;
   std::optional<std::vector<double>> finish() override;
+  std::size_t gate_timeouts() const override { return gate_timeouts_; }
 
  private:
   using Stream = Owned<cudaStream_t, cudaStreamDestroy>;
@@ -62,6 +63,7 @@ class CudaStreams final : public Streams {
   PinnedMemory flags_;
   std::vector<MarkEvents> events_;  // grows to the longest run so far
   std::vector<bool> stamped_;       // for each mark of this run
+  std::size_t gate_timeouts_ = 0;
   bool is_capturing_ = false;
   Owned<cudaGraphExec_t, cudaGraphExecDestroy> graph_;  // of this run
 };
