@@ -100,6 +100,12 @@ int run_plan(const Group& group, LoadedBackend& loaded, const Plan& plan,
              const PythonRank* python) {
   const auto* const procedure = std::ranges::find(kProcedures, plan.command, &Procedure::command);
   if (procedure == std::end(kProcedures)) throw RunError("this worker cannot " + plan.command);
+  const bool captures_collectives = std::ranges::any_of(plan.cases, [](const Case& item) {
+    return item.launch == LaunchMode::graph && item.has_collective();
+  });
+  // Before the environment is recorded, since the results then hold only with what it sets.
+  if (captures_collectives && !plan.env.contains("NCCL_GRAPH_REGISTER"))
+    loaded.backend->expect_graphs();
   auto environment = recorded_environment();
   loaded.backend->trace_transport(procedure->traces_transport);
   const Machine machine = survey(group, *loaded.backend, std::move(environment), python);

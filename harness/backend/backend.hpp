@@ -67,6 +67,9 @@ class Backend {
   virtual RankInfo describe() const = 0;
   /// Sets up the collectives. All ranks call this together.
   virtual void connect() = 0;
+  /// Call before connect(), on all ranks, if collectives will be captured in graphs. It may set
+  /// variables of the library that the user has not.
+  virtual void expect_graphs() {}
   /// Call before connect(). With `thorough`, it may override the user's logging and slow the start.
   virtual void trace_transport(bool /*thorough*/) {}
   /// How the collectives have travelled so far, where that was traced and can be told.

@@ -181,6 +181,22 @@ def test_an_old_nccl_frees_no_graph_behind_a_gate(ranks, collective):
     assert [float(case["observed_ctas"]) for case in cases] == [16, 16, 4, 4]
 
 
+@pytest.mark.parametrize(
+    ("scenario", "launch", "env", "recorded"),
+    [
+        ("nccl=22705,nvlink=1,nvls=1", "gated,graph", {}, "0"),
+        ("nccl=22807,nvlink=1,nvls=1", "graph", {}, None),
+        ("nccl=22705,nvlink=1,nvls=1", "gated", {}, None),
+        ("nccl=22705,nvlink=1,capability=8", "graph", {}, None),
+        ("nccl=22705,nvlink=1", "graph", {"NCCL_GRAPH_REGISTER": "1"}, "1"),
+    ],
+)
+def test_graphs_register_no_buffers_where_nccl_would_leak(scenario, launch, env, recorded):
+    measure(f"{WORK} --launch {launch} -o out", scenario, rounds=1, env=env)
+    for rank in json.loads(Path("out/manifest.json").read_text())["machine"]:
+        assert rank["environment"].get("NCCL_GRAPH_REGISTER") == recorded
+
+
 def test_a_graph_wins_where_the_host_is_slow():
     cases = measure(f"{WORK} --launch live,graph -o out", "enqueue_us=200")
     assert [case["pick"] for case in cases] == ["", "yes"]

@@ -7,7 +7,9 @@
 #include <utility>
 
 #include "harness/base/units.hpp"
+#include "tests/virtual_gpu/device.hpp"
 #include "tests/virtual_gpu/nccl_debug.hpp"
+#include "tests/virtual_gpu/resources.hpp"
 #include "tests/virtual_gpu/scenario.hpp"
 
 namespace virtual_gpu {
@@ -37,12 +39,22 @@ Route on_copy_engines(Communicator& communicator, const std::string& size) {
   return {0, 1, nullptr, true};
 }
 
+/// A capture registers its buffers by itself, which NVLS cannot do with cudaMalloc's memory.
+void fail_to_register_for_graph() {
+  const char* const wanted = std::getenv("NCCL_GRAPH_REGISTER");
+  if (nccl_version() >= 22807 || (wanted != nullptr && std::string(wanted) == "0")) return;
+  nccl_warn("Cuda failure 1 'invalid argument'");
+  create_handle("multicast object");  // which nothing releases
+}
+
 Route with_usual_kernel(const Communicator& communicator, const Request& request, bool registered,
                         const std::string& size) {
   const bool large = request.bytes >= overlap::kMiB;
   const bool wants_nvls = request.kind == CollectiveKind::all_reduce ||
                           (registered && communicator.policy == Policy::efficiency);
   const bool nvls = large && wants_nvls && scenario().nvls != 0;
+  if (nvls && device().capture && request.buffers == Registration::none)
+    fail_to_register_for_graph();
   int ctas = communicator.ctas;
   double share = share_for(ctas);
   if (registered && nvls) {

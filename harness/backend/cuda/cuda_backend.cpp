@@ -120,6 +120,17 @@ void CudaBackend::connect() {
   if (group_.size() > 1) communicators_.try_emplace({}, group_);
 }
 
+// Before 2.28.7, NCCL tries to register the buffers of each captured NVLS collective, fails for
+// cudaMalloc's memory, and never releases the multicast object that it made. We capture every run.
+void CudaBackend::expect_graphs() {
+  constexpr const char* kVariable = "NCCL_GRAPH_REGISTER";
+  const bool may_use_nvls = all_on_nvlink_ && group_.local_ranks().size() > 1 &&
+                            properties_.major >= 9 && info_.setting("NCCL_NVLS_ENABLE") != "0";
+  const bool leaks = group_.any(may_use_nvls && nccl_version() < NCCL_VERSION(2, 28, 7));
+  const bool is_chosen = group_.any(!info_.setting(kVariable).empty());
+  if (leaks && !is_chosen) setenv(kVariable, "0", 1);
+}
+
 void CudaBackend::trace_transport(bool thorough) {
   // Or only the chosen algorithm would connect, and NVLS names no transport when it does.
   if (thorough) setenv("NCCL_RUNTIME_CONNECT", "0", 1);

@@ -18,6 +18,7 @@ class CudaBackend final : public Backend {
   BackendTraits traits() const override;
   RankInfo describe() const override;
   void connect() override;
+  void expect_graphs() override;
   void trace_transport(bool thorough) override;
   std::vector<std::string> transports() const override;
   int channels() const override;
