@@ -47,14 +47,15 @@ double mean_over_ranks(const Group& group, double mine) {
 Round gather_samples(const Group& group, const Sample& mine, const MessageTimes& messages) {
   Round round;
   std::vector<MessageTimes> all;
-  const std::string text = join({join(sample_cells(mine), ","), exact(messages.alone_us),
-                                 exact(messages.beside_us), exact(messages.counted_us)},
-                                ";");
+  const std::string text = join(
+      {join(sample_cells(mine), ","), exact(messages.alone_us), exact(messages.beside_us),
+       exact(messages.counted_us), exact(messages.alone_end_us), exact(messages.beside_end_us)},
+      ";");
   for (const std::string& line : group.all_gather(text)) {
     const std::vector<std::string> parts = split(line, ';');
     round.push_back(sample_from_cells(split(parts[0], ',')));
-    all.push_back(
-        {times_from_cell(parts[1]), times_from_cell(parts[2]), times_from_cell(parts[3])});
+    all.push_back({times_from_cell(parts[1]), times_from_cell(parts[2]), times_from_cell(parts[3]),
+                   times_from_cell(parts[4]), times_from_cell(parts[5])});
   }
   separate_waiting(all, round);
   // As a saved folder will have them.

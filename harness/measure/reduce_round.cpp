@@ -148,12 +148,16 @@ Sample sample_of_arms(const RoundRuns& runs) {
 MessageTimes message_times(const RoundRuns& runs, const std::vector<Message>& messages) {
   const Timeline& overlap = runs.overlap.stamped;
   const Intervals others = rivals(overlap, overlap.calls, overlap.pulses);
+  const bool aligned = applies(overlap.start_wait_us);
   MessageTimes times{.beside_us = lengths(overlap.messages)};
   for (std::size_t i = 0; i < messages.size(); ++i) {
     const bool full = messages[i].bytes == messages.front().bytes;
     const bool met = others.empty() || shared_us(others, overlap.messages[i]) > 0;
     if (full) times.alone_us.push_back(runs.comm.stamped.messages[i].length_us());
     times.counted_us.push_back(full && met ? times.beside_us[i] : kNone);
+    if (!aligned) continue;
+    if (full) times.alone_end_us.push_back(runs.comm.stamped.messages[i].end_us);
+    times.beside_end_us.push_back(overlap.messages[i].end_us);
   }
   return times;
 }

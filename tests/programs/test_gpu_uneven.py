@@ -42,6 +42,28 @@ def test_planted_slowdowns_are_recovered_on_an_uneven_box(ranks):
     assert case["compute_slowdown_verdict"] == case["comm_slowdown_verdict"] == "slower"
 
 
+@pytest.mark.parametrize(
+    ("scenario", "flags", "slowdown"),
+    [
+        ("early_us=20", "", 1),
+        ("early_us=20", "--collective send-recv", 1),
+        ("early_us=20,speed_spread=0.001", "", 1),
+        ("early_us=20", "--release at-once", 1),
+        ("tiny_early_us=20", "", 1),
+        ("tiny_early_us=20", "--skew 500us", 1),
+        ("early_us=20,tiny_early_us=8", "", 1),
+        ("early_us=8,tiny_early_us=20", "", 1),
+        ("early_us=20,beside_kernel=1.25", "", 1.25),
+    ],
+)
+def test_a_rank_that_ends_early_makes_no_collective_look_faster(scenario, flags, slowdown):
+    work = f"--compute {GEMM} --size 4M --total 32M --calls 64 {flags}"
+    (case,) = measure(work, f"rank=0,latency_us=30,{scenario}", ranks=4, rounds=2)
+    assert_figures(case, comm_slowdown=slowdown)
+    if scenario == "early_us=20":
+        assert_figures(case, rank_wait_us=0)
+
+
 @each_box
 def test_a_late_gate_is_no_part_of_any_time(ranks):
     (case,) = measure("--compute none --size 16M --total 64M", "rank=1,late_us=500", ranks)

@@ -198,6 +198,8 @@ ncclResult_t launch(Signature call, const void* send, void* receive, ncclComm_t 
   const int ctas = route.ctas;
   call.ctas = static_cast<std::size_t>(ctas);
   const double bytes_per_us = 1000 * scenario().link_gb_per_s * route.share_of_link;
+  const double early_us = bytes < 1024 ? scenario().tiny_early_us : scenario().early_us;
+  const double latency_us = scenario().latency_us - (struck() ? early_us : 0);
   // NCCL adds a wait and an event to a kernel, and two meetings to the copies.
   const std::size_t entries = route.kernel != nullptr ? 3 : 24;
   // The size chooses the algorithm, and each algorithm connects at its first use.
@@ -206,15 +208,14 @@ ncclResult_t launch(Signature call, const void* send, void* receive, ncclComm_t 
   const bool hangs = scenario().peer_access == "broken" && ranks > 1 &&
                      (route.through_windows || transport().starts_with("P2P"));
   const auto meeting = std::make_shared<Meeting>(Meeting{{call, 0}, send, receive, hangs});
-  device().enqueue(stream,
-                   {.kind = Operation::Kind::collective,
-                    .work_us = scenario().latency_us + static_cast<double>(bytes) / bytes_per_us,
-                    .sms = ctas,
-                    .delay_us = [meeting] { return meeting->wait_us(); },
-                    .streams_memory = true,
-                    .name = route.kernel,
-                    .blocks = ctas,
-                    .entries = entries});
+  device().enqueue(stream, {.kind = Operation::Kind::collective,
+                            .work_us = latency_us + static_cast<double>(bytes) / bytes_per_us,
+                            .sms = ctas,
+                            .delay_us = [meeting] { return meeting->wait_us(); },
+                            .streams_memory = true,
+                            .name = route.kernel,
+                            .blocks = ctas,
+                            .entries = entries});
   return ncclSuccess;
 }
 

@@ -48,6 +48,8 @@ Scenario read_scenario() {
                                                   {"cross_stream_us", &s.cross_stream_us},
                                                   {"beside_kernel", &s.beside_kernel},
                                                   {"late_us", &s.late_us},
+                                                  {"early_us", &s.early_us},
+                                                  {"tiny_early_us", &s.tiny_early_us},
                                                   {"rank", &s.rank},
                                                   {"async_error", &s.async_error},
                                                   {"gate_timeouts", &s.gate_timeouts}};

@@ -37,7 +37,9 @@ struct Scenario {
   // follows the share of the time that they do, over `power_cap_us`.
   double power_cap = 0;
   double power_cap_us = 1e5;
-  double late_us = 0;          // how long after the others `rank` leaves each gate
+  double late_us = 0;   // how long after the others `rank` leaves each gate
+  double early_us = 0;  // how long before the others `rank` ends a collective, as a tree's root
+  double tiny_early_us = 0;    // the same under 1K, and so for the one that aligns the ranks
   double enqueue_us = 0;       // the host's time for one launch
   double cross_stream_us = 0;  // until a stream sees the event of another
 
