@@ -70,6 +70,9 @@ def test_explain_on_one_gpu_sets_the_kernel_against_a_load_of_its_footprint():
 
 
 def test_quick_on_one_gpu_uses_it():
-    result = gpu("quick --check off --rounds 1", scenario="data=0,gpus=1")
+    # A copy within the GPU's memory takes 5 us for 1M, which is less than the host needs.
+    scenario = "data=0,gpus=1,link_gb_per_s=300,latency_us=2,enqueue_us=10"
+    result = gpu("quick --check off --rounds 1", scenario=scenario)
+    assert not any("launch-bound" in flags for flags in column(result, "flags"))
     assert column(result, "collective") == ["send-recv"] * 12
     assert set(column(result, "status")) == {"ok"}
