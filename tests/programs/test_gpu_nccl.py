@@ -152,6 +152,14 @@ def test_a_cudnn_that_has_dropped_the_gpu_costs_only_its_kernels():
     assert "no bf16" in gemm["notes"]
 
 
+@pytest.mark.parametrize(("transport", "last"), [("SHM/direct/direct", "skipped"), ("P2P", "ok")])
+def test_a_communicator_that_dev_shm_has_no_room_for_is_a_skip(transport, last):
+    flags = f"--compute {GEMM} --size 16M --calls 16 --max-ctas auto,8,4"
+    cases = measure(flags, f"shm_mib=64,transport={transport}", ranks=3, rounds=1)
+    assert [case["status"] for case in cases] == ["ok", "ok", last]
+    assert ("--shm-size" in cases[-1]["reason"]) == (last == "skipped")
+
+
 def test_a_workspace_that_does_not_fit_is_a_skip():
     flags = "-g 1 --collective none --rounds 1 --compute conv-bwd:2x8x9x9:8x3x3:1:nhwc:fp16"
     (case,) = rows(gpu(flags, scenario="memory_mib=400,workspace_mib=500"))

@@ -1,7 +1,9 @@
 // Collectives that meet across the real MPI ranks of the test, and really reduce.
 
+#include <dlfcn.h>
 #include <mpi.h>
 #include <nccl.h>
+#include <sys/statvfs.h>
 
 #include <algorithm>
 #include <cstring>
@@ -174,6 +176,14 @@ bool fails_with_warning(const std::string& function) {
   return should_fail(function);
 }
 
+double free_shm_mib() {
+  constexpr double kMibOfOne = 24;
+  const auto connected = std::ranges::count_if(
+      communicators, [](const auto& each) { return each.second.is_connected; });
+  return scenario().shm_mib -
+         (transport().starts_with("SHM") ? kMibOfOne * static_cast<double>(connected) : 0);
+}
+
 /// Up to 2.21, a captured call allocates, and the first call after its graph has gone frees.
 void keep_or_free_graph_memory(Communicator& communicator) {
   if (nccl_version() >= 22200) return;
@@ -188,6 +198,11 @@ ncclResult_t launch(Signature call, const void* send, void* receive, ncclComm_t 
   if (ranks == 1 && !transfers) broken("unmodelled", "a one-rank collective, which is no kernel");
   const std::size_t bytes =
       std::max(elements_sent(call), elements_received(call)) * element_bytes(type_of(call.type));
+  communicators.at(comm).is_connected = true;
+  if (scenario().shm_mib > 0 && free_shm_mib() < 0) {
+    nccl_warn("Error while creating shared memory segment: No space left on device");
+    return ncclSystemError;
+  }
   keep_or_free_graph_memory(communicators.at(comm));
   const Route route = choose_route(
       communicators.at(comm),
@@ -258,6 +273,17 @@ bool goes_round_the_ring() {
 
 int virtual_gpu::nccl_version() {
   return scenario().nccl != 0 ? static_cast<int>(scenario().nccl) : NCCL_VERSION_CODE;
+}
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved
+VIRTUAL_GPU_API int statvfs(const char* path, struct statvfs* state) noexcept {
+  static auto* const kReal =
+      reinterpret_cast<int (*)(const char*, struct statvfs*)>(dlsym(RTLD_NEXT, __func__));
+  if (!has_chosen_device() || std::string_view(path) != "/dev/shm") return kReal(path, state);
+  *state = {};
+  state->f_frsize = 1U << 20U;
+  state->f_bavail = static_cast<fsblkcnt_t>(scenario().shm_mib > 0 ? free_shm_mib() : 65536);
+  return 0;
 }
 
 VIRTUAL_GPU_API ncclResult_t ncclGetVersion(int* version) {

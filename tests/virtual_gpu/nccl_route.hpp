@@ -15,6 +15,7 @@ struct Communicator {
   int min_ctas = 0;
   Policy policy = Policy::usual;
   bool has_copy_engines = false;  // set up, at their first use
+  bool is_connected = false;      // likewise
   bool has_graph_memory = false;
 };
 

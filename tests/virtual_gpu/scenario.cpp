@@ -42,6 +42,7 @@ Scenario read_scenario() {
                                                   {"fallback", &s.fallback},
                                                   {"capability", &s.capability},
                                                   {"memory_mib", &s.memory_mib},
+                                                  {"shm_mib", &s.shm_mib},
                                                   {"workspace_mib", &s.workspace_mib},
                                                   {"speed_spread", &s.speed_spread},
                                                   {"enqueue_us", &s.enqueue_us},

@@ -22,6 +22,7 @@ struct Scenario {
   double fallback = 0;       // 1: NCCL registers buffers and takes policies, and then ignores both
   double capability = 9;     // 7 is a V100
   double memory_mib = 0;     // 0: 80 GiB are always free
+  double shm_mib = 0;        // of /dev/shm, where a communicator over SHM takes 24; 0: no limit
   double workspace_mib = 0;  // that a convolution asks for, beyond its few bytes
   double queues = 0;         // the job's CUDA_DEVICE_MAX_CONNECTIONS, which ranks must have too
   // "own": a rank sees one GPU, as with CUDA_VISIBLE_DEVICES. "isolated": so does NVML, as under

@@ -1,6 +1,7 @@
 #include "harness/backend/cuda/cuda_backend.hpp"
 
 #include <fmt/format.h>
+#include <sys/statvfs.h>
 
 #include <bit>
 #include <utility>
@@ -56,6 +57,12 @@ void require_peer_access_allowed(const RankInfo& rank, bool all_on_nvlink) {
   throw Unsupported(fmt::format(
       "buffers symmetric needs peer access between all GPUs, and NCCL may use it in spite of {}",
       limit));
+}
+
+std::optional<Bytes> free_shared_memory() {
+  struct statvfs state{};
+  if (statvfs("/dev/shm", &state) != 0) return std::nullopt;
+  return state.f_bavail * state.f_frsize;
 }
 
 }  // namespace
@@ -117,7 +124,28 @@ RankInfo CudaBackend::describe() const {
 }
 
 void CudaBackend::connect() {
-  if (group_.size() > 1) communicators_.try_emplace({}, group_);
+  if (group_.size() == 1) return;
+  shm_free_ = free_shared_memory();
+  communicators_.try_emplace({}, group_);
+}
+
+// Decided beforehand, from what earlier communicators took. NCCL can run out on one rank alone, and
+// as late as in the first collective, and the other ranks would then never return from their calls.
+void CudaBackend::require_room_for_communicator() {
+  const std::optional<Bytes> before = std::exchange(shm_free_, free_shared_memory());
+  std::string lack;
+  if (before && shm_free_) {
+    constexpr Bytes kMostOfOne = kGiB;  // more will have gone to another program
+    const Bytes taken = *before - std::min(*before, *shm_free_);
+    shm_of_communicator_ = std::clamp(taken, shm_of_communicator_, kMostOfOne);
+    if (*shm_free_ < shm_of_communicator_) {
+      lack = fmt::format(
+          "it needs another NCCL communicator, which takes about {} MiB of /dev/shm, and {} MiB "
+          "are free. Give Docker a larger --shm-size",
+          shm_of_communicator_ / kMiB, *shm_free_ / kMiB);
+    }
+  }
+  if (lack = group_.first_complaint(lack); !lack.empty()) throw Unsupported(lack);
 }
 
 // Before 2.28.7, NCCL tries to register the buffers of each captured NVLS collective, fails for
@@ -214,6 +242,8 @@ std::vector<std::string> CudaBackend::prepare_collective(const Case& item) {
         "NCCL was limited to {} CTAs, as between GPUs with NVLink; --max-ctas sets another limit",
         limit));
   }
+  if (group_.size() > 1 && !communicators_.contains(item.communicator()))
+    require_room_for_communicator();
   communicators_.try_emplace(item.communicator(), group_, options);
   if (const unsigned rounded = std::bit_ceil(static_cast<unsigned>(limit));
       is_point_to_point(item.collective) && limit > 0 && std::cmp_not_equal(rounded, limit)) {

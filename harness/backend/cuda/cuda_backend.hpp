@@ -44,6 +44,7 @@ class CudaBackend final : public Backend {
 
  private:
   CudaBackend(const Group& group, int device);
+  void require_room_for_communicator();
 
   const Group& group_;
   int ordinal_;
@@ -56,6 +57,8 @@ class CudaBackend final : public Backend {
   bool used_nvls_ = false;
   std::unique_ptr<CudaStreams> streams_;
   std::map<CommunicatorOptions, NcclCommunicator> communicators_;
+  std::optional<Bytes> shm_free_;  // when the last communicator was asked for
+  Bytes shm_of_communicator_ = 0;  // the most that one has taken
   std::map<CommunicatorOptions, CollectiveCall> captured_;  // the first in a spent graph
   std::unique_ptr<Buffer> scratch_;
   std::unique_ptr<StagedPath> staged_;
