@@ -78,6 +78,12 @@ double comm_excess(const Round& round) {
   return largest<&Sample::in_flight_us>(round) - least<&Sample::comm_us>(round);
 }
 
+/// A rank that ends its collectives early has them in flight for less too, but keeps no one
+/// waiting.
+double spread_from_waiting(const Round& round) {
+  return std::fmin(spread<&Sample::in_flight_us>(round), largest<&Sample::rank_wait_us>(round));
+}
+
 double comm_slowdown_with_common_waits(const Round& round) {
   if (!applies(largest<&Sample::rank_wait_us>(round))) return kNone;
   return least<ratio_of<&Sample::met_message_us, &Sample::solo_message_us>>(round);
@@ -170,7 +176,7 @@ constexpr auto kTable = [] {
       measured("blocked_calls", &Figures::blocked_calls, largest<&Sample::blocked_calls>),
       measured("starved", &Figures::starved, largest<&Sample::starved>),
       measured("last_rank", &Figures::last_rank, rank_with_least<&Sample::in_flight_us>),
-      measured("in_flight_spread_us", &Figures::in_flight_spread_us, spread<&Sample::in_flight_us>),
+      measured("in_flight_spread_us", &Figures::in_flight_spread_us, spread_from_waiting),
       measured("own_in_flight_us", &Figures::own_in_flight_us, average<in_flight_without_waiting>),
       measured("slowest_ranks_comm_slowdown", &Figures::slowest_ranks_comm_slowdown,
                comm_slowdown_with_common_waits),
