@@ -64,6 +64,12 @@ def test_a_rank_that_ends_early_makes_no_collective_look_faster(scenario, flags,
         assert_figures(case, rank_wait_us=0)
 
 
+def test_a_rank_that_ends_early_is_not_called_late():
+    work = f"--compute {GEMM} --size 4M --total 32M --calls 16"
+    causes = measure(work, "rank=0,latency_us=30,early_us=20", command="explain")
+    assert {row["cause"]: row["verdict"] for row in causes}["late-rank"] == "no"
+
+
 @each_box
 def test_a_late_gate_is_no_part_of_any_time(ranks):
     (case,) = measure("--compute none --size 16M --total 64M", "rank=1,late_us=500", ranks)
