@@ -43,6 +43,13 @@ void add_gpu_lines(const Case& item, Pasted& lines) {
                     item.kernel.sm_carveout));
 }
 
+/// The ranks turn it off by themselves on an old NCCL.
+bool had_graph_registration_off(const Case& item, const RunFacts& facts) {
+  const auto found = facts.shell.find("NCCL_GRAPH_REGISTER");
+  return item.launch == LaunchMode::graph && found != facts.shell.end() && found->second == "0" &&
+         !item.env.contains(found->first);
+}
+
 Pasted size_lines(const Case& item, const RunFacts& facts) {
   if (item.collective == CollectiveKind::all_reduce)
     return lines_to_paste({kDefaultPolicy, item.size}, {facts.ranks, item.dtype}, {});
@@ -86,7 +93,7 @@ Pasted by_language(const Pasted& lines) {
   return shell;
 }
 
-Pasted setting_lines(const Case& item, const Factors& chosen, BackendKind backend) {
+Pasted setting_lines(const Case& item, const Factors& chosen, const RunFacts& facts) {
   Pasted lines;
   Case changed;
   for (const Factor& factor : chosen) {
@@ -103,12 +110,14 @@ Pasted setting_lines(const Case& item, const Factors& chosen, BackendKind backen
   }
   if (changed.update == Update::per_bucket)
     lines.emplace_back("# update each bucket's weights as soon as it arrives");
-  if (backend == BackendKind::cuda) add_gpu_lines(changed, lines);
+  if (facts.backend == BackendKind::cuda) add_gpu_lines(changed, lines);
   if (changed.progress == Progress::sleep)
     lines.emplace_back("# poll the collective and sleep in between, instead of blocking in MPI");
   if (changed.in_place) lines.emplace_back("# send and receive in one buffer, as DDP does");
   if (changed.path == Path::staged) lines.emplace_back("# copy to the host, and reduce there");
   if (changed.order != Order{}) lines.push_back("# launch " + format_order(changed.order));
+  if (!lines.empty() && had_graph_registration_off(item, facts))
+    lines.emplace_back("export NCCL_GRAPH_REGISTER=0  # as in the measurement");
   return lines;
 }
 
@@ -133,7 +142,7 @@ Paste paste_for(const Contest& contest, const RunFacts& facts) {
   const Decision decision = decide(contest);
   const Case& item = decision.advised;
   if (!why_no_paste(item, decision.to_set).empty()) return {};
-  Pasted lines = setting_lines(item, decision.to_set, facts.backend);
+  Pasted lines = setting_lines(item, decision.to_set, facts);
   // Alone, the largest size always wins, which says nothing of a job's buckets.
   const bool sets_size =
       std::ranges::any_of(decision.to_set, [](const Factor& each) { return each.is("size"); }) &&

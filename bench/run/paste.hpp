@@ -19,7 +19,7 @@ Fields paste_fields(const Paste& paste);
 /// What gives a job the case's values of the `chosen` factors, other than its size or policy. Each
 /// line is for the shell or for PyTorch, or is a comment in both.
 std::vector<std::string> setting_lines(const Case& item, const Factors& chosen,
-                                       BackendKind backend);
+                                       const RunFacts& facts);
 
 /// A comment that names settings which had one value. Advice holds with them, but they are none.
 std::vector<std::string> pinned_lines(const Factors& pinned, const Case& item);

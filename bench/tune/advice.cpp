@@ -226,7 +226,7 @@ Paste settings_to_paste(const Tuning& tuning, const ReportedRun& run) {
   if (framework.limit_ctas != nullptr &&
       std::erase_if(chosen, [](const Factor& each) { return each.is("max-ctas"); }) > 0)
     add(framework.limit_ctas(item.max_ctas));
-  add(setting_lines(item, chosen, facts.backend));
+  add(setting_lines(item, chosen, facts));
   if (lines.empty()) return {};
   if (shards_weights(policy.kind)) lines = by_language(lines);
   add(pinned_lines(pinned, item));
