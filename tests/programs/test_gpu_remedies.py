@@ -197,6 +197,23 @@ def test_graphs_register_no_buffers_where_nccl_would_leak(scenario, launch, env,
         assert rank["environment"].get("NCCL_GRAPH_REGISTER") == recorded
 
 
+@pytest.mark.parametrize(("nccl", "exports"), [(22705, 1), (22807, 0)])
+def test_a_graphs_paste_has_the_variable_that_the_ranks_set(nccl, exports):
+    measure(f"{WORK} --launch live,graph -o out", f"enqueue_us=200,nccl={nccl},nvlink=1,nvls=1")
+    (contest,) = json.loads(bench("report out --format json").stdout)["contests"]
+    assert any("torch.cuda.graph" in line for line in contest["paste"])
+    assert sum("export NCCL_GRAPH_REGISTER=0" in line for line in contest["paste"]) == exports
+
+
+@pytest.mark.parametrize(
+    "flags", ["--max-ctas 4", "--max-ctas 4 --collective all-reduce,all-gather", "--observe on"]
+)
+def test_cupti_does_not_slow_the_launches_that_are_timed(flags):
+    work = f"{WORK} --launch live {flags}"
+    free, costly = (measure(work, f"enqueue_us=200,cupti_us={cost}") for cost in (0, 40))
+    assert [case["overlap_us"] for case in costly] == [case["overlap_us"] for case in free]
+
+
 def test_a_graph_wins_where_the_host_is_slow():
     cases = measure(f"{WORK} --launch live,graph -o out", "enqueue_us=200")
     assert [case["pick"] for case in cases] == ["", "yes"]

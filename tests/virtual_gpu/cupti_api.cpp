@@ -44,6 +44,8 @@ VIRTUAL_GPU_API CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
   if (kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
     broken("unmodelled", "a kind of record that makes kernels take turns");
   device().on_kernel_end = record;
+  // Disabling the activity does not detach CUPTI from the driver's calls.
+  device().launch_us = scenario().enqueue_us + scenario().cupti_us;
   return CUPTI_SUCCESS;
 }
 

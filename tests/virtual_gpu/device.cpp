@@ -64,14 +64,14 @@ void Device::enqueue(cudaStream_t stream, Operation operation) {
   if (operation.kind == Kind::gate) gate_delay_us_ = operation.delay_us;
   // The host opens a gate after what it has put behind it, so that time is no part of the run.
   const bool behind_gate = gate_delay_us_ && !gate_delay_us_();
-  if (operation.name != nullptr && !behind_gate) host_us_ += scenario().enqueue_us;
+  if (operation.name != nullptr && !behind_gate) host_us_ += launch_us;
   operation.enqueued_us = host_us_;
   entries_[stream] += operation.entries;
   queue.push_back(std::move(operation));
 }
 
 void Device::launch(const Graph& graph) {
-  host_us_ += scenario().enqueue_us;
+  host_us_ += launch_us;
   for (auto [stream, operation] : graph.operations) {
     operation.enqueued_us = host_us_;
     operation.entries = 0;

@@ -11,6 +11,8 @@
 #include <string>
 #include <vector>
 
+#include "tests/virtual_gpu/scenario.hpp"
+
 namespace virtual_gpu {
 
 inline constexpr int kSms = 132;
@@ -93,6 +95,7 @@ class Device {
   double clock() const;
 
   std::function<void(const Operation&, double begin_us, double end_us)> on_kernel_end;
+  double launch_us = scenario().enqueue_us;  // the host's time for each
 
  private:
   using Queue = std::deque<Operation>;

@@ -42,6 +42,7 @@ struct Scenario {
   double early_us = 0;  // how long before the others `rank` ends a collective, as a tree's root
   double tiny_early_us = 0;    // the same under 1K, and so for the one that aligns the ranks
   double enqueue_us = 0;       // the host's time for one launch
+  double cupti_us = 0;         // its time more, for good, once CUPTI has recorded kernels
   double cross_stream_us = 0;  // until a stream sees the event of another
 
   // Known answers.
