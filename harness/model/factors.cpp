@@ -113,9 +113,15 @@ std::vector<Case> joined_by_defaults(std::vector<Case> rivals, const Factors& fa
       if (known.insert(key_of(plainer)).second) rivals.push_back(std::move(plainer));
     }
   };
+  // Not where it only ever changes together with another, as in rows that were written out.
+  const auto is_a_list = [&](const Factor& factor) {
+    std::set<std::string> others;
+    for (const Case& item : rivals) others.insert(key_of(with_defaults_for({factor}, item)));
+    return others.size() < known.size();
+  };
   for (const Factor& factor : factors) {
-    if (std::ranges::all_of(rivals, [&](const Case& item) { return factor.is_changed_in(item); }))
-      add_with_defaults({factor});
+    const auto is_changed = [&](const Case& item) { return factor.is_changed_in(item); };
+    if (std::ranges::all_of(rivals, is_changed) && is_a_list(factor)) add_with_defaults({factor});
   }
   add_with_defaults(factors);
   return rivals;

@@ -52,6 +52,12 @@ def test_the_default_joins_the_rows_of_a_csv():
     assert list(cases) == [("4", "normal"), ("auto", "high"), ("auto", "normal")]
 
 
+def test_settings_that_change_together_get_their_defaults_together():
+    lines = ["compute,size,min-ctas,max-ctas", f"{GEMM},1M,4,4", f"{GEMM},1M,8,8"]
+    Path("c.csv").write_text("\n".join(lines))
+    assert listed("c.csv", "min_ctas") == listed("c.csv", "max_ctas") == ["4", "8", "auto"]
+
+
 @pytest.mark.parametrize(
     ("shell", "default"),
     [(None, ["NCCL_ALGO=unset"]), ("NVLS", ["NCCL_ALGO=NVLS"]), ("Tree", []), ("a b", ["none"])],
@@ -151,7 +157,9 @@ def test_batch_norm_gets_no_paste_that_was_not_measured():
 def test_explain_measures_the_listed_settings_against_the_default():
     found = answer("explain", f"{WORK} --max-ctas 1,2", "beside_sms=1.05")
     assert {"as it was", "max-ctas 1", "max-ctas 2"} <= {row["remedy"] for row in found["remedies"]}
-    assert "max-ctas" not in next(r["case"] for r in found["remedies"] if r["remedy"] == "as it was")
+    assert "max-ctas" not in next(
+        r["case"] for r in found["remedies"] if r["remedy"] == "as it was"
+    )
     assert "NCCL_MAX_CTAS=2" not in "".join(found["paste"])
 
 
@@ -227,7 +235,9 @@ def test_without_a_verdict_tune_has_no_pick_in_any_format():
 def test_explains_command_names_the_interpreter():
     Path("k.py").write_text("def step(device):\n    return lambda: None\n")
     flags = f"--compute py:k.py:step --python {sys.executable} --size 1M --total 4M --calls 8"
-    found = json.loads(bench("explain --backend host --rounds 1 --format json -o out", flags).stdout)
+    found = json.loads(
+        bench("explain --backend host --rounds 1 --format json -o out", flags).stdout
+    )
     manifest = json.loads(Path("out/manifest.json").read_text())
     assert found["case"].startswith("py:k.py")
     assert manifest["python"] == sys.executable
