@@ -32,6 +32,7 @@ std::string against_default(const Standing& pick, const Tuning& tuning) {
 std::string why_no_verdict(const Tuning& tuning, const ReportedRun& run) {
   const Summary& best = *tuning.finalists.front().summary;
   const std::string setting = setting_text(best.item, run.manifest);
+  if (!tuning.tried_a_setting) return "No verdict: no setting but the default was tried.";
   if (std::ranges::count(run.summaries, Status::ok, &Summary::status) == 1 && tuning.default_fits) {
     return fmt::format("Nothing was compared: {} is the only candidate that was measured.",
                        setting);
@@ -77,6 +78,12 @@ std::string verdict_sentence(const Tuning& tuning, const ReportedRun& run) {
                          ? "It does not matter here: no setting is measurably better than another."
                          : "No setting is measurably better than the default.",
                      name_of(pick.summary->item.policy.kind));
+}
+
+std::string untried_sentence(const Tuning& tuning) {
+  if (tuning.untried == 0) return "";
+  return fmt::format("The budget did not reach {}, so a larger --budget may find a better one.",
+                     counted(tuning.untried, "setting"));
 }
 
 /// Each value of the env axis, by its best finalist.
@@ -171,6 +178,7 @@ std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
   std::vector<std::string> sentences = {
       tuning.default_fits ? "" : "The default does not fit in memory.",
       verdict_sentence(tuning, run),
+      untried_sentence(tuning),
       fmt::format("{} takes {}.",
                   whole_step ? "A step" : "The step (backward only: the model has no forward_us)",
                   format_time(summary[&Figures::overlap_us])),

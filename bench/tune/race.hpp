@@ -9,6 +9,7 @@ namespace overlap::inline tune {
 
 inline constexpr std::size_t kFinalists = 3;
 inline constexpr int kMostFinalRounds = 30;
+inline constexpr const char* kHadNoTurn = "the budget ran out before its turn";
 
 /// What is known of those that are still racing.
 struct RaceEvidence {

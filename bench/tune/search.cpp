@@ -157,7 +157,7 @@ class Searcher {
     for (Entrant* entrant : field) {
       on_progress_(fmt::format("race, round {}, {}", round, counted(field.size(), "candidate")));
       is_over = is_over || has_spent(0.5);
-      if (is_over && round == 1) skip(*entrant, "the budget ran out before its turn");
+      if (is_over && round == 1) skip(*entrant, kHadNoTurn);
       if (is_over || (round == 1 && !prepare(*entrant, 0))) continue;
       const Sample sample{.overlap_us = step_us(*entrant)};
       entrant->result->rounds.push_back(gather_samples(context_.group, sample));

@@ -148,6 +148,7 @@ std::size_t plainest_of_the_best(const Tuning& tuning, const Finalists& summarie
 /// A default that fits must have been a rival. If it does not, a single candidate is an answer.
 bool is_decided(const Tuning& tuning, const std::vector<Placing>& placings) {
   const Summary& best = *placings.front().summary;
+  if (!tuning.tried_a_setting) return false;
   if (tuning.default_fits) return has_verdict(placings) && applies(tuning.gain_over_own_default.lo);
   return placings.size() > 1 ? has_verdict(placings)
                              : placings.front().is_judged() && !best.has(Flag::shared_gpu);
@@ -198,6 +199,12 @@ std::optional<Tuning> judge_candidates(const ReportedRun& run) {
   const std::vector<Case>& cases = run.manifest.cases;
   Tuning tuning =
       defaults_of(run.manifest, cases.empty() ? finalists.front()->item : cases.front());
+  tuning.untried =
+      static_cast<std::size_t>(std::ranges::count(candidates, kHadNoTurn, &Summary::reason));
+  tuning.tried_a_setting =
+      tuning.untried == 0 || std::ranges::any_of(candidates, [](const Summary& each) {
+        return each.status == Status::ok && !is_default(each.item);
+      });
   const std::vector<Placing> placings = rank_contenders(finalists);
   for (const Placing& each : placings)
     tuning.finalists.push_back(standing_of(each, finalists, tuning, run));

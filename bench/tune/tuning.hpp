@@ -43,6 +43,8 @@ struct Tuning {
   PolicyKind framework = kSerial;  // the user's own
   Estimate gain_over_own_default;  // the favourite's; empty if that default was not measured
   bool default_fits = true;        // in the GPU's memory, and in --max-memory
+  std::size_t untried = 0;         // candidates that the budget did not reach
+  bool tried_a_setting = true;     // false if it reached none but the defaults
 
   Factors variables;                // that were swept
   Variables environment;            // the default's, which changes none of them

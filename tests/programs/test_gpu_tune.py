@@ -184,6 +184,7 @@ def test_a_budget_that_runs_out_gives_no_verdict_and_nothing_to_paste():
     write_model()
     result = answer("--budget 0.001ms")
     assert result["conclusion"].startswith("No verdict")
+    assert "The budget did not reach" in result["conclusion"]
     assert result["paste"] == []
     assert [row["case"] for row in result["finalists"]] == ["ddp", "serial"]
 
