@@ -53,7 +53,7 @@ def test_a_comma_can_be_part_of_a_variable():
     assert len(rows(one)) == 1
     two = bench(LISTING, "--format csv --env NCCL_IB_HCA=mlx5_0,mlx5_1")
     assert r"'NCCL_IB_HCA=mlx5_0\,mlx5_1'" in two.stderr
-    assert len(rows(two)) == 2
+    assert column(two, "env") == [f"NCCL_IB_HCA={each}" for each in ("mlx5_0", "mlx5_1", "unset")]
     for value in ("UCX_TLS=rc,sm,self", "NCCL_PROTO=^LL,LL128"):
         assert value.replace(",", r"\,") in said(bench(LISTING, "--env", value))
     assert len(rows(bench(LISTING, r"--format csv --env OMP_PLACES={0\,1}\,{2\,3}"))) == 1
@@ -64,7 +64,7 @@ def test_the_fabrics_variables_can_be_swept():
         LISTING, "--format csv --env FI_EFA_USE_DEVICE_RDMA=0,1 --env UCX_RNDV_THRESH=8K"
     )
     assert column(result, "env") == [
-        f"FI_EFA_USE_DEVICE_RDMA={value};UCX_RNDV_THRESH=8K" for value in "01"
+        f"FI_EFA_USE_DEVICE_RDMA={value};UCX_RNDV_THRESH=8K" for value in (0, 1, "unset")
     ]
 
 

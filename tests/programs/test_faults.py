@@ -107,7 +107,7 @@ def test_ctrl_c_twice_at_a_terminal(command):
 
 
 def test_ctrl_c_ends_a_later_launch_and_starts_no_other():
-    arguments = f"{ALONE} --env NCCL_BUFFSIZE=1,2,3"
+    arguments = f"{ALONE} --env NCCL_BUFFSIZE=1,2,unset"
     with HeldRun("job", arguments, cases=3) as run:  # in the second launch of the ranks
         run.send(signal.SIGINT, "front")
         assert "saved: 0 of 6, and 3 more in part" in run.ends_with(3)

@@ -26,7 +26,7 @@ def test_the_best_number_of_ctas_is_picked_while_the_kernels_drift(drift):
     scenario = f"{CROWDED},drift={drift},drift_us=3000000"
     cases = measure(f"{WORK} --max-ctas 2,4,8,16,32 -o out", scenario)
     assert picked(cases, "max_ctas") == ["8"]
-    assert [case["verdict"] for case in cases] == ["slower", "slower", "best", "slower", "slower"]
+    assert [case["verdict"] for case in cases] == ["slower"] * 2 + ["best"] + ["slower"] * 3
     alone = [float(sample["compute_us"]) for sample in rows(Path("out/samples.csv"))]
     assert max(alone) / min(alone) == pytest.approx(1 + abs(drift), abs=0.025)
 
@@ -51,7 +51,7 @@ def test_a_kernel_that_has_no_room_beside_its_rival_is_measured_alone():
     work = "--compute gemm:8192x8192x8192:fp32 --collective none --calls 4 --sm-carveout 0,8"
     cases = measure(work, "memory_mib=1200", ranks=1)
     assert [(case["status"], case["verdict"]) for case in cases] == [("ok", "")] * 2
-    cases = measure(f"{work} --env NCCL_ALGO=Ring,Tree", "memory_mib=1200", ranks=1)
+    cases = measure(f"{work} --env NCCL_ALGO=Ring,unset", "memory_mib=1200", ranks=1)
     assert [case["status"] for case in cases] == ["ok"] * 4
 
 
@@ -59,7 +59,7 @@ def test_clear_losers_leave_a_large_contest_and_can_still_be_gated():
     # The drift keeps the intervals from narrowing, so that there are rounds to save.
     sweep = f"-g 2 {WORK} --max-ctas 1,2,7,8,9,10,11 --precision 0.01% --budget 1s -o out"
     cases = rows(run(sweep, scenario=f"{CROWDED},drift=0.1,drift_us=9000000"))
-    assert [case["stage"] for case in cases] == ["dropped"] * 2 + ["final"] * 5
+    assert [case["stage"] for case in cases] == ["dropped"] * 2 + ["final"] * 6
     assert [case["rounds"] for case in cases[:2]] == ["10", "10"]
     assert int(cases[2]["rounds"]) > 10
     Path("out").rename("before")
@@ -81,7 +81,7 @@ def test_values_of_a_variable_take_turns():
 
 def test_a_crash_between_the_samples_and_the_summary_loses_only_that_launch():
     sweep = (
-        f"-g 1 {WORK} --collective none --env NCCL_ALGO=Ring,Tree --rounds 4 --launches 2 -o out"
+        f"-g 1 {WORK} --collective none --env NCCL_ALGO=Ring,unset --rounds 4 --launches 2 -o out"
     )
     whole = run(sweep).stdout
     summary = Path("out/summary.csv")
@@ -107,7 +107,8 @@ def test_tune_chooses_between_values_of_a_variable():
 
 def test_explain_ends_with_the_remedy_that_helped_most():
     result = run(f"-g 2 {WORK} --format table -o out", command="explain")
-    assert result.stdout.splitlines()[-1].strip() == "export NCCL_MAX_CTAS=8"
+    answer, _ = result.stdout.rsplit("Not modelled: ", 1)
+    assert answer.split()[-2:] == ["export", "NCCL_MAX_CTAS=8"]
     assert "max-ctas 8 helped most" in said(result)
     assert picked(rows(Path("out/remedies/summary.csv")), "max_ctas") == ["8"]
     assert bench("report out").stdout == result.stdout

@@ -67,9 +67,9 @@ def test_a_slow_link_keeps_the_weights_unless_memory_is_tight():
     (default,) = (row for row in free["finalists"] if row["case"] == "fsdp2")
     limit = default["memory_bytes"] + MIB
     assert free["pick"]["memory_bytes"] > limit
-    tight = answer(f"--max-memory {limit}", SLOW)
-    assert tight["pick"]["reshard"] == "on"
-    assert all(row["memory_bytes"] <= limit for row in tight["finalists"])
+    tight = json.loads(tune(f"--max-memory {limit} --format json", SLOW).stdout)
+    assert [row["case"] for row in tight["finalists"]] == ["fsdp2"]
+    assert tight["conclusion"].startswith("Nothing was compared")
     assert (
         "the least that one needs" in tune(f"--max-memory {limit} --reshard off", status=2).stderr
     )

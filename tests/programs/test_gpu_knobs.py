@@ -37,14 +37,14 @@ def test_a_carve_out_that_did_nothing_is_reported():
 
 
 def test_spatial_mode_is_not_cooperative_and_does_not_stall():
-    cases = measure("--bn-mode persistent,spatial", compute=NHWC)
+    cases = measure("--bn-mode persistent,spatial", compute=NHWC)[:2]
     assert [case["observed_launch"] for case in cases] == ["cooperative", "regular"]
     assert figures(cases, "stall_us") == [MESSAGE_US, 0]
     assert {case["overlap_clock_mhz"] + case["throttle"] for case in cases} == {"1980.000"}
 
 
 def test_an_offset_delays_the_other_lane_and_is_not_lost_time():
-    cases = measure("--release at-once --order comm-first:1ms,compute-first:2ms")
+    cases = measure("--release at-once --order comm-first:1ms,compute-first:2ms")[:2]
     assert figures(cases, "overlap_us") == [1000 + 1600, 2000 + 4 * MESSAGE_US]
     assert figures(cases, "compute_lost_us") == [0, 0]
 

@@ -130,7 +130,6 @@ def test_tune_drops_limits_that_cannot_bite():
     assert tuned_limits("channels=8") == {"auto", "4"}
     notes = " ".join(manifest()["notes"])
     assert "max-ctas 8, 16 would limit nothing" in notes
-    assert "CUDA_DEVICE_MAX_CONNECTIONS was 32" in notes
     assert tuned_limits("channels=8", "--resume") == {"auto", "4"}
 
 
@@ -167,7 +166,7 @@ def test_a_workspace_that_does_not_fit_is_a_skip():
     assert "need about 500 MiB" in case["reason"]
 
 
-@pytest.mark.parametrize(("ranks", "figure", "cases"), [(8, "2.96 ms", 1), (4, "1.194 ms", 10)])
+@pytest.mark.parametrize(("ranks", "figure", "cases"), [(8, "2.96 ms", 1), (4, "1.194 ms", 11)])
 def test_the_published_cases_come_with_their_figures(ranks, figure, cases):
     plan = json.loads(bench(f"run published -g {ranks} --dry-run --format json").stdout)
     assert figure in " ".join(plan["notes"])

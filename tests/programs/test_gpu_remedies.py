@@ -75,7 +75,7 @@ def test_a_silent_fallback_is_reported_and_never_advised(scenario):
 def test_a_setting_that_did_nothing_is_not_picked_even_where_it_seems_to_win():
     measure(f"{WORK} --buffers plain,registered -o out", CROWDED)
     summary = Path("out/summary.csv")
-    summary.write_text(summary.read_text().replace(",registered\n", ",plain\n"))
+    summary.write_text(summary.read_text().replace(",off,registered,", ",off,plain,"))
     (contest,) = contests()
     assert contest["paste"] == []
     assert "buffers" not in contest["pick"]
@@ -107,7 +107,7 @@ def test_the_efficiency_policy_counts_where_it_acts():
 
 def test_with_the_users_own_log_only_the_profiler_tells_the_path():
     work = f"{WORK} --collective all-gather --buffers registered,symmetric --cta-policy zero"
-    registered, symmetric = measure(work, rounds=1, env={"NCCL_DEBUG": "INFO"})
+    registered, symmetric, _ = measure(work, rounds=1, env={"NCCL_DEBUG": "INFO"})
     assert (registered["observed_path"], symmetric["observed_path"]) == ("", "copy-engine")
     assert "is unknown" in registered["notes"]
 
@@ -137,7 +137,7 @@ def test_min_ctas_raises_the_count_and_is_named_where_it_does_not():
     ],
 )
 def test_what_a_library_or_box_lacks_is_skipped(scenario, arguments, reason):
-    kept, skipped = measure(f"{WORK} {arguments}", scenario, rounds=1)
+    kept, skipped, *_ = measure(f"{WORK} {arguments}", scenario, rounds=1)
     assert (kept["status"], skipped["status"]) == ("ok", "skipped")
     assert reason in skipped["reason"]
 

@@ -28,7 +28,7 @@ def test_every_policy_replays_with_exact_sums():
         "tune --backend host --model model.csv --exhaustive --rounds 1 --format csv -o out", flags
     )
     assert set(column(Path("out/summary.csv"), "status")) == {"ok"}
-    assert column(result, "verdict").count("best") == 1
+    assert min(map(float, column(result, "over_best"))) == 1
     assert len(json.loads(Path("out/manifest.json").read_text())["layer_us"]) == 4
 
 

@@ -91,11 +91,16 @@ def test_the_stall_is_on_the_first_screen():
     assert seen["matrix"][6][:3] == ["bn-bwd:64x256x56x56:nchw:fp16", "64M", "1.01"]
 
 
-def test_the_picks_are_marked():
-    bench("report", ROOT / "results/host-example", "-o page.html")
+@pytest.mark.parametrize(
+    ("folder", "picks"),
+    [(ROOT / "tests/samples/format-1", [1, 1]), (ROOT / "results/host-example", [0, 0, 0])],
+    ids=["picks", "serial-is-faster"],
+)
+def test_only_picks_are_marked(folder, picks):
+    bench("report", folder, "-o page.html")
     seen = open_page(Path("page.html"))
-    assert [sum("*" in cell for cell in row) for row in seen["matrix"][1:]] == [1, 1, 1]
-    assert seen["charts"][0]["rings"] == 3
+    assert [sum("*" in cell for cell in row) for row in seen["matrix"][1:]] == picks
+    assert seen["charts"][0]["rings"] == sum(picks)
 
 
 def test_folders_overlay_and_names_stay_text():

@@ -46,7 +46,7 @@ Scenario read_scenario() {
                                                   {"workspace_mib", &s.workspace_mib},
                                                   {"speed_spread", &s.speed_spread},
                                                   {"enqueue_us", &s.enqueue_us},
-{"cupti_us", &s.cupti_us},
+                                                  {"cupti_us", &s.cupti_us},
                                                   {"cross_stream_us", &s.cross_stream_us},
                                                   {"beside_kernel", &s.beside_kernel},
                                                   {"late_us", &s.late_us},

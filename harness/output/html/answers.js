@@ -11,9 +11,11 @@ function causesChart(run, { causes }) {
     label, kind, value: row[column], lo: row[`${column}_lo`] || row[column], hi: row[`${column}_hi`] || row[column],
     description: `${label}: ${row[column]}`,
   });
+  /** @param {Row} row */
+  const kindOf = (row) => (["reproduces", "partly"].includes(row.verdict) ? "named" : "cleared");
   const points = [point("the real collective", causes[0], "real_slowdown", "real"),
     ...causes.filter((row) => row.compute_slowdown !== null).map((row) =>
-      point(`${row.cause} (${row.verdict})`, row, "compute_slowdown", ["reproduces", "partly"].includes(row.verdict) ? "named" : "cleared"))];
+      point(`${row.cause} (${row.verdict})`, row, "compute_slowdown", kindOf(row)))];
   const kinds = ["real", "named", "cleared"];
   const from = { data: "points" };
   const y = { scale: "y", field: "label" };
