@@ -191,11 +191,12 @@ def outcome_of_fsdp2(draw):
     groups = ",".join(draw.sample(["1", "2", "4"], 2))
     search = f"--model m.csv --policy fsdp2 --group {groups} --prefetch 0 --reshard on,off"
     search += f" --max-ctas {draw.choice(['auto', '4,8'])}"
+    # With only Adam's state, so small a job can need less than its replay, which then cannot run.
+    search += " --optimizer-bytes 16"
     every = box.truth("tune", f"{search} --exhaustive")
 
     def needs(row):
-        """With Adam's two moments."""
-        return int(row["memory_bytes"]) + 2 * BLOCKS * BLOCK_MIB * MIB / box.ranks
+        return int(row["memory_bytes"]) + 4 * BLOCKS * BLOCK_MIB * MIB / box.ranks
 
     # The GPU holds some of them, and the tool's own buffers take a little of it.
     room = draw.choice(sorted({needs(row) for row in every})) + 48 * MIB
