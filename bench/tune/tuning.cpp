@@ -108,20 +108,25 @@ Bound bound_of(const Standing& pick, const Summary* serial) {
   return std::ranges::max(shares).second;
 }
 
+/// Other processes differ by more than any margin, so a variable must be shown to help.
+const Standing* with_fewest_variables(const Tuning& tuning) {
+  const auto changes = [&](const Standing& each) {
+    return changed_in(tuning.variables, each.summary->item).size();
+  };
+  const Standing* lead = &tuning.finalists.front();
+  for (const Standing& each : tuning.finalists) {
+    if (each.verdict != SettingVerdict::slower && changes(each) < changes(*lead)) lead = &each;
+  }
+  return lead;
+}
+
 /// A setting must earn its place, and another framework all the more: where something plainer is as
 /// good, that is the advice. Then comes the first type of reduction, and then less memory. What is
 /// not shown to beat the default gives way to it.
 std::size_t plainest_of_the_best(const Tuning& tuning, const Finalists& summaries) {
   const std::vector<Standing>& finalists = tuning.finalists;
   const PolicyKind framework = tuning.framework;
-  const auto changes = [&](const Standing& each) {
-    return changed_in(tuning.variables, each.summary->item).size();
-  };
-  // Other processes differ by more than any margin, so a variable must be shown to help.
-  const Standing* lead = &finalists.front();
-  for (const Standing& each : finalists) {
-    if (each.verdict != SettingVerdict::slower && changes(each) < changes(*lead)) lead = &each;
-  }
+  const Standing* const lead = with_fewest_variables(tuning);
   const PolicyKind winner = lead->summary->item.policy.kind;
   const auto plainness = [&](const Standing& each) {
     const Case& item = each.summary->item;

@@ -61,7 +61,7 @@ void Factor::reset_in(Case& item) const {
 }
 
 std::string Factor::text_in(const Case& item) const {
-  const std::string value = value_in(item);
+  std::string value = value_in(item);
   if (axis->leads_name()) return value;
   return name() + (variable.empty() || value == kUnset ? " " : "=") + value;
 }
