@@ -106,11 +106,11 @@ std::vector<Stage> judge_race(const RaceEvidence& evidence, bool last_round) {
   return stages;
 }
 
-std::vector<bool> settled(const RoundTimes& times, double precision) {
+std::vector<bool> settled(const RoundTimes& times, double precision, std::size_t finalists) {
   const std::vector<double>& leader = times[leader_of(times)];
   std::vector<bool> answers;
   for (const std::vector<double>& each : times) {
-    const Estimate ratio = estimate(paired_ratios(each, leader), times.size());
+    const Estimate ratio = estimate(paired_ratios(each, leader), finalists);
     answers.push_back(ratio.count >= kLeastRounds &&
                       (judge(ratio) == Verdict::above || is_within(ratio, precision)));
   }

@@ -23,7 +23,8 @@ struct RaceEvidence {
 /// kFinalists go on, and one more that the evidence could not tell from them.
 std::vector<Stage> judge_race(const RaceEvidence& evidence, bool last_round);
 
-/// Whether each is settled against the leader: shown slower, or known to within `precision`.
-std::vector<bool> settled(const RoundTimes& times, double precision);
+/// Whether each is settled against the leader: shown slower, or known to within `precision`. The
+/// intervals allow for all `finalists`, also those that have left, as the report's will.
+std::vector<bool> settled(const RoundTimes& times, double precision, std::size_t finalists);
 
 }  // namespace overlap::inline tune

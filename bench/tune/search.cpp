@@ -214,7 +214,7 @@ class Searcher {
       if (round == method_.sustain_after) sustain_steps(field);
       steps += field.size();
       if (is_capped && round >= kLeastRounds && steps >= kMostFinalSteps) break;
-      if (method_.rounds == 0) retire_settled(field);
+      if (method_.rounds == 0) retire_settled(field, finalists.size());
       // A search without a verdict would have been for nothing.
       if (round >= kLeastRounds && round < most && !field.empty() && has_spent(1)) {
         missing_s_ += spent_.seconds() - method_.budget_s + round_s * (most - round);
@@ -246,14 +246,17 @@ class Searcher {
                                             .clock_mhz = found[i].clock_mhz};
   }
 
-  void retire_settled(Field& field) const {
+  /// The user's default stays to the end, since the pick must be shown to beat it, and the pick
+  /// need not be this round's leader.
+  void retire_settled(Field& field, std::size_t finalists) const {
     const RoundTimes times = step_times(field);
-    const std::vector<bool> done = settled(times, method_.precision);
+    const std::vector<bool> done = settled(times, method_.precision, finalists);
     const std::vector<double>& leader = times[leader_of(times)];
     Field staying;
     for (std::size_t i = 0; i < field.size(); ++i) {
-      if (method_.exhaustive ||
-          judge(estimate(paired_ratios(times[i], leader), field.size())) != Verdict::above)
+      const Case& item = field[i]->result->item;
+      if (method_.exhaustive || (is_default(item) && item.policy.kind == own_framework_) ||
+          judge(estimate(paired_ratios(times[i], leader), finalists)) != Verdict::above)
         staying.push_back(field[i]);
     }
     field = std::ranges::count(done, false) == 0 ? Field{} : staying;

@@ -189,6 +189,15 @@ def test_a_budget_that_runs_out_gives_no_verdict_and_nothing_to_paste():
     assert [row["case"] for row in result["finalists"]] == ["ddp", "serial"]
 
 
+def test_the_default_has_as_many_rounds_as_the_pick_that_must_beat_it():
+    write_model()
+    finalists = answer("--bucket 4M,8M,16M", "noise=0.2,link_gb_per_s=50")["finalists"]
+    rounds = {row["case"]: row["rounds"] for row in finalists}
+    (pick,) = (row for row in finalists if row["pick"])
+    assert pick["case"] != "ddp"
+    assert rounds["ddp"] == pick["rounds"] > rounds["serial"]
+
+
 @pytest.mark.parametrize("model", ["resnet50", "bert-large", "gpt-block"])
 def test_the_shipped_models(model):
     assert len(rows(tune(f"--model {model} --bucket 100M --rounds 1"))) == 3

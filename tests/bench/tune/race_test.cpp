@@ -71,7 +71,7 @@ TEST(Race, TheFinalGoesOnUntilEachIsSlowerOrPrecise) {
                             std::vector(10, 120.0),
                             std::vector(10, 100.5),
                             {90, 90, 90, 90, 105, 105, 110, 110, 110, 110}};
-  EXPECT_THAT(settled(times, 0.02), ElementsAre(true, true, true, false));
+  EXPECT_THAT(settled(times, 0.02, times.size()), ElementsAre(true, true, true, false));
 }
 
 TEST(TimedLayers, RoundingErrorsDoNotAddUp) {
