@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "bench/compare/command.hpp"
+#include "bench/compare/gate.hpp"
 #include "bench/doctor/command.hpp"
 #include "bench/explain/command.hpp"
 #include "bench/policies/command.hpp"
@@ -25,8 +26,8 @@ int dispatch(const std::vector<std::string>& arguments) {
   const auto add = [&](const char* purpose, const Commands& group) {
     for (const Command& command : group) commands.emplace_back(command).purpose = purpose;
   };
-  add("Measure this box",
-      {run_command(publish_parts), explain_command(), tune_command(), doctor_command()});
+  add("Measure this box", {run_command(publish_parts, {gate_options(), open_gate}),
+                           explain_command(), tune_command(), doctor_command()});
   add("Read results", {report_command(), compare_command()});
   add("Study a job, with no GPU", {trace_command(), predict_command(), buckets_command()});
   const Invocation invocation = parse_command_line(arguments, commands);

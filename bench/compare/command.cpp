@@ -8,11 +8,9 @@
 #include "bench/compare/report.hpp"
 #include "bench/compare/with_logs.hpp"
 #include "bench/nccl_tests/paths.hpp"
-#include "bench/report/kinds.hpp"
 #include "harness/config/command_line.hpp"
 #include "harness/output/console.hpp"
 #include "harness/output/render.hpp"
-#include "harness/results/parts.hpp"
 
 namespace overlap::inline compare {
 namespace {
@@ -55,16 +53,6 @@ std::vector<std::string> distinct_baselines(const std::vector<std::string>& path
   return folders;
 }
 
-RecordedFolder read_with_answers(const std::string& folder) {
-  RecordedFolder runs;
-  for (const std::string& path : runs_in(folder)) {
-    RecordedRun& run = runs.emplace_back(read_recorded_run(path));
-    if (run.kind != ResultKind::sweep)
-      run.environment["answer of " + name_of(run.kind)] = short_answer(read_run(path));
-  }
-  return runs;
-}
-
 std::vector<std::string> parse_across(const Entry& entry) {
   std::vector<std::string> names;
   for (const std::string& typed : split(join(entry.values, ","), ',')) {
@@ -76,27 +64,9 @@ std::vector<std::string> parse_across(const Entry& entry) {
   return names;
 }
 
-Criteria criteria_of(const Invocation& invocation) {
-  Criteria criteria{.fail_inconclusive = invocation.flags.contains("fail-inconclusive")};
-  for (const auto& [name, given] : invocation.flags) {
-    const Entry& entry = given;
-    if (name == "metric")
-      criteria.metrics = entry.explain_errors([&] { return parse_metrics(entry); });
-    if (name == "fail-above")
-      criteria.threshold = entry.explain_errors([&] { return parse_fraction(entry.only_value()); });
-    if (name == "across")
-      criteria.across = entry.explain_errors([&] { return parse_across(entry); });
-  }
-  if (criteria.across.empty()) return criteria;
-  criteria.gates = invocation.flags.contains("fail-above");
-  if (!invocation.flags.contains("metric"))
-    criteria.metrics = {has_log(invocation.paths) ? kCommTime : kOverlapTime};
-  return criteria;
-}
-
 int print_comparison(const Comparison& comparison, const Criteria& criteria, const RunFacts& facts,
                      const Sides& sides, Format format) {
-  print_report(comparison_report(comparison, criteria, facts, sides), format);
+  print_report(comparison_report(comparison, criteria, facts, sides, format), format);
   const int exit_code = exit_code_of(comparison, criteria);
   // A CI job sends the report to a file, and its log must still say why the step failed.
   if (exit_code == kExitBadInput) print_notice(result_line(comparison, criteria));
@@ -117,7 +87,8 @@ int compare_between_logs(const Invocation& invocation, const Criteria& asked) {
 }
 
 int compare_with_log(const Invocation& invocation) {
-  const Criteria criteria = criteria_of(invocation);
+  Criteria criteria = criteria_of(invocation);
+  criteria.has_logs = true;
   const std::vector<std::string>& paths = invocation.paths;
   if (std::ranges::count(criteria.metrics, kCommTime) == 0)
     throw InputError("--metric: an nccl-tests log has only comm_us");
@@ -140,51 +111,75 @@ int compare_with_log(const Invocation& invocation) {
   return print_comparison(comparison, criteria, run.facts, sides, invocation.settings.format);
 }
 
-int compare_folders(const Invocation& invocation) {
+int start_comparing(const Invocation& invocation) {
   if (invocation.paths.size() < 2)
     throw InputError("compare needs a baseline and a new run: overlap-bench compare BASE... NEW");
   if (has_log(invocation.paths)) return compare_with_log(invocation);
-  const Criteria asked = criteria_of(invocation);
-  std::vector<std::string> warnings;
-  const std::vector<std::string> folders = distinct_baselines(invocation.paths, warnings);
-  std::vector<RecordedFolder> baselines;
-  for (const std::string& folder : folders) baselines.push_back(read_with_answers(folder));
-  const RecordedFolder now = read_with_answers(invocation.paths.back());
-  const RunFacts& facts = now.back().facts;
-  const Criteria criteria = allowing_for_drift(asked, folders.size(), facts.simulated);
-  Comparison comparison = compare_each_count(baselines, now, criteria);
-  comparison.warnings.insert(comparison.warnings.begin(), warnings.begin(), warnings.end());
-  return print_comparison(comparison, criteria, facts,
-                          {join(folders, ", "), invocation.paths.back()},
-                          invocation.settings.format);
+  return compare_folders(invocation.paths, criteria_of(invocation), invocation.settings.format);
 }
 
 }  // namespace
 
+Criteria criteria_of(const Invocation& invocation) {
+  Criteria criteria{.fail_inconclusive = invocation.flags.contains("fail-inconclusive")};
+  for (const auto& [name, given] : invocation.flags) {
+    const Entry& entry = given;
+    if (name == "metric")
+      criteria.metrics = entry.explain_errors([&] { return parse_metrics(entry); });
+    if (name == "fail-above")
+      criteria.threshold = entry.explain_errors([&] { return parse_fraction(entry.only_value()); });
+    if (name == "across")
+      criteria.across = entry.explain_errors([&] { return parse_across(entry); });
+  }
+  if (criteria.across.empty()) return criteria;
+  criteria.gates = invocation.flags.contains("fail-above");
+  if (!invocation.flags.contains("metric"))
+    criteria.metrics = {has_log(invocation.paths) ? kCommTime : kOverlapTime};
+  return criteria;
+}
+
+std::vector<Option> criteria_options() {
+  return {{"metric", "LIST",
+           "what to gate on (default overlap_us, comm_us, compute_slowdown and compute_us)",
+           metric_names},
+          {"fail-above", "SHARE", "the change that counts (default 5%)"},
+          {"fail-inconclusive", "", "fail too where noise could hide that change"}};
+}
+
+int compare_folders(const std::vector<std::string>& paths, const Criteria& asked, Format format) {
+  std::vector<std::string> warnings;
+  const std::vector<std::string> folders = distinct_baselines(paths, warnings);
+  std::vector<RecordedFolder> baselines;
+  for (const std::string& folder : folders) baselines.push_back(read_recorded_folder(folder));
+  const RecordedFolder now = read_recorded_folder(paths.back());
+  const RunFacts& facts = now.runs.back().facts;
+  const Criteria criteria = allowing_for_drift(asked, folders.size(), facts.simulated);
+  Comparison comparison = compare_each_count(baselines, now, criteria);
+  comparison.warnings.insert(comparison.warnings.begin(), warnings.begin(), warnings.end());
+  return print_comparison(comparison, criteria, facts, {join(folders, ", "), paths.back()}, format);
+}
+
 Command compare_command() {
   Option format = setting("format", "table (default), markdown, json, junit or csv");
   format.choices = printed_names<Format>;
-  return {
-      .name = "compare",
-      .summary = "Gate a CI job, or choose between two runs",
-      .footer =
-          "Examples:\n  overlap-bench compare before after --fail-above 10% --format markdown\n"
-          "  overlap-bench compare ring tree --across env\n\n"
-          "Exit codes: 0 nothing is slower, 1 a case is slower, missing or failed,\n"
-          "2 bad input, or a case that could not be judged.",
-
-      .operands = {"FOLDERS",
-                   "one or more baselines, then the new run: folders or nccl-tests logs"},
-      .options = {{"metric", "LIST",
-                   "what to gate on (default overlap_us,comm_us,compute_slowdown)", metric_names},
-                  {"across", "LIST",
-                   "axes, or ranks, that the two sides differ in; ends with which to choose",
-                   across_names},
-                  {"fail-above", "SHARE", "the change that counts (default 5%)"},
-                  {"fail-inconclusive", "", "fail too where noise hides the answer"},
-                  format},
-      .run = compare_folders,
-      .writes_junit = true};
+  std::vector<Option> options = criteria_options();
+  options.push_back({"across", "LIST",
+                     "axes, or ranks, that the two sides differ in; ends with which to choose",
+                     across_names});
+  options.push_back(format);
+  return {.name = "compare",
+          .summary = "Find regressions between saved runs, or choose between two",
+          .footer =
+              "Examples:\n  overlap-bench compare before after --fail-above 10% --format markdown\n"
+              "  overlap-bench compare ring tree --across env\n\n"
+              "For a CI gate, use run --baseline, which can also measure again.\n\n"
+              "Exit codes: 0 nothing is slower, and a regression of 25% is ruled out;\n"
+              "1 a case is slower, missing or failed; 2 bad input, or cannot judge.",
+          .operands = {"FOLDERS",
+                       "one or more baselines, then the new run: folders or nccl-tests logs"},
+          .options = std::move(options),
+          .run = start_comparing,
+          .writes_junit = true};
 }
 
 }  // namespace overlap::inline compare

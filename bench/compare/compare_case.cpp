@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "bench/compare/between_starts.hpp"
 #include "harness/model/axes.hpp"
 
 namespace overlap::inline compare {
@@ -68,13 +69,70 @@ std::string caveat_on(Figure metric, const Match& match, const RunFacts& facts) 
   return same_method || change.empty() ? "" : "the definition differs: method 2 " + change;
 }
 
+/// One start's interval says nothing of how the next start will differ, but the other side's may.
+Estimate as_unsure_as(Estimate figure, const Estimate& other) {
+  if (!applies(figure.lo)) return figure;
+  figure.lo = std::fmin(figure.lo, figure.median * other.lo / other.median);
+  figure.hi = std::fmax(figure.hi, figure.median * other.hi / other.median);
+  return figure;
+}
+
+MetricChange compare_figure(Figure metric, const Match& match, const Bars& bars) {
+  const RecordedCase& now = *match.now;
+  std::vector<Estimate> estimates = baseline_estimates(match, metric);
+  Estimate own = now.metrics[metric];
+  if (!applies(bars.limit)) return compare_metric(metric, estimates, own, bars);
+
+  const bool all_disturbed = std::ranges::all_of(match.baselines, &RecordedCase::was_disturbed);
+  std::vector<Launches> starts(estimates.size());
+  bool all_have_starts = true;
+  for (std::size_t i = 0; i < estimates.size(); ++i) {
+    const RecordedCase& base = *match.baselines[i];
+    if (base.was_disturbed && !all_disturbed) {
+      estimates[i] = {};
+      continue;
+    }
+    if (base.repeats == now.repeats) starts[i] = starts_of(base.rounds, metric);
+    all_have_starts = all_have_starts && !starts[i].empty();
+    if (base.rounds.empty() && !now.rounds.empty()) estimates[i] = as_unsure_as(estimates[i], own);
+    if (!base.rounds.empty() && now.rounds.empty()) own = as_unsure_as(own, estimates[i]);
+  }
+  const Launches own_starts = starts_of(now.rounds, metric);
+  MetricChange change = all_have_starts && !own_starts.empty()
+                            ? compare_starts(metric, starts, own_starts, bars)
+                            : compare_metric(metric, estimates, own, bars);
+  // Load makes a run look slower, so a disturbed run can still pass, but not against such a one.
+  if (all_disturbed || (now.was_disturbed && change.verdict > ChangeVerdict::inconclusive)) {
+    change.verdict = ChangeVerdict::unjudged;
+    change.reason = fmt::format("other processes were using the cores in {}",
+                                all_disturbed ? "the baseline" : "the new run");
+    change.detectable = change.at_most = kNone;
+  }
+  return change;
+}
+
+/// A node that is slower throughout keeps its ratios. So a gate on ratios alone holds the times to
+/// the limit, and shows those that it cannot pass.
+void guard_times(const Match& match, const Criteria& criteria, double stretch,
+                 std::vector<MetricChange>& changes) {
+  if (!applies(criteria.limit()) || std::ranges::any_of(criteria.metrics, is_time)) return;
+  for (const Figure time : {kOverlapTime, kCommTime, kComputeTime}) {
+    MetricChange found = compare_figure(time, match, {criteria.limit(), stretch, criteria.limit()});
+    if (found.lacks_figures || found.verdict <= ChangeVerdict::inconclusive) continue;
+    found.left_out.clear();
+    if (found.verdict == ChangeVerdict::slower)
+      found.reason = "only ratios are gated, but this time is far worse";
+    changes.push_back(std::move(found));
+  }
+}
+
 CaseChange compare_figures(const Match& match, const RunFacts& facts, const Criteria& criteria,
                            double stretch) {
   const RecordedCase& now = *match.now;
   CaseChange change{case_name(now.item), ChangeVerdict::skipped};
   for (const Figure metric : metrics_for(match, criteria)) {
-    MetricChange found = compare_metric(metric, baseline_estimates(match, metric),
-                                        now.metrics[metric], criteria.threshold, stretch);
+    MetricChange found =
+        compare_figure(metric, match, {criteria.threshold, stretch, criteria.limit()});
     // Every measured case has an overlapped time. Of other figures it may have none.
     if (metric != kOverlapTime && !applies(found.base) && !applies(found.now)) continue;
     found.caveat = caveat_on(metric, match, facts);
@@ -84,6 +142,7 @@ CaseChange compare_figures(const Match& match, const RunFacts& facts, const Crit
   const bool has_verdict = std::ranges::any_of(change.metrics, [](const MetricChange& each) {
     return each.verdict != ChangeVerdict::unjudged;
   });
+  guard_times(match, criteria, stretch, change.metrics);
   for (MetricChange& each : change.metrics) {
     // A slowdown exists only in the rounds where the two met, which may be few or none.
     if (has_verdict && each.lacks_figures && is_slowdown(each.metric))
@@ -111,7 +170,7 @@ CaseChange compare_racer(const Match& match, const Criteria& criteria, double st
   MetricChange step =
       compare_metric(kOverlapTime, baseline_estimates(match, kOverlapTime),
                      {time, time / (1 + criteria.threshold), time * (1 + criteria.threshold)},
-                     criteria.threshold, stretch);
+                     {criteria.threshold, stretch, criteria.limit()});
   const bool dropped = now.stage == Stage::dropped;
   if (step.verdict <= ChangeVerdict::inconclusive) {
     if (!dropped)

@@ -9,7 +9,7 @@ namespace overlap::inline compare {
 namespace {
 
 // Unchanged launches of a shared-memory all-reduce differ by up to 2.3 times. A greater change is
-// not put down to noise, however wide the intervals.
+// not put down to noise, however wide the intervals, even where no limit is set.
 constexpr double kBeyondNoise = 2.5;
 
 bool has_interval(const Estimate& run) { return applies(run.lo) && applies(run.hi); }
@@ -94,9 +94,16 @@ double widening(std::size_t comparisons) {
   return std::max(1.0, normal_score(chance) / kDisjointScore);
 }
 
+void hold_to_limit(MetricChange& change, double limit, const std::string& cause) {
+  if (change.verdict > ChangeVerdict::inconclusive || !(change.at_most >= limit)) return;
+  change.verdict = ChangeVerdict::unjudged;
+  change.reason = fmt::format("{} to rule out a regression of {:g}%", cause, 100 * limit);
+}
+
 MetricChange compare_metric(Figure metric, const std::vector<Estimate>& baselines,
-                            const Estimate& now, double threshold, double widening) {
-  const FigureStyle& kind = row_of(metric).style;
+                            const Estimate& now, const Bars& bars) {
+  const bool higher_is_better = row_of(metric).style.higher_is_better;
+  const double threshold = bars.threshold;
   const Pooled base = pool(baselines, threshold, 1);
   MetricChange change{.metric = metric,
                       .base = base.estimate.median,
@@ -107,31 +114,39 @@ MetricChange compare_metric(Figure metric, const std::vector<Estimate>& baseline
   change.lacks_figures = !change.reason.empty();
   if (change.lacks_figures) return change;
 
-  const bool rose = change.now > change.base;
-  if ((rose ? change.now / change.base : change.base / change.now) > 1 + threshold) {
-    const Estimate wide_base = pool(baselines, threshold, widening).estimate;
-    const Estimate wide_now = pool({now}, threshold, widening).estimate;
-    if (rose ? wide_now.lo > wide_base.hi : wide_now.hi < wide_base.lo) {
-      change.verdict =
-          rose == kind.higher_is_better ? ChangeVerdict::faster : ChangeVerdict::slower;
-      return change;
-    }
-  } else if (std::hypot(relative_half_width(base.estimate), relative_half_width(now)) <=
-             2 * threshold) {
-    change.verdict = ChangeVerdict::same;
-    return change;
-  }
+  // A regression raises `top` over `bottom`.
+  Estimate top = pool({now}, threshold, bars.widening).estimate;
+  Estimate bottom = pool(baselines, threshold, bars.widening).estimate;
+  if (higher_is_better) std::swap(top, bottom);
+  const double ratio = top.median / bottom.median;
+  const double noise = (top.median / top.lo) * (bottom.hi / bottom.median);
+  if (noise > 0) change.detectable = std::max(threshold, noise - 1);
+  const Estimate& plain_top = higher_is_better ? base.estimate : now;
+  const Estimate& plain_bottom = higher_is_better ? now : base.estimate;
+  change.at_most =
+      ratio * std::exp(std::hypot(std::log(plain_top.hi / top.median),
+                                  std::log(bottom.median / std::max(plain_bottom.lo, 0.0)))) -
+      1;
 
   const bool disagree = base.most / base.least > 1 + 2 * threshold;
-  change.reason =
+  const std::string cause =
       disagree ? "the baselines differ too much among themselves" : "the intervals are too wide";
-  const double worse = kind.higher_is_better ? base.most / change.now : change.now / base.least;
-  if (worse < std::max(kBeyondNoise, 1 + threshold)) {
+  const double worse = higher_is_better ? base.most / change.now : change.now / base.least;
+  if (ratio > 1 + threshold && top.lo > bottom.hi) {
+    change.verdict = ChangeVerdict::slower;
+  } else if (1 / ratio > 1 + threshold && top.hi < bottom.lo) {
+    change.verdict = ChangeVerdict::faster;
+  } else if (std::max(ratio, 1 / ratio) <= 1 + threshold &&
+             std::hypot(relative_half_width(base.estimate), relative_half_width(now)) <=
+                 2 * threshold) {
+    change.verdict = ChangeVerdict::same;
+  } else if (worse < std::max(kBeyondNoise, 1 + threshold)) {
     change.verdict = ChangeVerdict::inconclusive;
+    change.reason = cause;
   } else {
-    change.reason =
-        fmt::format("it is {:.1f} times worse than a baseline, but {}", worse, change.reason);
+    change.reason = fmt::format("it is {:.1f} times worse than a baseline, but {}", worse, cause);
   }
+  hold_to_limit(change, bars.limit, cause);
   return change;
 }
 

@@ -7,7 +7,7 @@
 namespace overlap::inline compare {
 
 /// In rising order of concern. A case takes the greatest of its metrics'. An `inconclusive` one
-/// would have failed had it been much worse; an `unjudged` one could not have.
+/// is known not to be much worse; an `unjudged` one may be.
 enum class ChangeVerdict {
   skipped,
   added,
@@ -43,6 +43,15 @@ struct MetricChange {
   std::string caveat = {};                 // what limits a verdict
   std::vector<std::size_t> left_out = {};  // positions of the baselines that stand apart
   bool lacks_figures = false;              // or their intervals, on either side
+  double detectable = kNone;               // the least regression that would be `slower`
+  double at_most = kNone;                  // the largest that is not ruled out
+};
+
+/// What a change is held against.
+struct Bars {
+  double threshold;
+  double widening = 1;
+  double limit = kNone;  // the regression to rule out, where one must be
 };
 
 /// A time or ratio that is empty, zero or infinite measured nothing.
@@ -63,7 +72,11 @@ Pooled pool(const std::vector<Estimate>& runs, double threshold, double widening
 /// `slower` stays at 2.5%.
 double widening(std::size_t comparisons);
 
+/// By the medians and their intervals.
 MetricChange compare_metric(Figure metric, const std::vector<Estimate>& baselines,
-                            const Estimate& now, double threshold, double widening);
+                            const Estimate& now, const Bars& bars);
+
+/// Makes the verdict `unjudged` if `at_most` is over the limit, unless it is worse already.
+void hold_to_limit(MetricChange& change, double limit, const std::string& cause);
 
 }  // namespace overlap::inline compare

@@ -116,7 +116,7 @@ std::vector<Difference> moved_best_sizes(const std::vector<Match>& matches) {
     });
     const Match* const best =
         std::ranges::min(sizes, {}, [&](const Match* match) { return now(match).median; });
-    if (compare_metric(kOverlapTime, {now(best)}, now(was), kLeastChange, 1).verdict ==
+    if (compare_metric(kOverlapTime, {now(best)}, now(was), {kLeastChange}).verdict ==
         ChangeVerdict::slower) {
       moved.push_back(
           {name, format_bytes(was->now->item.size), format_bytes(best->now->item.size)});

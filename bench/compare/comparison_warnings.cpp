@@ -68,14 +68,12 @@ Warnings comparison_warnings(const std::vector<RecordedRun>& baselines, const Re
     warn_of_short_run(baselines[i], warnings);
   }
   warn_of_short_run(now, warnings);
-  if (std::ranges::none_of(criteria.metrics, is_time)) {
-    warnings.emplace_back(
-        "Only ratios are gated, and a node that is slower throughout keeps its ratios. Add "
-        "overlap_us to --metric");
-  } else if (baselines.size() == 1 && criteria.gates) {
-    warnings.emplace_back(
-        "Absolute times drift between runs by more than one run's interval shows. Give three or "
-        "more baselines, so that their spread counts");
+  if (baselines.size() == 1 && criteria.gates && !baselines.front().has_starts()) {
+    warnings.push_back(fmt::format(
+        "Absolute times drift between starts of the ranks, and {} has too few to show how far. {} "
+        "three or more baselines",
+        baselines.front().name,
+        now.kind == ResultKind::sweep ? "Record it with --launches auto, or give" : "Give"));
   }
   return warnings;
 }

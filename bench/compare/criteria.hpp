@@ -36,14 +36,19 @@ struct MetricEstimates : std::array<Estimate, kMetrics.size()> {
 
 /// What makes `compare` fail.
 struct Criteria {
-  std::vector<Figure> metrics = {kOverlapTime, kCommTime, &Figures::compute_slowdown};
+  std::vector<Figure> metrics = {kOverlapTime, kCommTime, &Figures::compute_slowdown, kComputeTime};
   double threshold = 0.05;
   bool fail_inconclusive = false;
   std::vector<std::string> across = {};  // the axes, or ranks, that the two sides may differ in
   bool gates = true;                     // a choice between two settings fails only if asked to
   bool allows_for_drift = false;         // which set the threshold
+  bool has_logs = false;                 // of nccl-tests, which say nothing of their noise
 
   bool is_across(std::string_view axis) const { return std::ranges::count(across, axis) > 0; }
+  /// The regression that a gate must rule out to pass. Logs and choosing a side have none.
+  double limit() const {
+    return across.empty() && !has_logs ? std::max(0.25, 2 * threshold) : kNone;
+  }
 };
 
 }  // namespace overlap::inline compare

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include "bench/report/kinds.hpp"
 #include "harness/model/axes.hpp"
 
 namespace overlap::inline compare {
@@ -26,44 +27,75 @@ void merge(Comparison part, int ranks, Comparison& all) {
   all.across = part.across;
 }
 
-void add_unmatched(const RecordedRun& run, ChangeVerdict verdict, const char* reason,
+void add_unmatched(const RecordedRun& run, ChangeVerdict verdict, const std::string& reason,
                    Comparison& all) {
   for (const RecordedCase& each : run.cases) {
     const std::string name = with_ranks(case_name(each.item), run.facts.ranks);
     if (each.status == Status::ok) all.cases.push_back({name, verdict, reason});
-    if (each.status == Status::failed && verdict == ChangeVerdict::added)
+    if (each.status == Status::failed && verdict != ChangeVerdict::missing)
       all.cases.push_back({name, ChangeVerdict::failed, each.reason});
+  }
+  if (verdict == ChangeVerdict::missing) return;
+  for (const Case& item : run.unreached) {
+    all.cases.push_back({with_ranks(case_name(item), run.facts.ranks), ChangeVerdict::unjudged,
+                         run.why_unreached()});
   }
 }
 
+std::string why_unreached(const RecordedFolder& folder) {
+  return folder.name + " is unfinished, and lacks this many ranks";
+}
+
 }  // namespace
+
+RecordedFolder read_recorded_folder(const std::string& name) {
+  RecordedFolder folder{name, {}, rank_counts_in(name)};
+  for (const std::string& path : runs_in(name)) {
+    RecordedRun& run = folder.runs.emplace_back(read_recorded_run(path));
+    std::erase(folder.unreached_counts, run.facts.ranks);
+    if (run.kind != ResultKind::sweep)
+      run.environment["answer of " + name_of(run.kind)] = short_answer(read_run(path));
+  }
+  return folder;
+}
 
 Comparison compare_each_count(const std::vector<RecordedFolder>& baselines,
                               const RecordedFolder& now, const Criteria& criteria) {
   std::vector<RecordedRun> flat;
   std::map<int, std::vector<RecordedRun>> by_ranks;
-  for (const RecordedFolder& folder : baselines)
-    std::ranges::copy(folder, std::back_inserter(flat));
-  if (now.size() == 1 && flat.size() == baselines.size())
-    return compare_runs(std::move(flat), now.front(), criteria);
+  std::map<int, std::string> gaps;
+  for (const RecordedFolder& folder : baselines) {
+    std::ranges::copy(folder.runs, std::back_inserter(flat));
+    for (const int ranks : folder.unreached_counts) gaps[ranks] = why_unreached(folder);
+  }
+  if (now.runs.size() == 1 && now.unreached_counts.empty() && flat.size() == baselines.size())
+    return compare_runs(std::move(flat), now.runs.front(), criteria);
   if (criteria.is_across("ranks"))
     throw InputError(
         "--across ranks takes one number of ranks on each side: name the ranks-N folders");
   for (const RecordedRun& run : flat) by_ranks[run.facts.ranks].push_back(run);
   if (std::ranges::none_of(
-          now, [&](const RecordedRun& run) { return by_ranks.contains(run.facts.ranks); }))
+          now.runs, [&](const RecordedRun& run) { return by_ranks.contains(run.facts.ranks); }))
     throw InputError(
         "cannot compare different numbers of ranks: the new run has none that a baseline has");
 
   Comparison all;
-  for (const RecordedRun& run : now) {
-    if (auto same = by_ranks.extract(run.facts.ranks))
-      merge(compare_runs(std::move(same.mapped()), run, criteria), run.facts.ranks, all);
+  for (const RecordedRun& run : now.runs) {
+    const int ranks = run.facts.ranks;
+    if (auto same = by_ranks.extract(ranks))
+      merge(compare_runs(std::move(same.mapped()), run, criteria), ranks, all);
+    else if (gaps.contains(ranks))
+      add_unmatched(run, ChangeVerdict::unjudged, gaps.at(ranks), all);
     else
       add_unmatched(run, ChangeVerdict::added, "no baseline has this many ranks", all);
   }
   for (const auto& [ranks, runs] : by_ranks)
     add_unmatched(runs.front(), ChangeVerdict::missing, "it was not run", all);
+  for (const int ranks : now.unreached_counts) {
+    if (!by_ranks.contains(ranks))
+      all.cases.push_back(
+          {fmt::format("ranks:{}", ranks), ChangeVerdict::unjudged, why_unreached(now)});
+  }
   return all;
 }
 

@@ -3,24 +3,64 @@
 #include <algorithm>
 #include <set>
 
+#include "bench/compare/between_starts.hpp"
 #include "harness/model/axes.hpp"
 #include "harness/results/saved_run.hpp"
 
 namespace overlap::inline compare {
+namespace {
+
+/// Without the starts in which other processes had a part of a rank's cores.
+std::vector<Figures> quiet_rounds(std::vector<Figures> rounds) {
+  constexpr double kMostOtherCores = 0.2;  // an idle machine's own daemons take less
+  std::map<double, double> load_by_start;  // the last round's figure covers its whole start
+  for (const Figures& round : rounds) load_by_start[round.launch_number] = round.other_cores;
+  std::erase_if(rounds, [&](const Figures& round) {
+    return load_by_start.at(round.launch_number) > kMostOtherCores;
+  });
+  return rounds;
+}
+
+void add_rounds(const std::filesystem::path& folder, RecordedRun& run) {
+  std::map<std::string, std::vector<Figures>> saved;
+  for (const Measurement& each : read_saved_run(folder).finished)
+    saved[case_name(each.item)] = figures_of(each.rounds);
+  for (RecordedCase& each : run.cases) {
+    const std::vector<Figures>& all = saved.at(each.saved_name);
+    if (each.status != Status::ok || starts_of(all, kOverlapTime).empty()) continue;
+    // Ranks that share cores would take each other for strangers.
+    each.rounds = run.facts.shared_cores ? all : quiet_rounds(all);
+    each.was_disturbed = starts_of(each.rounds, kOverlapTime).empty();
+    if (each.was_disturbed) each.rounds = all;
+  }
+}
+
+}  // namespace
 
 RecordedRun read_recorded_run(const std::filesystem::path& folder) {
   const Manifest manifest = read_manifest(folder);
   RecordedRun run{folder, facts_of(manifest), describe_environment(manifest),
                   {},     manifest.kind,      manifest.model};
+  run.pilot_calls = manifest.pilot_calls;
   std::set<std::string> reached;
+  bool has_starts = false;
   const auto add = [&](const Measurement& row, int rounds, const NumberIn& number) {
     // Stand-ins are fitted to each run, so no other has the same.
     if (std::ranges::count(manifest.stand_ins, row.item) > 0) return;
     if (row.stage == Stage::partial) return;
     // A case that left a contest of `run` has all its figures.
     const Stage stage = row.item.replays() ? row.stage : Stage::final;
-    RecordedCase& recorded = run.cases.emplace_back(
-        RecordedCase{row.item, row.status, row.reason, {}, stage, row.method_version, row.repeats});
+    RecordedCase& recorded = run.cases.emplace_back(RecordedCase{row.item,
+                                                                 row.status,
+                                                                 row.reason,
+                                                                 {},
+                                                                 stage,
+                                                                 row.method_version,
+                                                                 row.repeats,
+                                                                 case_name(row.item)});
+    has_starts =
+        has_starts || (manifest.kind == ResultKind::sweep && manifest.method.launches != 0 &&
+                       number("launches") >= kLeastLaunches);
     recorded.item.calls = row.calls;
     reached.insert(case_name(row.item));
     for (const Figure metric : kMetrics) {
@@ -32,6 +72,7 @@ RecordedRun read_recorded_run(const std::filesystem::path& folder) {
     }
   };
   for_each_saved_case(folder, manifest, add);
+  if (has_starts) add_rounds(folder, run);
   if (manifest.kind == ResultKind::explanation && !reached.empty())
     return run;  // it measures one case
   for (const Case& item : manifest.cases) {

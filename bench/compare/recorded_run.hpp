@@ -10,7 +10,7 @@
 
 namespace overlap::inline compare {
 
-/// A row of summary.csv. Comparing needs no samples, which keeps large folders quick.
+/// A row of summary.csv. Only a run of several starts needs its samples too.
 struct RecordedCase {
   Case item;  // with `calls` as it was run
   Status status = Status::ok;
@@ -19,6 +19,10 @@ struct RecordedCase {
   Stage stage = Stage::final;  // only a finalist has intervals
   int method_version = kMethodVersion;
   int repeats = 1;
+  std::string saved_name = {};  // with `calls` as it was asked for
+  std::vector<Figures> rounds =
+      {};                      // of a run of several starts, without those that were disturbed
+  bool was_disturbed = false;  // in too many starts to leave them out
 };
 
 struct RecordedRun {
@@ -29,11 +33,16 @@ struct RecordedRun {
   ResultKind kind = ResultKind::sweep;
   Model model = {};
   std::vector<Case> unreached = {};  // asked for, but the run ended before them
+  std::map<std::string, int> pilot_calls = {};
 
+  bool has_starts() const {
+    return std::ranges::any_of(cases,
+                               [](const RecordedCase& each) { return !each.rounds.empty(); });
+  }
   std::string why_unreached() const { return name + " is unfinished, and lacks it"; }
 };
 
-/// Only the manifest and summary.csv. Throws InputError.
+/// Throws InputError.
 RecordedRun read_recorded_run(const std::filesystem::path& folder);
 
 }  // namespace overlap::inline compare

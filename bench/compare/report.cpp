@@ -16,9 +16,12 @@ Cell value_cell(Figure metric, double value) {
                                                          : format_number(value, 2, "x"));
 }
 
-std::string percent_change(const MetricChange& change) {
-  const double share = change.now / change.base - 1;
+std::string signed_percent(double share) {
   return applies(share) ? fmt::format("{:+.1f}%", 100 * share) : "";
+}
+
+std::string percent_change(const MetricChange& change) {
+  return signed_percent(change.now / change.base - 1);
 }
 
 std::string remark_on(const MetricChange& change) {
@@ -41,6 +44,11 @@ Row change_row(const CaseChange& each, const MetricChange* change, const RunFact
   row.add("verdict", name_of(shown.verdict));
   row.add("case_verdict", name_of(each.verdict));
   row.add("reason", remark_on(shown));
+  const bool is_open =
+      shown.verdict == ChangeVerdict::inconclusive || shown.verdict == ChangeVerdict::unjudged;
+  row.add("at_most",
+          Cell::number(shown.at_most, 4).shown_as(is_open ? signed_percent(shown.at_most) : ""));
+  row.add("detectable", Cell::number(shown.detectable, 4));
   return row;
 }
 
@@ -63,6 +71,7 @@ Table changes_view(std::vector<CaseChange> cases, const RunFacts& facts) {
            {"base", "base"},
            {"new", "new"},
            {"change", "change", "new over base, less 1"},
+           {"at most", "at_most", "the largest regression that is not ruled out"},
            {"verdict", "verdict", "slower and faster are beyond both the threshold and the noise"},
            {"reason", "reason"}})
       .without_empty_columns();
@@ -86,6 +95,39 @@ std::string tally(ChangeVerdict verdict, const std::vector<std::string>& reasons
   if (verdict >= ChangeVerdict::slower || reasons.front().empty()) return text;
   const bool alike = std::ranges::count(reasons, reasons.front()) == std::ssize(reasons);
   return fmt::format("{} ({}{})", text, alike ? "" : "the first: ", reasons.front());
+}
+
+/// Each figure's least regression that would have failed.
+std::vector<double> detectable_changes(const Comparison& comparison) {
+  std::vector<double> changes;
+  for (const CaseChange& each : comparison.cases) {
+    for (const MetricChange& change : each.metrics) changes.push_back(change.detectable);
+  }
+  return changes;
+}
+
+std::string sensitivity_text(const std::vector<double>& detectable) {
+  if (!applies(median(detectable))) return "The gate could not have seen a regression of any size.";
+  const std::string least = fmt::format("{:.0f}%", 100 * percentile(detectable, 0));
+  const std::string most = fmt::format("{:.0f}%", 100 * percentile(detectable, 1));
+  return fmt::format("The gate could have seen a regression of {} in every figure{}{}.", most,
+                     std::ranges::all_of(detectable, applies) ? "" : " that it could read",
+                     least == most ? "" : ", and of " + least + " in the steadiest");
+}
+
+/// Empty unless the gate cannot judge.
+std::string what_to_do(const Comparison& comparison, const Criteria& criteria) {
+  if (exit_code_of(comparison, criteria) != kExitBadInput) return "";
+  const bool lacks_precision = std::ranges::any_of(comparison.cases, [](const CaseChange& each) {
+    return each.verdict == ChangeVerdict::unjudged && !each.metrics.empty();
+  });
+  if (!lacks_precision) return "To get a verdict, finish or repeat the run that lacks these cases.";
+  return applies(criteria.limit())
+             ? "To get a verdict, measure while nothing else runs on the machine. Record the "
+               "baseline with "
+               "run CONFIG --launches auto, and gate with run CONFIG --baseline DIR. If that is "
+               "how these were made, raise --rounds."
+             : "To get a verdict, measure again, and give three or more baselines.";
 }
 
 TestSuite::Result test_result(ChangeVerdict verdict, const Criteria& criteria) {
@@ -132,19 +174,38 @@ std::string result_line(const Comparison& comparison, const Criteria& criteria) 
   };
   if (exit_code != kExitDone)
     return line(exit_code == kExitRegression ? "FAILED" : "CANNOT JUDGE", decided);
-  if (decided.empty()) return line("Not decided", open);
+  if (decided.empty()) {
+    const bool has_figures = applies(median(detectable_changes(comparison)));
+    return (has_figures && applies(criteria.limit())
+                ? fmt::format("Passed at {:g}%. ", 100 * criteria.limit())
+                : "") +
+           line("Not decided", open);
+  }
   return line("Passed", decided) + (open.empty() ? "" : ". Not decided: " + join(open, ", "));
 }
 
 Report comparison_report(const Comparison& comparison, const Criteria& criteria,
-                         const RunFacts& facts, const Sides& sides) {
+                         const RunFacts& facts, const Sides& sides, Format format) {
   const std::string heading = sides.now + " against " + sides.base;
   const std::string choice =
       criteria.across.empty() ? "" : choice_line(comparison, criteria, sides.base, sides.now);
   const Table environment = difference_table(comparison.environment, "what");
   const Table best_sizes = difference_table(comparison.best_sizes, "series");
   const std::string result = criteria.gates ? result_line(comparison, criteria) : choice;
+  const std::vector<double> detectable = detectable_changes(comparison);
+  std::vector<std::string> remarks = {criteria.gates ? sensitivity_text(detectable) : "",
+                                      what_to_do(comparison, criteria)};
+  std::erase(remarks, "");
   Report report;
+  const auto add_remarks = [&] {
+    report.items(remarks);
+    for (const std::string& warning : comparison.warnings) report.warning(warning);
+  };
+  // A CI summary is read from its top, and a terminal from its last line.
+  if (format == Format::markdown) {
+    report.heading(result);
+    add_remarks();
+  }
   report.heading(heading);
   report.item(title(facts));
   report.heading(comparison.environment.empty() ? "The environment is the same"
@@ -156,16 +217,23 @@ Report comparison_report(const Comparison& comparison, const Criteria& criteria,
     report.heading("The best size moved");
     report.table(best_sizes);
   }
-  for (const std::string& warning : comparison.warnings) report.warning(warning);
+  if (format != Format::markdown) {
+    if (!remarks.empty()) report.heading("How sure this is");
+    add_remarks();
+  }
   report.heading(result);
   if (criteria.gates && !choice.empty()) report.heading(choice);
 
   report.rows = changes_table(comparison.cases, facts);
   report.suite = suite_of(comparison, criteria, facts, heading);
+  for (const std::string& remark : remarks) report.suite.properties.emplace_back("note", remark);
+  report.asides = remarks;
   report.fields = fields_of(facts);
   report.add_fields({{"passed", exit_code_of(comparison, criteria) == kExitDone},
                      {"result", result},
                      {"fail_above", criteria.threshold},
+                     {"detectable", Cell::number(percentile(detectable, 1), 4)},
+                     {"notes", remarks},
                      {"warnings", comparison.warnings},
                      {"environment", environment},
                      {"best_sizes", best_sizes},

@@ -12,9 +12,9 @@ struct Sides {
 };
 
 Report comparison_report(const Comparison& comparison, const Criteria& criteria,
-                         const RunFacts& facts, const Sides& sides);
+                         const RunFacts& facts, const Sides& sides, Format format);
 
-/// Says "Passed" only of the cases that were decided, and why the others were not.
+/// Says "Passed" only of what was decided, and why the rest was not.
 std::string result_line(const Comparison& comparison, const Criteria& criteria);
 
 }  // namespace overlap::inline compare

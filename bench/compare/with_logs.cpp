@@ -161,7 +161,7 @@ MetricChange compare_new_rows(const std::vector<Estimate>& base, const std::vect
   return compare_metric(kCommTime, base,
                         {median(medians), std::ranges::min(rows, {}, &Estimate::lo).lo,
                          std::ranges::max(rows, {}, &Estimate::hi).hi, kLeastRounds},
-                        criteria.threshold, stretch);
+                        {criteria.threshold, stretch});
 }
 
 Comparison compare_with_logs(const std::vector<NcclTestsLog>& logs, const RecordedRun& run,
@@ -186,7 +186,7 @@ Comparison compare_with_logs(const std::vector<NcclTestsLog>& logs, const Record
     if (!logged.rows.empty()) {
       const MetricChange time =
           baseline == Baseline::logs
-              ? compare_metric(kCommTime, logged.rows, ours, criteria.threshold, stretch)
+              ? compare_metric(kCommTime, logged.rows, ours, {criteria.threshold, stretch})
               : compare_new_rows({ours}, logged.rows, criteria, stretch);
       for (const std::size_t row : time.left_out) odd_logs.insert(logged.logs[row]);
       change = {change.name, time.verdict, time.reason, {time}};

@@ -36,8 +36,7 @@ void measure_sweep(Session& session) {
   const Plan& plan = session.plan;
   std::map<std::string, int> launches_by_contest;
   for (const std::vector<Case>& contest : group_by_contest(plan.cases))
-    launches_by_contest[contest_name(contest.front())] =
-        launches_for(contest, plan.settings.method);
+    launches_by_contest[contest_name(contest.front())] = launches_for(contest, plan);
 
   const std::vector<Case> due = session.due_cases();
   const auto own = static_cast<std::size_t>(std::ranges::count(plan.cases, plan.env, &Case::env));

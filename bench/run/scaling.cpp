@@ -49,7 +49,7 @@ void list_each_count(const std::vector<Plan>& plans) {
 }  // namespace
 
 int measure_each_count(const Invocation& invocation, void (*add_cases)(const Invocation&, Plan&),
-                       PublishParts publish) {
+                       PublishParts publish, const Gate& gate) {
   if (invocation.flags.contains("benchmark_list_tests"))
     return start_measuring(invocation, add_cases);
   std::vector<Plan> plans = plans_for(invocation, add_cases);
@@ -64,6 +64,7 @@ int measure_each_count(const Invocation& invocation, void (*add_cases)(const Inv
 
   int worst = kExitDone;
   bool has_results = false;
+  bool reached_all = true;
   std::map<std::string, int> pilot_calls;  // so that every number of ranks does the same compute
   for (Plan& plan : plans) {
     plan.settings.output = part_for(folder, plan.settings.ranks);
@@ -71,7 +72,8 @@ int measure_each_count(const Invocation& invocation, void (*add_cases)(const Inv
     plan.pilot_calls = pilot_calls;
     print_notice("with " + counted(static_cast<std::size_t>(plan.settings.ranks), "rank"));
     std::ranges::for_each(plan.notes, print_notice);
-    const Finished finished = start_workers(plan);
+    const Finished finished = start_workers(plan, gate);
+    reached_all = reached_all && finished.reached_all;
     if (finished.exit_code == kExitBadInput) return kExitBadInput;
     if (finished.exit_code != kExitDone) worst = finished.exit_code;
     if (holds_inner_run(plan.settings.output)) {
@@ -83,12 +85,13 @@ int measure_each_count(const Invocation& invocation, void (*add_cases)(const Inv
     if (finished.was_stopped) break;
   }
   if (has_results) {
-    print_report(publish(folder), settings.format);
+    const Report report = publish(folder);
+    if (!gate.has_verdict()) print_report(report, settings.format);
     print_notice("results are in " + folder);
   }
   if (worst != kExitDone)
     print_notice("To measure what is missing: " + resuming_command(invocation, folder));
-  return worst;
+  return reached_all ? gate.conclude(folder, worst) : worst;
 }
 
 }  // namespace overlap::inline run

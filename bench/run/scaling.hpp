@@ -10,6 +10,6 @@ using PublishParts = Report (*)(const std::string& folder);
 
 /// As start_measuring, once for each number of ranks, into one folder.
 int measure_each_count(const Invocation& invocation, void (*add_cases)(const Invocation&, Plan&),
-                       PublishParts publish);
+                       PublishParts publish, const Gate& gate);
 
 }  // namespace overlap::inline run

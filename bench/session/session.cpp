@@ -197,7 +197,7 @@ void Session::save(std::vector<Measurement> results, int launches) {
     std::ranges::copy(idle_settings(result.item, plan.settings.backend),
                       std::back_inserter(result.notes));
     if (result.status == Status::ok && result.stage == Stage::final &&
-        plan.launch_number + 1 < launches)
+        (plan.launch_number + 1) % launches != 0)
       result.stage = Stage::partial;
   }
   folder.add(results);

@@ -34,7 +34,7 @@ class Session {
   std::vector<Measurement> measure(const std::string& name, const std::vector<Case>& cases,
                                    const Method& method, ProgressLine& progress);
   void amend_manifest(const std::function<void(Manifest&)>& change);
-  /// `launches` is how many these cases get in all.
+  /// `launches` is how many these cases get in a set.
   void save(std::vector<Measurement> results, int launches = 1);
   void finish();
   /// `publish` writes the folder's reports, and returns the one to print. Returns the exit code.

@@ -68,7 +68,8 @@ bool can_observe_freely(const Plan& plan) {
          std::ranges::count(plan.cases, LaunchMode::live, &Case::launch) == 0;
 }
 
-int start_measuring(const Invocation& invocation, void (*add_cases)(const Invocation&, Plan&)) {
+int start_measuring(const Invocation& invocation, void (*add_cases)(const Invocation&, Plan&),
+                    const Gate& gate) {
   Plan plan = plan_for(invocation);
   Settings& settings = plan.settings;
   const bool only_listing = only_lists(invocation);
@@ -90,13 +91,13 @@ int start_measuring(const Invocation& invocation, void (*add_cases)(const Invoca
   if (leads) {
     for (const std::string& note : plan.notes) print_notice(note);
   }
-  const auto [exit_code, was_stopped, report] = start_workers(plan);
-  print_result(report);
+  const auto [exit_code, was_stopped, report, reached_all] = start_workers(plan, gate);
+  if (!gate.has_verdict()) print_result(report);
   const bool saved =
       exit_code != kExitBadInput && exists(std::filesystem::path(settings.output) / kManifestFile);
   if (saved) print_notice("results are in " + settings.output);
   if (saved && exit_code == kExitRunFailed) say_how_to_resume(invocation, plan);
-  return exit_code;
+  return reached_all ? gate.conclude(settings.output, exit_code) : exit_code;
 }
 
 }  // namespace overlap::inline session

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "bench/session/gate.hpp"
 #include "harness/config/command_line.hpp"
 #include "harness/config/expand.hpp"
 
@@ -12,7 +13,8 @@ Plan plan_for(const Invocation& invocation);
 
 /// Checks where results go, chooses the ranks, calls `add_cases`, and then lists the cases or
 /// starts the workers. Returns the exit code.
-int start_measuring(const Invocation& invocation, void (*add_cases)(const Invocation&, Plan&));
+int start_measuring(const Invocation& invocation, void (*add_cases)(const Invocation&, Plan&),
+                    const Gate& gate = {});
 
 /// The same command, finishing the run in `folder`.
 std::string resuming_command(const Invocation& invocation, const std::string& folder);

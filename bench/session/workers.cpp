@@ -10,11 +10,10 @@
 #include "harness/base/files.hpp"
 #include "harness/config/product.hpp"
 #include "harness/model/axes.hpp"
-#include "harness/model/launches.hpp"
 #include "harness/model/wire.hpp"
 #include "harness/output/console.hpp"
 #include "harness/ranks/launcher.hpp"
-#include "harness/results/saved_run.hpp"
+#include "harness/results/result_folder.hpp"
 
 namespace overlap::inline session {
 namespace {
@@ -101,28 +100,38 @@ int launch(Plan plan, std::string& report) {
   return exit_code;
 }
 
-/// The values of the env axis that have a case with exactly that many launches, and more to come.
-std::vector<Variables> environments_due(const fs::path& folder, int launch_number) {
-  std::vector<Case> due;
+/// The cases that have more launches to come, by how many they have had.
+std::map<int, std::vector<Case>> cases_due(const fs::path& folder) {
+  std::map<int, std::vector<Case>> due;
   if (!exists(folder / kManifestFile)) return {};
   for_each_saved_case(folder, read_manifest(folder),
                       [&](const Measurement& each, int /*rounds*/, const NumberIn& number) {
-                        if (each.stage == Stage::partial && number("launches") == launch_number)
-                          due.push_back(each.item);
+                        if (each.stage == Stage::partial)
+                          due[static_cast<int>(number("launches"))].push_back(each.item);
                       });
-  return environments_of(due);
+  return due;
 }
 
-/// Returns whether other launches may follow.
-bool take_turn(Plan& plan, Finished& finished) {
+bool has_every_case(const fs::path& folder) {
+  if (!exists(folder / kManifestFile)) return false;
+  const Manifest manifest = read_manifest(folder);
+  std::size_t finished = 0;
+  for_each_saved_case(folder, manifest,
+                      [&](const Measurement& each, int /*rounds*/, const NumberIn& /*number*/) {
+                        finished += each.stage == Stage::partial ? 0 : 1;
+                      });
+  return !is_unfinished(manifest, finished);
+}
+
+void take_turn(Plan& plan, Finished& finished) {
   const int exit_code = launch(plan, finished.report);
   plan.resume = exists(fs::path(plan.settings.output) / kManifestFile);
-  if (exit_code == kExitDone) return true;
+  if (exit_code == kExitDone) return;
   finished.exit_code = exit_code == kExitBadInput ? kExitBadInput : kExitRunFailed;
   // One value that a library refuses must not cost the others their results.
   if (exit_code == kExitRunFailed) {
     if (!plan.env.empty()) print_notice("that was with " + format_variables(plan.env));
-    return true;
+    return;
   }
   if (exit_code != kExitBadInput) {
     print_notice(signal_of(exit_code) != 0
@@ -130,7 +139,27 @@ bool take_turn(Plan& plan, Finished& finished) {
                      : fmt::format("the ranks or their launcher ended with status {}", exit_code));
   }
   finished.was_stopped = true;
-  return false;
+}
+
+void take_turns(Plan& plan, const std::vector<Variables>& turns, Finished& finished) {
+  for (const Variables& environment : turns) {
+    plan.env = environment;
+    if (!finished.was_stopped) take_turn(plan, finished);
+  }
+}
+
+/// Gives every `partial` case the rest of its launches. A launch that fails is not repeated.
+void finish_launches(Plan& plan, Finished& finished) {
+  std::mt19937 order(plan.settings.method.seed);
+  for (plan.launch_number = 0; !finished.was_stopped;) {
+    const auto due = cases_due(plan.settings.output);
+    const auto next = due.upper_bound(plan.launch_number);
+    if (next == due.end()) return;
+    plan.launch_number = next->first;
+    std::vector<Variables> turns = environments_of(next->second);
+    std::ranges::shuffle(turns, order);
+    take_turns(plan, turns, finished);
+  }
 }
 
 void refuse_foreign_launcher(const Invocation& invocation, const Plan& plan) {
@@ -191,7 +220,7 @@ void choose_ranks(const Invocation& invocation, Plan& plan) {
   }
 }
 
-Finished start_workers(Plan plan) {
+Finished start_workers(Plan plan, const Gate& gate) {
   std::vector<Variables> turns = environments_of(plan.cases);
   if (turns.size() > 1 && launcher_placement()) {
     throw InputError(
@@ -199,20 +228,18 @@ Finished start_workers(Plan plan) {
         "Launch once for each value, and give the folders to compare --across env; or use -g");
   }
   if (turns.empty()) turns.emplace_back();
-  const int launches = launches_for(plan.cases, plan.settings.method);
-  std::mt19937 order(plan.settings.method.seed);
+  gate.prepare(plan);
   Finished finished;
-  for (plan.launch_number = 0; plan.launch_number < launches; ++plan.launch_number) {
-    if (plan.launch_number > 0) {
-      turns = environments_due(plan.settings.output, plan.launch_number);
-      std::ranges::shuffle(turns, order);
-    }
-    for (const Variables& environment : turns) {
-      plan.env = environment;
-      if (!take_turn(plan, finished)) return finished;
-    }
+  take_turns(plan, turns, finished);
+  const fs::path folder = plan.settings.output;
+  for (int sets = 1;; ++sets) {
+    finish_launches(plan, finished);
+    finished.reached_all = !finished.was_stopped && has_every_case(folder);
+    if (!finished.reached_all || finished.exit_code != kExitDone) return finished;
+    const std::set<std::string> contests = gate.due_again(plan, sets);
+    if (contests.empty()) return finished;
+    const ResultFolder reopened(folder, read_manifest(folder), true, contests);
   }
-  return finished;
 }
 
 }  // namespace overlap::inline session

@@ -75,7 +75,7 @@ void measure_settings(Session& session) {
       left_out.push_back({item, Status::skipped, reason});
   }
   if (due.empty() && left_out.empty()) return;
-  const int launches = launches_for(plan.cases, plan.settings.method);
+  const int launches = launches_for(plan.cases, plan);
   ProgressLine progress(0, due.size(), plan.live_progress);
   Search search;
   try {

@@ -38,12 +38,12 @@ void add_option(CLI::App& command, const Option& option, Typed& typed) {
   CLI::Option* const added =
       option.repeats
           ? command.add_option_function<std::vector<std::string>>(names, keep, folded(option.help))
-                ->allow_extra_args(false)
+                ->allow_extra_args(option.value_name.ends_with("..."))
           : command
                 .add_option_function<std::string>(
                     names, [keep](const std::string& value) { keep({value}); }, folded(option.help))
                 ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-  added->type_name(option.value_name);
+  added->type_name(option.value_name.substr(0, option.value_name.find("...")));
   added->group(option.group());
 }
 
@@ -105,14 +105,6 @@ void resolve(const Typed& typed, Invocation& result) {
   result.sweeps = std::move(request.sweeps);
 }
 
-void refuse_junit(const Commands& commands) {
-  std::vector<std::string> writers;
-  for (const Command& command : commands) {
-    if (command.writes_junit) writers.push_back(command.name);
-  }
-  throw InputError("--format junit is for " + one_of_text(writers) + " only");
-}
-
 [[noreturn]] void refuse_argument(const CLI::App& command, const std::string& argument) {
   const std::string flag = argument.substr(0, argument.find('='));
   if (flag == "--benchmark_min_time" || flag == "--benchmark_min_warmup_time" ||
@@ -172,8 +164,9 @@ Invocation parse_command_line(const std::vector<std::string>& arguments, const C
   if (!result.settings.rank_counts.empty() && !result.command->sweeps_ranks)
     throw InputError(fmt::format("{}: {} takes one number of ranks, not a list",
                                  result.given.at("ranks").origin, result.command->name));
-  if (result.settings.format == Format::junit && !result.command->writes_junit)
-    refuse_junit(commands);
+  if (result.settings.format == Format::junit && !result.command->writes_junit &&
+      !result.flags.contains("baseline"))
+    throw InputError("--format junit is for compare only, and for run with --baseline");
   return result;
 }
 

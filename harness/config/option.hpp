@@ -17,7 +17,7 @@ using Choices = std::function<std::vector<std::string>()>;
 /// A flag. Its help, its completion and its place in the man page come from here.
 struct Option {
   std::string name;        // without the dashes
-  std::string value_name;  // empty for a switch
+  std::string value_name;  // empty for a switch; with "..." it takes several words
   std::string help;
   Choices choices = {};  // for completion
   std::string short_flag = {};

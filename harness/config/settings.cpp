@@ -108,7 +108,9 @@ const std::vector<Option>& all_settings() {
        {},
        "",
        [](Settings& to, Text text) {
-         to.method.launches = static_cast<int>(parse_integer(text, 1, kMostLaunches));
+         to.method.launches = normal_spelling(text) == "auto"
+                                  ? kAutoLaunches
+                                  : static_cast<int>(parse_integer(text, 1, kMostLaunches));
        }},
       {"fit-link",
        "TIME",

@@ -123,6 +123,8 @@ Timeline Trial::measure_arm(const Work& work, Stamps stamps, std::string_view ar
 
 void Trial::run_round(std::mt19937& order) {
   runner_.set_label(case_name(result_.item));
+  if (!other_load_ && context_.backend.traits().sms == 0)
+    other_load_.emplace(context_.backend.describe().cpu.cpus);
   RoundRuns runs;
   struct Run {
     const char* arm;
@@ -149,6 +151,7 @@ void Trial::run_round(std::mt19937& order) {
   overlap_runs_.push_back(runs.overlap.stamped);
   Sample sample = reduce_round(runs, overlap_.messages);
   sample.launch_number = method_.launch_number;
+  if (other_load_) sample.other_cores = other_load_->cores();
   if (!stamps_cost_) sample.stamped_overlap_us = kNone;  // there was one run, so nothing to compare
   result_.rounds.push_back(
       gather_samples(context_.group, sample, message_times(runs, overlap_.messages)));

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "harness/measure/calibration.hpp"
+#include "harness/measure/other_load.hpp"
 #include "harness/measure/sustain.hpp"
 #include "harness/model/figures.hpp"
 #include "harness/model/plan.hpp"
@@ -44,6 +45,7 @@ class Trial {
   Work serial_, overlap_;
   bool stamps_cost_ = context_.backend.traits().stamps_cost_time;
   std::vector<Timeline> overlap_runs_;
+  std::optional<OtherLoad> other_load_;  // where the work runs on CPUs
 };
 
 }  // namespace overlap::inline measure

@@ -188,6 +188,7 @@ constexpr auto kTable = [] {
       measured("throttle", &Figures::throttle, throttle_on_any),
       measured("launch_number", &Figures::launch_number, largest<&Sample::launch_number>),
       measured("copy_us", &Figures::copy_us, average<&Sample::copy_us>),
+      measured("other_cores", &Figures::other_cores, largest<&Sample::other_cores>),
   });
 }();
 static_assert(std::ranges::count_if(kTable,

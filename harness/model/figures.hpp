@@ -50,7 +50,8 @@ struct Figures {
   double compute_power_w = kNone, overlap_power_w = kNone;
   double throttle = kNone;  // in the overlap arm, on any rank
   double launch_number = kNone;
-  double copy_us = kNone;  // a framework's own, on the compute stream of a replayed step
+  double copy_us = kNone;      // a framework's own, on the compute stream of a replayed step
+  double other_cores = kNone;  // that other processes kept busy, of the rank that lost most
 };
 
 using Figure = double Figures::*;

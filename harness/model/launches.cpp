@@ -6,10 +6,11 @@
 
 namespace overlap::inline model {
 
-int launches_for(const std::vector<Case>& contest, const Method& method) {
+int launches_for(const std::vector<Case>& contest, const Plan& plan) {
   // Of four values that are alike, one then loses every launch to another in 1% of the runs.
   constexpr int kUsualLaunches = 6;
-  if (environments_of(contest).size() < 2) return 1;
+  if (!plan.restarts && environments_of(contest).size() < 2) return 1;
+  const Method& method = plan.settings.method;
   const int launches = method.launches > 0 ? method.launches : kUsualLaunches;
   return method.rounds > 0 ? std::min(launches, method.rounds) : launches;
 }
@@ -19,7 +20,7 @@ Method share_of_launch(Method method, int number, int launches) {
   method.launch_number = number;
   method.seed += static_cast<std::uint32_t>(number);
   const bool gives_verdict = method.rounds == 0 || method.rounds >= kLeastRounds;
-  method.rounds = method.rounds / launches + (number < method.rounds % launches ? 1 : 0);
+  method.rounds = method.rounds / launches + (number % launches < method.rounds % launches ? 1 : 0);
   method.least_rounds = std::max(kRoundsForAMedian, (kLeastRounds + launches - 1) / launches);
   if (number == 0 && gives_verdict) {
     method.sustain_after =
@@ -31,8 +32,9 @@ Method share_of_launch(Method method, int number, int launches) {
 
 std::string launch_label(const Plan& plan, int launches) {
   if (launches == 1) return "";
-  return fmt::format("launch {}/{} of {}, ", plan.launch_number + 1, launches,
-                     format_variables(plan.env));
+  return fmt::format("launch {}/{}{}, ", plan.launch_number + 1,
+                     (plan.launch_number / launches + 1) * launches,
+                     plan.env.empty() ? "" : " of " + format_variables(plan.env));
 }
 
 }  // namespace overlap::inline model

@@ -12,6 +12,9 @@
 
 namespace overlap::inline model {
 
+/// As often as a gate needs.
+inline constexpr int kAutoLaunches = -1;
+
 /// How cases are measured. A resumed run must use the same.
 struct Method {
   int rounds = 0;  // 0: adaptive
@@ -21,7 +24,7 @@ struct Method {
   std::uint32_t seed = 1;
   bool observe = false;
   bool exhaustive = false;
-  int launches = 0;  // of each value of the env axis in a contest; 0: the default
+  int launches = 0;                         // starts of the ranks, as asked for; 0: the default
   std::optional<int> optimizer_bytes = {};  // of state for each trained parameter; nothing: Adam's
 
   // These belong to one launch's share of it, and are not saved.
@@ -62,6 +65,7 @@ struct Plan {
   Variables env;  // these workers were started with it, and measure the cases that ask for it
   Variables replaced_env;                  // what the user's shell had instead
   int launch_number = 0;                   // how often they have been started with it before
+  bool restarts = false;                   // for every case, and not only for a contest of envs
   std::map<std::string, int> pilot_calls;  // that a new folder starts with
   Screen screen;                           // that the report is for
   std::map<std::string, std::string> kernel_files;  // the user's, as typed and as found

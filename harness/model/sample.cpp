@@ -55,6 +55,7 @@ constexpr Field kFields[] = {
     {"start_wait_us", &Sample::start_wait_us},
     {"launch_number", &Sample::launch_number},
     {"copy_us", &Sample::copy_us},
+    {"other_cores", &Sample::other_cores},
 };
 
 static_assert(std::size(kFields) * sizeof(double) + sizeof(std::vector<double>) == sizeof(Sample),

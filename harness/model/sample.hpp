@@ -45,6 +45,7 @@ struct Sample {
   // Which start of the ranks it is from. Without one, its case shared rounds with its series only.
   double launch_number = kNone;
   double copy_us = kNone;
+  double other_cores = kNone;  // over this launch's rounds so far
 };
 
 /// One sample a rank, in rank order.

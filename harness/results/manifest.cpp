@@ -180,7 +180,9 @@ std::string why_not_resumable(const Manifest& saved, const Manifest& now) {
   const Json method = saved.method;
   for (const auto& [key, value] : method.items()) {
     if (key == "launches" && saved.method.launches != now.method.launches)
-      return saved.method.launches == 0 ? "no --launches" : "--launches " + value.dump();
+      return saved.method.launches == 0
+                 ? "no --launches"
+                 : "--launches " + (value == kAutoLaunches ? "auto" : value.dump());
     if (Json(now.method).at(key) != value) return fmt::format("another {} ({})", key, value.dump());
   }
   for (std::size_t rank = 0; rank < saved.machine.size(); ++rank) {

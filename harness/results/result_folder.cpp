@@ -83,19 +83,24 @@ void require_usable_folder(const fs::path& folder, bool resume) {
   }
 }
 
-ResultFolder::ResultFolder(fs::path folder, Manifest manifest, bool resume)
+ResultFolder::ResultFolder(fs::path folder, Manifest manifest, bool resume,
+                           const std::set<std::string>& reopened)
     : folder_(std::move(folder)), manifest_(std::move(manifest)), facts_(facts_of(manifest_)) {
   require_usable_folder(folder_, resume);
   lock();
   require_usable_folder(folder_, resume);  // another run may have come and gone before the lock
   Rows rows;
   if (resume) {
-    const SavedRun saved = read_saved_run(folder_);
+    SavedRun saved = read_saved_run(folder_);
     if (const std::string reason = why_not_resumable(saved.manifest, manifest_); !reason.empty()) {
       throw InputError(fmt::format("cannot resume {}: it was measured with {}. Its command was: {}",
                                    folder_.string(), reason, saved.manifest.command));
     }
     manifest_ = saved.manifest;
+    for (Measurement& each : saved.finished) {
+      if (each.status == Status::ok && reopened.contains(contest_name(each.item)))
+        each.stage = Stage::partial;
+    }
     rows = take_in(saved.finished);
     for (const auto& [name, positions] : contests_) rank(name);
   } else {
@@ -208,7 +213,9 @@ void ResultFolder::add(const std::vector<Measurement>& measurements) {
   std::set<std::string> contests;
   for (const Measurement& each : measurements) contests.insert(contest_name(each.item));
   for (const std::string& contest : contests) {
-    if (!partial_.empty() && manifest_.method.rounds == 0)
+    // A gate needs every launch of every case, also of one that has lost.
+    if (!partial_.empty() && manifest_.method.rounds == 0 &&
+        manifest_.method.launches != kAutoLaunches)
       drop_losers(contest, measurements.front().item.env);
     rank(contest);
   }

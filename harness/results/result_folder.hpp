@@ -20,8 +20,10 @@ void require_usable_folder(const std::filesystem::path& folder, bool resume);
 /// summary.csv are whole.
 class ResultFolder {
  public:
-  /// Throws InputError if the folder is taken, or holds a different run.
-  ResultFolder(std::filesystem::path folder, Manifest manifest, bool resume);
+  /// Throws InputError if the folder is taken, or holds a different run. The measured cases of the
+  /// `reopened` contests become `partial` again.
+  ResultFolder(std::filesystem::path folder, Manifest manifest, bool resume,
+               const std::set<std::string>& reopened = {});
 
   const Manifest& manifest() const { return manifest_; }
   const RunFacts& facts() const { return facts_; }

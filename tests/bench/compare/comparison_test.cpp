@@ -14,7 +14,7 @@ Estimate around(double median, double half_width, int rounds = 20) {
 
 ChangeVerdict judged(const std::vector<Estimate>& base, const Estimate& now, Figure metric = kTime,
                      double stretch = 1) {
-  return compare_metric(metric, base, now, 0.05, stretch).verdict;
+  return compare_metric(metric, base, now, {0.05, stretch}).verdict;
 }
 
 TEST(CompareMetric, SlowerNeedsTheThresholdAndDisjointIntervals) {
@@ -30,8 +30,7 @@ TEST(CompareMetric, SameNeedsEvidenceToo) {
 
 TEST(CompareMetric, FewRoundsAreJudgedIfTheyHaveAnInterval) {
   EXPECT_EQ(judged({around(100, 9, 9)}, around(590, 50, 9)), ChangeVerdict::slower);
-  const MetricChange five =
-      compare_metric(kTime, {around(100, 1)}, {590, kNone, kNone, 5}, 0.05, 1);
+  const MetricChange five = compare_metric(kTime, {around(100, 1)}, {590, kNone, kNone, 5}, {0.05});
   EXPECT_EQ(five.verdict, ChangeVerdict::unjudged);
   EXPECT_EQ(five.reason, "the new run has 5 rounds, and an interval needs 6");
 }
@@ -51,7 +50,7 @@ TEST(CompareMetric, NoiseExcusesNoLargeChange) {
 TEST(CompareMetric, OneBadNightStretchesNothing) {
   const std::vector<Estimate> nights = {around(100, 2), around(103, 2), around(300, 6),
                                         around(97, 2), around(101, 2)};
-  const MetricChange change = compare_metric(kTime, nights, around(115, 2), 0.05, 1);
+  const MetricChange change = compare_metric(kTime, nights, around(115, 2), {0.05});
   EXPECT_EQ(change.verdict, ChangeVerdict::slower);
   EXPECT_EQ(change.base, 100.5);
   EXPECT_THAT(change.left_out, ElementsAre(2));

@@ -9,7 +9,7 @@ namespace overlap {
 namespace {
 
 std::vector<Case> from_flags(const std::string& flags, BackendKind backend = BackendKind::host) {
-  const Commands commands = {run_command(nullptr)};
+  const Commands commands = {run_command(nullptr, {})};
   const Invocation invocation =
       parse_command_line(split("run --compute gemm:8x8x8:fp32 " + flags, ' '), commands);
   return expand_sweeps(invocation.sweeps, backend, 2).cases;

@@ -1,0 +1,141 @@
+#include "bench/compare/between_starts.hpp"
+
+#include <algorithm>
+#include <functional>
+
+// Whatever else a machine does can only add time, so the best rounds of a run repeat far better
+// than its median: within 3% against 8%, for an overlapped time on a shared virtual machine. They
+// decide, and the median is a second look, for a change that spares a few rounds.
+namespace overlap::inline compare {
+namespace {
+
+constexpr double kBestShare = 0.05;  // not the very best round, which improves with their number
+
+// In standard errors. They were set by replaying 620 unchanged starts through the gate, which
+// looks up to five times, at errors that are themselves estimates.
+constexpr double kSurelyWorse = 4;
+constexpr double kWorseIfLarge = 2;  // is enough for a change beyond the limit
+constexpr double kRuledOut = 1.28;
+
+enum class Look { best, typical };
+
+/// Values here are logarithms, with the sign that makes more worse.
+Launches as_costs(Launches starts, Figure metric) {
+  const double sign = row_of(metric).style.higher_is_better ? -1 : 1;
+  for (std::vector<double>& values : starts) {
+    for (double& value : values) value = sign * std::log(value);
+  }
+  return starts;
+}
+
+double level_of(const std::vector<double>& costs, Look look) {
+  return look == Look::best ? percentile(costs, kBestShare) : median(costs);
+}
+
+std::vector<double> all_rounds(const Launches& starts) {
+  std::vector<double> all;
+  for (const std::vector<double>& values : starts)
+    std::ranges::copy(values, std::back_inserter(all));
+  return all;
+}
+
+/// The standard deviation of a start within its run, over all the runs. For the best rounds it is
+/// taken from the better half of the starts, so that a few disturbed ones do not blind the gate.
+double spread_of(const std::vector<Launches>& runs, Look look) {
+  std::vector<double> squares;
+  for (const Launches& run : runs) {
+    std::vector<double> levels;
+    for (const std::vector<double>& start : run) levels.push_back(level_of(start, look));
+    const double middle = median(levels);
+    for (const double level : levels) {
+      const double square = (level - middle) * (level - middle);
+      squares.push_back(look == Look::typical ? square : level < middle ? 2 * square : 0);
+    }
+  }
+  return std::sqrt(mean(squares));
+}
+
+/// With an interval of two standard errors. Neighbouring starts share their minute's luck, so a
+/// part of the spread stays however many there are: 30 starts that vary by 10% give an error of 4%.
+Estimate reading_of(const Launches& run, Look look, double spread) {
+  if (run.empty()) return {};
+  constexpr double kLastingShare = 0.1;
+  const double error = spread * std::sqrt(2 / static_cast<double>(run.size()) + kLastingShare);
+  const double level = level_of(all_rounds(run), look);
+  return {std::exp(level), std::exp(level - 2 * error), std::exp(level + 2 * error), kLeastRounds};
+}
+
+/// How much worse the new run is, and the standard error of that in each direction.
+struct Gap {
+  double size, error_down, error_up;
+  Pooled base;
+};
+
+/// The new run is the last of `runs`.
+Gap gap_in(const std::vector<Launches>& runs, Look look, double threshold) {
+  const double spread = spread_of(runs, look);
+  std::vector<Estimate> readings;
+  for (const Launches& run : runs) readings.push_back(reading_of(run, look, spread));
+  const Estimate now = readings.back();
+  readings.pop_back();
+  const Pooled pooled = pool(readings, threshold, 1);
+  const Estimate& base = pooled.estimate;
+  const double own = std::log(now.hi / now.median);
+  return {std::log(now.median / base.median), std::hypot(own, std::log(base.hi / base.median)) / 2,
+          std::hypot(own, std::log(base.median / base.lo)) / 2, pooled};
+}
+
+}  // namespace
+
+Launches starts_of(const std::vector<Figures>& rounds, Figure metric) {
+  Launches starts = by_launch(rounds, values_of(rounds, metric));
+  for (std::vector<double>& values : starts) std::erase_if(values, std::not_fn(is_figure));
+  std::erase_if(starts, [](const std::vector<double>& values) { return values.empty(); });
+  return starts.size() < kLeastLaunches ? Launches{} : starts;
+}
+
+MetricChange compare_starts(Figure metric, const std::vector<Launches>& baselines,
+                            const Launches& now, const Bars& bars) {
+  std::vector<Launches> runs;
+  for (const Launches& each : baselines) runs.push_back(as_costs(each, metric));
+  runs.push_back(as_costs(now, metric));
+  const Gap best = gap_in(runs, Look::best, bars.threshold);
+  const Gap typical = gap_in(runs, Look::typical, bars.threshold);
+
+  const double least = std::log1p(bars.threshold);
+  const auto beyond_noise = [&](double error) {
+    const double if_large = std::max(std::log1p(bars.limit), kWorseIfLarge * bars.widening * error);
+    return std::max(least, std::min(kSurelyWorse * bars.widening * error, if_large));
+  };
+  const auto is_shown = [&](double sign, double Gap::* error) {
+    return sign * typical.size > least &&
+           (sign * best.size > beyond_noise(best.*error) ||
+            sign * typical.size > kSurelyWorse * bars.widening * typical.*error);
+  };
+  const double base = typical.base.estimate.median;
+  const auto shown = [&](double cost) {
+    return row_of(metric).style.higher_is_better ? 1 / cost : cost;
+  };
+  MetricChange change{
+      .metric = metric,
+      .base = shown(base),
+      .now = shown(base * std::exp(typical.size)),
+      .verdict = ChangeVerdict::inconclusive,
+      .left_out = best.base.left_out,
+      .detectable = std::expm1(beyond_noise(best.error_down)),
+      .at_most = std::expm1(std::max(best.size + kRuledOut * best.error_up, typical.size))};
+  const std::string cause = "the starts differ too much";
+  if (is_shown(1, &Gap::error_down)) {
+    change.verdict = ChangeVerdict::slower;
+  } else if (is_shown(-1, &Gap::error_up)) {
+    change.verdict = ChangeVerdict::faster;
+  } else if (std::abs(typical.size) <= least && typical.error_up <= least) {
+    change.verdict = ChangeVerdict::same;
+  } else {
+    change.reason = cause;
+  }
+  hold_to_limit(change, bars.limit, cause);
+  return change;
+}
+
+}  // namespace overlap::inline compare

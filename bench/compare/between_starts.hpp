@@ -1,0 +1,15 @@
+#pragma once
+
+#include "bench/compare/compare_metric.hpp"
+
+// The verdict on one figure, where both sides were measured in several starts of the ranks.
+namespace overlap::inline compare {
+
+/// The figure's values in each start that has any. Empty if those are too few to show a spread.
+Launches starts_of(const std::vector<Figures>& rounds, Figure metric);
+
+/// Each side needs starts, but a single baseline may lack them.
+MetricChange compare_starts(Figure metric, const std::vector<Launches>& baselines,
+                            const Launches& now, const Bars& bars);
+
+}  // namespace overlap::inline compare
