@@ -13,7 +13,7 @@ import sys
 from contextlib import nullcontext
 from pathlib import Path
 
-from lib.model_csv import csv_text, require_replaceable, write_model
+from lib.model_csv import csv_text, require_free, write_model
 from lib.torch_job import Job, add_job_arguments, positive, torch
 from lib.torch_kernels import kernel_rows
 from lib.torch_meta import KnownValues
@@ -55,8 +55,8 @@ def main() -> int:
         parser.error("the meta device runs nothing, so it cannot be measured")
 
     try:
-        if options.output:
-            require_replaceable(options.output)
+        if options.output and options.measure:  # times never repeat, and take long to measure
+            require_free(options.output)
         with KnownValues() if on_meta else nullcontext():
             job = Job(options, device, options.unit)
             rows, notes = timed_rows(job, options.repeats) if options.measure else kernel_rows(job)

@@ -89,8 +89,10 @@ CaseChange change_of(const std::string& name, const LoggedCase& logged, const Nc
   if (logged.base.empty()) return {name, ChangeVerdict::added, "no baseline measured it"};
   if (logged.now.empty()) {
     const bool is_cut = std::ranges::any_of(now.tables, &NcclTestsTable::lacks_rows);
+    const std::string reason =
+        is_cut ? now.name + " is cut short or garbled, and lacks it" : "it was not run";
     return {name, is_cut ? ChangeVerdict::unjudged : ChangeVerdict::missing,
-            is_cut ? now.name + " is cut short or garbled, and lacks it" : "it was not run"};
+            now.failure.empty() ? reason : now.failure};
   }
   const MetricChange time = compare_new_rows(logged.base, logged.now, criteria, stretch);
   return {name, time.verdict, time.reason, {time}};
@@ -123,9 +125,13 @@ Comparison compare_logs(const std::vector<NcclTestsLog>& logs, const Criteria& c
   const auto shared = static_cast<std::size_t>(std::ranges::count_if(cases, [](const auto& each) {
     return !each.second.base.empty() && !each.second.now.empty();
   }));
-  if (shared == 0)
-    throw InputError(
+  comparison.warnings = failures_in(logs);
+  if (shared == 0) {
+    comparison.warnings.insert(
+        comparison.warnings.begin(),
         "cannot compare different work: the logs have no collective, size and type in common");
+    throw InputError(join(comparison.warnings, ". "));
+  }
   for (const std::string& name : order)
     comparison.cases.push_back(
         change_of(name, cases[name], logs.back(), criteria, widening(shared)));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <span>
 
 // Whatever else a machine does can only add time, so the best rounds of a run repeat far better
 // than its median: within 3% against 8%, for an overlapped time on a shared virtual machine. They
@@ -14,7 +15,8 @@ constexpr double kBestShare = 0.05;  // not the very best round, which improves 
 // In standard errors. They were set by replaying 620 unchanged starts through the gate, which
 // looks up to five times, at errors that are themselves estimates.
 constexpr double kSurelyWorse = 4;
-constexpr double kWorseIfLarge = 2;  // is enough for a change beyond the limit
+constexpr double kWorseIfLarge = 2;    // is enough for a change beyond the limit
+constexpr double kTypicallyWorse = 6;  // for the median alone, which follows every slow spell
 constexpr double kRuledOut = 1.28;
 
 enum class Look { best, typical };
@@ -41,7 +43,7 @@ std::vector<double> all_rounds(const Launches& starts) {
 
 /// The standard deviation of a start within its run, over all the runs. For the best rounds it is
 /// taken from the better half of the starts, so that a few disturbed ones do not blind the gate.
-double spread_of(const std::vector<Launches>& runs, Look look) {
+double spread_of(std::span<const Launches> runs, Look look) {
   std::vector<double> squares;
   for (const Launches& run : runs) {
     std::vector<double> levels;
@@ -75,7 +77,10 @@ struct Gap {
 Gap gap_in(const std::vector<Launches>& runs, Look look, double threshold) {
   const double spread = spread_of(runs, look);
   std::vector<Estimate> readings;
-  for (const Launches& run : runs) readings.push_back(reading_of(run, look, spread));
+  for (const Launches& run : runs) {
+    // A few starts can agree by chance, but a run that scatters more than the rest was disturbed.
+    readings.push_back(reading_of(run, look, std::fmax(spread, spread_of({&run, 1}, look))));
+  }
   const Estimate now = readings.back();
   readings.pop_back();
   const Pooled pooled = pool(readings, threshold, 1);
@@ -110,7 +115,7 @@ MetricChange compare_starts(Figure metric, const std::vector<Launches>& baseline
   const auto is_shown = [&](double sign, double Gap::* error) {
     return sign * typical.size > least &&
            (sign * best.size > beyond_noise(best.*error) ||
-            sign * typical.size > kSurelyWorse * bars.widening * typical.*error);
+            sign * typical.size > kTypicallyWorse * bars.widening * typical.*error);
   };
   const double base = typical.base.estimate.median;
   const auto shown = [&](double cost) {

@@ -113,12 +113,15 @@ class AgainstBaselines : public Gate {
     if (sets == kMostSets) return {};
     const RecordedRun now = read_recorded_run(plan.settings.output);
     std::set<std::string> open;
+    bool all_are_clear = true;
     for (const CaseChange& each : changes_in(now, plan)) {
       if (each.metrics.empty() || !fails(each.verdict, criteria_)) continue;
-      // One confirmed regression fails the gate, whatever the other cases would show.
-      if (each.verdict == ChangeVerdict::slower && sets >= kSetsToFail) return {};
       open.insert(each.name);
+      all_are_clear = all_are_clear && std::ranges::count(each.metrics, ChangeVerdict::unjudged,
+                                                          &MetricChange::verdict) == 0;
     }
+    // Figures that cannot be judged are the sign of a slow spell, which may yet end.
+    if (sets >= kSetsToFail && all_are_clear) return {};
     std::set<std::string> names;
     for (const RecordedCase& each : now.cases) {
       if (open.contains(case_name(each.item))) names.insert(each.saved_name);

@@ -154,6 +154,14 @@ void describe_setups(const Tables& tables, const RecordedRun& run, Baseline base
 
 }  // namespace
 
+std::vector<std::string> failures_in(const std::vector<NcclTestsLog>& logs) {
+  std::vector<std::string> failures;
+  for (const NcclTestsLog& log : logs) {
+    if (!log.failure.empty()) failures.push_back(fmt::format("In {}, {}", log.name, log.failure));
+  }
+  return failures;
+}
+
 MetricChange compare_new_rows(const std::vector<Estimate>& base, const std::vector<Estimate>& rows,
                               const Criteria& criteria, double stretch) {
   std::vector<double> medians;
@@ -167,7 +175,7 @@ MetricChange compare_new_rows(const std::vector<Estimate>& base, const std::vect
 Comparison compare_with_logs(const std::vector<NcclTestsLog>& logs, const RecordedRun& run,
                              Baseline baseline, const Criteria& criteria) {
   require_real_gpus(run);
-  Comparison comparison;
+  Comparison comparison{.warnings = failures_in(logs)};
   const Tables tables = comparable_tables(logs, run, comparison.warnings);
   std::vector<Pairing> pairings;
   for (const RecordedCase& each : run.cases)

@@ -22,4 +22,7 @@ inline Estimate time_in(const NcclTestsRow& row) {
 MetricChange compare_new_rows(const std::vector<Estimate>& base, const std::vector<Estimate>& rows,
                               const Criteria& criteria, double stretch);
 
+/// A sentence for each log in which a run died.
+std::vector<std::string> failures_in(const std::vector<NcclTestsLog>& logs);
+
 }  // namespace overlap::inline compare

@@ -60,7 +60,70 @@ void add_devices(const Node& devices, NcclTestsTable& table) {
   }
 }
 
+std::string rccl_collective(const Node& record) {
+  std::string name = letters_and_digits(text_of(member(record, "name")));
+  if (name == "allreduce" || name == "allgather") name.insert(3, "_");
+  if (name == "reducescatter") name = "reduce_scatter";
+  const std::string known = collective_of_program(name + "_perf");
+  return known.empty() ? kUnknownCollective : known;
+}
+
+/// An in-place record follows the out-of-place one of its size, and joins that row.
+void add_rccl_record(const Node& record, std::vector<NcclTestsRun>& runs) {
+  const double ranks = number_of(member(record, record.contains("ranks") ? "ranks" : "gpus"));
+  const NcclTestsTable setup{
+      .collective = rccl_collective(record),
+      .ranks = ranks >= 1 && ranks < kMostLoggedRanks ? static_cast<int>(ranks) : 0};
+  if (runs.empty() || runs.back().table.collective != setup.collective ||
+      runs.back().table.ranks != setup.ranks)
+    runs.push_back({setup});
+  NcclTestsTable& table = runs.back().table;
+  const Node& size = member(record, "size");
+  const double wrong =
+      parse_number(text_of(member(record, record.contains("wrong") ? "wrong" : "#wrong")));
+  const std::string redop = text_of(member(record, "redop"));
+  const NcclTestsRow row{.size = size.is_number_unsigned() ? size.get<Bytes>() : 0,
+                         .type = text_of(member(record, "type")),
+                         .redop = redop == "none" ? "" : redop,
+                         .time_us = number_of(member(record, "time")),
+                         .time_error_us = 1e-3,
+                         .algbw_gb_per_s = number_of(member(record, "algBw")),
+                         .busbw_gb_per_s = number_of(member(record, "busBw")),
+                         .checked = applies(wrong)};
+  table.wrong_data |= wrong > 0;
+  const bool in_place = number_of(member(record, "inPlace")) == 1;
+  if (table.rows.empty()) table.in_place_only = in_place;
+  if (!size.is_number_unsigned() || !is_coherent(row)) {
+    ++runs.back().unread_rows;
+  } else if (in_place == table.in_place_only) {
+    table.rows.push_back(row);
+  } else if (in_place && table.rows.back().size == row.size) {
+    table.rows.back().in_place_us = row.time_us;
+  }
+}
+
 }  // namespace
+
+bool is_rccl_json(std::string_view text) {
+  const std::string_view first = text.substr(0, text.find('}'));
+  return (text.starts_with('{') || text.starts_with('[')) &&
+         first.find("\"inPlace\"") != first.npos && first.find("\"busBw\"") != first.npos;
+}
+
+// No record holds another object, so each is read alone, and one that was cut off loses no other.
+std::vector<NcclTestsRun> runs_in_rccl_json(std::string_view text) {
+  std::vector<NcclTestsRun> runs;
+  for (auto begin = text.find('{'); begin != text.npos; begin = text.find('{', begin + 1)) {
+    const std::string_view rest = text.substr(begin);
+    const Node record = Node::parse(
+        rest.substr(0, std::min(rest.find_first_of("{}", 1), rest.size()) + 1), nullptr, false);
+    if (record.is_object())
+      add_rccl_record(record, runs);
+    else if (!runs.empty())
+      ++runs.back().unread_rows;
+  }
+  return runs;
+}
 
 // `env` holds the whole environment of the run, secrets included, and is never read.
 NcclTestsRun run_in_json(std::string_view text) {
@@ -83,13 +146,7 @@ NcclTestsRun run_in_json(std::string_view text) {
     const std::string named = collective_of_program(program.substr(program.rfind('/') + 1));
     if (!named.empty()) run.table.collective = named;
   }
-  if (const double code = number_of(member(file, "nccl_version")); code >= 20000 && code < 1e6) {
-    const auto version = static_cast<int>(code);
-    run.table.nccl_version =
-        join({std::to_string(version / 10000), std::to_string(version / 100 % 100),
-              std::to_string(version % 100)},
-             ".");
-  }
+  run.table.nccl_version = version_of_code(number_of(member(file, "nccl_version")));
   add_devices(file.contains("devices") ? member(file, "devices")
                                        : member(member(file, "config"), "devices"),
               run.table);

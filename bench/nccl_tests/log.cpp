@@ -73,6 +73,12 @@ std::optional<CollectiveKind> NcclTestsTable::kind() const {
   return std::nullopt;
 }
 
+std::string version_of_code(double code) {
+  if (!(code >= 20000 && code < 1e6)) return "";
+  const auto version = static_cast<int>(code);
+  return fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
+}
+
 std::string collective_of_program(std::string_view text) {
   static const std::map<std::string_view, const char*> kPrograms = {
       {"all_reduce", "all-reduce"}, {"all_gather", "all-gather"},
@@ -126,22 +132,33 @@ void refuse_cpu_times() {
       "it holds the CPU's time to enqueue, not the collective's; run nccl-tests without -C 1");
 }
 
-std::vector<NcclTestsTable> parse_nccl_tests(std::string_view text) {
+NcclTestsLog parse_log(std::string_view text) {
   const std::string_view start =
       text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-  std::vector<NcclTestsRun> runs =
-      start.starts_with('{') ? std::vector{run_in_json(text)} : runs_in_text(text);
+  std::vector<NcclTestsRun> runs = is_rccl_json(start)      ? runs_in_rccl_json(start)
+                                   : start.starts_with('{') ? std::vector{run_in_json(text)}
+                                                            : runs_in_text(text);
+  NcclTestsLog log;
+  for (const NcclTestsRun& run : runs) {
+    for (const std::string& host : run.table.hosts) add_distinct(log.hosts, host);
+  }
   const auto empty_runs = std::erase_if(runs, [](auto& run) { return run.table.rows.empty(); });
-  if (runs.empty()) {
-    throw InputError(empty_runs > 0
-                         ? "nccl-tests started, but the file holds no whole row of results"
+  const bool all_ended =
+      empty_runs == 0 && !runs.empty() && std::ranges::none_of(runs, &NcclTestsRun::unfinished);
+  log.failure = failure_in(text, log.hosts, all_ended);
+  if (log.failure.empty() && empty_runs > 0)
+    log.failure = "nccl-tests started, but a run holds no whole row of results";
+  if (runs.empty() && log.failure.empty()) {
+    throw InputError(start.empty()
+                         ? "it is empty"
                          : "it is not nccl-tests output: no row of size, count, type and time");
   }
-  std::vector<NcclTestsTable> tables;
+  std::vector<NcclTestsTable>& tables = log.tables;
   for (NcclTestsRun& run : join_single_sizes(std::move(runs))) {
     infer_collective_and_ranks(run);
     NcclTestsTable& table = tables.emplace_back(std::move(run.table));
     table.wrong_data |= std::ranges::any_of(table.rows, &NcclTestsRow::wrong);
+    table.unfinished = run.unfinished;
     table.lacks_rows = run.unfinished || run.unread_rows > 0;
     if (run.unfinished) table.notes.emplace_back("The run did not end, or its end is cut off.");
     note_unknown_types(table);
@@ -150,19 +167,27 @@ std::vector<NcclTestsTable> parse_nccl_tests(std::string_view text) {
       table.notes.push_back("Left out as cut short or garbled: " + counted(run.unread_rows, "row") +
                             ".");
   }
-  if (empty_runs > 0)
+  if (empty_runs > 0 && !tables.empty())
     tables.back().notes.push_back("The file also holds " + counted(empty_runs, "run") +
                                   " without results.");
-  return tables;
+  return log;
 }
 
-std::vector<NcclTestsTable> read_nccl_tests(const std::filesystem::path& path) {
+NcclTestsLog read_log(const std::string& path) {
   const std::string text = read_text_file(path, kMostLogBytes);
   try {
-    return parse_nccl_tests(text);
+    NcclTestsLog log = parse_log(text);
+    log.name = printable(path);
+    return log;
   } catch (const InputError& error) {
-    throw InputError(fmt::format("cannot read {}: {}", path.string(), error.what()));
+    throw InputError(fmt::format("cannot read {}: {}", path, error.what()));
   }
+}
+
+NcclTestsLog read_results(const std::string& path) {
+  NcclTestsLog log = read_log(path);
+  if (log.tables.empty()) throw InputError(fmt::format("{} has no results: {}", path, log.failure));
+  return log;
 }
 
 }  // namespace overlap::inline nccl_tests

@@ -40,6 +40,7 @@ struct NcclTestsTable {
   std::string nccl_version;
   bool wrong_data = false;  // its own check of the results failed
   bool in_place_only = false;
+  bool unfinished = false;
   bool lacks_rows = false;  // the run did not end, or some rows could not be read
   std::vector<NcclTestsRow> rows;
   std::vector<std::string> notes;
@@ -48,13 +49,18 @@ struct NcclTestsTable {
   std::optional<CollectiveKind> kind() const;
 };
 
-/// At least one table, each with at least one row. Throws InputError.
-std::vector<NcclTestsTable> read_nccl_tests(const std::filesystem::path& path);
-std::vector<NcclTestsTable> parse_nccl_tests(std::string_view text);
-
 struct NcclTestsLog {
   std::string name;
-  std::vector<NcclTestsTable> tables;
+  std::vector<NcclTestsTable> tables;   // each with at least one row
+  std::vector<std::string> hosts = {};  // also of runs that gave no row
+  std::string failure = {};             // "a run died on node-3: ...", where one did
 };
+
+/// It has no table if nccl-tests died before its first row. These throw InputError.
+NcclTestsLog read_log(const std::string& path);
+NcclTestsLog parse_log(std::string_view text);
+
+/// As read_log, but with at least one table.
+NcclTestsLog read_results(const std::string& path);
 
 }  // namespace overlap::inline nccl_tests

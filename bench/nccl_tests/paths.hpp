@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <filesystem>
 #include "bench/nccl_tests/log.hpp"
-#include "harness/base/text.hpp"
 
 namespace overlap::inline nccl_tests {
 
@@ -17,7 +16,7 @@ inline bool is_folder(const std::string& path) {
 inline std::vector<NcclTestsLog> read_logs(const std::vector<std::string>& paths) {
   std::vector<NcclTestsLog> logs;
   for (const std::string& path : paths) {
-    if (!is_folder(path)) logs.push_back({printable(path), read_nccl_tests(path)});
+    if (!is_folder(path)) logs.push_back(read_results(path));
   }
   return logs;
 }

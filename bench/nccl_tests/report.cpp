@@ -43,6 +43,7 @@ std::vector<std::string> conclusions_of(const NcclTestsTable& table) {
       fmt::format("Bus bandwidth peaks at {:.2f} GB/s, at {}. It first reaches half of that at {}, "
                   "and 90% at {}.",
                   peak.busbw_gb_per_s, format_bytes(peak.size), reaching(0.5), reaching(0.9)));
+  if (const std::string collapse = collapse_in(table); !collapse.empty()) lines.push_back(collapse);
   return lines;
 }
 
@@ -67,7 +68,7 @@ std::vector<std::string> notes_on(const NcclTestsTable& table) {
   return notes;
 }
 
-Table sizes_table(const NcclTestsLog& log, std::size_t position) {
+Table sizes_table(const NcclTestsLog& log, std::size_t position, bool is_outlier) {
   const NcclTestsTable& table = log.tables[position];
   const bool mixed = !is_one_sweep(table.rows);
   Table sizes;
@@ -87,17 +88,19 @@ Table sizes_table(const NcclTestsLog& log, std::size_t position) {
     row.add("gpu", join(table.devices, " + "));
     row.add("file", log.name);
     row.add("table", Cell::count(position + 1));
+    row.add("hosts", join(table.hosts, " "));
+    row.add("outlier", is_outlier ? "yes" : "");
     sizes.add(std::move(row));
   }
   return sizes;
 }
 
 /// Adds one table of a log to the report, and returns its fields.
-Fields add_table(Report& report, const NcclTestsLog& log, std::size_t position) {
+Fields add_table(Report& report, const NcclTestsLog& log, std::size_t position, bool is_outlier) {
   const NcclTestsTable& table = log.tables[position];
   const std::vector<std::string> conclusions = conclusions_of(table);
   const std::vector<std::string> notes = notes_on(table);
-  Table sizes = sizes_table(log, position);
+  Table sizes = sizes_table(log, position, is_outlier);
   report.heading(heading_of(table));
   report.items(conclusions);
   report.items(notes);
@@ -128,6 +131,7 @@ Fields add_table(Report& report, const NcclTestsLog& log, std::size_t position) 
           {"hosts", table.hosts},
           {"nccl_version", table.nccl_version},
           {"wrong_data", table.wrong_data},
+          {"outlier", is_outlier},
           {"conclusions", conclusions},
           {"rows", std::move(sizes)},
           {"notes", notes}};
@@ -135,14 +139,29 @@ Fields add_table(Report& report, const NcclTestsLog& log, std::size_t position) 
 
 }  // namespace
 
-Report nccl_tests_report(const std::vector<NcclTestsLog>& logs) {
+std::string collapse_in(const NcclTestsTable& table) {
+  Rows rows = table.rows;
+  sort_by(rows, &NcclTestsRow::size);
+  const auto peak = std::ranges::max_element(rows, {}, &NcclTestsRow::busbw_gb_per_s);
+  if (!is_one_sweep(rows) || peak->busbw_gb_per_s < 0.1 || peak->size == rows.back().size)
+    return "";
+  // Protocols and algorithms change with size, which costs less than this.
+  const auto has_fallen = [&](const NcclTestsRow& row) {
+    return row.busbw_gb_per_s < peak->busbw_gb_per_s / 2;
+  };
+  const auto first = std::find_if_not(rows.rbegin(), rows.rend(), has_fallen).base();
+  if (first == rows.end()) return "";
+  return fmt::format(
+      "Bus bandwidth collapses at large sizes: it is under half of its peak from {} on, and falls "
+      "from {:.2f} GB/s at {} to {:.2f} GB/s at {}.",
+      format_bytes(first->size), peak->busbw_gb_per_s, format_bytes(peak->size),
+      rows.back().busbw_gb_per_s, format_bytes(rows.back().size));
+}
+
+Report log_report(const NcclTestsLog& log, bool is_outlier, Value::List& tables) {
   Report report;
-  Value::List tables;
-  for (const NcclTestsLog& log : logs) {
-    for (std::size_t i = 0; i < log.tables.size(); ++i)
-      tables.emplace_back(add_table(report, log, i));
-  }
-  report.fields = {{"source", "nccl-tests"}, {"tables", tables}};
+  for (std::size_t i = 0; i < log.tables.size(); ++i)
+    tables.emplace_back(add_table(report, log, i, is_outlier));
   return report;
 }
 

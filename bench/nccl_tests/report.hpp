@@ -5,6 +5,10 @@
 
 namespace overlap::inline nccl_tests {
 
-Report nccl_tests_report(const std::vector<NcclTestsLog>& logs);
+/// Its tables, whose fields are added to `tables`.
+Report log_report(const NcclTestsLog& log, bool is_outlier, Value::List& tables);
+
+/// A sentence on bandwidth that falls at the largest sizes, or empty.
+std::string collapse_in(const NcclTestsTable& table);
 
 }  // namespace overlap::inline nccl_tests

@@ -20,6 +20,18 @@ struct NcclTestsRun {
 std::vector<NcclTestsRun> runs_in_text(std::string_view text);
 NcclTestsRun run_in_json(std::string_view text);
 
+/// rccl-tests writes an object for each row, as lines or as a list. The text starts with the first.
+bool is_rccl_json(std::string_view text);
+std::vector<NcclTestsRun> runs_in_rccl_json(std::string_view text);
+
+/// Why a run died, in the log's own words, or empty. What launchers and NCCL print is no sign of
+/// that where `all_ended`.
+std::string failure_in(std::string_view text, const std::vector<std::string>& hosts,
+                       bool all_ended);
+
+/// NCCL numbers its version 2.28.7 as 22807. Empty for what is no such number.
+std::string version_of_code(double code);
+
 /// The collective whose program the text names ("./build/all_reduce_perf -b 8"), or empty.
 std::string collective_of_program(std::string_view text);
 

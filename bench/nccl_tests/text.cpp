@@ -10,6 +10,7 @@ namespace overlap::inline nccl_tests {
 namespace {
 
 constexpr std::size_t kMostRecords = 200'000;
+constexpr std::string_view kLibraryKey = "ccl-library=";  // NCCL's or RCCL's
 
 /// Empty where `key` is missing or last.
 std::string_view word_after(const Words& words, std::string_view key) {
@@ -26,9 +27,9 @@ bool is_last_line(std::string_view line) { return line.find("Avg bus bandwidth")
 template <typename Visit>
 void for_each_line(std::string_view text, Visit visit) {
   while (!text.empty()) {
-    const std::size_t end = std::min(text.find('\n'), text.size() - 1);
-    visit(text.substr(0, end + (text[end] == '\n' ? 0 : 1)));
-    text.remove_prefix(end + 1);
+    const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
+    visit(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
   }
 }
 
@@ -127,6 +128,9 @@ class TextReader {
       read_last_line();
     } else if (words.back() == "in-place" && says("#")) {
       in_place_only_ = !says("out-of-place");
+    } else if (const auto key = line.find(kLibraryKey); key != line.npos) {
+      const std::string_view code = line.substr(key + kLibraryKey.size());
+      library_ = version_of_code(parse_number(code.substr(0, code.find(' '))));
     } else if (says("NCCL version ") && !has_rows()) {
       const std::string_view version = word_after(words, "version");
       run_.table.nccl_version = printable(version.substr(0, version.find('+')));
@@ -153,6 +157,7 @@ class TextReader {
 
   void begin_run() {
     if (!begun_ && !named_.empty()) run_.table.collective = std::exchange(named_, "");
+    if (!begun_ && !library_.empty()) run_.table.nccl_version = std::exchange(library_, "");
     begun_ = true;
   }
 
@@ -196,6 +201,7 @@ class TextReader {
   bool begun_ = false;
   std::size_t records_ = 0;  // rows and runs
   std::string named_;        // the collective of the next run
+  std::string library_;      // and its version of NCCL
   NcclTestsColumns columns_;
   std::set<std::string_view> ranks_;
   int last_rank_ = -1;
@@ -203,7 +209,43 @@ class TextReader {
   Words cells_;  // of the last row, to which later lines may add
 };
 
+/// The first line that holds one of the marks, and the mark's place in it.
+std::pair<std::string_view, std::size_t> line_with(std::string_view text,
+                                                   std::initializer_list<std::string_view> marks) {
+  std::size_t first = text.npos;
+  for (const std::string_view mark : marks) first = std::min(first, text.find(mark));
+  if (first == text.npos) return {};
+  const std::size_t begin = text.find_last_of("\r\n", first) + 1;
+  return {text.substr(begin, text.find_first_of("\r\n", first) - begin), first - begin};
+}
+
 }  // namespace
+
+std::string failure_in(std::string_view text, const std::vector<std::string>& hosts,
+                       bool all_ended) {
+  constexpr std::size_t kMostLetters = 200;
+  const auto died = [](const std::string& host, std::string_view words) {
+    return "a run died" + (host.empty() ? "" : " on " + host) + ": " +
+           printable(trim(words.substr(0, kMostLetters)));
+  };
+  if (const auto [line, at] = line_with(text, {": Test NCCL failure", ": Test CUDA failure",
+                                               ": Test HIP failure", ": Test timeout"});
+      !line.empty()) {
+    // The host's name comes before it, and can be glued to a row that was being printed.
+    const std::string_view before = line.substr(0, at);
+    std::string host;
+    for (const std::string& each : hosts) {
+      if (before.ends_with(each) && each.size() > host.size()) host = each;
+    }
+    return died(host.empty() ? printable(before.substr(before.rfind(' ') + 1)) : host,
+                line.substr(at + 1));
+  }
+  if (all_ended) return "";
+  const auto [line, at] = line_with(
+      text, {"NCCL WARN", "exited on signal", "Segmentation fault", " CANCELLED AT ",
+             "srun: error:", "oom-kill", "oom_kill", "ssh: connect to host", ": Test failure"});
+  return line.empty() ? "" : died("", line);
+}
 
 std::vector<NcclTestsRun> runs_in_text(std::string_view text) {
   TextReader reader(is_interleaved(text));

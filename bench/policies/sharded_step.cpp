@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "bench/policies/step_writer.hpp"
@@ -26,7 +27,10 @@ class ShardedStep {
       return UnitState{unit, trained};
     };
     root_ = state_of(sharded.root);
-    for (const ShardedUnit& unit : sharded.units) units_.push_back(state_of(unit));
+    for (const ShardedUnit& unit : sharded.units) {
+      starting_at_[unit.first_layer] = ending_at_[unit.gradients.after_layer] = units_.size();
+      units_.push_back(state_of(unit));
+    }
   }
 
   TrainingStep write() && {
@@ -65,9 +69,7 @@ class ShardedStep {
         for (std::size_t ahead = next; ahead < end; ++ahead) gather(units_[ahead]);
       }
       writer_.add({TaskKind::forward, Queue::compute, layer});
-      for (UnitState& unit : units_) {
-        if (policy_.reshard && unit.first_layer == layer) reshard(unit);
-      }
+      if (policy_.reshard && starting_at_.contains(layer)) reshard(units_[starting_at_.at(layer)]);
     }
     release(std::exchange(lingering_, 0), gathered_);
   }
@@ -78,16 +80,14 @@ class ShardedStep {
     if (!units_.empty()) gather(units_.back());
     const auto depth = static_cast<std::size_t>(std::max(policy_.prefetch, 1));
     for (std::size_t layer = 0; layer < layers_; ++layer) {
-      for (std::size_t i = 0; i < units_.size(); ++i) {
-        if (units_[i].first_layer != layer) continue;
+      if (starting_at_.contains(layer)) {
+        const std::size_t i = starting_at_.at(layer);
         make_whole(units_[i]);
         for (std::size_t ahead = 1; ahead <= std::min(depth, i); ++ahead) gather(units_[i - ahead]);
         allocate(units_[i].trained, gathered_);
       }
       writer_.add({TaskKind::backward, Queue::compute, layer});
-      for (UnitState& unit : units_) {
-        if (unit.gradients.after_layer == layer) reduce(unit);
-      }
+      if (ending_at_.contains(layer)) reduce(units_[ending_at_.at(layer)]);
     }
     reduce(root_);
   }
@@ -157,6 +157,7 @@ class ShardedStep {
   DataType stored_, gathered_, reduced_;
   UnitState root_;
   std::vector<UnitState> units_;
+  std::map<std::size_t, std::size_t> starting_at_, ending_at_;  // the unit at a layer of backward
   Phase phase_ = Phase::forward;
   std::optional<std::size_t> latest_copy_out_, earlier_copy_out_, latest_reduction_;
   Bytes own_elements_ = 0;

@@ -96,9 +96,18 @@ std::vector<Summary> alike_all_reduces(const std::vector<Summary>& summaries,
     ++left_out;
   }
   if (groups.empty()) return {};
-  const auto& largest = *std::ranges::max_element(groups, {}, &std::vector<Summary>::size);
-  left_out -= largest.size();
-  return largest;
+  // A limit on CTAs, say, measures a throttled link, which the user's job does not have.
+  const auto& plainest =
+      *std::ranges::max_element(groups, {}, [](const std::vector<Summary>& group) {
+        return std::pair(-std::ssize(link_settings(group.front())), group.size());
+      });
+  left_out -= plainest.size();
+  return plainest;
+}
+
+Factors link_settings(Summary summary) {
+  summary.item.policy = {};
+  return changed_settings(summary);
 }
 
 Contention contention_of(const std::vector<Summary>& summaries, const Replayed& replayed) {

@@ -2,7 +2,7 @@
 
 #include "bench/policies/simulate.hpp"
 #include "bench/predict/link.hpp"
-#include "harness/model/summary.hpp"
+#include "harness/model/factors.hpp"
 
 // What a prediction takes from a result folder.
 namespace overlap::inline predict {
@@ -37,10 +37,14 @@ struct Replayed {
   bool assumed_forward = false;
 };
 
-/// The largest group of measured all-reduces that differ in nothing but their work, sizes, policy
-/// and load. Mixing two NCCL settings, say, would describe neither. `left_out` counts the others.
+/// The group, nearest to the defaults, of measured all-reduces that differ in nothing but their
+/// work, sizes, policy and load. Mixing two NCCL settings, say, would describe neither. `left_out`
+/// counts the others.
 std::vector<Summary> alike_all_reduces(const std::vector<Summary>& summaries,
                                        std::size_t& left_out);
+
+/// The settings that a case changed, beside its policy.
+Factors link_settings(Summary summary);
 
 Contention contention_of(const std::vector<Summary>& summaries, const Replayed& replayed);
 

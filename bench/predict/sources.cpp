@@ -35,9 +35,17 @@ Folder read_folder(const std::string& path, std::string_view role, Sources& sour
   std::size_t left_out = 0;
   folder.all_reduces = alike_all_reduces(folder.summaries, left_out);
   sources.notes.push_back(fmt::format("{} from {}: {}", role, path, title(folder.facts)));
+  if (!folder.all_reduces.empty()) {
+    const Summary& used = folder.all_reduces.front();
+    if (const Factors changed = link_settings(used); !changed.empty()) {
+      sources.notes.push_back(
+          fmt::format("Its all-reduces were measured with {}, so the prediction holds for that.",
+                      factors_text(changed, used.item)));
+    }
+  }
   if (left_out > 0) {
-    sources.notes.push_back(fmt::format("Left out of {}: {} with other settings than the rest.",
-                                        path, counted(left_out, "case")));
+    sources.notes.push_back(
+        fmt::format("Left out of {}: {} with other settings.", path, counted(left_out, "case")));
   }
   return folder;
 }
@@ -109,7 +117,7 @@ Basis read_basis(Model model, DataType dtype, const Givens& givens, Sources& sou
       });
     }
     if (!std::filesystem::is_directory(link_path, ignored)) {
-      const auto tables = read_nccl_tests(link_path);
+      const auto tables = read_results(link_path).tables;
       return named_link(link_path, [&] { return link_in_tables(tables, link_path, sources); });
     }
     profile = read_folder(link_path, profile_path.empty() ? "Link and profile" : "Link", sources);

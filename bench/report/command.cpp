@@ -1,7 +1,7 @@
 #include "bench/report/command.hpp"
 
 #include "bench/nccl_tests/paths.hpp"
-#include "bench/nccl_tests/report.hpp"
+#include "bench/report/fleet_logs.hpp"
 #include "bench/report/fleet_report.hpp"
 #include "bench/report/kinds.hpp"
 #include "bench/report/page.hpp"
@@ -33,8 +33,24 @@ int report_logs(const Invocation& invocation) {
         "--output: an nccl-tests log makes no page; its report goes to standard output");
   if (!invocation.settings.timeline.empty())
     throw InputError("--timeline: an nccl-tests log holds no timeline");
-  print_report(nccl_tests_report(read_logs(invocation.paths)), invocation.settings.format);
+  print_report(logs_report(invocation.paths), invocation.settings.format);
   return kExitDone;
+}
+
+/// A node that died early leaves a folder that cannot be read, and is just the one to be named.
+std::vector<ShownFolder> read_folders(const std::vector<std::string>& names,
+                                      std::vector<Member>& unread) {
+  std::vector<ShownFolder> folders;
+  for (const std::string& name : names) {
+    try {
+      folders.push_back(read_folder(name));
+    } catch (const InputError& error) {
+      if (!is_folder(name) || unread.size() + 1 == names.size()) throw;
+      unread.push_back(
+          {.name = name, .faults = {std::string("could not be read: ") + error.what()}});
+    }
+  }
+  return folders;
 }
 
 int show_results(const Invocation& invocation) {
@@ -51,13 +67,13 @@ int show_results(const Invocation& invocation) {
   if (!timeline.empty() &&
       weakly_canonical(absolute(page)) == weakly_canonical(std::filesystem::absolute(timeline)))
     throw InputError("--timeline and the page need a file each");
-  std::vector<ShownFolder> folders;
-  for (const std::string& name : invocation.paths) folders.push_back(read_folder(name));
+  std::vector<Member> unread;
+  const std::vector<ShownFolder> folders = read_folders(invocation.paths, unread);
   if (!timeline.empty() && folders.front().has_parts())
     throw InputError("--timeline takes one number of ranks, like " +
                      folders.front().runs.front().name);
-  const Report report =
-      folders.size() == 1 ? folder_report(folders.front()) : fleet_report(folders, format);
+  const Report report = invocation.paths.size() == 1 ? folder_report(folders.front())
+                                                     : fleet_report(folders, unread, format);
   print_report(report, format);
 
   const bool writes_page = can_write_page(page, !invocation.settings.output.empty());
@@ -76,7 +92,7 @@ Command report_command() {
           .summary = "Show results: one run, a fleet or many nights",
           .footer =
               "Examples:\n  overlap-bench report results/h100-contention\n  overlap-bench report "
-              "nodes/* -o fleet.html\n  overlap-bench report all_reduce.log",
+              "nodes/* -o fleet.html\n  overlap-bench report pairs/*.log",
           .operands = {"FOLDERS", "folders, which share one report.html; or logs"},
           .options = {setting("output", "the page (default: in the folder, or for several, here)"),
                       setting("format"), setting("timeline")},

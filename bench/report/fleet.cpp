@@ -1,12 +1,12 @@
 #include "bench/report/fleet.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numbers>
-#include "harness/base/group_by.hpp"
+#include "harness/base/statistics.hpp"
 #include "harness/base/text.hpp"
-#include "harness/model/axes.hpp"
 
 namespace overlap::inline report {
 namespace {
@@ -14,65 +14,6 @@ namespace {
 // In typical distances from the median: 4.7 standard deviations, since runs have long tails.
 constexpr double kFarApart = 7;
 constexpr double kUsualDrift = 1.2;  // unchanged runs, minutes apart, differ by up to 18%
-
-struct Reading {
-  std::size_t member;
-  const ReportedRun* run;
-  const Summary* summary;
-  std::string work;
-};
-
-std::vector<Reading> readings_of(const std::vector<ShownFolder>& folders) {
-  std::vector<Reading> readings;
-  for (std::size_t member = 0; member < folders.size(); ++member) {
-    for (const ReportedRun& run : folders[member].runs) {
-      const RunFacts facts = facts_of(run.manifest);
-      const bool has_one_env = environments_of(run.manifest.cases).size() == 1;
-      for (const Summary& each : run.summaries) {
-        const bool is_racer = each.item.replays() && each.stage != Stage::final;
-        if (each.status != Status::ok || is_racer || facts.shared_gpu ||
-            std::ranges::count(run.manifest.stand_ins, each.item) > 0)
-          continue;
-        // A variable that a whole folder has is a property of that box, like one in its shell.
-        const std::string name = name_on(each.item, [&](const Axis& axis) {
-          return axis.type != ValueType::variables || !has_one_env;
-        });
-        readings.push_back({member, &run, &each,
-                            join({facts.backend_label(), std::to_string(facts.ranks),
-                                  std::to_string(gradient_bytes(run.manifest.model)), name},
-                                 " ")});
-      }
-    }
-  }
-  return readings;
-}
-
-/// Overlapped times compare only where the work is the same, and pilots give a slow box fewer
-/// calls. So each amount of work is placed by what its parts take alone, scaled to the usual calls.
-std::vector<double> log_times(const std::vector<Reading>& readings) {
-  std::vector<double> calls;
-  for (const Reading& each : readings) calls.push_back(each.summary->calls);
-  const double usual_calls = median(calls);
-  struct Logs {
-    std::vector<double> overlapped, alone;
-  };
-  std::map<std::pair<int, int>, Logs> by_work;
-  for (const Reading& each : readings) {
-    const Summary& summary = *each.summary;
-    Logs& logs = by_work[{summary.calls, summary.repeats}];
-    logs.overlapped.push_back(std::log(summary[&Figures::overlap_us].median));
-    logs.alone.push_back(
-        std::log(std::fmax(summary[&Figures::compute_us].median * usual_calls / summary.calls, 0) +
-                 std::fmax(summary[&Figures::comm_us].median / summary.repeats, 0)));
-  }
-  std::vector<double> times;
-  for (const Reading& each : readings) {
-    const Logs& alike = by_work.at({each.summary->calls, each.summary->repeats});
-    times.push_back(std::log((*each.summary)[&Figures::overlap_us].median) +
-                    (by_work.size() == 1 ? 0 : median(alike.alone) - median(alike.overlapped)));
-  }
-  return times;
-}
 
 double typical_distance(std::vector<double> values, double from) {
   for (double& value : values) value = std::abs(value - from);
@@ -84,22 +25,32 @@ struct Distances {
   std::vector<double> apart;
 };
 
-void add_case(const std::vector<Reading>& readings, std::vector<Member>& members,
-              std::vector<Distances>& distances) {
-  const std::vector<double> logs = log_times(readings);
+/// The members that did each piece of work.
+std::map<std::string, std::vector<Standing*>> by_work(std::vector<Member>& members,
+                                                      Standing Member::* which) {
+  std::map<std::string, std::vector<Standing*>> holders;
+  for (Member& member : members) {
+    for (const auto& [work, time] : (member.*which).log_times)
+      holders[work].push_back(&(member.*which));
+  }
+  return holders;
+}
+
+void add_case(const std::string& work, const std::vector<Standing*>& holders,
+              std::map<Standing*, Distances>& distances) {
+  std::vector<double> logs;
+  for (const Standing* each : holders) logs.push_back(each->log_times.at(work));
   const double middle = median(logs);
   // A few runs can agree, or scatter, by chance.
   const double fence = std::clamp(std::fmax(kFarApart * typical_distance(logs, middle), 0),
                                   std::log(kUsualDrift), std::numbers::ln2);
   const auto is_apart = [&](double value) { return std::abs(value - middle) > fence; };
   const bool are_few = 2 * std::ranges::count_if(logs, is_apart) < std::ssize(logs);
-  for (std::size_t i = 0; i < readings.size(); ++i) {
-    const Reading& reading = readings[i];
-    distances[reading.member].all.push_back(logs[i] - middle);
+  for (std::size_t i = 0; i < holders.size(); ++i) {
+    distances[holders[i]].all.push_back(logs[i] - middle);
     if (!are_few || !is_apart(logs[i])) continue;
-    distances[reading.member].apart.push_back(logs[i] - middle);
-    members[reading.member].apart.emplace(facts_of(reading.run->manifest).ranks,
-                                          case_name(reading.summary->item));
+    distances[holders[i]].apart.push_back(logs[i] - middle);
+    holders[i]->apart.insert(work);
   }
 }
 
@@ -110,22 +61,141 @@ bool is_outlier(const Distances& distances) {
                              [](double each) { return std::abs(each) > std::numbers::ln2; });
 }
 
+void rank_by(std::vector<Member>& members, Standing Member::* which) {
+  std::map<Standing*, Distances> distances;
+  for (const auto& [work, holders] : by_work(members, which)) {
+    if (holders.size() > 1) add_case(work, holders, distances);
+  }
+  for (const auto& [standing, own] : distances) {
+    standing->relative = std::exp(mean(own.all));
+    standing->shared_cases = own.all.size();
+    standing->apart_by = std::exp(mean(own.apart));
+    if (!is_outlier(own)) standing->apart.clear();
+  }
+}
+
+/// A log has only its link's times.
+const Standing& main_standing(const Member& member) {
+  return member.time.log_times.empty() ? member.link : member.time;
+}
+
+/// What most members of one kind measured, and on what.
+struct Usual {
+  std::set<std::string> work;
+  std::string setup;
+};
+
+Usual usual_among(const std::vector<Member*>& alike) {
+  std::map<std::string, std::size_t> works;
+  std::map<std::string, std::size_t> setups;
+  std::size_t measured = 0;
+  for (const Member* member : alike) {
+    if (main_standing(*member).log_times.empty()) continue;
+    ++measured;
+    ++setups[member->setup];
+    for (const auto& [work, time] : main_standing(*member).log_times) ++works[work];
+  }
+  Usual usual;
+  for (const auto& [work, count] : works) {
+    if (2 * count > measured) usual.work.insert(work);
+  }
+  for (const auto& [setup, count] : setups) {
+    if (2 * count > measured) usual.setup = setup;
+  }
+  return usual;
+}
+
+/// Empty if it has enough in common with the others.
+std::string why_incomparable(const Member& member, const Usual& usual, bool others_compare) {
+  const Standing& standing = main_standing(member);
+  std::size_t held = 0;
+  for (const std::string& work : usual.work) {
+    if (member.skipped.contains(work))
+      return "it skipped a case that most others measured: " + member.skipped.at(work);
+    held += standing.log_times.count(work);
+  }
+  if (!others_compare || (standing.shared_cases > 0 && 2 * held >= usual.work.size())) return "";
+  if (!usual.setup.empty() && member.setup != usual.setup)
+    return fmt::format("it ran on {}, and most others on {}", member.setup, usual.setup);
+  return "it has other cases than the rest" +
+         (member.why_other_cases.empty() ? "" : ". " + member.why_other_cases);
+}
+
+std::string apart_text(const Standing& standing, std::string_view others) {
+  return fmt::format("{} as {}, in {} of {}", times_as_long(standing.apart_by), others,
+                     standing.apart.size(), counted(standing.shared_cases, "case"));
+}
+
 }  // namespace
 
-std::vector<Member> compare_members(const std::vector<ShownFolder>& folders) {
-  std::vector<Member> members;
-  for (const ShownFolder& folder : folders) members.push_back({&folder});
-  std::vector<Distances> distances(folders.size());
-  for (const std::vector<Reading>& readings : group_by(readings_of(folders), &Reading::work)) {
-    if (readings.size() > 1) add_case(readings, members, distances);
+std::string Member::full_name() const {
+  std::vector<std::string> details = {host, created};
+  std::erase(details, "");
+  return details.empty() ? name : fmt::format("{} ({})", name, join(details, ", "));
+}
+
+void rank_members(std::vector<Member>& members) {
+  rank_by(members, &Member::time);
+  rank_by(members, &Member::link);
+  const bool some_compare = std::ranges::any_of(
+      members, [](const Member& each) { return main_standing(each).shared_cases > 0; });
+  std::map<std::string, std::vector<Member*>> kinds;
+  for (Member& member : members) kinds[member.kind].push_back(&member);
+  for (const auto& [kind, alike] : kinds) {
+    const Usual usual = usual_among(alike);
+    for (Member* member : alike) {
+      const std::string reason = why_incomparable(*member, usual, some_compare);
+      if (member->faults.empty() && !reason.empty())
+        member->faults.push_back("could not be compared: " + reason);
+    }
   }
-  for (std::size_t i = 0; i < members.size(); ++i) {
-    members[i].relative_time = std::exp(mean(distances[i].all));
-    members[i].shared_cases = distances[i].all.size();
-    members[i].apart_by = std::exp(mean(distances[i].apart));
-    if (!is_outlier(distances[i])) members[i].apart.clear();
+}
+
+std::vector<std::string> fault_sentences(const std::vector<Member>& members) {
+  std::vector<std::string> sentences;
+  for (const Member& member : members) {
+    if (member.faults.empty()) continue;
+    const std::string text = member.full_name() + " " + join(member.faults, ". It ");
+    sentences.push_back(text.ends_with('.') ? text : text + ".");
   }
-  return members;
+  return sentences;
+}
+
+std::string outlier_sentence(const Member& member) {
+  const std::string start = "Outlier: " + member.full_name();
+  if (member.time.apart.empty())
+    return member.link.apart.empty() ? ""
+                                     : fmt::format("{} has a link that {}.", start,
+                                                   apart_text(member.link, "the others'"));
+  return fmt::format(
+      "{} {}.{}", start, apart_text(member.time, "the others"),
+      member.link.apart.empty() ? "" : " Its link " + times_as_long(member.link.apart_by) + ".");
+}
+
+std::string spread_sentence(const std::vector<Member>& members, std::string_view noun) {
+  std::vector<double> times;
+  for (const Member& each : members) {
+    if (!each.is_outlier() && applies(main_standing(each).relative))
+      times.push_back(main_standing(each).relative);
+  }
+  const bool has_outliers = std::ranges::any_of(members, &Member::is_outlier);
+  if (times.empty())
+    return has_outliers
+               ? "Nothing else could be compared."
+               : fmt::format("The {}s have no case in common, so nothing is compared.", noun);
+  const double spread = percentile(times, 1) / percentile(times, 0);
+  if (has_outliers)
+    return fmt::format("Of the {} besides, the slowest takes {:.2f}x as long as the fastest.",
+                       counted(times.size(), noun), spread);
+  return fmt::format("{}. The slowest takes {:.2f}x as long as the fastest.",
+                     times.size() < 3 ? fmt::format("An outlier takes three {}s to tell", noun)
+                                      : fmt::format("No one {} stands apart from the rest", noun),
+                     spread);
+}
+
+std::string times_as_long(double ratio) {
+  return ratio >= 1 ? fmt::format("takes {:.2f}x as long", ratio)
+                    : fmt::format("is {:.2f}x as fast", 1 / ratio);
 }
 
 std::optional<Step> find_step(const std::vector<double>& nights) {

@@ -1,24 +1,53 @@
-// Many folders of the same work: the hosts of a fleet, or the nights of one host.
+// Many folders or logs of the same work: the hosts of a fleet, or the nights of one host.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
-#include "bench/report/shown_folder.hpp"
+#include <string>
+#include <vector>
+#include "harness/base/units.hpp"
 
 namespace overlap::inline report {
 
-/// One folder against the others, over the cases that it shares with them.
-struct Member {
-  const ShownFolder* folder;
-  double relative_time = kNone;  // over the typical folder's: the geometric mean of its cases
+/// One kind of time, against the other members', over the cases that it shares with them.
+struct Standing {
+  std::map<std::string, double> log_times;  // by the work, which is named alike in every member
+
+  double relative = kNone;  // over the typical member's: the geometric mean of its cases
   std::size_t shared_cases = 0;
-  /// The ranks and names of the cases in which it stands apart. Empty unless it is an outlier.
-  std::set<std::pair<int, std::string>> apart = {};
-  double apart_by = kNone;  // the same ratio, over those cases
+  std::set<std::string> apart;  // the work in which it stands apart, if it is an outlier
+  double apart_by = kNone;      // the same ratio, over that work
 };
 
-/// In the order given. They point into `folders`.
-std::vector<Member> compare_members(const std::vector<ShownFolder>& folders);
+/// A folder or a log.
+struct Member {
+  std::string name, host, created;
+  std::string kind;                            // members of one kind should all have the same cases
+  std::string setup;                           // "2 ranks of the host back end"
+  std::string why_other_cases;                 // where it knows
+  std::map<std::string, std::string> skipped;  // its work that was not measured, and why
+  std::vector<std::string> faults;             // each like "failed: ...", to follow its name
+  Standing time, link;
+  std::map<std::string, std::pair<int, std::string>> cases;  // its own ranks and name for each work
+
+  bool is_outlier() const { return !faults.empty() || !time.apart.empty() || !link.apart.empty(); }
+  /// With its hosts and date.
+  std::string full_name() const;
+};
+
+/// Fills in the standings, and adds a fault to each member that cannot be compared.
+void rank_members(std::vector<Member>& members);
+
+/// A sentence for each fault. These come before all other conclusions.
+std::vector<std::string> fault_sentences(const std::vector<Member>& members);
+/// Empty for a member whose times do not stand apart.
+std::string outlier_sentence(const Member& member);
+/// For members of which none stands apart. `noun` is "folder" or "log".
+std::string spread_sentence(const std::vector<Member>& members, std::string_view noun);
+
+/// "takes 1.50x as long".
+std::string times_as_long(double ratio);
 
 /// A lasting change between the nights of one host.
 struct Step {

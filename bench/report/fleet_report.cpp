@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
-#include "bench/report/fleet.hpp"
+#include "bench/report/fleet_folders.hpp"
 #include "bench/report/kinds.hpp"
 #include "bench/run/report.hpp"
 #include "harness/base/group_by.hpp"
@@ -13,22 +13,16 @@
 namespace overlap::inline report {
 namespace {
 
-using Members = std::vector<Member>;
+using Members = std::vector<const Member*>;
+using Folders = std::vector<ShownFolder>;
 
-std::string host_of(const Member& member) { return member.folder->host(); }
-
-std::string member_name(const Member& member) {
-  return fmt::format("{} ({}, {})", member.folder->name, host_of(member), member.folder->created());
-}
-
-std::string times_as_long(double ratio) {
-  return ratio >= 1 ? fmt::format("takes {:.2f}x as long", ratio)
-                    : fmt::format("is {:.2f}x as fast", 1 / ratio);
-}
-
-std::string what_else_changed(const Member& before, const Member& after) {
-  auto earlier = describe_environment(before.folder->runs.back().manifest);
-  auto later = describe_environment(after.folder->runs.back().manifest);
+std::string what_else_changed(const Folders& folders, const Member& before, const Member& after) {
+  const auto environment_of = [&](const Member& member) {
+    return describe_environment(
+        std::ranges::find(folders, member.name, &ShownFolder::name)->runs.back().manifest);
+  };
+  auto earlier = environment_of(before);
+  auto later = environment_of(after);
   for (const auto& [name, value] : later) earlier.try_emplace(name, "(unset)");
   std::vector<std::string> changes;
   for (const auto& [name, value] : earlier) {
@@ -39,59 +33,70 @@ std::string what_else_changed(const Member& before, const Member& after) {
                          : "Changed then: " + join(changes, "; ") + ".";
 }
 
-/// Each host's folders by date, and the slowest host first.
-std::vector<Members> by_host(Members members) {
-  sort_by(members, [](const Member& each) { return each.folder->created(); });
-  std::vector<Members> hosts = group_by(members, host_of);
+/// Each host's folders by date. Hosts with a fault come first, and then the slowest.
+std::vector<Members> by_host(const std::vector<Member>& all) {
+  Members members;
+  for (const Member& each : all) members.push_back(&each);
+  sort_by(members, [](const Member* each) { return each->created; });
+  std::vector<Members> hosts = group_by(members, [](const Member* each) { return each->host; });
   sort_by(hosts, [](const Members& nights) {
     std::vector<double> times;
-    for (const Member& each : nights) times.push_back(each.relative_time);
-    return -std::fmax(median(times), 0);
+    for (const Member* each : nights) times.push_back(each->time.relative);
+    return std::pair(nights.back()->faults.empty(), -std::fmax(median(times), 0));
   });
   return hosts;
 }
 
-std::vector<std::string> fleet_conclusions(const std::vector<Members>& hosts) {
-  std::vector<std::string> sentences;
-  std::vector<double> compared;
-  for (Members nights : hosts) {
-    std::erase_if(nights, [](const Member& each) { return !applies(each.relative_time); });
-    std::vector<double> times;
-    for (const Member& each : nights) times.push_back(each.relative_time);
-    compared.insert(compared.end(), times.begin(), times.end());
-    const std::optional<Step> step = find_step(times);
-    if (step) {
-      sentences.push_back(
-          fmt::format("Things changed with {}: from then on, the work {}. {}",
-                      member_name(nights[step->first]), times_as_long(step->ratio),
-                      what_else_changed(nights[step->first - 1], nights[step->first])));
-    }
-    for (std::size_t i = 0; i < nights.size(); ++i) {
-      const Member& each = nights[i];
-      // The step has spoken for the nights that are like their neighbours.
-      const bool is_of_the_step =
-          step &&
-          std::abs(std::log(times[i] / times[i < step->first ? step->first - 1 : step->first])) <
-              std::abs(std::log(step->ratio)) / 2;
-      if (each.apart.empty() || is_of_the_step) continue;
-      sentences.push_back(fmt::format("Outlier: {} {} as the others, in {} of {}.",
-                                      member_name(each), times_as_long(each.apart_by),
-                                      each.apart.size(), counted(each.shared_cases, "case")));
-    }
+/// Says where one kind of time changed for good, and takes that from the nights that it explains.
+void tell_of_step(const Folders& folders, std::vector<Member>& nights, Standing Member::* which,
+                  std::set<std::string>& told, std::vector<std::string>& sentences) {
+  std::vector<Member*> timed;
+  std::vector<double> times;
+  for (Member& each : nights) {
+    if (!applies((each.*which).relative)) continue;
+    timed.push_back(&each);
+    times.push_back((each.*which).relative);
   }
-  if (!sentences.empty()) return sentences;
-  if (compared.empty()) return {"The folders have no case in common, so nothing is compared."};
-  return {fmt::format("{}. The slowest takes {:.2f}x as long as the fastest.",
-                      compared.size() < 3 ? "An outlier takes three folders to tell"
-                                          : "No one folder stands apart from the rest",
-                      percentile(compared, 1) / percentile(compared, 0))};
+  const std::optional<Step> step = find_step(times);
+  if (!step) return;
+  const Member& first = *timed[step->first];
+  if (told.insert(first.name).second) {
+    sentences.push_back(fmt::format("Things changed with {}: from then on, the {} {}. {}",
+                                    first.full_name(), which == &Member::link ? "link" : "work",
+                                    times_as_long(step->ratio),
+                                    what_else_changed(folders, *timed[step->first - 1], first)));
+  }
+  for (std::size_t i = 0; i < timed.size(); ++i) {
+    const double neighbour = times[i < step->first ? step->first - 1 : step->first];
+    if (std::abs(std::log(times[i] / neighbour)) < std::abs(std::log(step->ratio)) / 2)
+      (timed[i]->*which).apart.clear();
+  }
+}
+
+std::vector<std::string> fleet_conclusions(const Folders& folders,
+                                           const std::vector<Member>& members,
+                                           const std::vector<Members>& hosts) {
+  std::vector<std::string> findings;
+  for (const Members& host : hosts) {
+    std::vector<Member> nights;
+    for (const Member* each : host) nights.push_back(*each);
+    std::set<std::string> told;
+    tell_of_step(folders, nights, &Member::time, told, findings);
+    tell_of_step(folders, nights, &Member::link, told, findings);
+    std::ranges::transform(nights, std::back_inserter(findings), outlier_sentence);
+  }
+  std::erase(findings, "");
+  if (findings.empty()) findings.push_back(spread_sentence(members, "folder"));
+  std::vector<std::string> sentences = fault_sentences(members);
+  std::ranges::move(findings, std::back_inserter(sentences));
+  return sentences;
 }
 
 Row origin_row(const Member& member, bool is_outlier) {
   Row row;
-  row.add("folder", member.folder->name);
-  row.add("host", host_of(member));
-  row.add("created", member.folder->created());
+  row.add("folder", member.name);
+  row.add("host", member.host);
+  row.add("created", member.created);
   row.add("outlier", is_outlier ? "yes" : "");
   return row;
 }
@@ -99,9 +104,10 @@ Row origin_row(const Member& member, bool is_outlier) {
 Table members_table(const std::vector<Members>& hosts) {
   Table table;
   for (const Members& nights : hosts) {
-    for (const Member& each : nights) {
-      Row row = origin_row(each, !each.apart.empty());
-      row.add("relative_time", Cell::ratio({each.relative_time}));
+    for (const Member* each : nights) {
+      Row row = origin_row(*each, each->is_outlier());
+      row.add("relative_time", Cell::ratio({each->time.relative}));
+      row.add("relative_link_time", Cell::ratio({each->link.relative}));
       table.add(std::move(row));
     }
   }
@@ -109,72 +115,90 @@ Table members_table(const std::vector<Members>& hosts) {
 }
 
 /// Every command's table has the column `case`. Only a sweep's has several numbers of ranks.
-Table with_origins(const Table& rows, const Member& member) {
+Table with_origins(const Table& rows, const ShownFolder& folder, const Member& member) {
   if (rows.rows().empty()) return {};
-  const bool has_parts = member.folder->has_parts();
-  const Table keys = rows.view({{"", "case"}, {"", has_parts ? "ranks" : "case"}});
+  std::set<std::pair<int, std::string>> apart;
+  for (const auto& [work, own] : member.cases) {
+    if (member.time.apart.contains(work) || member.link.apart.contains(work)) apart.insert(own);
+  }
+  const Table keys = rows.view({{"", "case"}, {"", folder.has_parts() ? "ranks" : "case"}});
   Table origins;
   for (const auto& key : keys.rows()) {
-    const int ranks = has_parts ? static_cast<int>(key[1].value().median)
-                                : facts_of(member.folder->runs.front().manifest).ranks;
-    origins.add(origin_row(member, member.apart.contains({ranks, key[0].for_programs()})));
+    const int ranks = folder.has_parts() ? static_cast<int>(key[1].value().median)
+                                         : facts_of(folder.runs.front().manifest).ranks;
+    origins.add(origin_row(
+        member, !member.faults.empty() || apart.contains({ranks, key[0].for_programs()})));
   }
   return rows.beside(origins);
 }
 
-void add_first_screen(Report& report, const Members& members) {
+void add_first_screen(Report& report, const Folders& folders, const std::vector<Member>& members) {
   const std::vector<Members> hosts = by_host(members);
-  const std::vector<std::string> conclusions = fleet_conclusions(hosts);
+  const std::vector<std::string> conclusions = fleet_conclusions(folders, members, hosts);
   const Table table = members_table(hosts);
+  const auto known = static_cast<std::size_t>(std::ranges::count_if(
+      hosts, [](const Members& nights) { return !nights.front()->host.empty(); }));
   report.heading(
-      fmt::format("{} from {}", counted(members.size(), "folder"), counted(hosts.size(), "host")));
-  const auto title_of = [](const Member& each) {
-    return title(facts_of(each.folder->runs.back().manifest));
-  };
-  for (const Members& alike : group_by(members, title_of)) report.item(title_of(alike.front()));
+      fmt::format("{} from {}", counted(members.size(), "folder"), counted(known, "host")));
+  std::vector<std::string> titles;
+  for (const ShownFolder& folder : folders)
+    add_new_notes({title(facts_of(folder.runs.back().manifest))}, titles);
+  report.items(titles);
   report.section("Conclusions", conclusions);
-  report.heading(hosts.size() == 1 ? "Trend, by date" : "Hosts, the slowest first");
-  report.table(table
-                   .view({{"folder", "folder"},
-                          {"host", "host"},
-                          {"created", "created"},
-                          {"time", "relative_time",
-                           "over the typical folder's, in the cases that they share"},
-                          {"outlier", "outlier", "its time stands apart from the others'"}})
-                   .without_empty_columns());
+  report.heading(known == 1 ? "Trend, by date" : "Hosts, the slowest first");
+  report.table(
+      table
+          .view(
+              {{"folder", "folder"},
+               {"host", "host"},
+               {"created", "created"},
+               {"time", "relative_time", "over the typical folder's, in the cases that they share"},
+               {"link", "relative_link_time", "the same for the collectives alone"},
+               {"outlier", "outlier", "it stands apart, failed, or could not be compared"}})
+          .without_empty_columns());
   report.fields = {{"conclusions", conclusions}, {"ranking", table}};
+  report.asides = fault_sentences(members);
 }
 
 }  // namespace
 
-Report fleet_report(const std::vector<ShownFolder>& folders, Format format) {
-  const Members members = compare_members(folders);
+Report fleet_report(const Folders& folders, const std::vector<Member>& unread, Format format) {
+  std::vector<Member> members = members_of(folders);
+  std::ranges::copy(unread, std::back_inserter(members));
   Report report;
-  add_first_screen(report, members);
+  add_first_screen(report, folders, members);
   std::vector<std::string> names;
-  for (const ShownFolder& folder : folders) names.push_back(folder.name);
+  for (const Member& member : members) names.push_back(member.name);
   fold_details(report, names);
 
   Value::List parts;
-  for (const Member& member : members) {
-    const ShownFolder& folder = *member.folder;
-    if (format == Format::csv &&
-        folder.runs.front().manifest.kind != folders.front().runs.front().manifest.kind)
-      throw InputError("--format csv takes folders of one command, since their columns differ");
-    Report part = folder_report(folder, {"From " + member_name(member)});
-    const Table rows = with_origins(part.rows, member);
+  Members without_rows;
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    const Member& member = members[i];
+    Report part;
+    Table rows;
+    if (i < folders.size()) {
+      if (format == Format::csv && member.kind != members.front().kind)
+        throw InputError("--format csv takes folders of one command, since their columns differ");
+      part = folder_report(folders[i], {"From " + member.full_name()});
+      rows = with_origins(part.rows, folders[i], member);
+    }
+    if (rows.rows().empty()) without_rows.push_back(&member);
     report.append(part);
     if (format == Format::csv) report.rows.append(rows);
     for (Field& field : part.fields) {
       if (field.name == "cases" || field.name == "causes" || field.name == "finalists")
         field.value = rows;
     }
-    part.add_fields({{"folder", folder.name},
-                     {"host", folder.host()},
-                     {"created", folder.created()},
-                     {"outlier", !member.apart.empty()}});
+    part.add_fields({{"folder", member.name},
+                     {"host", member.host},
+                     {"created", member.created},
+                     {"outlier", member.is_outlier()}});
     parts.emplace_back(part.fields);
   }
+  // A script that looks for outliers in the CSV must find those that measured nothing, too.
+  for (const Member* member : without_rows)
+    report.rows.add_sparse(origin_row(*member, member->is_outlier()));
   report.add_fields({{"folders", parts}});
   return report;
 }

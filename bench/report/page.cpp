@@ -3,7 +3,7 @@
 #include <algorithm>
 #include "bench/explain/causes.hpp"
 #include "bench/explain/report.hpp"
-#include "bench/report/fleet.hpp"
+#include "bench/report/fleet_folders.hpp"
 #include "bench/report/kinds.hpp"
 #include "bench/run/details.hpp"
 #include "bench/run/flag_advice.hpp"
@@ -149,16 +149,17 @@ std::string html_report(const std::vector<ShownFolder>& folders, const Report& r
   std::vector<std::string> names;
   for (const Factor& factor : swept) names.push_back(factor.name());
   Value::List runs;
-  for (const Member& member : compare_members(folders)) {
-    const ShownFolder& folder = *member.folder;
+  const std::vector<Member> members = members_of(folders);
+  for (std::size_t i = 0; i < folders.size(); ++i) {
+    const ShownFolder& folder = folders[i];
     const bool is_alone = folders.size() == 1 && !folder.has_parts();
     for (const ReportedRun& run : folder.runs) {
       Fields fields = run_fields(run, swept);
       fields.insert(fields.end(),
                     {{"folder", folder.name},
                      {"host", folder.host()},
-                     {"relative_time", Cell::ratio({member.relative_time})},
-                     {"outlier", !member.apart.empty()},
+                     {"relative_time", Cell::ratio({members[i].time.relative})},
+                     {"outlier", folders.size() > 1 && members[i].is_outlier()},
                      {"screen", is_alone ? Value() : first_screen(result_report(run).blocks)}});
       runs.emplace_back(fields);
     }

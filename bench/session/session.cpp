@@ -8,6 +8,7 @@
 #include "harness/base/own_files.hpp"
 #include "harness/measure/observe.hpp"
 #include "harness/model/axes.hpp"
+#include "harness/model/secrets.hpp"
 #include "harness/model/wire.hpp"
 #include "harness/output/render.hpp"
 #include "harness/results/chrome_trace.hpp"
@@ -21,7 +22,7 @@ Machine without_swept_variables(Machine machine, const Variables& replaced) {
   for (RankInfo& rank : machine) {
     for (const auto& [name, value] : replaced) {
       rank.environment.erase(name);
-      if (value) rank.environment[name] = without_secrets(*value);
+      if (value) rank.environment[name] = safe_value(name, *value);
     }
   }
   return machine;

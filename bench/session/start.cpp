@@ -79,6 +79,7 @@ int start_measuring(const Invocation& invocation, void (*add_cases)(const Invoca
   if (leads && !settings.timeline.empty()) require_trace_path(settings.timeline, settings.output);
   choose_ranks(invocation, plan);
   add_cases(invocation, plan);
+  refuse_secrets(plan);
   find_kernel_files(invocation, plan);
   if (only_listing) {
     if (settings.fit_link_us > 0)

@@ -8,6 +8,7 @@
 
 #include "harness/config/shipped_files.hpp"
 #include "harness/model/machine.hpp"
+#include "harness/model/secrets.hpp"
 #include "harness/ranks/launcher.hpp"
 
 namespace overlap::inline session {
@@ -71,7 +72,40 @@ std::string find_interpreter(const Settings& settings) {
   return found;
 }
 
+void refuse_secret_arguments(const ComputeSpec& kernel) {
+  const bool is_python = has_source(kernel, KernelSource::python);
+  const KernelFields fields = split(kernel.text, ':');
+  for (std::size_t i = is_python ? 3 : 2; i < fields.size(); ++i) {
+    const std::size_t equals = fields[i].find('=');
+    const bool is_named = equals != std::string::npos;
+    const std::string name = is_named ? fields[i].substr(0, equals) : fields[i - 1];
+    const std::string value = is_named ? fields[i].substr(equals + 1) : fields[i];
+    std::error_code ignored;
+    if (can_name_a_case(is_named || i > 2 ? name : "", value) || fs::exists(value, ignored))
+      continue;
+    throw InputError(fmt::format(
+        "{} of {} may be a secret, and a kernel's arguments are saved in every result file. Put it "
+        "in an environment variable, and let the kernel read that",
+        is_named ? "the value of " + name : "an argument", kernel.file));
+  }
+}
+
 }  // namespace
+
+void refuse_secrets(const Plan& plan) {
+  for (const ComputeSpec& kernel : kernels_of(plan)) {
+    if (!kernel.file.empty()) refuse_secret_arguments(kernel);
+  }
+  for (const Variables& variables : environments_of(plan.cases)) {
+    for (const auto& [name, value] : variables) {
+      if (!value || can_name_a_case(name, *value)) continue;
+      throw InputError(
+          fmt::format("the value of {} may be a secret, and --env is saved in every result file. "
+                      "Set it in the shell",
+                      name));
+    }
+  }
+}
 
 void find_kernel_files(const Invocation& invocation, Plan& plan) {
   for (const ComputeSpec& kernel : kernels_of(plan)) {

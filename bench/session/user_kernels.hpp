@@ -6,6 +6,10 @@
 // The front program's part in running a user's own kernels. It runs none of their code.
 namespace overlap::inline session {
 
+/// A kernel's arguments and the values of --env become a case's name. Throws InputError for one
+/// that may be a secret.
+void refuse_secrets(const Plan& plan);
+
 /// Fills in the plan's kernel_files. A relative path is looked for beside the model or config that
 /// names it, then in the current folder, then among the shipped configs. Throws InputError.
 void find_kernel_files(const Invocation& invocation, Plan& plan);

@@ -143,7 +143,17 @@ std::string without_escapes(std::string_view text) {
     const bool control = (byte >= kFirstObeyed && byte < ' ') || byte == 0x7F;
     safe += control && letter != '\n' && letter != '\t' ? '?' : letter;
   }
-  return safe;
+  return in_reading_order(safe);
+}
+
+std::string in_reading_order(std::string text) {
+  // U+202A to U+202E, and U+2066 to U+2069.
+  for (auto at = text.find('\xE2'); at != text.npos; at = text.find('\xE2', at + 1)) {
+    const std::string_view rest = std::string_view(text).substr(at + 1, 2);
+    if ((rest >= "\x80\xAA" && rest <= "\x80\xAE") || (rest >= "\x81\xA6" && rest <= "\x81\xA9"))
+      text.replace(at, 3, "?");
+  }
+  return text;
 }
 
 std::string format_ranges(std::vector<int> numbers) {

@@ -39,6 +39,8 @@ std::string did_you_mean(std::string_view word, const std::vector<std::string>& 
 std::string printable(std::string_view text);
 /// Lines with nothing in them that a terminal would obey.
 std::string without_escapes(std::string_view text);
+/// The signs that reverse the text after them become '?'.
+std::string in_reading_order(std::string text);
 
 /// Breaks at spaces. A word that is longer than `width` has a line to itself.
 std::vector<std::string> wrap(std::string_view text, std::size_t width);

@@ -223,6 +223,21 @@ void note_possible_sums(const std::string& file_name, const Model& model,
       sums.size() > 1 ? ", like the others," : ""));
 }
 
+/// A time of 0 is no oversight, and nor is an empty one beside kernels.
+void note_empty_times(const std::string& file_name, const Model& model,
+                      std::span<const CsvRow> rows, std::vector<std::string>& notes) {
+  if (std::ranges::none_of(model, [](const Layer& layer) { return layer.time_us > 0; })) return;
+  std::vector<int> lines;
+  for (std::size_t i = 0; i < model.size(); ++i) {
+    if (!applies(model[i].time_us) && model[i].compute.empty() && !model[i].is_frozen())
+      lines.push_back(static_cast<int>(rows[i].line));
+  }
+  if (lines.empty()) return;
+  notes.push_back(fmt::format(
+      "{}:{}: time_us is empty in {} of {}, and counts as 0 there. Write 0 if that is meant.",
+      file_name, lines.front(), lines.size(), counted(model.size(), "row")));
+}
+
 }  // namespace
 
 Model parse_model(const std::string& file_name, std::string_view text,
@@ -248,6 +263,7 @@ Model parse_model(const std::string& file_name, std::string_view text,
   if (gradient_bytes(model) == 0) throw InputError(file_name + ": holds no gradient");
   if (ends_with_its_total(model)) model.pop_back();
   note_possible_sums(file_name, model, body, notes);
+  note_empty_times(file_name, model, body, notes);
   read_positions(file_name, columns, style, body, model, notes);
   read_types(columns, body, model);
   if (dtype) {

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "harness/base/text.hpp"
+#include "harness/model/secrets.hpp"
 
 namespace overlap::inline model {
 namespace {
@@ -34,13 +35,6 @@ std::pair<int, int> major_and_minor(const std::string& version) {
   char dot = 0;
   std::istringstream(version) >> numbers.first >> dot >> numbers.second;
   return numbers;
-}
-
-bool suggests_secret(std::string_view name) {
-  const std::string folded = lower(name);
-  if (folded.ends_with("_ib_pkey")) return false;  // an InfiniBand partition
-  return holds_any(folded,
-                   {"key", "token", "secret", "pass", "pwd", "auth", "cred", "uuid", "bearer"});
 }
 
 }  // namespace
@@ -116,23 +110,9 @@ bool is_fabric_variable(std::string_view name) {
   return name.starts_with("FI_") || name.starts_with("UCX_");
 }
 
-std::string without_secrets(std::string value) {
-  constexpr const char* kHidden = "***";
-  const std::size_t scheme = value.find("://");
-  const bool is_url = scheme != std::string::npos;
-  const std::size_t start = is_url ? scheme + 3 : 0;
-  const std::size_t at = value.rfind('@');
-  if (at != std::string::npos && at > start && (is_url || value.find(':') < at))
-    value.replace(start, at - start, kHidden);
-  const std::size_t query = is_url ? value.find('?') : std::string::npos;
-  if (query != std::string::npos) value.replace(query + 1, std::string::npos, kHidden);
-  const std::size_t equals = value.find_last_of("= ");
-  return equals != std::string::npos && suggests_secret(value.substr(0, equals)) ? kHidden : value;
-}
-
 std::map<std::string, std::string> worth_recording(std::map<std::string, std::string> variables) {
   std::erase_if(variables, [](const auto& each) { return !is_recorded_variable(each.first); });
-  for (auto& [name, value] : variables) value = without_secrets(value);
+  for (auto& [name, value] : variables) value = safe_value(name, value);
   return variables;
 }
 

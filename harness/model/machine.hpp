@@ -70,10 +70,8 @@ std::map<std::string, std::string> recorded_environment();
 bool is_recorded_variable(std::string_view name);
 /// libfabric's or UCX's.
 bool is_fabric_variable(std::string_view name);
-/// The recorded ones, each without_secrets.
+/// The recorded ones, each with its safe_value.
 std::map<std::string, std::string> worth_recording(std::map<std::string, std::string> variables);
-/// Hides a URL's user, password and query, and the whole of a value like "token=abc".
-std::string without_secrets(std::string value);
 
 /// Empty where the variable is not set.
 std::string environment_value(const char* name);

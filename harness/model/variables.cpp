@@ -57,9 +57,7 @@ std::vector<std::string> split_unescaped(std::string_view text, char separator) 
   return pieces;
 }
 
-bool can_be_named(const std::string& value) {
-  return is_plain(value, kSignsOfAValue) && without_secrets(value) == value;
-}
+bool can_be_named(const std::string& value) { return is_plain(value, kSignsOfAValue); }
 
 bool takes_a_list(std::string_view name) {
   constexpr std::string_view kNames[] = {
@@ -81,7 +79,7 @@ Variables parse_variables(std::string_view text) {
           "\\; for those two signs; write one like NCCL_ALGO=Ring,Tree",
           setting));
     }
-    if (!is_recorded_variable(name) || without_secrets(value) != value) {
+    if (!is_recorded_variable(name)) {
       throw InputError(fmt::format(
           "{} cannot be swept: only NCCL_*, OMP_*, FI_*, UCX_*, oneDNN's and CUDA's own "
           "tuning variables can, in capitals, and none that looks like a secret. Set "

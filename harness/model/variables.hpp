@@ -16,7 +16,7 @@ using Environment = std::map<std::string, std::string>;
 
 inline constexpr const char* kUnset = "unset";
 
-/// Whether a value is plain enough, and no secret, to be part of a case's name.
+/// Whether a value is plain enough to be part of a case's name.
 bool can_be_named(const std::string& value);
 
 /// "NCCL_ALGO=Ring;NCCL_PROTO=unset", or "none". Only variables that results record are allowed.

@@ -86,7 +86,7 @@ Value first_screen(const std::vector<Block>& blocks) {
 std::string to_html(const Value& data) {
   std::string page = kPageBeforeData;
   // The data sits in a script element, which a "</script>" in someone's text would end.
-  for (const char letter : json_line(ToJson()(data)))
+  for (const char letter : in_reading_order(json_line(ToJson()(data))))
     page += letter == '<' ? std::string_view("\\u003c") : std::string_view(&letter, 1);
   return page + kPageAfterData;
 }

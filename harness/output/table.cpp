@@ -40,6 +40,17 @@ void Table::add(Row row) {
   rows_.push_back(std::move(row.cells_));
 }
 
+void Table::add_sparse(const Row& row) {
+  if (columns_.empty()) columns_ = row.columns_;
+  std::vector<Cell>& cells = rows_.emplace_back();
+  for (const Column& column : columns_) {
+    const auto own = std::ranges::find(row.columns_, column.name, &Column::name);
+    cells.push_back(own == row.columns_.end()
+                        ? Cell("")
+                        : row.cells_[static_cast<std::size_t>(own - row.columns_.begin())]);
+  }
+}
+
 void Table::append(const Table& other) {
   if (other.rows_.empty() && !columns_.empty()) return;
   take_columns(other.columns_);

@@ -46,6 +46,8 @@ class Table {
   static Table with_columns_of(Row like);
 
   void add(Row row);
+  /// Its cells go under the columns of the same names, and the others stay empty.
+  void add_sparse(const Row& row);
   void append(const Table& other);
 
   Table view(const std::vector<Heading>& headings) const;

@@ -4,6 +4,9 @@
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>
+#include <zlib.h>
+
+#include <fstream>
 
 #include "harness/model/json.hpp"
 
@@ -41,6 +44,16 @@ std::string describe_nccl_conf(const RankInfo& rank) {
   return settings.empty() ? "(none)" : join(settings, " ");
 }
 
+std::map<std::string, std::string> checksums_of(const std::map<std::string, std::string>& files) {
+  std::map<std::string, std::string> checksums;
+  for (const auto& [typed, path] : files) {
+    std::ifstream file(path, std::ios::binary);
+    const std::vector<Bytef> bytes(std::istreambuf_iterator<char>(file), {});
+    checksums[typed] = fmt::format("{:08x}", crc32_z(0, bytes.data(), bytes.size()));
+  }
+  return checksums;
+}
+
 }  // namespace
 
 Manifest make_manifest(const Plan& plan, const Machine& machine) {
@@ -54,7 +67,8 @@ Manifest make_manifest(const Plan& plan, const Machine& machine) {
           .cases = plan.cases,
           .pilot_calls = plan.pilot_calls,
           .model = plan.model,
-          .python = plan.settings.python == Settings{}.python ? "" : plan.settings.python};
+          .python = plan.settings.python == Settings{}.python ? "" : plan.settings.python,
+          .kernel_checksums = checksums_of(plan.kernel_files)};
 }
 
 std::string manifest_text(const Manifest& manifest) {
@@ -78,7 +92,8 @@ std::string manifest_text(const Manifest& manifest) {
                     {"findings", manifest.findings},
                     {"device_bytes", manifest.device_bytes},
                     {"python", manifest.python},
-                    {"has_fabric_variables", manifest.has_fabric_variables}});
+                    {"has_fabric_variables", manifest.has_fabric_variables},
+                    {"kernel_checksums", manifest.kernel_checksums}});
 }
 
 Manifest parse_manifest(const std::string& text) {
@@ -119,6 +134,7 @@ Manifest parse_manifest(const std::string& text) {
       if (rank.nccl_conf) rank.nccl_conf = worth_recording(*rank.nccl_conf);
     }
     manifest.has_fabric_variables = json.value("has_fabric_variables", false);
+    json.value("kernel_checksums", Json::object()).get_to(manifest.kernel_checksums);
     json.at("cases").get_to(manifest.cases);
     json.at("pilot_calls").get_to(manifest.pilot_calls);
     if (manifest.machine.empty()) throw InputError("it lists no ranks");
@@ -168,6 +184,8 @@ std::map<std::string, std::string> describe_environment(const Manifest& manifest
   }
   std::map<std::string, std::string> described;
   for (const auto& [name, all] : values) described[name] = join({all.begin(), all.end()}, ", ");
+  for (const auto& [file, checksum] : manifest.kernel_checksums)
+    described["checksum of " + file] = checksum;
   return described;
 }
 
@@ -177,6 +195,10 @@ std::string why_not_resumable(const Manifest& saved, const Manifest& now) {
   if (saved.kind != now.kind) return "overlap-bench " + name_of(saved.kind);
   if (saved.model != now.model) return "another model";
   if (saved.cases != now.cases) return "other cases";
+  for (const auto& [file, checksum] : now.kernel_checksums) {
+    if (saved.kernel_checksums.contains(file) && saved.kernel_checksums.at(file) != checksum)
+      return fmt::format("another version of {}, so measure again into a new folder", file);
+  }
   const Json method = saved.method;
   for (const auto& [key, value] : method.items()) {
     if (key == "launches" && saved.method.launches != now.method.launches)

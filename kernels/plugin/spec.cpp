@@ -11,7 +11,7 @@ namespace {
 /// The text becomes a case's name, which result files keep on one line.
 void require_printable(const KernelFields& fields) {
   const std::string text = join(fields, ":");
-  if (printable(text) != text || as_utf8(text) != text)
+  if (printable(text) != in_reading_order(text) || as_utf8(text) != text)
     throw InputError("it must be UTF-8 text without control characters");
 }
 

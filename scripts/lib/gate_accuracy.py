@@ -23,8 +23,8 @@ launches = "auto"
 rounds = 12
 compute = "gemm:384x384x384:fp32"
 size = ["1M", "4M"]
-total = "16M"
-calls = 16
+total = "8M"
+calls = 8
 """
 RATIOS = ["--metric", "compute_slowdown,speedup"]
 

@@ -9,12 +9,6 @@ from pathlib import Path
 
 Row = dict[str, str]
 LAST_COLUMNS = ["dtype", "shape", "unit", "position"]
-# The shorter ones are those of earlier releases.
-HEADERS = [
-    ",".join(["name,grad_bytes", work, *LAST_COLUMNS[:count]]) + "\n"
-    for work in ("compute", "time_us,forward_us")
-    for count in (0, 1, len(LAST_COLUMNS))
-]
 
 
 def guarded(cell: str) -> str:
@@ -34,29 +28,18 @@ def csv_text(rows: Sequence[Row]) -> str:
     return text.getvalue()
 
 
-def is_exported(text: str) -> bool:
-    """A model that someone wrote or edited is seldom spelt exactly as ours."""
-    if not text.startswith(tuple(HEADERS)):
-        return False
-    rows = list(csv.DictReader(io.StringIO(text), restval=""))
-    plain = all(None not in row and row["grad_bytes"].isdigit() for row in rows)
-    return plain and csv_text(rows) == text
-
-
-def require_replaceable(path: Path) -> None:
+def require_free(path: Path, text: str = "") -> None:
+    """An edited model cannot be told from an exported one, so only the same text is replaced."""
     if path.is_symlink():
         raise ValueError(f"{path} is a link; remove it, or choose another name")
-    if not path.exists():
-        return
-    text = path.read_bytes().decode(errors="replace") if path.is_file() else None
-    if text is None or (text and not is_exported(text)):
+    if path.exists() and not (path.is_file() and path.read_bytes() in (b"", text.encode())):
         raise ValueError(
-            f"{path} exists, and is not an exported model; remove it, or choose another name"
+            f"{path} exists, and may have been edited; remove it, or choose another name"
         )
 
 
 def write_model(path: Path, rows: Sequence[Row]) -> None:
-    require_replaceable(path)
+    require_free(path, csv_text(rows))
     with tempfile.TemporaryDirectory(dir=path.parent) as drafts:
         draft = Path(drafts) / path.name
         draft.write_text(csv_text(rows), encoding="utf-8")

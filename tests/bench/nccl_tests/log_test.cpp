@@ -11,7 +11,7 @@ const std::string kToday =
 const std::string kRow = "4000000 1000000 float sum -1 100.0 40.00 60.00 0 80.0 50.00 75.00 0\n";
 
 NcclTestsTable only_table(const std::string& text) {
-  const std::vector<NcclTestsTable> tables = parse_nccl_tests(text);
+  const std::vector<NcclTestsTable> tables = parse_log(text).tables;
   EXPECT_EQ(tables.size(), 1U) << text;
   return tables.front();
 }
@@ -107,7 +107,7 @@ TEST(NcclTests, RunsOfOneRisingSizeAreOneSweep) {
   const std::string small = run + "2000000 500000 float sum 100.0 20.00 30.00 N/A\n";
   const std::string large = run + "4000000 1000000 float sum 100.0 40.00 60.00 N/A\n";
   EXPECT_EQ(only_table(small + large).rows.size(), 2U);
-  EXPECT_EQ(parse_nccl_tests(small + large + small + large).size(), 2U);
+  EXPECT_EQ(parse_log(small + large + small + large).tables.size(), 2U);
 }
 
 TEST(NcclTests, ACutOrGarbledRowIsLeftOutAndReported) {

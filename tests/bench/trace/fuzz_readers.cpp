@@ -51,8 +51,8 @@ void as_trace(std::string_view bytes) {
 }
 
 void as_log(std::string_view bytes) {
-  const std::vector<NcclTestsLog> logs = {{"a", parse_nccl_tests(bytes)}};
-  render_both(nccl_tests_report(logs));
+  Value::List tables;
+  render_both(log_report(parse_log(bytes), false, tables));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "harness/base/text.hpp"
 
 #include "harness/model/machine.hpp"
+#include "harness/model/secrets.hpp"
 #include "harness/model/variables.hpp"
 #include "tests/support/support.hpp"
 
@@ -30,26 +31,30 @@ TEST(Variables, AnEscapedCommaStaysInItsValue) {
   EXPECT_EQ(format_variables(expected), text);
 }
 
-TEST(Variables, SecretsAreNotRecorded) {
-  const std::map<std::string, std::string> kept = {{"FI_PROVIDER", "efa"},
-                                                   {"NCCL_A", "https://***@h/"},
-                                                   {"NCCL_B", "https://h/x?***"},
-                                                   {"NCCL_C", "***"},
-                                                   {"NCCL_IB_HCA", "=mlx5_0:1"}};
-  EXPECT_EQ(worth_recording({{"FI_PROVIDER", "efa"},
-                             {"HOME", "/root"},
-                             {"NCCL_A", "https://u:p@w@h/"},
-                             {"NCCL_B", "https://h/x?sig=1"},
-                             {"NCCL_C", "Token=abc"},
-                             {"NCCL_IB_HCA", "=mlx5_0:1"},
-                             {"NCCL_my_token", "x"}}),
-            kept);
+TEST(Secrets, OnlyNumbersSwitchesAndKnownSettingsAreRecorded) {
+  const std::map<std::string, std::string> kept = {
+      {"FI_PROVIDER", "efa"},     {"NCCL_IB_HCA", "=mlx5_0:1"},
+      {"NCCL_IB_PKEY", "0x8001"}, {"NCCL_NEW", "4194304"},
+      {"UCX_NEW", "y"},           {"NCCL_TOPO_FILE", "/etc/topo.xml"}};
+  EXPECT_EQ(worth_recording(kept), kept);
+  EXPECT_THAT(worth_recording({{"HOME", "/root"}, {"NCCL_my_token", "1"}}), IsEmpty());
+  for (const char* value :
+       {"https://u:p@h/", "https://h/hook/T0/B0", "sv=1&sig=abc", "token:abc",
+        "{\"token\":\"abc\"}", "eyJhbGci.eyJzdWIi.abc", "hunter", "123456789012345678"})
+    EXPECT_EQ(safe_value("NCCL_X", value), "***") << value;
+  EXPECT_EQ(safe_value("NCCL_TOPO_FILE", "https://u:p@h/t.xml"), "***");
 }
 
-TEST(Variables, ASecretIsKnownByTheWordBeforeIt) {
-  EXPECT_EQ(without_secrets("--password abc"), "***");
-  EXPECT_EQ(without_secrets("Bearer abc"), "***");
-  EXPECT_TRUE(is_recorded_variable("NCCL_IB_PKEY"));
+TEST(Secrets, ACaseIsNamedOnlyByWordsAndNumbers) {
+  for (const char* value : {"bfloat16", "float8_e4m3fn", "meta-llama/Llama-3.1-8B", "(4096, 128)",
+                            "max-autotune", "4096x4096x64", "AutoModelForCausalLM"})
+    EXPECT_TRUE(can_name_a_case("x", value)) << value;
+  EXPECT_TRUE(can_name_a_case("tokens", "4096"));
+  EXPECT_FALSE(can_name_a_case("hf_token", "abc"));
+  for (const char* value :
+       {"hf_abcdefghijklmnopqrstuvwxyzABCDEFGH", "3f2a9c1e-0000-4000-8000-9a8b7c6d5e4f",
+        "AKIA0EXAMPLE0EXAMPLE", "sk-a1b2c3d4e5"})
+    EXPECT_FALSE(can_name_a_case("x", value)) << value;
 }
 
 }  // namespace

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "bench/report/fleet.hpp"
+#include "bench/report/shown_folder.hpp"
+
+namespace overlap::inline report {
+
+/// The folders as ranked members, in the order given.
+std::vector<Member> members_of(const std::vector<ShownFolder>& folders);
+
+}  // namespace overlap::inline report
