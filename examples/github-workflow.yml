@@ -16,25 +16,21 @@ jobs:
     runs-on: [self-hosted, linux]
     timeout-minutes: 30
     env:
-      # Kept on the runner. Empty it to accept a change as the new normal.
-      BASELINES: /var/lib/overlap-bench/baselines
+      # Kept on the runner. Remove it to accept a change as the new normal.
+      BASELINE: /var/lib/overlap-bench/baseline
     steps:
       - uses: actions/checkout@v4
       - name: Check the box
         run: overlap-bench doctor
-      - name: Record baselines where there are none
+      - name: Record a baseline where there is none
         run: |
-          for n in 1 2 3; do
-            [ -d "$BASELINES/$n" ] && continue
-            rm -rf "$BASELINES/.new"
-            overlap-bench run configs/ci.toml -o "$BASELINES/.new"
-            mv "$BASELINES/.new" "$BASELINES/$n"
-          done
-      - name: Measure
-        run: overlap-bench run configs/ci.toml -o overlap-result
-      - name: Compare
+          [ ! -d "$BASELINE" ] || exit 0
+          rm -rf "$BASELINE.new"
+          overlap-bench run configs/ci.toml --launches auto -o "$BASELINE.new"
+          mv "$BASELINE.new" "$BASELINE"
+      - name: Gate
         run: |
-          overlap-bench compare "$BASELINES"/* overlap-result --fail-above 10% --format markdown >>"$GITHUB_STEP_SUMMARY"
+          overlap-bench run configs/ci.toml -o overlap-result --format markdown --baseline "$BASELINE" >>"$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v4
         if: always()
         with:
@@ -51,22 +47,21 @@ jobs:
       HISTORY: /var/lib/overlap-bench/nights
     steps:
       - uses: actions/checkout@v4
-      - name: Measure
+      - name: Gate on the week before
         run: |
-          overlap-bench run configs/ci.toml -g "$RANKS" -o tonight
+          shopt -s nullglob
+          nights=("$HISTORY"/*)
+          week=("${nights[@]:${#nights[@]} > 7 ? -7 : 0}")
+          overlap-bench run configs/ci.toml --launches auto -g "$RANKS" -o tonight --format markdown \
+            ${week:+--baseline "${week[@]}"} >>"$GITHUB_STEP_SUMMARY"
+      - name: Keep this night, and show the trend of the last 30
+        if: always()
+        run: |
           mkdir -p "$HISTORY"
           cp -r tonight "$HISTORY/$(date -u +%F)-$GITHUB_RUN_ID.$GITHUB_RUN_ATTEMPT"
-      - name: Show the trend of the last 30 nights
-        run: |
           nights=("$HISTORY"/*)
           overlap-bench report "${nights[@]:${#nights[@]} > 30 ? -30 : 0}" -o tonight/trend.html --format markdown >trend.md
           head -n 80 trend.md >>"$GITHUB_STEP_SUMMARY"
-      - name: Compare with the week before
-        run: |
-          nights=("$HISTORY"/*)
-          if ((${#nights[@]} > 3)); then
-            overlap-bench compare "${nights[@]:${#nights[@]} > 8 ? -8 : 0}" --fail-above 10%
-          fi
       - uses: actions/upload-artifact@v4
         if: always()
         with:

@@ -1,20 +1,23 @@
 #!/usr/bin/env bash
 #SBATCH --job-name=overlap-bench
 #SBATCH --nodes=1
-#SBATCH --ntasks-per-node=8
+#SBATCH --ntasks=1
 #SBATCH --gpus-per-node=8
-#SBATCH --cpus-per-task=4
+#SBATCH --cpus-per-task=32
 #SBATCH --exclusive
 #SBATCH --time=00:30:00
 #
-# Usage: sbatch slurm-job.sh [BASELINE...]     The job fails if it is slower than those folders.
+# Usage: sbatch slurm-job.sh                 Records a baseline, in results/slurm-JOB.
+#        sbatch slurm-job.sh BASELINE...     Fails if the node is slower than those folders.
 set -euo pipefail
 
 result=results/slurm-$SLURM_JOB_ID
-resume=()
-[[ ! -e $result/manifest.json ]] || resume=(--resume)  # the job was requeued
+# No srun: a gate starts its own ranks, one for each GPU, and starts them several times.
+run=(overlap-bench run configs/ci.toml --launches auto -o "$result")
+[[ ! -e $result/manifest.json ]] || run+=(--resume) # the job was requeued
 
-srun --mpi=pmix --kill-on-bad-exit overlap-bench run configs/ci.toml -o "$result" "${resume[@]}"
-if (($# > 0)); then
-  overlap-bench compare "$@" "$result" --fail-above 10% --format junit >"$result/junit.xml"
+if (($# == 0)); then
+  "${run[@]}"
+else
+  "${run[@]}" --format junit --baseline "$@" >"slurm-$SLURM_JOB_ID.xml"
 fi

@@ -103,17 +103,17 @@ function(add_program_test name label built)
     ENVIRONMENT "OVERLAP_BUILD=${PROJECT_BINARY_DIR};OVERLAP_MPIEXEC=${MPIEXEC_EXECUTABLE};PYTHONDONTWRITEBYTECODE=1")
 endfunction()
 
-foreach(name buckets command_line compare doubtful_input fleet frameworks listed_tests manual nccl_tests page
-             predict safe_files saved_files screen snapshots trace trace_comm trace_damage trace_files
-             trace_hand_over trace_public)
+foreach(name buckets command_line compare doubtful_input fleet fleet_logs frameworks listed_tests manual
+             nccl_tests page predict safe_files saved_files screen snapshots trace trace_comm
+             trace_damage trace_files trace_hand_over trace_public)
   add_program_test(${name} front ON)
 endforeach()
-foreach(name every_kernel faults host_answers host_sweeps host_results launchers own_kernels recipes)
+foreach(name every_kernel faults host_answers host_sweeps host_results launchers own_kernels)
   add_program_test(${name} host ${OVERLAP_HAS_HOST})
 endforeach()
 foreach(name gpu_configs gpu_answers gpu_contracts gpu_faults gpu_doctor gpu_check gpu_knobs gpu_explain gpu_tune
              gpu_uneven gpu_loopback gpu_nccl gpu_time gpu_contests gpu_own_kernels gpu_remedies gpu_fsdp
-             gpu_advice gpu_advice_draws gpu_sustained gpu_gate)
+             gpu_advice gpu_advice_draws gpu_sustained gpu_gate recipes)
   add_program_test(${name} virtual-gpu ${OVERLAP_HAS_CUDA})
 endforeach()
 

@@ -26,16 +26,22 @@ void add_rounds(const std::filesystem::path& folder, RecordedRun& run) {
   for (const Measurement& each : read_saved_run(folder).finished)
     saved[case_name(each.item)] = figures_of(each.rounds);
   for (RecordedCase& each : run.cases) {
-    const std::vector<Figures>& all = saved.at(each.saved_name);
-    if (each.status != Status::ok || starts_of(all, kOverlapTime).empty()) continue;
-    // Ranks that share cores would take each other for strangers.
-    each.rounds = run.facts.shared_cores ? all : quiet_rounds(all);
-    each.was_disturbed = starts_of(each.rounds, kOverlapTime).empty();
-    if (each.was_disturbed) each.rounds = all;
+    std::vector<Figures>& all = saved.at(each.saved_name);
+    for (Figures& round : all) {
+      if (run.facts.shared_cores) round.other_cores = kNone;  // those are the other ranks
+    }
+    if (each.status == Status::ok) each.take_rounds(all);
   }
 }
 
 }  // namespace
+
+void RecordedCase::take_rounds(const std::vector<Figures>& all) {
+  if (starts_of(all, kOverlapTime).empty()) return;
+  rounds = quiet_rounds(all);
+  was_disturbed = starts_of(rounds, kOverlapTime).empty();
+  if (was_disturbed) rounds = all;
+}
 
 RecordedRun read_recorded_run(const std::filesystem::path& folder) {
   const Manifest manifest = read_manifest(folder);

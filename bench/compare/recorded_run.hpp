@@ -23,6 +23,9 @@ struct RecordedCase {
   std::vector<Figures> rounds =
       {};                      // of a run of several starts, without those that were disturbed
   bool was_disturbed = false;  // in too many starts to leave them out
+
+  /// Sets those two.
+  void take_rounds(const std::vector<Figures>& all);
 };
 
 struct RecordedRun {

@@ -103,3 +103,10 @@ def test_refuses_bad_flags(flags, cause):
 def test_needs_a_model_that_exists():
     assert "--model is needed" in bench("buckets", status=2).stderr
     assert "absent.csv" in bench("buckets --model absent.csv", status=2).stderr
+
+
+def test_fsdp2_plans_a_model_of_30000_units():
+    layers = "".join(f"w{n},1024,block{n}\nb{n},64,block{n}\n" for n in range(30_000))
+    Path("m.csv").write_text("name,grad_bytes,unit\n" + layers)
+    step = rows(bench("buckets --model m.csv --policy fsdp2 --step --format csv"))
+    assert sum(row["collective"] == "reduce-scatter" for row in step) == 30_000

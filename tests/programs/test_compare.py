@@ -24,8 +24,11 @@ def with_comm_us(median, spread=1):
         (108, 1, "", "slower", 1),
         (108, 1, "--fail-above 10%", "same", 0),
         (80, 1, "", "faster", 0),
-        (120, 30, "", "inconclusive", 0),
-        (120, 30, "--fail-inconclusive", "inconclusive", 1),
+        (110, 12, "", "inconclusive", 0),
+        (110, 12, "--fail-inconclusive", "inconclusive", 1),
+        (120, 30, "", "unjudged", 2),
+        (120, 30, "--fail-above 30%", "same", 0),
+        (249, 160, "", "unjudged", 2),
     ],
 )
 def test_the_gate(median, spread, flags, verdict, status):
@@ -100,8 +103,8 @@ def test_a_slow_night_is_named_and_blinds_nothing():
 
 
 def test_what_an_unfinished_baseline_lacks_is_not_new():
-    saved_run("base", cases=lambda summary: summary.pop(0))
-    saved_run("new")
+    saved_run("base", cases=lambda summary: (steady(1)(summary), summary.pop(0)))
+    saved_run("new", cases=steady(1.01))
     flags = "--metric overlap_us --fail-above 90% --fail-inconclusive"
     result = bench("compare base new", flags, status=2)
     assert "1 unjudged (base is unfinished, and lacks it)" in last_line(result)
@@ -149,20 +152,45 @@ def test_a_run_without_figures_does_not_pass(cell):
 def test_only_what_was_decided_has_passed():
     def one_noisy(summary):
         with_comm_us(100)(summary)
-        with_comm_us(120, 30)(summary[:1])
+        with_comm_us(110, 12)(summary[:1])
 
     saved_run("base", cases=with_comm_us(100))
     saved_run("some", cases=one_noisy)
-    saved_run("none", cases=with_comm_us(120, 30))
+    saved_run("none", cases=with_comm_us(110, 12))
     assert last_line(bench("compare base some --metric comm_us")).startswith(
         "Passed at 5%: 3 same. Not decided: 1 inconclusive (the intervals are too wide)"
     )
-    assert last_line(bench("compare base none --metric comm_us")).startswith("Not decided at 5%")
+    assert last_line(bench("compare base none --metric comm_us")).startswith(
+        "Passed at 25%. Not decided at 5%"
+    )
+
+
+def test_a_run_that_may_be_far_slower_does_not_pass_in_any_format():
+    saved_run("base", cases=with_comm_us(100))
+    saved_run("new", cases=with_comm_us(249, 160))
+
+    def compare(form):
+        return bench("compare base new --metric comm_us --format", form, status=2).stdout
+
+    assert json.loads(compare("json"))["passed"] is False
+    assert ElementTree.fromstring(compare("junit"))[0].get("errors") == "4"
+    verdict = compare("markdown").split("###")[1]
+    assert verdict.startswith(" CANNOT JUDGE at 5%")
+    for remark in ("could have seen a regression of 183%", "To get a verdict", "times drift"):
+        assert remark in verdict
+
+
+def test_a_gate_on_ratios_looks_at_the_times_too():
+    saved_run("base", cases=steady(1))
+    for factor, status in ((1.2, 0), (3.2, 1)):
+        saved_run(f"by-{factor}", cases=steady(factor))
+        result = bench(f"compare base by-{factor} --metric compute_slowdown --format csv", status=status)
+        assert ("overlap_us" in column(result, "metric")) == (status == 1)
 
 
 def test_the_environment_comes_first():
-    saved_run("base")
-    saved_run("new", manifest=lambda m: m["machine"][1]["versions"].update(onednn="9.9"))
+    saved_run("base", cases=steady(1))
+    saved_run("new", cases=steady(1), manifest=lambda m: m["machine"][1]["versions"].update(onednn="9.9"))
     text = bench("compare base new").stdout
     assert (
         text.index("onednn version") < text.index("9.9") < text.index("Cases") < text.index("at 5%")

@@ -109,3 +109,10 @@ def test_the_help_of_tune_offers_no_list_that_it_refuses():
     lines = bench("tune --help").stdout.splitlines()
     for flag in ("--param-dtype", "--launch", "--progress"):
         assert "LIST" not in next(line for line in lines if line.lstrip().startswith(flag))
+
+
+def test_no_name_reverses_the_text_after_it():
+    saved_run("a", manifest=lambda each: each.update(notes=["left\u202eright\u2067"]))
+    for form in ("table", "markdown"):
+        assert "left?right?" in bench("report a --format", form).stdout
+    assert "left?right?" in Path("a/report.html").read_text()

@@ -231,19 +231,11 @@ def test_the_shipped_llama_has_the_parameters_of_llama_3_8b():
     assert sum(gradients(rows(ROOT / "configs/models/llama-8b.csv")).values()) == 8_030_261_248
 
 
-@pytest.mark.parametrize("old", ["compute\na,4,\n", "time_us,forward_us,dtype\na,4,1.0,2.0,fp32\n"])
-def test_a_model_from_an_earlier_release_is_replaced_and_then_the_new_one(old):
-    Path("m.csv").write_text("name,grad_bytes," + old)
-    export("nets:blocks --input 2x3 -o m.csv")
-    export("nets:small --input 2x3x8x8 -o m.csv")
-    assert gradients(rows(Path("m.csv"))) == ELEMENTS
-
-
 def test_a_model_written_by_hand_is_not_replaced():
-    mine = "name,grad_bytes,time_us\nhead,4M,100\n"
+    mine = "name,grad_bytes,compute\nhead,4096,gemm:4x8x8:fp32\n"
     Path("m.csv").write_text(mine)
     refusal = export("nets:small --input 2x3x8x8 -o m.csv", status=2)
-    assert "is not an exported model" in refusal.stderr
+    assert "may have been edited" in refusal.stderr
     assert Path("m.csv").read_text() == mine
 
 

@@ -112,3 +112,62 @@ def test_a_node_with_other_calls_does_not_hide_one_that_suffers_only_in_overlap(
 def test_a_fleet_in_two_halves_is_not_called_even():
     halves = [node(f"n{i}", 1 + i % 2, f"node-{i}") for i in range(4)]
     assert "slowest takes 2.00x as long" in said(bench("report", *halves))
+
+
+def sound(count=3):
+    return [node(f"n{i}", 1 + i / 100, f"node-{i}") for i in range(count)]
+
+
+def edit_summary(folder, edit):
+    summary = rows(folder / "summary.csv")
+    names = summary[0].keys()
+    with (folder / "summary.csv").open("w") as file:
+        writer = csv.DictWriter(file, names, lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(edit(summary))
+
+
+def wrong_data(folder):
+    edit_summary(folder, lambda old: [old[0] | {"status": "failed", "reason": "a wrong sum"}, *old[1:]])
+
+
+def no_room(folder):
+    edit_summary(folder, lambda old: [old[0] | {"status": "skipped", "reason": "no room"}, *old[1:]])
+
+
+def other_sizes(folder):
+    """As fit-link leaves a node whose link is slow."""
+    for path in folder.iterdir():
+        text = path.read_text().replace("total:32K", "total:16K")
+        path.write_text(text.replace('"total": "32K"', '"total": "16K"'))
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (wrong_data, "failed in 1 case: a wrong sum"),
+        (lambda folder: edit_summary(folder, lambda old: []), "is unfinished: it has 0 of 8 cases"),
+        (lambda folder: (folder / "manifest.json").unlink(), "could not be read"),
+        (no_room, "could not be compared: it skipped a case that most others measured: no room"),
+        (other_sizes, "could not be compared: it has other cases"),
+    ],
+    ids=["wrong data", "hung", "never began", "skipped", "other sizes"],
+)
+def test_a_broken_node_is_named_first(damage, words):
+    folders = [*sound(), node("bad", 1, "node-bad"), node("slow", 3, "node-slow")]
+    damage(folders[3])
+    first, second = json.loads(bench("report --format json", *folders).stdout)["conclusions"]
+    assert first.startswith("bad ")
+    assert words in first
+    assert second.startswith("Outlier: slow")
+    table = rows(bench("report --format csv", *folders))
+    assert {row["folder"] for row in table if row["outlier"]} == {"bad", "slow"}
+    assert "No one folder" not in bench("report", *folders[:4]).stdout
+
+
+def test_a_slow_link_is_named_where_compute_hides_it():
+    folders = [*sound(), node("bad", 1.8, "node-bad", times=["comm_us"])]
+    report = json.loads(bench("report --format json", *folders).stdout)
+    (conclusion,) = report["conclusions"]
+    assert conclusion.startswith("Outlier: bad (node-bad, ")
+    assert "has a link that takes 1.77x as long" in conclusion

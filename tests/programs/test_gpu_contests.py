@@ -165,3 +165,15 @@ def test_every_number_of_ranks_is_checked_before_any_runs():
     assert not Path("out").exists()
     assert "takes one number" in run("-g 2,4", command="explain", status=2).stderr
     assert column(run(f"-g 2,4 {WORK} --dry-run"), "ranks") == ["2", "4"]
+
+
+def test_predict_takes_the_link_that_no_setting_throttled_or_names_the_setting():
+    Path("m.csv").write_text("name,grad_bytes,time_us\na,4M,100\nb,4M,100\n")
+    work = "-g 2 --compute none --size 1M,8M --total 8M --rounds 3 --check off"
+
+    def predicted(limits):
+        gpu(work, f"--max-ctas {limits} -o {limits}", scenario="data=0")
+        return bench(f"predict --model m.csv --link {limits} --format csv")
+
+    assert predicted("1,2").stdout == predicted("auto").stdout
+    assert "measured with max-ctas 1" in predicted("1").stderr

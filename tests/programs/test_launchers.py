@@ -47,9 +47,15 @@ def test_a_launcher_that_starts_nothing_is_named(status):
 
 
 def test_secrets_stay_out_of_the_folder():
-    host(WORK, env={"NCCL_my_token": "hunter2", "NCCL_OFI_URL": "https://u:hunter2@h/"})
+    secrets = {
+        "NCCL_my_token": "hunter2",
+        "NCCL_OFI_URL": "https://h/hook/hunter2",
+        "NCCL_CFG": '{"token":"hunter2"}',
+        "UCX_HEADERS": "x-team=hunter2",
+    }
+    host(WORK, env=secrets)
     recorded = json.loads(Path("out/manifest.json").read_text())["machine"][0]["environment"]
-    assert recorded["NCCL_OFI_URL"] == "https://***@h/"
+    assert recorded["NCCL_OFI_URL"] == "***"
     assert not [path for path in Path("out").iterdir() if "hunter2" in path.read_text()]
 
 

@@ -365,3 +365,30 @@ def test_the_host_works_in_place_and_says_what_it_lacks(progress):
     assert [case["status"] for case in cases] == ["ok", "ok", "skipped"]
     for text in ("no TF32 here", "launch graph had no effect", "buffers registered had no effect"):
         assert text in cases[0]["notes"]
+
+
+@python_ranks
+def test_a_kernel_that_has_changed_is_not_resumed():
+    Path("own.py").write_text("def step(device):\n    return lambda: None\n")
+    flags = f"{WORK} --compute py:own.py:step -o out"
+    host(flags)
+    host(flags, "--resume")
+    Path("own.py").write_text("def step(device):\n    return lambda: sum(range(99))\n")
+    assert "another version of own.py" in host(flags, "--resume", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--compute py:own.py:step:hf_token=hunter2",
+        "--compute py:own.py:step:n=4:access=hunter2AbCdEf0123456789",
+        "--compute plugin:own.py:hunter2AbCdEf0123456789",
+        f"--compute {GEMM} --env NCCL_SIGNED=hunter2AbCdEf0123456789",
+    ],
+)
+def test_what_may_be_a_secret_names_no_case(flags):
+    Path("own.py").touch()
+    result = host(WORK, flags, "-o out", status=2)
+    assert "may be a secret" in result.stderr
+    assert "hunter2" not in said(result)
+    assert not Path("out").exists()

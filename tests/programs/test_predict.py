@@ -182,3 +182,9 @@ def test_refuses_an_unclear_link_or_step(flags, cause):
 def test_large_sizes_alone_give_no_latency(sizes):
     write("large.log", nccl_log({size: size / 1e5 for size in sizes}))
     assert "cannot give its latency" in bench(model(), "--link large.log", status=2).stderr
+
+
+def test_rows_without_a_time_are_counted():
+    Path("m.csv").write_text("name,grad_bytes,time_us\na,1M,2000\nb,1M,\nc,1M,0\nd,1M,\n")
+    result = bench("predict --model m.csv --link 3gbit --format csv")
+    assert "m.csv:3: time_us is empty in 2 of 4 rows" in result.stderr

@@ -1,5 +1,4 @@
-"""The commands of the CI examples, on the host back end. The gate's answer depends on timings, so
-any is accepted, as long as the recipe passes it on."""
+"""The commands of the CI examples, on the virtual GPU, where the gate's answer is known."""
 
 import os
 import shutil
@@ -9,51 +8,55 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from harness import BUILD, GEMM, MPIEXEC, ROOT, execute
+from harness import BUILD, GEMM, ROOT, VIRTUAL_GPU, execute
+
+SLOWER = {"VIRTUAL_GPU": "gpus=2,call_us=150"}
 
 
 @pytest.fixture
 def runner():
-    """A checkout whose ci.toml is tiny, and a stand-in for srun."""
+    """A checkout whose ci.toml is tiny, on a box with two GPUs."""
     Path("configs").mkdir()
-    Path("configs/ci.toml").write_text(f'compute = "{GEMM}"\nsize = "1K"\ncalls = 4\nrounds = 10\n')
-    Path("bin").mkdir()
-    scripts = {
-        "srun": f'while [ "$1" != overlap-bench ]; do shift; done; exec "{MPIEXEC}" -n 2 "$@"',
-        "overlap-bench": f'[ "$1" = compare ] || [ "$1" = report ] || set -- "$@" --backend host\n'
-        f'exec "{BUILD}/overlap-bench" "$@"',
-    }
-    for name, body in scripts.items():
-        Path("bin", name).write_text(f"#!/bin/sh\n{body}\n")
-        Path("bin", name).chmod(0o755)
-    return {"PATH": f"{Path('bin').resolve()}:{os.environ['PATH']}"}
+    Path("configs/ci.toml").write_text(
+        f'compute = "{GEMM}"\nsize = "1K"\ntotal = "2K"\ncalls = 4\nrounds = 12\n'
+    )
+    program = Path("bin/overlap-bench")
+    program.parent.mkdir()
+    program.write_text(
+        '#!/bin/sh\ncommand=$1; shift\n[ "$command" = report ] || set -- --backend cuda "$@"\n'
+        f'LD_PRELOAD="{VIRTUAL_GPU}" exec "{BUILD}/overlap-bench" "$command" "$@"\n'
+    )
+    program.chmod(0o755)
+    path = f"{program.parent.resolve()}:{os.environ['PATH']}"
+    return {"PATH": path, "VIRTUAL_GPU": "gpus=2", "OMPI_MCA_pml": "ob1"}
+
+
+def steps_of(name):
+    job = yaml.safe_load((ROOT / "examples/github-workflow.yml").read_text())["jobs"][name]
+    return [step["run"] for step in job["steps"] if "run" in step]
 
 
 def test_the_github_workflow(runner):
-    job = yaml.safe_load((ROOT / "examples/github-workflow.yml").read_text())["jobs"]["gate"]
-    *steps, gate = (step["run"] for step in job["steps"] if "run" in step)
-    env = runner | {"BASELINES": "base lines", "GITHUB_STEP_SUMMARY": "summary.md"}
+    *steps, gate = steps_of("gate")
+    env = runner | {"BASELINE": "base line", "GITHUB_STEP_SUMMARY": "summary.md"}
     for step in steps:
         execute("bash", "-ec", step, env=env)
-    status = execute("bash", "-ec", gate, env=env, status=None).returncode
+    execute("bash", "-ec", gate, env=env | SLOWER, status=1)
     summary = Path("summary.md").read_text()
-    assert "against base lines/1, base lines/2, base lines/3" in summary
-    assert status == (1 if "FAILED" in summary else 2 if "CANNOT JUDGE" in summary else 0)
-    assert Path(job["steps"][-1]["with"]["path"], "report.html").exists()
+    assert summary.startswith("### FAILED at 5%: 1 slower")
+    assert "overlap-result against base line" in summary
+    assert Path("overlap-result/report.html").exists()
 
 
 def test_the_nightly_job_keeps_its_history(runner):
-    job = yaml.safe_load((ROOT / "examples/github-workflow.yml").read_text())["jobs"]["nightly"]
-    *steps, gate = (step["run"] for step in job["steps"] if "run" in step)
-    env = runner | {"RANKS": "2,3", "HISTORY": "the nights", "GITHUB_RUN_ATTEMPT": "1"}
-    for night in range(4):
+    env = runner | {"RANKS": "2", "HISTORY": "the nights", "GITHUB_RUN_ATTEMPT": "1"}
+    for night in range(3):
         shutil.rmtree("tonight", ignore_errors=True)  # as a checkout does
         env |= {"GITHUB_RUN_ID": str(night), "GITHUB_STEP_SUMMARY": f"{night}.md"}
-        for step in steps:
+        for step in steps_of("nightly"):
             execute("bash", "-ec", step, env=env)
-        result = execute("bash", "-ec", gate, env=env, status=None)
-        assert ("/ranks:3" in result.stdout) == (night == 3)
-    assert "4 folders from 1 host" in Path("3.md").read_text()
+        assert Path(f"{night}.md").read_text().startswith("### Passed") == (night > 0)
+    assert "3 folders from 1 host" in Path("2.md").read_text()
     assert Path("tonight/trend.html").exists()
 
 
@@ -61,7 +64,6 @@ def test_the_slurm_script(runner):
     script = ROOT / "examples/slurm-job.sh"
     for _requeue in range(2):
         execute(script, env=runner | {"SLURM_JOB_ID": "1"})
-    result = execute(script, "results/slurm-1", env=runner | {"SLURM_JOB_ID": "2"}, status=None)
-    suite = ElementTree.parse("results/slurm-2/junit.xml").getroot()[0]
-    assert suite.get("tests") == "1"
-    assert result.returncode == int(suite.get("failures")) + 2 * int(suite.get("errors"))
+    execute(script, "results/slurm-1", env=runner | {"SLURM_JOB_ID": "2"})
+    suite = ElementTree.parse("slurm-2.xml").getroot()[0]
+    assert [suite.get(count) for count in ("tests", "failures", "errors")] == ["1", "0", "0"]

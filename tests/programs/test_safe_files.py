@@ -86,16 +86,16 @@ def test_our_own_page_is_replaced():
     assert Path("index.html").read_text() != first
 
 
-def test_the_exporter_replaces_only_its_own_model(victim):
+def test_the_exporter_replaces_no_model_but_the_same(victim):
     spec = importlib.util.spec_from_file_location("model_csv", ROOT / "scripts/lib/model_csv.py")
     exporter = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(exporter)
-    for size in ("4", "8"):
-        layers = [{"name": "#a", "grad_bytes": size, "dtype": "fp32", "compute": ""}]
+    for _again in range(2):
+        layers = [{"name": "#a", "grad_bytes": "8", "dtype": "fp32", "compute": ""}]
         exporter.write_model(Path("m.csv"), layers)
     assert rows(bench("buckets --model m.csv --dtype bf16 --format csv"))[0]["bytes"] == "4"
     Path("link.csv").symlink_to("m.csv")
-    Path("edited.csv").write_text(Path("m.csv").read_text() + "# tuned\nb,4M,,\n")
+    Path("edited.csv").write_text(Path("m.csv").read_text().replace("#a", "b"))
     for path in (victim, Path("link.csv"), Path("edited.csv"), Path()):
         with pytest.raises(ValueError, match="choose another name"):
             exporter.write_model(path, layers)
@@ -107,7 +107,8 @@ def test_a_read_only_folder_can_be_read():
     result = execute(*without_privilege(), PROGRAM, "report", "new")
     assert "Conclusions (host)" in result.stdout
     assert "wrote no page" in result.stderr
-    execute(*without_privilege(), PROGRAM, "compare", "base", "new")
+    compared = execute(*without_privilege(), PROGRAM, "compare", "base", "new", status=2)
+    assert "the intervals are too wide" in compared.stdout
 
 
 def test_reading_a_database_leaves_nothing_beside_it():

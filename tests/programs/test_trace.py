@@ -235,7 +235,7 @@ def test_a_model_is_not_made_up(profile, cause):
     assert not Path("m.csv").exists()
 
 
-def test_only_an_exported_model_is_replaced():
+def test_no_model_is_replaced_but_by_the_same():
     path = training().write()
     own = write("own.csv", "name,grad_bytes,compute\nfc,4,\n")
     Path("link.csv").symlink_to("nowhere")
@@ -243,7 +243,10 @@ def test_only_an_exported_model_is_replaced():
         assert "--export-model" in bench("trace --export-model", target, path, status=2).stderr
     assert path.read_text() == training().text()
     assert own.read_text().endswith("fc,4,\n")
-    assert "replaces" not in bench("trace --export-model m.csv", path).stdout
-    assert "replaces" in bench("trace --export-model m.csv", path).stdout
+    bench("trace --export-model m.csv", path)
+    header, first, *rest = Path("m.csv").read_text().splitlines(keepends=True)
+    edited = write("edited.csv", "".join([header, "my." + first, *rest]))
+    assert "remove it" in bench("trace --export-model", edited, path, status=2).stderr
+    assert "my." in edited.read_text()
     assert trace("--export-model m.csv", path).stdout == Path("m.csv").read_text()
     assert json.loads(bench("trace --format json --export-model m.csv", path).stdout)["passes"] == 3

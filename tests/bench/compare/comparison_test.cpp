@@ -152,18 +152,10 @@ TEST(CompareRuns, TheBestSizeMovesOnlyBeyondTheNoise) {
   EXPECT_EQ(moved.base + " " + moved.now, "1M 2M");
 }
 
-TEST(CompareRuns, WarnsOfTimesGatedOnOneBaselineAndOfRatiosAlone) {
+TEST(CompareRuns, WarnsOfOneBaselineOfOneStart) {
   EXPECT_THAT(compare_runs({run_of({101})}, run_of({100}), {}).warnings,
               ElementsAre(AllOf(HasSubstr("drift"), Not(HasSubstr("--metric")))));
   EXPECT_THAT(compare_runs({run_of({101}), run_of({99})}, run_of({100}), {}).warnings, IsEmpty());
-  const auto with_speedup = [](double time) {
-    RecordedRun run = run_of({time});
-    run.cases[0].metrics[kSpeedup] = around(1.2, 0.01);
-    return run;
-  };
-  EXPECT_THAT(
-      compare_runs({with_speedup(100)}, with_speedup(300), {.metrics = {kSpeedup}}).warnings,
-      ElementsAre(HasSubstr("a node that is slower throughout")));
 }
 
 TEST(CompareRuns, ACaseThatABaselineShouldHaveHadIsNotNew) {
@@ -176,6 +168,35 @@ TEST(CompareRuns, ACaseThatABaselineShouldHaveHadIsNotNew) {
   EXPECT_EQ(outcomes({base}, run_of({101, 500})), "same unjudged");
   base.cases[1].status = Status::skipped;
   EXPECT_EQ(outcomes({base}, run_of({101, 500})), "same inconclusive");
+}
+
+/// Six starts of two rounds. In the first `busy` of them, other processes double the time.
+RecordedRun run_of_starts(double time, int busy = 0) {
+  RecordedRun run = run_of({time});
+  std::vector<Figures> rounds;
+  for (int start = 0; start < 6; ++start) {
+    const Figures round{.overlap_us = (start < busy ? 2 : 1) * time + start,
+                        .launch_number = static_cast<double>(start),
+                        .other_cores = start < busy ? 0.5 : 0};
+    rounds.insert(rounds.end(), 2, round);
+  }
+  run.cases[0].take_rounds(rounds);
+  return run;
+}
+
+TEST(CompareRuns, LoadFromOtherProcessesNeitherFailsARunNorPassesOne) {
+  EXPECT_EQ(outcomes({run_of_starts(1000)}, run_of_starts(1001, 2)), "same");
+  EXPECT_EQ(outcomes({run_of_starts(1000)}, run_of_starts(1500, 2)), "slower");
+  EXPECT_EQ(outcomes({run_of_starts(1000)}, run_of_starts(1001, 6)), "unjudged");
+  EXPECT_EQ(outcomes({run_of_starts(1000, 6)}, run_of_starts(1500)), "unjudged");
+  EXPECT_EQ(outcomes({run_of_starts(1000, 6), run_of_starts(1001)}, run_of_starts(1500)), "slower");
+}
+
+TEST(CompareRuns, ARegressionThatSparesAFewRoundsIsSlower) {
+  RecordedRun now = run_of_starts(1500);
+  std::vector<Figures>& rounds = now.cases[0].rounds;
+  rounds.insert(rounds.begin(), {.overlap_us = 1000, .launch_number = 0});
+  EXPECT_EQ(outcomes({run_of_starts(1000)}, now), "slower");
 }
 
 TEST(CompareRuns, ACopyOfTheNewRunIsNoBaseline) {
@@ -196,7 +217,7 @@ TEST(CompareRuns, AFinalistThatIsDroppedIsSlowerIfItsStepRose) {
   EXPECT_EQ(outcomes({run_of({101, 100})}, dropped_at(101, Stage::outraced)), "same skipped");
   RecordedRun noisy = run_of({101, 100});
   noisy.cases[1].metrics[kTime] = around(100, 20);
-  EXPECT_EQ(outcomes({noisy}, dropped_at(115)), "same inconclusive");
+  EXPECT_EQ(outcomes({noisy}, dropped_at(115)), "same unjudged");
 }
 
 }  // namespace
