@@ -4,22 +4,22 @@
 #include <functional>
 #include <span>
 
-// Whatever else a machine does can only add time, so the best rounds of a run repeat far better
-// than its median: within 3% against 8%, for an overlapped time on a shared virtual machine. They
-// decide, and the median is a second look, for a change that spares a few rounds.
+// Whatever else a machine does can only add time, so the faster half of a run's rounds repeats
+// better than its median: within 6% against 10%, for an overlapped time on a shared virtual
+// machine. That half decides. The median is a second look, for a change that spares some of the
+// rounds.
 namespace overlap::inline compare {
 namespace {
 
-constexpr double kBestShare = 0.05;  // not the very best round, which improves with their number
-
-// In standard errors. They were set by replaying 620 unchanged starts through the gate, which
-// looks up to five times, at errors that are themselves estimates.
+// In standard errors. They were set by replaying 1,300 unchanged starts on such a machine through
+// the gate, which looks several times, at errors that are themselves estimates.
 constexpr double kSurelyWorse = 4;
-constexpr double kWorseIfLarge = 2;    // is enough for a change beyond the limit
+constexpr double kWorseIfLarge = 3.5;  // is enough for a change beyond the limit
 constexpr double kTypicallyWorse = 6;  // for the median alone, which follows every slow spell
-constexpr double kRuledOut = 1.28;
+constexpr double kLikelyWorse = 2;
+constexpr double kRuledOut = 1;
 
-enum class Look { best, typical };
+enum class Look { faster_half, typical };
 
 /// Values here are logarithms, with the sign that makes more worse.
 Launches as_costs(Launches starts, Figure metric) {
@@ -30,8 +30,11 @@ Launches as_costs(Launches starts, Figure metric) {
   return starts;
 }
 
-double level_of(const std::vector<double>& costs, Look look) {
-  return look == Look::best ? percentile(costs, kBestShare) : median(costs);
+double level_of(std::vector<double> costs, Look look) {
+  if (look == Look::typical) return median(costs);
+  std::ranges::sort(costs);
+  costs.resize((costs.size() + 1) / 2);
+  return mean(costs);
 }
 
 std::vector<double> all_rounds(const Launches& starts) {
@@ -41,8 +44,8 @@ std::vector<double> all_rounds(const Launches& starts) {
   return all;
 }
 
-/// The standard deviation of a start within its run, over all the runs. For the best rounds it is
-/// taken from the better half of the starts, so that a few disturbed ones do not blind the gate.
+/// The standard deviation of a start within its run, over all the runs. For the faster rounds it
+/// is taken from the faster starts, so that a few disturbed ones do not blind the gate.
 double spread_of(std::span<const Launches> runs, Look look) {
   std::vector<double> squares;
   for (const Launches& run : runs) {
@@ -104,8 +107,9 @@ MetricChange compare_starts(Figure metric, const std::vector<Launches>& baseline
   std::vector<Launches> runs;
   for (const Launches& each : baselines) runs.push_back(as_costs(each, metric));
   runs.push_back(as_costs(now, metric));
-  const Gap best = gap_in(runs, Look::best, bars.threshold);
   const Gap typical = gap_in(runs, Look::typical, bars.threshold);
+  // A disturbance can move a ratio either way.
+  const Gap best = is_time(metric) ? gap_in(runs, Look::faster_half, bars.threshold) : typical;
 
   const double least = std::log1p(bars.threshold);
   const auto beyond_noise = [&](double error) {
@@ -138,6 +142,7 @@ MetricChange compare_starts(Figure metric, const std::vector<Launches>& baseline
     change.verdict = ChangeVerdict::same;
   } else {
     change.reason = cause;
+    change.leans_slower = typical.size > least && best.size > kLikelyWorse * best.error_down;
   }
   hold_to_limit(change, bars.limit, cause);
   return change;

@@ -168,7 +168,7 @@ Command compare_command() {
                      across_names});
   options.push_back(format);
   return {.name = "compare",
-          .summary = "Find regressions between saved runs, or choose between two",
+          .summary = "Gate on saved runs, or choose between two",
           .footer =
               "Examples:\n  overlap-bench compare before after --fail-above 10% --format markdown\n"
               "  overlap-bench compare ring tree --across env\n\n"

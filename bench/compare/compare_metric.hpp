@@ -45,6 +45,7 @@ struct MetricChange {
   bool lacks_figures = false;              // or their intervals, on either side
   double detectable = kNone;               // the least regression that would be `slower`
   double at_most = kNone;                  // the largest that is not ruled out
+  bool leans_slower = false;  // it is `inconclusive`, but more starts may show it slower
 };
 
 /// What a change is held against.

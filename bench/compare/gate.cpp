@@ -8,17 +8,19 @@
 #include "harness/config/command_line.hpp"
 #include "harness/output/console.hpp"
 #include "harness/ranks/launcher.hpp"
+#include "harness/results/saved_run.hpp"
 
 namespace overlap::inline compare {
 namespace {
 
 // The budget, in sets of launches. A machine's slow spells can outlast two sets.
-constexpr int kMostSets = 5;
+constexpr int kMostSets = 8;
 constexpr int kSetsToFail = 3;
 
 std::set<std::string> contests_of(const Plan& plan, const std::set<std::string>& names) {
   std::set<std::string> contests;
-  for (const Case& item : plan.cases) {
+  // Not the plan's own cases, since fit-link may have made the sizes smaller.
+  for (const Case& item : read_manifest(plan.settings.output).cases) {
     if (names.contains(case_name(item))) contests.insert(contest_name(item));
   }
   return contests;
@@ -41,7 +43,7 @@ MetricChange against_itself(const RecordedCase& recorded, const Criteria& criter
 class Recording : public Gate {
  public:
   std::set<std::string> due_again(const Plan& plan, int sets) const override {
-    if (plan.settings.method.launches != kAutoLaunches || sets == kMostSets) return {};
+    if (plan.settings.method.launches != kAutoLaunches || sets >= kMostSets) return {};
     std::set<std::string> noisy;
     for (const RecordedCase& each : read_recorded_run(plan.settings.output).cases) {
       if (each.was_disturbed ||
@@ -61,8 +63,8 @@ class Recording : public Gate {
       for (const RecordedCase& each : run.cases) {
         const MetricChange noisiest = against_itself(each, criteria_);
         detectable = std::max(detectable, noisiest.detectable);
-        // An unchanged run then reads too high to pass in one trial of ten.
-        const bool is_noisy = 2 * std::log1p(noisiest.at_most) > std::log1p(criteria_.limit());
+        // An unchanged run passes only within the limit less one error, and needs 1.5 for itself.
+        const bool is_noisy = 2.5 * std::log1p(noisiest.at_most) > std::log1p(criteria_.limit());
         if (each.was_disturbed)
           faults.push_back("other processes were using the cores during " + each.saved_name);
         else if (is_noisy)
@@ -105,23 +107,33 @@ class AgainstBaselines : public Gate {
   /// A slower machine would choose fewer calls, and so do other work.
   void prepare(Plan& plan) const override {
     const std::vector<RecordedRun> baselines = baselines_for(plan);
-    if (baselines.empty()) return;
-    for (const auto& [key, calls] : baselines.back().pilot_calls) plan.pilot_calls[key] = calls;
+    std::map<std::string, int> chosen;
+    for (const RecordedRun& run : baselines) {
+      for (const auto& [key, calls] : run.pilot_calls) {
+        if (chosen.try_emplace(key, calls).first->second != calls && !key.starts_with("repeats/")) {
+          throw InputError(
+              fmt::format("--baseline: {} chose {} calls, and another baseline {}. Give one of "
+                          "them, or pin calls "
+                          "in the config and record them again",
+                          run.name, calls, chosen.at(key)));
+        }
+        plan.pilot_calls[key] = calls;
+      }
+    }
   }
 
   std::set<std::string> due_again(const Plan& plan, int sets) const override {
-    if (sets == kMostSets) return {};
+    if (sets >= kMostSets) return {};
     const RecordedRun now = read_recorded_run(plan.settings.output);
     std::set<std::string> open;
-    bool all_are_clear = true;
     for (const CaseChange& each : changes_in(now, plan)) {
-      if (each.metrics.empty() || !fails(each.verdict, criteria_)) continue;
-      open.insert(each.name);
-      all_are_clear = all_are_clear && std::ranges::count(each.metrics, ChangeVerdict::unjudged,
-                                                          &MetricChange::verdict) == 0;
+      // One confirmed regression fails the gate, whatever the other cases would show.
+      if (each.verdict == ChangeVerdict::slower && sets >= kSetsToFail) return {};
+      const auto is_open = [&](const MetricChange& change) {
+        return fails(change.verdict, criteria_) || change.leans_slower;
+      };
+      if (std::ranges::any_of(each.metrics, is_open)) open.insert(each.name);
     }
-    // Figures that cannot be judged are the sign of a slow spell, which may yet end.
-    if (sets >= kSetsToFail && all_are_clear) return {};
     std::set<std::string> names;
     for (const RecordedCase& each : now.cases) {
       if (open.contains(case_name(each.item))) names.insert(each.saved_name);

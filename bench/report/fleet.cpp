@@ -114,11 +114,19 @@ std::string why_incomparable(const Member& member, const Usual& usual, bool othe
       return "it skipped a case that most others measured: " + member.skipped.at(work);
     held += standing.log_times.count(work);
   }
-  if (!others_compare || (standing.shared_cases > 0 && 2 * held >= usual.work.size())) return "";
+  if (!others_compare) return "";
+  const std::string hint = member.why_other_cases.empty() ? "" : ". " + member.why_other_cases;
+  if (usual.work.empty())
+    return fmt::format("no case was measured by most of them. It ran on {}{}", member.setup, hint);
+  // A config can grow from night to night, but a log that lacks a part has lost it.
+  const std::size_t needed =
+      member.time.log_times.empty() ? usual.work.size() : (usual.work.size() + 1) / 2;
+  if (standing.shared_cases > 0 && held >= needed) return "";
   if (!usual.setup.empty() && member.setup != usual.setup)
     return fmt::format("it ran on {}, and most others on {}", member.setup, usual.setup);
-  return "it has other cases than the rest" +
-         (member.why_other_cases.empty() ? "" : ". " + member.why_other_cases);
+  if (held == 0 || standing.shared_cases == 0) return "it has other cases than the rest" + hint;
+  return fmt::format("it has only {} of the {} that most others have{}", held,
+                     counted(usual.work.size(), "case"), hint);
 }
 
 std::string apart_text(const Standing& standing, std::string_view others) {

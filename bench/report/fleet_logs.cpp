@@ -49,7 +49,7 @@ std::map<std::string, double> usual_tops(const Logs& logs) {
 }
 
 /// The large sizes are a case each. Single small ones jump about on a sound link, so all of those
-/// are one case, by their median.
+/// are one case, by the quickest.
 void add_times(const NcclTestsTable& table, double top,
                std::map<std::string, std::vector<double>>& times) {
   constexpr double kLargeRange = 16;
@@ -82,7 +82,7 @@ Member member_of(const NcclTestsLog& log, const std::map<std::string, double>& t
           member.faults);
     add_times(table, tops.at(table.collective), times);
   }
-  for (const auto& [work, logged] : times) member.link.log_times[work] = median(logged);
+  for (const auto& [work, logged] : times) member.link.log_times[work] = percentile(logged, 0);
   if (log.tables.empty()) return member;
   const NcclTestsTable& first = log.tables.front();
   member.kind = first.collective;

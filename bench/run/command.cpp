@@ -55,7 +55,7 @@ Command run_command(PublishParts publish, const Gating& gating) {
                             "every visible GPU, or 2 on the host)"));
   std::ranges::find(options, "launches", &Option::name)->help =
       "how often to start the ranks (default 1, or 6 for each value of --env); auto records a "
-      "baseline, in 6 to 30";
+      "baseline, in 6 to 48";
   std::ranges::copy(gating.options, std::back_inserter(options));
   return {.name = "run",
           .summary = "How much: time kernels and collectives, alone and overlapped",

@@ -27,7 +27,6 @@ std::vector<Plan> plans_for(const Invocation& invocation,
     plan.settings.ranks = ranks;
     choose_ranks(invocation, plan);
     add_cases(invocation, plan);
-    refuse_secrets(plan);
     find_kernel_files(invocation, plan);
   }
   return plans;

@@ -108,8 +108,9 @@ void Session::restore_pilots() {
       lines.push_back(fmt::format("{} {}", key, calls));
   }
   for (const std::string& line : split(context.group.broadcast(join(lines, "\n")), '\n')) {
-    if (const auto words = split(line, ' '); words.size() == 2)
-      pilots_[words[0]] = std::stoi(words[1]);
+    // A kernel's own text can hold spaces too.
+    if (const auto space = line.rfind(' '); space != line.npos)
+      pilots_[line.substr(0, space)] = std::stoi(line.substr(space));
   }
 }
 

@@ -57,6 +57,8 @@ std::string resuming_command(const Invocation& invocation, const std::string& fo
 }
 
 void add_to_plan(const Expansion& expansion, const Invocation& invocation, Plan& plan) {
+  refuse_secrets(
+      {.cases = expansion.cases});  // the command is saved with those that it filters out
   const auto filter = invocation.flags.find("benchmark_filter");
   plan.cases = filter_cases(expansion.cases,
                             filter == invocation.flags.end() ? "" : filter->second.only_value());

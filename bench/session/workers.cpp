@@ -10,6 +10,7 @@
 #include "harness/base/files.hpp"
 #include "harness/config/product.hpp"
 #include "harness/model/axes.hpp"
+#include "harness/model/launches.hpp"
 #include "harness/model/wire.hpp"
 #include "harness/output/console.hpp"
 #include "harness/ranks/launcher.hpp"
@@ -112,15 +113,23 @@ std::map<int, std::vector<Case>> cases_due(const fs::path& folder) {
   return due;
 }
 
-bool has_every_case(const fs::path& folder) {
-  if (!exists(folder / kManifestFile)) return false;
+struct Progress {
+  bool has_every_case = false;
+  int launches = 0;  // of the case that has had most
+};
+
+Progress progress_in(const fs::path& folder) {
+  if (!exists(folder / kManifestFile)) return {};
   const Manifest manifest = read_manifest(folder);
   std::size_t finished = 0;
+  double launches = 0;
   for_each_saved_case(folder, manifest,
-                      [&](const Measurement& each, int /*rounds*/, const NumberIn& /*number*/) {
+                      [&](const Measurement& each, int /*rounds*/, const NumberIn& number) {
                         finished += each.stage == Stage::partial ? 0 : 1;
+                        if (manifest.method.launches != 0)
+                          launches = std::fmax(launches, number("launches"));
                       });
-  return !is_unfinished(manifest, finished);
+  return {!is_unfinished(manifest, finished), static_cast<int>(launches)};
 }
 
 void take_turn(Plan& plan, Finished& finished) {
@@ -232,10 +241,13 @@ Finished start_workers(Plan plan, const Gate& gate) {
   Finished finished;
   take_turns(plan, turns, finished);
   const fs::path folder = plan.settings.output;
-  for (int sets = 1;; ++sets) {
+  for (int sets = 0;;) {
     finish_launches(plan, finished);
-    finished.reached_all = !finished.was_stopped && has_every_case(folder);
+    const Progress progress = progress_in(folder);
+    finished.reached_all = !finished.was_stopped && progress.has_every_case;
     if (!finished.reached_all || finished.exit_code != kExitDone) return finished;
+    // By the folder, so that a resumed run gets no new budget.
+    sets = std::max(sets + 1, progress.launches / launches_for(plan.cases, plan));
     const std::set<std::string> contests = gate.due_again(plan, sets);
     if (contests.empty()) return finished;
     const ResultFolder reopened(folder, read_manifest(folder), true, contests);

@@ -1,15 +1,30 @@
 #include "harness/measure/other_load.hpp"
 
+#include <sys/times.h>
+#include <sys/wait.h>
 #include <unistd.h>
 #include <algorithm>
 #include <ctime>
 #include <fstream>
 #include <sstream>
+#include "harness/ranks/processes.hpp"
 
 namespace overlap::inline measure {
 namespace {
 
 double tick_seconds() { return 1 / static_cast<double>(sysconf(_SC_CLK_TCK)); }
+
+/// With its descendants, since a user's kernel can have worker processes.
+double own_seconds() {
+  tms own{};
+  times(&own);
+  auto ticks = static_cast<double>(own.tms_cutime + own.tms_cstime);
+  // Looking for them reads all of /proc, so first ask whether there is any.
+  if (siginfo_t child{}; waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0) {
+    for (const Process& each : descendants()) ticks += static_cast<double>(each.cpu_ticks);
+  }
+  return ticks * tick_seconds() + static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
+}
 
 }  // namespace
 
@@ -25,7 +40,7 @@ double OtherLoad::seconds_of_others() const {
         other >> other >> stolen;
     if (std::ranges::count(cpus_, cpu) > 0) ticks += user + nice + system + stolen;
   }
-  return ticks * tick_seconds() - static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
+  return ticks * tick_seconds() - own_seconds();
 }
 
 double OtherLoad::cores() const {

@@ -38,10 +38,27 @@ bool is_number_or_switch(std::string_view value) {
   return matches(value, kPattern);
 }
 
+/// Whether it reads as a name or a shape, like e4m3fn, GPT2LMHeadModel, enp134s0f0 or 8x4096x4096.
+/// A token is longer, or changes between small letters, capitals and digits far more often.
 bool is_word(std::string_view piece) {
-  // Short, like e4m3fn; a name, like ResNet152; or a shape, like 4096x4096.
-  static const std::regex kPattern(R"(.{0,7}|[a-zA-Z]{1,24}\d{0,3}[a-z]?|\d{1,11}(x\d{1,11})*)");
-  return matches(piece, kPattern);
+  static const std::regex kShape(R"(\d{1,11}(x\d{1,11})*)");
+  static const std::regex kSyllable(R"([A-Z]*[a-z]{1,15}|[A-Z]{1,8}|\d{1,4}|.)");
+  constexpr std::size_t kMostLetters = 36;
+  if (piece.size() > kMostLetters) return false;
+  const auto syllables =
+      std::distance(std::cregex_iterator(piece.begin(), piece.end(), kSyllable), {});
+  if (matches(piece, kShape)) return true;
+  if (piece.size() <= 12) return syllables <= 6;
+  const bool has_small_letters = piece.find_first_of("abcdefghijklmnopqrstuvwxyz") != piece.npos;
+  return has_small_letters && syllables <= std::ssize(piece) / 3;
+}
+
+/// By its last word, so that hf_token is one, and tokens, tokenizer and key_dtype are not.
+bool names_a_secret(std::string_view name) {
+  static const std::regex kPattern(
+      R"(.*(key|token|secret|passw(or)?d|passphrase|pwd|auth|cred(ential)?s?|bearer|jwt)|(.*_)?(pin|pw)|.*_pass)",
+      std::regex::icase);
+  return matches(name, kPattern) && !lower(name).ends_with("_ib_pkey");
 }
 
 }  // namespace
@@ -60,10 +77,12 @@ std::string safe_value(std::string_view name, const std::string& value) {
 }
 
 bool can_name_a_case(std::string_view name, std::string_view value) {
-  if (is_number_or_switch(value) || is_text_setting(name)) return true;  // as in tokens=4096
-  if (suggests_secret(name)) return false;
+  if (is_text_setting(name)) return !holds_any(value, {"://", "@"});
+  if (names_a_secret(name))
+    return value.size() <= 5 && is_number_or_switch(value);  // per_token=true
+  if (is_number_or_switch(value)) return true;
   while (!value.empty()) {
-    const std::size_t end = std::min(value.find_first_of(" _-+*./,()[]{}'\""), value.size());
+    const std::size_t end = std::min(value.find_first_of(" _-+*./,:;=^()[]{}'\""), value.size());
     if (!is_word(value.substr(0, end))) return false;
     value.remove_prefix(std::min(end + 1, value.size()));
   }

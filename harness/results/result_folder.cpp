@@ -41,7 +41,9 @@ std::size_t debt_for(const std::string& text) {
 }
 
 Measurement joined(Measurement earlier, const Measurement& later) {
-  if (later.status != Status::ok) return later;
+  if (later.status == Status::failed) return later;
+  if (later.status == Status::skipped)
+    earlier.notes.push_back("a later launch skipped it: " + later.reason);
   earlier.rounds.insert(earlier.rounds.end(), later.rounds.begin(), later.rounds.end());
   earlier.stage = later.stage;
   return earlier;

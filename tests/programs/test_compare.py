@@ -184,13 +184,17 @@ def test_a_gate_on_ratios_looks_at_the_times_too():
     saved_run("base", cases=steady(1))
     for factor, status in ((1.2, 0), (3.2, 1)):
         saved_run(f"by-{factor}", cases=steady(factor))
-        result = bench(f"compare base by-{factor} --metric compute_slowdown --format csv", status=status)
+        result = bench(
+            f"compare base by-{factor} --metric compute_slowdown --format csv", status=status
+        )
         assert ("overlap_us" in column(result, "metric")) == (status == 1)
 
 
 def test_the_environment_comes_first():
     saved_run("base", cases=steady(1))
-    saved_run("new", cases=steady(1), manifest=lambda m: m["machine"][1]["versions"].update(onednn="9.9"))
+    saved_run(
+        "new", cases=steady(1), manifest=lambda m: m["machine"][1]["versions"].update(onednn="9.9")
+    )
     text = bench("compare base new").stdout
     assert (
         text.index("onednn version") < text.index("9.9") < text.index("Cases") < text.index("at 5%")

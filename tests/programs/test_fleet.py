@@ -128,11 +128,15 @@ def edit_summary(folder, edit):
 
 
 def wrong_data(folder):
-    edit_summary(folder, lambda old: [old[0] | {"status": "failed", "reason": "a wrong sum"}, *old[1:]])
+    edit_summary(
+        folder, lambda old: [old[0] | {"status": "failed", "reason": "a wrong sum"}, *old[1:]]
+    )
 
 
 def no_room(folder):
-    edit_summary(folder, lambda old: [old[0] | {"status": "skipped", "reason": "no room"}, *old[1:]])
+    edit_summary(
+        folder, lambda old: [old[0] | {"status": "skipped", "reason": "no room"}, *old[1:]]
+    )
 
 
 def other_sizes(folder):
@@ -171,3 +175,10 @@ def test_a_slow_link_is_named_where_compute_hides_it():
     (conclusion,) = report["conclusions"]
     assert conclusion.startswith("Outlier: bad (node-bad, ")
     assert "has a link that takes 1.77x as long" in conclusion
+
+
+def test_a_fleet_of_which_half_has_other_cases_is_not_called_even():
+    folders = sound(4)
+    for folder in folders[2:]:
+        other_sizes(folder)
+    assert said(bench("report", *folders)).count("no case was measured by most of them") == 4

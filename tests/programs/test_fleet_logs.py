@@ -11,7 +11,9 @@ from made_traces import nccl_log, write
 from harness import bench, rows, said
 
 SIZES = [8 << (2 * power) for power in range(16)]
-DIED = "{}: Test NCCL failure all_reduce.cu:44 'remote process exited or there was a network error'\n"
+DIED = (
+    "{}: Test NCCL failure all_reduce.cu:44 'remote process exited or there was a network error'\n"
+)
 
 
 def pair_log(first, second, times):
@@ -22,7 +24,8 @@ def pair_log(first, second, times):
 def sweep(noise, gb_per_s=40):
     """Small sizes jump about, as they do on a real network."""
     return {
-        size: 30 * noise.choice([1, 1, 1.1, 1.3, 2.5]) + size / gb_per_s / 1000 * noise.uniform(1, 1.04)
+        size: 30 * noise.choice([1, 1, 1.1, 1.3, 2.5])
+        + size / gb_per_s / 1000 * noise.uniform(1, 1.04)
         for size in SIZES
     }
 
@@ -57,7 +60,10 @@ def test_of_200_pairs_the_first_screen_names_the_slow_and_the_dead():
 def test_a_host_that_is_in_every_bad_pair_is_named():
     noise = random.Random(2)
     logs = [
-        write(f"{first}{second}.log", pair_log(first, second, sweep(noise, 9 if second == "f" else 40)))
+        write(
+            f"{first}{second}.log",
+            pair_log(first, second, sweep(noise, 9 if second == "f" else 40)),
+        )
         for first, second in itertools.combinations("abcdef", 2)
     ]
     assert re.findall(r"Look first at (\w)", said(bench("report", *logs))) == ["f"]
@@ -67,7 +73,10 @@ def test_a_host_that_is_in_every_bad_pair_is_named():
     ("text", "cause"),
     [
         ("", "it is empty"),
-        ("slurmstepd: error: *** STEP 1.0 ON a CANCELLED AT 12:00 DUE TO TIME LIMIT ***\n", "TIME LIMIT"),
+        (
+            "slurmstepd: error: *** STEP 1.0 ON a CANCELLED AT 12:00 DUE TO TIME LIMIT ***\n",
+            "TIME LIMIT",
+        ),
         (nccl_log({8: 10}).replace("0 OK", "4 FAILED"), "gave wrong data"),
         (nccl_log({8: 10}, ranks=4), "it ran on 4 ranks"),
     ],
@@ -79,6 +88,13 @@ def test_one_bad_log_does_not_refuse_the_set(text, cause):
     assert report["conclusions"][0].startswith("bad.log")
     assert cause in report["conclusions"][0]
     assert [row["file"] for row in report["ranking"] if row["outlier"]] == ["bad.log"]
+
+
+def test_a_log_that_lacks_the_second_of_two_runs_is_named():
+    whole = nccl_log({1 << 20: 50}) + nccl_log({1 << 20: 50}).replace("float", "int32")
+    logs = [write(f"{n}.log", whole) for n in range(3)]
+    report = bench("report", *logs, write("bad.log", nccl_log({1 << 20: 50})))
+    assert "bad.log (box) could not be compared: it has only 1 of the 2 cases" in said(report)
 
 
 def test_compare_says_why_a_run_died():

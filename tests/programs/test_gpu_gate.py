@@ -20,11 +20,10 @@ def machine(*factors, compute=1, link=1):
         f"data=0,call_us={100 * each * compute},link_gb_per_s={100 / each / link}\n"
         for each in factors
     ]
-    Path("starts").write_text("".join(lines * 40))
+    Path("starts").write_text("".join(lines * 50))
     launcher = Path("launcher").resolve()
-    launcher.write_text(
-        f'#!/bin/sh\nexport VIRTUAL_GPU=$(head -n 1 starts)\nsed -i 1d starts\nexec {MPIEXEC} "$@"\n'
-    )
+    script = ["#!/bin/sh", "export VIRTUAL_GPU=$(head -n 1 starts)", "sed -i 1d starts"]
+    launcher.write_text("\n".join([*script, f'exec {MPIEXEC} "$@"\n']))
     launcher.chmod(0o755)
     return {"OVERLAP_BENCH_MPIEXEC": str(launcher)}
 
@@ -48,7 +47,7 @@ def verdicts(document):
 
 def test_a_drift_of_3_percent_passes_and_a_regression_of_10_fails():
     assert "as a baseline, this run can show a regression of" in record(machine(*DRIFT)).stderr
-    assert launches("base") == [30]
+    assert launches("base")[0] > 6
     same = gate(machine(*DRIFT[::-1]), folder="same")
     assert same["passed"]
     assert 0.05 <= same["detectable"] < 0.1
@@ -64,7 +63,7 @@ def test_a_drift_of_3_percent_passes_and_a_regression_of_10_fails():
 def test_a_slow_spell_is_measured_again_and_passes():
     record(machine(1))
     assert launches("base") == [6]
-    assert gate(machine(*[1.4] * 6, *[1] * 24))["passed"]
+    assert gate(machine(*[1.4] * 6, *[1] * 42))["passed"]
     assert 6 < launches("new")[0] <= 18
 
 
@@ -78,10 +77,12 @@ def test_a_gate_on_ratios_fails_when_everything_is_slower():
 def test_a_noisy_baseline_is_called_so_and_passes_nothing():
     noisy = machine(1, 1.9, 1.3, 2.5, 1.6, 3)
     assert "too noisy to gate on" in gpu(PINNED, "--launches 6 -o base", env=noisy).stderr
-    result = gpu(PINNED, "--format markdown -o new --baseline base", env=noisy, status=2)
+    result = gpu(
+        PINNED, "--launches 4 --format markdown -o new --baseline base", env=noisy, status=2
+    )
     assert result.stdout.startswith("### CANNOT JUDGE at 5%: 1 unjudged (the starts differ")
     assert "To get a verdict" in result.stdout.split("###")[1]
-    assert launches("new") == [30]
+    assert launches("new") == [8 * 4]
 
 
 def test_the_baseline_chooses_the_calls_for_each_number_of_ranks():
@@ -90,6 +91,16 @@ def test_the_baseline_chooses_the_calls_for_each_number_of_ranks():
     result = gpu(WORK, flags, scenario="data=0,call_us=400", status=1)
     assert ElementTree.fromstring(result.stdout)[0].get("failures") == "2"
     assert column(Path("new/summary.csv"), "calls") == column(Path("base/summary.csv"), "calls")
+
+
+def test_sizes_that_were_fitted_to_a_slow_link_are_measured_again():
+    work = f"{PINNED} --fit-link 1ms"
+    record(machine(1, link=20), work)
+    assert column(Path("base/summary.csv"), "total_bytes") == [str(4 << 20)]
+    gate(machine(1, link=20, compute=2), status=1, work=work)
+    assert launches("new") == [18]
+    gate(machine(1, link=20, compute=2), "--resume", status=1, work=work)
+    assert launches("new") == [18]
 
 
 def test_wrong_data_fails_the_gate():
@@ -121,7 +132,9 @@ def test_ranks_that_an_unfinished_baseline_lacks_are_not_new():
         "ranks:4": "unjudged",
     }
     shutil.rmtree("new/ranks-4")
-    assert "new is unfinished, and lacks this many ranks" in said(bench("compare base new", status=2))
+    assert "new is unfinished, and lacks this many ranks" in said(
+        bench("compare base new", status=2)
+    )
 
 
 @pytest.mark.parametrize(

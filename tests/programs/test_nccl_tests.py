@@ -57,7 +57,7 @@ def test_json_is_read_without_its_environment():
 
 def test_wrong_data_is_said_first():
     log = write("a.log", nccl_log(TIMES).replace("0 OK", "4 FAILED"))
-    assert "WRONG DATA" in bench("report", log).stdout.splitlines()[1]
+    assert "gave wrong data" in bench("report", log).stdout.splitlines()[1]
     assert "wrong data" in bench("report --format csv", log).stderr
     assert "wrong data" in bench("compare", log, our_run(), status=2).stderr
 

@@ -381,9 +381,10 @@ def test_a_kernel_that_has_changed_is_not_resumed():
     "flags",
     [
         "--compute py:own.py:step:hf_token=hunter2",
-        "--compute py:own.py:step:n=4:access=hunter2AbCdEf0123456789",
-        "--compute plugin:own.py:hunter2AbCdEf0123456789",
-        f"--compute {GEMM} --env NCCL_SIGNED=hunter2AbCdEf0123456789",
+        "--compute py:own.py:step:n=4:access=hunter2aB3dE5gH7jK9m",
+        "--compute plugin:own.py:hunter2aB3dE5gH7jK9m",
+        f"--compute {GEMM},py:own.py:step:password=hunter2 --benchmark_filter gemm",
+        f"--compute {GEMM} --env NCCL_SIGNED=hunter2aB3dE5gH7jK9m",
     ],
 )
 def test_what_may_be_a_secret_names_no_case(flags):

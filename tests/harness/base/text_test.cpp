@@ -46,14 +46,20 @@ TEST(Secrets, OnlyNumbersSwitchesAndKnownSettingsAreRecorded) {
 }
 
 TEST(Secrets, ACaseIsNamedOnlyByWordsAndNumbers) {
-  for (const char* value : {"bfloat16", "float8_e4m3fn", "meta-llama/Llama-3.1-8B", "(4096, 128)",
-                            "max-autotune", "4096x4096x64", "AutoModelForCausalLM"})
-    EXPECT_TRUE(can_name_a_case("x", value)) << value;
-  EXPECT_TRUE(can_name_a_case("tokens", "4096"));
-  EXPECT_FALSE(can_name_a_case("hf_token", "abc"));
   for (const char* value :
-       {"hf_abcdefghijklmnopqrstuvwxyzABCDEFGH", "3f2a9c1e-0000-4000-8000-9a8b7c6d5e4f",
-        "AKIA0EXAMPLE0EXAMPLE", "sk-a1b2c3d4e5"})
+       {"bfloat16", "float8_e4m3fn", "meta-llama/Llama-3.1-8B", "(4096, 128)", "max-autotune",
+        "4096x4096x64", "AutoModelForCausalLM", "GPT2LMHeadModel", "Qwen2ForCausalLM", "wav2vec2",
+        "enp134s0f0", "localhost:28028", "m=4096;n=4096"})
+    EXPECT_TRUE(can_name_a_case("x", value)) << value;
+  for (const char* name : {"tokens", "tokenizer", "pass", "key_dtype"})
+    EXPECT_TRUE(can_name_a_case(name, "gpt2")) << name;
+  EXPECT_TRUE(can_name_a_case("per_token", "true"));
+  EXPECT_FALSE(can_name_a_case("hf_token", "abc"));
+  EXPECT_FALSE(can_name_a_case("password", "12345678"));
+  EXPECT_FALSE(can_name_a_case("NCCL_TOPO_FILE", "https://h/x"));
+  for (const char* value :
+       {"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", "T0/B0/aBcDeFgHiJkLmNoPqRsTuVwX",
+        "3f2a9c1e-0000-4000-8000-9a8b7c6d5e4f", "AKIA0EXAMPLE0EXAMPLE", "sk-a1b2c3d4e5"})
     EXPECT_FALSE(can_name_a_case("x", value)) << value;
 }
 
