@@ -186,7 +186,8 @@ NcclTestsLog read_log(const std::string& path) {
 
 NcclTestsLog read_results(const std::string& path) {
   NcclTestsLog log = read_log(path);
-  if (log.tables.empty()) throw InputError(fmt::format("{} has no results: {}", path, log.failure));
+  if (log.tables.empty())
+    throw InputError(fmt::format("cannot read {}: it has no results: {}", path, log.failure));
   return log;
 }
 

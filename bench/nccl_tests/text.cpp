@@ -242,9 +242,15 @@ std::string failure_in(std::string_view text, const std::vector<std::string>& ho
   }
   if (all_ended) return "";
   const auto [line, at] = line_with(
-      text, {"NCCL WARN", "exited on signal", "Segmentation fault", " CANCELLED AT ",
-             "srun: error:", "oom-kill", "oom_kill", "ssh: connect to host", ": Test failure"});
-  return line.empty() ? "" : died("", line);
+      text, {"exited on signal", "Segmentation fault", " CANCELLED AT ", "srun: error:", "oom-kill",
+             "oom_kill", "ssh: connect to host", ": Test failure"});
+  if (!line.empty()) return died("", line);
+  // NCCL also warns of what it can do without, so this may not be the cause.
+  const std::size_t warning = text.rfind("NCCL WARN");
+  if (warning == text.npos || hosts.empty()) return "";
+  const std::string_view words = text.substr(warning, kMostLetters);
+  return "a run ended early. Its last warning was: " +
+         printable(words.substr(0, words.find_first_of("\r\n")));
 }
 
 std::vector<NcclTestsRun> runs_in_text(std::string_view text) {

@@ -40,7 +40,7 @@ def test_of_200_pairs_the_first_screen_names_the_slow_and_the_dead():
         if n == 20:
             text = pair_log(first, second, {}).split("# Out")[0] + DIED.format(second)
         if n == 160:
-            text = text[: text.index(f" {SIZES[9]} ")].rpartition("\n")[0]
+            text = text[: text.index(f"\n{SIZES[9]} ")]
         logs.append(write(f"{first}-{second}.log", text))
     bad = {str(logs[n]) for n in [*slow, 20, 160]}
 
@@ -77,10 +77,11 @@ def test_a_host_that_is_in_every_bad_pair_is_named():
             "slurmstepd: error: *** STEP 1.0 ON a CANCELLED AT 12:00 DUE TO TIME LIMIT ***\n",
             "TIME LIMIT",
         ),
+        (nccl_log({}).split("# Out")[0] + "a:1:2 [0] NCCL WARN Net: refused\n", "warning was: NCCL WARN Net"),
         (nccl_log({8: 10}).replace("0 OK", "4 FAILED"), "gave wrong data"),
         (nccl_log({8: 10}, ranks=4), "it ran on 4 ranks"),
     ],
-    ids=["empty", "cancelled", "wrong", "ranks"],
+    ids=["empty", "cancelled", "warned", "wrong", "ranks"],
 )
 def test_one_bad_log_does_not_refuse_the_set(text, cause):
     logs = [write(f"{n}.log", nccl_log({8: 10 + n / 10})) for n in range(3)]

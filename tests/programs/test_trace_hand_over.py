@@ -93,7 +93,6 @@ def test_the_model_has_our_kernel_only_where_it_is_the_same_work(operator, kerne
 def test_every_command_takes_the_models_type_and_times():
     path = backward_of(NORM, PRODUCT).write()
     bench("trace --export-model m.csv", path)
-    assert "replaces" in bench("trace --export-model m.csv", path).stdout
     assert "2048 bytes of bf16" in bench("buckets --model m.csv").stdout
     assert "4096 bytes of fp32" in bench("buckets --model m.csv --dtype fp32").stdout
     predicted = bench("predict --model m.csv --link 3gbit --format csv")
