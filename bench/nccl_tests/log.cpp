@@ -74,7 +74,7 @@ std::optional<CollectiveKind> NcclTestsTable::kind() const {
 }
 
 std::string version_of_code(double code) {
-  if (!(code >= 20000 && code < 1e6)) return "";
+  if (!applies(code) || code < 20000 || code >= 1e6) return "";
   const auto version = static_cast<int>(code);
   return fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
 }
