@@ -95,6 +95,11 @@ Gap gap_in(const std::vector<Launches>& runs, Look look, double threshold) {
 
 }  // namespace
 
+double unseen_drift(BackendKind backend, std::size_t baselines) {
+  constexpr double kDriftOfCpus = 0.25;
+  return backend == BackendKind::host && baselines < 3 ? kDriftOfCpus : 0;
+}
+
 Launches starts_of(const std::vector<Figures>& rounds, Figure metric) {
   Launches starts = by_launch(rounds, values_of(rounds, metric));
   for (std::vector<double>& values : starts) std::erase_if(values, std::not_fn(is_figure));
@@ -112,14 +117,15 @@ MetricChange compare_starts(Figure metric, const std::vector<Launches>& baseline
   const Gap best = is_time(metric) ? gap_in(runs, Look::faster_half, bars.threshold) : typical;
 
   const double least = std::log1p(bars.threshold);
+  const double drift = is_time(metric) ? std::log1p(bars.drift) : 0;
   const auto beyond_noise = [&](double error) {
     const double if_large = std::max(std::log1p(bars.limit), kWorseIfLarge * bars.widening * error);
-    return std::max(least, std::min(kSurelyWorse * bars.widening * error, if_large));
+    return std::max({least, drift, std::min(kSurelyWorse * bars.widening * error, if_large)});
   };
   const auto is_shown = [&](double sign, double Gap::* error) {
     return sign * typical.size > least &&
            (sign * best.size > beyond_noise(best.*error) ||
-            sign * typical.size > kTypicallyWorse * bars.widening * typical.*error);
+            sign * typical.size > drift + kTypicallyWorse * bars.widening * typical.*error);
   };
   const double base = typical.base.estimate.median;
   const auto shown = [&](double cost) {
@@ -133,7 +139,10 @@ MetricChange compare_starts(Figure metric, const std::vector<Launches>& baseline
       .left_out = best.base.left_out,
       .detectable = std::expm1(beyond_noise(best.error_down)),
       .at_most = std::expm1(std::max(best.size + kRuledOut * best.error_up, typical.size))};
-  const std::string cause = "the starts differ too much";
+  const bool is_drift =
+      drift > 0 && kSurelyWorse * best.error_down < drift && std::abs(typical.size) > least;
+  const std::string cause =
+      is_drift ? "a CPU's speed drifts too much" : "the starts differ too much";
   if (is_shown(1, &Gap::error_down)) {
     change.verdict = ChangeVerdict::slower;
   } else if (is_shown(-1, &Gap::error_up)) {
@@ -142,7 +151,8 @@ MetricChange compare_starts(Figure metric, const std::vector<Launches>& baseline
     change.verdict = ChangeVerdict::same;
   } else {
     change.reason = cause;
-    change.leans_slower = typical.size > least && best.size > kLikelyWorse * best.error_down;
+    change.leans_slower =
+        typical.size > least && best.size > std::max(drift, kLikelyWorse * best.error_down);
   }
   hold_to_limit(change, bars.limit, cause);
   return change;

@@ -113,11 +113,12 @@ MetricChange compare_figure(Figure metric, const Match& match, const Bars& bars)
 
 /// A node that is slower throughout keeps its ratios. So a gate on ratios alone holds the times to
 /// the limit, and shows those that it cannot pass.
-void guard_times(const Match& match, const Criteria& criteria, double stretch,
+void guard_times(const Match& match, const Criteria& criteria, Bars bars,
                  std::vector<MetricChange>& changes) {
   if (!applies(criteria.limit()) || std::ranges::any_of(criteria.metrics, is_time)) return;
+  bars.threshold = bars.limit;
   for (const Figure time : {kOverlapTime, kCommTime, kComputeTime}) {
-    MetricChange found = compare_figure(time, match, {criteria.limit(), stretch, criteria.limit()});
+    MetricChange found = compare_figure(time, match, bars);
     if (found.lacks_figures || found.verdict <= ChangeVerdict::inconclusive) continue;
     found.left_out.clear();
     if (found.verdict == ChangeVerdict::slower)
@@ -130,9 +131,10 @@ CaseChange compare_figures(const Match& match, const RunFacts& facts, const Crit
                            double stretch) {
   const RecordedCase& now = *match.now;
   CaseChange change{case_name(now.item), ChangeVerdict::skipped};
+  const Bars bars{criteria.threshold, stretch, criteria.limit(),
+                  unseen_drift(facts.backend, match.baselines.size())};
   for (const Figure metric : metrics_for(match, criteria)) {
-    MetricChange found =
-        compare_figure(metric, match, {criteria.threshold, stretch, criteria.limit()});
+    MetricChange found = compare_figure(metric, match, bars);
     // Every measured case has an overlapped time. Of other figures it may have none.
     if (metric != kOverlapTime && !applies(found.base) && !applies(found.now)) continue;
     found.caveat = caveat_on(metric, match, facts);
@@ -142,7 +144,7 @@ CaseChange compare_figures(const Match& match, const RunFacts& facts, const Crit
   const bool has_verdict = std::ranges::any_of(change.metrics, [](const MetricChange& each) {
     return each.verdict != ChangeVerdict::unjudged;
   });
-  guard_times(match, criteria, stretch, change.metrics);
+  guard_times(match, criteria, bars, change.metrics);
   for (MetricChange& each : change.metrics) {
     // A slowdown exists only in the rounds where the two met, which may be few or none.
     if (has_verdict && each.lacks_figures && is_slowdown(each.metric))

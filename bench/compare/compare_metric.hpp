@@ -53,6 +53,7 @@ struct Bars {
   double threshold;
   double widening = 1;
   double limit = kNone;  // the regression to rule out, where one must be
+  double drift = 0;      // that a time can show between unchanged runs, though each is steady
 };
 
 /// A time or ratio that is empty, zero or infinite measured nothing.

@@ -26,6 +26,15 @@ std::set<std::string> contests_of(const Plan& plan, const std::set<std::string>&
   return contests;
 }
 
+/// How many of the sets a case's undisturbed starts amount to.
+int quiet_sets(const RecordedRun& run, const std::string& name, int sets) {
+  const auto found = std::ranges::find(
+      run.cases, name, [](const RecordedCase& each) { return case_name(each.item); });
+  if (found == run.cases.end() || found->rounds.empty()) return sets;
+  const auto quiet = static_cast<int>(starts_of(found->rounds, kOverlapTime).size());
+  return sets * quiet / found->starts;
+}
+
 /// The noisiest figure of a case, against a run just like it.
 MetricChange against_itself(const RecordedCase& recorded, const Criteria& criteria) {
   MetricChange noisiest{.metric = kOverlapTime, .detectable = 0, .at_most = -1};
@@ -62,7 +71,9 @@ class Recording : public Gate {
     for (const RecordedRun& run : read_recorded_folder(folder).runs) {
       for (const RecordedCase& each : run.cases) {
         const MetricChange noisiest = against_itself(each, criteria_);
-        detectable = std::max(detectable, noisiest.detectable);
+        if (each.rounds.empty()) continue;
+        detectable =
+            std::max({detectable, noisiest.detectable, unseen_drift(run.facts.backend, 1)});
         // An unchanged run passes only within the limit less one error, and needs 1.5 for itself.
         const bool is_noisy = 2.5 * std::log1p(noisiest.at_most) > std::log1p(criteria_.limit());
         if (each.was_disturbed)
@@ -128,7 +139,8 @@ class AgainstBaselines : public Gate {
     std::set<std::string> open;
     for (const CaseChange& each : changes_in(now, plan)) {
       // One confirmed regression fails the gate, whatever the other cases would show.
-      if (each.verdict == ChangeVerdict::slower && sets >= kSetsToFail) return {};
+      if (each.verdict == ChangeVerdict::slower && quiet_sets(now, each.name, sets) >= kSetsToFail)
+        return {};
       const auto is_open = [&](const MetricChange& change) {
         return fails(change.verdict, criteria_) || change.leans_slower;
       };

@@ -37,7 +37,8 @@ void add_rounds(const std::filesystem::path& folder, RecordedRun& run) {
 }  // namespace
 
 void RecordedCase::take_rounds(const std::vector<Figures>& all) {
-  if (starts_of(all, kOverlapTime).empty()) return;
+  starts = static_cast<int>(starts_of(all, kOverlapTime).size());
+  if (starts == 0) return;
   rounds = quiet_rounds(all);
   was_disturbed = starts_of(rounds, kOverlapTime).empty();
   if (was_disturbed) rounds = all;

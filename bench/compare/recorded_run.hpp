@@ -23,8 +23,9 @@ struct RecordedCase {
   std::vector<Figures> rounds =
       {};                      // of a run of several starts, without those that were disturbed
   bool was_disturbed = false;  // in too many starts to leave them out
+  int starts = 0;              // with the disturbed ones
 
-  /// Sets those two.
+  /// Sets those three.
   void take_rounds(const std::vector<Figures>& all);
 };
 

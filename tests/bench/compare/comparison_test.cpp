@@ -192,6 +192,13 @@ TEST(CompareRuns, LoadFromOtherProcessesNeitherFailsARunNorPassesOne) {
   EXPECT_EQ(outcomes({run_of_starts(1000, 6), run_of_starts(1001)}, run_of_starts(1500)), "slower");
 }
 
+TEST(CompareRuns, OnACpuOnlyThreeBaselinesShowASmallRegression) {
+  EXPECT_EQ(outcomes({run_of_starts(1000)}, run_of_starts(1150)), "inconclusive");
+  EXPECT_EQ(outcomes({run_of_starts(1000), run_of_starts(1002), run_of_starts(1004)},
+                     run_of_starts(1150)),
+            "slower");
+}
+
 TEST(CompareRuns, ARegressionThatSparesAFewRoundsIsSlower) {
   RecordedRun now = run_of_starts(1500);
   std::vector<Figures>& rounds = now.cases[0].rounds;
