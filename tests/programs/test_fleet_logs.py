@@ -77,7 +77,10 @@ def test_a_host_that_is_in_every_bad_pair_is_named():
             "slurmstepd: error: *** STEP 1.0 ON a CANCELLED AT 12:00 DUE TO TIME LIMIT ***\n",
             "TIME LIMIT",
         ),
-        (nccl_log({}).split("# Out")[0] + "a:1:2 [0] NCCL WARN Net: refused\n", "warning was: NCCL WARN Net"),
+        (
+            nccl_log({}).split("# Out")[0] + "a:1:2 [0] NCCL WARN Net: refused\n",
+            "warning was: NCCL WARN Net",
+        ),
         (nccl_log({8: 10}).replace("0 OK", "4 FAILED"), "gave wrong data"),
         (nccl_log({8: 10}, ranks=4), "it ran on 4 ranks"),
     ],
