@@ -14,8 +14,8 @@
 #include "bench/session/session.hpp"
 #include "bench/tune/measure.hpp"
 #include "harness/base/files.hpp"
-#include "harness/model/wire.hpp"
 #include "harness/output/console.hpp"
+#include "harness/plan/wire.hpp"
 #include "harness/ranks/launcher.hpp"
 
 namespace overlap {

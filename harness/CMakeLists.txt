@@ -1,7 +1,10 @@
 # The engine, lowest layer first. It knows no command.
 add_subdirectory(base)
 add_subdirectory(output)
-add_subdirectory(model)
+add_subdirectory(cases)
+add_subdirectory(plan)
+add_subdirectory(figures)
+add_subdirectory(contest)
 add_subdirectory(config)
 add_subdirectory(results)
 add_subdirectory(ranks)

@@ -1,5 +1,5 @@
 # The front program reads a kernel's spec, and only the workers link the rest.
-add_layer(kernel_specs common/precision.cpp common/shape.cpp REGISTERS USES model)
+add_layer(kernel_specs common/precision.cpp common/shape.cpp REGISTERS USES cases)
 add_layer(kernels
   common/reference.cpp loads/cpu_load.cpp loads/sm_holds.cpp loads/thread_load.cpp
   USES backend kernel_specs

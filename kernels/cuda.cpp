@@ -8,7 +8,7 @@
 #include "kernels/loads/cuda/pcie_load.hpp"
 #include "kernels/loads/cuda/sm_load.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 namespace {
 
 void launch_elementwise(cudaStream_t stream, ElementCall call) {
@@ -23,15 +23,15 @@ void launch_elementwise(cudaStream_t stream, ElementCall call) {
 }  // namespace
 
 Kernels cuda_kernels(CudaBackend& backend, const UserCode& code) {
-  const ElementLauncher launch = [&backend](Lane lane, const ElementCall& call) {
-    launch_elementwise(backend.stream(lane), call);
+  const ElementLauncher launch = [&backend](Stream stream, const ElementCall& call) {
+    launch_elementwise(backend.stream(stream), call);
   };
   const auto on = std::make_shared<OnCuda>(backend, launch, code);
   return {
       .make_workload = [on](const ComputeSpec& spec,
                             const KernelOptions& options) { return make_on(*on, spec, options); },
       .make_load =
-          [&backend](const LoadSpec& spec, bool /*stands_in*/) {
+          [&backend](const LoadSpec& spec, bool /*replaces_collective*/) {
             if (spec.kind == LoadKind::cpu) return make_cpu_load(backend, spec);
             if (spec.kind == LoadKind::pcie) return make_pcie_load(backend, spec.direction);
             return make_sm_load(backend, spec);
@@ -50,4 +50,4 @@ std::map<std::string, std::string> cuda_kernel_versions() {
           {"cublaslt", dotted(cublasLtGetVersion(), 10000)}};
 }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -11,7 +11,7 @@
 
 static_assert(DNNL_CPU_RUNTIME == DNNL_RUNTIME_OMP, "overlap-bench needs oneDNN's OpenMP build");
 
-namespace overlap::inline kernels {
+namespace overlap {
 namespace {
 
 std::unique_ptr<Workload> make_on_this_thread(OnHost on, const ComputeSpec& spec,
@@ -54,28 +54,30 @@ void run_elementwise(const ElementCall& call, int threads) {
 Kernels host_kernels(HostBackend& backend, const UserCode& code) {
   // OpenMP's thread count belongs to a thread, and oneDNN reads it when it makes a primitive. So
   // both happen on the stream that will run the kernel.
-  HostStream& compute = backend.stream(Lane::compute);
+  HostStream& compute = backend.stream(Stream::compute);
   compute.run([&] { omp_set_num_threads(backend.cores()); });
-  const ElementLauncher launch = [&backend](Lane lane, const ElementCall& call) {
-    backend.stream(lane).enqueue([call, threads = lane == Lane::compute ? backend.cores() : 1] {
-      run_elementwise(call, threads);
-    });
+  const ElementLauncher launch = [&backend](Stream stream, const ElementCall& call) {
+    backend.stream(stream).enqueue([call, threads = stream == Stream::compute
+                                                        ? backend.cores()
+                                                        : 1] { run_elementwise(call, threads); });
   };
-  return {
-      .make_workload =
-          [&backend, &compute, launch, code](const ComputeSpec& spec,
-                                             const KernelOptions& options) {
-            std::unique_ptr<Workload> workload;
-            compute.run(
-                [&] { workload = make_on_this_thread({backend, launch, code}, spec, options); });
-            return workload;
-          },
-      .make_load = [&backend](const LoadSpec& spec,
-                              bool stands_in) { return make_host_load(backend, spec, stands_in); },
-      .launch_elementwise = launch,
-      .units_of_work = {parse_compute("gemm:384x384x384:fp32"),
-                        parse_compute("gemm:192x192x192:fp32"),
-                        parse_compute("gemm:96x96x96:fp32")}};
+  return {.make_workload =
+              [&backend, &compute, launch, code](const ComputeSpec& spec,
+                                                 const KernelOptions& options) {
+                std::unique_ptr<Workload> workload;
+                compute.run([&] {
+                  workload = make_on_this_thread({backend, launch, code}, spec, options);
+                });
+                return workload;
+              },
+          .make_load =
+              [&backend](const LoadSpec& spec, bool replaces_collective) {
+                return make_host_load(backend, spec, replaces_collective);
+              },
+          .launch_elementwise = launch,
+          .units_of_work = {parse_compute("gemm:384x384x384:fp32"),
+                            parse_compute("gemm:192x192x192:fp32"),
+                            parse_compute("gemm:96x96x96:fp32")}};
 }
 
 std::map<std::string, std::string> host_kernel_versions() {
@@ -83,4 +85,4 @@ std::map<std::string, std::string> host_kernel_versions() {
   return {{"onednn", fmt::format("{}.{}.{}", version->major, version->minor, version->patch)}};
 }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -4,11 +4,11 @@
 #include "harness/backend/user_code.hpp"
 #include "harness/backend/workload.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 /// oneDNN's kernels, on one thread for each of the rank's cores.
 Kernels host_kernels(HostBackend& backend, const UserCode& code = {});
 
 std::map<std::string, std::string> host_kernel_versions();
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

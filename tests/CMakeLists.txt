@@ -43,9 +43,9 @@ add_test_program(unit-tests
   harness/config/model_file_test.cpp
   harness/measure/reduce_round_test.cpp
   harness/measure/schedule_test.cpp
-  harness/model/contest_test.cpp
-  harness/model/figures_test.cpp
-  harness/model/values_test.cpp
+  harness/contest/contest_test.cpp
+  harness/figures/figures_test.cpp
+  harness/cases/values_test.cpp
   harness/output/render_test.cpp
   harness/results/result_folder_test.cpp
   kernels/reference_test.cpp)

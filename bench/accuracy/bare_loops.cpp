@@ -4,13 +4,13 @@
 
 #include <sstream>
 
+#include "harness/figures/summary.hpp"
 #include "harness/measure/agreement.hpp"
 #include "harness/measure/series.hpp"
-#include "harness/model/plan.hpp"
-#include "harness/model/summary.hpp"
 #include "harness/output/console.hpp"
+#include "harness/plan/plan.hpp"
 
-namespace overlap::inline accuracy {
+namespace overlap {
 namespace {
 
 constexpr const char* kUsage =
@@ -39,7 +39,7 @@ Repetition solo(const RankContext& context, const BareLoops& loops, const Comput
       context.group, [&loops, runner, calls] { return loops.calls_us(runner->workload(), calls); },
       [runner, calls] {
         runner->warm_up({.calls = 1});
-        return runner->measure({.calls = calls}, Stamps::at_ends, "compute").end_us();
+        return runner->measure({.calls = calls}, Timing::at_ends, "compute").end_us();
       });
 }
 
@@ -59,17 +59,17 @@ Repetition all_reduce(const RankContext& context, const BareLoops& loops, Bytes 
         context.group.start_together();
         return loops.collectives_us(calls);
       },
-      [runner, work] { return runner->measure(work, Stamps::at_ends, "comm").end_us(); });
+      [runner, work] { return runner->measure(work, Timing::at_ends, "comm").end_us(); });
 }
 
 constexpr int kCallsPerExtra = 20;
 
-/// Stands where a load would, to mark the overlap arm.
+/// Stands where a load would, to event the overlap arm.
 class Switch final : public Load {
  public:
   explicit Switch(int& until_extra) : until_extra_(until_extra) {}
-  int lanes() const override { return 0; }
-  void prepare(const PulseTrain& /*train*/) override { until_extra_ = kCallsPerExtra; }
+  int streams() const override { return 0; }
+  void prepare(const BurstTrain& /*train*/) override { until_extra_ = kCallsPerExtra; }
   double finish(const Timeline& /*timeline*/) override { return until_extra_ = 0; }
 
  private:
@@ -102,7 +102,7 @@ Repetition more_work(const RankContext& context, const ComputeSpec& spec, double
                             return std::make_unique<Padded>(
                                 context.kernels.make_workload(wanted, options), until_extra);
                           },
-                          [&](const LoadSpec& /*spec*/, bool /*stands_in*/) {
+                          [&](const LoadSpec& /*spec*/, bool /*replaces_collective*/) {
                             return std::make_unique<Switch>(until_extra);
                           }};
     const Case item{.compute = spec,
@@ -177,4 +177,4 @@ int bare_main(int argc, char** argv, BareProgram (*make)(const Group&)) {
   }
 }
 
-}  // namespace overlap::inline accuracy
+}  // namespace overlap

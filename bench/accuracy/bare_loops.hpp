@@ -3,9 +3,9 @@
 #include "harness/backend/loaded_backend.hpp"
 #include "harness/ranks/group.hpp"
 
-namespace overlap::inline accuracy {
+namespace overlap {
 
-/// Times plain loops of a back end's library calls, with no gate, schedule or lanes.
+/// Times plain loops of a back end's library calls, with no gate, schedule or streams.
 struct BareLoops {
   std::function<double(Workload&, int calls)> calls_us;
   std::function<double(const std::vector<CollectiveCall>&)> collectives_us;
@@ -20,4 +20,4 @@ struct BareProgram {
 /// sides of its ratio, one after the other, so that drift cancels.
 int bare_main(int argc, char** argv, BareProgram (*make)(const Group&));
 
-}  // namespace overlap::inline accuracy
+}  // namespace overlap

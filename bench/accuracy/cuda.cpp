@@ -1,7 +1,7 @@
 #include "kernels/cuda.hpp"
 #include "bench/accuracy/bare_loops.hpp"
 
-namespace overlap::inline accuracy {
+namespace overlap {
 namespace {
 
 /// `first` keeps the GPU busy while the first timed launch is enqueued.
@@ -26,14 +26,14 @@ BareProgram make_program(const Group& group) {
   CudaBackend& backend = *owner;
   const auto calls_us = [&backend](Workload& workload, int calls) {
     return time_between_events(
-        backend.stream(Lane::compute), [&] { workload.launch(); },
+        backend.stream(Stream::compute), [&] { workload.launch(); },
         [&] {
           for (int call = 0; call < calls; ++call) workload.launch();
         });
   };
   const auto collectives_us = [&backend](const std::vector<CollectiveCall>& calls) {
     return time_between_events(
-        backend.stream(Lane::comm), [&] { backend.launch_collective(calls.back()); },
+        backend.stream(Stream::comm), [&] { backend.launch_collective(calls.back()); },
         [&] {
           for (const CollectiveCall& call : calls) backend.launch_collective(call);
         });
@@ -42,6 +42,6 @@ BareProgram make_program(const Group& group) {
 }
 
 }  // namespace
-}  // namespace overlap::inline accuracy
+}  // namespace overlap
 
 int main(int argc, char** argv) { return overlap::bare_main(argc, argv, overlap::make_program); }

@@ -2,7 +2,7 @@
 #include "bench/accuracy/bare_loops.hpp"
 #include "kernels/common/host/host_workload.hpp"
 
-namespace overlap::inline accuracy {
+namespace overlap {
 namespace {
 
 double time_us(const std::function<void()>& loop) {
@@ -20,7 +20,7 @@ BareProgram make_program(const Group& group) {
     if (direct == nullptr) throw InputError("that kernel is not a library's");
     double loop_us = 0;
     // As one task, on the thread whose OpenMP team the kernel was made for.
-    backend.stream(Lane::compute).run([&] {
+    backend.stream(Stream::compute).run([&] {
       direct->call();
       loop_us = time_us([&] {
         for (int call = 0; call < calls; ++call) direct->call();
@@ -37,6 +37,6 @@ BareProgram make_program(const Group& group) {
 }
 
 }  // namespace
-}  // namespace overlap::inline accuracy
+}  // namespace overlap
 
 int main(int argc, char** argv) { return overlap::bare_main(argc, argv, overlap::make_program); }

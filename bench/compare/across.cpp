@@ -4,9 +4,9 @@
 #include <algorithm>
 #include "harness/base/group_by.hpp"
 #include "harness/base/text.hpp"
-#include "harness/model/axes.hpp"
+#include "harness/cases/axes.hpp"
 
-namespace overlap::inline compare {
+namespace overlap {
 namespace {
 
 std::string values_on(const Axis& axis, const RecordedRun& run) {
@@ -187,4 +187,4 @@ std::string choice_line(const Comparison& comparison, const Criteria& criteria,
                                                : "");
 }
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

@@ -3,7 +3,7 @@
 
 #include "bench/compare/comparison.hpp"
 
-namespace overlap::inline compare {
+namespace overlap {
 
 /// The values that --across takes.
 std::vector<std::string> across_names();
@@ -24,4 +24,4 @@ Criteria allowing_for_drift(Criteria criteria, std::size_t baselines, bool simul
 std::string choice_line(const Comparison& comparison, const Criteria& criteria,
                         const std::string& base, const std::string& now);
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

@@ -8,7 +8,7 @@
 #include "bench/compare/with_logs.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap::inline compare {
+namespace overlap {
 namespace {
 
 struct LoggedCase {
@@ -142,4 +142,4 @@ Comparison compare_logs(const std::vector<NcclTestsLog>& logs, const Criteria& c
   return comparison;
 }
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

@@ -3,7 +3,7 @@
 #include "bench/compare/comparison.hpp"
 #include "bench/nccl_tests/log.hpp"
 
-namespace overlap::inline compare {
+namespace overlap {
 
 /// Where the last log ran.
 RunFacts facts_of_log(const NcclTestsLog& log);
@@ -11,4 +11,4 @@ RunFacts facts_of_log(const NcclTestsLog& log);
 /// The last log against the others, for each collective, size and type. Throws InputError.
 Comparison compare_logs(const std::vector<NcclTestsLog>& logs, const Criteria& criteria);
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

@@ -8,7 +8,7 @@
 // better than its median: within 6% against 10%, for an overlapped time on a shared virtual
 // machine. That half decides. The median is a second look, for a change that spares some of the
 // rounds.
-namespace overlap::inline compare {
+namespace overlap {
 namespace {
 
 // In standard errors. They were set by replaying 1,300 unchanged starts on such a machine through
@@ -158,4 +158,4 @@ MetricChange compare_starts(Figure metric, const std::vector<Launches>& baseline
   return change;
 }
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "bench/compare/compare_metric.hpp"
-#include "harness/model/case.hpp"
+#include "harness/cases/case.hpp"
 
 // The verdict on one figure, where both sides were measured in several starts of the ranks.
-namespace overlap::inline compare {
+namespace overlap {
 
 /// A CPU shares its clock and caches with others, and whole runs have been a quarter slower than a
 /// steady baseline of minutes before. Only three or more baselines show how much of that there is.
@@ -17,4 +17,4 @@ Launches starts_of(const std::vector<Figures>& rounds, Figure metric);
 MetricChange compare_starts(Figure metric, const std::vector<Launches>& baselines,
                             const Launches& now, const Bars& bars);
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "harness/model/axes.hpp"
+#include "harness/cases/axes.hpp"
 
-namespace overlap::inline compare {
+namespace overlap {
 
 std::string name_without_calls(Case item) {
   item.calls = kAutoCalls;
@@ -56,4 +56,4 @@ std::vector<Match> match_cases(const std::vector<RecordedRun>& baselines, const 
   return matches;
 }
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include "bench/compare/comparison.hpp"
 
-namespace overlap::inline compare {
+namespace overlap {
 
 /// One case, as each run has it. It points into the runs.
 struct Match {
@@ -19,4 +19,4 @@ std::string name_without_calls(Case item);
 /// where the two sides made different numbers of calls.
 std::vector<Match> match_cases(const std::vector<RecordedRun>& baselines, const RecordedRun& now);
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

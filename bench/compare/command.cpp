@@ -12,7 +12,7 @@
 #include "harness/output/console.hpp"
 #include "harness/output/render.hpp"
 
-namespace overlap::inline compare {
+namespace overlap {
 namespace {
 
 std::vector<std::string> metric_names() {
@@ -182,4 +182,4 @@ Command compare_command() {
           .writes_junit = true};
 }
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

@@ -3,7 +3,7 @@
 #include "bench/compare/criteria.hpp"
 #include "harness/config/option.hpp"
 
-namespace overlap::inline compare {
+namespace overlap {
 
 Command compare_command();
 
@@ -14,4 +14,4 @@ Criteria criteria_of(const Invocation& invocation);
 /// Prints the last folder against the others, and returns the exit code. Throws InputError.
 int compare_folders(const std::vector<std::string>& paths, const Criteria& asked, Format format);
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

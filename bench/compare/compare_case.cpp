@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "bench/compare/between_starts.hpp"
-#include "harness/model/axes.hpp"
+#include "harness/cases/axes.hpp"
 
-namespace overlap::inline compare {
+namespace overlap {
 namespace {
 
 /// With `--release throughout`, a pilot chooses how much is sent, and the arms' times follow it.
@@ -50,7 +50,7 @@ std::string redefinition(Figure metric, const Case& item, const RunFacts& facts)
   if (metric == &Figures::comm_slowdown)
     return meets_peers ? "leaves out waiting for other ranks" : "";
   if (metric == &Figures::compute_slowdown) {
-    return item.has_collective() || item.has_stand_in()
+    return item.has_collective() || item.load_replaces_collective()
                ? "leaves out a call that the collective waited for"
                : "";
   }
@@ -227,4 +227,4 @@ CaseChange compare_case(const Match& match, const Gaps& gaps, const RunFacts& fa
   return compare_figures(match, facts, criteria, stretch);
 }
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numbers>
 
-namespace overlap::inline compare {
+namespace overlap {
 namespace {
 
 // Unchanged launches of a shared-memory all-reduce differ by up to 2.3 times. A greater change is
@@ -150,4 +150,4 @@ MetricChange compare_metric(Figure metric, const std::vector<Estimate>& baseline
   return change;
 }
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

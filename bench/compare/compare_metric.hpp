@@ -4,7 +4,7 @@
 #include "harness/base/statistics.hpp"
 
 // The verdict on one figure of one case.
-namespace overlap::inline compare {
+namespace overlap {
 
 /// In rising order of concern. A case takes the greatest of its metrics'. An `inconclusive` one
 /// is known not to be much worse; an `unjudged` one may be.
@@ -81,4 +81,4 @@ MetricChange compare_metric(Figure metric, const std::vector<Estimate>& baseline
 /// Makes the verdict `unjudged` if `at_most` is over the limit, unless it is worse already.
 void hold_to_limit(MetricChange& change, double limit, const std::string& cause);
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

@@ -8,9 +8,9 @@
 #include "bench/compare/across.hpp"
 #include "bench/compare/compare_case.hpp"
 #include "bench/compare/comparison_warnings.hpp"
-#include "harness/model/axes.hpp"
+#include "harness/cases/axes.hpp"
 
-namespace overlap::inline compare {
+namespace overlap {
 namespace {
 
 void require_comparable(const RecordedRun& base, const RecordedRun& now, const Criteria& criteria) {
@@ -198,4 +198,4 @@ Comparison compare_runs(std::vector<RecordedRun> baselines, const RecordedRun& n
   return comparison;
 }
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

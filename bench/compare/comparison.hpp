@@ -5,7 +5,7 @@
 #include "bench/compare/compare_metric.hpp"
 #include "bench/compare/recorded_run.hpp"
 
-namespace overlap::inline compare {
+namespace overlap {
 
 struct CaseChange {
   std::string name;
@@ -39,4 +39,4 @@ bool fails(ChangeVerdict verdict, const Criteria& criteria);
 
 int exit_code_of(const Comparison& comparison, const Criteria& criteria);
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-namespace overlap::inline compare {
+namespace overlap {
 namespace {
 
 using Warnings = std::vector<std::string>;
@@ -78,4 +78,4 @@ Warnings comparison_warnings(const std::vector<RecordedRun>& baselines, const Re
   return warnings;
 }
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

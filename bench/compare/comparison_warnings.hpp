@@ -2,7 +2,7 @@
 
 #include "bench/compare/comparison.hpp"
 
-namespace overlap::inline compare {
+namespace overlap {
 
 /// What limits a comparison as a whole. A metric's `left_out` are positions in `baselines`.
 std::vector<std::string> comparison_warnings(const std::vector<RecordedRun>& baselines,
@@ -10,4 +10,4 @@ std::vector<std::string> comparison_warnings(const std::vector<RecordedRun>& bas
                                              const std::vector<CaseChange>& cases,
                                              const Criteria& criteria);
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 #include <vector>
-#include "harness/model/figures.hpp"
+#include "harness/figures/figures.hpp"
 
-namespace overlap::inline compare {
+namespace overlap {
 
 inline constexpr Figure kOverlapTime = &Figures::overlap_us;
 inline constexpr Figure kCommTime = &Figures::comm_us;
@@ -51,4 +51,4 @@ struct Criteria {
   }
 };
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include "bench/report/kinds.hpp"
-#include "harness/model/axes.hpp"
+#include "harness/cases/axes.hpp"
 
-namespace overlap::inline compare {
+namespace overlap {
 namespace {
 
 std::string with_ranks(const std::string& name, int ranks) {
@@ -99,4 +99,4 @@ Comparison compare_each_count(const std::vector<RecordedFolder>& baselines,
   return all;
 }
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include "bench/compare/comparison.hpp"
 
-namespace overlap::inline compare {
+namespace overlap {
 
 /// A folder's run, or one for each number of ranks.
 struct RecordedFolder {
@@ -19,4 +19,4 @@ RecordedFolder read_recorded_folder(const std::string& name);
 Comparison compare_each_count(const std::vector<RecordedFolder>& baselines,
                               const RecordedFolder& now, const Criteria& criteria);
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

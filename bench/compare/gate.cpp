@@ -10,7 +10,7 @@
 #include "harness/ranks/launcher.hpp"
 #include "harness/results/saved_run.hpp"
 
-namespace overlap::inline compare {
+namespace overlap {
 namespace {
 
 // The budget, in sets of launches. A machine's slow spells can outlast two sets.
@@ -219,4 +219,4 @@ std::unique_ptr<Gate> open_gate(const Invocation& invocation) {
   return std::make_unique<AgainstBaselines>(invocation);
 }
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

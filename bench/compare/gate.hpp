@@ -5,11 +5,11 @@
 #include "harness/config/option.hpp"
 
 // What `run` does for a gate: it records a baseline, or measures against one.
-namespace overlap::inline compare {
+namespace overlap {
 
 std::vector<Option> gate_options();
 
 /// Throws InputError, so that a bad baseline is refused before anything is measured.
 std::unique_ptr<Gate> open_gate(const Invocation& invocation);
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

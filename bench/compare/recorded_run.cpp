@@ -4,10 +4,10 @@
 #include <set>
 
 #include "bench/compare/between_starts.hpp"
-#include "harness/model/axes.hpp"
+#include "harness/cases/axes.hpp"
 #include "harness/results/saved_run.hpp"
 
-namespace overlap::inline compare {
+namespace overlap {
 namespace {
 
 /// Without the starts in which other processes had a part of a rank's cores.
@@ -88,4 +88,4 @@ RecordedRun read_recorded_run(const std::filesystem::path& folder) {
   return run;
 }
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

@@ -8,7 +8,7 @@
 #include "bench/compare/criteria.hpp"
 #include "harness/results/manifest.hpp"
 
-namespace overlap::inline compare {
+namespace overlap {
 
 /// A row of summary.csv. Only a run of several starts needs its samples too.
 struct RecordedCase {
@@ -49,4 +49,4 @@ struct RecordedRun {
 /// Throws InputError.
 RecordedRun read_recorded_run(const std::filesystem::path& folder);
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

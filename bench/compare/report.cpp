@@ -8,7 +8,7 @@
 #include "harness/base/sort_by.hpp"
 #include "harness/results/heading.hpp"
 
-namespace overlap::inline compare {
+namespace overlap {
 namespace {
 
 Cell value_cell(Figure metric, double value) {
@@ -244,4 +244,4 @@ Report comparison_report(const Comparison& comparison, const Criteria& criteria,
   return report;
 }
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

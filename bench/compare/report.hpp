@@ -1,10 +1,10 @@
 #pragma once
 
 #include "bench/compare/comparison.hpp"
-#include "harness/model/plan.hpp"
 #include "harness/output/report.hpp"
+#include "harness/plan/plan.hpp"
 
-namespace overlap::inline compare {
+namespace overlap {
 
 /// The names of what was compared.
 struct Sides {
@@ -17,4 +17,4 @@ Report comparison_report(const Comparison& comparison, const Criteria& criteria,
 /// Says "Passed" only of what was decided, and why the rest was not.
 std::string result_line(const Comparison& comparison, const Criteria& criteria);
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

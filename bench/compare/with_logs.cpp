@@ -6,10 +6,10 @@
 #include <set>
 
 #include "bench/nccl_tests/run.hpp"
-#include "harness/model/axes.hpp"
-#include "harness/model/collectives.hpp"
+#include "harness/cases/axes.hpp"
+#include "harness/cases/collectives.hpp"
 
-namespace overlap::inline compare {
+namespace overlap {
 namespace {
 
 struct LoggedTable {
@@ -216,4 +216,4 @@ Comparison compare_with_logs(const std::vector<NcclTestsLog>& logs, const Record
   return comparison;
 }
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

@@ -3,7 +3,7 @@
 #include "bench/compare/comparison.hpp"
 #include "bench/nccl_tests/log.hpp"
 
-namespace overlap::inline compare {
+namespace overlap {
 
 enum class Baseline { logs, run };
 
@@ -25,4 +25,4 @@ MetricChange compare_new_rows(const std::vector<Estimate>& base, const std::vect
 /// A sentence for each log in which a run died.
 std::vector<std::string> failures_in(const std::vector<NcclTestsLog>& logs);
 
-}  // namespace overlap::inline compare
+}  // namespace overlap

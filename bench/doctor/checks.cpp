@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace overlap::inline doctor {
+namespace overlap {
 namespace {
 
 Finding not_measured(const std::string& check, const Summary& summary) {
@@ -64,4 +64,4 @@ Finding review_stamps(double stamp_us, double call_us) {
                       format_time(20 * stamp_us))};
 }
 
-}  // namespace overlap::inline doctor
+}  // namespace overlap

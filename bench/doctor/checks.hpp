@@ -5,7 +5,7 @@
 
 #include "bench/session/fitness.hpp"
 
-namespace overlap::inline doctor {
+namespace overlap {
 
 // What `doctor` makes of its measurements.
 
@@ -15,4 +15,4 @@ Finding review_all_reduce(const Summary& summary, int ranks);
 Finding review_noise(const Summary& summary);
 Finding review_stamps(double stamp_us, double call_us);
 
-}  // namespace overlap::inline doctor
+}  // namespace overlap

@@ -4,7 +4,7 @@
 #include "bench/session/workers.hpp"
 #include "harness/output/console.hpp"
 
-namespace overlap::inline doctor {
+namespace overlap {
 namespace {
 
 int check_box(const Invocation& invocation) {
@@ -25,4 +25,4 @@ Command doctor_command() {
           .run = check_box};
 }
 
-}  // namespace overlap::inline doctor
+}  // namespace overlap

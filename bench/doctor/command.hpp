@@ -2,8 +2,8 @@
 
 #include "harness/config/option.hpp"
 
-namespace overlap::inline doctor {
+namespace overlap {
 
 Command doctor_command();
 
-}  // namespace overlap::inline doctor
+}  // namespace overlap

@@ -7,7 +7,7 @@
 #include "harness/output/console.hpp"
 #include "harness/output/render.hpp"
 
-namespace overlap::inline doctor {
+namespace overlap {
 namespace {
 
 Summary measure(const RankContext& context, const RunFacts& facts, const Case& item, int rounds) {
@@ -34,9 +34,9 @@ Finding time_the_stamps(const RankContext& context, const Case& item) {
   std::vector<double> stamp_us;
   std::vector<double> call_us;
   for (int pair = 0; pair < 25; ++pair) {
-    const double plain = runner.measure(work, Stamps::at_ends, "plain").end_us();
-    const double stamped = runner.measure(work, Stamps::every_launch, "stamped").end_us();
-    stamp_us.push_back((stamped - plain) / (work.calls - 1));
+    const double plain = runner.measure(work, Timing::at_ends, "plain").end_us();
+    const double detailed = runner.measure(work, Timing::every_launch, "stamped").end_us();
+    stamp_us.push_back((detailed - plain) / (work.calls - 1));
     call_us.push_back(plain / work.calls);
   }
   return review_stamps(median(stamp_us), median(call_us));
@@ -100,4 +100,4 @@ int run_doctor(const RankContext& context, const Plan& plan, const Machine& mach
   return any_failed(findings) ? kExitRunFailed : kExitDone;
 }
 
-}  // namespace overlap::inline doctor
+}  // namespace overlap

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "harness/measure/schedule_runner.hpp"
-#include "harness/model/plan.hpp"
+#include "harness/plan/plan.hpp"
 
-namespace overlap::inline doctor {
+namespace overlap {
 
 /// All ranks call this together, and get the same exit code.
 int run_doctor(const RankContext& context, const Plan& plan, const Machine& machine);
 
-}  // namespace overlap::inline doctor
+}  // namespace overlap

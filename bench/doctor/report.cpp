@@ -2,7 +2,7 @@
 
 #include "harness/results/heading.hpp"
 
-namespace overlap::inline doctor {
+namespace overlap {
 
 Report doctor_report(const Findings& findings, const RunFacts& facts) {
   Report report;
@@ -22,4 +22,4 @@ Report doctor_report(const Findings& findings, const RunFacts& facts) {
   return report;
 }
 
-}  // namespace overlap::inline doctor
+}  // namespace overlap

@@ -5,8 +5,8 @@
 #include "bench/session/fitness.hpp"
 #include "harness/output/report.hpp"
 
-namespace overlap::inline doctor {
+namespace overlap {
 
 Report doctor_report(const Findings& findings, const RunFacts& facts);
 
-}  // namespace overlap::inline doctor
+}  // namespace overlap

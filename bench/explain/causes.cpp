@@ -2,7 +2,7 @@
 
 #include "bench/explain/symptoms.hpp"
 
-namespace overlap::inline explain {
+namespace overlap {
 namespace {
 
 constexpr double kShareThatReproduces = 0.7;
@@ -34,7 +34,7 @@ Estimate paired_difference(const Summary& one, const Summary& other, Figure figu
 
 /// Where stamps take time, a load can slow the stamps themselves: PCIe copies do on an H100. There
 /// the harm is the time lost in the runs without them.
-bool stamps_can_mislead(const Summary& real) { return real[&Figures::stamp_ratio].count > 0; }
+bool events_can_mislead(const Summary& real) { return real[&Figures::stamp_ratio].count > 0; }
 
 /// A load is judged by its share of the real harm. `holder` takes the same SMs or CPU time and
 /// moves nothing, so its harm is not the load's. If the collective costs compute 100 us, the memory
@@ -67,8 +67,8 @@ Cause judge_load(CauseKind kind, const Summary& load, const Summary* holder,
   if (!so_far.slows) return cause;
 
   const Figure figure =
-      stamps_can_mislead(real) ? &Figures::compute_lost_us : &Figures::compute_slowdown;
-  const double unharmed = stamps_can_mislead(real) ? 0 : 1;
+      events_can_mislead(real) ? &Figures::compute_lost_us : &Figures::compute_slowdown;
+  const double unharmed = events_can_mislead(real) ? 0 : 1;
   const Estimate harm = own(figure);
   const auto share = [&](double value) {
     return (value - (holder != nullptr ? 0 : unharmed)) / (real[figure].median - unharmed);
@@ -97,7 +97,7 @@ void rule_out_slow_pcie(Cause& cause, const Summary& real) {
 
 Estimate unexplained_by(const std::vector<Cause>& causes, const Summary& real) {
   const Figure figure =
-      stamps_can_mislead(real) ? &Figures::lane_slowdown : &Figures::compute_slowdown;
+      events_can_mislead(real) ? &Figures::stream_slowdown : &Figures::compute_slowdown;
   // The memory load holds SMs. Where the collective holds none, their harm is taken out.
   const auto harm_of = [&](const Cause& cause) {
     const std::vector<double> harm = values_of(cause.stand_in->rounds, figure);
@@ -176,7 +176,7 @@ Explanation find_causes(const Summary& real, const std::vector<Summary>& summari
   };
   Explanation result{&real, real.verdict(&Figures::compute_slowdown) == Verdict::above, {}, {}};
   if (real.status != Status::ok) return result;
-  if (stamps_can_mislead(real) && !(real[&Figures::compute_lost_us].lo > 0)) result.slows = false;
+  if (events_can_mislead(real) && !(real[&Figures::compute_lost_us].lo > 0)) result.slows = false;
 
   const auto add = [&](CauseKind kind, LoadKind load_kind, const Summary* holder = nullptr) {
     const Summary* const load = find(load_kind);
@@ -206,4 +206,4 @@ Explanation find_causes(const Summary& real, const std::vector<Summary>& summari
   return result;
 }
 
-}  // namespace overlap::inline explain
+}  // namespace overlap

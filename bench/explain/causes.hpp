@@ -1,9 +1,9 @@
 #pragma once
 
-#include "harness/model/summary.hpp"
+#include "harness/figures/summary.hpp"
 #include "harness/results/reported_run.hpp"
 
-namespace overlap::inline explain {
+namespace overlap {
 
 enum class CauseKind { sm, memory, pcie, cpu, clocks, stall, late_start, late_rank, control };
 enum class CauseVerdict { reproduces, partly, no, skipped };
@@ -105,4 +105,4 @@ inline Explanation find_causes(const ReportedRun& run) {
 /// For a cause that does this share of the real harm.
 CauseVerdict blame_for(double share);
 
-}  // namespace overlap::inline explain
+}  // namespace overlap

@@ -7,7 +7,7 @@
 #include "harness/config/model_file.hpp"
 #include "harness/config/settings.hpp"
 
-namespace overlap::inline explain {
+namespace overlap {
 namespace {
 
 constexpr const char* kExamples =
@@ -77,4 +77,4 @@ Command explain_command() {
           .run = start_explain};
 }
 
-}  // namespace overlap::inline explain
+}  // namespace overlap

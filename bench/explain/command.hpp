@@ -2,8 +2,8 @@
 
 #include "harness/config/option.hpp"
 
-namespace overlap::inline explain {
+namespace overlap {
 
 Command explain_command();
 
-}  // namespace overlap::inline explain
+}  // namespace overlap

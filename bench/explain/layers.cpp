@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <bit>
 
-namespace overlap::inline explain {
+namespace overlap {
 namespace {
 
 std::string call_of(const Layer& layer) {
@@ -51,4 +51,4 @@ std::string worst_layer_note(const Model& model, const ComputeSpec& call, double
       names.at(0), alike, format_time(lost_us));
 }
 
-}  // namespace overlap::inline explain
+}  // namespace overlap

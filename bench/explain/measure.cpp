@@ -6,19 +6,19 @@
 #include "bench/explain/remedies.hpp"
 #include "bench/explain/stand_ins.hpp"
 #include "bench/run/measure.hpp"
+#include "harness/cases/axes.hpp"
 #include "harness/measure/observe.hpp"
-#include "harness/model/axes.hpp"
-#include "harness/model/launches.hpp"
-#include "harness/model/wire.hpp"
+#include "harness/plan/launches.hpp"
+#include "harness/plan/wire.hpp"
 
-namespace overlap::inline explain {
+namespace overlap {
 namespace {
 
 constexpr int kSurveyRounds = 5;
 
 /// A case that the host limits has none.
 double slowdown_of(const Summary& summary) {
-  return std::fmax(0, summary[&Figures::lane_slowdown].median);
+  return std::fmax(0, summary[&Figures::stream_slowdown].median);
 }
 
 /// A model's step pays for the time that a layer loses, however small a share of the layer it is.
@@ -59,7 +59,7 @@ std::string footprint_note(const Footprint& footprint, const Summary& real, cons
   if (facts.backend == BackendKind::host) {
     return fmt::format(
         "The collective's footprint: each message uses {} of CPU time, in which it {}.",
-        format_time(footprint.pulse_us), moves);
+        format_time(footprint.burst_us), moves);
   }
   const std::string holds =
       real.item.path == Path::staged ? "takes"
@@ -69,7 +69,7 @@ std::string footprint_note(const Footprint& footprint, const Summary& real, cons
   return fmt::format(
       "The collective's footprint: each message {} {} and {}{}; its threads keep "
       "{:.2f} cores busy.",
-      holds, format_time(footprint.pulse_us), moves,
+      holds, format_time(footprint.burst_us), moves,
       real.observed.transport.empty() ? "" : " over " + real.observed.transport, footprint.cores);
 }
 
@@ -134,4 +134,4 @@ void measure_causes(Session& session) {
   measure_remedies(session);
 }
 
-}  // namespace overlap::inline explain
+}  // namespace overlap

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include "harness/model/factors.hpp"
-#include "harness/model/plan.hpp"
+#include "harness/contest/factors.hpp"
+#include "harness/plan/plan.hpp"
 
-namespace overlap::inline explain {
+namespace overlap {
 namespace {
 
 /// -g starts ranks on one host only.
@@ -184,4 +184,4 @@ std::vector<Case> remedies_to_measure(const ReportedRun& run) {
   return cases;
 }
 
-}  // namespace overlap::inline explain
+}  // namespace overlap

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "bench/explain/causes.hpp"
-#include "harness/model/axes.hpp"
+#include "harness/cases/axes.hpp"
 
-namespace overlap::inline explain {
+namespace overlap {
 
 struct Remedy {
   std::string advice;
@@ -24,4 +24,4 @@ std::vector<Case> cases_to_try(const Remedy& remedy, const Case& usual);
 /// was named. Empty if there is nothing to compare.
 std::vector<Case> remedies_to_measure(const ReportedRun& run);
 
-}  // namespace overlap::inline explain
+}  // namespace overlap

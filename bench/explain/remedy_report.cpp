@@ -5,7 +5,7 @@
 #include "harness/base/estimate_text.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap::inline explain {
+namespace overlap {
 namespace {
 
 /// Its default is the case as it was, which comes first.
@@ -87,4 +87,4 @@ Remedy remedy_to_offer(const Cause& cause, const ReportedRun& run) {
   return remedy;
 }
 
-}  // namespace overlap::inline explain
+}  // namespace overlap

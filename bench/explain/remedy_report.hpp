@@ -3,7 +3,7 @@
 #include "bench/explain/remedies.hpp"
 #include "bench/run/paste.hpp"
 
-namespace overlap::inline explain {
+namespace overlap {
 
 /// All is empty where no remedy was measured.
 struct RemedyOutcome {
@@ -18,4 +18,4 @@ RemedyOutcome remedy_outcome(const ReportedRun& run);
 /// only the command that repeats the measurement.
 Remedy remedy_to_offer(const Cause& cause, const ReportedRun& run);
 
-}  // namespace overlap::inline explain
+}  // namespace overlap

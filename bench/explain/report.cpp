@@ -8,18 +8,18 @@
 #include "bench/run/headings.hpp"
 #include "bench/run/report.hpp"
 #include "harness/base/text.hpp"
-#include "harness/model/axes.hpp"
+#include "harness/cases/axes.hpp"
 #include "harness/results/heading.hpp"
 #include "harness/results/summary_table.hpp"
 
-namespace overlap::inline explain {
+namespace overlap {
 namespace {
 
 std::string load_text(const Case& item) {
-  if (!item.has_stand_in()) return format_load(item.load);
+  if (!item.load_replaces_collective()) return format_load(item.load);
   return format_load(item.load) + (item.load.kind == LoadKind::pcie
                                        ? " of " + format_bytes(item.size)
-                                       : " for " + format_short_time(item.pulse_us));
+                                       : " for " + format_short_time(item.burst_us));
 }
 
 void add_load(Row& row, const Summary* stand_in) {
@@ -136,4 +136,4 @@ Report explanation_report(const ReportedRun& run, const std::vector<std::string>
   return report;
 }
 
-}  // namespace overlap::inline explain
+}  // namespace overlap

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "harness/model/axes.hpp"
-#include "harness/model/collectives.hpp"
+#include "harness/cases/axes.hpp"
+#include "harness/cases/collectives.hpp"
 
-namespace overlap::inline explain {
+namespace overlap {
 namespace {
 
 // NCCL's maintainers put its memory traffic at 2 to 3 times what it sends.
@@ -28,24 +28,24 @@ Case control_of(const Summary& real) {
   return item;
 }
 
-/// A pulse of `bytes` for each of the real case's messages, or a smaller one if the total has no
+/// A burst of `bytes` for each of the real case's messages, or a smaller one if the total has no
 /// room.
-void set_pulses(Case& item, const Summary& real, Bytes bytes) {
-  const Bytes pulses =
+void set_bursts(Case& item, const Summary& real, Bytes bytes) {
+  const Bytes bursts =
       (real.item.total + real.item.size - 1) / real.item.size * static_cast<Bytes>(real.repeats);
-  item.size = std::max<Bytes>(4, std::min(bytes, kMostBytes / pulses) / 4 * 4);
-  item.total = item.size * pulses;
+  item.size = std::max<Bytes>(4, std::min(bytes, kMostBytes / bursts) / 4 * 4);
+  item.total = item.size * bursts;
 }
 
 Case stand_in(const Summary& real, const Footprint& footprint, const LoadSpec& load) {
   Case item = control_of(real);
   item.load = load;
-  item.pulse_us = footprint.pulse_us;
+  item.burst_us = footprint.burst_us;
   copy_axes(real.item, item, [](const Axis& axis) { return axis.scope == AxisScope::messages; });
   // As often as the real one, and not by a pilot of its own.
   if (item.release == Release::throughout) {
     item.release = Release::at_once;
-    set_pulses(item, real, item.size);
+    set_bursts(item, real, item.size);
   }
   return item;
 }
@@ -72,7 +72,7 @@ Measurement pcie_stand_in(const Summary& real, const Footprint& footprint, const
   }
   const double share =
       nvlink_within_hosts ? share_that_leaves_the_host(real.item.collective, facts) : 1;
-  set_pulses(item, real,
+  set_bursts(item, real,
              static_cast<Bytes>(static_cast<double>(real.item.size) * share *
                                 bus_factor(real.item.collective, facts.ranks)));
   return {item};
@@ -113,13 +113,13 @@ Footprint footprint_of(const Summary& real, const RunFacts& facts, int channels)
   const double held_us =
       std::fmax(typical(&Figures::message_us),
                 typical(&Figures::met_message_us) - std::max(real.observed.start_delay_us, 0.0));
-  const double pulse_us = facts.backend == BackendKind::host
+  const double burst_us = facts.backend == BackendKind::host
                               ? typical(&Figures::collective_cpu_us) / messages
                               : held_us;
-  footprint.pulse_us = to_three_digits(std::clamp(std::fmax(pulse_us, 0), 1.0, 10e6));
-  footprint.link_gb_per_s = real.busbw_gb_per_s(footprint.pulse_us * messages, facts.ranks);
+  footprint.burst_us = to_three_digits(std::clamp(std::fmax(burst_us, 0), 1.0, 10e6));
+  footprint.link_gb_per_s = real.busbw_gb_per_s(footprint.burst_us * messages, facts.ranks);
   const double copy_gb_per_s =
-      static_cast<double>(item.total) * real.repeats / (footprint.pulse_us * messages) / 1000;
+      static_cast<double>(item.total) * real.repeats / (footprint.burst_us * messages) / 1000;
   const double memory_gb_per_s = real.has(Flag::loopback)
                                      ? 2 * copy_gb_per_s  // read, and written
                                      : kMemoryBytesPerLinkByte * footprint.link_gb_per_s;
@@ -152,4 +152,4 @@ std::vector<Measurement> stand_ins_for(const Summary& real, const Footprint& foo
   return cases;
 }
 
-}  // namespace overlap::inline explain
+}  // namespace overlap

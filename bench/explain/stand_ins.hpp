@@ -1,14 +1,14 @@
 #pragma once
 
-#include "harness/model/summary.hpp"
+#include "harness/figures/summary.hpp"
 
-namespace overlap::inline explain {
+namespace overlap {
 
 /// What a collective takes from the machine while a message is in flight.
 struct Footprint {
   int ctas = 0;
   std::string ctas_source;
-  double pulse_us = kNone;  // for which it holds them or, on the host, the CPU time that it uses
+  double burst_us = kNone;  // for which it holds them or, on the host, the CPU time that it uses
   double link_gb_per_s = kNone;
   double memory_gb_per_s = kNone;
   double cores = kNone;  // kept busy by its threads, over the overlap arm
@@ -23,4 +23,4 @@ Footprint footprint_of(const Summary& real, const RunFacts& facts, int channels)
 std::vector<Measurement> stand_ins_for(const Summary& real, const Footprint& footprint,
                                        const RunFacts& facts, bool nvlink);
 
-}  // namespace overlap::inline explain
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace overlap::inline explain {
+namespace overlap {
 namespace {
 
 /// The rank that is named in nearly every round, or kNone. By chance, one of two ranks is last in 9
@@ -34,7 +34,7 @@ Cause judge_clocks(const Summary& real, bool slows) {
   };
   if (ratio.count == 0) return cause(CauseVerdict::skipped, Grounds::no_clocks);
   if (slows && judge(ratio) == Verdict::above) {
-    return cause(blame_for((ratio.median - 1) / (real[&Figures::lane_slowdown].median - 1)),
+    return cause(blame_for((ratio.median - 1) / (real[&Figures::stream_slowdown].median - 1)),
                  Grounds::clocks_read);
   }
   if (slows && !real.throttle.empty() && real[&Figures::compute_us].median < kClockSettlingUs)
@@ -90,4 +90,4 @@ Cause judge_late_rank(const Summary& real, int ranks) {
                                      : late_rank(verdict, Grounds::last_to_arrive, usual);
 }
 
-}  // namespace overlap::inline explain
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include "bench/explain/causes.hpp"
 
-namespace overlap::inline explain {
+namespace overlap {
 
 // The causes that are read from the real collective, with no load in its place.
 
@@ -15,4 +15,4 @@ Cause judge_stall(const Summary& real, const Summary* longer);
 Cause judge_late_start(const Summary& real);
 Cause judge_late_rank(const Summary& real, int ranks);
 
-}  // namespace overlap::inline explain
+}  // namespace overlap

@@ -6,7 +6,7 @@
 #include "bench/run/conclusion.hpp"
 #include "harness/base/estimate_text.hpp"
 
-namespace overlap::inline explain {
+namespace overlap {
 namespace {
 
 std::string time_of(const Summary& summary, Figure figure) {
@@ -160,4 +160,4 @@ std::string conclusion_of(const Explanation& explanation) {
   return join(sentences, " ");
 }
 
-}  // namespace overlap::inline explain
+}  // namespace overlap

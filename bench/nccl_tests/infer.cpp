@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "bench/nccl_tests/run.hpp"
-#include "harness/model/collectives.hpp"
+#include "harness/cases/collectives.hpp"
 
-namespace overlap::inline nccl_tests {
+namespace overlap {
 namespace {
 
 /// The values of busbw over size / time that every row's rounding allows.
@@ -120,4 +120,4 @@ void infer_collective_and_ranks(NcclTestsRun& run) {
   settle_ranks(table, largest, factors);
 }
 
-}  // namespace overlap::inline nccl_tests
+}  // namespace overlap

@@ -4,7 +4,7 @@
 #include "bench/nccl_tests/run.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap::inline nccl_tests {
+namespace overlap {
 namespace {
 
 using Node = nlohmann::json;
@@ -158,4 +158,4 @@ NcclTestsRun run_in_json(std::string_view text) {
   return run;
 }
 
-}  // namespace overlap::inline nccl_tests
+}  // namespace overlap

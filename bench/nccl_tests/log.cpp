@@ -10,7 +10,7 @@
 #include "harness/base/files.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap::inline nccl_tests {
+namespace overlap {
 namespace {
 
 constexpr Bytes kMostLogBytes = 256 * kMiB;
@@ -191,4 +191,4 @@ NcclTestsLog read_results(const std::string& path) {
   return log;
 }
 
-}  // namespace overlap::inline nccl_tests
+}  // namespace overlap

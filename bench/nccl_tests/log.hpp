@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "harness/model/case.hpp"
+#include "harness/cases/case.hpp"
 
 // The output of NVIDIA's nccl-tests: text of every vintage, and JSON.
-namespace overlap::inline nccl_tests {
+namespace overlap {
 
 /// One size, out-of-place unless its table is in-place only. Sizes may be 0, and may repeat.
 struct NcclTestsRow {
@@ -63,4 +63,4 @@ NcclTestsLog parse_log(std::string_view text);
 /// As read_log, but with at least one table.
 NcclTestsLog read_results(const std::string& path);
 
-}  // namespace overlap::inline nccl_tests
+}  // namespace overlap

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include "bench/nccl_tests/log.hpp"
 
-namespace overlap::inline nccl_tests {
+namespace overlap {
 
 // `report` and `compare` take a path that is a file as an nccl-tests log.
 
@@ -28,4 +28,4 @@ inline bool has_log(const std::vector<std::string>& paths) {
   });
 }
 
-}  // namespace overlap::inline nccl_tests
+}  // namespace overlap

@@ -6,7 +6,7 @@
 
 #include "harness/base/sort_by.hpp"
 
-namespace overlap::inline nccl_tests {
+namespace overlap {
 namespace {
 
 using Rows = std::vector<NcclTestsRow>;
@@ -165,4 +165,4 @@ Report log_report(const NcclTestsLog& log, bool is_outlier, Value::List& tables)
   return report;
 }
 
-}  // namespace overlap::inline nccl_tests
+}  // namespace overlap

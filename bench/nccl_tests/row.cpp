@@ -6,7 +6,7 @@
 
 #include "bench/nccl_tests/run.hpp"
 
-namespace overlap::inline nccl_tests {
+namespace overlap {
 namespace {
 
 template <typename Number>
@@ -158,4 +158,4 @@ std::optional<NcclTestsRow> parse_row(const Words& cells, const NcclTestsColumns
   return row;
 }
 
-}  // namespace overlap::inline nccl_tests
+}  // namespace overlap

@@ -3,7 +3,7 @@
 #include "bench/nccl_tests/log.hpp"
 
 // One row of nccl-tests' text table.
-namespace overlap::inline nccl_tests {
+namespace overlap {
 
 using Words = std::vector<std::string_view>;
 
@@ -33,4 +33,4 @@ Words row_rest(const Words& words);
 /// Nothing unless the out-of-place figures are whole.
 std::optional<NcclTestsRow> parse_row(const Words& cells, const NcclTestsColumns& columns);
 
-}  // namespace overlap::inline nccl_tests
+}  // namespace overlap

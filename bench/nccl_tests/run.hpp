@@ -3,7 +3,7 @@
 #include "bench/nccl_tests/log.hpp"
 
 // What the readers of nccl-tests' two formats share.
-namespace overlap::inline nccl_tests {
+namespace overlap {
 
 inline constexpr int kMostLoggedRanks = 1 << 20;
 
@@ -49,4 +49,4 @@ void infer_collective_and_ranks(NcclTestsRun& run);
 
 [[noreturn]] void refuse_cpu_times();
 
-}  // namespace overlap::inline nccl_tests
+}  // namespace overlap

@@ -6,7 +6,7 @@
 #include "bench/nccl_tests/run.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap::inline nccl_tests {
+namespace overlap {
 namespace {
 
 constexpr std::size_t kMostRecords = 200'000;
@@ -259,4 +259,4 @@ std::vector<NcclTestsRun> runs_in_text(std::string_view text) {
   return reader.finish();
 }
 
-}  // namespace overlap::inline nccl_tests
+}  // namespace overlap

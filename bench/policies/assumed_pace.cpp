@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "harness/model/collectives.hpp"
+#include "harness/cases/collectives.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 
 Pace assumed_pace(const Model& model, PolicyKind kind, const Job& job, double rate,
                   std::vector<std::string>& notes) {
@@ -44,4 +44,4 @@ Pace assumed_pace(const Model& model, PolicyKind kind, const Job& job, double ra
   return pace;
 }
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

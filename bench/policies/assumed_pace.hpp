@@ -2,10 +2,10 @@
 
 #include "bench/policies/buckets.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 
 /// The pace that a model's times and a link's `rate` allow, and a note that says which it is.
 Pace assumed_pace(const Model& model, PolicyKind kind, const Job& job, double rate,
                   std::vector<std::string>& notes);
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

@@ -4,7 +4,7 @@
 #include "bench/policies/step_writer.hpp"
 #include "harness/base/sort_by.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 namespace {
 
 class BucketStep {
@@ -214,4 +214,4 @@ TrainingStep bucket_step(const Model& model, const PolicySpec& policy, const Job
   return BucketStep(model, policy, job, buckets).write();
 }
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

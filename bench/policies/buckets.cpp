@@ -10,7 +10,7 @@
 #include "bench/policies/pack.hpp"
 #include "bench/policies/units.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
@@ -163,4 +163,4 @@ std::vector<Bucket> form_buckets(const Model& model, const PolicySpec& policy, c
   return buckets;
 }
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

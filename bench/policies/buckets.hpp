@@ -2,10 +2,10 @@
 
 #include <functional>
 
-#include "harness/model/case.hpp"
-#include "harness/model/model.hpp"
+#include "harness/cases/case.hpp"
+#include "harness/cases/model.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 
 /// Some or all of one layer's gradient.
 struct Piece {
@@ -103,4 +103,4 @@ PolicySpec with_defaults(const PolicySpec& policy, const Job& job);
 std::vector<std::string> lines_to_paste(const PolicySpec& policy, const Job& job,
                                         const Model& model);
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

@@ -6,7 +6,7 @@
 #include "harness/config/command_line.hpp"
 #include "harness/output/render.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 namespace {
 
 constexpr const char* kFooter = R"(
@@ -58,4 +58,4 @@ Command buckets_command() {
           .run = list_buckets};
 }
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

@@ -2,8 +2,8 @@
 
 #include "harness/config/option.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 
 Command buckets_command();
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

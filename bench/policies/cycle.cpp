@@ -1,6 +1,6 @@
 #include "bench/policies/mechanism.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 namespace {
 
 class Cycle : public Mechanism {
@@ -34,4 +34,4 @@ std::unique_ptr<Mechanism> make_cycle(Bytes threshold) {
   return std::make_unique<Cycle>(threshold);
 }
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

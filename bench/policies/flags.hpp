@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "bench/policies/buckets.hpp"
+#include "harness/cases/axes.hpp"
 #include "harness/config/command_line.hpp"
 #include "harness/config/model_file.hpp"
 #include "harness/config/settings.hpp"
 #include "harness/config/shipped_files.hpp"
-#include "harness/model/axes.hpp"
 
 // The flags that buckets and predict share.
-namespace overlap::inline policies {
+namespace overlap {
 
 /// The model, `own`, the frameworks' other settings, and the ranks with that help.
 inline std::vector<Option> with_policy_flags(const std::vector<Option>& own,
@@ -111,4 +111,4 @@ inline Model model_from(const Entries& flags, const std::string& example,
   return read_model(required_flag(flags, "model", example), dtype, notes);
 }
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

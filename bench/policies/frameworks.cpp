@@ -6,9 +6,9 @@
 #include "bench/policies/paste.hpp"
 #include "bench/policies/units.hpp"
 #include "harness/base/registry.hpp"
-#include "harness/model/axes.hpp"
+#include "harness/cases/axes.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 namespace {
 
 struct Policy {
@@ -185,4 +185,4 @@ PolicySpec as_applied(const PolicySpec& policy, const Job& job) {
   return result;
 }
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

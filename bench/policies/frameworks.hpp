@@ -2,7 +2,7 @@
 
 #include "bench/policies/buckets.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 
 enum class MechanismKind { pack, cycle, partition, shard };
 
@@ -99,4 +99,4 @@ std::vector<Bytes> first_caps(const PolicySpec& policy);
 /// What the framework rounds its size up to a multiple of, in bytes as sent.
 Bytes size_multiple(PolicyKind kind, const Job& job);
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

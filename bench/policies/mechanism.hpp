@@ -5,7 +5,7 @@
 
 #include "bench/policies/frameworks.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 
 /// A policy that reacts to time, as a state machine which knows no clock. Its driver gives it all
 /// the events of one instant and then takes the launches.
@@ -33,4 +33,4 @@ std::unique_ptr<Mechanism> make_cycle(Bytes threshold);
 std::unique_ptr<Mechanism> make_partition(const Framework& framework, Bytes size, Bytes credit,
                                           Bytes element);
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

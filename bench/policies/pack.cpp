@@ -7,7 +7,7 @@
 #include "bench/policies/frameworks.hpp"
 #include "harness/base/sort_by.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 namespace {
 
 /// The layers that have a gradient.
@@ -100,4 +100,4 @@ std::vector<Bucket> pack_buckets(const Model& model, const PolicySpec& policy, c
   return buckets;
 }
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

@@ -2,9 +2,9 @@
 
 #include "bench/policies/buckets.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 
 /// Fills one bucket after another, and gives them in launch order.
 std::vector<Bucket> pack_buckets(const Model& model, const PolicySpec& policy, const Job& job);
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

@@ -4,7 +4,7 @@
 
 #include "bench/policies/mechanism.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 namespace {
 
 class Partition : public Mechanism {
@@ -75,4 +75,4 @@ std::unique_ptr<Mechanism> make_partition(const Framework& framework, Bytes size
   return std::make_unique<Partition>(framework, size, credit, element);
 }
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

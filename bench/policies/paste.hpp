@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include "bench/policies/frameworks.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 
 // What the files of frameworks/ write their lines to paste with.
 
@@ -30,4 +30,4 @@ std::string variable(std::string_view name, Value value, bool is_default) {
   return is_default ? keep_default(name) : fmt::format("export {}={}", name, value);
 }
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

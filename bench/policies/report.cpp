@@ -6,7 +6,7 @@
 #include "bench/policies/step.hpp"
 #include "harness/base/sort_by.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 namespace {
 
 Table bucket_table(const Model& model, const std::vector<Bucket>& buckets, PolicyKind kind) {
@@ -112,4 +112,4 @@ Report step_report(const Model& model, const PolicySpec& policy, const Job& job,
   return report;
 }
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

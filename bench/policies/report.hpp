@@ -1,10 +1,10 @@
 #pragma once
 
 #include "bench/policies/buckets.hpp"
-#include "harness/model/plan.hpp"
 #include "harness/output/report.hpp"
+#include "harness/plan/plan.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 
 Report buckets_report(const Model& model, const PolicySpec& policy, const Job& job,
                       const Pace& pace, const std::vector<std::string>& notes);
@@ -13,4 +13,4 @@ Report buckets_report(const Model& model, const PolicySpec& policy, const Job& j
 Report step_report(const Model& model, const PolicySpec& policy, const Job& job, const Pace& pace,
                    const std::vector<std::string>& notes);
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

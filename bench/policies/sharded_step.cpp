@@ -5,7 +5,7 @@
 #include "bench/policies/step_writer.hpp"
 #include "bench/policies/units.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 namespace {
 
 /// Follows FSDP2's host, and counts what it allocates and frees on the way.
@@ -172,4 +172,4 @@ TrainingStep sharded_step(const Model& model, const PolicySpec& policy, const Jo
   return ShardedStep(model, policy, job).write();
 }
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

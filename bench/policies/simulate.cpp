@@ -4,7 +4,7 @@
 #include <array>
 #include <deque>
 
-namespace overlap::inline policies {
+namespace overlap {
 namespace {
 
 constexpr double kEndless = std::numeric_limits<double>::infinity();
@@ -89,4 +89,4 @@ double simulate_step(const TrainingStep& step, const StepCosts& costs) {
   return Simulation(step, costs).run();
 }
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

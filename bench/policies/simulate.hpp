@@ -2,7 +2,7 @@
 
 #include "bench/policies/step.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 
 /// Backward works out two gradients for each product of forward.
 inline constexpr double kForwardOverBackward = 0.5;
@@ -36,4 +36,4 @@ inline double share_of_all_reduce(CollectiveKind kind) {
 
 double simulate_step(const TrainingStep& step, const StepCosts& costs);
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

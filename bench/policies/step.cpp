@@ -5,7 +5,7 @@
 #include "bench/policies/frameworks.hpp"
 #include "bench/policies/step_writer.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 
 std::size_t TrainingStep::reductions() const {
   return static_cast<std::size_t>(std::ranges::count_if(transfers, &Transfer::reduces_gradients));
@@ -40,4 +40,4 @@ TrainingStep comm_alone(const TrainingStep& step) {
   return alone;
 }
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

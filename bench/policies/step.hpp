@@ -2,7 +2,7 @@
 
 #include "bench/policies/buckets.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 
 enum class Phase { forward, backward, update };
 
@@ -89,4 +89,4 @@ TrainingStep compute_alone(const TrainingStep& step);
 /// What it puts on the collectives' stream, back to back.
 TrainingStep comm_alone(const TrainingStep& step);
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

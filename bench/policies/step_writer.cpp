@@ -1,6 +1,6 @@
 #include "bench/policies/step_writer.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 
 std::optional<std::size_t>& StepWriter::awaited(Queue by, std::size_t task) {
   return awaited_[static_cast<std::size_t>(by)][static_cast<std::size_t>(step_.tasks[task].queue)];
@@ -66,4 +66,4 @@ TrainingStep StepWriter::finish() && {
   return std::move(step_);
 }
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

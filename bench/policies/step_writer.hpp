@@ -4,7 +4,7 @@
 
 #include "bench/policies/step.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 
 /// Adds to a step, leaving out waits that its queues' order already makes.
 class StepWriter {
@@ -51,4 +51,4 @@ TrainingStep bucket_step(const Model& model, const PolicySpec& policy, const Job
 /// FSDP2's. docs/models.md has its rules.
 TrainingStep sharded_step(const Model& model, const PolicySpec& policy, const Job& job);
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

@@ -9,7 +9,7 @@
 #include "harness/base/sort_by.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 namespace {
 
 /// Ranks share a parameter along dimension 0, its rows.
@@ -107,4 +107,4 @@ std::vector<std::string> sharding_notes(const Model& model, const Job& job) {
   return notes;
 }
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include "bench/policies/buckets.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 
 /// Layers whose weights are gathered together, and whose gradients are reduced together.
 struct ShardedUnit {
@@ -34,4 +34,4 @@ inline DataType gathered_type(const Model& model, const Job& job) {
 /// What the model does not say, and what is assumed in its place.
 std::vector<std::string> sharding_notes(const Model& model, const Job& job);
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

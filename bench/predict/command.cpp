@@ -3,12 +3,12 @@
 #include "bench/policies/flags.hpp"
 #include "bench/predict/report.hpp"
 #include "bench/predict/sources.hpp"
+#include "harness/cases/axes.hpp"
 #include "harness/config/command_line.hpp"
 #include "harness/config/product.hpp"
-#include "harness/model/axes.hpp"
 #include "harness/output/render.hpp"
 
-namespace overlap::inline predict {
+namespace overlap {
 namespace {
 
 constexpr const char* kFooter = R"(
@@ -175,4 +175,4 @@ Command predict_command() {
       .run = predict_steps};
 }
 
-}  // namespace overlap::inline predict
+}  // namespace overlap

@@ -2,8 +2,8 @@
 
 #include "harness/config/option.hpp"
 
-namespace overlap::inline predict {
+namespace overlap {
 
 Command predict_command();
 
-}  // namespace overlap::inline predict
+}  // namespace overlap

@@ -6,9 +6,9 @@
 #include <charconv>
 
 #include "harness/base/statistics.hpp"
-#include "harness/model/collectives.hpp"
+#include "harness/cases/collectives.hpp"
 
-namespace overlap::inline predict {
+namespace overlap {
 namespace {
 
 double ring_factor(int ranks) { return bus_factor(CollectiveKind::all_reduce, ranks); }
@@ -116,4 +116,4 @@ Link Link::with_peak_rate(double rate) const {
   return result;
 }
 
-}  // namespace overlap::inline predict
+}  // namespace overlap

@@ -5,7 +5,7 @@
 
 #include "harness/base/units.hpp"
 
-namespace overlap::inline predict {
+namespace overlap {
 
 /// Between the two nearest entries, and level beyond the ends.
 double interpolate(const std::map<double, double>& curve, double at);
@@ -51,4 +51,4 @@ class Link {
   bool assumed_ = false;
 };
 
-}  // namespace overlap::inline predict
+}  // namespace overlap

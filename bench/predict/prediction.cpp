@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace overlap::inline predict {
+namespace overlap {
 namespace {
 
 Link link_under(const Basis& basis, const WhatIf& what_if) {
@@ -123,4 +123,4 @@ Forecast make_forecast(const Basis& basis, const std::vector<WhatIf>& changes,
   return forecast;
 }
 
-}  // namespace overlap::inline predict
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include "bench/predict/profile.hpp"
 
-namespace overlap::inline predict {
+namespace overlap {
 
 /// What is known of the job and the machine.
 struct Basis {
@@ -76,4 +76,4 @@ struct Forecast {
 Forecast make_forecast(const Basis& basis, const std::vector<WhatIf>& changes,
                        const std::vector<PolicySpec>& policies);
 
-}  // namespace overlap::inline predict
+}  // namespace overlap

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace overlap::inline predict {
+namespace overlap {
 namespace {
 
 // Below this coverage the time lost is mostly noise.
@@ -186,4 +186,4 @@ std::vector<double> layer_times(const Model& model, const std::vector<Summary>& 
   return times_us;
 }
 
-}  // namespace overlap::inline predict
+}  // namespace overlap

@@ -2,10 +2,10 @@
 
 #include "bench/policies/simulate.hpp"
 #include "bench/predict/link.hpp"
-#include "harness/model/factors.hpp"
+#include "harness/contest/factors.hpp"
 
 // What a prediction takes from a result folder.
-namespace overlap::inline predict {
+namespace overlap {
 
 /// How compute and an all-reduce slowed each other, by the size of the all-reduce.
 class Contention {
@@ -60,4 +60,4 @@ Link link_of(const std::vector<Summary>& summaries, int ranks);
 std::vector<double> layer_times(const Model& model, const std::vector<Summary>& summaries,
                                 const Replayed& replayed);
 
-}  // namespace overlap::inline predict
+}  // namespace overlap

@@ -6,7 +6,7 @@
 
 #include "bench/predict/words.hpp"
 
-namespace overlap::inline predict {
+namespace overlap {
 namespace {
 
 std::string extrapolation_list(const Prediction& prediction) {
@@ -126,4 +126,4 @@ Report prediction_report(const Basis& basis, const Sources& sources, const Forec
   return report;
 }
 
-}  // namespace overlap::inline predict
+}  // namespace overlap

@@ -4,8 +4,8 @@
 #include "bench/predict/sources.hpp"
 #include "harness/output/report.hpp"
 
-namespace overlap::inline predict {
+namespace overlap {
 
 Report prediction_report(const Basis& basis, const Sources& sources, const Forecast& forecast);
 
-}  // namespace overlap::inline predict
+}  // namespace overlap

@@ -9,7 +9,7 @@
 #include "harness/results/heading.hpp"
 #include "harness/results/saved_run.hpp"
 
-namespace overlap::inline predict {
+namespace overlap {
 namespace {
 
 struct Folder {
@@ -147,4 +147,4 @@ Basis read_basis(Model model, DataType dtype, const Givens& givens, Sources& sou
   return basis;
 }
 
-}  // namespace overlap::inline predict
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include "bench/predict/prediction.hpp"
 
-namespace overlap::inline predict {
+namespace overlap {
 
 /// Where the figures came from, in words.
 struct Sources {
@@ -21,4 +21,4 @@ struct Givens {
 /// Says in `sources` what was taken from where. Throws InputError.
 Basis read_basis(Model model, DataType dtype, const Givens& givens, Sources& sources);
 
-}  // namespace overlap::inline predict
+}  // namespace overlap

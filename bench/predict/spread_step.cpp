@@ -5,7 +5,7 @@
 #include <functional>
 #include <numeric>
 
-namespace overlap::inline predict {
+namespace overlap {
 namespace {
 
 // Roughly where GPUs turn from memory to arithmetic as the limit.
@@ -59,4 +59,4 @@ std::string spread_step(Basis& basis, double step_us) {
       knows_forward ? "forward and backward" : "a third forward and two thirds backward", measure);
 }
 
-}  // namespace overlap::inline predict
+}  // namespace overlap

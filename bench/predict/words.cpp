@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-namespace overlap::inline predict {
+namespace overlap {
 namespace {
 
 // The floor below which measured differences are not called either.
@@ -166,4 +166,4 @@ std::string prediction_conclusion(const Basis& basis, const Scenario& scenario,
   return text;
 }
 
-}  // namespace overlap::inline predict
+}  // namespace overlap

@@ -3,7 +3,7 @@
 #include "bench/predict/prediction.hpp"
 #include "bench/predict/sources.hpp"
 
-namespace overlap::inline predict {
+namespace overlap {
 
 /// What the figures rest on.
 std::vector<std::string> prediction_notes(const Basis& basis, const Sources& sources,
@@ -20,4 +20,4 @@ std::string what_if_name(const Basis& basis, const WhatIf& what_if);
 std::string setting_name(const PolicySpec& policy);
 std::string bucket_name(const PolicySpec& policy);
 
-}  // namespace overlap::inline predict
+}  // namespace overlap

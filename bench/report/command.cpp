@@ -13,7 +13,7 @@
 #include "harness/results/chrome_trace.hpp"
 #include "harness/results/saved_run.hpp"
 
-namespace overlap::inline report {
+namespace overlap {
 namespace {
 
 std::filesystem::path page_path(const Invocation& invocation) {
@@ -99,4 +99,4 @@ Command report_command() {
           .run = show_results};
 }
 
-}  // namespace overlap::inline report
+}  // namespace overlap

@@ -2,8 +2,8 @@
 
 #include "harness/config/option.hpp"
 
-namespace overlap::inline report {
+namespace overlap {
 
 Command report_command();
 
-}  // namespace overlap::inline report
+}  // namespace overlap

@@ -8,7 +8,7 @@
 #include "harness/base/statistics.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap::inline report {
+namespace overlap {
 namespace {
 
 // In typical distances from the median: 4.7 standard deviations, since runs have long tails.
@@ -206,14 +206,14 @@ std::string times_as_long(double ratio) {
                     : fmt::format("is {:.2f}x as fast", 1 / ratio);
 }
 
-std::optional<Step> find_step(const std::vector<double>& nights) {
+std::optional<ChangePoint> find_step(const std::vector<double>& nights) {
   constexpr std::size_t kLeastNights = 2;  // on each side; one night alone is an outlier
   constexpr std::size_t kEnoughToAverage = 4;
   constexpr double kLeastStep = 1.1;
   std::vector<double> logs;
   for (const double night : nights) logs.push_back(std::log(night));
 
-  std::optional<Step> found;
+  std::optional<ChangePoint> found;
   double least_misfit = std::numeric_limits<double>::max();
   for (std::size_t first = 1; first < logs.size(); ++first) {
     const auto split = logs.begin() + static_cast<std::ptrdiff_t>(first);
@@ -233,10 +233,10 @@ std::optional<Step> find_step(const std::vector<double>& nights) {
     const bool lasts = shorter >= kLeastNights && fits(first - 2) && fits(first - 1) &&
                        fits(first) && fits(first + 1);
     found = lasts && gap > std::min(least, std::numbers::ln2)
-                ? std::optional(Step{first, std::exp(after - before)})
+                ? std::optional(ChangePoint{first, std::exp(after - before)})
                 : std::nullopt;
   }
   return found;
 }
 
-}  // namespace overlap::inline report
+}  // namespace overlap

@@ -8,7 +8,7 @@
 #include <vector>
 #include "harness/base/units.hpp"
 
-namespace overlap::inline report {
+namespace overlap {
 
 /// One kind of time, against the other members', over the cases that it shares with them.
 struct Standing {
@@ -50,12 +50,12 @@ std::string spread_sentence(const std::vector<Member>& members, std::string_view
 std::string times_as_long(double ratio);
 
 /// A lasting change between the nights of one host.
-struct Step {
+struct ChangePoint {
   std::size_t first;  // the position of the first night after it
   double ratio;       // the time after over the time before
 };
 
 /// `nights` are relative times, in order of date.
-std::optional<Step> find_step(const std::vector<double>& nights);
+std::optional<ChangePoint> find_step(const std::vector<double>& nights);
 
-}  // namespace overlap::inline report
+}  // namespace overlap

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include "harness/base/group_by.hpp"
-#include "harness/model/axes.hpp"
+#include "harness/cases/axes.hpp"
 
-namespace overlap::inline report {
+namespace overlap {
 namespace {
 
 struct Reading {
@@ -127,4 +127,4 @@ std::vector<Member> members_of(const std::vector<ShownFolder>& folders) {
   return members;
 }
 
-}  // namespace overlap::inline report
+}  // namespace overlap

@@ -8,7 +8,7 @@
 #include "harness/base/sort_by.hpp"
 #include "harness/base/statistics.hpp"
 
-namespace overlap::inline report {
+namespace overlap {
 namespace {
 
 using Logs = std::vector<NcclTestsLog>;
@@ -214,4 +214,4 @@ Report logs_report(const std::vector<std::string>& paths) {
   return report;
 }
 
-}  // namespace overlap::inline report
+}  // namespace overlap

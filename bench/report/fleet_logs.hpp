@@ -2,10 +2,10 @@
 
 #include "harness/output/report.hpp"
 
-namespace overlap::inline report {
+namespace overlap {
 
 /// The report of one nccl-tests log, or of a set, in which dead and slow ones are named first.
 /// Throws InputError if no log has a result.
 Report logs_report(const std::vector<std::string>& paths);
 
-}  // namespace overlap::inline report
+}  // namespace overlap

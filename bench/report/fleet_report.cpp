@@ -10,7 +10,7 @@
 #include "harness/base/text.hpp"
 #include "harness/results/heading.hpp"
 
-namespace overlap::inline report {
+namespace overlap {
 namespace {
 
 using Members = std::vector<const Member*>;
@@ -57,7 +57,7 @@ void tell_of_step(const Folders& folders, std::vector<Member>& nights, Standing 
     timed.push_back(&each);
     times.push_back((each.*which).relative);
   }
-  const std::optional<Step> step = find_step(times);
+  const std::optional<ChangePoint> step = find_step(times);
   if (!step) return;
   const Member& first = *timed[step->first];
   if (told.insert(first.name).second) {
@@ -203,4 +203,4 @@ Report fleet_report(const Folders& folders, const std::vector<Member>& unread, F
   return report;
 }
 
-}  // namespace overlap::inline report
+}  // namespace overlap

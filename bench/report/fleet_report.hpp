@@ -5,11 +5,11 @@
 #include "harness/output/format.hpp"
 #include "harness/output/report.hpp"
 
-namespace overlap::inline report {
+namespace overlap {
 
 /// Their ranking or trend, and then each folder's own report. `unread` are those that could not be
 /// read. Throws InputError for CSV of folders whose columns differ.
 Report fleet_report(const std::vector<ShownFolder>& folders, const std::vector<Member>& unread,
                     Format format);
 
-}  // namespace overlap::inline report
+}  // namespace overlap

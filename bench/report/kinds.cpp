@@ -8,10 +8,10 @@
 #include "bench/tune/report.hpp"
 #include "bench/tune/tuning.hpp"
 #include "harness/base/own_files.hpp"
-#include "harness/model/axes.hpp"
+#include "harness/cases/axes.hpp"
 #include "harness/output/render.hpp"
 
-namespace overlap::inline report {
+namespace overlap {
 
 Report result_report(const ReportedRun& run, std::vector<std::string> notes) {
   std::ranges::copy(run.notes(), std::back_inserter(notes));
@@ -56,4 +56,4 @@ std::string short_answer(const ReportedRun& run) {
   return named.empty() ? "no cause" : join(named, ", ");
 }
 
-}  // namespace overlap::inline report
+}  // namespace overlap

@@ -6,7 +6,7 @@
 #include "harness/output/report.hpp"
 #include "harness/results/reported_run.hpp"
 
-namespace overlap::inline report {
+namespace overlap {
 
 /// What the command that made the run prints. `notes` come before its own.
 Report result_report(const ReportedRun& run, std::vector<std::string> notes = {});
@@ -24,4 +24,4 @@ void write_reports(const std::filesystem::path& folder, const ReportedRun& run,
 /// What a run of `explain` or `tune` concluded, in a few words. Empty for `run`.
 std::string short_answer(const ReportedRun& run);
 
-}  // namespace overlap::inline report
+}  // namespace overlap

@@ -13,21 +13,21 @@
 #include "bench/tune/advice.hpp"
 #include "bench/tune/report.hpp"
 #include "harness/base/sort_by.hpp"
-#include "harness/model/axes.hpp"
+#include "harness/cases/axes.hpp"
 #include "harness/output/render.hpp"
 #include "harness/results/heading.hpp"
 #include "harness/results/summary_table.hpp"
 
-namespace overlap::inline report {
+namespace overlap {
 namespace {
 
 /// A typical overlapped run, and the median times of the same work without overlap.
 Fields round_of(const Summary& summary, const std::string& work, const std::string& setting) {
   Value::List bars;
-  for (const auto& [lane, intervals] : kTimelineLanes) {
+  for (const auto& [stream, intervals] : kTimelineStreams) {
     if (summary.timelines.empty()) break;
     for (const Interval& each : summary.timelines.front().*intervals)
-      bars.emplace_back(Value::List{lane, each.begin_us, each.end_us});
+      bars.emplace_back(Value::List{stream, each.begin_us, each.end_us});
   }
   return {
       {"work", work},
@@ -167,4 +167,4 @@ std::string html_report(const std::vector<ShownFolder>& folders, const Report& r
   return to_html(Fields{{"screen", first_screen(report.blocks)}, {"swept", names}, {"runs", runs}});
 }
 
-}  // namespace overlap::inline report
+}  // namespace overlap

@@ -4,10 +4,10 @@
 #include "harness/output/report.hpp"
 #include "harness/results/reported_run.hpp"
 
-namespace overlap::inline report {
+namespace overlap {
 
 /// One page that needs no other file, and opens with the `report`'s first screen. Several runs
 /// share its charts.
 std::string html_report(const std::vector<ShownFolder>& folders, const Report& report);
 
-}  // namespace overlap::inline report
+}  // namespace overlap

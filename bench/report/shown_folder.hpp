@@ -3,7 +3,7 @@
 #include "harness/results/parts.hpp"
 #include "harness/results/reported_run.hpp"
 
-namespace overlap::inline report {
+namespace overlap {
 
 /// A folder as the user named it, with its run, or one for each number of ranks.
 struct ShownFolder {
@@ -22,4 +22,4 @@ inline ShownFolder read_folder(const std::string& name) {
   return folder;
 }
 
-}  // namespace overlap::inline report
+}  // namespace overlap

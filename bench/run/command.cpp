@@ -5,7 +5,7 @@
 #include "bench/session/start.hpp"
 #include "harness/ranks/launcher.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 namespace {
 
 constexpr const char* kExamples = R"(  overlap-bench run quick
@@ -70,4 +70,4 @@ Command run_command(PublishParts publish, const Gating& gating) {
           .sweeps_ranks = true};
 }
 
-}  // namespace overlap::inline run
+}  // namespace overlap

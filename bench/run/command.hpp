@@ -4,7 +4,7 @@
 #include "bench/run/scaling.hpp"
 #include "harness/config/option.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 
 /// How `run` serves a gate: the flags for that, and what they ask for. `open` throws InputError.
 struct Gating {
@@ -14,4 +14,4 @@ struct Gating {
 
 Command run_command(PublishParts publish, const Gating& gating);
 
-}  // namespace overlap::inline run
+}  // namespace overlap

@@ -6,7 +6,7 @@
 #include "harness/base/estimate_text.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 namespace {
 
 using Sentences = std::vector<std::string>;
@@ -282,7 +282,7 @@ std::string conclusion(const Topic& topic) {
     sentences.push_back(
         fmt::format("CUDA events affect the slowdown: without them, all the kernels together take "
                     "{} as long at {}.",
-                    format_times(best[&Figures::lane_slowdown]), format_bytes(item.size)));
+                    format_times(best[&Figures::stream_slowdown]), format_bytes(item.size)));
   }
   sentences.push_back(best.has(Flag::launch_bound)
                           ? "These times include the host's delay in launching."
@@ -295,4 +295,4 @@ std::string conclusion(const std::vector<Summary>& series) {
   return topics.empty() ? "" : conclusion(topics.front());
 }
 
-}  // namespace overlap::inline run
+}  // namespace overlap

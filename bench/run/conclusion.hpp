@@ -2,7 +2,7 @@
 
 #include "bench/run/topics.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 
 /// What it shows, in plain sentences, with the decision first.
 std::string conclusion(const Topic& topic);
@@ -13,4 +13,4 @@ std::string conclusion(const std::vector<Summary>& series);
 /// What the GPU's power cap does to the case in the long run, or empty.
 std::string sustained_sentence(const Summary& summary);
 
-}  // namespace overlap::inline run
+}  // namespace overlap

@@ -6,9 +6,9 @@
 #include <tuple>
 #include "bench/policies/buckets.hpp"
 #include "harness/base/text.hpp"
-#include "harness/model/ignored_settings.hpp"
+#include "harness/contest/ignored_settings.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 namespace {
 
 std::optional<Influence> influence_of(const Factor& factor, const Contest& contest) {
@@ -107,4 +107,4 @@ Decision decide(const Contest& contest) {
   return decision;
 }
 
-}  // namespace overlap::inline run
+}  // namespace overlap

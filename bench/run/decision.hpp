@@ -1,8 +1,8 @@
 #pragma once
 
-#include "harness/model/contest.hpp"
+#include "harness/contest/contest.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 
 /// What the other values of one factor do, with the rest as in the pick.
 struct Influence {
@@ -34,4 +34,4 @@ std::string what_had_no_effect(const Contest& contest);
 /// Whether it has a factor other than size.
 bool has_settings(const Contest& contest);
 
-}  // namespace overlap::inline run
+}  // namespace overlap

@@ -9,7 +9,7 @@
 #include "harness/base/group_by.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 namespace {
 
 using Remarks = std::vector<std::string>;
@@ -315,4 +315,4 @@ std::vector<std::string> detail_remarks(const std::vector<Summary>& summaries,
   return all;
 }
 
-}  // namespace overlap::inline run
+}  // namespace overlap

@@ -1,10 +1,10 @@
 // Every case, as people read it.
 #pragma once
 
-#include "harness/model/summary.hpp"
+#include "harness/figures/summary.hpp"
 #include "harness/output/report.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 
 /// A table for each kernel and collective, with its remarks. Those that hold for every table come
 /// once, at the end. `rows` is the summary_table of the `summaries`.
@@ -15,4 +15,4 @@ void add_details(Report& report, const std::vector<Summary>& summaries, const Ta
 std::vector<std::string> detail_remarks(const std::vector<Summary>& summaries,
                                         const RunFacts& facts);
 
-}  // namespace overlap::inline run
+}  // namespace overlap

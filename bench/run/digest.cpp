@@ -7,7 +7,7 @@
 #include "harness/base/group_by.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 namespace {
 
 constexpr std::size_t kMostDigestRows = 8;
@@ -129,4 +129,4 @@ std::string controls_text(const std::vector<Topic>& topics) {
                                                counted(alarms, "false alarm")));
 }
 
-}  // namespace overlap::inline run
+}  // namespace overlap

@@ -4,7 +4,7 @@
 #include "bench/run/topics.hpp"
 #include "harness/output/report.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 
 /// A sentence for each kernel beside its loads, and a row for each choice.
 void add_digest(Report& report, const std::vector<Topic>& topics, const RunFacts& facts);
@@ -12,4 +12,4 @@ void add_digest(Report& report, const std::vector<Topic>& topics, const RunFacts
 /// One line for all the A/A controls, or empty.
 std::string controls_text(const std::vector<Topic>& topics);
 
-}  // namespace overlap::inline run
+}  // namespace overlap

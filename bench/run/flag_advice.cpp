@@ -2,7 +2,7 @@
 
 #include <set>
 
-namespace overlap::inline run {
+namespace overlap {
 
 std::string flag_advice(Flag flag, BackendKind backend) {
   const bool on_gpu = backend == BackendKind::cuda;
@@ -56,4 +56,4 @@ std::vector<std::string> advice_on_flags(const std::vector<Summary>& summaries,
   return lines;
 }
 
-}  // namespace overlap::inline run
+}  // namespace overlap

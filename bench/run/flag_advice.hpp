@@ -1,8 +1,8 @@
 #pragma once
 
-#include "harness/model/summary.hpp"
+#include "harness/figures/summary.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 
 /// What a flag means, and what to do about it.
 std::string flag_advice(Flag flag, BackendKind backend);
@@ -11,4 +11,4 @@ std::string flag_advice(Flag flag, BackendKind backend);
 std::vector<std::string> advice_on_flags(const std::vector<Summary>& summaries,
                                          BackendKind backend);
 
-}  // namespace overlap::inline run
+}  // namespace overlap

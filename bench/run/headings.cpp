@@ -5,7 +5,7 @@
 #include <cctype>
 #include "harness/base/text.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 
 std::string kernel_heading(const Contenders& cases) {
   const Case& item = cases.front()->item;
@@ -44,4 +44,4 @@ std::string work_heading(const Contenders& cases) {
                        : join(parts, cases.front()->item.has_collective() ? " beside " : ", ");
 }
 
-}  // namespace overlap::inline run
+}  // namespace overlap

@@ -1,9 +1,9 @@
 // What some cases have in common, as people read it.
 #pragma once
 
-#include "harness/model/contest.hpp"
+#include "harness/contest/contest.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 
 /// "gemm:4096x4096x4096:fp16, 64 launches", or empty where there is no kernel.
 std::string kernel_heading(const Contenders& cases);
@@ -14,4 +14,4 @@ std::string setting_heading(const Contenders& cases);
 /// The two together.
 std::string work_heading(const Contenders& cases);
 
-}  // namespace overlap::inline run
+}  // namespace overlap

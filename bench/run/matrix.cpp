@@ -7,7 +7,7 @@
 #include "harness/base/group_by.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 namespace {
 
 constexpr std::size_t kMostMatrixRows = 12;
@@ -147,4 +147,4 @@ void add_matrix(Report& report, const std::vector<Summary>& summaries) {
   report.matrix(table, trim(legend + ". " + marks.legend()));
 }
 
-}  // namespace overlap::inline run
+}  // namespace overlap

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "harness/model/contest.hpp"
+#include "harness/contest/contest.hpp"
 #include "harness/output/report.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 
 /// The factor that says most about these cases: the load, or else a setting, or else the size.
 /// They must differ in something.
@@ -12,4 +12,4 @@ Factor leading_factor(const Factors& factors);
 /// Each kernel's slowdown by that factor, with the picks marked. Adds nothing for a single case.
 void add_matrix(Report& report, const std::vector<Summary>& summaries);
 
-}  // namespace overlap::inline run
+}  // namespace overlap

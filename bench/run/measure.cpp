@@ -1,10 +1,10 @@
 #include "bench/run/measure.hpp"
 
 #include <algorithm>
-#include "harness/model/axes.hpp"
-#include "harness/model/launches.hpp"
+#include "harness/cases/axes.hpp"
+#include "harness/plan/launches.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 namespace {
 
 /// A kernel's settings and registered buffers each have memory of their own, so a series that found
@@ -52,4 +52,4 @@ void measure_sweep(Session& session) {
   }
 }
 
-}  // namespace overlap::inline run
+}  // namespace overlap

@@ -2,9 +2,9 @@
 
 #include "bench/session/session.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 
 /// Contest by contest, saving each. All ranks call this together.
 void measure_sweep(Session& session);
 
-}  // namespace overlap::inline run
+}  // namespace overlap

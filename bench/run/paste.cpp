@@ -5,7 +5,7 @@
 #include "bench/policies/buckets.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 namespace {
 
 using Pasted = std::vector<std::string>;
@@ -159,4 +159,4 @@ Paste paste_for(const Contest& contest, const RunFacts& facts) {
   return paste;
 }
 
-}  // namespace overlap::inline run
+}  // namespace overlap

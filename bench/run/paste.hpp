@@ -3,7 +3,7 @@
 #include "bench/run/decision.hpp"
 #include "harness/output/report.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 
 /// Advice as a job takes it.
 struct Paste {
@@ -33,4 +33,4 @@ Paste paste_for(const Contest& contest, const RunFacts& facts);
 /// The shell's lines, then Python's. A block that mixes the two could be pasted nowhere.
 std::vector<std::string> by_language(const std::vector<std::string>& lines);
 
-}  // namespace overlap::inline run
+}  // namespace overlap

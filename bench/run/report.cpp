@@ -14,7 +14,7 @@
 #include "harness/results/heading.hpp"
 #include "harness/results/summary_table.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 namespace {
 
 constexpr std::size_t kMostParagraphs = 3;
@@ -131,4 +131,4 @@ Report sweep_report(const ReportedRun& run, const std::vector<std::string>& note
   return report;
 }
 
-}  // namespace overlap::inline run
+}  // namespace overlap

@@ -3,7 +3,7 @@
 #include "harness/output/report.hpp"
 #include "harness/results/reported_run.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 
 Report sweep_report(const ReportedRun& run, const std::vector<std::string>& notes);
 
@@ -13,4 +13,4 @@ Value contest_fields(const std::vector<Summary>& summaries, const RunFacts& fact
 /// Ends the first screen of a report on these folders.
 void fold_details(Report& report, const std::vector<std::string>& folders);
 
-}  // namespace overlap::inline run
+}  // namespace overlap

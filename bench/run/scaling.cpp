@@ -12,7 +12,7 @@
 #include "harness/results/result_folder.hpp"
 #include "harness/results/saved_run.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 namespace {
 
 /// All are checked before any is started.
@@ -94,4 +94,4 @@ int measure_each_count(const Invocation& invocation, void (*add_cases)(const Inv
   return reached_all ? gate.conclude(folder, worst) : worst;
 }
 
-}  // namespace overlap::inline run
+}  // namespace overlap

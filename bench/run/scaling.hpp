@@ -3,7 +3,7 @@
 #include "bench/session/start.hpp"
 #include "harness/output/report.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 
 /// Writes the files of a folder with parts, and returns the report to print.
 using PublishParts = Report (*)(const std::string& folder);
@@ -12,4 +12,4 @@ using PublishParts = Report (*)(const std::string& folder);
 int measure_each_count(const Invocation& invocation, void (*add_cases)(const Invocation&, Plan&),
                        PublishParts publish, const Gate& gate);
 
-}  // namespace overlap::inline run
+}  // namespace overlap

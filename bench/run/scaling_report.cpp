@@ -11,7 +11,7 @@
 #include "harness/results/heading.hpp"
 #include "harness/results/parts.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 namespace {
 
 /// One topic on one number of ranks.
@@ -110,4 +110,4 @@ Report scaling_report(const std::string& folder, std::vector<ReportedRun> runs,
   return report;
 }
 
-}  // namespace overlap::inline run
+}  // namespace overlap

@@ -3,10 +3,10 @@
 #include "harness/output/report.hpp"
 #include "harness/results/reported_run.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 
 /// On a folder that has a run for each number of ranks.
 Report scaling_report(const std::string& folder, std::vector<ReportedRun> runs,
                       std::vector<std::string> notes);
 
-}  // namespace overlap::inline run
+}  // namespace overlap

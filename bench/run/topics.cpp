@@ -3,7 +3,7 @@
 #include <algorithm>
 #include "harness/base/group_by.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 
 std::vector<Topic> topics_in(const std::vector<Summary>& summaries) {
   const auto topic_name = [](const Contest& contest) {
@@ -28,4 +28,4 @@ Contenders pointers_to(const std::vector<Summary>& summaries) {
   return pointers;
 }
 
-}  // namespace overlap::inline run
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include "bench/run/decision.hpp"
 
-namespace overlap::inline run {
+namespace overlap {
 
 /// Cases that one paragraph speaks of: a contest or, where nothing can be chosen, a series.
 struct Topic {
@@ -22,4 +22,4 @@ std::vector<Topic> topics_in(const std::vector<Summary>& summaries);
 
 Contenders pointers_to(const std::vector<Summary>& summaries);
 
-}  // namespace overlap::inline run
+}  // namespace overlap

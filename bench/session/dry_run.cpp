@@ -4,10 +4,10 @@
 
 #include <set>
 
-#include "harness/model/axes.hpp"
+#include "harness/cases/axes.hpp"
 #include "harness/results/case_row.hpp"
 
-namespace overlap::inline session {
+namespace overlap {
 namespace {
 
 /// The variables that a run would set, and where it would write.
@@ -55,4 +55,4 @@ Report dry_run_report(const Plan& plan) {
   return report;
 }
 
-}  // namespace overlap::inline session
+}  // namespace overlap

@@ -3,11 +3,11 @@
 #include <string>
 #include <vector>
 
-#include "harness/model/plan.hpp"
 #include "harness/output/report.hpp"
+#include "harness/plan/plan.hpp"
 
-namespace overlap::inline session {
+namespace overlap {
 
 Report dry_run_report(const Plan& plan);
 
-}  // namespace overlap::inline session
+}  // namespace overlap

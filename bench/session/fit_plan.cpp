@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "harness/cases/axes.hpp"
 #include "harness/measure/calibration.hpp"
 #include "harness/measure/observe.hpp"
-#include "harness/model/axes.hpp"
 
-namespace overlap::inline session {
+namespace overlap {
 namespace {
 
 constexpr Bytes kStep = 4;
@@ -60,4 +60,4 @@ std::string fit_sizes(const RankContext& context, const Machine& /*machine*/,
       divisor, format_short_time(plan.settings.fit_link_us));
 }
 
-}  // namespace overlap::inline session
+}  // namespace overlap

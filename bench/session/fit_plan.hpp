@@ -1,9 +1,9 @@
 #pragma once
 
 #include "harness/measure/schedule_runner.hpp"
-#include "harness/model/plan.hpp"
+#include "harness/plan/plan.hpp"
 
-namespace overlap::inline session {
+namespace overlap {
 
 /// Changes the plan's cases for what only connected ranks can know. `saved` are the cases of the
 /// run that is being resumed, if there is one. Returns a note on the change, or nothing. All ranks
@@ -15,4 +15,4 @@ using FitPlan = std::string (*)(const RankContext&, const Machine&, const std::v
 std::string fit_sizes(const RankContext& context, const Machine& machine,
                       const std::vector<Case>& saved, Plan& plan);
 
-}  // namespace overlap::inline session
+}  // namespace overlap

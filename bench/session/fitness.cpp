@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-namespace overlap::inline session {
+namespace overlap {
 namespace {
 
 /// The ranks for which `holds` is true, as "rank 1" or "ranks 0-3", or empty.
@@ -298,4 +298,4 @@ bool any_failed(const Findings& findings) {
   return std::ranges::count(findings, Level::failed, &Finding::level) > 0;
 }
 
-}  // namespace overlap::inline session
+}  // namespace overlap

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "harness/model/summary.hpp"
+#include "harness/figures/summary.hpp"
 
 // Whether a machine is fit to measure on. `doctor` shows all of it, and every run heeds some.
-namespace overlap::inline session {
+namespace overlap {
 
 enum class Level { ok, skipped, warning, failed };
 
@@ -32,4 +32,4 @@ Findings review_environment(const Machine& machine, BackendKind backend);
 
 bool any_failed(const Findings& findings);
 
-}  // namespace overlap::inline session
+}  // namespace overlap

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <set>
-#include "harness/model/plan.hpp"
+#include "harness/plan/plan.hpp"
 
-namespace overlap::inline session {
+namespace overlap {
 
 /// What a run that is meant for a gate does beyond measuring. As it stands, this one does nothing.
 class Gate {
@@ -23,4 +23,4 @@ class Gate {
   virtual int conclude(const std::string& /*folder*/, int exit_code) const { return exit_code; }
 };
 
-}  // namespace overlap::inline session
+}  // namespace overlap

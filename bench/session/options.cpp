@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include "harness/config/settings.hpp"
 
-namespace overlap::inline session {
+namespace overlap {
 namespace {
 
 Option option_of(const Axis& axis, bool replays) {
@@ -70,4 +70,4 @@ std::vector<Option> sweep_options(const Option& ranks) {
   return options;
 }
 
-}  // namespace overlap::inline session
+}  // namespace overlap

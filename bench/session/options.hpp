@@ -2,7 +2,7 @@
 
 #include "harness/config/option.hpp"
 
-namespace overlap::inline session {
+namespace overlap {
 
 // What the commands that measure share in their help.
 
@@ -16,4 +16,4 @@ std::vector<Option> sweep_options(const Option& ranks);
 /// `settings`, --dry-run and --resume, and the axes of a replayed step or of a sweep.
 std::vector<Option> measuring_options(std::vector<Option> settings, bool replays);
 
-}  // namespace overlap::inline session
+}  // namespace overlap

@@ -6,15 +6,15 @@
 
 #include "bench/session/fitness.hpp"
 #include "harness/base/own_files.hpp"
+#include "harness/cases/axes.hpp"
+#include "harness/cases/secrets.hpp"
 #include "harness/measure/observe.hpp"
-#include "harness/model/axes.hpp"
-#include "harness/model/secrets.hpp"
-#include "harness/model/wire.hpp"
 #include "harness/output/render.hpp"
+#include "harness/plan/wire.hpp"
 #include "harness/results/chrome_trace.hpp"
 #include "harness/results/parts.hpp"
 
-namespace overlap::inline session {
+namespace overlap {
 namespace {
 
 /// As the user's shell had it. A swept variable belongs to its cases, and not to the machine.
@@ -244,4 +244,4 @@ int Session::report(Report (*publish)(const ReportedRun&)) {
   return context.group.any(failed) ? kExitRunFailed : kExitDone;
 }
 
-}  // namespace overlap::inline session
+}  // namespace overlap

@@ -3,13 +3,13 @@
 #include "bench/session/fit_plan.hpp"
 #include "harness/measure/schedule_runner.hpp"
 #include "harness/measure/series.hpp"
-#include "harness/model/plan.hpp"
 #include "harness/output/console.hpp"
 #include "harness/output/report.hpp"
+#include "harness/plan/plan.hpp"
 #include "harness/results/reported_run.hpp"
 #include "harness/results/result_folder.hpp"
 
-namespace overlap::inline session {
+namespace overlap {
 
 /// What `run`, `explain` and `tune` share: a result folder, progress and the report, all of which
 /// the leader alone has. All ranks make the same calls.
@@ -63,4 +63,4 @@ class Session {
   bool warned_of_budget_ = false;
 };
 
-}  // namespace overlap::inline session
+}  // namespace overlap

@@ -13,7 +13,7 @@
 #include "harness/results/reported_run.hpp"
 #include "harness/results/result_folder.hpp"
 
-namespace overlap::inline session {
+namespace overlap {
 namespace {
 
 void list_cases(const Plan& plan, bool names_only) {
@@ -103,4 +103,4 @@ int start_measuring(const Invocation& invocation, void (*add_cases)(const Invoca
   return reached_all ? gate.conclude(settings.output, exit_code) : exit_code;
 }
 
-}  // namespace overlap::inline session
+}  // namespace overlap

@@ -4,7 +4,7 @@
 #include "harness/config/command_line.hpp"
 #include "harness/config/expand.hpp"
 
-namespace overlap::inline session {
+namespace overlap {
 
 // What the commands that measure do in the front program.
 
@@ -25,4 +25,4 @@ void add_to_plan(const Expansion& expansion, const Invocation& invocation, Plan&
 /// Launches stay slower in a process that CUPTI has once watched, and live cases would feel that.
 bool can_observe_freely(const Plan& plan);
 
-}  // namespace overlap::inline session
+}  // namespace overlap

@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "harness/cases/machine.hpp"
+#include "harness/cases/secrets.hpp"
 #include "harness/config/shipped_files.hpp"
-#include "harness/model/machine.hpp"
-#include "harness/model/secrets.hpp"
 #include "harness/ranks/launcher.hpp"
 
-namespace overlap::inline session {
+namespace overlap {
 namespace {
 
 namespace fs = std::filesystem;
@@ -144,4 +144,4 @@ Arguments ending_its_children(Arguments rank, const Plan& plan) {
   return rank;
 }
 
-}  // namespace overlap::inline session
+}  // namespace overlap

@@ -4,7 +4,7 @@
 #include "harness/ranks/processes.hpp"
 
 // The front program's part in running a user's own kernels. It runs none of their code.
-namespace overlap::inline session {
+namespace overlap {
 
 /// A kernel's arguments and the values of --env become a case's name. Throws InputError for one
 /// that may be a secret.
@@ -23,4 +23,4 @@ Arguments python_rank(const Settings& settings);
 /// The command of a rank, changed so that no process that a user's kernel starts outlives the rank.
 Arguments ending_its_children(Arguments rank, const Plan& plan);
 
-}  // namespace overlap::inline session
+}  // namespace overlap

@@ -8,15 +8,15 @@
 #include <random>
 #include "bench/session/user_kernels.hpp"
 #include "harness/base/files.hpp"
+#include "harness/cases/axes.hpp"
 #include "harness/config/product.hpp"
-#include "harness/model/axes.hpp"
-#include "harness/model/launches.hpp"
-#include "harness/model/wire.hpp"
 #include "harness/output/console.hpp"
+#include "harness/plan/launches.hpp"
+#include "harness/plan/wire.hpp"
 #include "harness/ranks/launcher.hpp"
 #include "harness/results/result_folder.hpp"
 
-namespace overlap::inline session {
+namespace overlap {
 namespace {
 
 namespace fs = std::filesystem;
@@ -113,12 +113,12 @@ std::map<int, std::vector<Case>> cases_due(const fs::path& folder) {
   return due;
 }
 
-struct Progress {
+struct FolderProgress {
   bool has_every_case = false;
   int launches = 0;  // of the case that has had most
 };
 
-Progress progress_in(const fs::path& folder) {
+FolderProgress progress_in(const fs::path& folder) {
   if (!exists(folder / kManifestFile)) return {};
   const Manifest manifest = read_manifest(folder);
   std::size_t finished = 0;
@@ -243,7 +243,7 @@ Finished start_workers(Plan plan, const Gate& gate) {
   const fs::path folder = plan.settings.output;
   for (int sets = 0;;) {
     finish_launches(plan, finished);
-    const Progress progress = progress_in(folder);
+    const FolderProgress progress = progress_in(folder);
     finished.reached_all = !finished.was_stopped && progress.has_every_case;
     if (!finished.reached_all || finished.exit_code != kExitDone) return finished;
     // By the folder, so that a resumed run gets no new budget.
@@ -254,4 +254,4 @@ Finished start_workers(Plan plan, const Gate& gate) {
   }
 }
 
-}  // namespace overlap::inline session
+}  // namespace overlap

@@ -4,7 +4,7 @@
 #include "harness/config/command_line.hpp"
 
 // The front program links neither CUDA nor MPI. To measure, it starts a back end's worker program.
-namespace overlap::inline session {
+namespace overlap {
 
 /// `auto` is cuda wherever there is an NVIDIA driver; a broken GPU is then an error, not a
 /// fall-back.
@@ -29,4 +29,4 @@ inline bool only_lists(const Invocation& invocation) {
   return invocation.flags.contains("dry-run") || invocation.flags.contains("benchmark_list_tests");
 }
 
-}  // namespace overlap::inline session
+}  // namespace overlap

@@ -7,7 +7,7 @@
 #include "harness/base/sort_by.hpp"
 #include "harness/base/statistics.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 struct CollectiveRun {
@@ -20,7 +20,7 @@ using RunsByGroup = std::map<std::string, std::vector<CollectiveRun>>;
 /// As they end. Other libraries' signals and barriers need not end together, and are left out.
 RunsByGroup runs_of(const DeviceTime& device) {
   RunsByGroup groups;
-  for (const CollectiveCall& call : device.calls) {
+  for (const TracedCollective& call : device.calls) {
     const std::string& kind = call.message.kind;
     if (call.is_nccl || kind.starts_with("all-") || kind == "reduce-scatter")
       groups[call.group].push_back({call.span, call.name_hash});
@@ -168,4 +168,4 @@ Arrivals find_arrivals(const std::vector<DeviceTime>& devices) {
   return result;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

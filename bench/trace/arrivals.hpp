@@ -5,7 +5,7 @@
 // Who arrives late. A collective ends on all ranks at about the same moment, so the rank with the
 // shortest kernel came last, and the others' kernels were longer by the time that they waited.
 // That needs no common clock.
-namespace overlap::inline trace {
+namespace overlap {
 
 struct Arrival {
   std::size_t collectives = 0;  // that were found on every rank of their group
@@ -22,4 +22,4 @@ struct Arrivals {
 
 Arrivals find_arrivals(const std::vector<DeviceTime>& devices);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -10,7 +10,7 @@
 #include "bench/trace/tensor_shape.hpp"
 #include "harness/base/group_by.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 std::string_view between(std::string_view text, char open, char close) {
@@ -158,4 +158,4 @@ std::vector<BackwardPass> backward_passes(const GpuTrace& trace, const DeviceAct
   return builder.finish();
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

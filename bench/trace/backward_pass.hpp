@@ -3,9 +3,9 @@
 #include <set>
 
 #include "bench/trace/gpu_trace.hpp"
-#include "harness/model/model.hpp"
+#include "harness/cases/model.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 /// One backward pass in a PyTorch trace, with the forward pass before it.
 struct BackwardPass {
@@ -20,4 +20,4 @@ struct BackwardPass {
 /// where it does not give the gradients' sizes.
 std::vector<BackwardPass> backward_passes(const GpuTrace& trace, const DeviceActivity& device);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

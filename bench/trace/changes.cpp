@@ -5,7 +5,7 @@
 #include "harness/base/sort_by.hpp"
 #include "harness/base/statistics.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 using Devices = std::vector<DeviceTime>;
@@ -108,4 +108,4 @@ Changes changes_between(const Devices& base, const Devices& now) {
       .kernels = paired(kernel_amounts(base, per_step), kernel_amounts(now, per_step))};
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

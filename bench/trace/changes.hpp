@@ -2,7 +2,7 @@
 
 #include "bench/trace/device_time.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 /// One figure of two profiles, on the average GPU.
 struct Change {
@@ -22,4 +22,4 @@ struct Changes {
 
 Changes changes_between(const std::vector<DeviceTime>& base, const std::vector<DeviceTime>& now);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -4,7 +4,7 @@
 #include "bench/trace/kernel_names.hpp"
 #include "bench/trace/report.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 std::string signed_time(double time_us) {
@@ -147,4 +147,4 @@ Report changes_report(const std::vector<DeviceTime>& base, const std::vector<Dev
   return report;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -4,7 +4,7 @@
 #include "bench/trace/kernel_names.hpp"
 #include "bench/trace/tensor_shape.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 const TracedMessage& message_at(const GpuTrace& trace, int place) {
@@ -55,9 +55,9 @@ bool continues(const GpuTrace& trace, const Kernel& last, const Kernel& next) {
 
 }  // namespace
 
-std::vector<CollectiveCall> calls_of(const GpuTrace& trace, const DeviceActivity& device,
-                                     const SpanSet& compute) {
-  std::vector<CollectiveCall> calls;
+std::vector<TracedCollective> calls_of(const GpuTrace& trace, const DeviceActivity& device,
+                                       const SpanSet& compute) {
+  std::vector<TracedCollective> calls;
   std::vector<std::vector<Span>> pieces;
   std::map<TextId, std::pair<const Kernel*, std::size_t>> last_on_stream;
   std::map<std::int64_t, std::size_t> place_of_copies;
@@ -82,7 +82,7 @@ std::vector<CollectiveCall> calls_of(const GpuTrace& trace, const DeviceActivity
     }
     last = &kernel;
     if (is_known_copy) place_of_copies[kernel.external_id] = place;
-    CollectiveCall& call = calls[place];
+    TracedCollective& call = calls[place];
     call.span.end = std::max(call.span.end, kernel.span.end);
     call.blocks = std::max(call.blocks, kernel.blocks);
     call.is_nccl |= kernel.is_nccl;
@@ -99,4 +99,4 @@ std::vector<CollectiveCall> calls_of(const GpuTrace& trace, const DeviceActivity
   return calls;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

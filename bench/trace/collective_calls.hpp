@@ -2,10 +2,10 @@
 
 #include "bench/trace/gpu_trace.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 /// One collective on one GPU: a kernel of NCCL's, or the copies and helpers that stand for one.
-struct CollectiveCall {
+struct TracedCollective {
   Span span;
   Ns time = 0;            // of its pieces
   double exposed_us = 0;  // calls that run at once share it
@@ -17,7 +17,7 @@ struct CollectiveCall {
 };
 
 /// By start.
-std::vector<CollectiveCall> calls_of(const GpuTrace& trace, const DeviceActivity& device,
-                                     const SpanSet& compute);
+std::vector<TracedCollective> calls_of(const GpuTrace& trace, const DeviceActivity& device,
+                                       const SpanSet& compute);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -5,10 +5,10 @@
 #include "harness/base/sort_by.hpp"
 #include "harness/base/statistics.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
-void add_call(CallTotals& totals, const CollectiveCall& call, double weight) {
+void add_call(CallTotals& totals, const TracedCollective& call, double weight) {
   totals.count += weight;
   totals.time_us += weight * to_us(call.time);
   totals.exposed_us += weight * call.exposed_us;
@@ -20,7 +20,7 @@ void divide(CallTotals& totals, double by) {
 
 void add_gpu(const DeviceTime& device, std::map<TracedMessage, CollectiveTime>& kinds) {
   std::map<TracedMessage, std::vector<double>> times_us;
-  for (const CollectiveCall& call : device.calls) {
+  for (const TracedCollective& call : device.calls) {
     CollectiveTime& kind = kinds[call.message];
     kind.blocks = std::max(kind.blocks, call.blocks);
     add_call(kind.all, call, 1);
@@ -82,4 +82,4 @@ std::string message_text(const TracedMessage& message) {
   return message.bytes ? kind + " of " + rounded_bytes(*message.bytes) : kind;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "bench/trace/device_time.hpp"
-#include "harness/model/collectives.hpp"
+#include "harness/cases/collectives.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 struct CallTotals {
   double count = 0;
@@ -34,4 +34,4 @@ std::string message_text(const TracedMessage& message);
 /// To three digits, where format_bytes is exact.
 std::string rounded_bytes(Bytes bytes);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

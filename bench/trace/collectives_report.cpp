@@ -5,7 +5,7 @@
 #include "bench/trace/report.hpp"
 #include "harness/base/sort_by.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 /// A mean over GPUs or steps, which is usually whole.
@@ -159,4 +159,4 @@ Report collectives_report(const std::vector<DeviceTime>& devices, Notes notes) {
   return report;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -4,7 +4,7 @@
 
 #include "harness/base/statistics.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 void append(std::vector<Span>& to, const std::vector<Span>& spans) {
@@ -107,4 +107,4 @@ std::optional<LateRank> usually_last(const Negotiations& negotiations) {
   return std::nullopt;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -9,7 +9,7 @@
 #include "harness/base/units.hpp"
 
 // The timeline of a communication library: tensors passing through stages, and no compute.
-namespace overlap::inline trace {
+namespace overlap {
 
 /// `whole` spans a tensor's other stages.
 enum class StageKind { communication, negotiation, queueing, copy, setup, other, whole };
@@ -98,4 +98,4 @@ bool can_show_straggler(const Negotiations& negotiations);
 /// The rank that was late in over two thirds of the marked negotiations.
 std::optional<LateRank> usually_last(const Negotiations& negotiations);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -12,7 +12,7 @@
 #include "harness/output/page_file.hpp"
 #include "harness/output/render.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 constexpr const char* kExamples =
@@ -169,4 +169,4 @@ Command trace_command() {
       .run = read_traces};
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

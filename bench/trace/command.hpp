@@ -2,8 +2,8 @@
 
 #include "harness/config/option.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 Command trace_command();
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -6,7 +6,7 @@
 #include "harness/base/errors.hpp"
 #include "harness/base/sort_by.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 struct NameFacts {
@@ -108,4 +108,4 @@ void mark_communication(GpuTrace& trace, const NameFilter& also) {
   if (communicating > 1) trace.rank.reset();
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -3,7 +3,7 @@
 #include <functional>
 #include "bench/trace/gpu_trace.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 /// Picks out more kernels or copies by name. May be empty.
 using NameFilter = std::function<bool(const std::string&)>;
@@ -15,4 +15,4 @@ NameFilter matching_any(const std::vector<std::string>& patterns);
 /// known names, then by `also`. Copies that are communication move among the kernels.
 void mark_communication(GpuTrace& trace, const NameFilter& also);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -8,7 +8,7 @@
 #include "bench/trace/kernel_names.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 constexpr std::size_t kMostName = 60;
@@ -117,4 +117,4 @@ std::vector<std::string> trace_conclusions(const std::vector<DeviceTime>& device
   return lines;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

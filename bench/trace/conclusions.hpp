@@ -2,7 +2,7 @@
 
 #include "bench/trace/arrivals.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 /// What limits the job and what to try, in sentences. `arrivals` is empty, or one for each device.
 std::vector<std::string> trace_conclusions(const std::vector<DeviceTime>& devices,
@@ -11,4 +11,4 @@ std::vector<std::string> trace_conclusions(const std::vector<DeviceTime>& device
 /// Names what looks like communication and was not counted.
 std::vector<std::string> uncounted_lines(const std::vector<DeviceTime>& devices);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace overlap::inline trace {
+namespace overlap {
 
 namespace {
 
@@ -68,7 +68,7 @@ bool DeviceTime::is_in_step(Ns moment) const {
 
 std::string comm_name(const std::vector<DeviceTime>& devices) {
   const auto only_nccl = [](const DeviceTime& device) {
-    return std::ranges::all_of(device.calls, &CollectiveCall::is_nccl);
+    return std::ranges::all_of(device.calls, &TracedCollective::is_nccl);
   };
   return std::ranges::all_of(devices, only_nccl) ? "NCCL" : "communication";
 }
@@ -95,4 +95,4 @@ std::vector<DeviceTime> device_times(const GpuTrace& trace, const std::string& f
   return times;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -8,7 +8,7 @@
 #include "bench/trace/uncounted.hpp"
 #include "harness/base/units.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 /// Which GPU of which file.
 struct DeviceLabel {
@@ -75,7 +75,7 @@ struct DeviceTime {
   Span window;  // from its first kernel's start to its last one's end
   TimeSplit time;
   std::vector<StepTime> steps;
-  std::vector<CollectiveCall> calls;
+  std::vector<TracedCollective> calls;
   std::map<std::pair<std::string, bool>, KernelUse> uses;  // by name, and whether as communication
   std::vector<Uncounted> uncounted;
 
@@ -87,4 +87,4 @@ std::string comm_name(const std::vector<DeviceTime>& devices);
 
 std::vector<DeviceTime> device_times(const GpuTrace& trace, const std::string& file);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -7,7 +7,7 @@
 #include "bench/trace/conclusions.hpp"
 #include "bench/trace/report.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 Cell length_of(Ns time) { return Cell::length(to_us(time)); }
@@ -135,4 +135,4 @@ Report devices_report(const std::vector<DeviceTime>& devices, const std::vector<
   return report;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 constexpr double kWorthHidingPercent = 2;  // the least difference that is called anywhere else
@@ -61,4 +61,4 @@ Diagnosis diagnose(const std::vector<DeviceTime>& devices, const std::vector<Arr
   return diagnosis;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -5,7 +5,7 @@
 
 #include "bench/trace/arrivals.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 /// In microseconds.
 struct MeanGpu {
@@ -34,4 +34,4 @@ struct Diagnosis {
 /// `arrivals` is empty, or one for each device.
 Diagnosis diagnose(const std::vector<DeviceTime>& devices, const std::vector<Arrival>& arrivals);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

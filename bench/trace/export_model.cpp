@@ -7,7 +7,7 @@
 #include "harness/base/own_files.hpp"
 #include "harness/output/render.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 /// One slip of the arguments' order would otherwise overwrite the trace. Nothing can tell a model
@@ -45,4 +45,4 @@ Report export_model(const std::vector<std::string>& paths, const NameFilter& com
   return report;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -6,7 +6,7 @@
 
 #include "harness/base/sort_by.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 void nest_operators(std::vector<Operator>& operators) {
@@ -105,4 +105,4 @@ void link_trace(GpuTrace& trace) {
   }
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

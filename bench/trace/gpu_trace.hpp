@@ -6,10 +6,10 @@
 #include "bench/trace/spans.hpp"
 #include "bench/trace/string_pool.hpp"
 #include "harness/base/names.hpp"
-#include "harness/model/data_type.hpp"
+#include "harness/cases/data_type.hpp"
 
 // What a profiler saw of a job's GPUs, whichever profiler it was.
-namespace overlap::inline trace {
+namespace overlap {
 
 inline constexpr int kNoOperator = -1;
 inline constexpr std::int64_t kNoId = -1;
@@ -162,4 +162,4 @@ TextId main_stream(const DeviceActivity& device);
 /// Nests the operators, and finds each kernel's launch and operator.
 void link_trace(GpuTrace& trace);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include "bench/trace/collective_times.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 std::string reproducing_command(const KernelSlowdown& row) {
   if (!row.replica) return "";
@@ -35,4 +35,4 @@ std::string reproduction_text(const KernelSlowdown& row) {
   return text + (differences.empty() ? ":" : ". Not exact: " + join(differences, "; ") + ".");
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

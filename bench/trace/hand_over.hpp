@@ -2,7 +2,7 @@
 
 #include "bench/trace/kernel_slowdown.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 /// The `explain` command that sets the kernel beside the collective that it met. Empty where we
 /// have no kernel like it.
@@ -11,4 +11,4 @@ std::string reproducing_command(const KernelSlowdown& row);
 /// What that command runs, and where it departs from the job.
 std::string reproduction_text(const KernelSlowdown& row);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

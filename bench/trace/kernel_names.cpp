@@ -5,7 +5,7 @@
 #include <vector>
 #include "harness/base/text.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 constexpr std::string_view kUnnamed = "(anonymous namespace)::";
@@ -118,4 +118,4 @@ std::string collective_named(std::string_view name) {
   return "";
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace overlap::inline trace {
+namespace overlap {
 
 /// The function with its namespaces, and without its return type and arguments: "a::b" from
 /// "void a::b<4>(int)" or "_ZN1a1bILi4EEEvi".
@@ -24,4 +24,4 @@ std::string collective_named(std::string_view name);
 /// Whether a name has any of the words, whatever its case and underscores.
 bool mentions(std::string_view name, std::initializer_list<std::string_view> words);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

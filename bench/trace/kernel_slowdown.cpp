@@ -7,7 +7,7 @@
 #include "harness/base/errors.hpp"
 #include "harness/base/sort_by.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 struct Samples {
@@ -77,13 +77,13 @@ Estimate ratio_of(const Estimate& overlapped, const Estimate& alone, double roun
   return ratio;
 }
 
-CollectiveCall most_met(const std::vector<CollectiveCall>& calls,
-                        const std::vector<const Kernel*>& kernels) {
+TracedCollective most_met(const std::vector<TracedCollective>& calls,
+                          const std::vector<const Kernel*>& kernels) {
   constexpr int kMostAtOnce = 16;
-  std::map<TracedMessage, std::pair<Ns, const CollectiveCall*>> met;
+  std::map<TracedMessage, std::pair<Ns, const TracedCollective*>> met;
   for (const Kernel* const kernel : kernels) {
     auto call = std::ranges::upper_bound(
-        calls, kernel->span.end, {}, [](const CollectiveCall& each) { return each.span.begin; });
+        calls, kernel->span.end, {}, [](const TracedCollective& each) { return each.span.begin; });
     for (int looked = 0; looked < kMostAtOnce && call != calls.begin(); ++looked) {
       --call;
       const Ns shared = std::min(call->span.end, kernel->span.end) -
@@ -214,4 +214,4 @@ Losses losses_of(const KernelStudy& study) {
   return losses;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

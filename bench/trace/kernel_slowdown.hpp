@@ -5,7 +5,7 @@
 #include "bench/trace/replica.hpp"
 #include "harness/base/statistics.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 /// How far a slowdown can be trusted, best first.
 enum class Evidence { sound, few_samples, no_shapes };
@@ -26,7 +26,7 @@ struct KernelSlowdown {
   double lost_us = 0;      // the difference of their medians, for each overlapped launch
   double overlapped_total_us = 0;
   bool alone_from_baseline = false;
-  CollectiveCall beside = {};  // of the kind and size that it met for longest
+  TracedCollective beside = {};  // of the kind and size that it met for longest
   std::optional<Replica> replica = {};
 
   /// A difference is called only on sound evidence.
@@ -75,4 +75,4 @@ struct Losses {
 };
 Losses losses_of(const KernelStudy& study);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

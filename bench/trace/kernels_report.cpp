@@ -8,7 +8,7 @@
 #include "bench/trace/report.hpp"
 #include "harness/base/estimate_text.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 std::string operator_text(const KernelSlowdown& row) {
@@ -198,4 +198,4 @@ Report kernels_report(const KernelStudy& study, const std::vector<DeviceTime>& d
   return report;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

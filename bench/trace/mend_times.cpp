@@ -5,7 +5,7 @@
 #include "harness/base/errors.hpp"
 #include "harness/base/sort_by.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 constexpr Ns kSecond = 1'000'000'000;
@@ -115,4 +115,4 @@ void mend_times(GpuTrace& trace) {
   }
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include "bench/trace/report.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 namespace {
 
@@ -85,4 +85,4 @@ Report exported_model_report(const TracedModel& traced, const std::string& trace
   return report;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -3,7 +3,7 @@
 #include "harness/base/sort_by.hpp"
 #include "harness/output/render.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 /// A slice for each pixel, with the share of it that is busy. A bar for each kernel would make the
@@ -65,4 +65,4 @@ std::string trace_page(const Report& report, const Value::List& stretches) {
                         {"stretches", stretches}});
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

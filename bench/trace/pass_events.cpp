@@ -5,7 +5,7 @@
 
 #include "harness/base/sort_by.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 /// What an operator runs inside.
@@ -90,4 +90,4 @@ std::vector<PassEvent> pass_events(const GpuTrace& trace, const DeviceActivity& 
   return events;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

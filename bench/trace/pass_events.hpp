@@ -2,7 +2,7 @@
 
 #include "bench/trace/gpu_trace.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 /// Something that the host did in a training step. Kernels count when they were launched, since
 /// that is the order in which the framework saw its gradients become ready.
@@ -21,4 +21,4 @@ struct PassEvent {
 /// out.
 std::vector<PassEvent> pass_events(const GpuTrace& trace, const DeviceActivity& device);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -6,7 +6,7 @@
 #include "harness/base/errors.hpp"
 #include "harness/base/sort_by.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 using Timelines = std::vector<std::pair<std::string, CommTimeline>>;
@@ -64,4 +64,4 @@ Profile read_profile(const std::vector<std::string>& paths, const ReadOptions& o
   return profile;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

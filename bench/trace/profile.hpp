@@ -4,7 +4,7 @@
 #include "bench/trace/device_time.hpp"
 #include "bench/trace/readers/trace_file.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 /// What some files hold of one job: GPUs or timelines, never both.
 struct Profile {
@@ -24,4 +24,4 @@ Profile read_profile(const std::vector<std::string>& paths, const ReadOptions& o
 const GpuTrace& require_kernels(const Trace& trace, const std::string& file,
                                 const std::string& flag);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -7,7 +7,7 @@
 #include "bench/trace/tensor_shape.hpp"
 #include "harness/base/errors.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 /// What the trace shows of one call of an operator.
@@ -180,4 +180,4 @@ std::optional<Replica> memory_bound_replica(const GpuTrace& trace, const Operato
               "an elementwise kernel over tensors of the same size stands in for it");
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "bench/trace/gpu_trace.hpp"
-#include "harness/model/compute_spec.hpp"
+#include "harness/cases/compute_spec.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 /// One of our kernels, in the place of a traced operator.
 struct Replica {
@@ -24,4 +24,4 @@ std::optional<Replica> replica_of(const GpuTrace& trace, const Operator& op,
 std::optional<Replica> memory_bound_replica(const GpuTrace& trace, const Operator& op,
                                             const Kernel& kernel);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -6,7 +6,7 @@
 #include "bench/trace/traced_model.hpp"
 #include "harness/output/report.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 // What `trace` prints.
 
@@ -48,4 +48,4 @@ inline Cell process_cell(const DeviceLabel& label) {
   return label.id.process == 0 ? Cell::count(kNone) : Cell::count(label.id.process);
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include "harness/base/intervals.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 SpanSet::SpanSet(std::vector<Span> spans) : before_{0} {
   std::erase_if(spans, [](const Span& span) { return span.length() <= 0; });
@@ -67,4 +67,4 @@ std::vector<double> shares_us(const std::vector<SpanSet>& sets) {
   return shares;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -5,7 +5,7 @@
 #include <vector>
 
 // Sets of time. Traces count from 1970, where a double cannot hold a nanosecond.
-namespace overlap::inline trace {
+namespace overlap {
 
 using Ns = std::int64_t;
 /// Readers refuse times beyond this, so that the sum or difference of two cannot overflow.
@@ -47,4 +47,4 @@ class SpanSet {
 /// Divides every moment equally among the sets that hold it, so the shares add up to their union.
 std::vector<double> shares_us(const std::vector<SpanSet>& sets);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include "harness/base/sort_by.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 constexpr Span kNever{kMostNs, -kMostNs};
@@ -80,4 +80,4 @@ std::size_t marked_steps(const GpuTrace& trace, const DeviceId& id) {
   return std::max(marks_of(trace, id, false).size(), marks_of(trace, id, true).size());
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

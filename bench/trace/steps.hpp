@@ -2,7 +2,7 @@
 
 #include "bench/trace/gpu_trace.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 /// When a GPU worked on one step: from its first kernel to the next step's first, or where none
 /// follows, to the end of its last.
@@ -17,4 +17,4 @@ std::vector<StepWindow> step_windows(const GpuTrace& trace, const DeviceId& id);
 
 std::size_t marked_steps(const GpuTrace& trace, const DeviceId& id);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

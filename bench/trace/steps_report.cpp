@@ -3,7 +3,7 @@
 #include "bench/trace/report.hpp"
 #include "harness/base/errors.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 /// A row for each GPU and step.
@@ -75,4 +75,4 @@ Report steps_report(const std::vector<DeviceTime>& devices, const Notes& notes) 
   return report;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -7,7 +7,7 @@
 
 #include "harness/base/text.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 /// A text in a StringPool. 0 is the empty text.
 using TextId = std::uint32_t;
@@ -35,4 +35,4 @@ class StringPool {
   std::unordered_map<std::string_view, TextId> ids_;
 };
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include "harness/base/text.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 using Node = nlohmann::json;
@@ -77,4 +77,4 @@ std::optional<Bytes> tensor_bytes(std::string_view shape, std::string_view type)
   return element && extents ? tensor_bytes(*extents, element->bytes) : std::nullopt;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

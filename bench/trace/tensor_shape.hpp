@@ -3,9 +3,9 @@
 #include <optional>
 #include <string_view>
 #include <vector>
-#include "harness/model/data_type.hpp"
+#include "harness/cases/data_type.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 struct ElementType {
   Bytes bytes;
@@ -28,4 +28,4 @@ std::optional<Bytes> tensor_bytes(const Extents& shape, Bytes element);
 /// one.
 std::optional<Bytes> tensor_bytes(std::string_view shape, std::string_view type);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -4,7 +4,7 @@
 
 #include "bench/trace/report.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 double time_of(const std::map<StageKind, double>& kinds, StageKind kind) {
@@ -169,4 +169,4 @@ Report timelines_report(const std::vector<TimelineSummary>& timelines, const Not
   return report;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

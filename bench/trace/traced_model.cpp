@@ -8,7 +8,7 @@
 #include "bench/trace/steps.hpp"
 #include "harness/base/statistics.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 constexpr double kLeastWrittenUs = 0.001;
@@ -103,4 +103,4 @@ TracedModel model_of(const GpuTrace& trace) {
   return traced;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "bench/trace/gpu_trace.hpp"
-#include "harness/model/model.hpp"
+#include "harness/cases/model.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 struct TracedModel {
   Model model;
@@ -14,4 +14,4 @@ struct TracedModel {
 /// The backward pass that the trace repeats most. It needs Detail::operators. Throws InputError.
 TracedModel model_of(const GpuTrace& trace);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include "bench/trace/kernel_names.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 constexpr Ns kLeastShareOfSpan = 50;  // 2%
@@ -63,4 +63,4 @@ std::vector<Uncounted> uncounted_streams(const GpuTrace& trace, const DeviceActi
   return found;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

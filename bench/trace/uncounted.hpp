@@ -2,7 +2,7 @@
 
 #include "bench/trace/gpu_trace.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 /// Work that looks like communication, and was not counted as such.
 struct Uncounted {
@@ -15,4 +15,4 @@ struct Uncounted {
 std::vector<Uncounted> uncounted_streams(const GpuTrace& trace, const DeviceActivity& device,
                                          Ns span);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -6,9 +6,9 @@
 #include "bench/run/conclusion.hpp"
 #include "harness/base/estimate_text.hpp"
 #include "harness/base/group_by.hpp"
-#include "harness/model/axes.hpp"
+#include "harness/cases/axes.hpp"
 
-namespace overlap::inline tune {
+namespace overlap {
 namespace {
 
 std::string against(const Estimate& gain, std::string_view rival) {
@@ -19,9 +19,9 @@ std::string against(const Estimate& gain, std::string_view rival) {
   return fmt::format("Against {} it is inconclusive: {}.", rival, figure);
 }
 
-bool is_serial(const Standing& each) { return each.summary->item.policy.kind == kSerial; }
+bool is_serial(const Finalist& each) { return each.summary->item.policy.kind == kSerial; }
 
-std::string against_default(const Standing& pick, const Tuning& tuning) {
+std::string against_default(const Finalist& pick, const Tuning& tuning) {
   const Case& item = pick.summary->item;
   const PolicyKind policy = is_serial(pick) ? tuning.framework : item.policy.kind;
   if (item.policy.kind == policy && tuning.is_untouched(item)) return "";
@@ -49,7 +49,7 @@ std::string why_no_verdict(const Tuning& tuning, const ReportedRun& run) {
 
 std::string verdict_sentence(const Tuning& tuning, const ReportedRun& run) {
   if (tuning.advice == Advice::none) return why_no_verdict(tuning, run);
-  const Standing& pick = tuning.chosen();
+  const Finalist& pick = tuning.chosen();
   const std::string setting = setting_text(pick.summary->item, run.manifest);
   if (tuning.advice == Advice::do_not_overlap) {
     const std::string serial = shards_weights(tuning.framework)
@@ -71,7 +71,7 @@ std::string verdict_sentence(const Tuning& tuning, const ReportedRun& run) {
   if (tuning.advice == Advice::change)
     return fmt::format("Best setting{}: {}.", tuning.default_fits ? "" : " that fits", setting);
   const bool all_alike =
-      std::ranges::count(tuning.finalists, SettingVerdict::slower, &Standing::verdict) == 0 &&
+      std::ranges::count(tuning.finalists, SettingVerdict::slower, &Finalist::verdict) == 0 &&
       std::ranges::count(run.summaries, Stage::dropped, &Summary::stage) == 0;
   return fmt::format("{} Keep the default of {}.",
                      all_alike
@@ -91,8 +91,8 @@ std::string variables_sentence(const Tuning& tuning) {
   if (tuning.variables.empty() || tuning.advice == Advice::none) return "";
   std::vector<std::string> slower;
   for (const auto& sharing :
-       group_by(tuning.finalists, [](const Standing& each) { return each.summary->item.env; })) {
-    const Standing& lead = sharing.front();
+       group_by(tuning.finalists, [](const Finalist& each) { return each.summary->item.env; })) {
+    const Finalist& lead = sharing.front();
     if (lead.verdict == SettingVerdict::slower)
       slower.push_back(format_variables(lead.summary->item.env));
   }
@@ -122,7 +122,7 @@ std::string bound_sentence(const Tuning& tuning) {
          "explain says why.";
 }
 
-std::string memory_sentence(const Standing& pick) {
+std::string memory_sentence(const Finalist& pick) {
   if (!applies(pick.memory_bytes)) return "";
   return fmt::format(
       "Each rank holds {} of weights, gradients and buffers, or {} with the optimizer's state.",
@@ -138,7 +138,7 @@ std::string numerics_sentence(const Case& item, const Tuning& tuning) {
 
 std::string left_out_of_the_replay(const Tuning& tuning, const Manifest& manifest,
                                    const Framework& framework) {
-  const Standing& pick = tuning.chosen();
+  const Finalist& pick = tuning.chosen();
   std::vector<std::string> parts = {"gradient accumulation", "Python's overhead"};
   if (!covers_forward(manifest)) parts.emplace_back("the forward pass");
   if (pick.summary->item.update == Update::none) parts.emplace_back("the optimizer's step");
@@ -171,7 +171,7 @@ std::string setting_text(const Case& item, const Manifest& manifest) {
 }
 
 std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
-  const Standing& pick = tuning.advice == Advice::none ? tuning.finalists.front() : tuning.chosen();
+  const Finalist& pick = tuning.advice == Advice::none ? tuning.finalists.front() : tuning.chosen();
   const Summary& summary = *pick.summary;
   if (summary.has(Flag::shared_gpu)) return "No conclusion: the ranks took turns on one GPU.";
   const bool whole_step = covers_forward(run.manifest);
@@ -241,4 +241,4 @@ Paste settings_to_paste(const Tuning& tuning, const ReportedRun& run) {
   return {lines, left_out_of_the_replay(tuning, run.manifest, framework)};
 }
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

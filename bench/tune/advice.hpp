@@ -4,7 +4,7 @@
 #include "bench/tune/tuning.hpp"
 #include "harness/results/reported_run.hpp"
 
-namespace overlap::inline tune {
+namespace overlap {
 
 /// The answer in plain sentences.
 std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run);
@@ -15,4 +15,4 @@ Paste settings_to_paste(const Tuning& tuning, const ReportedRun& run);
 /// "ddp, bucket 4M, max-ctas 8", or "ddp, default". Variables are named where several were tried.
 std::string setting_text(const Case& item, const Manifest& manifest);
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "harness/model/axes.hpp"
+#include "harness/cases/axes.hpp"
 
-namespace overlap::inline tune {
+namespace overlap {
 
 /// The same job under a framework with nothing set.
 inline Case baseline_of(const Case& item, PolicyKind policy) {
@@ -14,4 +14,4 @@ inline Case baseline_of(const Case& item, PolicyKind policy) {
 
 inline bool is_default(const Case& item) { return item == baseline_of(item, item.policy.kind); }
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

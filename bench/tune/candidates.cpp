@@ -10,9 +10,9 @@
 #include "bench/policies/units.hpp"
 #include "bench/tune/memory.hpp"
 #include "bench/tune/tuning.hpp"
-#include "harness/model/factors.hpp"
+#include "harness/contest/factors.hpp"
 
-namespace overlap::inline tune {
+namespace overlap {
 namespace {
 
 /// From about a 256th of the gradients up to all of them.
@@ -215,4 +215,4 @@ Expansion expand_candidates(const std::vector<Sweep>& sweeps, const Model& model
   return expansion;
 }
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

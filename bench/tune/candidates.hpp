@@ -1,10 +1,10 @@
 #pragma once
 
+#include "harness/cases/model.hpp"
 #include "harness/config/expand.hpp"
-#include "harness/model/model.hpp"
-#include "harness/model/plan.hpp"
+#include "harness/plan/plan.hpp"
 
-namespace overlap::inline tune {
+namespace overlap {
 
 /// The settings that `tune` chooses between: the sweeps' cases, a search over what they leave open,
 /// and before them serial and each framework's default, less those over the memory limit. Throws
@@ -12,4 +12,4 @@ namespace overlap::inline tune {
 Expansion expand_candidates(const std::vector<Sweep>& sweeps, const Model& model,
                             const Settings& settings);
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

@@ -7,7 +7,7 @@
 #include "bench/tune/tuning.hpp"
 #include "harness/config/model_file.hpp"
 
-namespace overlap::inline tune {
+namespace overlap {
 namespace {
 
 constexpr const char* kExamples = R"(  overlap-bench tune --model resnet50
@@ -103,4 +103,4 @@ Command tune_command() {
           .run = start_tune};
 }
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

@@ -2,8 +2,8 @@
 
 #include "harness/config/option.hpp"
 
-namespace overlap::inline tune {
+namespace overlap {
 
 Command tune_command();
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

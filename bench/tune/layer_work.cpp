@@ -9,7 +9,7 @@
 #include "harness/base/statistics.hpp"
 #include "harness/measure/agreement.hpp"
 
-namespace overlap::inline tune {
+namespace overlap {
 namespace {
 
 constexpr int kTimings = 3;
@@ -64,7 +64,7 @@ LayerWork::LayerWork(const RankContext& context, const Model& model, bool needs_
   if (timed) fill_timed_layers(model);
 
   std::vector<std::vector<double>> times(model.size());
-  const Schedule alone = layers_schedule(backward_, Stamps::every_launch);
+  const Schedule alone = layers_schedule(backward_, Timing::every_launch);
   for (int run = 0; run < kTimings; ++run) {
     const Timeline timeline = run_measured(context_, alone, setup_of({}));
     for (std::size_t i = 0; i < times.size(); ++i)
@@ -82,7 +82,7 @@ std::size_t LayerWork::number_of(const ComputeSpec& spec) {
 
 RunSetup LayerWork::setup_of(const KernelOptions& options) const {
   return {.label = "a run of the model's layers alone",
-          .launch = [this, options](Lane /*lane*/, std::size_t call) { launch(options, call); },
+          .launch = [this, options](Stream /*stream*/, std::size_t call) { launch(options, call); },
           .call_room = call_room()};
 }
 
@@ -111,11 +111,11 @@ void LayerWork::prepare(const KernelOptions& options) {
   workloads_[options] = std::move(made);
   std::vector<std::size_t> each(specs_.size());
   std::iota(each.begin(), each.end(), 0);
-  run_warm_up(context_, layers_schedule({each}, Stamps::at_ends), setup_of(options));
+  run_warm_up(context_, layers_schedule({each}, Timing::at_ends), setup_of(options));
 }
 
 double LayerWork::time_alone_us(const LayerCalls& layers) const {
-  const Schedule schedule = layers_schedule(layers, Stamps::at_ends);
+  const Schedule schedule = layers_schedule(layers, Timing::at_ends);
   std::vector<double> times;
   for (int run = 0; run < kTimings; ++run)
     times.push_back(run_measured(context_, schedule, setup_of({})).end_us());
@@ -183,4 +183,4 @@ std::string LayerWork::find_error(const KernelOptions& options) const {
   return "";
 }
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

@@ -3,10 +3,10 @@
 #include <map>
 
 #include "bench/tune/step_schedule.hpp"
+#include "harness/cases/model.hpp"
 #include "harness/measure/schedule_runner.hpp"
-#include "harness/model/model.hpp"
 
-namespace overlap::inline tune {
+namespace overlap {
 
 /// A model's layers as kernels. Layers of one shape share their tensors. A layer that is given as a
 /// time becomes the GEMMs that take that long alone. All ranks make the same calls.
@@ -56,4 +56,4 @@ class LayerWork {
 /// or under is made up by the next, so that errors do not add up along the pass.
 LayerCalls units_for(const std::vector<double>& times_us, const std::vector<double>& unit_us);
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

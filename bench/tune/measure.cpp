@@ -7,12 +7,12 @@
 #include "bench/tune/memory.hpp"
 #include "bench/tune/search.hpp"
 #include "bench/tune/tuning.hpp"
+#include "harness/cases/axes.hpp"
 #include "harness/measure/agreement.hpp"
 #include "harness/measure/observe.hpp"
-#include "harness/model/axes.hpp"
-#include "harness/model/launches.hpp"
+#include "harness/plan/launches.hpp"
 
-namespace overlap::inline tune {
+namespace overlap {
 
 namespace {
 
@@ -119,4 +119,4 @@ std::string drop_idle_cta_limits(const RankContext& context, const Machine& mach
                      why_limit_is_idle(*dropped.begin(), channels, machine));
 }
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

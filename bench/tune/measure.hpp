@@ -2,7 +2,7 @@
 
 #include "bench/session/session.hpp"
 
-namespace overlap::inline tune {
+namespace overlap {
 
 /// Races the candidates. All ranks call this together.
 void measure_settings(Session& session);
@@ -12,4 +12,4 @@ void measure_settings(Session& session);
 std::string drop_idle_cta_limits(const RankContext& context, const Machine& machine,
                                  const std::vector<Case>& saved, Plan& plan);
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

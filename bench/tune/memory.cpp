@@ -3,7 +3,7 @@
 #include "bench/policies/frameworks.hpp"
 #include "bench/policies/step.hpp"
 
-namespace overlap::inline tune {
+namespace overlap {
 namespace {
 
 struct TrainedBytes {
@@ -54,4 +54,4 @@ double peak_of(const Case& item, const Model& model, const Job& job, const Metho
   return weights + gradients_held(item, model, job) + optimizer / (shares_update ? job.ranks : 1);
 }
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

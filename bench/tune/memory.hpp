@@ -2,9 +2,9 @@
 #pragma once
 
 #include "bench/policies/buckets.hpp"
-#include "harness/model/plan.hpp"
+#include "harness/plan/plan.hpp"
 
-namespace overlap::inline tune {
+namespace overlap {
 
 /// Weights, gradients and buffers. Known for FSDP2 only.
 double memory_of(const Case& item, const Model& model, const Job& job);
@@ -12,4 +12,4 @@ double memory_of(const Case& item, const Model& model, const Job& job);
 /// The same with the optimizer's state, for any framework. A model says nothing of activations.
 double peak_of(const Case& item, const Model& model, const Job& job, const Method& method);
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

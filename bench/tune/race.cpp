@@ -6,7 +6,7 @@
 
 #include "harness/base/sort_by.hpp"
 
-namespace overlap::inline tune {
+namespace overlap {
 namespace {
 
 // In standard errors. A racer is tested in every round, and the leader has been lucky.
@@ -117,4 +117,4 @@ std::vector<bool> settled(const RoundTimes& times, double precision, std::size_t
   return answers;
 }
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "harness/base/statistics.hpp"
-#include "harness/model/ranking.hpp"
-#include "harness/model/sample.hpp"
+#include "harness/contest/ranking.hpp"
+#include "harness/figures/sample.hpp"
 
 // Which candidates of `tune` are worth more rounds.
-namespace overlap::inline tune {
+namespace overlap {
 
 inline constexpr std::size_t kFinalists = 3;
 inline constexpr int kMostFinalRounds = 30;
@@ -27,4 +27,4 @@ std::vector<Stage> judge_race(const RaceEvidence& evidence, bool last_round);
 /// intervals allow for all `finalists`, also those that have left, as the report's will.
 std::vector<bool> settled(const RoundTimes& times, double precision, std::size_t finalists);
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

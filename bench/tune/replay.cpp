@@ -3,10 +3,10 @@
 #include "bench/policies/simulate.hpp"
 #include "bench/tune/tuning.hpp"
 #include "harness/base/statistics.hpp"
+#include "harness/cases/axes.hpp"
 #include "harness/measure/agreement.hpp"
-#include "harness/model/axes.hpp"
 
-namespace overlap::inline tune {
+namespace overlap {
 namespace {
 
 std::function<double(Bytes)> at_rate(double us_per_byte) {
@@ -42,7 +42,7 @@ double Replay::all_reduces_us(const Case& item, Bytes elements, std::size_t coun
   const Script script = prepare(item, std::move(step), unused);
   warm_up(script);
   return largest_over_ranks(context_.group,
-                            measure(script, StepArm::comm, Stamps::at_ends).end_us());
+                            measure(script, StepArm::comm, Timing::at_ends).end_us());
 }
 
 double Replay::predict_us(const Case& item) const {
@@ -92,7 +92,7 @@ Script Replay::prepare(const Case& item, TrainingStep step, std::vector<std::str
 }
 
 void Replay::warm_up(const Script& script) const {
-  run_warm_up(context_, schedule_of(script.step, Stamps::at_ends), setup_of(script, script.step));
+  run_warm_up(context_, schedule_of(script.step, Timing::at_ends), setup_of(script, script.step));
 }
 
 Pace Replay::pace_alone() const { return pace_from(layers_.layer_us(), at_rate(us_per_byte_)); }
@@ -101,7 +101,7 @@ Pace Replay::pace_of(const Script& script, int rehearsals) const {
   std::vector<std::vector<double>> times(
       model_.size() + 1);  // when each gradient was ready, then the time in flight
   for (int run = 0; run < rehearsals; ++run) {
-    const Timeline timeline = measure(script, StepArm::step, Stamps::every_launch);
+    const Timeline timeline = measure(script, StepArm::step, Timing::every_launch);
     for (std::size_t i = 0; i < model_.size(); ++i) times[i].push_back(timeline.calls[i].end_us);
     times.back().push_back(total_length_us(timeline.messages));
   }
@@ -112,12 +112,12 @@ Pace Replay::pace_of(const Script& script, int rehearsals) const {
           at_rate(agreed.back() / static_cast<double>(gradient_bytes(model_)))};
 }
 
-Schedule Replay::schedule_of(const TrainingStep& step, Stamps stamps) const {
+Schedule Replay::schedule_of(const TrainingStep& step, Timing stamps) const {
   return build_schedule(step, layers_.backward(), layers_.forward(), stamps);
 }
 
 RunSetup Replay::setup_of(const Script& script, const TrainingStep& step) const {
-  const auto launch = [this, &script, &step](Lane /*lane*/, std::size_t number) {
+  const auto launch = [this, &script, &step](Stream /*stream*/, std::size_t number) {
     number < kFirstTask ? layers_.launch(script.item.kernel, number)
                         : buffers_.launch(script, step.tasks[number - kFirstTask]);
   };
@@ -125,12 +125,12 @@ RunSetup Replay::setup_of(const Script& script, const TrainingStep& step) const 
   return {.label = "a step of " + case_name(script.item),
           .launch = launch,
           .mode = script.item.launch,
-          .raised = is_urgent ? std::optional(Lane::comm) : std::nullopt,
+          .raised = is_urgent ? std::optional(Stream::comm) : std::nullopt,
           .alignment = buffers_.alignment(script.item),
           .call_room = layers_.call_room()};
 }
 
-Timeline Replay::measure(const Script& script, StepArm arm, Stamps stamps) const {
+Timeline Replay::measure(const Script& script, StepArm arm, Timing stamps) const {
   const TrainingStep step = arm == StepArm::compute ? compute_alone(script.step)
                             : arm == StepArm::comm  ? comm_alone(script.step)
                                                     : script.step;
@@ -140,10 +140,10 @@ Timeline Replay::measure(const Script& script, StepArm arm, Stamps stamps) const
 std::string Replay::find_error(const Script& script) {
   layers_.poison_outputs(script.item.kernel);
   buffers_.restore_inputs();
-  measure(script, StepArm::step, Stamps::at_ends);
+  measure(script, StepArm::step, Timing::at_ends);
   std::string error = buffers_.find_error(script);
   if (error.empty()) error = layers_.find_error(script.item.kernel);
   return first_wrong_output(context_.group, error);
 }
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

@@ -2,9 +2,9 @@
 
 #include "bench/tune/layer_work.hpp"
 #include "bench/tune/step_buffers.hpp"
-#include "harness/model/plan.hpp"
+#include "harness/plan/plan.hpp"
 
-namespace overlap::inline tune {
+namespace overlap {
 
 enum class StepArm { compute, comm, step };
 
@@ -23,7 +23,7 @@ class Replay {
 
   /// An untimed step.
   void warm_up(const Script& script) const;
-  Timeline measure(const Script& script, StepArm arm, Stamps stamps) const;
+  Timeline measure(const Script& script, StepArm arm, Timing stamps) const;
   /// Runs a step, and describes a wrong output on any rank, or is empty.
   std::string find_error(const Script& script);
 
@@ -33,7 +33,7 @@ class Replay {
   TrainingStep step_at(const Case& item, const Pace& pace) const;
   Script prepare(const Case& item, TrainingStep step, std::vector<std::string>& notes);
   double all_reduces_us(const Case& item, Bytes elements, std::size_t count);
-  Schedule schedule_of(const TrainingStep& step, Stamps stamps) const;
+  Schedule schedule_of(const TrainingStep& step, Timing stamps) const;
   RunSetup setup_of(const Script& script, const TrainingStep& step) const;
   Pace pace_alone() const;
   Pace pace_of(const Script& script, int rehearsals) const;
@@ -46,4 +46,4 @@ class Replay {
   double latency_us_ = kNone, us_per_byte_ = kNone;  // of an all-reduce alone
 };
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

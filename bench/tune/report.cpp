@@ -11,12 +11,12 @@
 #include "harness/results/case_row.hpp"
 #include "harness/results/heading.hpp"
 
-namespace overlap::inline tune {
+namespace overlap {
 namespace {
 
 Cell memory_cell(double bytes) { return Cell::count(bytes).shown_as(format_memory(bytes)); }
 
-Row finalist_row(const Standing& each, const Tuning& tuning, const ReportedRun& run) {
+Row finalist_row(const Finalist& each, const Tuning& tuning, const ReportedRun& run) {
   const Summary& summary = *each.summary;
   const bool whole_step = covers_forward(run.manifest);
   const bool picked = &summary == tuning.pick();
@@ -133,7 +133,7 @@ Answer answer_of(const ReportedRun& run) {
   const std::optional<Tuning> tuning = judge_candidates(run);
   if (!tuning) return {};
   Answer answer{{}, tuning_conclusion(*tuning, run), settings_to_paste(*tuning, run)};
-  for (const Standing& each : tuning->finalists)
+  for (const Finalist& each : tuning->finalists)
     answer.finalists.add(finalist_row(each, *tuning, run));
   return answer;
 }
@@ -195,4 +195,4 @@ Report tuning_report(const ReportedRun& run, const std::vector<std::string>& not
   return report;
 }
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

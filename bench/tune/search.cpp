@@ -10,15 +10,15 @@
 #include "bench/tune/tuning.hpp"
 #include "harness/base/host_clock.hpp"
 #include "harness/base/sort_by.hpp"
+#include "harness/figures/figures.hpp"
 #include "harness/measure/agreement.hpp"
 #include "harness/measure/reduce_round.hpp"
 #include "harness/measure/sustain.hpp"
-#include "harness/model/figures.hpp"
 
-namespace overlap::inline tune {
+namespace overlap {
 namespace {
 
-/// Only these rounds of a finalist also run its collectives alone and, on a GPU, its stamped step.
+/// Only these rounds of a finalist also run its collectives alone and, on a GPU, its detailed step.
 constexpr std::size_t kDetailedRounds = 3;
 constexpr int kFinalRehearsals = 3;
 /// The favourite's runs in the first round, which show the noise.
@@ -148,7 +148,7 @@ class Searcher {
   }
 
   double step_us(const Entrant& entrant) const {
-    return replay_.measure(entrant.script, StepArm::step, Stamps::at_ends).end_us();
+    return replay_.measure(entrant.script, StepArm::step, Timing::at_ends).end_us();
   }
 
   /// Returns whether the race's half of the budget ran out.
@@ -238,7 +238,7 @@ class Searcher {
       const Script* const script = &field[i]->script;
       runs.push_back(
           {median(times[i]), [this, script] { replay_.warm_up(*script); },
-           [this, script] { return replay_.measure(*script, StepArm::step, Stamps::at_ends); }});
+           [this, script] { return replay_.measure(*script, StepArm::step, Timing::at_ends); }});
     }
     const std::vector<SustainedRun> found = sustain(context_, runs);
     for (std::size_t i = 0; i < found.size(); ++i)
@@ -267,7 +267,7 @@ class Searcher {
     const RunsAlone::value_type::first_type work{script.item.kernel, compute_alone(script.step)};
     const auto known = std::ranges::find(runs, work, &RunsAlone::value_type::first);
     if (known != runs.end()) return known->second;
-    return runs.emplace_back(work, replay_.measure(script, StepArm::compute, Stamps::at_ends))
+    return runs.emplace_back(work, replay_.measure(script, StepArm::compute, Timing::at_ends))
         .second;
   }
 
@@ -282,16 +282,16 @@ class Searcher {
       const bool detailed = entrant->result->rounds.size() < kDetailedRounds;
       RoundRuns runs{.compute = {run_alone(script, alone)}};
       runs.overlap.plain = replay_.measure(script, StepArm::step,
-                                           stamps_cost_ ? Stamps::at_ends : Stamps::every_launch);
-      if (detailed) runs.comm.plain = replay_.measure(script, StepArm::comm, Stamps::at_ends);
-      if (detailed || !stamps_cost_) {
-        runs.overlap.stamped = stamps_cost_
-                                   ? replay_.measure(script, StepArm::step, Stamps::every_launch)
-                                   : runs.overlap.plain;
-        entrant->stamped_runs.push_back(runs.overlap.stamped);
+                                           events_cost_ ? Timing::at_ends : Timing::every_launch);
+      if (detailed) runs.comm.plain = replay_.measure(script, StepArm::comm, Timing::at_ends);
+      if (detailed || !events_cost_) {
+        runs.overlap.detailed = events_cost_
+                                    ? replay_.measure(script, StepArm::step, Timing::every_launch)
+                                    : runs.overlap.plain;
+        entrant->stamped_runs.push_back(runs.overlap.detailed);
       }
       samples.push_back(reduce_step(runs, entrant->stamped_runs.back()));
-      messages.push_back(message_times(runs.overlap.stamped));
+      messages.push_back(message_times(runs.overlap.detailed));
       if (script.item == baseline_of(script.item, kSerial))
         serial_us[script.item.dtype] = samples.back().overlap_us;
     }
@@ -310,7 +310,7 @@ class Searcher {
   std::mt19937 order_;
   Replay replay_;
   PolicyKind own_framework_;
-  bool stamps_cost_ = context_.backend.traits().stamps_cost_time;
+  bool events_cost_ = context_.backend.traits().events_cost_time;
   double missing_s_ = 0;  // from the budget, by a rough estimate
 };
 
@@ -325,4 +325,4 @@ Search search_settings(const RankContext& context, const Plan& plan,
   return search;
 }
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

@@ -1,10 +1,10 @@
 #pragma once
 
+#include "harness/figures/sample.hpp"
 #include "harness/measure/schedule_runner.hpp"
-#include "harness/model/plan.hpp"
-#include "harness/model/sample.hpp"
+#include "harness/plan/plan.hpp"
 
-namespace overlap::inline tune {
+namespace overlap {
 
 struct Search {
   std::vector<Measurement> candidates;  // in the order given
@@ -22,4 +22,4 @@ Search search_settings(const RankContext& context, const Plan& plan,
                        const std::vector<Case>& candidates, const Method& method,
                        const SearchListener& on_progress);
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace overlap::inline tune {
+namespace overlap {
 namespace {
 
 constexpr Bytes kAlignmentElements = 128;
@@ -152,7 +152,7 @@ ElementCall StepBuffers::pass_for(const Script& script, const Task& task) const 
 
 void StepBuffers::launch(const Script& script, const Task& task) const {
   if (task.kind != TaskKind::collective)
-    return context_.kernels.launch_elementwise(lane_of(task.queue), pass_for(script, task));
+    return context_.kernels.launch_elementwise(stream_of(task.queue), pass_for(script, task));
   const Transfer& transfer = script.step.transfers[task.subject];
   context_.backend.launch_collective(
       call_for(script, task.subject, transfer.sent, is_in_place(transfer.collective)));
@@ -175,4 +175,4 @@ std::string StepBuffers::find_error(const Script& script) const {
   return "";
 }
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

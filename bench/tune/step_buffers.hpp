@@ -6,12 +6,12 @@
 #include "harness/backend/collective.hpp"
 #include "harness/measure/schedule_runner.hpp"
 
-namespace overlap::inline tune {
+namespace overlap {
 
-inline Lane lane_of(Queue queue) {
-  constexpr std::array<Lane, kQueueCount> kLanes = {Lane::compute, Lane::comm, Lane::side,
-                                                    Lane::second_side};
-  return kLanes[static_cast<std::size_t>(queue)];
+inline Stream stream_of(Queue queue) {
+  constexpr std::array<Stream, kQueueCount> kStreams = {Stream::compute, Stream::comm, Stream::side,
+                                                        Stream::second_side};
+  return kStreams[static_cast<std::size_t>(queue)];
 }
 
 /// One candidate, with its order of launches fixed.
@@ -64,4 +64,4 @@ class StepBuffers {
   Growing<Buffer> weights_, update_input_;
 };
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

@@ -4,7 +4,7 @@
 
 #include "bench/tune/step_buffers.hpp"
 
-namespace overlap::inline tune {
+namespace overlap {
 namespace {
 
 class StepBuilder {
@@ -16,22 +16,22 @@ class StepBuilder {
         forward_(forward),
         schedule_(schedule),
         writer_(schedule),
-        stamped_(schedule.stamps == Stamps::every_launch) {
+        stamped_(schedule.stamps == Timing::every_launch) {
     for (std::size_t i = 0; i < tasks.size(); ++i) {
-      if (const std::optional<std::size_t> after = tasks[i].after) marks_[*after] = kOrigin;
+      if (const std::optional<std::size_t> after = tasks[i].after) events_[*after] = kOrigin;
       if (tasks[i].queue == Queue::comm) last_comm_ = i;
     }
   }
 
   void build() {
-    writer_.wait(Lane::compute, kOrigin);
+    writer_.wait(Stream::compute, kOrigin);
     for (std::size_t i = 0; i < tasks_.size(); ++i) {
       await_release(tasks_[i]);
       launch(i);
-      stamp(i);
-      if (marks_.contains(i)) marks_[i] = writer_.mark(lane_of(tasks_[i].queue));
+      record_time(i);
+      if (events_.contains(i)) events_[i] = writer_.event(stream_of(tasks_[i].queue));
     }
-    writer_.end_span(Lane::compute);
+    writer_.end_span(Stream::compute);
     schedule_.spans.insert(schedule_.spans.begin(), backward_spans_.begin(), backward_spans_.end());
   }
 
@@ -39,13 +39,13 @@ class StepBuilder {
   void await_release(const Task& task) {
     const bool is_first = started_.insert(task.queue).second;
     if (!task.after && !is_first) return;
-    Mark release = task.after ? marks_.at(*task.after) : kOrigin;
+    EventId release = task.after ? events_.at(*task.after) : kOrigin;
     if (task.after && task.delay_us > 0) {
-      // On a lane of its own: the cycle goes on while a collective is in flight.
-      writer_.wait(Lane::second_side, release);
-      release = writer_.pause(Lane::second_side, task.delay_us);
+      // On a stream of its own: the cycle goes on while a collective is in flight.
+      writer_.wait(Stream::second_side, release);
+      release = writer_.pause(Stream::second_side, task.delay_us);
     }
-    writer_.wait(lane_of(task.queue), release);
+    writer_.wait(stream_of(task.queue), release);
   }
 
   std::span<const std::size_t> calls_of(const Task& task) const {
@@ -56,9 +56,9 @@ class StepBuilder {
   void launch(std::size_t number) {
     const Task& task = tasks_[number];
     if (task.is_layer()) {
-      for (const std::size_t call : calls_of(task)) writer_.launch(Lane::compute, call);
+      for (const std::size_t call : calls_of(task)) writer_.launch(Stream::compute, call);
     } else if (task.kind != TaskKind::wait) {
-      writer_.launch(lane_of(task.queue), kFirstTask + number);
+      writer_.launch(stream_of(task.queue), kFirstTask + number);
     }
   }
 
@@ -68,24 +68,25 @@ class StepBuilder {
     const Task& task = tasks_[number];
     const Task& next = tasks_[number + 1];
     if (next.queue != task.queue) return false;
-    return task.queue == Queue::comm ? next.subject == task.subject
-                                     : task.is_copy() && next.is_copy() && !marks_.contains(number);
+    return task.queue == Queue::comm
+               ? next.subject == task.subject
+               : task.is_copy() && next.is_copy() && !events_.contains(number);
   }
 
-  void stamp(std::size_t number) {
+  void record_time(std::size_t number) {
     const Task& task = tasks_[number];
-    const Lane lane = lane_of(task.queue);
+    const Stream stream = stream_of(task.queue);
     const bool ends_backward =
         task.kind == TaskKind::backward && task.subject + 1 == backward_.size();
     if ((!stamped_ && !ends_backward && number != last_comm_) || is_timed_with_next(number)) return;
     if (task.kind == TaskKind::forward && calls_of(task).empty()) return;
     if (task.kind == TaskKind::wait || task.queue == Queue::staging) {
-      writer_.stamp(lane);
+      writer_.record_time(stream);
       return;
     }
-    const Mark end = writer_.end_span(lane);
+    const EventId end = writer_.end_span(stream);
     if (ends_backward) schedule_.backward_end = end;
-    schedule_.spans.back().is_copy = task.is_copy() && lane == Lane::compute;
+    schedule_.spans.back().is_copy = task.is_copy() && stream == Stream::compute;
     if (task.kind != TaskKind::backward) return;
     backward_spans_.push_back(schedule_.spans.back());
     schedule_.spans.pop_back();
@@ -96,26 +97,26 @@ class StepBuilder {
   Schedule& schedule_;
   ScheduleWriter writer_;
   bool stamped_;
-  std::map<std::size_t, Mark> marks_;  // after the tasks that others wait for
+  std::map<std::size_t, EventId> events_;  // after the tasks that others wait for
   std::optional<std::size_t> last_comm_;
   std::set<Queue> started_ = {Queue::compute};
-  std::vector<StampedWork> backward_spans_;
+  std::vector<TimedWork> backward_spans_;
 };
 
 }  // namespace
 
 Schedule build_schedule(const TrainingStep& step, const LayerCalls& backward,
-                        const LayerCalls& forward, Stamps stamps) {
+                        const LayerCalls& forward, Timing stamps) {
   Schedule schedule{.stamps = stamps};
   StepBuilder(step.tasks, backward, forward, schedule).build();
   return schedule;
 }
 
-Schedule layers_schedule(const LayerCalls& layers, Stamps stamps) {
+Schedule layers_schedule(const LayerCalls& layers, Timing stamps) {
   TrainingStep step;
   for (std::size_t layer = 0; layer < layers.size(); ++layer)
     step.tasks.push_back({TaskKind::backward, Queue::compute, layer});
   return build_schedule(step, layers, {}, stamps);
 }
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

@@ -3,7 +3,7 @@
 #include "bench/policies/step.hpp"
 #include "harness/measure/schedule.hpp"
 
-namespace overlap::inline tune {
+namespace overlap {
 
 /// The launches of each layer, as numbers that the caller gives meaning to.
 using LayerCalls = std::vector<std::vector<std::size_t>>;
@@ -11,11 +11,11 @@ using LayerCalls = std::vector<std::vector<std::size_t>>;
 /// Any other task is launched as this plus its number.
 inline constexpr std::size_t kFirstTask = SIZE_MAX / 2;
 
-/// `forward` can be empty. In a stamped run the first calls are the layers' backward passes.
+/// `forward` can be empty. In a detailed run the first calls are the layers' backward passes.
 Schedule build_schedule(const TrainingStep& step, const LayerCalls& backward,
-                        const LayerCalls& forward, Stamps stamps);
+                        const LayerCalls& forward, Timing stamps);
 
 /// Those layers, and nothing else.
-Schedule layers_schedule(const LayerCalls& layers, Stamps stamps);
+Schedule layers_schedule(const LayerCalls& layers, Timing stamps);
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

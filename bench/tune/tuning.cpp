@@ -6,7 +6,7 @@
 #include "bench/tune/race.hpp"
 #include "harness/results/heading.hpp"
 
-namespace overlap::inline tune {
+namespace overlap {
 namespace {
 
 using Finalists = Contenders;
@@ -59,7 +59,7 @@ Estimate gain_over_serial(const Summary& summary, Finalists serials) {
   return time_ratio(*fastest, summary, 2);
 }
 
-Standing standing_of(const Placing& placing, const Finalists& finalists, const Tuning& tuning,
+Finalist standing_of(const Placing& placing, const Finalists& finalists, const Tuning& tuning,
                      const ReportedRun& run) {
   const Summary* const summary = placing.summary;
   const double copy_us = std::fmax((*summary)[&Figures::copy_us].median, 0);
@@ -88,7 +88,7 @@ Standing standing_of(const Placing& placing, const Finalists& finalists, const T
 ///   in_flight - alone   what running beside compute adds: contention
 /// Only the share `exposed` of that time outlasts compute, and each part is taken to have the same
 /// share in it. Contention also gets the time that compute itself lost.
-Bound bound_of(const Standing& pick, const Summary* serial) {
+Bound bound_of(const Finalist& pick, const Summary* serial) {
   const Summary& summary = *pick.summary;
   constexpr double kNearlyAllCompute = 0.95;
   if (pick.efficiency.median >= kNearlyAllCompute) return Bound::compute;
@@ -109,12 +109,12 @@ Bound bound_of(const Standing& pick, const Summary* serial) {
 }
 
 /// Other processes differ by more than any margin, so a variable must be shown to help.
-const Standing* with_fewest_variables(const Tuning& tuning) {
-  const auto changes = [&](const Standing& each) {
+const Finalist* with_fewest_variables(const Tuning& tuning) {
+  const auto changes = [&](const Finalist& each) {
     return changed_in(tuning.variables, each.summary->item).size();
   };
-  const Standing* lead = &tuning.finalists.front();
-  for (const Standing& each : tuning.finalists) {
+  const Finalist* lead = &tuning.finalists.front();
+  for (const Finalist& each : tuning.finalists) {
     if (each.verdict != SettingVerdict::slower && changes(each) < changes(*lead)) lead = &each;
   }
   return lead;
@@ -124,11 +124,11 @@ const Standing* with_fewest_variables(const Tuning& tuning) {
 /// good, that is the advice. Then comes the first type of reduction, and then less memory. What is
 /// not shown to beat the default gives way to it.
 std::size_t plainest_of_the_best(const Tuning& tuning, const Finalists& summaries) {
-  const std::vector<Standing>& finalists = tuning.finalists;
+  const std::vector<Finalist>& finalists = tuning.finalists;
   const PolicyKind framework = tuning.framework;
-  const Standing* const lead = with_fewest_variables(tuning);
+  const Finalist* const lead = with_fewest_variables(tuning);
   const PolicyKind winner = lead->summary->item.policy.kind;
-  const auto plainness = [&](const Standing& each) {
+  const auto plainness = [&](const Finalist& each) {
     const Case& item = each.summary->item;
     const PolicyKind policy = item.policy.kind;
     const bool is_as_good = each.verdict != SettingVerdict::slower &&
@@ -142,7 +142,7 @@ std::size_t plainest_of_the_best(const Tuning& tuning, const Finalists& summarie
     if (policy == kSerial && untouched && !shards_weights(framework)) return 3;
     return policy == winner && untouched ? 1 : 0;
   };
-  const auto preference = [&](const Standing& each) {
+  const auto preference = [&](const Finalist& each) {
     return std::tuple(plainness(each), each.summary->item.dtype == tuning.dtype,
                       -std::fmax(each.memory_bytes, 0));
   };
@@ -214,14 +214,14 @@ std::optional<Tuning> judge_candidates(const ReportedRun& run) {
   for (const Placing& each : placings)
     tuning.finalists.push_back(standing_of(each, finalists, tuning, run));
   tuning.favourite = plainest_of_the_best(tuning, finalists);
-  const Standing& pick = tuning.chosen();
+  const Finalist& pick = tuning.chosen();
   tuning.gain_over_own_default =
       gain_over_default(*pick.summary, finalists, tuning.framework, tuning);
   tuning.advice =
       is_decided(tuning, placings) ? advice_for(*pick.summary, tuning, candidates) : Advice::none;
 
   // Where overlap loses, what matters is what bounds the best attempt at it.
-  const auto attempt = std::ranges::find_if(tuning.finalists, [](const Standing& each) {
+  const auto attempt = std::ranges::find_if(tuning.finalists, [](const Finalist& each) {
     return (*each.summary)[&Figures::coverage].median > 0;
   });
   const bool lost = tuning.advice == Advice::do_not_overlap && attempt != tuning.finalists.end();
@@ -238,4 +238,4 @@ PolicySpec policy_to_set(const Tuning& tuning, const Model& model) {
   return without_overlap(own, model);
 }
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

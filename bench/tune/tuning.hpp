@@ -4,14 +4,14 @@
 
 #include "bench/policies/buckets.hpp"
 #include "bench/tune/baseline.hpp"
-#include "harness/model/factors.hpp"
-#include "harness/model/ranking.hpp"
-#include "harness/model/summary.hpp"
+#include "harness/contest/factors.hpp"
+#include "harness/contest/ranking.hpp"
+#include "harness/figures/summary.hpp"
 #include "harness/results/reported_run.hpp"
 
-namespace overlap::inline tune {
+namespace overlap {
 
-struct Standing : Placing {
+struct Finalist : Placing {
   Estimate gain_over_serial;
   Estimate gain_over_default;  // its own framework's, with the variables that the tool was given
   Estimate exposed_us;         // the step less the time that compute and its copies ran
@@ -36,7 +36,7 @@ inline Names<Bound> spellings_of(Bound /*tag*/) {
 
 /// It points into the summaries that it was made from.
 struct Tuning {
-  std::vector<Standing> finalists;  // the best first
+  std::vector<Finalist> finalists;  // the best first
   std::size_t favourite = 0;        // the pick, where there is a verdict
   Advice advice = Advice::change;
   Bound bound = Bound::compute;
@@ -54,7 +54,7 @@ struct Tuning {
   bool is_untouched(const Case& item) const {
     return is_default(item) && item.env == environment && item.dtype == dtype;
   }
-  const Standing& chosen() const { return finalists[favourite]; }
+  const Finalist& chosen() const { return finalists[favourite]; }
   /// Null where there is no verdict.
   const Summary* pick() const { return advice == Advice::none ? nullptr : chosen().summary; }
 };
@@ -73,4 +73,4 @@ std::optional<Tuning> judge_candidates(const ReportedRun& run);
 /// The pick, as a setting of the user's own framework where that can express it.
 PolicySpec policy_to_set(const Tuning& tuning, const Model& model);
 
-}  // namespace overlap::inline tune
+}  // namespace overlap

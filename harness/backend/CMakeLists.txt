@@ -1,7 +1,7 @@
 add_layer(backend
   backend.cpp cold_cache.cpp collective.cpp host/host_streams.cpp joined_workload.cpp
   nccl_conf.cpp nccl_log.cpp pattern.cpp
-  USES model ranks)
+  USES figures ranks)
 add_layer(backend_host host/host_backend.cpp USES backend PRIVATE MPI::MPI_CXX)
 
 if(OVERLAP_HAS_CUDA)

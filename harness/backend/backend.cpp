@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace overlap::inline backend {
+namespace overlap {
 
 void require_memory(const Backend& backend, Bytes needed) {
   const Bytes available = backend.traits().memory_bytes;
@@ -12,4 +12,4 @@ void require_memory(const Backend& backend, Bytes needed) {
   }
 }
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

@@ -5,11 +5,11 @@
 #include <span>
 
 #include "harness/backend/streams.hpp"
-#include "harness/model/case.hpp"
-#include "harness/model/machine.hpp"
-#include "harness/model/observed.hpp"
+#include "harness/cases/case.hpp"
+#include "harness/cases/machine.hpp"
+#include "harness/figures/observed.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 
 /// Memory where the kernels run. Reads and writes are complete on return; use them between runs.
 class Buffer {
@@ -39,7 +39,7 @@ struct CollectiveCall {
 
 struct BackendTraits {
   /// Whether a stamp between launches can change the time. If so, arms are also run without them.
-  bool stamps_cost_time = false;
+  bool events_cost_time = false;
   /// Whether a new kernel or message size must be run once before it is timed.
   bool first_launch_can_block = false;
   double least_compute_us = 0;  // for `--calls auto`
@@ -52,9 +52,9 @@ struct BackendTraits {
   bool aligns_ranks = false;
   /// How long compute must wait for a collective that is released with it to start first.
   double head_start_us = 0;
-  /// Whether a lane has a bounded queue to itself, so that the order of enqueuing across lanes is
-  /// free, and matters.
-  bool lanes_have_own_queues = false;
+  /// Whether a stream has a bounded queue to itself, so that the order of enqueuing across streams
+  /// is free, and matters.
+  bool streams_have_own_queues = false;
   bool has_graphs = false;
 };
 
@@ -100,7 +100,7 @@ class Backend {
   virtual std::unique_ptr<Buffer> allocate_for_collective(const Case& /*item*/, Bytes bytes) {
     return allocate(bytes);
   }
-  /// Enqueues on the comm lane.
+  /// Enqueues on the comm stream.
   virtual void launch_collective(const CollectiveCall& call) = 0;
   /// Has the library free what it kept for graphs that are gone, which it would otherwise do behind
   /// the next gate. All ranks call this together, between runs.
@@ -113,4 +113,4 @@ class Backend {
 /// Throws Unsupported.
 void require_memory(const Backend& backend, Bytes needed);
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

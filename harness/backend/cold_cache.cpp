@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include "harness/backend/joined_workload.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 namespace {
 
 class TakingTurns final : public Workload {
@@ -58,4 +58,4 @@ std::unique_ptr<Workload> make_cold_workload(const Kernels& kernels, const Case&
   return std::make_unique<TakingTurns>(kernels, item, copies);
 }
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <random>
 
-namespace overlap::inline backend {
+namespace overlap {
 namespace {
 
 constexpr Bytes kAlignmentShare = 16;  // of each rank
@@ -113,4 +113,4 @@ void require_in_place_possible(const Case& item) {
   if (item.path == Path::staged) throw Unsupported("the staged path is not done in place");
 }
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "harness/backend/pattern.hpp"
-#include "harness/model/collectives.hpp"
+#include "harness/cases/collectives.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 
 /// A series' collective with its buffers. Each message has its own part of them, as gradients do.
 /// The inputs are small integers, so every sum is exact in every data type. Cases that differ in
@@ -38,4 +38,4 @@ class Collective {
 /// Throws Unsupported for a case that asks for what no back end has.
 void require_in_place_possible(const Case& item);
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

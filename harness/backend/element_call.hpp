@@ -3,7 +3,6 @@
 #include <cstddef>
 
 namespace overlap {
-inline namespace backend {
 
 inline constexpr float kLearningRate = 0.125F;
 
@@ -22,5 +21,4 @@ struct ElementCall {
   const std::byte* weights = nullptr;
 };
 
-}  // namespace backend
 }  // namespace overlap

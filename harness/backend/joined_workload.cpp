@@ -1,6 +1,6 @@
 #include "harness/backend/joined_workload.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 namespace {
 
 class JoinedWorkload final : public Workload {
@@ -40,4 +40,4 @@ std::unique_ptr<Workload> make_call(const Kernels& kernels, const ComputeSpec& s
   return std::make_unique<JoinedWorkload>(kernels, spec, options);
 }
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

@@ -5,7 +5,7 @@
 #include "harness/backend/backend.hpp"
 #include "harness/backend/workload.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 
 /// What one rank of either back end holds. The kernels go before the back end that they use.
 struct LoadedBackend {
@@ -13,4 +13,4 @@ struct LoadedBackend {
   Kernels kernels;
 };
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

@@ -5,9 +5,9 @@
 
 #include <fstream>
 
-#include "harness/model/machine.hpp"
+#include "harness/cases/machine.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 namespace {
 
 /// Like NCCL, from the user database and not from $HOME.
@@ -34,4 +34,4 @@ std::map<std::string, std::string> read_nccl_conf() {
   return worth_recording(std::move(settings));
 }
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

@@ -5,9 +5,9 @@
 #include <set>
 
 #include "harness/base/text.hpp"
-#include "harness/model/machine.hpp"
+#include "harness/cases/machine.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 namespace {
 
 constexpr std::size_t kNowhere = std::string_view::npos;
@@ -136,4 +136,4 @@ std::vector<std::string> warnings_in_log(std::string_view log) {
   return warnings;
 }
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

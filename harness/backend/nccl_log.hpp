@@ -4,10 +4,10 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/model/case.hpp"
-#include "harness/model/observed.hpp"
+#include "harness/cases/case.hpp"
+#include "harness/figures/observed.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 
 /// The transports that an NCCL_DEBUG=INFO log shows channels connected through, such as "P2P",
 /// "SHM" or "NET/IB". Best effort: the log is not a stable interface.
@@ -24,4 +24,4 @@ void read_choice(const Case& item, std::string_view tuning, std::string_view sta
 /// The first distinct ones, from "NCCL WARN" on.
 std::vector<std::string> warnings_in_log(std::string_view log);
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <random>
 
-namespace overlap::inline backend {
+namespace overlap {
 
 Pattern::Pattern(DataType type, const std::vector<float>& values) : type_(type) {
   const std::vector<std::byte> period = encode(type, values);
@@ -57,4 +57,4 @@ double read_element(const Buffer& buffer, DataType type, std::int64_t index) {
   return decode(type, bytes).front();
 }
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

@@ -6,7 +6,7 @@
 
 #include "harness/backend/backend.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 
 /// Values that repeat along a buffer of any length, so that gigabytes are filled and checked at
 /// memory speed. The period is prime, so no row, channel or message lines up with it.
@@ -37,4 +37,4 @@ class Pattern {
 
 double read_element(const Buffer& buffer, DataType type, std::int64_t index);
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

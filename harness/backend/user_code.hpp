@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-namespace overlap::inline backend {
+namespace overlap {
 
 /// What a rank that is a Python interpreter hands to the worker.
 struct PythonRank {
@@ -20,4 +20,4 @@ struct UserCode {
   int ranks = 1;
 };
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

@@ -7,16 +7,16 @@
 
 #include "harness/backend/element_call.hpp"
 #include "harness/backend/streams.hpp"
-#include "harness/model/case.hpp"
-#include "harness/model/timeline.hpp"
+#include "harness/cases/case.hpp"
+#include "harness/figures/timeline.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 
 /// A compute kernel with its tensors.
 class Workload {
  public:
   virtual ~Workload() = default;
-  /// Enqueues one call on the compute lane.
+  /// Enqueues one call on the compute stream.
   virtual void launch() = 0;
   virtual void poison_outputs() = 0;
   /// Describes a wrong output of the last call, or is empty.
@@ -28,39 +28,39 @@ class Workload {
 /// A third more than its tensors, for the output of a forward pass and for workspaces.
 inline Bytes memory_for(const ComputeSpec& spec) { return spec.footprint * 4 / 3; }
 
-struct PulseTrain {
-  int pulses = 0;  // on each of the load's lanes
+struct BurstTrain {
+  int bursts = 0;  // on each of the load's streams
   Bytes bytes = 0;
   double length_us =
-      0;  // where the pulses take the collectives' place; otherwise they run back to back
+      0;  // where the bursts take the collectives' place; otherwise they run back to back
 };
 
-/// Synthetic contention: a train of pulses on each of its lanes, or host threads if it has none.
+/// Synthetic contention: a train of bursts on each of its streams, or host threads if it has none.
 class Load {
  public:
   virtual ~Load() = default;
-  virtual int lanes() const = 0;
+  virtual int streams() const = 0;
   /// Before a run, while it is still safe to allocate.
-  virtual void prepare(const PulseTrain& /*train*/) {}
-  /// Enqueues one pulse on the first or second load lane.
-  virtual void launch(int /*lane*/) {}
+  virtual void prepare(const BurstTrain& /*train*/) {}
+  /// Enqueues one burst on the first or second load stream.
+  virtual void launch(int /*stream*/) {}
   /// Just before the ranks start together.
   virtual void start() {}
   /// After the run: the mean load achieved until the work ended or, in the collectives' place,
-  /// during a pulse. In load_unit().
+  /// during a burst. In load_unit().
   virtual double finish(const Timeline& timeline) = 0;
   virtual std::vector<std::string> notes() const { return {}; }
 };
 
-using ElementLauncher = std::function<void(Lane, const ElementCall&)>;
+using ElementLauncher = std::function<void(Stream, const ElementCall&)>;
 
 /// A back end's kernels, which the programs hand to the harness. The makers may throw Unsupported.
 struct Kernels {
   std::function<std::unique_ptr<Workload>(const ComputeSpec&, const KernelOptions&)> make_workload;
-  std::function<std::unique_ptr<Load>(const LoadSpec&, bool stands_in)> make_load;
+  std::function<std::unique_ptr<Load>(const LoadSpec&, bool replaces_collective)> make_load;
   ElementLauncher launch_elementwise;
   std::vector<ComputeSpec>
       units_of_work;  // to make up a layer that is given as a time; largest first
 };
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

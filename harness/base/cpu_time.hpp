@@ -2,7 +2,7 @@
 
 #include <ctime>
 
-namespace overlap::inline base {
+namespace overlap {
 
 /// The CPU time of the calling thread, or on another of the system's clocks.
 inline double cpu_time_us(clockid_t clock = CLOCK_THREAD_CPUTIME_ID) {
@@ -11,4 +11,4 @@ inline double cpu_time_us(clockid_t clock = CLOCK_THREAD_CPUTIME_ID) {
   return 1e6 * static_cast<double>(now.tv_sec) + 1e-3 * static_cast<double>(now.tv_nsec);
 }
 
-}  // namespace overlap::inline base
+}  // namespace overlap

@@ -12,7 +12,7 @@
 #include "harness/base/errors.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap::inline base {
+namespace overlap {
 namespace {
 
 constexpr std::size_t kMostColumns = 16384;  // as in spreadsheets
@@ -131,4 +131,4 @@ std::string csv_line(const std::vector<std::string>& cells) {
   return join(quoted, ",") + "\n";
 }
 
-}  // namespace overlap::inline base
+}  // namespace overlap

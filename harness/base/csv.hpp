@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace overlap::inline base {
+namespace overlap {
 
 struct CsvRow {
   unsigned line = 0;
@@ -45,4 +45,4 @@ class CsvColumns {
   std::map<std::string, std::size_t, std::less<>> places_;
 };
 
-}  // namespace overlap::inline base
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-namespace overlap::inline base {
+namespace overlap {
 
 inline constexpr int kExitDone = 0;
 inline constexpr int kExitRegression = 1;
@@ -24,4 +24,4 @@ class Unsupported : public std::runtime_error {
   using runtime_error::runtime_error;
 };
 
-}  // namespace overlap::inline base
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace overlap::inline base {
+namespace overlap {
 namespace {
 
 std::string with_interval(const Estimate& value, int decimals, const std::string& unit) {
@@ -23,4 +23,4 @@ std::string format_time(const Estimate& time) {
                        " " + std::string(unit));
 }
 
-}  // namespace overlap::inline base
+}  // namespace overlap

@@ -4,7 +4,7 @@
 
 #include "harness/base/statistics.hpp"
 
-namespace overlap::inline base {
+namespace overlap {
 
 // A median with its interval, as people read it. Each is empty for a figure that does not apply.
 
@@ -15,4 +15,4 @@ std::string format_times(const Estimate& ratio);
 /// "41.2 ms (40.8-42.0)".
 std::string format_time(const Estimate& time);
 
-}  // namespace overlap::inline base
+}  // namespace overlap

@@ -14,7 +14,7 @@
 #include "harness/base/errors.hpp"
 #include "harness/base/memory_limits.hpp"
 
-namespace overlap::inline base {
+namespace overlap {
 namespace {
 
 /// For a file that is not text, given its first bytes.
@@ -100,4 +100,4 @@ std::string read_first_line(const std::filesystem::path& path) {
   return line;
 }
 
-}  // namespace overlap::inline base
+}  // namespace overlap

@@ -6,7 +6,7 @@
 
 #include "harness/base/units.hpp"
 
-namespace overlap::inline base {
+namespace overlap {
 
 /// Throws InputError for a file that is missing, unreadable, longer than `limit` or not UTF-8 text.
 std::string read_text_file(const std::filesystem::path& path, Bytes limit);
@@ -47,4 +47,4 @@ class MemoryFile {
 /// What errno says.
 std::string system_reason();
 
-}  // namespace overlap::inline base
+}  // namespace overlap

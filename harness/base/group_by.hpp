@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-namespace overlap::inline base {
+namespace overlap {
 
 /// The items that share a key, in order of first appearance.
 template <typename Item, typename Key>
@@ -19,4 +19,4 @@ std::vector<std::vector<Item>> group_by(const std::vector<Item>& items, Key key)
   return groups;
 }
 
-}  // namespace overlap::inline base
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include "harness/base/cpu_time.hpp"
 
-namespace overlap::inline base {
+namespace overlap {
 
 /// The host's time since it was made, for what is set against a device's times. Like a GPU's, its
 /// clock is not slewed by NTP.
@@ -17,4 +17,4 @@ class Stopwatch {
   double started_us_ = now_us();
 };
 
-}  // namespace overlap::inline base
+}  // namespace overlap

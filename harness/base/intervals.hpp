@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-namespace overlap::inline base {
+namespace overlap {
 
 /// The times that any of the intervals holds, as intervals that are in order and apart.
 template <typename Interval, typename Time>
@@ -18,4 +18,4 @@ std::vector<Interval> union_of(std::vector<Interval> intervals, Time Interval::*
   return merged;
 }
 
-}  // namespace overlap::inline base
+}  // namespace overlap

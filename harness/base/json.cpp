@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-namespace overlap::inline base {
+namespace overlap {
 
 std::string json_text(const Json& value) {
   return value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
@@ -14,4 +14,4 @@ std::string json_line(const Json& value) {
 
 std::string as_utf8(const std::string& text) { return Json::parse(json_line(text)); }
 
-}  // namespace overlap::inline base
+}  // namespace overlap

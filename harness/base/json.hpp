@@ -4,7 +4,7 @@
 
 #include <string>
 
-namespace overlap::inline base {
+namespace overlap {
 
 using Json = nlohmann::ordered_json;
 
@@ -16,4 +16,4 @@ std::string json_line(const Json& value);
 /// With that replacement made.
 std::string as_utf8(const std::string& text);
 
-}  // namespace overlap::inline base
+}  // namespace overlap

@@ -9,7 +9,7 @@
 
 #include "harness/base/text.hpp"
 
-namespace overlap::inline base {
+namespace overlap {
 namespace {
 
 namespace fs = std::filesystem;
@@ -81,4 +81,4 @@ Bytes memory_share(std::size_t processes) {
   return std::min(process_room(), std::min(physical, control_group_room("/")) / processes);
 }
 
-}  // namespace overlap::inline base
+}  // namespace overlap

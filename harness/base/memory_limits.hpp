@@ -4,7 +4,7 @@
 
 #include "harness/base/units.hpp"
 
-namespace overlap::inline base {
+namespace overlap {
 
 /// What this process can still allocate, if `processes` like it divide the host's memory and their
 /// container's. The tightest of those and of its own `ulimit -v` and `-d` decides.
@@ -14,4 +14,4 @@ Bytes memory_share(std::size_t processes);
 /// count as used, since the kernel drops them first. /proc and /sys are looked for under `root`.
 Bytes control_group_room(const std::filesystem::path& root);
 
-}  // namespace overlap::inline base
+}  // namespace overlap

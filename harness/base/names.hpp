@@ -7,7 +7,7 @@
 #include "harness/base/errors.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap::inline base {
+namespace overlap {
 
 /// The spellings of an enum's values. A value's first spelling is the one that is printed.
 template <typename Enum>
@@ -60,4 +60,4 @@ inline std::string choices_text(std::vector<std::string> choices, std::string_vi
   return one_of_text(std::move(choices));
 }
 
-}  // namespace overlap::inline base
+}  // namespace overlap

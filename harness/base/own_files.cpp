@@ -11,7 +11,7 @@
 #include "harness/base/errors.hpp"
 #include "harness/base/files.hpp"
 
-namespace overlap::inline base {
+namespace overlap {
 namespace {
 
 namespace fs = std::filesystem;
@@ -95,4 +95,4 @@ void GrowingFile::append(std::string_view piece) {
   if (rename(draft.c_str(), path_.c_str()) != 0) give_up(path_, draft);
 }
 
-}  // namespace overlap::inline base
+}  // namespace overlap

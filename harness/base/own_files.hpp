@@ -7,7 +7,7 @@
 
 // Writing files. A folder may come from anyone, so nothing here follows a link in it, and drafts
 // have names that nobody could have prepared.
-namespace overlap::inline base {
+namespace overlap {
 
 /// Whether a file with this path was written by overlap-bench.
 using IsOwn = std::function<bool(const std::filesystem::path&)>;
@@ -48,4 +48,4 @@ class GrowingFile {
   std::size_t draft_bytes_ = 0;
 };
 
-}  // namespace overlap::inline base
+}  // namespace overlap

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <tuple>
 
-namespace overlap::inline base {
+namespace overlap {
 
 /// A constant of this type, at namespace scope, adds an entry to the list of its kind. So an entry
 /// needs no edit outside its own file, whose layer must say REGISTERS for the linker to keep it.
@@ -33,4 +33,4 @@ class Registered {
   }
 };
 
-}  // namespace overlap::inline base
+}  // namespace overlap

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <vector>
 
-namespace overlap::inline base {
+namespace overlap {
 
 /// Keeps the order of equals. GCC 12's std::stable_sort is a deprecation warning under Clang.
 template <typename Item, typename Key>
@@ -20,4 +20,4 @@ void sort_by(std::vector<Item>& items, Key key) {
   items = std::move(sorted);
 }
 
-}  // namespace overlap::inline base
+}  // namespace overlap

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numbers>
 
-namespace overlap::inline base {
+namespace overlap {
 namespace {
 
 void keep_sorted(std::vector<double>& values) {
@@ -182,4 +182,4 @@ std::string verdict_word(Verdict verdict, std::string_view above, std::string_vi
   return "";
 }
 
-}  // namespace overlap::inline base
+}  // namespace overlap

@@ -6,7 +6,7 @@
 #include "harness/base/units.hpp"
 
 // Every function here leaves out values that do not apply, and gives kNone if none are left.
-namespace overlap::inline base {
+namespace overlap {
 
 /// A smaller difference is not worth acting on, however sure it is.
 inline constexpr double kLeastChange = 0.02;
@@ -70,4 +70,4 @@ inline bool differs(Verdict verdict) {
   return verdict == Verdict::above || verdict == Verdict::below;
 }
 
-}  // namespace overlap::inline base
+}  // namespace overlap

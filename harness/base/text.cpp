@@ -7,7 +7,7 @@
 #include <numeric>
 #include <utility>
 
-namespace overlap::inline base {
+namespace overlap {
 namespace {
 
 /// Two letters that changed places count as one edit.
@@ -212,4 +212,4 @@ std::vector<std::string> wrap(std::string_view text, std::size_t width) {
   return lines;
 }
 
-}  // namespace overlap::inline base
+}  // namespace overlap

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace overlap::inline base {
+namespace overlap {
 
 std::string trim(std::string_view text);
 std::string lower(std::string_view text);
@@ -54,4 +54,4 @@ std::string counted(std::size_t count, std::string_view noun);
 /// Quotes a word for a POSIX shell, where it needs quoting.
 std::string shell_word(std::string_view word);
 
-}  // namespace overlap::inline base
+}  // namespace overlap

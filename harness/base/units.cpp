@@ -9,7 +9,7 @@
 #include "harness/base/errors.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap::inline base {
+namespace overlap {
 namespace {
 
 double positive(std::string_view text, const std::map<std::string, double>& units) {
@@ -189,4 +189,4 @@ std::string format_rate(double rate) {
                         : fmt::format("{:.0f} Gbit/s", gigabits);
 }
 
-}  // namespace overlap::inline base
+}  // namespace overlap

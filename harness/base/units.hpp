@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace overlap::inline base {
+namespace overlap {
 
 using Bytes = std::uint64_t;
 inline constexpr Bytes kKiB = 1024;
@@ -77,4 +77,4 @@ inline constexpr double kGigabit = 125;
 double parse_rate(std::string_view text);
 std::string format_rate(double rate);
 
-}  // namespace overlap::inline base
+}  // namespace overlap

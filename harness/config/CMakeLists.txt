@@ -3,5 +3,5 @@ add_layer(config
   man_page.cpp model_file.cpp
   number_style.cpp product.cpp request.cpp settings.cpp shipped_files.cpp sum_rows.cpp
   toml_config.cpp
-  USES model
+  USES contest
   PRIVATE CLI11::CLI11 tomlplusplus::tomlplusplus)

@@ -7,7 +7,7 @@
 #include "harness/config/config_file.hpp"
 #include "harness/config/man_page.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 namespace {
 
 constexpr std::size_t kFlagColumns = 28;
@@ -170,4 +170,4 @@ Invocation parse_command_line(const std::vector<std::string>& arguments, const C
   return result;
 }
 
-}  // namespace overlap::inline config
+}  // namespace overlap

@@ -4,7 +4,7 @@
 #include "harness/config/request.hpp"
 #include "harness/config/settings.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 
 /// A command line with its config file read and the flags laid over it.
 struct Invocation {
@@ -22,4 +22,4 @@ struct Invocation {
 /// `arguments` leaves out the program's name. Throws InputError.
 Invocation parse_command_line(const std::vector<std::string>& arguments, const Commands& commands);
 
-}  // namespace overlap::inline config
+}  // namespace overlap

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include "harness/config/shipped_files.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 namespace {
 
 using Words = std::vector<std::string>;
@@ -51,4 +51,4 @@ std::string completions(const Commands& commands, std::span<const std::string> w
   return join(offers(commands, words), "\n") + "\n";
 }
 
-}  // namespace overlap::inline config
+}  // namespace overlap

@@ -3,10 +3,10 @@
 #include <span>
 #include "harness/config/option.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 
 /// What may stand after `words`, one a line; the last word is the one being typed. The line
 /// ":files" adds the user's own files. packaging/completion.bash keeps those that match.
 std::string completions(const Commands& commands, std::span<const std::string> words);
 
-}  // namespace overlap::inline config
+}  // namespace overlap

@@ -3,7 +3,7 @@
 #include "harness/base/files.hpp"
 #include "harness/config/shipped_files.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 
 Request read_config(const std::filesystem::path& name) {
   const std::filesystem::path path = find_config(name);
@@ -20,4 +20,4 @@ Request read_config(const std::filesystem::path& name) {
   return request;
 }
 
-}  // namespace overlap::inline config
+}  // namespace overlap

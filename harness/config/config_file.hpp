@@ -5,7 +5,7 @@
 
 #include "harness/config/request.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 
 /// A CSV case list (.csv, .tsv) or TOML sweeps (anything else).
 Request read_config(const std::filesystem::path& name);
@@ -13,4 +13,4 @@ Request read_config(const std::filesystem::path& name);
 Request parse_toml_config(const std::string& file_name, std::string_view text);
 Request parse_csv_config(const std::string& file_name, std::string_view text);
 
-}  // namespace overlap::inline config
+}  // namespace overlap

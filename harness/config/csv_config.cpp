@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "harness/cases/axes.hpp"
 #include "harness/config/config_file.hpp"
 #include "harness/config/csv_table.hpp"
 #include "harness/config/number_style.hpp"
 #include "harness/config/settings.hpp"
-#include "harness/model/axes.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 namespace {
 
 /// The user's own text, which is not read. Any other unknown column could be a mistyped axis.
@@ -122,4 +122,4 @@ Request parse_csv_config(const std::string& file_name, std::string_view text) {
   return request;
 }
 
-}  // namespace overlap::inline config
+}  // namespace overlap

@@ -8,7 +8,7 @@
 
 #include "harness/base/text.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 namespace {
 
 bool starts_with_digit(std::string_view text) {
@@ -94,4 +94,4 @@ CsvTable find_table(const std::string& file_name, std::string_view text, const T
   return best;
 }
 
-}  // namespace overlap::inline config
+}  // namespace overlap

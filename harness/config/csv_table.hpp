@@ -2,7 +2,7 @@
 
 #include "harness/base/csv.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 
 /// What a kind of table looks like.
 struct TableShape {
@@ -23,4 +23,4 @@ struct CsvTable {
 CsvTable find_table(const std::string& file_name, std::string_view text, const TableShape& shape,
                     std::vector<std::string>& notes);
 
-}  // namespace overlap::inline config
+}  // namespace overlap

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
-#include "harness/model/factors.hpp"
+#include "harness/contest/factors.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 namespace {
 
 using Values = std::vector<std::string>;
@@ -104,7 +104,7 @@ void require_possible(const Draft& draft) {
     throw refuse("size", fmt::format("the default total, {}, is over the limit of {}; set total",
                                      total, format_bytes(kMostBytes)));
   }
-  if (!item.has_collective() && !item.has_stand_in()) return;
+  if (!item.has_collective() && !item.load_replaces_collective()) return;
   if (item.size > item.total) {
     throw refuse("size", fmt::format("size {} is larger than total {}", size, total));
   }
@@ -182,4 +182,4 @@ Expansion expand_sweeps(const std::vector<Sweep>& sweeps, BackendKind backend, i
   return expansion;
 }
 
-}  // namespace overlap::inline config
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include "harness/config/product.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 
 struct Expansion {
   std::vector<Case> cases;  // series by series, without repeats
@@ -16,4 +16,4 @@ void validate_sweeps(const std::vector<Sweep>& sweeps);
 /// setting that has several values gets its default among them.
 Expansion expand_sweeps(const std::vector<Sweep>& sweeps, BackendKind backend, int ranks);
 
-}  // namespace overlap::inline config
+}  // namespace overlap

@@ -5,7 +5,7 @@
 #include <sstream>
 #include "harness/base/group_by.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 namespace {
 
 constexpr const char* kEnding = R"(.SH ENVIRONMENT
@@ -93,4 +93,4 @@ COMMAND [OPTIONS]
   return page + kEnding;
 }
 
-}  // namespace overlap::inline config
+}  // namespace overlap

@@ -2,9 +2,9 @@
 
 #include "harness/config/option.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 
 /// overlap-bench(1), in roff.
 std::string man_page(const Commands& commands);
 
-}  // namespace overlap::inline config
+}  // namespace overlap

@@ -13,7 +13,7 @@
 #include "harness/config/shipped_files.hpp"
 #include "harness/config/sum_rows.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 namespace {
 
 constexpr std::string_view kColumns[] = {"name",  "grad_bytes", "compute", "time_us", "forward_us",
@@ -280,4 +280,4 @@ Model read_model(const std::string& path, std::optional<DataType> dtype,
   return parse_model(file.string(), read_text_file(file, kMostModelFileBytes), dtype, notes);
 }
 
-}  // namespace overlap::inline config
+}  // namespace overlap

@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "harness/model/model.hpp"
+#include "harness/cases/model.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 
 inline constexpr Bytes kMostModelFileBytes = 16 * kMiB;
 inline constexpr std::size_t kMostLayers = 65536;
@@ -18,4 +18,4 @@ Model read_model(const std::string& path, std::optional<DataType> dtype,
 Model parse_model(const std::string& file_name, std::string_view text,
                   std::optional<DataType> dtype, std::vector<std::string>& notes);
 
-}  // namespace overlap::inline config
+}  // namespace overlap

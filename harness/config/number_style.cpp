@@ -9,7 +9,7 @@
 #include "harness/base/errors.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 namespace {
 
 /// A cell's leading digits and marks, with spaces and apostrophes as '_', and what follows them.
@@ -77,4 +77,4 @@ std::string NumberStyle::plain(const std::string& cell, bool whole) const {
                   cell, *with_point, *with_comma));
 }
 
-}  // namespace overlap::inline config
+}  // namespace overlap

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-namespace overlap::inline config {
+namespace overlap {
 
 /// How one file writes its numbers: 1,234.5 or 1.234,5 or 1 234,5.
 class NumberStyle {
@@ -19,4 +19,4 @@ class NumberStyle {
   char decimal_mark_ = 0;  // 0 where the file does not show it
 };
 
-}  // namespace overlap::inline config
+}  // namespace overlap

@@ -4,10 +4,10 @@
 #include <optional>
 #include <string>
 #include <vector>
-#include "harness/model/axes.hpp"
-#include "harness/model/plan.hpp"
+#include "harness/cases/axes.hpp"
+#include "harness/plan/plan.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 
 inline constexpr const char* kProgramSummary =
     "Measures how compute and collectives slow each other.";
@@ -56,4 +56,4 @@ struct Command {
 
 using Commands = std::vector<Command>;
 
-}  // namespace overlap::inline config
+}  // namespace overlap

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "harness/model/axes.hpp"
+#include "harness/cases/axes.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 namespace {
 
 using Values = std::vector<std::string>;
@@ -144,4 +144,4 @@ std::vector<Sweep> sweeps_that_apply(const std::vector<Sweep>& sweeps, BackendKi
   return chosen;
 }
 
-}  // namespace overlap::inline config
+}  // namespace overlap

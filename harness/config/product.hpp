@@ -2,7 +2,7 @@
 
 #include "harness/config/request.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 
 inline constexpr std::size_t kMostCases = 10000;
 
@@ -23,4 +23,4 @@ std::vector<Case> product(const Entries& entries, bool replays);
 std::vector<Sweep> sweeps_that_apply(const std::vector<Sweep>& sweeps, BackendKind backend,
                                      int ranks, std::vector<std::string>& notes);
 
-}  // namespace overlap::inline config
+}  // namespace overlap

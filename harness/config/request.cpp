@@ -1,8 +1,8 @@
 #include "harness/config/request.hpp"
 
-#include "harness/model/axes.hpp"
+#include "harness/cases/axes.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 
 const std::string& Entry::only_value() const {
   if (values.size() != 1) throw InputError("takes one value, not a list");
@@ -24,4 +24,4 @@ Entries overlay(Entries below, const Entries& above) {
   return below;
 }
 
-}  // namespace overlap::inline config
+}  // namespace overlap

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "harness/model/plan.hpp"
+#include "harness/plan/plan.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 
 /// What the user wrote for one key, and where: "--size" or "sweep.toml:7: size".
 struct Entry {
@@ -50,4 +50,4 @@ std::vector<std::string> sweep_keys();
 /// Lays `above` over `below`. A size in either spelling replaces a size in the other.
 Entries overlay(Entries below, const Entries& above);
 
-}  // namespace overlap::inline config
+}  // namespace overlap

@@ -4,9 +4,9 @@
 
 #include "harness/base/json.hpp"
 #include "harness/config/shipped_files.hpp"
-#include "harness/model/launches.hpp"
+#include "harness/plan/launches.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 namespace {
 
 constexpr int kMostRounds = 100000;
@@ -198,4 +198,4 @@ Settings parse_settings(const Entries& entries) {
   return settings;
 }
 
-}  // namespace overlap::inline config
+}  // namespace overlap

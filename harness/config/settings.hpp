@@ -3,7 +3,7 @@
 #include "harness/config/option.hpp"
 #include "harness/config/request.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 
 /// The flags that hold for a whole run. A config may have any of them as a key.
 const std::vector<Option>& all_settings();
@@ -15,4 +15,4 @@ Settings parse_settings(const Entries& entries);
 
 inline constexpr int kMostRanks = 4096;
 
-}  // namespace overlap::inline config
+}  // namespace overlap

@@ -8,7 +8,7 @@
 #include "harness/base/errors.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 namespace {
 
 namespace fs = std::filesystem;
@@ -81,4 +81,4 @@ fs::path find_model(const std::string& name) {
 std::vector<std::string> shipped_configs() { return names_in(""); }
 std::vector<std::string> shipped_models() { return names_in("models"); }
 
-}  // namespace overlap::inline config
+}  // namespace overlap

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace overlap::inline config {
+namespace overlap {
 
 /// Of this installation; empty where it has none. The second holds what Python ranks load.
 std::filesystem::path configs_folder();
@@ -20,4 +20,4 @@ std::filesystem::path find_model(const std::string& name);
 std::vector<std::string> shipped_configs();
 std::vector<std::string> shipped_models();
 
-}  // namespace overlap::inline config
+}  // namespace overlap

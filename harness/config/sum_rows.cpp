@@ -5,7 +5,7 @@
 
 #include "harness/base/text.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 namespace {
 
 struct Sum {
@@ -74,4 +74,4 @@ std::vector<std::size_t> possible_sums(const Model& model) {
   return {found.begin(), found.end()};
 }
 
-}  // namespace overlap::inline config
+}  // namespace overlap

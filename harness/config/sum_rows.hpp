@@ -1,9 +1,9 @@
 #pragma once
 
-#include "harness/model/model.hpp"
+#include "harness/cases/model.hpp"
 
 // A spreadsheet's row of sums would count every gradient twice.
-namespace overlap::inline config {
+namespace overlap {
 
 /// Whether the last row is beyond doubt the sum of the others, by its name and its bytes.
 bool ends_with_its_total(const Model& model);
@@ -11,4 +11,4 @@ bool ends_with_its_total(const Model& model);
 /// The rows that could be sums, in any language, and could as well be layers.
 std::vector<std::size_t> possible_sums(const Model& model);
 
-}  // namespace overlap::inline config
+}  // namespace overlap

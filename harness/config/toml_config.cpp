@@ -3,12 +3,12 @@
 
 #include <algorithm>
 
+#include "harness/cases/axes.hpp"
 #include "harness/config/config_file.hpp"
 #include "harness/config/number_style.hpp"
 #include "harness/config/settings.hpp"
-#include "harness/model/axes.hpp"
 
-namespace overlap::inline config {
+namespace overlap {
 namespace {
 
 std::string scalar_text(const toml::node& node) {
@@ -165,4 +165,4 @@ Request parse_toml_config(const std::string& file_name, std::string_view text) {
   }
 }
 
-}  // namespace overlap::inline config
+}  // namespace overlap

@@ -5,7 +5,7 @@
 
 #include "harness/base/statistics.hpp"
 
-namespace overlap::inline measure {
+namespace overlap {
 namespace {
 
 std::string exact(const std::vector<double>& numbers) {
@@ -71,7 +71,7 @@ std::vector<Timeline> gather_typical_runs(const Group& group, const std::vector<
       std::ranges::find(lengths, percentile(lengths, 0.5)) - lengths.begin()));
 
   std::vector<Timeline> all(static_cast<std::size_t>(group.size()));
-  for (const auto& [lane, intervals] : kTimelineLanes) {
+  for (const auto& [stream, intervals] : kTimelineStreams) {
     std::vector<double> ends;
     for (const Interval& each : typical.*intervals)
       ends.insert(ends.end(), {each.begin_us, each.end_us});
@@ -97,4 +97,4 @@ void fail_case(Measurement& result, const std::string& reason) {
   result.timelines.clear();
 }
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

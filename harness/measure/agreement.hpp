@@ -1,11 +1,11 @@
 #pragma once
 
+#include "harness/figures/sample.hpp"
 #include "harness/measure/rank_waits.hpp"
-#include "harness/model/sample.hpp"
 #include "harness/ranks/group.hpp"
 
 // Measured values that every rank must see alike. All ranks call these together.
-namespace overlap::inline measure {
+namespace overlap {
 
 double largest_over_ranks(const Group& group, double mine);
 double least_over_ranks(const Group& group, double mine);
@@ -25,4 +25,4 @@ std::string first_wrong_output(const Group& group, const std::string& mine);
 /// Times of wrong work are not results.
 void fail_case(Measurement& result, const std::string& reason);
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

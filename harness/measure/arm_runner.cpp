@@ -4,10 +4,10 @@
 
 #include "harness/backend/cold_cache.hpp"
 #include "harness/backend/joined_workload.hpp"
+#include "harness/cases/axes.hpp"
 #include "harness/measure/agreement.hpp"
-#include "harness/model/axes.hpp"
 
-namespace overlap::inline measure {
+namespace overlap {
 
 ArmRunner::ArmRunner(const RankContext& context, const Case& item,
                      const std::vector<const ArmRunner*>& rivals)
@@ -46,7 +46,7 @@ void ArmRunner::set_up() {
   const Bytes buffer_bytes = item_.has_collective() && !collective_ ? 2 * item_.total : 0;
   require_memory(context_.backend, (workload_ ? 0 : memory_for(item_.compute)) + buffer_bytes);
   if (item_.has_load()) {
-    if (!load_) load_ = context_.kernels.make_load(item_.load, item_.has_stand_in());
+    if (!load_) load_ = context_.kernels.make_load(item_.load, item_.load_replaces_collective());
     std::ranges::copy(load_->notes(), std::back_inserter(notes_));
   }
   if (item_.has_compute() && !workload_) {
@@ -68,7 +68,7 @@ RunSetup ArmRunner::setup_of(const Work& work, std::string_view arm) const {
   constexpr std::size_t kRoomOfCopies = 8;  // one for each peer, between two meetings
   RunSetup setup{
       .label = fmt::format("the {} run of {}", arm, label_),
-      .launch = [this, &work](Lane lane, std::size_t number) { launch(work, lane, number); },
+      .launch = [this, &work](Stream stream, std::size_t number) { launch(work, stream, number); },
       .mode = item_.launch,
       .load = work.loaded ? load_.get() : nullptr,
       .train = work.train,
@@ -76,21 +76,21 @@ RunSetup ArmRunner::setup_of(const Work& work, std::string_view arm) const {
       .call_room = room_for(item_.compute),
       .message_room = item_.buffers == Buffers::symmetric ? kRoomOfCopies : 1};
   if (item_.priority == Priority::high)
-    setup.raised = item_.has_stand_in() ? Lane::side : Lane::comm;
+    setup.raised = item_.load_replaces_collective() ? Stream::side : Stream::comm;
   return setup;
 }
 
 void ArmRunner::warm_up(const Work& work) {
-  run_warm_up(context_, build_schedule(work, Stamps::at_ends), setup_of(work, "warm-up"));
+  run_warm_up(context_, build_schedule(work, Timing::at_ends), setup_of(work, "warm-up"));
 }
 
-Timeline ArmRunner::measure(const Work& work, Stamps stamps, std::string_view arm) {
+Timeline ArmRunner::measure(const Work& work, Timing stamps, std::string_view arm) {
   return run_measured(context_, build_schedule(work, stamps), setup_of(work, arm));
 }
 
-void ArmRunner::launch(const Work& work, Lane lane, std::size_t number) const {
-  if (lane == Lane::compute) return workload_->launch();
-  if (lane != Lane::comm) return load_->launch(lane == Lane::side ? 0 : 1);
+void ArmRunner::launch(const Work& work, Stream stream, std::size_t number) const {
+  if (stream == Stream::compute) return workload_->launch();
+  if (stream != Stream::comm) return load_->launch(stream == Stream::side ? 0 : 1);
   CollectiveCall call = collective_->call_for(work.messages[number / work.parts()], item_);
   call.part = number % work.parts();
   context_.backend.launch_collective(call);
@@ -103,7 +103,7 @@ void ArmRunner::poison_outputs() {
 
 void ArmRunner::send_alone(const Message& message) {
   const Work work{.messages = {message}};
-  const Schedule schedule = build_schedule(work, Stamps::at_ends);
+  const Schedule schedule = build_schedule(work, Timing::at_ends);
   RunSetup setup = setup_of(work, "observed");
   setup.alignment.reset();
   // NCCL registers the buffers of a graph by itself, and so may take another path.
@@ -117,7 +117,7 @@ std::string ArmRunner::find_error(Work work, int repeats, bool is_warm_up) {
   std::vector<Message> once = work.messages;
   once.resize(once.size() / static_cast<std::size_t>(repeats));
   if (item_.in_place) work.messages = once;  // or the sums would be summed again
-  const Schedule schedule = build_schedule(work, Stamps::at_ends);
+  const Schedule schedule = build_schedule(work, Timing::at_ends);
   RunSetup setup = setup_of(work, is_warm_up ? "warm-up" : "checked");
   setup.before_each_attempt = [this] { poison_outputs(); };
   if (is_warm_up)
@@ -131,4 +131,4 @@ std::string ArmRunner::find_error(Work work, int repeats, bool is_warm_up) {
   return first_wrong_output(context_.group, error);
 }
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

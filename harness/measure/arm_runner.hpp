@@ -4,7 +4,7 @@
 #include "harness/measure/arm_schedule.hpp"
 #include "harness/measure/schedule_runner.hpp"
 
-namespace overlap::inline measure {
+namespace overlap {
 
 /// Runs arms over the kernel, collective and load of one series. All ranks make the same calls.
 class ArmRunner {
@@ -16,7 +16,7 @@ class ArmRunner {
             const std::vector<const ArmRunner*>& rivals = {});
 
   void warm_up(const Work& work);
-  Timeline measure(const Work& work, Stamps stamps, std::string_view arm);
+  Timeline measure(const Work& work, Timing stamps, std::string_view arm);
 
   /// As the case would, but with no other collective to align the ranks.
   void send_alone(const Message& message);
@@ -27,7 +27,7 @@ class ArmRunner {
 
   /// Names the case in deadlines, errors and profiles.
   void set_label(std::string label) { label_ = std::move(label); }
-  int load_lanes() const { return load_ ? load_->lanes() : 0; }
+  int load_streams() const { return load_ ? load_->streams() : 0; }
   std::vector<std::string> notes() const;
   /// For a bare loop, which must use the same memory.
   Workload& workload() const { return *workload_; }
@@ -38,7 +38,7 @@ class ArmRunner {
   void set_up();
   void poison_outputs();
   RunSetup setup_of(const Work& work, std::string_view arm) const;
-  void launch(const Work& work, Lane lane, std::size_t number) const;
+  void launch(const Work& work, Stream stream, std::size_t number) const;
 
   RankContext context_;
   Case item_;
@@ -49,4 +49,4 @@ class ArmRunner {
   std::shared_ptr<Load> load_;
 };
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

@@ -1,6 +1,6 @@
 #include "harness/measure/arm_schedule.hpp"
 
-namespace overlap::inline measure {
+namespace overlap {
 namespace {
 
 class ArmBuilder {
@@ -9,12 +9,13 @@ class ArmBuilder {
       : work_(work),
         schedule_(schedule),
         writer_(schedule),
-        stands_in_(work.stands_in()),
+        replaces_collective_(work.replaces_collective()),
         paced_(work.release == Release::paced && work.calls > 0),
         all_calls_(static_cast<std::size_t>(work.calls)),
         all_messages_(work.releases()),
-        all_pulses_(work.load_lanes > 0 && !stands_in_ ? static_cast<std::size_t>(work.train.pulses)
-                                                       : 0) {}
+        all_pulses_(work.load_streams > 0 && !replaces_collective_
+                        ? static_cast<std::size_t>(work.train.bursts)
+                        : 0) {}
 
   void build() {
     add_late_starts();
@@ -28,23 +29,23 @@ class ArmBuilder {
  private:
   void add_late_starts() {
     if (work_.late_us > 0) {
-      writer_.wait(Lane::compute, kOrigin);
-      schedule_.compute_begin = start_ = writer_.pause(Lane::compute, work_.late_us);
+      writer_.wait(Stream::compute, kOrigin);
+      schedule_.compute_begin = start_ = writer_.pause(Stream::compute, work_.late_us);
     }
     if (work_.order.offset_us == 0 || all_calls_ == 0 || all_messages_ == 0) return;
-    const Lane second = !work_.order.compute_first ? Lane::compute
-                        : stands_in_               ? Lane::side
-                                                   : Lane::comm;
+    const Stream second = !work_.order.compute_first ? Stream::compute
+                          : replaces_collective_     ? Stream::side
+                                                     : Stream::comm;
     writer_.wait(second, start_);
-    const Mark begin = writer_.pause(second, work_.order.offset_us);
-    if (second == Lane::compute) schedule_.compute_begin = begin;
+    const EventId begin = writer_.pause(second, work_.order.offset_us);
+    if (second == Stream::compute) schedule_.compute_begin = begin;
   }
 
   std::size_t calls_before(std::size_t message) const {
     return static_cast<std::size_t>(releasing_call(message, all_messages_, work_.calls));
   }
 
-  /// One thread feeds both lanes, and a message that it cannot enqueue yet holds up the calls
+  /// One thread feeds both streams, and a message that it cannot enqueue yet holds up the calls
   /// behind it. So a message that will start beside call 10 comes after call 20, which leaves
   /// compute work until the message takes twice as long as alone. The lead is bounded, as the
   /// queues are.
@@ -65,20 +66,20 @@ class ArmBuilder {
   }
 
   void add_call() {
-    add_launch(Lane::compute, start_, calls_, all_calls_);
+    add_launch(Stream::compute, start_, calls_, all_calls_);
     ++calls_;
     while (paced_ && releases_.size() < all_messages_ && calls_before(releases_.size()) == calls_) {
-      releases_.push_back(writer_.mark(Lane::compute));
+      releases_.push_back(writer_.event(Stream::compute));
     }
   }
 
   void add_message() {
-    const Mark released = paced_ ? releases_[messages_] : start_;
-    if (stands_in_) {
+    const EventId released = paced_ ? releases_[messages_] : start_;
+    if (replaces_collective_) {
       add_pulse(released, messages_, all_messages_);
     } else {
       for (std::size_t part = 0; part < work_.parts(); ++part) {
-        add_launch(Lane::comm, released, messages_ * work_.parts() + part,
+        add_launch(Stream::comm, released, messages_ * work_.parts() + part,
                    all_messages_ * work_.parts(),
                    work_.path == Path::staged ? std::optional(part) : std::nullopt);
       }
@@ -86,7 +87,7 @@ class ArmBuilder {
     ++messages_;
   }
 
-  /// Keeps the loads' share enqueued one pulse ahead of the work's. Spare pulses come last: among
+  /// Keeps the loads' share enqueued one burst ahead of the work's. Spare bursts come last: among
   /// the others they would pile up in the load's queue, and a full queue stops the work too.
   void top_up_loads() {
     const std::size_t done = calls_ + messages_;
@@ -97,27 +98,27 @@ class ArmBuilder {
     }
   }
 
-  void add_pulse(Mark released, std::size_t number, std::size_t count) {
-    add_launch(Lane::side, released, number, count);
-    if (work_.load_lanes > 1) add_launch(Lane::second_side, released, number, count);
+  void add_pulse(EventId released, std::size_t number, std::size_t count) {
+    add_launch(Stream::side, released, number, count);
+    if (work_.load_streams > 1) add_launch(Stream::second_side, released, number, count);
   }
 
-  void add_launch(Lane lane, Mark released, std::size_t number, std::size_t count,
+  void add_launch(Stream stream, EventId released, std::size_t number, std::size_t count,
                   std::optional<std::size_t> part = std::nullopt) {
-    writer_.wait(lane, released);
-    writer_.launch(lane, number);
-    if (schedule_.stamps == Stamps::every_launch || number + 1 == count)
-      writer_.end_span(lane, part);
+    writer_.wait(stream, released);
+    writer_.launch(stream, number);
+    if (schedule_.stamps == Timing::every_launch || number + 1 == count)
+      writer_.end_span(stream, part);
   }
 
   const Work& work_;
   Schedule& schedule_;
   ScheduleWriter writer_;
-  bool stands_in_, paced_;
+  bool replaces_collective_, paced_;
   std::size_t all_calls_, all_messages_, all_pulses_;
   std::size_t calls_ = 0, messages_ = 0, pulses_ = 0;  // launched so far
-  Mark start_ = kOrigin;
-  std::vector<Mark> releases_;  // of the paced messages
+  EventId start_ = kOrigin;
+  std::vector<EventId> releases_;  // of the paced messages
 };
 
 }  // namespace
@@ -128,17 +129,17 @@ int releasing_call(std::size_t index, std::size_t messages, int calls) {
 }
 
 Work repeated(Work work, int repeats) {
-  if (work.stands_in()) work.train.pulses *= repeats;
+  if (work.replaces_collective()) work.train.bursts *= repeats;
   const std::vector<Message> once = work.messages;
   for (int more = 1; more < repeats; ++more)
     work.messages.insert(work.messages.end(), once.begin(), once.end());
   return work;
 }
 
-Schedule build_schedule(const Work& work, Stamps stamps) {
+Schedule build_schedule(const Work& work, Timing stamps) {
   Schedule schedule{.stamps = stamps};
   ArmBuilder(work, schedule).build();
   return schedule;
 }
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

@@ -4,16 +4,16 @@
 
 #include <utility>
 
+#include "harness/cases/axes.hpp"
 #include "harness/measure/agreement.hpp"
 #include "harness/measure/stopping.hpp"
-#include "harness/model/axes.hpp"
 
-namespace overlap::inline measure {
+namespace overlap {
 namespace {
 
 /// The least of three runs, since noise only ever adds time.
 double arm_us(const Group& group, ArmRunner& runner, const Work& work,
-              Stamps stamps = Stamps::at_ends) {
+              Timing stamps = Timing::at_ends) {
   double least = std::numeric_limits<double>::max();
   for (int trial = 0; trial < 3; ++trial) {
     const double mine = runner.measure(work, stamps, "pilot").end_us();
@@ -22,13 +22,13 @@ double arm_us(const Group& group, ArmRunner& runner, const Work& work,
   return least;
 }
 
-/// How many pulses started before the work ended, or would have if the train had been long enough.
-double pulses_beside_work(const Timeline& run, const Work& work) {
+/// How many bursts started before the work ended, or would have if the train had been long enough.
+double bursts_beside_work(const Timeline& run, const Work& work) {
   if (run.load_end_us < run.end_us())
-    return std::ceil(work.train.pulses * run.end_us() / run.load_end_us);
+    return std::ceil(work.train.bursts * run.end_us() / run.load_end_us);
   const auto started = std::ranges::count_if(
-      run.pulses, [&](const Interval& pulse) { return pulse.begin_us < run.end_us(); });
-  return std::ceil(static_cast<double>(started) / work.load_lanes);
+      run.bursts, [&](const Interval& burst) { return burst.begin_us < run.end_us(); });
+  return std::ceil(static_cast<double>(started) / work.load_streams);
 }
 
 }  // namespace
@@ -71,8 +71,8 @@ int fit_repeats(const Group& group, ArmRunner& runner, const Work& work) {
   const double alone_us = arm_us(group, runner, {.calls = work.calls});
   for (int repeats = 1;; repeats *= 2) {
     const Work longer = repeated(work, repeats);
-    const Timeline run = runner.measure(longer, Stamps::at_ends, "pilot");
-    const double sent_us = work.stands_in() ? run.load_end_us : run.comm_end_us;
+    const Timeline run = runner.measure(longer, Timing::at_ends, "pilot");
+    const double sent_us = work.replaces_collective() ? run.load_end_us : run.comm_end_us;
     // Calls that wait for every message, and not for one each, would never be outlasted.
     const bool enough =
         std::cmp_greater_equal(longer.releases(), work.calls) && sent_us > kMostSlowdown * alone_us;
@@ -87,35 +87,35 @@ double time_message_in_calls(const RankContext& context, ArmRunner& runner, cons
   constexpr std::size_t kEnoughMessages = 256;  // to get past those that wait behind the gate
   constexpr int kEnoughCalls = 16;
   if (work.calls == 0 || work.releases() <= kFewMessages ||
-      context.group.any(!context.backend.traits().lanes_have_own_queues)) {
+      context.group.any(!context.backend.traits().streams_have_own_queues)) {
     return 0;
   }
   const Work calls{.calls = std::min(work.calls, kEnoughCalls)};
   const double call_us = arm_us(context.group, runner, calls) / calls.calls;
-  if (work.stands_in()) return work.train.length_us / call_us;
+  if (work.replaces_collective()) return work.train.length_us / call_us;
   Work sent{.messages = work.messages, .path = work.path};
   sent.messages.resize(std::min(work.messages.size(), kEnoughMessages));
   // Stamped, which is when the host has most to do.
-  return arm_us(context.group, runner, sent, Stamps::every_launch) /
+  return arm_us(context.group, runner, sent, Timing::every_launch) /
          static_cast<double>(sent.messages.size()) / call_us;
 }
 
-bool fit_pulses(const Group& group, ArmRunner& runner, Work& work) {
+bool fit_bursts(const Group& group, ArmRunner& runner, Work& work) {
   constexpr int kAttempts = 10;
-  constexpr double kMostPulses = 16384;
+  constexpr double kMostBursts = 16384;
   constexpr double kMargin = 1.15;
-  work.train.pulses = 2;
+  work.train.bursts = 2;
   for (int attempt = 1;; ++attempt) {
-    const Timeline run = runner.measure(work, Stamps::every_launch, "load-fitting");
+    const Timeline run = runner.measure(work, Timing::every_launch, "load-fitting");
     const double shortfall = largest_over_ranks(group, kMargin * run.end_us() / run.load_end_us);
-    const double beside_work = pulses_beside_work(run, work);
-    const bool done = shortfall <= 1 || attempt == kAttempts || work.train.pulses == kMostPulses;
-    // At least doubling: work that waits for each pulse grows with the train, and hides the need.
-    const double wanted = std::ceil(work.train.pulses * std::max(2.0, kMargin * shortfall));
-    if (!done) work.train.pulses = static_cast<int>(std::min(kMostPulses, wanted));
-    work.spare_pulses = static_cast<int>(std::max(0.0, work.train.pulses - beside_work));
+    const double beside_work = bursts_beside_work(run, work);
+    const bool done = shortfall <= 1 || attempt == kAttempts || work.train.bursts == kMostBursts;
+    // At least doubling: work that waits for each burst grows with the train, and hides the need.
+    const double wanted = std::ceil(work.train.bursts * std::max(2.0, kMargin * shortfall));
+    if (!done) work.train.bursts = static_cast<int>(std::min(kMostBursts, wanted));
+    work.spare_pulses = static_cast<int>(std::max(0.0, work.train.bursts - beside_work));
     if (done) return shortfall <= kMargin;
   }
 }
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

@@ -5,7 +5,7 @@
 #include "harness/measure/arm_runner.hpp"
 
 // Counts that depend on timings. The ranks agree on each, or they would issue different work.
-namespace overlap::inline measure {
+namespace overlap {
 
 /// The frozen results of `--calls auto`, by pilot_key, and those of `--release throughout`.
 using PilotCalls = std::map<std::string, int>;
@@ -26,7 +26,7 @@ int fit_repeats(const Group& group, ArmRunner& runner, const Work& work);
 /// calls.
 double time_message_in_calls(const RankContext& context, ArmRunner& runner, const Work& work);
 
-/// Lengthens the load's train of pulses until it outlasts the work. False if it never does.
-bool fit_pulses(const Group& group, ArmRunner& runner, Work& work);
+/// Lengthens the load's train of bursts until it outlasts the work. False if it never does.
+bool fit_bursts(const Group& group, ArmRunner& runner, Work& work);
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

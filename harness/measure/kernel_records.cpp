@@ -7,7 +7,7 @@
 
 #include "harness/base/statistics.hpp"
 
-namespace overlap::inline measure {
+namespace overlap {
 namespace {
 
 bool is_collective(const KernelRecord& kernel) {
@@ -15,7 +15,7 @@ bool is_collective(const KernelRecord& kernel) {
 }
 
 /// One for each message, or none where they cannot be paired.
-std::vector<KernelRecord> collectives_of(const RecordedArm& arm) {
+std::vector<KernelRecord> collectives_of(const ProfiledRun& arm) {
   std::vector<KernelRecord> found;
   std::ranges::copy_if(arm.kernels, std::back_inserter(found), is_collective);
   if (applies(arm.timeline.start_wait_us) && !found.empty())
@@ -26,7 +26,7 @@ std::vector<KernelRecord> collectives_of(const RecordedArm& arm) {
 
 /// A message's interval starts when it could run, and its kernel when it did. Messages that are
 /// released once compute has ended have nothing to wait for, and are left out.
-double mean_wait_us(const RecordedArm& arm) {
+double mean_wait_us(const ProfiledRun& arm) {
   const std::vector<KernelRecord> kernels = collectives_of(arm);
   std::vector<double> waits;
   for (std::size_t i = 0; i < kernels.size(); ++i) {
@@ -43,7 +43,7 @@ void describe_compute(const std::vector<KernelRecord>& kernels, Observed& observ
   std::pair<bool, double> most{false, -1};
   for (const KernelRecord& kernel : kernels) {
     const std::string name = short_kernel_name(kernel.name);
-    if (is_collective(kernel) || name == "wait_at_gate" || name == "hold_lane") continue;
+    if (is_collective(kernel) || name == "wait_at_gate" || name == "hold_stream") continue;
     const std::pair weight{kernel.cooperative, total_us[name] += kernel.end_us - kernel.begin_us};
     if (weight <= most) continue;
     most = weight;
@@ -54,7 +54,7 @@ void describe_compute(const std::vector<KernelRecord>& kernels, Observed& observ
 }
 
 /// Empty for NCCL's usual kernels, which look the same whether buffers are registered or not.
-std::string_view path_in(const RecordedArm& arm) {
+std::string_view path_in(const ProfiledRun& arm) {
   const std::vector<KernelRecord> kernels = collectives_of(arm);
   if (!kernels.empty())
     return short_kernel_name(kernels.front().name).starts_with("ncclSym") ? Observed::kSymmetricPath
@@ -67,7 +67,7 @@ std::string_view path_in(const RecordedArm& arm) {
 
 }  // namespace
 
-Observed read_kernel_records(const RecordedArm& alone, const RecordedArm& beside) {
+Observed read_kernel_records(const ProfiledRun& alone, const ProfiledRun& beside) {
   Observed observed;
   describe_compute(beside.kernels, observed);
   std::vector<double> holds;
@@ -95,4 +95,4 @@ std::string short_kernel_name(const std::string& mangled) {
   return name.substr(name.find_last_of(": ") + 1);
 }
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

@@ -5,7 +5,7 @@
 #include "harness/measure/agreement.hpp"
 #include "harness/measure/kernel_records.hpp"
 
-namespace overlap::inline measure {
+namespace overlap {
 
 Observed observe(const RankContext& context, ArmRunner& runner, const Work& work) {
   // Few enough to wait behind the gate, since the profiler slows launches.
@@ -20,13 +20,13 @@ Observed observe(const RankContext& context, ArmRunner& runner, const Work& work
   const Work alone{.messages = beside.messages, .path = work.path};
   const auto record = [&](const Work& arm) {
     context.backend.take_kernel_records();
-    Timeline timeline = runner.measure(arm, Stamps::every_launch, "observed");
-    return RecordedArm{std::move(timeline), context.backend.take_kernel_records()};
+    Timeline timeline = runner.measure(arm, Timing::every_launch, "observed");
+    return ProfiledRun{std::move(timeline), context.backend.take_kernel_records()};
   };
 
   context.backend.record_kernels(true);
   runner.warm_up(beside);  // the profiler allocates at its first launch
-  const RecordedArm solo = record(alone);
+  const ProfiledRun solo = record(alone);
   Observed observed = read_kernel_records(solo, record(beside));
   context.backend.record_kernels(false);
 
@@ -63,4 +63,4 @@ std::vector<std::string> transports_of_all(const RankContext& context) {
   return {all.begin(), all.end()};
 }
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

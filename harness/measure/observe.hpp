@@ -2,7 +2,7 @@
 
 #include "harness/measure/arm_runner.hpp"
 
-namespace overlap::inline measure {
+namespace overlap {
 
 /// Runs a little of the work with the profiler on.
 /// All ranks call this together, and all get the same result.
@@ -18,4 +18,4 @@ int agreed_channels(const RankContext& context);
 /// Those that any rank's collectives have used. All ranks call this together.
 std::vector<std::string> transports_of_all(const RankContext& context);
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

@@ -9,7 +9,7 @@
 #include <sstream>
 #include "harness/ranks/processes.hpp"
 
-namespace overlap::inline measure {
+namespace overlap {
 namespace {
 
 double tick_seconds() { return 1 / static_cast<double>(sysconf(_SC_CLK_TCK)); }
@@ -48,4 +48,4 @@ double OtherLoad::cores() const {
   return std::max(0.0, seconds_of_others() - at_first_ - rounding) / since_.seconds();
 }
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

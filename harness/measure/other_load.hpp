@@ -3,7 +3,7 @@
 #include <vector>
 #include "harness/base/host_clock.hpp"
 
-namespace overlap::inline measure {
+namespace overlap {
 
 /// Watches how much of these CPUs goes to other processes, or to other virtual machines.
 class OtherLoad {
@@ -21,4 +21,4 @@ class OtherLoad {
   double at_first_ = seconds_of_others();
 };
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include "harness/base/statistics.hpp"
 
-namespace overlap::inline measure {
+namespace overlap {
 namespace {
 
 using Times = std::vector<double> MessageTimes::*;
@@ -76,4 +76,4 @@ void separate_waiting(const std::vector<MessageTimes>& all, Round& round) {
   }
 }
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

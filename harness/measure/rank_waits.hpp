@@ -1,8 +1,8 @@
 #pragma once
 
-#include "harness/model/sample.hpp"
+#include "harness/figures/sample.hpp"
 
-namespace overlap::inline measure {
+namespace overlap {
 
 /// What each message took on one rank, from when it could start there.
 struct MessageTimes {
@@ -20,4 +20,4 @@ struct MessageTimes {
 /// `all` is in rank order, and so is `round`, which gets the results.
 void separate_waiting(const std::vector<MessageTimes>& all, Round& round);
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

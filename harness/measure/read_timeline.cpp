@@ -2,10 +2,10 @@
 
 #include <map>
 
-namespace overlap::inline measure {
+namespace overlap {
 namespace {
 
-void add_span(Timeline& timeline, const StampedWork& span, const Interval& interval) {
+void add_span(Timeline& timeline, const TimedWork& span, const Interval& interval) {
   if (span.is_copy) {
     timeline.copy_us += interval.length_us();
     return;
@@ -18,44 +18,46 @@ void add_span(Timeline& timeline, const StampedWork& span, const Interval& inter
     timeline.messages.back().end_us = interval.end_us;
     return;
   }
-  (span.lane == Lane::compute ? timeline.calls
-   : span.lane == Lane::comm  ? timeline.messages
-                              : timeline.pulses)
+  (span.stream == Stream::compute ? timeline.calls
+   : span.stream == Stream::comm  ? timeline.messages
+                                  : timeline.bursts)
       .push_back(interval);
 }
 
 }  // namespace
 
-Timeline read_timeline(const Schedule& schedule, std::vector<double> mark_us,
+Timeline read_timeline(const Schedule& schedule, std::vector<double> event_us,
                        const std::vector<double>& enqueued_us) {
   Timeline timeline;
-  const double origin_us = mark_us[schedule.origin];
-  for (double& time_us : mark_us) time_us -= origin_us;
+  const double origin_us = event_us[schedule.origin];
+  for (double& time_us : event_us) time_us -= origin_us;
   if (schedule.origin != kOrigin) timeline.start_wait_us = origin_us;
-  std::map<Lane, double> end_us;
-  std::map<Lane, double> starved_us;
-  std::map<Lane, double> busy_us;
-  for (const StampedWork& span : schedule.spans) {
-    end_us[span.lane] = mark_us[span.end];
-    if (schedule.stamps == Stamps::at_ends) continue;
-    const Interval interval{std::max(mark_us[span.previous], mark_us[span.released]),
-                            mark_us[span.end]};
+  std::map<Stream, double> end_us;
+  std::map<Stream, double> starved_us;
+  std::map<Stream, double> busy_us;
+  for (const TimedWork& span : schedule.spans) {
+    end_us[span.stream] = event_us[span.end];
+    if (schedule.stamps == Timing::at_ends) continue;
+    const Interval interval{std::max(event_us[span.previous], event_us[span.released]),
+                            event_us[span.end]};
     add_span(timeline, span, interval);
-    starved_us[span.lane] += interval.shared_with({0, enqueued_us[span.step] - origin_us});
-    busy_us[span.lane] += interval.length_us();
+    starved_us[span.stream] += interval.shared_with({0, enqueued_us[span.step] - origin_us});
+    busy_us[span.stream] += interval.length_us();
   }
-  const auto end_of = [&](Lane lane) { return end_us.contains(lane) ? end_us[lane] : kNone; };
-  timeline.compute_begin_us = mark_us[schedule.compute_begin];
-  if (schedule.backward_end) timeline.backward_end_us = mark_us[*schedule.backward_end];
-  timeline.compute_end_us = end_of(Lane::compute);
-  timeline.comm_end_us = end_of(Lane::comm);
-  timeline.load_end_us = std::fmin(end_of(Lane::side), end_of(Lane::second_side));
-  for (const Lane lane : {Lane::compute, Lane::comm}) {
-    if (starved_us[lane] == 0) continue;
-    timeline.starved_us = std::max(timeline.starved_us, starved_us[lane]);
-    timeline.starved_share = std::max(timeline.starved_share, starved_us[lane] / busy_us[lane]);
+  const auto end_of = [&](Stream stream) {
+    return end_us.contains(stream) ? end_us[stream] : kNone;
+  };
+  timeline.compute_begin_us = event_us[schedule.compute_begin];
+  if (schedule.backward_end) timeline.backward_end_us = event_us[*schedule.backward_end];
+  timeline.compute_end_us = end_of(Stream::compute);
+  timeline.comm_end_us = end_of(Stream::comm);
+  timeline.load_end_us = std::fmin(end_of(Stream::side), end_of(Stream::second_side));
+  for (const Stream stream : {Stream::compute, Stream::comm}) {
+    if (starved_us[stream] == 0) continue;
+    timeline.starved_us = std::max(timeline.starved_us, starved_us[stream]);
+    timeline.starved_share = std::max(timeline.starved_share, starved_us[stream] / busy_us[stream]);
   }
   return timeline;
 }
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

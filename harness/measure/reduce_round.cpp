@@ -6,7 +6,7 @@
 #include "harness/base/intervals.hpp"
 #include "harness/base/statistics.hpp"
 
-namespace overlap::inline measure {
+namespace overlap {
 namespace {
 
 using Intervals = std::vector<Interval>;
@@ -28,11 +28,11 @@ double shared_us(const Intervals& ordered, const Interval& window) {
   return shared;
 }
 
-/// What a lane's launches can meet: the other lane's, and the load.
-Intervals rivals(const Timeline& run, Intervals other_lane, const Intervals& pulses) {
-  other_lane.insert(other_lane.end(), pulses.begin(), pulses.end());
-  if (run.host_load) other_lane.push_back({0, run.end_us()});
-  return merged(std::move(other_lane));
+/// What a stream's launches can meet: the other stream's, and the load.
+Intervals rivals(const Timeline& run, Intervals other_stream, const Intervals& bursts) {
+  other_stream.insert(other_stream.end(), bursts.begin(), bursts.end());
+  if (run.host_load) other_stream.push_back({0, run.end_us()});
+  return merged(std::move(other_stream));
 }
 
 std::vector<double> lengths(const Intervals& intervals) {
@@ -50,7 +50,7 @@ Intervals those_that_met(Intervals launches, const Intervals& rivals) {
 
 /// From when each of the collectives ran. One that finds every SM taken stands still until that
 /// call ends: it is then later by the whole wait, and the call is as fast as alone where the next
-/// is not. On an H100, a pulse of 306 us released with a call of 172 us took 473.
+/// is not. On an H100, a burst of 306 us released with a call of 172 us took 473.
 Intervals without_waits_for_a_call(Intervals collectives, double collective_solo_us,
                                    const Intervals& calls, double call_solo_us) {
   const auto is_slowed = [&](const Interval& call) {
@@ -100,17 +100,17 @@ bool is_blocked(const Interval& call, double solo_us, const Intervals& collectiv
 }
 
 void add_calls(Sample& sample, const RoundRuns& runs) {
-  const Timeline& overlap = runs.overlap.stamped;
-  const double call_us = sample.solo_call_us = mean(lengths(runs.compute.stamped.calls));
-  const double message_us = mean(lengths(runs.comm.stamped.messages));
-  // Two lanes of pulses are not in order, but they are copies, which hold no SMs.
-  const bool one_train = std::ranges::is_sorted(overlap.pulses, {}, &Interval::end_us) &&
-                         std::ranges::is_sorted(overlap.pulses, {}, &Interval::begin_us);
+  const Timeline& overlap = runs.overlap.detailed;
+  const double call_us = sample.solo_call_us = mean(lengths(runs.compute.detailed.calls));
+  const double message_us = mean(lengths(runs.comm.detailed.messages));
+  // Two streams of bursts are not in order, but they are copies, which hold no SMs.
+  const bool one_train = std::ranges::is_sorted(overlap.bursts, {}, &Interval::end_us) &&
+                         std::ranges::is_sorted(overlap.bursts, {}, &Interval::begin_us);
   // The last ones run alone.
-  const double pulse_us = one_train ? percentile(lengths(overlap.pulses), 0) : kNone;
+  const double burst_us = one_train ? percentile(lengths(overlap.bursts), 0) : kNone;
   const Intervals running = rivals(
       overlap, without_waits_for_a_call(overlap.messages, message_us, overlap.calls, call_us),
-      without_waits_for_a_call(overlap.pulses, pulse_us, overlap.calls, call_us));
+      without_waits_for_a_call(overlap.bursts, burst_us, overlap.calls, call_us));
   const Intervals met = those_that_met(overlap.calls, running);
   sample.met_call_us = mean(lengths(met));
   sample.stall_us = percentile(sample.call_times_us, 1) - call_us;
@@ -118,11 +118,11 @@ void add_calls(Sample& sample, const RoundRuns& runs) {
   sample.met_coverage = covered_share(met, running);
   sample.blocked_calls = static_cast<double>(std::ranges::count_if(met, [&](const Interval& call) {
     return is_blocked(call, call_us, overlap.messages, message_us) ||
-           (one_train && is_blocked(call, call_us, overlap.pulses, pulse_us));
+           (one_train && is_blocked(call, call_us, overlap.bursts, burst_us));
   }));
 }
 
-Sample sample_of_arms(const RoundRuns& runs) {
+Sample sample_of_runs(const RoundRuns& runs) {
   const auto& [compute, comm, serial, overlap] = runs;
   return {.compute_us = compute.plain.end_us(),
           .comm_us = comm.plain.end_us(),
@@ -146,17 +146,17 @@ Sample sample_of_arms(const RoundRuns& runs) {
 }  // namespace
 
 MessageTimes message_times(const RoundRuns& runs, const std::vector<Message>& messages) {
-  const Timeline& overlap = runs.overlap.stamped;
-  const Intervals others = rivals(overlap, overlap.calls, overlap.pulses);
+  const Timeline& overlap = runs.overlap.detailed;
+  const Intervals others = rivals(overlap, overlap.calls, overlap.bursts);
   const bool aligned = applies(overlap.start_wait_us);
   MessageTimes times{.beside_us = lengths(overlap.messages)};
   for (std::size_t i = 0; i < messages.size(); ++i) {
     const bool full = messages[i].bytes == messages.front().bytes;
     const bool met = others.empty() || shared_us(others, overlap.messages[i]) > 0;
-    if (full) times.alone_us.push_back(runs.comm.stamped.messages[i].length_us());
+    if (full) times.alone_us.push_back(runs.comm.detailed.messages[i].length_us());
     times.counted_us.push_back(full && met ? times.beside_us[i] : kNone);
     if (!aligned) continue;
-    if (full) times.alone_end_us.push_back(runs.comm.stamped.messages[i].end_us);
+    if (full) times.alone_end_us.push_back(runs.comm.detailed.messages[i].end_us);
     times.beside_end_us.push_back(overlap.messages[i].end_us);
   }
   return times;
@@ -167,7 +167,7 @@ MessageTimes message_times(const Timeline& step) {
 }
 
 Sample reduce_step(const RoundRuns& runs, const Timeline& latest_stamped) {
-  Sample sample = sample_of_arms(runs);
+  Sample sample = sample_of_runs(runs);
   Intervals layers = latest_stamped.calls;
   std::erase_if(layers,
                 [&](const Interval& each) { return each.end_us > latest_stamped.backward_end_us; });
@@ -176,26 +176,26 @@ Sample reduce_step(const RoundRuns& runs, const Timeline& latest_stamped) {
   sample.solo_call_us = runs.compute.plain.backward_end_us;
   sample.met_call_us = runs.overlap.plain.backward_end_us - std::fmax(held_us, 0);
   sample.overlap_compute_us = sample.compute_us + sample.met_call_us - sample.solo_call_us;
-  const Timeline& stamped = runs.overlap.stamped;
-  if (stamped.messages.empty()) return sample;
+  const Timeline& detailed = runs.overlap.detailed;
+  if (detailed.messages.empty()) return sample;
   sample.solo_message_us = sample.comm_us;
-  sample.met_message_us = sample.in_flight_us = total_length_us(stamped.messages);
-  sample.coverage = covered_share(layers, merged(stamped.messages));
-  sample.starved = stamped.starved_us / stamped.end_us();
-  sample.copy_us = stamped.copy_us;
+  sample.met_message_us = sample.in_flight_us = total_length_us(detailed.messages);
+  sample.coverage = covered_share(layers, merged(detailed.messages));
+  sample.starved = detailed.starved_us / detailed.end_us();
+  sample.copy_us = detailed.copy_us;
   return sample;
 }
 
 Sample reduce_round(const RoundRuns& runs, const std::vector<Message>& messages) {
-  const Timeline& overlap = runs.overlap.stamped;
-  Sample sample = sample_of_arms(runs);
+  const Timeline& overlap = runs.overlap.detailed;
+  Sample sample = sample_of_runs(runs);
   sample.overlap_compute_us =
       runs.overlap.plain.compute_end_us - runs.overlap.plain.compute_begin_us;
   sample.stamped_overlap_us = overlap.end_us();
   sample.load_achieved = overlap.load_achieved;
   sample.call_times_us = lengths(overlap.calls);
-  for (const ArmRuns* arm : {&runs.compute, &runs.comm, &runs.overlap}) {
-    sample.starved = std::fmax(sample.starved, arm->stamped.starved_share);
+  for (const TimedRun* arm : {&runs.compute, &runs.comm, &runs.overlap}) {
+    sample.starved = std::fmax(sample.starved, arm->detailed.starved_share);
   }
 
   if (!overlap.calls.empty()) add_calls(sample, runs);
@@ -204,7 +204,7 @@ Sample reduce_round(const RoundRuns& runs, const std::vector<Message>& messages)
     sample.in_flight_us = total_length_us(overlap.messages);
     if (!overlap.host_load) sample.collective_cpu_us = runs.overlap.plain.collective_cpu_us;
     std::tie(sample.solo_to_host_us, sample.solo_reduce_us, sample.solo_to_device_us) =
-        std::tuple_cat(runs.comm.stamped.stage_us);
+        std::tuple_cat(runs.comm.detailed.stage_us);
     std::tie(sample.to_host_us, sample.reduce_us, sample.to_device_us) =
         std::tuple_cat(overlap.stage_us);
     const MessageTimes own = message_times(runs, messages);
@@ -214,4 +214,4 @@ Sample reduce_round(const RoundRuns& runs, const std::vector<Message>& messages)
   return sample;
 }
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

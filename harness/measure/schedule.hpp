@@ -5,74 +5,74 @@
 
 #include "harness/backend/streams.hpp"
 
-namespace overlap::inline measure {
+namespace overlap {
 
-enum class Stamps { at_ends, every_launch };
+enum class Timing { at_ends, every_launch };
 
-struct Step {
-  enum class Kind { launch, stamp, signal, wait, pause, align };
+struct Instruction {
+  enum class Kind { launch, record_time, record, wait, pause, align };
   Kind kind;
-  Lane lane;
-  std::size_t operand;  // what to launch, a mark, or a pause's nanoseconds
+  Stream stream;
+  std::size_t operand;  // what to launch, a event, or a pause's nanoseconds
 
-  bool operator==(const Step&) const = default;
+  bool operator==(const Instruction&) const = default;
 };
 
 /// Launches up to a stamp. They could start once both `previous` and `released` were reached.
-struct StampedWork {
-  Lane lane;
+struct TimedWork {
+  Stream stream;
   std::size_t step;
-  Mark previous, released, end;
+  EventId previous, released, end;
   std::optional<std::size_t> part;  // of a staged collective
   bool is_copy = false;
 };
 
-/// One run, as the steps that the host enqueues, in order. Every mark is enqueued before any wait
-/// for it, and the lanes are interleaved so that a bounded launch queue keeps them all fed.
+/// One run, as the steps that the host enqueues, in order. Every event is enqueued before any wait
+/// for it, and the streams are interleaved so that a bounded launch queue keeps them all fed.
 struct Schedule {
-  Stamps stamps = Stamps::at_ends;
-  std::vector<Step> steps;
-  std::vector<StampedWork> spans;
-  std::size_t marks = 1;  // the origin
-  Mark compute_begin = kOrigin;
-  std::optional<Mark> backward_end;
-  Mark origin = kOrigin;  // from which times count
+  Timing stamps = Timing::at_ends;
+  std::vector<Instruction> steps;
+  std::vector<TimedWork> spans;
+  std::size_t events = 1;  // the origin
+  EventId compute_begin = kOrigin;
+  std::optional<EventId> backward_end;
+  EventId origin = kOrigin;  // from which times count
 };
 
 /// Puts a collective that is not timed between the gate and the origin. It ends on every rank at
 /// once, however far apart their gates opened.
 Schedule with_ranks_aligned(Schedule schedule);
 
-/// Adds steps to a schedule, leaving out waits and marks that it already has.
+/// Adds steps to a schedule, leaving out waits and events that it already has.
 class ScheduleWriter {
  public:
   explicit ScheduleWriter(Schedule& schedule) : schedule_(schedule) {}
 
-  void wait(Lane lane, Mark mark);
-  void launch(Lane lane, std::size_t operand);
+  void wait(Stream stream, EventId event);
+  void launch(Stream stream, std::size_t operand);
   /// Returns the stamp at its end.
-  Mark pause(Lane lane, double microseconds);
-  /// A mark after all that the lane has so far.
-  Mark mark(Lane lane);
+  EventId pause(Stream stream, double microseconds);
+  /// A event after all that the stream has so far.
+  EventId event(Stream stream);
   /// The same with its time, for work that is no span.
-  Mark stamp(Lane lane) { return add_mark(Step::Kind::stamp, lane); }
-  /// Stamps the work since the lane's last stamp.
-  Mark end_span(Lane lane, std::optional<std::size_t> part = std::nullopt);
+  EventId record_time(Stream stream) { return add_event(Instruction::Kind::record_time, stream); }
+  /// Timing the work since the stream's last stamp.
+  EventId end_span(Stream stream, std::optional<std::size_t> part = std::nullopt);
 
  private:
-  struct LaneState {
+  struct StreamState {
     std::size_t last_step = 0;
-    Mark last_stamp = kOrigin;
-    std::optional<Mark> at_end = {};
-    std::optional<Mark> awaited = {};
+    EventId last_stamp = kOrigin;
+    std::optional<EventId> at_end = {};
+    std::optional<EventId> awaited = {};
   };
 
-  LaneState& state(Lane lane) { return lanes_[static_cast<std::size_t>(lane)]; }
-  void add(Step::Kind kind, Lane lane, std::size_t operand);
-  Mark add_mark(Step::Kind kind, Lane lane);
+  StreamState& state(Stream stream) { return streams_[static_cast<std::size_t>(stream)]; }
+  void add(Instruction::Kind kind, Stream stream, std::size_t operand);
+  EventId add_event(Instruction::Kind kind, Stream stream);
 
   Schedule& schedule_;
-  std::array<LaneState, kLaneCount> lanes_;
+  std::array<StreamState, kStreamCount> streams_;
 };
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

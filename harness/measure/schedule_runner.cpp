@@ -9,40 +9,40 @@
 #include "harness/measure/agreement.hpp"
 #include "harness/measure/read_timeline.hpp"
 
-namespace overlap::inline measure {
+namespace overlap {
 namespace {
 
-void enqueue(Backend& backend, const RunSetup& setup, const Step& step) {
+void enqueue(Backend& backend, const RunSetup& setup, const Instruction& step) {
   Streams& streams = backend.streams();
   switch (step.kind) {
-    case Step::Kind::launch: return setup.launch(step.lane, step.operand);
-    case Step::Kind::stamp: return streams.stamp(step.lane, step.operand);
-    case Step::Kind::signal: return streams.signal(step.lane, step.operand);
-    case Step::Kind::wait: return streams.wait(step.lane, step.operand);
-    case Step::Kind::align:
+    case Instruction::Kind::launch: return setup.launch(step.stream, step.operand);
+    case Instruction::Kind::record_time: return streams.record_time(step.stream, step.operand);
+    case Instruction::Kind::record: return streams.record(step.stream, step.operand);
+    case Instruction::Kind::wait: return streams.wait(step.stream, step.operand);
+    case Instruction::Kind::align:
       if (setup.alignment) backend.launch_collective(*setup.alignment);
       return;
-    case Step::Kind::pause:
-      return streams.pause(step.lane, static_cast<double>(step.operand) / 1000);
+    case Instruction::Kind::pause:
+      return streams.pause(step.stream, static_cast<double>(step.operand) / 1000);
   }
 }
 
 /// Live launching is there to feel the host, so its ranks start as their hosts do.
 Schedule as_run(const Schedule& schedule, const RunSetup& setup) {
-  const bool sends = std::ranges::count(schedule.steps, Lane::comm, &Step::lane) > 0;
+  const bool sends = std::ranges::count(schedule.steps, Stream::comm, &Instruction::stream) > 0;
   return setup.alignment && setup.mode != LaunchMode::live && sends ? with_ranks_aligned(schedule)
                                                                     : schedule;
 }
 
-std::size_t steps_that_fit(const std::vector<Step>& steps, const RunSetup& setup,
+std::size_t steps_that_fit(const std::vector<Instruction>& steps, const RunSetup& setup,
                            std::size_t capacity) {
   std::size_t count = 0;
   for (std::size_t taken = 0; count < steps.size() && taken < capacity; ++count) {
-    const Step& step = steps[count];
-    const bool launches = step.kind == Step::Kind::launch;
-    taken += launches && step.lane == Lane::compute ? setup.call_room
-             : launches && step.lane == Lane::comm  ? setup.message_room
-                                                    : 1;
+    const Instruction& step = steps[count];
+    const bool launches = step.kind == Instruction::Kind::launch;
+    taken += launches && step.stream == Stream::compute ? setup.call_room
+             : launches && step.stream == Stream::comm  ? setup.message_room
+                                                        : 1;
   }
   return count;
 }
@@ -50,12 +50,13 @@ std::size_t steps_that_fit(const std::vector<Step>& steps, const RunSetup& setup
 /// Every rank holds as many collectives, though a skew or a load gives it other steps. With
 /// registered buffers the hosts meet inside NCCL's call, so one that held more would wait there for
 /// a rank that waits for it at the barrier.
-std::size_t steps_to_hold(const RankContext& context, const std::vector<Step>& steps,
+std::size_t steps_to_hold(const RankContext& context, const std::vector<Instruction>& steps,
                           const RunSetup& setup) {
   const std::size_t fit = steps_that_fit(steps, setup, context.backend.streams().gate_capacity());
   std::vector<std::size_t> sending;
   for (std::size_t i = 0; i < fit; ++i) {
-    if (steps[i].kind == Step::Kind::launch && steps[i].lane == Lane::comm) sending.push_back(i);
+    if (steps[i].kind == Instruction::Kind::launch && steps[i].stream == Stream::comm)
+      sending.push_back(i);
   }
   const auto agreed = static_cast<std::size_t>(
       least_over_ranks(context.group, static_cast<double>(sending.size())));
@@ -68,7 +69,7 @@ std::optional<Timeline> run(const RankContext& context, const Schedule& schedule
   Streams& streams = context.backend.streams();
   streams.raise(setup.raised);
   if (setup.load != nullptr) setup.load->prepare(setup.train);
-  const std::vector<Step>& steps = schedule.steps;
+  const std::vector<Instruction>& steps = schedule.steps;
   std::vector<double> enqueued_us(steps.size());
   const bool queued = together && setup.mode != LaunchMode::live;
   const bool as_graph =
@@ -82,10 +83,10 @@ std::optional<Timeline> run(const RankContext& context, const Schedule& schedule
 
   if (!as_graph) context.backend.free_spent_graphs();
   if (setup.before_each_attempt) setup.before_each_attempt();
-  if (as_graph) streams.record_graph(setup.label, schedule.marks, enqueue_held);
+  if (as_graph) streams.record_graph(setup.label, schedule.events, enqueue_held);
   if (together) context.group.meet();
   if (queued && !as_graph) {
-    streams.begin(setup.label, schedule.marks, true);
+    streams.begin(setup.label, schedule.events, true);
     enqueue_held();
   }
   const double cpu_before_us = context.backend.collective_cpu_us();
@@ -97,21 +98,21 @@ std::optional<Timeline> run(const RankContext& context, const Schedule& schedule
   else if (queued)
     streams.open_gate();
   else
-    streams.begin(setup.label, schedule.marks, false);
+    streams.begin(setup.label, schedule.events, false);
   const Stopwatch since_opening;
   for (std::size_t i = held; i < steps.size(); ++i) {
     enqueue(context.backend, setup, steps[i]);
     enqueued_us[i] = since_opening.us();
   }
 
-  const std::optional<std::vector<double>> mark_us = streams.finish();
-  Timeline timeline = mark_us ? read_timeline(schedule, *mark_us, enqueued_us) : Timeline{};
+  const std::optional<std::vector<double>> event_us = streams.finish();
+  Timeline timeline = event_us ? read_timeline(schedule, *event_us, enqueued_us) : Timeline{};
   timeline.collective_cpu_us = context.backend.collective_cpu_us() - cpu_before_us;
   if (setup.load != nullptr) {
-    timeline.host_load = setup.load->lanes() == 0;
+    timeline.host_load = setup.load->streams() == 0;
     timeline.load_achieved = setup.load->finish(timeline);
   }
-  return mark_us ? std::optional(std::move(timeline)) : std::nullopt;
+  return event_us ? std::optional(std::move(timeline)) : std::nullopt;
 }
 
 }  // namespace
@@ -173,4 +174,4 @@ void require_peers(const Group& group, CollectiveKind collective) {
   }
 }
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

@@ -6,7 +6,7 @@
 #include "harness/ranks/group.hpp"
 
 // Runs any schedule on either back end. All ranks make the same calls.
-namespace overlap::inline measure {
+namespace overlap {
 
 /// One rank's means of measuring.
 struct RankContext {
@@ -17,11 +17,11 @@ struct RankContext {
 
 struct RunSetup {
   std::string label;  // for deadlines, errors and profiles
-  std::function<void(Lane, std::size_t)> launch;
+  std::function<void(Stream, std::size_t)> launch;
   LaunchMode mode = LaunchMode::gated;
-  std::optional<Lane> raised = {};
+  std::optional<Stream> raised = {};
   Load* load = nullptr;
-  PulseTrain train = {};
+  BurstTrain train = {};
   /// For a gated run that sends anything. Warm-ups launch it too.
   std::optional<CollectiveCall> alignment = {};
   /// How many steps' room behind the gate one call takes, and one message.
@@ -48,4 +48,4 @@ void set_up_together(const Group& group, const std::function<void()>& set_up);
 /// Throws Unsupported.
 void require_peers(const Group& group, CollectiveKind collective);
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

@@ -3,12 +3,12 @@
 #include <deque>
 
 #include "harness/base/host_clock.hpp"
+#include "harness/cases/axes.hpp"
+#include "harness/contest/contest.hpp"
 #include "harness/measure/stopping.hpp"
 #include "harness/measure/trial.hpp"
-#include "harness/model/axes.hpp"
-#include "harness/model/contest.hpp"
 
-namespace overlap::inline measure {
+namespace overlap {
 namespace {
 
 /// The leader's clock decides for all.
@@ -121,7 +121,7 @@ std::vector<Measurement> measure_together(const RankContext& context,
       if (is_new) contest.push_back(&runner);
       trials.emplace_back(context, method, runner, result).prepare(pilots);
       if (result.status == Status::ok) ready.push_back(&trials.back());
-      if (!result.item.has_collective() && runner.load_lanes() == 0 && sizes[series] > 1) {
+      if (!result.item.has_collective() && runner.load_streams() == 0 && sizes[series] > 1) {
         result.notes.emplace_back("size had no effect: there is no collective");
       }
     } catch (const Unsupported& unsupported) {
@@ -133,4 +133,4 @@ std::vector<Measurement> measure_together(const RankContext& context,
   return results;
 }
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

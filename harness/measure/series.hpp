@@ -2,11 +2,11 @@
 
 #include <functional>
 
+#include "harness/figures/sample.hpp"
 #include "harness/measure/calibration.hpp"
-#include "harness/model/plan.hpp"
-#include "harness/model/sample.hpp"
+#include "harness/plan/plan.hpp"
 
-namespace overlap::inline measure {
+namespace overlap {
 
 struct RoundReport {
   int done;
@@ -23,4 +23,4 @@ std::vector<Measurement> measure_together(const RankContext& context,
                                           const std::vector<Case>& cases, const Method& method,
                                           PilotCalls& pilots, const RoundListener& on_round);
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "harness/model/figures.hpp"
+#include "harness/figures/figures.hpp"
 
-namespace overlap::inline measure {
+namespace overlap {
 
 int auto_calls(double call_us, double collective_us, double least_us) {
   constexpr double kLeastCalls = 8;  // or paced messages would have few calls to run beside
@@ -31,4 +31,4 @@ int expected_rounds(const Method& method, int done, double spent_s, bool precise
   return std::max({method.least_rounds, done, static_cast<int>(std::min(affordable, kMostRounds))});
 }
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "harness/model/plan.hpp"
-#include "harness/model/sample.hpp"
+#include "harness/figures/sample.hpp"
+#include "harness/plan/plan.hpp"
 
 // How much to measure.
-namespace overlap::inline measure {
+namespace overlap {
 
 /// Enough calls for compute to last twice the collective and `least_us`, as a power of two.
 int auto_calls(double call_us, double collective_us, double least_us);
@@ -17,4 +17,4 @@ bool is_precise(const std::vector<Round>& rounds, double precision);
 /// It stops when this is `done`.
 int expected_rounds(const Method& method, int done, double spent_s, bool precise);
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

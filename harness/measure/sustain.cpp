@@ -3,7 +3,7 @@
 #include "harness/base/host_clock.hpp"
 #include "harness/measure/agreement.hpp"
 
-namespace overlap::inline measure {
+namespace overlap {
 namespace {
 
 constexpr double kSliceUs = 250'000;  // between two looks at the clock, and for the timed runs
@@ -87,4 +87,4 @@ std::vector<SustainedRun> sustain(const RankContext& context, const std::vector<
   return results;
 }
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

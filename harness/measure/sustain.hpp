@@ -5,7 +5,7 @@
 #include "harness/base/statistics.hpp"
 #include "harness/measure/schedule_runner.hpp"
 
-namespace overlap::inline measure {
+namespace overlap {
 
 /// One run that the rounds have timed.
 struct BriefRun {
@@ -24,4 +24,4 @@ struct SustainedRun {
 /// returned. All ranks call this together, and get the same.
 std::vector<SustainedRun> sustain(const RankContext& context, const std::vector<BriefRun>& runs);
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

@@ -2,18 +2,18 @@
 
 #include <fmt/format.h>
 
+#include "harness/cases/axes.hpp"
+#include "harness/contest/ignored_settings.hpp"
 #include "harness/measure/agreement.hpp"
 #include "harness/measure/observe.hpp"
 #include "harness/measure/reduce_round.hpp"
-#include "harness/model/axes.hpp"
-#include "harness/model/ignored_settings.hpp"
 
-namespace overlap::inline measure {
+namespace overlap {
 namespace {
 
-// Shorter pulses would be mostly launch gaps, and would take the host away from enqueuing the work.
-constexpr Bytes kLeastPulseBytes = 4 * kMiB;
-constexpr Bytes kMostPulseBytes = kGiB;
+// Shorter bursts would be mostly launch gaps, and would take the host away from enqueuing the work.
+constexpr Bytes kLeastBurstBytes = 4 * kMiB;
+constexpr Bytes kMostBurstBytes = kGiB;
 
 }  // namespace
 
@@ -84,26 +84,26 @@ void Trial::repeat_throughout(PilotCalls& pilots) {
 void Trial::prepare_load(PilotCalls& pilots) {
   const Case& item = result_.item;
   overlap_.loaded = true;
-  overlap_.load_lanes = runner_.load_lanes();
-  if (overlap_.load_lanes == 0) {
-    if (item.has_stand_in())
+  overlap_.load_streams = runner_.load_streams();
+  if (overlap_.load_streams == 0) {
+    if (item.load_replaces_collective())
       result_.notes.emplace_back("pulse had no effect: CPU threads spin for the whole run");
     return;
   }
-  if (item.has_stand_in()) {
+  if (item.load_replaces_collective()) {
     overlap_.train = {static_cast<int>((item.total + item.size - 1) / item.size), item.size,
-                      item.pulse_us};
+                      item.burst_us};
     runner_.warm_up(overlap_);
     return repeat_throughout(pilots);
   }
-  overlap_.train = {.pulses = 1, .bytes = std::clamp(item.size, kLeastPulseBytes, kMostPulseBytes)};
+  overlap_.train = {.bursts = 1, .bytes = std::clamp(item.size, kLeastBurstBytes, kMostBurstBytes)};
   if (overlap_.train.bytes != item.size && !item.has_collective()) {
     result_.notes.push_back(fmt::format("size had no effect: a load's pulses are from {} to {}",
-                                        format_bytes(kLeastPulseBytes),
-                                        format_bytes(kMostPulseBytes)));
+                                        format_bytes(kLeastBurstBytes),
+                                        format_bytes(kMostBurstBytes)));
   }
-  runner_.warm_up({.loaded = true, .load_lanes = overlap_.load_lanes, .train = overlap_.train});
-  if (!fit_pulses(context_.group, runner_, overlap_)) {
+  runner_.warm_up({.loaded = true, .load_streams = overlap_.load_streams, .train = overlap_.train});
+  if (!fit_bursts(context_.group, runner_, overlap_)) {
     result_.notes.emplace_back(
         "the work outlasted even the longest load, so its slowdown is a lower bound");
   }
@@ -115,7 +115,7 @@ void Trial::check_outputs(bool is_warm_up) {
   add_new_notes(runner_.notes(), result_.notes);
 }
 
-Timeline Trial::measure_arm(const Work& work, Stamps stamps, std::string_view arm) {
+Timeline Trial::measure_arm(const Work& work, Timing stamps, std::string_view arm) {
   // So that the cache does not depend on which arm came before.
   if (work.calls > 0) runner_.warm_up({.calls = 1});
   return runner_.measure(work, stamps, arm);
@@ -129,14 +129,14 @@ void Trial::run_round(std::mt19937& order) {
   struct Run {
     const char* arm;
     Work work;
-    Stamps stamps;
-    ArmRuns* into;
+    Timing stamps;
+    TimedRun* into;
   };
-  std::vector<Run> arms = {{"serial", serial_, Stamps::at_ends, &runs.serial}};
-  const auto add = [&](const char* arm, const Work& work, ArmRuns& into) {
+  std::vector<Run> arms = {{"serial", serial_, Timing::at_ends, &runs.serial}};
+  const auto add = [&](const char* arm, const Work& work, TimedRun& into) {
     if (work.calls == 0 && work.messages.empty()) return;
-    arms.push_back({arm, work, Stamps::every_launch, &into});
-    if (stamps_cost_) arms.push_back({arm, work, Stamps::at_ends, &into});
+    arms.push_back({arm, work, Timing::every_launch, &into});
+    if (events_cost_) arms.push_back({arm, work, Timing::at_ends, &into});
   };
   add("compute", {.calls = overlap_.calls}, runs.compute);
   add("comm", {.messages = overlap_.messages, .path = overlap_.path}, runs.comm);
@@ -145,14 +145,14 @@ void Trial::run_round(std::mt19937& order) {
   std::ranges::shuffle(arms, order);
   for (const Run& run : arms) {
     const Timeline timeline = measure_arm(run.work, run.stamps, run.arm);
-    if (run.stamps == Stamps::every_launch) run.into->stamped = timeline;
-    if (run.stamps == Stamps::at_ends || !stamps_cost_) run.into->plain = timeline;
+    if (run.stamps == Timing::every_launch) run.into->detailed = timeline;
+    if (run.stamps == Timing::at_ends || !events_cost_) run.into->plain = timeline;
   }
-  overlap_runs_.push_back(runs.overlap.stamped);
+  overlap_runs_.push_back(runs.overlap.detailed);
   Sample sample = reduce_round(runs, overlap_.messages);
   sample.launch_number = method_.launch_number;
   if (other_load_) sample.other_cores = other_load_->cores();
-  if (!stamps_cost_) sample.stamped_overlap_us = kNone;  // there was one run, so nothing to compare
+  if (!events_cost_) sample.stamped_overlap_us = kNone;  // there was one run, so nothing to compare
   result_.rounds.push_back(
       gather_samples(context_.group, sample, message_times(runs, overlap_.messages)));
 }
@@ -164,7 +164,7 @@ BriefRun Trial::brief_run(Figure time) {
             runner_.set_label(label);
             runner_.warm_up(*work);
           },
-          [this, work] { return measure_arm(*work, Stamps::at_ends, "sustained"); }};
+          [this, work] { return measure_arm(*work, Timing::at_ends, "sustained"); }};
 }
 
 void Trial::finish() {
@@ -180,4 +180,4 @@ void Trial::finish() {
   if (method_.check) check_outputs(false);
 }
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

@@ -2,14 +2,14 @@
 
 #include <random>
 
+#include "harness/figures/figures.hpp"
+#include "harness/figures/sample.hpp"
 #include "harness/measure/calibration.hpp"
 #include "harness/measure/other_load.hpp"
 #include "harness/measure/sustain.hpp"
-#include "harness/model/figures.hpp"
-#include "harness/model/plan.hpp"
-#include "harness/model/sample.hpp"
+#include "harness/plan/plan.hpp"
 
-namespace overlap::inline measure {
+namespace overlap {
 
 /// One case being measured, into `result`. All ranks make the same calls.
 class Trial {
@@ -36,16 +36,16 @@ class Trial {
   void repeat_throughout(PilotCalls& pilots);
   void prepare_load(PilotCalls& pilots);
   void check_outputs(bool is_warm_up);
-  Timeline measure_arm(const Work& work, Stamps stamps, std::string_view arm);
+  Timeline measure_arm(const Work& work, Timing stamps, std::string_view arm);
 
   RankContext context_;
   const Method& method_;
   ArmRunner& runner_;
   Measurement& result_;
   Work serial_, overlap_;
-  bool stamps_cost_ = context_.backend.traits().stamps_cost_time;
+  bool events_cost_ = context_.backend.traits().events_cost_time;
   std::vector<Timeline> overlap_runs_;
   std::optional<OtherLoad> other_load_;  // where the work runs on CPUs
 };
 
-}  // namespace overlap::inline measure
+}  // namespace overlap

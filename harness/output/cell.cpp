@@ -4,7 +4,7 @@
 
 #include "harness/base/estimate_text.hpp"
 
-namespace overlap::inline output {
+namespace overlap {
 
 Cell Cell::length(double microseconds) {
   return microseconds == 0 ? time(0).shown_as("0") : time(microseconds);
@@ -39,4 +39,4 @@ std::string Cell::for_people() const {
   return for_programs();
 }
 
-}  // namespace overlap::inline output
+}  // namespace overlap

@@ -5,7 +5,7 @@
 
 #include "harness/base/statistics.hpp"
 
-namespace overlap::inline output {
+namespace overlap {
 
 /// One value in a report. Its type decides how programs get it, and how people read it. A number
 /// that does not apply is empty for both.
@@ -66,4 +66,4 @@ class Cell {
   std::optional<std::string> shown_;
 };
 
-}  // namespace overlap::inline output
+}  // namespace overlap

@@ -13,7 +13,7 @@
 #include "harness/base/files.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap::inline output {
+namespace overlap {
 namespace {
 
 constexpr std::string_view kEraseLine = "\r\033[K";
@@ -112,4 +112,4 @@ void ProgressLine::show_line(const std::string& line) {
   progress_on_screen = live_;
 }
 
-}  // namespace overlap::inline output
+}  // namespace overlap

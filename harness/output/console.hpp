@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace overlap::inline output {
+namespace overlap {
 
 /// Sends what libraries print to standard error, keeping standard output for print_result alone.
 /// NCCL logs to standard output, in the middle of any CSV or JSON.
@@ -49,4 +49,4 @@ class ProgressLine {
   Clock::time_point shown_;
 };
 
-}  // namespace overlap::inline output
+}  // namespace overlap

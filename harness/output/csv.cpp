@@ -1,7 +1,7 @@
 #include "harness/base/csv.hpp"
 #include "harness/output/render.hpp"
 
-namespace overlap::inline output {
+namespace overlap {
 namespace {
 
 template <typename Text>
@@ -25,4 +25,4 @@ std::string to_csv(const Table& table) {
   return text;
 }
 
-}  // namespace overlap::inline output
+}  // namespace overlap

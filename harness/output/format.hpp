@@ -2,7 +2,7 @@
 
 #include "harness/base/names.hpp"
 
-namespace overlap::inline output {
+namespace overlap {
 
 enum class Format { table, csv, json, markdown, junit };
 
@@ -13,4 +13,4 @@ inline Names<Format> spellings_of(Format /*tag*/) {
       {{"table", table}, {"csv", csv}, {"json", json}, {"markdown", markdown}, {"junit", junit}}};
 }
 
-}  // namespace overlap::inline output
+}  // namespace overlap

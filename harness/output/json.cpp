@@ -5,7 +5,7 @@
 #include "harness/output/html.hpp"
 #include "harness/output/render.hpp"
 
-namespace overlap::inline output {
+namespace overlap {
 
 // JSON, alone and inside the page.
 
@@ -91,4 +91,4 @@ std::string to_html(const Value& data) {
   return page + kPageAfterData;
 }
 
-}  // namespace overlap::inline output
+}  // namespace overlap

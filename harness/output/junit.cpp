@@ -5,7 +5,7 @@
 #include "harness/base/json.hpp"
 #include "harness/output/render.hpp"
 
-namespace overlap::inline output {
+namespace overlap {
 namespace {
 
 using Result = TestSuite::Result;
@@ -58,4 +58,4 @@ std::string to_junit(const TestSuite& suite) {
       count(Result::skipped), body);
 }
 
-}  // namespace overlap::inline output
+}  // namespace overlap

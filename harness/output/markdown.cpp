@@ -1,7 +1,7 @@
 #include "harness/base/text.hpp"
 #include "harness/output/render.hpp"
 
-namespace overlap::inline output {
+namespace overlap {
 namespace {
 
 /// Text that Markdown will show as it is.
@@ -64,4 +64,4 @@ std::string to_markdown(const std::vector<Block>& blocks) {
   return text;
 }
 
-}  // namespace overlap::inline output
+}  // namespace overlap

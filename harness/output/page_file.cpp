@@ -6,7 +6,7 @@
 #include "harness/base/own_files.hpp"
 #include "harness/output/console.hpp"
 
-namespace overlap::inline output {
+namespace overlap {
 
 std::filesystem::path page_named(std::filesystem::path chosen) {
   std::error_code ignored;
@@ -33,4 +33,4 @@ bool can_write_page(const std::filesystem::path& page, bool named) {
   return true;
 }
 
-}  // namespace overlap::inline output
+}  // namespace overlap

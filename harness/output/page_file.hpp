@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-namespace overlap::inline output {
+namespace overlap {
 
 inline constexpr const char* kReportFile = "report.html";
 inline constexpr const char* kPageMark = "<title>overlap-bench report</title>";
@@ -14,4 +14,4 @@ std::filesystem::path page_named(std::filesystem::path chosen);
 /// Throws InputError where a place that the user `named` is, or another file is in the way.
 bool can_write_page(const std::filesystem::path& page, bool named);
 
-}  // namespace overlap::inline output
+}  // namespace overlap

@@ -4,7 +4,7 @@
 
 #include "harness/output/console.hpp"
 
-namespace overlap::inline output {
+namespace overlap {
 
 std::string render(const Report& report, Format format, const Screen& screen) {
   switch (format) {
@@ -26,4 +26,4 @@ void print_report(const Report& report, Format format, const Screen& screen) {
   for (const std::string& aside : report.asides) print_notice(aside);
 }
 
-}  // namespace overlap::inline output
+}  // namespace overlap

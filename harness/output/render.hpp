@@ -6,7 +6,7 @@
 #include "harness/output/report.hpp"
 #include "harness/output/screen.hpp"
 
-namespace overlap::inline output {
+namespace overlap {
 
 std::string render(const Report& report, Format format, const Screen& screen = {});
 /// To standard output, and its warnings and asides to standard error.
@@ -26,4 +26,4 @@ Value first_screen(const std::vector<Block>& blocks);
 /// One page that needs no other file. html/types.d.ts describes the data.
 std::string to_html(const Value& data);
 
-}  // namespace overlap::inline output
+}  // namespace overlap

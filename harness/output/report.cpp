@@ -2,7 +2,7 @@
 #include <algorithm>
 #include "harness/base/text.hpp"
 
-namespace overlap::inline output {
+namespace overlap {
 
 using Kind = Block::Kind;
 
@@ -55,4 +55,4 @@ void Report::append(const Report& other) {
                        [](const Block& block) { return block.kind != Kind::fold; });
 }
 
-}  // namespace overlap::inline output
+}  // namespace overlap

@@ -6,7 +6,7 @@
 #include "harness/output/table.hpp"
 #include "harness/output/value.hpp"
 
-namespace overlap::inline output {
+namespace overlap {
 
 /// One piece of what people read.
 struct Block {
@@ -83,4 +83,4 @@ class Report {
   TestSuite suite;
 };
 
-}  // namespace overlap::inline output
+}  // namespace overlap

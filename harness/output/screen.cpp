@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-namespace overlap::inline output {
+namespace overlap {
 
 Screen current_screen() {
   constexpr std::size_t kNarrowest = 60;  // any narrower, and a table is unreadable either way
@@ -19,4 +19,4 @@ Screen current_screen() {
   return {columns == 0 ? 0 : std::max(columns, kNarrowest), is_terminal ? size.ws_row : 0U};
 }
 
-}  // namespace overlap::inline output
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-namespace overlap::inline output {
+namespace overlap {
 
 /// What a report is read on. 0 is no limit.
 struct Screen {
@@ -13,4 +13,4 @@ struct Screen {
 /// $COLUMNS, or else the width of this process's terminal.
 Screen current_screen();
 
-}  // namespace overlap::inline output
+}  // namespace overlap

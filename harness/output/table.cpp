@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-namespace overlap::inline output {
+namespace overlap {
 
 void Row::add(std::string name, Cell cell) {
   columns_.push_back({std::move(name), cell.type() != Cell::Type::text});
@@ -103,4 +103,4 @@ std::string Table::legend() const {
   return text;
 }
 
-}  // namespace overlap::inline output
+}  // namespace overlap

@@ -5,7 +5,7 @@
 
 #include "harness/output/cell.hpp"
 
-namespace overlap::inline output {
+namespace overlap {
 
 struct Column {
   std::string name;
@@ -69,4 +69,4 @@ class Table {
   std::vector<std::vector<Cell>> rows_;
 };
 
-}  // namespace overlap::inline output
+}  // namespace overlap

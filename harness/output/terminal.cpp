@@ -5,7 +5,7 @@
 #include "harness/output/render.hpp"
 #include "harness/output/text_table.hpp"
 
-namespace overlap::inline output {
+namespace overlap {
 namespace {
 
 /// Later lines are indented as far as `prefix` is long.
@@ -115,4 +115,4 @@ std::string to_terminal(const std::vector<Block>& blocks, const Screen& screen) 
          code_line(printable(fold->text), screen.columns);
 }
 
-}  // namespace overlap::inline output
+}  // namespace overlap

@@ -5,7 +5,7 @@
 #include <functional>
 #include "harness/base/text.hpp"
 
-namespace overlap::inline output {
+namespace overlap {
 namespace {
 
 constexpr std::size_t kGap = 2;
@@ -139,4 +139,4 @@ std::string text_table(const Table& table, std::size_t width) {
   return wrap_text(narrow, width) ? panel_text(narrow) : panels_text(strips, width);
 }
 
-}  // namespace overlap::inline output
+}  // namespace overlap

@@ -1,6 +1,6 @@
 #include "harness/output/value.hpp"
 
-namespace overlap::inline output {
+namespace overlap {
 namespace {
 
 template <typename Kind>
@@ -21,4 +21,4 @@ Value::Value(Table table) : content_(holding(std::move(table))) {}
 Value::Value(List list) : content_(holding(std::move(list))) {}
 Value::Value(Fields fields) : content_(holding(std::move(fields))) {}
 
-}  // namespace overlap::inline output
+}  // namespace overlap

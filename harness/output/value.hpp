@@ -8,7 +8,7 @@
 
 #include "harness/output/table.hpp"
 
-namespace overlap::inline output {
+namespace overlap {
 
 struct Field;
 using Fields = std::vector<Field>;
@@ -44,4 +44,4 @@ struct Field {
   Value value;
 };
 
-}  // namespace overlap::inline output
+}  // namespace overlap

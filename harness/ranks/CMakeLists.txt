@@ -1,5 +1,5 @@
 # Starts the ranks, and needs no MPI library, so that the front program runs on any login node.
-add_layer(launch keeper.cpp launcher.cpp processes.cpp USES model)
+add_layer(launch keeper.cpp launcher.cpp processes.cpp USES plan)
 set_source_files_properties(launcher.cpp PROPERTIES COMPILE_DEFINITIONS
   "OVERLAP_MPIEXEC=\"${MPIEXEC_EXECUTABLE}\";OVERLAP_OPEN_MPI=$<BOOL:${OVERLAP_OPEN_MPI}>")
 

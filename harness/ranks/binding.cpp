@@ -10,7 +10,7 @@
 #include "harness/base/text.hpp"
 #include "harness/ranks/core_shares.hpp"
 
-namespace overlap::inline ranks {
+namespace overlap {
 namespace {
 
 using Topology = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
@@ -144,4 +144,4 @@ Binding bind_to_cores(const Group& group, int numa_node) {
           .spare_cpus = spare_cpus(group, topology, own_cpus)};
 }
 
-}  // namespace overlap::inline ranks
+}  // namespace overlap

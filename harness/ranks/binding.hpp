@@ -1,9 +1,9 @@
 #pragma once
 
-#include "harness/model/machine.hpp"
+#include "harness/cases/machine.hpp"
 #include "harness/ranks/group.hpp"
 
-namespace overlap::inline ranks {
+namespace overlap {
 
 struct Binding {
   CpuInfo cpu;
@@ -16,4 +16,4 @@ struct Binding {
 /// `numa_node` (-1 for no preference). All ranks call this together.
 Binding bind_to_cores(const Group& group, int numa_node);
 
-}  // namespace overlap::inline ranks
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace overlap::inline ranks {
+namespace overlap {
 
 std::vector<Cores> share_cores(const std::vector<Cores>& choices) {
   std::vector<Cores> shares;
@@ -17,4 +17,4 @@ std::vector<Cores> share_cores(const std::vector<Cores>& choices) {
   return shares;
 }
 
-}  // namespace overlap::inline ranks
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-namespace overlap::inline ranks {
+namespace overlap {
 
 using Cores = std::vector<int>;
 
@@ -10,4 +10,4 @@ using Cores = std::vector<int>;
 /// choice split it evenly; where they outnumber its cores, each takes one in turn.
 std::vector<Cores> share_cores(const std::vector<Cores>& choices);
 
-}  // namespace overlap::inline ranks
+}  // namespace overlap

@@ -8,7 +8,7 @@
 #include "harness/ranks/launcher.hpp"
 #include "harness/ranks/mpi_check.hpp"
 
-namespace overlap::inline ranks {
+namespace overlap {
 
 Group::Group(Watchdog& watchdog) : watchdog_(watchdog) {
   const auto launched = launcher_placement();
@@ -121,4 +121,4 @@ std::string Group::library_version() {
   return name;
 }
 
-}  // namespace overlap::inline ranks
+}  // namespace overlap

@@ -5,7 +5,7 @@
 
 #include "harness/ranks/watchdog.hpp"
 
-namespace overlap::inline ranks {
+namespace overlap {
 
 /// The ranks of a run, and how they agree. Every rank must make the same calls in the same order.
 /// One rank alone never starts MPI, and so needs none of its run-time files.
@@ -50,4 +50,4 @@ class Group {
   std::vector<int> local_ranks_{0};
 };
 
-}  // namespace overlap::inline ranks
+}  // namespace overlap

@@ -9,7 +9,7 @@
 #include <immintrin.h>
 #endif
 
-namespace overlap::inline ranks {
+namespace overlap {
 namespace {
 
 // These convert as many elements as they can eight at a time, and return how many that was.
@@ -64,4 +64,4 @@ void add_halves(const std::uint16_t* from, std::uint16_t* into, std::size_t coun
   }
 }
 
-}  // namespace overlap::inline ranks
+}  // namespace overlap

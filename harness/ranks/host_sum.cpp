@@ -2,7 +2,7 @@
 
 #include "harness/ranks/mpi_check.hpp"
 
-namespace overlap::inline ranks {
+namespace overlap {
 
 struct HostSum::Communicator {
   MPI_Comm handle = MPI_COMM_NULL;
@@ -19,4 +19,4 @@ void HostSum::operator()(float* values, std::size_t count) const {
               communicator_->handle);
 }
 
-}  // namespace overlap::inline ranks
+}  // namespace overlap

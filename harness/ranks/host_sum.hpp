@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <memory>
 
-namespace overlap::inline ranks {
+namespace overlap {
 
 /// All-reduce of host memory, on a communicator of its own. MPI_Finalize frees that.
 class HostSum {
@@ -20,4 +20,4 @@ class HostSum {
   std::unique_ptr<Communicator> communicator_;
 };
 
-}  // namespace overlap::inline ranks
+}  // namespace overlap

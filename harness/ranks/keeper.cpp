@@ -15,7 +15,7 @@
 
 #include "harness/base/errors.hpp"
 
-namespace overlap::inline ranks {
+namespace overlap {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -196,4 +196,4 @@ int keep_rank(const Arguments& program, void (*notify)(std::string_view)) {
   return exit_code;
 }
 
-}  // namespace overlap::inline ranks
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include "harness/ranks/processes.hpp"
 
-namespace overlap::inline ranks {
+namespace overlap {
 
 struct Supervision {
   /// How long a process may stay frozen.
@@ -27,4 +27,4 @@ inline constexpr std::string_view kKeepRank = "--keep-rank";
 /// waits for every process that holds a rank's output, so what the rank started must end with it.
 int keep_rank(const Arguments& program, void (*notify)(std::string_view));
 
-}  // namespace overlap::inline ranks
+}  // namespace overlap

@@ -14,9 +14,9 @@
 #include "harness/base/errors.hpp"
 #include "harness/base/files.hpp"
 #include "harness/base/text.hpp"
-#include "harness/model/machine.hpp"
+#include "harness/cases/machine.hpp"
 
-namespace overlap::inline ranks {
+namespace overlap {
 namespace {
 
 // Each rank's parent. A killed rank cannot speak, and a quiet mpirun does not name it. The ranks
@@ -158,4 +158,4 @@ Captured run_and_capture(const Arguments& program, double timeout_s) {
   return captured;
 }
 
-}  // namespace overlap::inline ranks
+}  // namespace overlap

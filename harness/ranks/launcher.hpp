@@ -6,7 +6,7 @@
 #include "harness/ranks/keeper.hpp"
 
 // Starting ranks. Nothing here links MPI.
-namespace overlap::inline ranks {
+namespace overlap {
 
 struct Placement {
   int rank = 0;
@@ -37,4 +37,4 @@ struct Captured {
 /// Throws RunError if the program has not ended by the timeout.
 Captured run_and_capture(const Arguments& program, double timeout_s);
 
-}  // namespace overlap::inline ranks
+}  // namespace overlap

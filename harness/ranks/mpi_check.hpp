@@ -8,7 +8,7 @@
 #include "harness/base/errors.hpp"
 #include "harness/ranks/watchdog.hpp"
 
-namespace overlap::inline ranks {
+namespace overlap {
 
 inline void check_mpi(int status, const char* call) {
   if (status == MPI_SUCCESS) return;
@@ -18,7 +18,7 @@ inline void check_mpi(int status, const char* call) {
   throw RunError(fmt::format("{} failed: {}", call, text.data()));
 }
 
-}  // namespace overlap::inline ranks
+}  // namespace overlap
 
 #define OVERLAP_MPI(function, ...) \
   ::overlap::check_mpi((::overlap::LibraryCall(#function), function(__VA_ARGS__)), #function)

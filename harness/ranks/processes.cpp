@@ -13,7 +13,7 @@
 #include "harness/base/errors.hpp"
 #include "harness/base/files.hpp"
 
-namespace overlap::inline ranks {
+namespace overlap {
 namespace {
 
 /// Nothing if the process has just gone. The line is "ID (NAME) STATE PARENT ...", see proc(5).
@@ -88,4 +88,4 @@ std::vector<Process> descendants() {
   return found;
 }
 
-}  // namespace overlap::inline ranks
+}  // namespace overlap

@@ -8,7 +8,7 @@
 #include <vector>
 
 // Starting processes, and seeing what became of them.
-namespace overlap::inline ranks {
+namespace overlap {
 
 using Arguments = std::vector<std::string>;
 
@@ -39,4 +39,4 @@ struct Process {
 /// This process's children, their children, and so on.
 std::vector<Process> descendants();
 
-}  // namespace overlap::inline ranks
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace overlap::inline ranks {
+namespace overlap {
 
 Watchdog::Watchdog(double timeout_s, Alarm alarm)
     : timeout_(timeout_s), thread_([this, alarm = std::move(alarm)] { watch(alarm); }) {}
@@ -82,4 +82,4 @@ void Watchdog::watch(const Alarm& alarm) {
   alarm(report);  // with the lock held, so that a rank that was only slow goes no further
 }
 
-}  // namespace overlap::inline ranks
+}  // namespace overlap

@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-namespace overlap::inline ranks {
+namespace overlap {
 
 /// Gives every wait a deadline, including those inside libraries that offer none: a missing peer
 /// makes NCCL and MPI spin for ever.
@@ -69,4 +69,4 @@ class LibraryCall {
   static inline std::atomic<const char*> current_ = nullptr;
 };
 
-}  // namespace overlap::inline ranks
+}  // namespace overlap

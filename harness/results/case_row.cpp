@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "harness/model/axes.hpp"
+#include "harness/cases/axes.hpp"
 
-namespace overlap::inline results {
+namespace overlap {
 
 namespace {
 
@@ -47,4 +47,4 @@ Row case_row(const Case& item, int calls, const RunFacts& facts) {
 
 void add_last_axes(Row& row, const Case& item) { add_axes(row, item, 0, true); }
 
-}  // namespace overlap::inline results
+}  // namespace overlap

@@ -10,10 +10,10 @@
 #include "harness/base/files.hpp"
 #include "harness/base/json.hpp"
 #include "harness/base/own_files.hpp"
-#include "harness/model/axes.hpp"
+#include "harness/cases/axes.hpp"
 #include "harness/results/heading.hpp"
 
-namespace overlap::inline results {
+namespace overlap {
 namespace {
 
 namespace fs = std::filesystem;
@@ -24,7 +24,7 @@ constexpr const char* kTracks[] = {"case", "compute", "comm", "load", "second lo
 double length_of(const std::vector<Timeline>& timelines) {
   double length_us = 0;
   for (const Timeline& timeline : timelines) {
-    for (const auto& [lane, intervals] : kTimelineLanes) {
+    for (const auto& [stream, intervals] : kTimelineStreams) {
       for (const Interval& each : timeline.*intervals) length_us = std::max(length_us, each.end_us);
     }
   }
@@ -55,9 +55,9 @@ class TraceWriter {
       // Copies both ways are listed in turn, and slices on one track must not cross.
       const bool both_ways =
           item.load.kind == LoadKind::pcie && item.load.direction == Direction::both;
-      for (std::size_t i = 0; i < timeline.pulses.size(); ++i) {
+      for (std::size_t i = 0; i < timeline.bursts.size(); ++i) {
         add(rank, both_ways ? 3 + i % 2 : 3, item.replays() ? "update" : format_load(item.load),
-            timeline.pulses[i]);
+            timeline.bursts[i]);
       }
     }
     start_us_ += std::ceil(1.1 * length_us);
@@ -128,4 +128,4 @@ std::string chrome_trace(const ReportedRun& run) {
                      json_line(about), join(writer.events(), ",\n"));
 }
 
-}  // namespace overlap::inline results
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include "harness/results/reported_run.hpp"
 
-namespace overlap::inline results {
+namespace overlap {
 
 /// Throws InputError unless a trace could be written there without harming another kind of file.
 /// `folder` will exist by then.
@@ -11,4 +11,4 @@ void require_trace_path(const std::filesystem::path& path, const std::filesystem
 /// Each case's typical round, one after another, with a track for each rank and stream.
 std::string chrome_trace(const ReportedRun& run);
 
-}  // namespace overlap::inline results
+}  // namespace overlap

@@ -7,9 +7,9 @@
 #include <set>
 #include <sstream>
 
-#include "harness/model/axes.hpp"
+#include "harness/cases/axes.hpp"
 
-namespace overlap::inline results {
+namespace overlap {
 namespace {
 
 /// Empties the registry, and overrides the flags that BENCHMARK_* variables could have set.
@@ -116,4 +116,4 @@ std::string benchmark_json(const std::vector<Summary>& summaries, const RunFacts
   return json.str();
 }
 
-}  // namespace overlap::inline results
+}  // namespace overlap

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "harness/model/summary.hpp"
+#include "harness/figures/summary.hpp"
 
 // Google Benchmark is the registry of cases and a result format. It never times a case: it chooses
 // counts and order in each process, and ranks that disagree hang.
-namespace overlap::inline results {
+namespace overlap {
 
 /// The cases that --benchmark_filter selects. Throws InputError if there are none.
 std::vector<Case> filter_cases(const std::vector<Case>& cases, const std::string& filter);
@@ -13,4 +13,4 @@ std::vector<Case> filter_cases(const std::vector<Case>& cases, const std::string
 /// as manual time and the figures as counters.
 std::string benchmark_json(const std::vector<Summary>& summaries, const RunFacts& facts);
 
-}  // namespace overlap::inline results
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace overlap::inline results {
+namespace overlap {
 
 Fields fields_of(const RunFacts& facts) {
   return {{"backend", name_of(facts.backend)},
@@ -32,4 +32,4 @@ Report report_on(const RunFacts& facts, const std::vector<std::string>& notes) {
   return report;
 }
 
-}  // namespace overlap::inline results
+}  // namespace overlap

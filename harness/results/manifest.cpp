@@ -8,9 +8,9 @@
 
 #include <fstream>
 
-#include "harness/model/json.hpp"
+#include "harness/plan/json.hpp"
 
-namespace overlap::inline results {
+namespace overlap {
 namespace {
 
 /// What must stay the same about a rank. A requeued job may get other GPUs of the same kind.
@@ -215,4 +215,4 @@ std::string why_not_resumable(const Manifest& saved, const Manifest& now) {
   return "";
 }
 
-}  // namespace overlap::inline results
+}  // namespace overlap

@@ -4,10 +4,10 @@
 #include <set>
 
 #include <algorithm>
-#include "harness/model/plan.hpp"
-#include "harness/model/summary.hpp"
+#include "harness/figures/summary.hpp"
+#include "harness/plan/plan.hpp"
 
-namespace overlap::inline results {
+namespace overlap {
 
 /// What a folder holds. Each is spelt as the command that makes it.
 enum class ResultKind { sweep, explanation, tuning };
@@ -70,4 +70,4 @@ std::map<std::string, std::string> describe_environment(const Manifest& manifest
 /// Why results of `now` must not be added to those of `saved`, or empty.
 std::string why_not_resumable(const Manifest& saved, const Manifest& now);
 
-}  // namespace overlap::inline results
+}  // namespace overlap

@@ -7,7 +7,7 @@
 #include "harness/results/result_folder.hpp"
 #include "harness/results/saved_run.hpp"
 
-namespace overlap::inline results {
+namespace overlap {
 
 std::filesystem::path part_for(const std::filesystem::path& folder, int ranks) {
   return folder / fmt::format("ranks-{}", ranks);
@@ -61,4 +61,4 @@ bool holds_inner_run(const std::filesystem::path& part) {
   return exists(part / kManifestFile);
 }
 
-}  // namespace overlap::inline results
+}  // namespace overlap

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace overlap::inline results {
+namespace overlap {
 
 /// Where the run of that many ranks goes.
 std::filesystem::path part_for(const std::filesystem::path& folder, int ranks);
@@ -24,4 +24,4 @@ void open_for_parts(const std::filesystem::path& folder, const std::vector<int>&
 /// Whether a run was started there. Throws InputError for a link, which could lead anywhere.
 bool holds_inner_run(const std::filesystem::path& part);
 
-}  // namespace overlap::inline results
+}  // namespace overlap

@@ -1,6 +1,6 @@
 #include "harness/results/reported_run.hpp"
 
-namespace overlap::inline results {
+namespace overlap {
 namespace {
 
 ReportedRun read_own_cases(const std::string& folder) {
@@ -31,4 +31,4 @@ std::shared_ptr<const ReportedRun> read_remedies(const std::filesystem::path& fo
   return std::make_shared<const ReportedRun>(read_own_cases(folder / kRemediesFolder));
 }
 
-}  // namespace overlap::inline results
+}  // namespace overlap

@@ -6,7 +6,7 @@
 #include <memory>
 #include "harness/results/saved_run.hpp"
 
-namespace overlap::inline results {
+namespace overlap {
 
 struct ReportedRun {
   std::string name;
@@ -29,4 +29,4 @@ ReportedRun read_run(const std::string& folder);
 /// Null if the folder has none.
 std::shared_ptr<const ReportedRun> read_remedies(const std::filesystem::path& folder);
 
-}  // namespace overlap::inline results
+}  // namespace overlap

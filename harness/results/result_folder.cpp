@@ -10,12 +10,12 @@
 #include <random>
 
 #include "harness/base/text.hpp"
-#include "harness/model/contest.hpp"
+#include "harness/contest/contest.hpp"
 #include "harness/output/render.hpp"
 #include "harness/results/google_benchmark.hpp"
 #include "harness/results/summary_table.hpp"
 
-namespace overlap::inline results {
+namespace overlap {
 
 namespace fs = std::filesystem;
 
@@ -263,4 +263,4 @@ void ResultFolder::finish() {
   write_benchmark();
 }
 
-}  // namespace overlap::inline results
+}  // namespace overlap

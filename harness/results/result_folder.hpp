@@ -5,10 +5,10 @@
 
 #include "harness/base/files.hpp"
 #include "harness/base/own_files.hpp"
-#include "harness/model/summary.hpp"
+#include "harness/figures/summary.hpp"
 #include "harness/results/saved_run.hpp"
 
-namespace overlap::inline results {
+namespace overlap {
 
 /// A name under results/ that no other run will pick.
 std::string default_folder_name(BackendKind backend);
@@ -69,4 +69,4 @@ class ResultFolder {
   std::size_t cases_in_benchmark_ = 0;
 };
 
-}  // namespace overlap::inline results
+}  // namespace overlap

@@ -8,10 +8,10 @@
 
 #include "harness/base/csv.hpp"
 #include "harness/base/files.hpp"
-#include "harness/model/axes.hpp"
+#include "harness/cases/axes.hpp"
 #include "harness/results/summary_table.hpp"
 
-namespace overlap::inline results {
+namespace overlap {
 namespace {
 
 constexpr Bytes kMostManifestBytes = 256 * kMiB;
@@ -135,8 +135,8 @@ void read_intervals(std::vector<Timeline>& timelines, std::size_t ranks, const C
   const std::vector<double> begins = times_from_cell(cell("begin_us"));
   const std::vector<double> ends = times_from_cell(cell("end_us"));
   if (begins.size() != ends.size()) throw InputError("begin_us and end_us differ in length");
-  for (const auto& [lane, intervals] : kTimelineLanes) {
-    if (cell("lane") != lane) continue;
+  for (const auto& [stream, intervals] : kTimelineStreams) {
+    if (cell("lane") != stream) continue;
     for (std::size_t i = 0; i < ends.size(); ++i)
       (timeline.*intervals).push_back({begins[i], ends[i]});
   }
@@ -218,7 +218,7 @@ SavedRun read_saved_run(const std::filesystem::path& folder) {
 std::string timelines_rows(const Measurement& measurement) {
   std::string text;
   for (std::size_t rank = 0; rank < measurement.timelines.size(); ++rank) {
-    for (const auto& [lane, intervals] : kTimelineLanes) {
+    for (const auto& [stream, intervals] : kTimelineStreams) {
       std::vector<double> begins;
       std::vector<double> ends;
       for (const Interval& interval : measurement.timelines[rank].*intervals) {
@@ -226,7 +226,7 @@ std::string timelines_rows(const Measurement& measurement) {
         ends.push_back(interval.end_us);
       }
       if (!ends.empty())
-        text += csv_line({case_name(measurement.item), lane, times_cell(begins), times_cell(ends),
+        text += csv_line({case_name(measurement.item), stream, times_cell(begins), times_cell(ends),
                           std::to_string(rank)});
     }
   }
@@ -247,4 +247,4 @@ std::string samples_rows(const Measurement& measurement, std::size_t first_round
   return text;
 }
 
-}  // namespace overlap::inline results
+}  // namespace overlap

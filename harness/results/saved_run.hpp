@@ -6,7 +6,7 @@
 #include "harness/output/page_file.hpp"
 #include "harness/results/manifest.hpp"
 
-namespace overlap::inline results {
+namespace overlap {
 
 inline constexpr const char* kManifestFile = "manifest.json";
 inline constexpr const char* kSamplesFile = "samples.csv";
@@ -41,4 +41,4 @@ std::string samples_rows(const Measurement& measurement, std::size_t first_round
 inline constexpr const char* kTimelinesHeader = "case,lane,begin_us,end_us,rank\n";
 std::string timelines_rows(const Measurement& measurement);
 
-}  // namespace overlap::inline results
+}  // namespace overlap

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "harness/model/contest.hpp"
+#include "harness/contest/contest.hpp"
 #include "harness/output/render.hpp"
 #include "harness/results/case_row.hpp"
 
-namespace overlap::inline results {
+namespace overlap {
 namespace {
 
 Cell cell_of(FigureUnit unit, const Estimate& figure) {
@@ -152,4 +152,4 @@ std::string summary_header(const Case& item) {
   return to_csv(Table::with_columns_of(summary_row({item}, {})));
 }
 
-}  // namespace overlap::inline results
+}  // namespace overlap

@@ -3,7 +3,7 @@
 #include "kernels/batch_norm/reference.hpp"
 #include "kernels/common/cuda/on_cuda.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 namespace {
 
 constexpr float kOne = 1;
@@ -29,7 +29,7 @@ class CudnnBatchNorm final : public BatchNorm {
     require(forward(), "cudnnBatchNormalizationForwardTrainingEx");
     const cudnnStatus_t status = backward();
     // Also when the case is about to be skipped: the forward pass is still using the tensors.
-    OVERLAP_CHECK(cudaStreamSynchronize, on.cudnn().backend.stream(Lane::compute));
+    OVERLAP_CHECK(cudaStreamSynchronize, on.cudnn().backend.stream(Stream::compute));
     require(status, kBackwardName);
   }
 
@@ -109,4 +109,4 @@ class CudnnBatchNorm final : public BatchNorm {
 const CudaMaker kCudnnBatchNorm(maker<OnCuda, BatchNormSpec, CudnnBatchNorm>());
 
 }  // namespace
-}  // namespace overlap::inline kernels
+}  // namespace overlap

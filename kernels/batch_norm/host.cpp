@@ -1,7 +1,7 @@
 #include "kernels/batch_norm/reference.hpp"
 #include "kernels/common/host/onednn.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 namespace {
 
 using Forward = dnnl::batch_normalization_forward;
@@ -11,7 +11,7 @@ using Tag = dnnl::memory::format_tag;
 class OneDnnBatchNorm final : public BatchNorm, public HostWorkload {
  public:
   OneDnnBatchNorm(OnHost& on, const BatchNormSpec& spec)
-      : BatchNorm(on.backend, spec), stream_(on.backend.stream(Lane::compute)) {
+      : BatchNorm(on.backend, spec), stream_(on.backend.stream(Stream::compute)) {
     const dnnl::memory::desc data({spec.n, spec.c, spec.h, spec.w}, onednn_type(spec.type),
                                   spec.layout == Layout::nhwc ? Tag::nhwc : Tag::nchw);
     const dnnl::memory::desc channels({spec.c}, dnnl::memory::data_type::f32, Tag::a);
@@ -66,4 +66,4 @@ class OneDnnBatchNorm final : public BatchNorm, public HostWorkload {
 const HostMaker kOneDnnBatchNorm(maker<OnHost, BatchNormSpec, OneDnnBatchNorm>());
 
 }  // namespace
-}  // namespace overlap::inline kernels
+}  // namespace overlap

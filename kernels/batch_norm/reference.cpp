@@ -2,7 +2,7 @@
 
 #include "kernels/common/reference.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 namespace {
 
 std::vector<float> shifted_noise(std::uint32_t seed, float centre, float spread) {
@@ -106,4 +106,4 @@ std::string BatchNorm::find_error_in(std::int64_t channel) const {
   return "";
 }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -4,7 +4,7 @@
 #include "harness/backend/workload.hpp"
 #include "kernels/batch_norm/spec.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 /// The tensors and the check of batch-norm backward. A back end runs the forward pass once, for the
 /// saved statistics, and adds the launch. Per-channel tensors are fp32 whatever the data's type.
@@ -28,4 +28,4 @@ class BatchNorm : public Workload {
   std::int64_t index_of(std::int64_t channel, std::int64_t position) const;
 };
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 const Registered<KernelType> kBatchNorm(kernel_type<BatchNormSpec>(1, KernelKnob::bn_mode));
 
@@ -34,4 +34,4 @@ Bytes BatchNormSpec::footprint() const {
   return 3 * static_cast<Bytes>(elements()) * element_bytes(type);  // x, dy and dx
 }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

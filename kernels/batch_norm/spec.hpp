@@ -2,7 +2,7 @@
 
 #include "kernels/common/shape.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 struct BatchNormSpec {
   static constexpr std::string_view kName = "bn-bwd";
@@ -21,4 +21,4 @@ struct BatchNormSpec {
   Bytes footprint() const;
 };
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -5,7 +5,7 @@
 #include "harness/base/errors.hpp"
 #include "harness/base/registry.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 /// How a back end makes one kernel's workload. `On` is what that back end's kernels share.
 template <typename On>
@@ -39,4 +39,4 @@ std::unique_ptr<Workload> make_on(On& on, const ComputeSpec& spec, const KernelO
   return found->make(on, fields, options);
 }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -1,6 +1,6 @@
 #include "kernels/common/precision.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 Precision Precision::parse(std::string_view text, bool allows_fp8) {
   const std::string typed = normal_spelling(text);
@@ -25,4 +25,4 @@ std::vector<std::string> Precision::notes(bool has_tf32) const {
   return {"there is no TF32 here, so this ran in full fp32, as it would in PyTorch"};
 }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

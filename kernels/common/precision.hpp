@@ -1,8 +1,8 @@
 #pragma once
 
-#include "harness/model/data_type.hpp"
+#include "harness/cases/data_type.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 /// The arithmetic of a kernel that multiplies: that of a data type, or one of tensor cores only.
 struct Precision {
@@ -19,4 +19,4 @@ struct Precision {
   std::vector<std::string> notes(bool has_tf32) const;
 };
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

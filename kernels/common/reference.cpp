@@ -5,7 +5,7 @@
 #include <numeric>
 #include <random>
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 std::vector<std::int64_t> sample_indices(std::int64_t count, std::int64_t most) {
   std::vector<std::int64_t> indices(static_cast<std::size_t>(std::min(count, most)));
@@ -36,4 +36,4 @@ std::string compare_output(std::string_view tensor, std::int64_t index, double f
                      reference);
 }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

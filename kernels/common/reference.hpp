@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/model/data_type.hpp"
+#include "harness/cases/data_type.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 /// Up to `most` indices below `count`: the first, the last, and a fixed scatter between them.
 std::vector<std::int64_t> sample_indices(std::int64_t count, std::int64_t most);
@@ -28,4 +28,4 @@ struct Products {
 std::string compare_output(std::string_view tensor, std::int64_t index, double found,
                            double reference, double typical, DataType type);
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

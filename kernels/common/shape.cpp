@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 std::vector<std::int64_t> parse_shape(const std::string& text, std::string_view form) {
   const KernelFields fields = split(lower(text), 'x');
@@ -22,4 +22,4 @@ void require_indexable(const std::vector<std::int64_t>& shape) {
   }
 }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

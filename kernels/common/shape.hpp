@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 #include "harness/base/names.hpp"
-#include "harness/model/compute_spec.hpp"
-#include "harness/model/data_type.hpp"
+#include "harness/cases/compute_spec.hpp"
+#include "harness/cases/data_type.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 enum class Layout { nhwc, nchw };
 
@@ -25,4 +25,4 @@ std::vector<std::int64_t> parse_shape(const std::string& text, std::string_view 
 /// Throws InputError for a tensor of more than kMostElements.
 void require_indexable(const std::vector<std::int64_t>& shape);
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -3,19 +3,20 @@
 #include "kernels/common/cuda/on_cuda.hpp"
 #include "kernels/convolution/reference.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 namespace {
 
 constexpr float kOne = 1;
 constexpr float kZero = 0;
 constexpr Bytes kMostWorkspaceBytes = 512 * kMiB;
 
-using Operation = Owned<cudnnConvolutionDescriptor_t, cudnnDestroyConvolutionDescriptor>;
+using ConvolutionDescriptor =
+    Owned<cudnnConvolutionDescriptor_t, cudnnDestroyConvolutionDescriptor>;
 
 /// One of the two gradients. Each may need another math type, which is part of the descriptor.
 template <typename Choice>
 struct Pass {
-  Operation operation;
+  ConvolutionDescriptor operation;
   Choice choice{};
 };
 
@@ -45,7 +46,7 @@ class CudnnConvolution final : public Convolution {
     workspace_ = on.cudnn().backend.allocate(workspace_bytes);
     const cudnnStatus_t data = run_to_data();
     const cudnnStatus_t weights = run_to_weights();
-    OVERLAP_CHECK(cudaStreamSynchronize, on.cudnn().backend.stream(Lane::compute));
+    OVERLAP_CHECK(cudaStreamSynchronize, on.cudnn().backend.stream(Stream::compute));
     require_support(data, kToData, refusal());
     require_support(weights, kToWeights, refusal());
   }
@@ -125,4 +126,4 @@ class CudnnConvolution final : public Convolution {
 const CudaMaker kCudnnConvolution(maker<OnCuda, ConvSpec, CudnnConvolution>());
 
 }  // namespace
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -1,7 +1,7 @@
 #include "kernels/common/host/onednn.hpp"
 #include "kernels/convolution/reference.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 namespace {
 
 using Forward = dnnl::convolution_forward;
@@ -13,7 +13,7 @@ using Tag = dnnl::memory::format_tag;
 class OneDnnConvolution final : public Convolution, public HostWorkload {
  public:
   OneDnnConvolution(OnHost& on, const ConvSpec& spec)
-      : Convolution(on.backend, spec), stream_(on.backend.stream(Lane::compute)) {
+      : Convolution(on.backend, spec), stream_(on.backend.stream(Stream::compute)) {
     const Tag tag = spec.layout == Layout::nhwc ? Tag::nhwc : Tag::nchw;
     const auto type = onednn_type(spec.precision.type);
     const dnnl::memory::desc x({spec.n, spec.c, spec.h, spec.w}, type, tag);
@@ -95,4 +95,4 @@ class OneDnnConvolution final : public Convolution, public HostWorkload {
 const HostMaker kOneDnnConvolution(maker<OnHost, ConvSpec, OneDnnConvolution>());
 
 }  // namespace
-}  // namespace overlap::inline kernels
+}  // namespace overlap

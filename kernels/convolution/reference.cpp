@@ -2,7 +2,7 @@
 
 #include "kernels/common/reference.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 namespace {
 
 using Index = std::int64_t;
@@ -99,4 +99,4 @@ std::string Convolution::find_error_in_dw() const {
   return "";
 }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -4,7 +4,7 @@
 #include "harness/backend/workload.hpp"
 #include "kernels/convolution/spec.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 /// The tensors and the check of convolution backward. The filters have the data's layout, with k in
 /// the place of n. A back end adds the launches.
@@ -25,4 +25,4 @@ class Convolution : public Workload {
   std::string find_error_in_dw() const;
 };
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

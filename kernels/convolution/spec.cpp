@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 const Registered<KernelType> kConv(kernel_type<ConvSpec>(3));
 
@@ -35,4 +35,4 @@ Bytes ConvSpec::footprint() const {
          element_bytes(precision.type);
 }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

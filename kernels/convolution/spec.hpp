@@ -3,7 +3,7 @@
 #include "kernels/common/precision.hpp"
 #include "kernels/common/shape.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 /// Both gradients of a convolution of an n x c x h x w input with k filters of c x r x s. The
 /// padding is half the filter, rounded down.
@@ -32,4 +32,4 @@ struct ConvSpec {
   }
 };
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

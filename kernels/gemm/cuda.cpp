@@ -3,7 +3,7 @@
 #include "kernels/common/cuda/on_cuda.hpp"
 #include "kernels/gemm/reference.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 namespace {
 
 using MatrixLayout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
@@ -43,7 +43,7 @@ class CublasGemm final : public Gemm {
     if (options.sm_carveout > 0) leave_free(options.sm_carveout);
     choose_algorithm();
     launch();
-    OVERLAP_CHECK(cudaStreamSynchronize, on.cublas.backend.stream(Lane::compute));
+    OVERLAP_CHECK(cudaStreamSynchronize, on.cublas.backend.stream(Stream::compute));
   }
 
   void launch() final {
@@ -52,7 +52,7 @@ class CublasGemm final : public Gemm {
     OVERLAP_CHECK(cublasLtMatmul, context_.handle.get(), operation_.get(), &one, b_->data(),
                   b_layout_.get(), a_->data(), a_layout_.get(), &zero, c_->data(), c_layout_.get(),
                   c_->data(), c_layout_.get(), &choice_.algo, context_.workspace->data(),
-                  kWorkspaceBytes, context_.backend.stream(Lane::compute));
+                  kWorkspaceBytes, context_.backend.stream(Stream::compute));
   }
 
   std::vector<std::string> notes() const final {
@@ -109,4 +109,4 @@ class CublasGemm final : public Gemm {
 const CudaMaker kCublasGemm(maker<OnCuda, GemmSpec, CublasGemm>());
 
 }  // namespace
-}  // namespace overlap::inline kernels
+}  // namespace overlap

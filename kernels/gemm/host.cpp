@@ -1,13 +1,13 @@
 #include "kernels/common/host/onednn.hpp"
 #include "kernels/gemm/reference.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 namespace {
 
 class OneDnnGemm final : public Gemm, public HostWorkload {
  public:
   OneDnnGemm(OnHost& on, const GemmSpec& spec)
-      : Gemm(on.backend, spec), stream_(on.backend.stream(Lane::compute)) {
+      : Gemm(on.backend, spec), stream_(on.backend.stream(Stream::compute)) {
     if (spec.precision.is_fp8()) throw Unsupported("an fp8 GEMM needs a GPU");
     const auto matrix = [&](std::int64_t rows, std::int64_t columns) {
       return dnnl::memory::desc({rows, columns}, onednn_type(spec.precision.type),
@@ -43,4 +43,4 @@ class OneDnnGemm final : public Gemm, public HostWorkload {
 const HostMaker kOneDnnGemm(maker<OnHost, GemmSpec, OneDnnGemm>());
 
 }  // namespace
-}  // namespace overlap::inline kernels
+}  // namespace overlap

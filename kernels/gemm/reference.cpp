@@ -2,7 +2,7 @@
 
 #include "kernels/common/reference.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 Gemm::Gemm(Backend& backend, const GemmSpec& spec)
     : spec_(spec),
@@ -31,4 +31,4 @@ std::string Gemm::find_error() const {
   return "";
 }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -4,7 +4,7 @@
 #include "harness/backend/workload.hpp"
 #include "kernels/gemm/spec.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 /// The tensors and the check of c = a b. A back end adds the launch.
 class Gemm : public Workload {
@@ -20,4 +20,4 @@ class Gemm : public Workload {
   std::unique_ptr<Buffer> a_, b_, c_;
 };
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

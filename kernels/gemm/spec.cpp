@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 const Registered<KernelType> kGemm(kernel_type<GemmSpec>(2, KernelKnob::sm_carveout));
 
@@ -26,4 +26,4 @@ Bytes GemmSpec::footprint() const {
          static_cast<Bytes>(m * n) * element_bytes(precision.output_type());
 }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -3,7 +3,7 @@
 #include "kernels/common/precision.hpp"
 #include "kernels/common/shape.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 /// Row-major: the m x n product of an m x k and a k x n matrix. In fp8 the second is
 /// stored as n x k, as a linear layer's weights are, since cuBLASLt takes no other layout.
@@ -21,4 +21,4 @@ struct GemmSpec {
   double flops() const { return 2 * static_cast<double>(m * n) * static_cast<double>(k); }
 };
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

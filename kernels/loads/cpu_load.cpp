@@ -3,7 +3,7 @@
 #include "harness/base/cpu_time.hpp"
 #include "kernels/loads/thread_load.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 namespace {
 
 double spin(const std::function<bool()>& goes_on) {
@@ -26,4 +26,4 @@ std::unique_ptr<Load> make_cpu_load(const Backend& backend, const LoadSpec& spec
   return make_thread_load(spec.count, cpus, spin, {"the load ran on CPUs " + format_ranges(cpus)});
 }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "harness/model/timeline.hpp"
+#include "harness/figures/timeline.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 std::vector<int> sms_held_together(const std::vector<SmHold>& holds) {
   const std::uint64_t last_arrival = std::ranges::max(holds, {}, &SmHold::begin_ns).begin_ns;
@@ -31,8 +31,8 @@ double mean_sms_held(const std::vector<SmHold>& holds, double load_end_us, doubl
 
 double mean_sms_held_together(const std::vector<SmHold>& holds, unsigned blocks) {
   std::size_t held = 0;
-  for (auto pulse = holds.begin(); pulse != holds.end(); pulse += blocks)
-    held += sms_held_together({pulse, pulse + blocks}).size();
+  for (auto burst = holds.begin(); burst != holds.end(); burst += blocks)
+    held += sms_held_together({burst, burst + blocks}).size();
   return static_cast<double>(held * blocks) / static_cast<double>(holds.size());
 }
 
@@ -46,4 +46,4 @@ double gb_per_s_of_one_sm(const std::vector<SmHold>& holds) {
   return static_cast<double>(bytes) / static_cast<double>(held_ns);
 }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -4,7 +4,6 @@
 #include <vector>
 
 namespace overlap {
-inline namespace kernels {
 
 /// What one block of the SM load recorded, on the GPU's clock.
 struct SmHold {
@@ -21,11 +20,10 @@ std::vector<int> sms_held_together(const std::vector<SmHold>& holds);
 /// `load_end_us`, which ties the GPU's clock to the run's.
 double mean_sms_held(const std::vector<SmHold>& holds, double load_end_us, double work_end_us);
 
-/// sms_held_together, averaged over pulses of `blocks` each.
+/// sms_held_together, averaged over bursts of `blocks` each.
 double mean_sms_held_together(const std::vector<SmHold>& holds, unsigned blocks);
 
 /// While it was held.
 double gb_per_s_of_one_sm(const std::vector<SmHold>& holds);
 
-}  // namespace kernels
 }  // namespace overlap

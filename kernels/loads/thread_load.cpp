@@ -8,7 +8,7 @@
 #include <mutex>
 #include <thread>
 
-namespace overlap::inline kernels {
+namespace overlap {
 namespace {
 
 void move_to(std::jthread& thread, const std::vector<int>& cpus) {
@@ -30,7 +30,7 @@ class ThreadLoad final : public Load {
     }
   }
 
-  int lanes() const override { return 0; }
+  int streams() const override { return 0; }
   std::vector<std::string> notes() const override { return notes_; }
 
   void start() override {
@@ -84,4 +84,4 @@ std::unique_ptr<Load> make_thread_load(int threads, const std::vector<int>& cpus
   return std::make_unique<ThreadLoad>(threads, cpus, std::move(busy), std::move(notes));
 }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include "harness/backend/workload.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 /// Works for as long as its argument returns true, and returns how much it did.
 using Busy = std::function<double(const std::function<bool()>&)>;
@@ -12,4 +12,4 @@ using Busy = std::function<double(const std::function<bool()>&)>;
 std::unique_ptr<Load> make_thread_load(int threads, const std::vector<int>& cpus, Busy busy,
                                        std::vector<std::string> notes);
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

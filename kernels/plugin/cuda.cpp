@@ -2,7 +2,7 @@
 #include "kernels/common/cuda/stream_probe.hpp"
 #include "kernels/plugin/reference.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 namespace {
 
 /// Tearing down can wait for the device, like releasing any handle.
@@ -17,7 +17,7 @@ class CudaPlugin final : public Workload {
                             .ranks = on.code.ranks,
                             .device = on.backend.ordinal(),
                             .threads = 1,
-                            .stream = on.backend.stream(Lane::compute)},
+                            .stream = on.backend.stream(Stream::compute)},
                            fail_device)) {
     OVERLAP_CHECK(cudaDeviceSynchronize);  // it may have filled its tensors on any stream
     run_once();
@@ -48,4 +48,4 @@ const CudaMaker kCudaPlugin(maker<OnCuda, PluginSpec, CudaPlugin>());
 const CudaMaker kCudaPython(maker<OnCuda, PythonSpec, CudaPlugin>());
 
 }  // namespace
-}  // namespace overlap::inline kernels
+}  // namespace overlap

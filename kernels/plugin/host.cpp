@@ -2,17 +2,17 @@
 #include "kernels/common/host/on_host.hpp"
 #include "kernels/plugin/reference.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 namespace {
 
 [[noreturn]] void fail_on_host(const std::string& message) { throw RunError(message); }
 
-/// Like every kernel of the host, it is made on the compute lane's thread.
+/// Like every kernel of the host, it is made on the compute stream's thread.
 class HostPlugin final : public Workload {
  public:
   template <typename Spec>
   HostPlugin(OnHost& on, const Spec& spec)
-      : stream_(on.backend.stream(Lane::compute)),
+      : stream_(on.backend.stream(Stream::compute)),
         plugin_(std::make_unique<Plugin>(FoundPlugin(on.code, spec),
                                          overlap_bench_kernel{.rank = on.code.rank,
                                                               .ranks = on.code.ranks,
@@ -26,7 +26,7 @@ class HostPlugin final : public Workload {
   HostPlugin& operator=(const HostPlugin&) = delete;
   ~HostPlugin() override {
     stream_.enqueue([plugin = plugin_.release()] { delete plugin; });
-    // After a failure, the lane may be waiting for ever.
+    // After a failure, the stream may be waiting for ever.
     if (std::uncaught_exceptions() == 0) stream_.drain();
   }
 
@@ -50,4 +50,4 @@ const HostMaker kHostPlugin(maker<OnHost, PluginSpec, HostPlugin>());
 const HostMaker kHostPython(maker<OnHost, PythonSpec, HostPlugin>());
 
 }  // namespace
-}  // namespace overlap::inline kernels
+}  // namespace overlap

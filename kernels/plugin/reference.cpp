@@ -8,10 +8,10 @@
 #include <optional>
 
 #include "harness/base/json.hpp"
-#include "harness/model/sample.hpp"
+#include "harness/figures/sample.hpp"
 #include "harness/ranks/watchdog.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 namespace {
 
 namespace fs = std::filesystem;
@@ -152,4 +152,4 @@ std::string Plugin::find_error() {
 
 void Plugin::add_note(const std::string& note) { add_new_notes({one_line(note)}, notes_); }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -7,7 +7,7 @@
 #include "kernels/plugin/overlap_bench_plugin.h"
 #include "kernels/plugin/spec.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 /// A user's kernel, found and not yet set up.
 struct FoundPlugin {
@@ -57,4 +57,4 @@ class Plugin {
   bool has_failed_ = false;
 };
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -5,7 +5,7 @@
 #include "harness/base/errors.hpp"
 #include "harness/base/json.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 namespace {
 
 /// The text becomes a case's name, which result files keep on one line.
@@ -42,4 +42,4 @@ PythonSpec PythonSpec::parse(const KernelFields& fields) {
 
 std::string PythonSpec::format() const { return file + ":" + join(call, ":"); }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "harness/model/compute_spec.hpp"
+#include "harness/cases/compute_spec.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 /// A shared library that follows overlap_bench_plugin.h.
 struct PluginSpec {
@@ -31,4 +31,4 @@ struct PythonSpec {
   static Bytes footprint() { return 0; }
 };
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -1,8 +1,8 @@
 #include "kernels/common/cuda/on_cuda.hpp"
 #include "kernels/update/reference.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 const CudaMaker kCudaUpdate(maker<OnCuda, UpdateSpec, SgdStep>());
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -2,11 +2,11 @@
 
 #include "kernels/common/reference.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 void SgdStep::launch() {
-  launch_(Lane::compute, {ElementCall::Kind::update, gradients_->data(), updated_->data(),
-                          static_cast<std::size_t>(elements_), weights_->data()});
+  launch_(Stream::compute, {ElementCall::Kind::update, gradients_->data(), updated_->data(),
+                            static_cast<std::size_t>(elements_), weights_->data()});
 }
 
 std::string SgdStep::find_error() const {
@@ -19,4 +19,4 @@ std::string SgdStep::find_error() const {
   return "";
 }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -5,7 +5,7 @@
 #include "harness/backend/workload.hpp"
 #include "kernels/update/spec.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 /// The optimizer's step as a kernel of its own: all memory traffic, and hardly any arithmetic. It
 /// writes beside the weights and not over them, so that every call has the same answer.
@@ -32,4 +32,4 @@ class SgdStep final : public Workload {
   std::unique_ptr<Buffer> weights_, gradients_, updated_;
 };
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

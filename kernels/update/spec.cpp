@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 const Registered<KernelType> kUpdate(kernel_type<UpdateSpec>(4));
 
@@ -14,4 +14,4 @@ std::string UpdateSpec::format() const { return fmt::format("{}", elements); }
 
 Bytes UpdateSpec::footprint() const { return 3 * static_cast<Bytes>(elements) * sizeof(float); }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include "kernels/common/shape.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 /// An SGD step on fp32 weights: two tensors read and one written.
 struct UpdateSpec {
@@ -17,4 +17,4 @@ struct UpdateSpec {
   Bytes footprint() const;
 };
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

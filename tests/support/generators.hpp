@@ -4,7 +4,7 @@
 #include <rapidcheck.h>
 #include <rapidcheck/gtest.h>
 
-#include "harness/model/axes.hpp"
+#include "harness/cases/axes.hpp"
 
 // Random values, drawn inside a property. A failure prints the seed, and RC_PARAMS repeats it.
 namespace overlap {

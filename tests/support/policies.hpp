@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/model/policy_spec.hpp"
+#include "harness/cases/policy_spec.hpp"
 
 namespace overlap {
 

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "harness/model/summary.hpp"
+#include "harness/figures/summary.hpp"
 
 namespace overlap {
 

@@ -15,7 +15,7 @@ add_library(virtual_gpu MODULE
   resources.cpp
   runtime_api.cpp
   scenario.cpp
-  "${PROJECT_SOURCE_DIR}/harness/model/data_type.cpp")
+  "${PROJECT_SOURCE_DIR}/harness/cases/data_type.cpp")
 set_target_properties(virtual_gpu PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(virtual_gpu PRIVATE "${PROJECT_SOURCE_DIR}")
 target_include_directories(virtual_gpu SYSTEM PRIVATE

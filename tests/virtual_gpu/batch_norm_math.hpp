@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "harness/model/data_type.hpp"
+#include "harness/cases/data_type.hpp"
 
 // Batch norm as cuDNN documents it, on device addresses.
 namespace virtual_gpu {

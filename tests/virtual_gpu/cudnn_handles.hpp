@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "harness/model/data_type.hpp"
+#include "harness/cases/data_type.hpp"
 
 // What the stand-ins for batch norm and convolution share.
 namespace virtual_gpu {

@@ -146,7 +146,7 @@ VIRTUAL_GPU_API cudaError_t cudaLaunchKernel(const void* func, dim3 gridDim, dim
   Operation operation;
   if (kernel.name.find("wait_at_gate") != std::string::npos) {
     operation = gate(*static_cast<overlap::GateArguments*>(args[0]));
-  } else if (kernel.name.find("hold_lane") != std::string::npos) {
+  } else if (kernel.name.find("hold_stream") != std::string::npos) {
     operation.work_us = static_cast<double>(*static_cast<std::uint64_t*>(args[0])) / 1000;
   } else if (kernel.name.find("occupy_sm") != std::string::npos) {
     operation = occupier(*static_cast<overlap::OccupierArguments*>(args[0]), gridDim.x, sharedMem);

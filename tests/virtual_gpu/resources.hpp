@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/model/data_type.hpp"
+#include "harness/cases/data_type.hpp"
 
 // Memory and handles. Whatever is still held when the process exits is a leak.
 namespace virtual_gpu {

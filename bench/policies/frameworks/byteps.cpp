@@ -2,7 +2,7 @@
 #include <limits>
 #include "bench/policies/paste.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 namespace {
 
 Lines byteps_lines(const Choice& choice) {
@@ -35,4 +35,4 @@ const RegisteredFramework kByteps("byteps", 6, byteps_lines,
 
 }  // namespace
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

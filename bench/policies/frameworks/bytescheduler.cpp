@@ -1,6 +1,6 @@
 #include "bench/policies/paste.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 namespace {
 
 Lines bytescheduler_lines(const Choice& choice) {
@@ -25,4 +25,4 @@ const RegisteredFramework kBytescheduler("bytescheduler", 5, bytescheduler_lines
 
 }  // namespace
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

@@ -1,6 +1,6 @@
 #include "bench/policies/paste.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 namespace {
 
 /// Dividing by a power of two is exact, so DDP's int(bucket_cap_mb * 1024 * 1024) gives it back.
@@ -52,4 +52,4 @@ const RegisteredFramework kPerTensor("per-tensor", 2, ddp_lines,
 
 }  // namespace
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

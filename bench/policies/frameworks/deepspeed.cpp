@@ -1,6 +1,6 @@
 #include "bench/policies/paste.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 namespace {
 
 Lines deepspeed_lines(const Choice& choice) {
@@ -27,4 +27,4 @@ const RegisteredFramework kDeepspeed("deepspeed", 8, deepspeed_lines,
 
 }  // namespace
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

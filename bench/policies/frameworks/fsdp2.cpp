@@ -4,7 +4,7 @@
 #include "bench/policies/units.hpp"
 #include "harness/base/json.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 namespace {
 
 std::string torch_type(DataType type) {
@@ -76,4 +76,4 @@ const RegisteredFramework kFsdp2("fsdp2", 12, fsdp2_lines,
 
 }  // namespace
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

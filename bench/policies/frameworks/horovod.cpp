@@ -1,6 +1,6 @@
 #include "bench/policies/paste.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 namespace {
 
 Lines horovod_lines(const Choice& choice) {
@@ -23,4 +23,4 @@ const RegisteredFramework kHorovod("horovod", 4, horovod_lines,
 
 }  // namespace
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

@@ -1,6 +1,6 @@
 #include "bench/policies/paste.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 namespace {
 
 Lines megatron_lines(const Choice& choice) {
@@ -48,4 +48,4 @@ const RegisteredFramework kMegatronSharded("megatron-sharded", 10, megatron_line
 
 }  // namespace
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

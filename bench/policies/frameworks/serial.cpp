@@ -1,6 +1,6 @@
 #include "bench/policies/paste.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 namespace {
 
 Lines nothing_to_set(const Choice& /*choice*/) { return {}; }
@@ -12,4 +12,4 @@ const RegisteredFramework kAllAtTheEnd(kSerial.name, 1, nothing_to_set,
 
 }  // namespace
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

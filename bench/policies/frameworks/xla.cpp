@@ -1,6 +1,6 @@
 #include "bench/policies/paste.hpp"
 
-namespace overlap::inline policies {
+namespace overlap {
 namespace {
 
 Lines xla_lines(const Choice& choice) {
@@ -31,4 +31,4 @@ const RegisteredFramework kXla(
 
 }  // namespace
 
-}  // namespace overlap::inline policies
+}  // namespace overlap

@@ -4,7 +4,7 @@
 
 #include "harness/base/text.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 constexpr std::string_view kPrefix = "Comm.";
@@ -110,4 +110,4 @@ void complete_byteps_host(const std::vector<CommTimeline*>& timelines) {
   }
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

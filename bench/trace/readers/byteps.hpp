@@ -2,7 +2,7 @@
 
 #include "bench/trace/readers/chrome_dialect.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 /// Gathers a BytePS comm.json, in which each pid is a tensor and each tid one of its partitions.
 class BytepsEvents final : public ChromeDialect {
@@ -25,4 +25,4 @@ class BytepsEvents final : public ChromeDialect {
 /// timelines of one host.
 void complete_byteps_host(const std::vector<CommTimeline*>& timelines);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

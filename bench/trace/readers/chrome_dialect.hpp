@@ -5,7 +5,7 @@
 #include "bench/trace/gpu_trace.hpp"
 #include "bench/trace/readers/chrome_event.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 using Trace = std::variant<GpuTrace, CommTimeline>;
 
@@ -19,4 +19,4 @@ class ChromeDialect {
   virtual Trace finish(const ChromeHeader& header) = 0;
 };
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

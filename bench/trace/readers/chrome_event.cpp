@@ -9,7 +9,7 @@
 
 // simdjson's On Demand interface parses only what is asked for. That is quick, and it passes over
 // the `inf` and the stray backslashes that profilers have written into members that we do not need.
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 namespace json = simdjson::ondemand;
@@ -196,4 +196,4 @@ std::size_t EventParser::parse(std::string& text, std::size_t begin, std::size_t
   return count;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -9,7 +9,7 @@
 #include "bench/trace/spans.hpp"
 
 // The Chrome trace format, in which PyTorch, XLA, Horovod and BytePS all write.
-namespace overlap::inline trace {
+namespace overlap {
 
 /// The members that any reader needs, as text: strings unquoted, numbers and arrays as written.
 /// They last until the next event.
@@ -65,4 +65,4 @@ class EventParser {
   EventSink sink_;
 };
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -8,7 +8,7 @@
 
 // simdjson wants a whole document in memory. This file cuts a stream into documents for it: batches
 // of events, and the members around them.
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 constexpr Bytes kMostPieceBytes = 16 * kMiB;  // of one event, or of all that is not events
@@ -211,4 +211,4 @@ ChromeFile read_chrome_file(TraceSource& source, std::string text, EventSink sin
   return ChromeReader(source, std::move(text), std::move(sink)).read();
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

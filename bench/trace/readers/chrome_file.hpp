@@ -5,7 +5,7 @@
 #include "bench/trace/readers/chrome_event.hpp"
 #include "bench/trace/readers/trace_source.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 struct ChromeFile {
   ChromeHeader header;
@@ -18,4 +18,4 @@ struct ChromeFile {
 /// has been read already. Throws InputError, or NotATrace.
 ChromeFile read_chrome_file(TraceSource& source, std::string text, EventSink sink);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

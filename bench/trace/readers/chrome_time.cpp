@@ -4,7 +4,7 @@
 #include <algorithm>
 #include "bench/trace/readers/chrome_event.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 std::optional<std::int64_t> parse_id(std::string_view text) {
   std::int64_t number = 0;
@@ -63,4 +63,4 @@ std::optional<Span> ChromeEvent::span() const {
   return Span{*begin, *begin + *length};
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 constexpr unsigned kQuote = 1, kSpecial = 2;
@@ -89,4 +89,4 @@ std::string with_empty_values_filled(std::string_view text) {
   return filled += text;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace overlap::inline trace {
+namespace overlap {
 
 inline constexpr std::string_view kJsonSpace = " \t\r\n";
 inline constexpr std::size_t kNowhere = std::string::npos;
@@ -27,4 +27,4 @@ std::size_t end_of_events(std::string_view text);
 /// Some builds of PyTorch write a key and no value.
 std::string with_empty_values_filled(std::string_view text);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -4,7 +4,7 @@
 #include "bench/trace/tensor_shape.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 bool is_operation(std::string_view name) {
@@ -107,4 +107,4 @@ Trace HorovodEvents::finish(const ChromeHeader& /*header*/) {
   return timeline;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include "bench/trace/readers/chrome_dialect.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 /// Gathers a Horovod timeline, in which each pid is a tensor with a stack of open stages.
 class HorovodEvents final : public ChromeDialect {
@@ -40,4 +40,4 @@ class HorovodEvents final : public ChromeDialect {
   bool recognised_ = false;
 };
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

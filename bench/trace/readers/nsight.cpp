@@ -9,7 +9,7 @@
 #include "bench/trace/readers/trace_source.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 constexpr const char* kKernels = "CUPTI_ACTIVITY_KIND_KERNEL";
@@ -192,4 +192,4 @@ GpuTrace read_nsight(const std::filesystem::path& path, Detail detail) {
   return NsightReader(path).read(detail);
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -4,9 +4,9 @@
 
 #include "bench/trace/gpu_trace.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 /// Reads the SQLite export of a Nsight Systems report. Throws InputError, or NotATrace.
 GpuTrace read_nsight(const std::filesystem::path& path, Detail detail);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

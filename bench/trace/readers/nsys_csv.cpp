@@ -6,7 +6,7 @@
 #include "harness/base/csv.hpp"
 #include "harness/config/number_style.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 using Cells = std::vector<std::string>;
@@ -214,4 +214,4 @@ GpuTrace read_nsys_csv(TraceSource& source, std::string text) {
   return trace;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -3,7 +3,7 @@
 #include "bench/trace/gpu_trace.hpp"
 #include "bench/trace/readers/trace_source.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 /// Whether a file that starts so is the output of `nsys stats`, of any report.
 bool is_nsys_stats(std::string_view start);
@@ -12,4 +12,4 @@ bool is_nsys_stats(std::string_view start);
 /// NotATrace for its other reports.
 GpuTrace read_nsys_csv(TraceSource& source, std::string text);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

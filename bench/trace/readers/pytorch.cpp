@@ -7,7 +7,7 @@
 #include "harness/base/errors.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 /// `word` is in lower case.
@@ -218,4 +218,4 @@ Trace PytorchEvents::finish(const ChromeHeader& header) {
   return std::move(trace_);
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -4,7 +4,7 @@
 
 #include "bench/trace/readers/chrome_dialect.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 /// Gathers a PyTorch profiler trace, in the old dialect ("Kernel", "Operator") or the new.
 class PytorchEvents final : public ChromeDialect {
@@ -34,4 +34,4 @@ class PytorchEvents final : public ChromeDialect {
   std::string scratch_;
 };
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

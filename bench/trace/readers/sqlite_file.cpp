@@ -6,7 +6,7 @@
 #include "harness/base/errors.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 /// Even to read, SQLite makes and changes files beside a database that keeps a write-ahead log,
@@ -84,4 +84,4 @@ bool SqliteFile::has_column(const std::string& table, const std::string& name) c
   return found;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

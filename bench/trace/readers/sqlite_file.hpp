@@ -8,7 +8,7 @@
 struct sqlite3;
 struct sqlite3_stmt;
 
-namespace overlap::inline trace {
+namespace overlap {
 
 class SqliteRow {
  public:
@@ -38,4 +38,4 @@ class SqliteFile {
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_;
 };
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

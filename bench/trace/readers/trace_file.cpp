@@ -15,7 +15,7 @@
 #include "bench/trace/readers/pytorch.hpp"
 #include "bench/trace/readers/xla.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 namespace fs = std::filesystem;
@@ -151,4 +151,4 @@ Trace read_trace(const fs::path& path, const ReadOptions& options) {
   }
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -4,7 +4,7 @@
 #include "bench/trace/communication.hpp"
 #include "bench/trace/readers/chrome_dialect.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 inline constexpr const char* kBytepsFile = "comm.json";
 
@@ -16,4 +16,4 @@ struct ReadOptions {
 /// Tells the kind of trace by its content. Throws InputError, or NotATrace.
 Trace read_trace(const std::filesystem::path& path, const ReadOptions& options);
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

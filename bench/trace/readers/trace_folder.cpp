@@ -5,7 +5,7 @@
 #include <cstring>
 #include "bench/trace/readers/trace_source.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 namespace fs = std::filesystem;
@@ -112,4 +112,4 @@ std::vector<std::string> for_each_trace(const std::vector<std::string>& paths,
   return notes;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -4,7 +4,7 @@
 
 #include "harness/base/files.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 constexpr unsigned kBlockBytes = 1 * kMiB;
@@ -60,4 +60,4 @@ bool TraceSource::append_to(std::string& text) {
   return true;
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

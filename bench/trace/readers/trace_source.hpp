@@ -10,7 +10,7 @@
 
 struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib names it
 
-namespace overlap::inline trace {
+namespace overlap {
 
 /// A file of some other kind, as opposed to a trace that is damaged. A folder may hold such files.
 class NotATrace : public InputError {
@@ -38,4 +38,4 @@ class TraceSource {
   std::future<void> reading_;  // last, so that it is waited for before the rest is destroyed
 };
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

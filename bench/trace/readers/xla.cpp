@@ -5,7 +5,7 @@
 #include "bench/trace/kernel_names.hpp"
 #include "harness/base/errors.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 namespace {
 
 constexpr std::string_view kGpu = "/device:GPU:";
@@ -118,4 +118,4 @@ Trace XlaEvents::finish(const ChromeHeader& /*header*/) {
   return std::move(trace_);
 }
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include "bench/trace/readers/chrome_dialect.hpp"
 
-namespace overlap::inline trace {
+namespace overlap {
 
 /// Gathers a profile of JAX or TensorFlow. A process is a device or the host, and a device's
 /// threads are its streams and views of the same work, such as "XLA Ops". Only names tell which.
@@ -32,4 +32,4 @@ class XlaEvents final : public ChromeDialect {
   bool has_details_ = false;  // which many versions leave out of the JSON
 };
 
-}  // namespace overlap::inline trace
+}  // namespace overlap

@@ -13,10 +13,10 @@
 #include "harness/backend/nccl_log.hpp"
 #include "harness/base/cpu_time.hpp"
 #include "harness/base/text.hpp"
-#include "harness/model/axes.hpp"
-#include "harness/model/collectives.hpp"
+#include "harness/cases/axes.hpp"
+#include "harness/cases/collectives.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 namespace {
 
 std::vector<std::string> overridden_settings(const Case& item) {
@@ -88,7 +88,7 @@ CudaBackend::CudaBackend(const Group& group, int device)
   spare_cpus_ = binding.spare_cpus;
 
   OVERLAP_CHECK(cudaSetDevice, device);
-  // Before NCCL makes its own, so that the lanes are on different hardware queues. There are 8 by
+  // Before NCCL makes its own, so that the streams are on different hardware queues. There are 8 by
   // default, and later streams share them.
   streams_ = std::make_unique<CudaStreams>(group.watchdog(), [this] {
     for (const auto& [options, communicator] : communicators_) communicator.poll();
@@ -99,7 +99,7 @@ BackendTraits CudaBackend::traits() const {
   std::size_t free_bytes = 0;
   std::size_t all_bytes = 0;
   OVERLAP_CHECK(cudaMemGetInfo, &free_bytes, &all_bytes);
-  return {.stamps_cost_time = true,
+  return {.events_cost_time = true,
           .first_launch_can_block = true,
           .least_compute_us = 2'000,
           .cache_bytes = static_cast<Bytes>(properties_.l2CacheSize),
@@ -109,7 +109,7 @@ BackendTraits CudaBackend::traits() const {
           .nvlink = all_on_nvlink_,
           .aligns_ranks = group_.size() > 1,
           .head_start_us = kHeadStartUs,
-          .lanes_have_own_queues = environment_value("CUDA_DEVICE_MAX_CONNECTIONS") != "1",
+          .streams_have_own_queues = environment_value("CUDA_DEVICE_MAX_CONNECTIONS") != "1",
           .has_graphs = true};
 }
 
@@ -256,17 +256,17 @@ std::vector<std::string> CudaBackend::prepare_collective(const Case& item) {
 std::unique_ptr<Buffer> CudaBackend::allocate_for_collective(const Case& item, Bytes bytes) {
   if (item.buffers == Buffers::plain || item.path == Path::staged) return allocate(bytes);
   return std::make_unique<NcclBuffer>(group_, communicators_.at(item.communicator()).handle(),
-                                      item.buffers, bytes, stream(Lane::compute));
+                                      item.buffers, bytes, stream(Stream::compute));
 }
 
 std::unique_ptr<Buffer> CudaBackend::allocate(Bytes bytes) {
-  return std::make_unique<DeviceBuffer>(bytes, stream(Lane::compute));
+  return std::make_unique<DeviceBuffer>(bytes, stream(Stream::compute));
 }
 
 void CudaBackend::launch_collective(const CollectiveCall& call) {
   if (call.path == Path::staged) return staged_->launch(call);
   if (streams_->is_capturing()) captured_.try_emplace(call.communicator, call);
-  communicators_.at(call.communicator).launch(call, stream(Lane::comm));
+  communicators_.at(call.communicator).launch(call, stream(Stream::comm));
 }
 
 // NCCL frees a graph's memory inside the communicator's next call, and up to 2.21 that waits for
@@ -290,4 +290,4 @@ void CudaBackend::abandon() noexcept {
   for (auto& [options, communicator] : communicators_) communicator.abort();
 }
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

@@ -7,7 +7,7 @@
 #include "harness/backend/cuda/staged_path.hpp"
 #include "harness/ranks/binding.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 
 /// One GPU a rank, and NCCL for collectives. Used from the thread that made it.
 class CudaBackend final : public Backend {
@@ -36,7 +36,7 @@ class CudaBackend final : public Backend {
   void free_spent_graphs() override;
   void abandon() noexcept override;
 
-  cudaStream_t stream(Lane lane) const { return streams_->lane(lane); }
+  cudaStream_t stream(Stream stream) const { return streams_->handle(stream); }
   const cudaDeviceProp& properties() const { return properties_; }
   int ordinal() const { return ordinal_; }
   bool has_tf32() const;
@@ -64,4 +64,4 @@ class CudaBackend final : public Backend {
   std::unique_ptr<StagedPath> staged_;
 };
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

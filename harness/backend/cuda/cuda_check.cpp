@@ -4,7 +4,7 @@
 
 #include "harness/base/errors.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 
 void fail_device(const std::string& message) {
   device_abandoned = true;
@@ -19,4 +19,4 @@ void check_status(cudaError_t status, const char* call) {
                           out_of_memory ? ". Free the GPU, or lower --total or the shape" : ""));
 }
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

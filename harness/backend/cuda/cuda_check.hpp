@@ -9,7 +9,7 @@
 
 #include "harness/ranks/watchdog.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 
 /// Set by the first failure. Releasing a handle can wait for the device, which may now be waiting
 /// for a peer for ever, so from then on owners leave their handles to the end of the process.
@@ -31,7 +31,7 @@ struct Releaser {
 template <typename Handle, auto Release>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Releaser<Release>>;
 
-}  // namespace overlap::inline backend
+}  // namespace overlap
 
 /// Calls a function of any NVIDIA library for which check_status is overloaded.
 #define OVERLAP_CHECK(function, ...) \

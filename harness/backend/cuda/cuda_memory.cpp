@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-namespace overlap::inline backend {
+namespace overlap {
 
 DeviceBuffer::DeviceBuffer(Bytes size, cudaStream_t stream) : DeviceMemory(size, stream) {
   if (size > 0) OVERLAP_CREATE(memory_, cudaMalloc, size);
@@ -32,4 +32,4 @@ PinnedMemory allocate_pinned(Bytes size) {
   return memory;
 }
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

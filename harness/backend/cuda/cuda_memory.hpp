@@ -3,7 +3,7 @@
 #include "harness/backend/backend.hpp"
 #include "harness/backend/cuda/cuda_check.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 
 /// Copies go through `stream`, since non-blocking streams do not wait for the null stream.
 class DeviceMemory : public Buffer {
@@ -34,4 +34,4 @@ class DeviceBuffer final : public DeviceMemory {
 using PinnedMemory = Owned<void*, cudaFreeHost>;
 PinnedMemory allocate_pinned(Bytes size);
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

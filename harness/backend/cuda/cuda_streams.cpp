@@ -4,7 +4,7 @@
 
 #include <thread>
 
-namespace overlap::inline backend {
+namespace overlap {
 namespace {
 
 void serve_host_call(void* data) {
@@ -33,7 +33,7 @@ CudaStreams::CudaStreams(Watchdog& watchdog, std::function<void()> poll_peers)
   open_gate();
   launch_gate();
   hold_compute(0);
-  OVERLAP_CHECK(cudaStreamSynchronize, lane(Lane::compute));
+  OVERLAP_CHECK(cudaStreamSynchronize, handle(Stream::compute));
 }
 
 // A full launch queue would block the very thread that has to open the gate. Queues hold about a
@@ -46,116 +46,116 @@ void CudaStreams::launch_gate() {
   GateArguments arguments{flags(), kLimitNs};
   void* pointers[] = {&arguments};
   OVERLAP_CHECK(cudaLaunchKernel, gate_kernel(), dim3(1), dim3(1), pointers, 0,
-                lane(Lane::compute));
+                handle(Stream::compute));
 }
 
 void CudaStreams::hold_compute(double microseconds) {
   auto length_ns = static_cast<std::uint64_t>(1000 * microseconds);
   void* pointers[] = {&length_ns};
   OVERLAP_CHECK(cudaLaunchKernel, hold_kernel(), dim3(1), dim3(1), pointers, 0,
-                lane(Lane::compute));
+                handle(Stream::compute));
 }
 
 // A host function ends a few tenths of a millisecond late, which would swamp a short pause. A
-// kernel ends on time, but on any other lane it could hold up a cooperative one.
-void CudaStreams::pause(Lane lane, double microseconds) {
+// kernel ends on time, but on any other stream it could hold up a cooperative one.
+void CudaStreams::pause(Stream stream, double microseconds) {
   constexpr double kShortUs = 1000;
-  if (lane == Lane::compute && microseconds < kShortUs) return hold_compute(microseconds);
-  call_host(lane, {.pause_us = microseconds});
+  if (stream == Stream::compute && microseconds < kShortUs) return hold_compute(microseconds);
+  call_host(stream, {.pause_us = microseconds});
 }
 
-void CudaStreams::raise(std::optional<Lane> lane) {
-  if (lane && !high_priority_) {
+void CudaStreams::raise(std::optional<Stream> stream) {
+  if (stream && !high_priority_) {
     int lowest = 0;
     int highest = 0;
     OVERLAP_CHECK(cudaDeviceGetStreamPriorityRange, &lowest, &highest);
     OVERLAP_CREATE(high_priority_, cudaStreamCreateWithPriority, cudaStreamNonBlocking, highest);
   }
-  raised_ = lane;
+  raised_ = stream;
 }
 
-void CudaStreams::call_host(Lane lane, HostCall call) {
-  OVERLAP_CHECK(cudaLaunchHostFunc, this->lane(lane), serve_host_call,
+void CudaStreams::call_host(Stream stream, HostCall call) {
+  OVERLAP_CHECK(cudaLaunchHostFunc, handle(stream), serve_host_call,
                 &host_calls_.emplace_back(std::move(call)));
 }
 
-void CudaStreams::start_run(const std::string& label, std::size_t marks) {
-  while (events_.size() < marks) {
-    MarkEvents& events = events_.emplace_back();
-    OVERLAP_CREATE(events.timed, cudaEventCreateWithFlags, cudaEventDefault);
-    OVERLAP_CREATE(events.untimed, cudaEventCreateWithFlags, cudaEventDisableTiming);
+void CudaStreams::start_run(const std::string& label, std::size_t events) {
+  while (events_.size() < events) {
+    EventPair& pair = events_.emplace_back();
+    OVERLAP_CREATE(pair.timed, cudaEventCreateWithFlags, cudaEventDefault);
+    OVERLAP_CREATE(pair.untimed, cudaEventCreateWithFlags, cudaEventDisableTiming);
   }
-  stamped_.assign(marks, false);
+  is_timed_.assign(events, false);
   host_calls_.clear();
   nvtxRangePushA(label.c_str());
   flags()->timed_out = 0;
 }
 
-void CudaStreams::begin(const std::string& label, std::size_t marks, bool gated) {
-  start_run(label, marks);
+void CudaStreams::begin(const std::string& label, std::size_t events, bool gated) {
+  start_run(label, events);
   if (gated) {
     flags()->open = 0;
     launch_gate();
   }
-  stamp(Lane::compute, kOrigin);
+  record_time(Stream::compute, kOrigin);
 }
 
-void CudaStreams::record_graph(const std::string& label, std::size_t marks,
+void CudaStreams::record_graph(const std::string& label, std::size_t events,
                                const std::function<void()>& enqueue) {
-  constexpr std::array kOtherLanes = {Lane::comm, Lane::side, Lane::second_side};
-  const Mark joined = marks;
-  start_run(label, marks + 1);
+  constexpr std::array kOtherStreams = {Stream::comm, Stream::side, Stream::second_side};
+  const EventId joined = events;
+  start_run(label, events + 1);
   // Only this thread is bound by the capture's rules: NCCL's others go on calling CUDA.
-  OVERLAP_CHECK(cudaStreamBeginCapture, lane(Lane::compute), cudaStreamCaptureModeThreadLocal);
+  OVERLAP_CHECK(cudaStreamBeginCapture, handle(Stream::compute), cudaStreamCaptureModeThreadLocal);
   is_capturing_ = true;
-  stamp(Lane::compute, kOrigin);
-  for (const Lane other : kOtherLanes) wait(other, kOrigin);
+  record_time(Stream::compute, kOrigin);
+  for (const Stream other : kOtherStreams) wait(other, kOrigin);
   enqueue();
-  for (const Lane other : kOtherLanes) {
-    signal(other, joined);
-    wait(Lane::compute, joined);
+  for (const Stream other : kOtherStreams) {
+    record(other, joined);
+    wait(Stream::compute, joined);
   }
   is_capturing_ = false;
   cudaGraph_t captured = nullptr;
-  OVERLAP_CHECK(cudaStreamEndCapture, lane(Lane::compute), &captured);
+  OVERLAP_CHECK(cudaStreamEndCapture, handle(Stream::compute), &captured);
   const Owned<cudaGraph_t, cudaGraphDestroy> graph(captured);
   OVERLAP_CREATE(graph_, cudaGraphInstantiateWithFlags, graph.get(),
                  cudaGraphInstantiateFlagUseNodePriority);
   // Or the launch would do it, while the other ranks' graphs already run.
-  OVERLAP_CHECK(cudaGraphUpload, graph_.get(), lane(Lane::compute));
-  OVERLAP_CHECK(cudaStreamSynchronize, lane(Lane::compute));
+  OVERLAP_CHECK(cudaGraphUpload, graph_.get(), handle(Stream::compute));
+  OVERLAP_CHECK(cudaStreamSynchronize, handle(Stream::compute));
 }
 
 void CudaStreams::launch_graph() {
-  OVERLAP_CHECK(cudaGraphLaunch, graph_.get(), lane(Lane::compute));
+  OVERLAP_CHECK(cudaGraphLaunch, graph_.get(), handle(Stream::compute));
 }
 
-void CudaStreams::stamp(Lane lane, Mark mark) {
-  stamped_[mark] = true;
+void CudaStreams::record_time(Stream stream, EventId event) {
+  is_timed_[event] = true;
   if (!is_capturing_)
-    return OVERLAP_CHECK(cudaEventRecord, events_[mark].timed.get(), this->lane(lane));
-  // In a graph, an event either notes the time or orders the lanes.
-  OVERLAP_CHECK(cudaEventRecordWithFlags, events_[mark].timed.get(), this->lane(lane),
+    return OVERLAP_CHECK(cudaEventRecord, events_[event].timed.get(), handle(stream));
+  // In a graph, an event either notes the time or orders the streams.
+  OVERLAP_CHECK(cudaEventRecordWithFlags, events_[event].timed.get(), handle(stream),
                 cudaEventRecordExternal);
-  signal(lane, mark);
+  record(stream, event);
 }
 
-void CudaStreams::signal(Lane lane, Mark mark) {
-  OVERLAP_CHECK(cudaEventRecord, events_[mark].untimed.get(), this->lane(lane));
+void CudaStreams::record(Stream stream, EventId event) {
+  OVERLAP_CHECK(cudaEventRecord, events_[event].untimed.get(), handle(stream));
 }
 
-void CudaStreams::wait(Lane lane, Mark mark) {
-  const Event& event =
-      stamped_[mark] && !is_capturing_ ? events_[mark].timed : events_[mark].untimed;
-  OVERLAP_CHECK(cudaStreamWaitEvent, this->lane(lane), event.get(), 0);
+void CudaStreams::wait(Stream stream, EventId event) {
+  const OwnedEvent& recorded =
+      is_timed_[event] && !is_capturing_ ? events_[event].timed : events_[event].untimed;
+  OVERLAP_CHECK(cudaStreamWaitEvent, handle(stream), recorded.get(), 0);
 }
 
-void CudaStreams::await(Lane lane) {
-  watchdog_.waiting_for(lane == Lane::comm
+void CudaStreams::await(Stream stream) {
+  watchdog_.waiting_for(stream == Stream::comm
                             ? "a collective to finish (a peer may never have joined it)"
                             : "the GPU's kernels to finish");
   while (true) {
-    const cudaError_t status = cudaStreamQuery(this->lane(lane));
+    const cudaError_t status = cudaStreamQuery(handle(stream));
     if (status != cudaErrorNotReady) {
       check_status(status, "cudaStreamQuery");
       break;
@@ -167,8 +167,10 @@ void CudaStreams::await(Lane lane) {
 }
 
 std::optional<std::vector<double>> CudaStreams::finish() {
-  // The comm lane first: a stuck collective also holds up kernels, and is the better thing to name.
-  for (const Lane lane : {Lane::comm, Lane::compute, Lane::side, Lane::second_side}) await(lane);
+  // The comm stream first: a stuck collective also holds up kernels, and is the better thing to
+  // name.
+  for (const Stream stream : {Stream::comm, Stream::compute, Stream::side, Stream::second_side})
+    await(stream);
   poll_peers_();
   graph_.reset();  // NCCL keeps buffers registered, and its communicator alive, for a graph
   nvtxRangePop();
@@ -179,15 +181,15 @@ std::optional<std::vector<double>> CudaStreams::finish() {
     ++gate_timeouts_;
     return std::nullopt;
   }
-  std::vector<double> times(stamped_.size(), kNone);
-  for (Mark mark = 0; mark < times.size(); ++mark) {
-    if (!stamped_[mark]) continue;
+  std::vector<double> times(is_timed_.size(), kNone);
+  for (EventId event = 0; event < times.size(); ++event) {
+    if (!is_timed_[event]) continue;
     float milliseconds = 0;
     OVERLAP_CHECK(cudaEventElapsedTime, &milliseconds, events_[kOrigin].timed.get(),
-                  events_[mark].timed.get());
-    times[mark] = 1000.0 * milliseconds;
+                  events_[event].timed.get());
+    times[event] = 1000.0 * milliseconds;
   }
   return times;
 }
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

@@ -9,7 +9,7 @@
 #include "harness/backend/cuda/host_call.hpp"
 #include "harness/backend/streams.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 
 /// Non-blocking streams and events. The gate is a kernel ahead of the origin event, so it has left
 /// the GPU before any work starts.
@@ -18,54 +18,54 @@ class CudaStreams final : public Streams {
   /// `poll_peers` is called while waiting, and throws if a collective can no longer finish.
   CudaStreams(Watchdog& watchdog, std::function<void()> poll_peers);
 
-  cudaStream_t lane(Lane lane) const {
-    return (raised_ == lane ? high_priority_ : streams_[static_cast<std::size_t>(lane)]).get();
+  cudaStream_t handle(Stream stream) const {
+    return (raised_ == stream ? high_priority_ : streams_[static_cast<std::size_t>(stream)]).get();
   }
   /// finish() throws what the call threw.
-  void call_host(Lane lane, HostCall call);
+  void call_host(Stream stream, HostCall call);
   bool is_capturing() const { return is_capturing_; }
   /// With a kernel of one thread.
   void hold_compute(double microseconds);
 
   std::size_t gate_capacity() const override;
-  void raise(std::optional<Lane> lane) override;
-  void begin(const std::string& label, std::size_t marks, bool gated) override;
+  void raise(std::optional<Stream> stream) override;
+  void begin(const std::string& label, std::size_t events, bool gated) override;
   void open_gate() final { flags()->open = 1; }
-  void record_graph(const std::string& label, std::size_t marks,
+  void record_graph(const std::string& label, std::size_t events,
                     const std::function<void()>& enqueue) override;
   void launch_graph() override;
-  void stamp(Lane lane, Mark mark) override;
-  void signal(Lane lane, Mark mark) override;
-  void wait(Lane lane, Mark mark) override;
-  void pause(Lane lane, double microseconds) override;
+  void record_time(Stream stream, EventId event) override;
+  void record(Stream stream, EventId event) override;
+  void wait(Stream stream, EventId event) override;
+  void pause(Stream stream, double microseconds) override;
   std::optional<std::vector<double>> finish() override;
   std::size_t gate_timeouts() const override { return gate_timeouts_; }
 
  private:
-  using Stream = Owned<cudaStream_t, cudaStreamDestroy>;
-  using Event = Owned<cudaEvent_t, cudaEventDestroy>;
-  struct MarkEvents {
-    Event timed;
-    Event untimed;
+  using OwnedStream = Owned<cudaStream_t, cudaStreamDestroy>;
+  using OwnedEvent = Owned<cudaEvent_t, cudaEventDestroy>;
+  struct EventPair {
+    OwnedEvent timed;
+    OwnedEvent untimed;
   };
 
   volatile GateFlags* flags() const { return static_cast<volatile GateFlags*>(flags_.get()); }
   void launch_gate();
-  void start_run(const std::string& label, std::size_t marks);
-  void await(Lane lane);
+  void start_run(const std::string& label, std::size_t events);
+  void await(Stream stream);
 
   Watchdog& watchdog_;
   std::function<void()> poll_peers_;
-  std::array<Stream, kLaneCount> streams_;
-  Stream high_priority_;  // made when it is first needed
-  std::optional<Lane> raised_;
+  std::array<OwnedStream, kStreamCount> streams_;
+  OwnedStream high_priority_;  // made when it is first needed
+  std::optional<Stream> raised_;
   std::deque<HostCall> host_calls_;  // of this run
   PinnedMemory flags_;
-  std::vector<MarkEvents> events_;  // grows to the longest run so far
-  std::vector<bool> stamped_;       // for each mark of this run
+  std::vector<EventPair> events_;  // grows to the longest run so far
+  std::vector<bool> is_timed_;     // for each event of this run
   std::size_t gate_timeouts_ = 0;
   bool is_capturing_ = false;
   Owned<cudaGraphExec_t, cudaGraphExecDestroy> graph_;  // of this run
 };
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

@@ -10,7 +10,7 @@
 #include <mutex>
 #include <utility>
 
-namespace overlap::inline backend {
+namespace overlap {
 namespace {
 
 // The other kind of kernel record makes kernels run one at a time.
@@ -81,16 +81,16 @@ std::vector<KernelRecord> take_kernel_records() {
 
 void stop_recording_kernels() { OVERLAP_CUPTI(cuptiActivityDisable, kKind); }
 
-}  // namespace overlap::inline backend
+}  // namespace overlap
 
 #else
 
-namespace overlap::inline backend {
+namespace overlap {
 
 void start_recording_kernels() {}
 std::vector<KernelRecord> take_kernel_records() { return {}; }
 void stop_recording_kernels() {}
 
-}  // namespace overlap::inline backend
+}  // namespace overlap
 
 #endif

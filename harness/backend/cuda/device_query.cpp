@@ -9,7 +9,7 @@
 #include "harness/base/files.hpp"
 #include "harness/base/text.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 namespace {
 
 std::string cuda_version_text(int code) {
@@ -106,4 +106,4 @@ std::map<std::string, std::string> cuda_versions() {
   return versions;
 }
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

@@ -2,10 +2,10 @@
 
 #include <cuda_runtime_api.h>
 
-#include "harness/model/machine.hpp"
+#include "harness/cases/machine.hpp"
 #include "harness/ranks/group.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 
 /// At least one. Otherwise throws RunError, saying what is missing.
 int count_devices();
@@ -21,4 +21,4 @@ cudaDeviceProp device_properties(int device);
 /// The CUDA runtime's version, and the newest that the driver supports.
 std::map<std::string, std::string> cuda_versions();
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

@@ -2,7 +2,6 @@
 #include "harness/backend/cuda/global_timer.cuh"
 
 namespace overlap {
-inline namespace backend {
 
 __global__ void wait_at_gate(GateArguments arguments) {
   const std::uint64_t start = global_timer_ns();
@@ -14,14 +13,13 @@ __global__ void wait_at_gate(GateArguments arguments) {
   }
 }
 
-__global__ void hold_lane(std::uint64_t length_ns) {
+__global__ void hold_stream(std::uint64_t length_ns) {
   const std::uint64_t start = global_timer_ns();
   while (global_timer_ns() - start < length_ns) {
   }
 }
 
 const void* gate_kernel() { return reinterpret_cast<const void*>(wait_at_gate); }
-const void* hold_kernel() { return reinterpret_cast<const void*>(hold_lane); }
+const void* hold_kernel() { return reinterpret_cast<const void*>(hold_stream); }
 
-}  // namespace backend
 }  // namespace overlap

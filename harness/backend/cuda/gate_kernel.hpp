@@ -3,7 +3,6 @@
 #include <cstdint>
 
 namespace overlap {
-inline namespace backend {
 
 /// In mapped host memory.
 struct GateFlags {
@@ -23,5 +22,4 @@ const void* gate_kernel();
 /// Likewise: one thread that spins for its std::uint64_t argument's nanoseconds.
 const void* hold_kernel();
 
-}  // namespace backend
 }  // namespace overlap

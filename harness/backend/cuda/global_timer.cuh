@@ -3,7 +3,6 @@
 #include <cstdint>
 
 namespace overlap {
-inline namespace backend {
 
 /// Nanoseconds on a clock that all SMs share and that ignores their frequency. It may tick as
 /// coarsely as once a microsecond.
@@ -13,5 +12,4 @@ __device__ inline std::uint64_t global_timer_ns() {
   return now;
 }
 
-}  // namespace backend
 }  // namespace overlap

@@ -3,7 +3,7 @@
 #include <exception>
 #include <functional>
 
-namespace overlap::inline backend {
+namespace overlap {
 
 /// Something that a stream waits for the host to do. Unlike a spinning kernel it takes no SM, and
 /// so cannot hold up a cooperative one.
@@ -13,4 +13,4 @@ struct HostCall {
   std::exception_ptr failure = {};
 };
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

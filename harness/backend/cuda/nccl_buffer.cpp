@@ -2,7 +2,7 @@
 
 #include "harness/backend/cuda/nccl_library.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 
 void NcclBuffer::require_support(Buffers kind) {
   if (kind == Buffers::registered) require_nccl(NCCL_VERSION(2, 19, 0), "buffers registered");
@@ -42,4 +42,4 @@ void NcclBuffer::release() noexcept {
   if (memory_ != nullptr) call_newer("ncclMemFree", memory_);
 }
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

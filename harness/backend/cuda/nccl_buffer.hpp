@@ -3,7 +3,7 @@
 #include "harness/backend/cuda/cuda_memory.hpp"
 #include "harness/backend/cuda/nccl_communicator.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 
 /// Memory from NCCL's allocator, registered with one communicator, which must outlive it.
 class NcclBuffer final : public DeviceMemory {
@@ -29,4 +29,4 @@ class NcclBuffer final : public DeviceMemory {
   void* registration_ = nullptr;
 };
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-namespace overlap::inline backend {
+namespace overlap {
 namespace {
 
 constexpr int kMostCtas = 64;  // NCCL's default, which it lowers where it has fewer
@@ -116,4 +116,4 @@ void NcclCommunicator::abort() noexcept {
   if (handle_) static_cast<void>(ncclCommAbort(handle_.release()));
 }
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

@@ -4,7 +4,7 @@
 #include "harness/backend/cuda/nccl_library.hpp"
 #include "harness/ranks/group.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 
 /// A blocking communicator: on a non-blocking one, an event recorded after a collective can come
 /// before its kernel.
@@ -31,4 +31,4 @@ class NcclCommunicator {
   Owned<ncclComm_t, ncclCommDestroy> handle_;
 };
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

@@ -8,7 +8,7 @@
 static_assert(NCCL_VERSION_CODE >= NCCL_VERSION(2, 18, 0),
               "overlap-bench needs NCCL 2.18 or newer");
 
-namespace overlap::inline backend {
+namespace overlap {
 
 std::string nccl_failure(ncclResult_t status, const char* call) {
   const std::string detail = trim(ncclGetLastError(nullptr));
@@ -36,4 +36,4 @@ void require_nccl(int version, const std::string& feature) {
                                 format_nccl_version(version), format_nccl_version(nccl_version())));
 }
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

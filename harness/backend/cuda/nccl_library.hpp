@@ -8,7 +8,7 @@
 #include "harness/backend/cuda/cuda_check.hpp"
 
 // What depends on which NCCL was loaded, since one program serves every version from 2.18 on.
-namespace overlap::inline backend {
+namespace overlap {
 
 void check_status(ncclResult_t status, const char* call);
 
@@ -31,4 +31,4 @@ ncclResult_t call_newer(const char* name, Arguments... arguments) {
 /// What NCCL says of a failure.
 std::string nccl_failure(ncclResult_t status, const char* call);
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

@@ -6,9 +6,9 @@
 
 #include "harness/backend/nccl_log.hpp"
 #include "harness/base/text.hpp"
-#include "harness/model/machine.hpp"
+#include "harness/cases/machine.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 namespace {
 
 constexpr const char* kStartUp = "INIT";  // which logs nothing once a size has been warmed up
@@ -62,4 +62,4 @@ std::optional<std::string> NcclListener::tuning_during(const std::function<void(
   return tuning;
 }
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

@@ -7,7 +7,7 @@
 #include <optional>
 #include "harness/base/files.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 
 /// Takes NCCL's log into memory.
 class NcclListener {
@@ -30,4 +30,4 @@ class NcclListener {
   std::string earlier_;
 };
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

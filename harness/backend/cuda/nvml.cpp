@@ -4,7 +4,7 @@
 
 #include <array>
 
-namespace overlap::inline backend {
+namespace overlap {
 namespace {
 
 // From nvml.h, which not every toolkit has.
@@ -92,4 +92,4 @@ std::string driver_release() {
                                                                                    : "";
 }
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

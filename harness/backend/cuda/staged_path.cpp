@@ -2,7 +2,7 @@
 
 #include <climits>
 
-namespace overlap::inline backend {
+namespace overlap {
 
 void StagedPath::require_possible(const Case& item) {
   if (item.collective != CollectiveKind::all_reduce || item.dtype != DataType::fp32) {
@@ -20,13 +20,13 @@ void StagedPath::prepare(const Case& item) {
 
 void StagedPath::launch(const CollectiveCall& call) {
   const Bytes bytes = call.count * sizeof(float);
-  cudaStream_t stream = streams_.lane(Lane::comm);
+  cudaStream_t stream = streams_.handle(Stream::comm);
   if (call.part == 0) {
     OVERLAP_CHECK(cudaMemcpyAsync, staging_.get(), call.send, bytes, cudaMemcpyDeviceToHost,
                   stream);
   } else if (call.part == 1) {
     // On a thread of ours: a CUDA-aware MPI calls CUDA, which a host function must not.
-    streams_.call_host(Lane::comm, {.work = [this, count = call.count] {
+    streams_.call_host(Stream::comm, {.work = [this, count = call.count] {
                          reducer_.run([&] { sum_(static_cast<float*>(staging_.get()), count); });
                        }});
   } else {
@@ -35,4 +35,4 @@ void StagedPath::launch(const CollectiveCall& call) {
   }
 }
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

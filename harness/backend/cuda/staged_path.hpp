@@ -4,10 +4,10 @@
 #include "harness/backend/host/host_streams.hpp"
 #include "harness/ranks/host_sum.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 
 /// All-reduce without NCCL: a copy to pinned memory, MPI's sum there, and a copy back, in order on
-/// the comm lane.
+/// the comm stream.
 class StagedPath {
  public:
   /// All ranks call this together.
@@ -27,4 +27,4 @@ class StagedPath {
   Bytes staging_bytes_ = 0;
 };
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

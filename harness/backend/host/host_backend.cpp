@@ -8,7 +8,7 @@
 #include "harness/ranks/half.hpp"
 #include "harness/ranks/mpi_check.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 namespace {
 
 MPI_Datatype mpi_type(DataType type) { return type == DataType::fp32 ? MPI_FLOAT : MPI_UINT16_T; }
@@ -121,7 +121,7 @@ HostBackend::~HostBackend() = default;
 
 BackendTraits HostBackend::traits() const {
   // Threads that share a core swap every few milliseconds, so shorter arms miss the contention.
-  return {.stamps_cost_time = false,
+  return {.events_cost_time = false,
           .least_compute_us = 40'000,
           .cache_bytes = binding_.cache_bytes,
           .memory_bytes = binding_.memory_bytes,
@@ -167,7 +167,7 @@ void HostBackend::run_collective(const CollectiveCall& call) const {
 }
 
 void HostBackend::launch_collective(const CollectiveCall& call) {
-  streams_.lane(Lane::comm).enqueue([this, call] { run_collective(call); });
+  streams_.stream(Stream::comm).enqueue([this, call] { run_collective(call); });
 }
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

@@ -4,7 +4,7 @@
 #include "harness/backend/host/host_streams.hpp"
 #include "harness/ranks/binding.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 
 /// Threads for streams, and MPI for collectives.
 class HostBackend final : public Backend {
@@ -18,13 +18,13 @@ class HostBackend final : public Backend {
   void connect() override;
   Streams& streams() override { return streams_; }
   std::unique_ptr<Buffer> allocate(Bytes bytes) override;
-  double collective_cpu_us() override { return stream(Lane::comm).cpu_us(); }
+  double collective_cpu_us() override { return stream(Stream::comm).cpu_us(); }
   std::vector<std::string> prepare_collective(const Case& item) override;
   void launch_collective(const CollectiveCall& call) override;
 
   /// On this thread.
   void run_collective(const CollectiveCall& call) const;
-  HostStream& stream(Lane lane) { return streams_.lane(lane); }
+  HostStream& stream(Stream stream) { return streams_.stream(stream); }
   int cores() const { return binding_.cpu.cores; }
 
  private:
@@ -37,4 +37,4 @@ class HostBackend final : public Backend {
   HostStreams streams_;
 };
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

@@ -5,7 +5,7 @@
 
 #include "harness/backend/backend.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 
 class HostBuffer final : public Buffer {
  public:
@@ -32,4 +32,4 @@ class HostBuffer final : public Buffer {
   std::unique_ptr<std::byte, Free> data_;
 };
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

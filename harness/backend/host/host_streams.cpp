@@ -5,7 +5,7 @@
 #include "harness/base/cpu_time.hpp"
 #include "harness/base/units.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 
 HostStream::~HostStream() {
   {
@@ -60,7 +60,7 @@ void HostStream::serve() {
   }
 }
 
-void HostStreams::Event::reach() {
+void HostStreams::HostEvent::reach() {
   {
     const std::scoped_lock lock(mutex);
     time = std::chrono::steady_clock::now();
@@ -68,13 +68,13 @@ void HostStreams::Event::reach() {
   changed.notify_all();
 }
 
-void HostStreams::Event::await() {
+void HostStreams::HostEvent::await() {
   std::unique_lock lock(mutex);
   changed.wait(lock, [&] { return time.has_value(); });
 }
 
-void HostStreams::begin(const std::string& /*label*/, std::size_t marks, bool gated) {
-  events_ = std::deque<Event>(marks);
+void HostStreams::begin(const std::string& /*label*/, std::size_t events, bool gated) {
+  events_ = std::deque<HostEvent>(events);
   if (!gated) open_gate();
 }
 
@@ -82,34 +82,34 @@ void HostStreams::open_gate() {
   if (!events_.empty()) events_[kOrigin].reach();
 }
 
-void HostStreams::stamp(Lane lane, Mark mark) {
-  this->lane(lane).enqueue([&event = events_[mark]] { event.reach(); });
+void HostStreams::record_time(Stream stream, EventId event) {
+  this->stream(stream).enqueue([&event = events_[event]] { event.reach(); });
 }
 
-void HostStreams::wait(Lane lane, Mark mark) {
-  this->lane(lane).enqueue([&event = events_[mark]] { event.await(); });
+void HostStreams::wait(Stream stream, EventId event) {
+  this->stream(stream).enqueue([&event = events_[event]] { event.await(); });
 }
 
-void HostStreams::pause(Lane lane, double microseconds) {
-  this->lane(lane).enqueue([=] {
+void HostStreams::pause(Stream stream, double microseconds) {
+  this->stream(stream).enqueue([=] {
     std::this_thread::sleep_for(std::chrono::duration<double, std::micro>(microseconds));
   });
 }
 
 std::optional<std::vector<double>> HostStreams::finish() {
   std::exception_ptr first_failure;
-  for (HostStream& stream : lanes_) {
+  for (HostStream& stream : streams_) {
     const std::exception_ptr failure = stream.drain();
     if (!first_failure) first_failure = failure;
   }
   if (first_failure) std::rethrow_exception(first_failure);
   const auto origin = events_[kOrigin].time;
   std::vector<double> times;
-  for (const Event& event : events_) {
+  for (const HostEvent& event : events_) {
     using Microseconds = std::chrono::duration<double, std::micro>;
     times.push_back(event.time && origin ? Microseconds(*event.time - *origin).count() : kNone);
   }
   return times;
 }
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

@@ -11,7 +11,7 @@
 
 #include "harness/backend/streams.hpp"
 
-namespace overlap::inline backend {
+namespace overlap {
 
 /// A long-lived thread that runs tasks in order, and sleeps when it has none.
 class HostStream {
@@ -21,7 +21,7 @@ class HostStream {
 
   void enqueue(std::function<void()> task);
   /// Sleeps until the queue is empty, and hands over the first exception that a task threw.
-  /// Tasks after a failed one still run, since other lanes may be waiting for their marks.
+  /// Tasks after a failed one still run, since other streams may be waiting for their events.
   std::exception_ptr drain();
   /// Runs one task to its end on the stream's thread.
   void run(std::function<void()> task);
@@ -44,20 +44,20 @@ class HostStreams final : public Streams {
  public:
   ~HostStreams() override { open_gate(); }
 
-  HostStream& lane(Lane lane) { return lanes_[static_cast<std::size_t>(lane)]; }
+  HostStream& stream(Stream stream) { return streams_[static_cast<std::size_t>(stream)]; }
 
   std::size_t gate_capacity() const override { return SIZE_MAX; }
-  void begin(const std::string& label, std::size_t marks, bool gated) override;
+  void begin(const std::string& label, std::size_t events, bool gated) override;
   void open_gate() final;
-  void stamp(Lane lane, Mark mark) override;
-  void signal(Lane lane, Mark mark) override { stamp(lane, mark); }
-  void wait(Lane lane, Mark mark) override;
-  void pause(Lane lane, double microseconds) override;
+  void record_time(Stream stream, EventId event) override;
+  void record(Stream stream, EventId event) override { record_time(stream, event); }
+  void wait(Stream stream, EventId event) override;
+  void pause(Stream stream, double microseconds) override;
   std::optional<std::vector<double>> finish() override;
 
  private:
   /// Each has its own condition, so that a stamp wakes no thread that waits for another.
-  struct Event {
+  struct HostEvent {
     std::mutex mutex;
     std::condition_variable changed;
     std::optional<std::chrono::steady_clock::time_point> time;
@@ -66,8 +66,8 @@ class HostStreams final : public Streams {
     void await();
   };
 
-  std::deque<Event> events_;
-  std::array<HostStream, kLaneCount> lanes_;
+  std::deque<HostEvent> events_;
+  std::array<HostStream, kStreamCount> streams_;
 };
 
-}  // namespace overlap::inline backend
+}  // namespace overlap

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 void check_status(cublasStatus_t status, const char* call) {
   if (status != CUBLAS_STATUS_SUCCESS) {
@@ -15,4 +15,4 @@ CublasContext::CublasContext(CudaBackend& device)
   OVERLAP_CREATE(handle, cublasLtCreate);
 }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

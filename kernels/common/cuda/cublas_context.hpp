@@ -5,14 +5,14 @@
 #include "harness/backend/cuda/cuda_backend.hpp"
 #include "harness/backend/workload.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 void check_status(cublasStatus_t status, const char* call);
 
 // Hopper's best kernels need this much, and PyTorch gives it.
 inline constexpr Bytes kWorkspaceBytes = 32 * kMiB;
 
-/// What the GEMMs on the compute lane share.
+/// What the GEMMs on the compute stream share.
 struct CublasContext {
   explicit CublasContext(CudaBackend& device);
 
@@ -21,4 +21,4 @@ struct CublasContext {
   std::unique_ptr<Buffer> workspace;
 };
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

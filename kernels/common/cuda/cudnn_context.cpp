@@ -4,7 +4,7 @@
 
 static_assert(CUDNN_VERSION >= 8900, "overlap-bench needs cuDNN 8.9 or newer");
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 void check_status(cudnnStatus_t status, const char* call) {
   if (status != CUDNN_STATUS_SUCCESS)
@@ -25,7 +25,7 @@ CudnnContext::CudnnContext(CudaBackend& device) : backend(device) {
   if (const std::string mismatch = cudnn_mismatch(device.describe()); !mismatch.empty())
     throw Unsupported(mismatch);
   OVERLAP_CREATE(handle, cudnnCreate);
-  OVERLAP_CHECK(cudnnSetStream, handle.get(), device.stream(Lane::compute));
+  OVERLAP_CHECK(cudnnSetStream, handle.get(), device.stream(Stream::compute));
 }
 
 CudnnTensor describe_tensor(Layout layout, DataType type,
@@ -50,4 +50,4 @@ cudnnTensorFormat_t cudnn_format(Layout layout) {
   return layout == Layout::nhwc ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW;
 }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -6,14 +6,14 @@
 #include "harness/backend/workload.hpp"
 #include "kernels/common/shape.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 void check_status(cudnnStatus_t status, const char* call);
 
 /// For set-up, where "not supported" skips the case with that `reason`.
 void require_support(cudnnStatus_t status, const char* call, const std::string& reason);
 
-/// A handle whose work goes to the compute lane.
+/// A handle whose work goes to the compute stream.
 struct CudnnContext {
   /// Throws Unsupported.
   explicit CudnnContext(CudaBackend& device);
@@ -31,4 +31,4 @@ CudnnTensor describe_tensor(Layout layout, DataType type,
 cudnnDataType_t cudnn_type(DataType type);
 cudnnTensorFormat_t cudnn_format(Layout layout);
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -3,7 +3,6 @@
 #include "kernels/common/cuda/elementwise_kernel.hpp"
 
 namespace overlap {
-inline namespace kernels {
 namespace {
 
 template <typename Element, std::size_t Count>
@@ -53,5 +52,4 @@ __global__ void map_elements(ElementCall call) {
 
 const void* elementwise_kernel() { return reinterpret_cast<const void*>(map_elements); }
 
-}  // namespace kernels
 }  // namespace overlap

@@ -3,7 +3,6 @@
 #include "harness/backend/element_call.hpp"
 
 namespace overlap {
-inline namespace kernels {
 
 /// Each thread takes this many elements.
 constexpr std::size_t elements_per_thread(ElementCall::Kind kind) {
@@ -13,5 +12,4 @@ constexpr std::size_t elements_per_thread(ElementCall::Kind kind) {
 /// For cudaLaunchKernel, with an ElementCall as its argument.
 const void* elementwise_kernel();
 
-}  // namespace kernels
 }  // namespace overlap

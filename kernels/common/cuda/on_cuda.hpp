@@ -6,7 +6,7 @@
 #include "kernels/common/cuda/cudnn_context.hpp"
 #include "kernels/common/maker.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 /// What the GPU's kernels share.
 struct OnCuda {
@@ -22,4 +22,4 @@ struct OnCuda {
 
 using CudaMaker = Registered<Maker<OnCuda>>;
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

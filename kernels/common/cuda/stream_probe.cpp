@@ -7,12 +7,12 @@
 
 #include "harness/base/host_clock.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 namespace {
 
 struct HeldCall {
   bool waited = false;                     // until the hold had ended
-  double work_us = 0;                      // that it added to the lane
+  double work_us = 0;                      // that it added to the stream
   std::vector<KernelRecord> kernels = {};  // with the holds before and after it
 };
 
@@ -21,7 +21,7 @@ HeldCall launch_while_held(CudaBackend& backend, const std::function<void()>& la
   std::array<Owned<cudaEvent_t, cudaEventDestroy>, 3> events;
   for (auto& event : events) OVERLAP_CREATE(event, cudaEventCreateWithFlags, cudaEventDefault);
   const auto stamp = [&](std::size_t i) {
-    OVERLAP_CHECK(cudaEventRecord, events[i].get(), backend.stream(Lane::compute));
+    OVERLAP_CHECK(cudaEventRecord, events[i].get(), backend.stream(Stream::compute));
   };
   const auto us_until = [&](std::size_t i) {
     float milliseconds = 0;
@@ -52,7 +52,7 @@ StreamUse judge(HeldCall call) {
         "and .cpu() do, or it fills the launch queue. A call must only enqueue its work"};
   }
   const auto holds = std::ranges::partition(call.kernels, [](const KernelRecord& each) {
-    return each.name.find("hold_lane") == std::string::npos;
+    return each.name.find("hold_stream") == std::string::npos;
   });
   std::ranges::sort(holds, {}, &KernelRecord::begin_us);
   const bool is_recorded = holds.size() == 2;
@@ -97,4 +97,4 @@ StreamUse probe_stream_use(CudaBackend& backend, const std::function<void()>& la
   return judge(std::move(call));
 }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -1,6 +1,6 @@
 #pragma once
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 /// A oneDNN kernel. Its launch() enqueues call().
 class HostWorkload {
@@ -10,4 +10,4 @@ class HostWorkload {
   virtual void call() = 0;
 };
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -4,9 +4,9 @@
 #include "harness/backend/user_code.hpp"
 #include "kernels/common/maker.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
-/// What the host's kernels share. They are made on the compute lane's thread.
+/// What the host's kernels share. They are made on the compute stream's thread.
 struct OnHost {
   HostBackend& backend;
   ElementLauncher launch;
@@ -15,4 +15,4 @@ struct OnHost {
 
 using HostMaker = Registered<Maker<OnHost>>;
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

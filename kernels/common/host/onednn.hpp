@@ -5,7 +5,7 @@
 #include "kernels/common/host/host_workload.hpp"
 #include "kernels/common/host/on_host.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 
 inline dnnl::memory::data_type onednn_type(DataType type) {
   using enum dnnl::memory::data_type;
@@ -46,4 +46,4 @@ class OneDnnCall {
   std::string implementation_;
 };
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -2,7 +2,6 @@
 #include "kernels/loads/cuda/occupier_kernel.hpp"
 
 namespace overlap {
-inline namespace kernels {
 namespace {
 
 /// Spins while the block is ahead of its rate. False once its time is up.
@@ -45,5 +44,4 @@ __global__ void __launch_bounds__(kOccupierThreads) occupy_sm(OccupierArguments 
 
 const void* occupier_kernel() { return reinterpret_cast<const void*>(occupy_sm); }
 
-}  // namespace kernels
 }  // namespace overlap

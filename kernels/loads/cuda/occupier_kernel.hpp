@@ -6,7 +6,6 @@
 #include "kernels/loads/sm_holds.hpp"
 
 namespace overlap {
-inline namespace kernels {
 
 inline constexpr unsigned kOccupierThreads = 1024;
 /// What a block copies between two looks at the clock.
@@ -27,5 +26,4 @@ struct OccupierArguments {
 /// SM and memory loads are this one kernel, so that they differ in their traffic alone.
 const void* occupier_kernel();
 
-}  // namespace kernels
 }  // namespace overlap

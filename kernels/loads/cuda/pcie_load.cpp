@@ -1,6 +1,6 @@
 #include "kernels/loads/cuda/pcie_load.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 namespace {
 
 class PcieLoad final : public Load {
@@ -10,11 +10,11 @@ class PcieLoad final : public Load {
     if (direction != Direction::h2d) routes_.push_back({cudaMemcpyDeviceToHost, {}, {}});
   }
 
-  int lanes() const override { return static_cast<int>(routes_.size()); }
+  int streams() const override { return static_cast<int>(routes_.size()); }
 
-  void prepare(const PulseTrain& train) override {
+  void prepare(const BurstTrain& train) override {
     bytes_ = train.bytes;
-    stands_in_ = train.length_us > 0;
+    replaces_collective_ = train.length_us > 0;
     for (Route& route : routes_) {
       if (route.device && route.device->size() >= bytes_) continue;
       route.host = allocate_pinned(bytes_);
@@ -23,23 +23,23 @@ class PcieLoad final : public Load {
     }
   }
 
-  void launch(int lane) override {
-    const Route& route = routes_[static_cast<std::size_t>(lane)];
+  void launch(int stream) override {
+    const Route& route = routes_[static_cast<std::size_t>(stream)];
     void* from = route.host.get();
     void* to = route.device->data();
     if (route.kind == cudaMemcpyDeviceToHost) std::swap(from, to);
     OVERLAP_CHECK(cudaMemcpyAsync, to, from, bytes_, route.kind,
-                  backend_.stream(lane == 0 ? Lane::side : Lane::second_side));
+                  backend_.stream(stream == 0 ? Stream::side : Stream::second_side));
   }
 
   double finish(const Timeline& timeline) override {
-    if (stands_in_) {
-      const auto bytes = static_cast<double>(bytes_ * timeline.pulses.size() * routes_.size());
-      return bytes / total_length_us(timeline.pulses) / 1000;
+    if (replaces_collective_) {
+      const auto bytes = static_cast<double>(bytes_ * timeline.bursts.size() * routes_.size());
+      return bytes / total_length_us(timeline.bursts) / 1000;
     }
     const Interval work{0, timeline.end_us()};
     double copies = 0;
-    for (const Interval& copy : timeline.pulses) {
+    for (const Interval& copy : timeline.bursts) {
       if (copy.length_us() > 0) copies += copy.shared_with(work) / copy.length_us();
     }
     return copies * static_cast<double>(bytes_) / work.length_us() / 1000;
@@ -55,7 +55,7 @@ class PcieLoad final : public Load {
   CudaBackend& backend_;
   std::vector<Route> routes_;
   Bytes bytes_ = 0;
-  bool stands_in_ = false;
+  bool replaces_collective_ = false;
 };
 
 }  // namespace
@@ -64,4 +64,4 @@ std::unique_ptr<Load> make_pcie_load(CudaBackend& backend, Direction direction) 
   return std::make_unique<PcieLoad>(backend, direction);
 }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

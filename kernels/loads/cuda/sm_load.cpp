@@ -4,7 +4,7 @@
 
 #include "kernels/loads/cuda/occupier_kernel.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 namespace {
 
 constexpr double kBytesPerMicrosecond = 50'000;
@@ -21,9 +21,9 @@ class SmLoad final : public Load {
     if (spec.kind == LoadKind::memory) allocate_tiles();
     OVERLAP_CHECK(cudaFuncSetAttribute, occupier_kernel(),
                   cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(shared_bytes()));
-    prepare({.pulses = 1, .bytes = 256 * kMiB});
+    prepare({.bursts = 1, .bytes = 256 * kMiB});
     launch(0);
-    OVERLAP_CHECK(cudaStreamSynchronize, backend.stream(Lane::side));
+    OVERLAP_CHECK(cudaStreamSynchronize, backend.stream(Stream::side));
     proven_sms_ = sms_held_together(read_holds());
     if (proven_sms_.size() != sms_) {
       throw Unsupported(
@@ -32,34 +32,36 @@ class SmLoad final : public Load {
     }
   }
 
-  int lanes() const override { return 1; }
+  int streams() const override { return 1; }
 
-  void prepare(const PulseTrain& train) final {
-    const Bytes needed = static_cast<Bytes>(train.pulses) * sms_ * sizeof(SmHold);
+  void prepare(const BurstTrain& train) final {
+    const Bytes needed = static_cast<Bytes>(train.bursts) * sms_ * sizeof(SmHold);
     if (!holds_ || holds_->size() < needed) holds_ = backend_.allocate(needed);
-    stands_in_ = train.length_us > 0;
-    const double length_us =
-        stands_in_ ? train.length_us : static_cast<double>(train.bytes) / kBytesPerMicrosecond;
+    replaces_collective_ = train.length_us > 0;
+    const double length_us = replaces_collective_
+                                 ? train.length_us
+                                 : static_cast<double>(train.bytes) / kBytesPerMicrosecond;
     arguments_.duration_ns = static_cast<std::uint64_t>(std::ceil(1000 * length_us));
     launched_blocks_ = 0;
   }
 
   // A block takes all the shared memory that one may have, so no second block fits beside it: from
   // sm_80 every block needs 1 KiB of it. On Turing it is the 1,024 threads that fill the SM.
-  void launch(int /*lane*/) final {
+  void launch(int /*stream*/) final {
     arguments_.holds = reinterpret_cast<SmHold*>(holds_->data()) + launched_blocks_;
-    // Far enough that a short pulse does not find the last one's tiles in L2.
+    // Far enough that a short burst does not find the last one's tiles in L2.
     arguments_.first_tile += arguments_.tiles * 3 / 8 + 1;
     void* pointers[] = {&arguments_};
     OVERLAP_CHECK(cudaLaunchKernel, occupier_kernel(), dim3(sms_), dim3(kOccupierThreads), pointers,
-                  shared_bytes(), backend_.stream(Lane::side));
+                  shared_bytes(), backend_.stream(Stream::side));
     launched_blocks_ += sms_;
   }
 
   double finish(const Timeline& timeline) override {
     const std::vector<SmHold> holds = read_holds();
-    const double sms = stands_in_ ? mean_sms_held_together(holds, sms_)
-                                  : mean_sms_held(holds, timeline.load_end_us, timeline.end_us());
+    const double sms = replaces_collective_
+                           ? mean_sms_held_together(holds, sms_)
+                           : mean_sms_held(holds, timeline.load_end_us, timeline.end_us());
     return spec_.kind == LoadKind::memory ? sms * gb_per_s_of_one_sm(holds) : sms;
   }
 
@@ -93,7 +95,7 @@ class SmLoad final : public Load {
   unsigned sms_;
   std::unique_ptr<Buffer> holds_, from_, to_;
   OccupierArguments arguments_{};
-  bool stands_in_ = false;
+  bool replaces_collective_ = false;
   std::size_t launched_blocks_ = 0;
   std::vector<int> proven_sms_;
 };
@@ -104,4 +106,4 @@ std::unique_ptr<Load> make_sm_load(CudaBackend& backend, const LoadSpec& spec) {
   return std::make_unique<SmLoad>(backend, spec);
 }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -8,7 +8,7 @@
 #include "kernels/loads/cpu_load.hpp"
 #include "kernels/loads/thread_load.hpp"
 
-namespace overlap::inline kernels {
+namespace overlap {
 namespace {
 
 /// Copies its way round two buffers that are too large for the cache.
@@ -60,27 +60,27 @@ std::unique_ptr<Load> make_memory_load(HostBackend& backend, const LoadSpec& spe
                     : "the load ran on CPUs " + format_ranges(cpus)});
 }
 
-class BusyPulses final : public Load {
+class BusyBursts final : public Load {
  public:
-  BusyPulses(HostBackend& backend, const LoadSpec& spec) : stream_(backend.stream(Lane::side)) {
+  BusyBursts(HostBackend& backend, const LoadSpec& spec) : stream_(backend.stream(Stream::side)) {
     if (spec.kind == LoadKind::memory) copier_.emplace(backend, spec.gb_per_s);
   }
 
-  int lanes() const override { return 1; }
-  void prepare(const PulseTrain& train) override {
+  int streams() const override { return 1; }
+  void prepare(const BurstTrain& train) override {
     length_us_ = train.length_us;
     used_us_ = moved_ = 0;
   }
-  void launch(int /*lane*/) override {
-    stream_.enqueue([this] { run_pulse(); });
+  void launch(int /*stream*/) override {
+    stream_.enqueue([this] { run_burst(); });
   }
 
   double finish(const Timeline& timeline) override {
-    return copier_ ? moved_ / used_us_ / 1000 : used_us_ / total_length_us(timeline.pulses);
+    return copier_ ? moved_ / used_us_ / 1000 : used_us_ / total_length_us(timeline.bursts);
   }
 
  private:
-  void run_pulse() {
+  void run_burst() {
     const double before_us = cpu_time_us();
     double used_us = 0;
     double moved = 0;
@@ -99,18 +99,19 @@ class BusyPulses final : public Load {
 
 }  // namespace
 
-std::unique_ptr<Load> make_host_load(HostBackend& backend, const LoadSpec& spec, bool stands_in) {
+std::unique_ptr<Load> make_host_load(HostBackend& backend, const LoadSpec& spec,
+                                     bool replaces_collective) {
   if (spec.kind != LoadKind::cpu && spec.kind != LoadKind::memory) {
     throw Unsupported(fmt::format("the {} load needs a GPU", name_of(spec.kind)));
   }
-  if (!stands_in)
+  if (!replaces_collective)
     return spec.kind == LoadKind::cpu ? make_cpu_load(backend, spec)
                                       : make_memory_load(backend, spec);
   if (spec.kind == LoadKind::cpu && (spec.count != 1 || spec.other_cores)) {
     throw Unsupported(
         "a collective has one thread on the rank's own cores, so only cpu:1 can take its place");
   }
-  return std::make_unique<BusyPulses>(backend, spec);
+  return std::make_unique<BusyBursts>(backend, spec);
 }
 
-}  // namespace overlap::inline kernels
+}  // namespace overlap

@@ -115,7 +115,7 @@ TEST(StandIns, BusyThreadsGetACpuLoadOfAsManyCores) {
   const Summary real = summarise(steady(gemm_case(), sample), kTwoGpus);
   const auto cases = stand_ins_for(real, footprint_of(real, kTwoGpus, 24), kTwoGpus, false);
   EXPECT_EQ(format_load(cases.at(0).item.load), "sm:24");
-  EXPECT_EQ(cases.at(0).item.pulse_us, 40);
+  EXPECT_EQ(cases.at(0).item.burst_us, 40);
   EXPECT_EQ(format_load(cases.at(3).item.load), "cpu:2");
 }
 

@@ -6,7 +6,7 @@ namespace overlap {
 namespace {
 
 std::size_t first_night_after_the_step(const std::vector<double>& nights) {
-  return find_step(nights).value_or(Step{0, kNone}).first;
+  return find_step(nights).value_or(ChangePoint{0, kNone}).first;
 }
 
 TEST(Nights, AStepMustLast) {

@@ -83,26 +83,26 @@ TEST(TimedLayers, RoundingErrorsDoNotAddUp) {
               ElementsAre(ElementsAre(0, 0, 1, 1, 1), IsEmpty()));
 }
 
-/// Follows a schedule's waits, and notes for each lane which launches it is sure to come after.
+/// Follows a schedule's waits, and notes for each stream which launches it is sure to come after.
 class Follower {
  public:
-  using Launch = std::pair<Lane, std::size_t>;
+  using Launch = std::pair<Stream, std::size_t>;
 
   explicit Follower(const Schedule& schedule) {
-    std::map<Lane, std::set<Launch>> lanes;
-    std::map<Mark, std::set<Launch>> marks = {{kOrigin, {}}};
-    for (const Step& step : schedule.steps) {
-      std::set<Launch>& known = lanes[step.lane];
-      if (step.kind == Step::Kind::launch) {
-        EXPECT_TRUE(before.emplace(Launch(step.lane, step.operand), known).second);
-        known.emplace(step.lane, step.operand);
-      } else if (step.kind == Step::Kind::wait) {
-        known.insert(marks.at(step.operand).begin(), marks.at(step.operand).end());
-      } else if (step.kind != Step::Kind::pause) {
-        marks[step.operand] = known;
+    std::map<Stream, std::set<Launch>> streams;
+    std::map<EventId, std::set<Launch>> events = {{kOrigin, {}}};
+    for (const Instruction& step : schedule.steps) {
+      std::set<Launch>& known = streams[step.stream];
+      if (step.kind == Instruction::Kind::launch) {
+        EXPECT_TRUE(before.emplace(Launch(step.stream, step.operand), known).second);
+        known.emplace(step.stream, step.operand);
+      } else if (step.kind == Instruction::Kind::wait) {
+        known.insert(events.at(step.operand).begin(), events.at(step.operand).end());
+      } else if (step.kind != Instruction::Kind::pause) {
+        events[step.operand] = known;
       }
     }
-    at_end = lanes[Lane::compute];
+    at_end = streams[Stream::compute];
   }
 
   std::map<Launch, std::set<Launch>> before;
@@ -110,7 +110,7 @@ class Follower {
 };
 
 /// A layer's backward is launched as its number, and its forward as 100 more.
-void expect_kept(const TrainingStep& step, std::size_t layers, Stamps stamps) {
+void expect_kept(const TrainingStep& step, std::size_t layers, Timing stamps) {
   LayerCalls backward;
   LayerCalls forward;
   for (std::size_t i = 0; i < layers; ++i) {
@@ -124,7 +124,7 @@ void expect_kept(const TrainingStep& step, std::size_t layers, Stamps stamps) {
     std::set<Follower::Launch>& known = queues[task.queue];
     if (task.after) known.insert(ended[*task.after].begin(), ended[*task.after].end());
     if (task.kind != TaskKind::wait) {
-      const Follower::Launch launch{lane_of(task.queue),
+      const Follower::Launch launch{stream_of(task.queue),
                                     task.is_layer()
                                         ? task.subject + (task.kind == TaskKind::forward ? 100 : 0)
                                         : kFirstTask + ended.size()};
@@ -152,7 +152,7 @@ TEST(StepSchedule, WaitsForWhatTheStepSaysAndNothingElse) {
         {.policy = {.kind = kind, .bucket = 8192, .prefetch = static_cast<int>(random() % 3)},
          .update = static_cast<Update>(random() % 3)});
     expect_kept(plan_step(model, item.policy, job_of(item, 2), pace), model.size(),
-                random() % 2 == 0 ? Stamps::at_ends : Stamps::every_launch);
+                random() % 2 == 0 ? Timing::at_ends : Timing::every_launch);
   }
 }
 

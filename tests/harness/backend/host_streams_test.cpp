@@ -11,11 +11,11 @@ TEST(HostStreams, KeepTheOrderOfGateAndWaits) {
   HostStreams streams;
   std::string order;
   streams.begin("test", 2, true);
-  streams.wait(Lane::compute, kOrigin);
-  streams.lane(Lane::compute).enqueue([&] { order += "compute "; });
-  streams.stamp(Lane::compute, 1);
-  streams.wait(Lane::comm, 1);
-  streams.lane(Lane::comm).enqueue([&] { order += "comm"; });
+  streams.wait(Stream::compute, kOrigin);
+  streams.stream(Stream::compute).enqueue([&] { order += "compute "; });
+  streams.record_time(Stream::compute, 1);
+  streams.wait(Stream::comm, 1);
+  streams.stream(Stream::comm).enqueue([&] { order += "comm"; });
   order += "gate ";
   streams.open_gate();
   EXPECT_THAT(streams.finish(), testing::Optional(ElementsAre(0, testing::Ge(0))));
@@ -26,10 +26,10 @@ TEST(HostStreams, AFailureLeavesNoLaneWaiting) {
   HostStreams streams;
   std::atomic<bool> reached = false;
   streams.begin("test", 2, false);
-  streams.lane(Lane::compute).enqueue([] { throw RunError("planted"); });
-  streams.signal(Lane::compute, 1);
-  streams.wait(Lane::comm, 1);
-  streams.lane(Lane::comm).enqueue([&] { reached = true; });
+  streams.stream(Stream::compute).enqueue([] { throw RunError("planted"); });
+  streams.record(Stream::compute, 1);
+  streams.wait(Stream::comm, 1);
+  streams.stream(Stream::comm).enqueue([&] { reached = true; });
   EXPECT_THROW(streams.finish(), RunError);
   EXPECT_TRUE(reached);
 }

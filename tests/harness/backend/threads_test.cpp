@@ -16,7 +16,7 @@ namespace {
 constexpr int kRuns = 200;
 
 TEST(Threads, MarksOrderTheWorkOfTwoLanes) {
-  constexpr Mark kMessages = 8;
+  constexpr EventId kMessages = 8;
   HostStreams streams;
   for (int run = 0; run < kRuns; ++run) {
     const bool gated = run % 2 == 0;
@@ -24,12 +24,12 @@ TEST(Threads, MarksOrderTheWorkOfTwoLanes) {
     std::vector<int> gradients(kMessages + 1);
     int sum = 0;
     streams.begin("paced", kMessages + 1, gated);
-    streams.wait(Lane::compute, kOrigin);
-    for (Mark mark = 1; mark <= kMessages; ++mark) {
-      streams.lane(Lane::compute).enqueue([&, mark] { gradients[mark] = base; });
-      streams.stamp(Lane::compute, mark);
-      streams.wait(Lane::comm, mark);
-      streams.lane(Lane::comm).enqueue([&, mark] { sum += gradients[mark]; });
+    streams.wait(Stream::compute, kOrigin);
+    for (EventId event = 1; event <= kMessages; ++event) {
+      streams.stream(Stream::compute).enqueue([&, event] { gradients[event] = base; });
+      streams.record_time(Stream::compute, event);
+      streams.wait(Stream::comm, event);
+      streams.stream(Stream::comm).enqueue([&, event] { sum += gradients[event]; });
     }
     if (gated) {
       base = run;
@@ -58,9 +58,9 @@ TEST(Threads, StreamsEndWhileTheirLanesWaitAtTheGate) {
     {
       HostStreams streams;
       streams.begin("abandoned", 1, true);
-      for (const Lane lane : {Lane::compute, Lane::comm}) {
-        streams.wait(lane, kOrigin);
-        streams.lane(lane).enqueue([token] {});
+      for (const Stream stream : {Stream::compute, Stream::comm}) {
+        streams.wait(stream, kOrigin);
+        streams.stream(stream).enqueue([token] {});
       }
     }
     ASSERT_EQ(token.use_count(), 1);

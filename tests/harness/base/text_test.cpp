@@ -1,8 +1,8 @@
 #include "harness/base/text.hpp"
 
-#include "harness/model/machine.hpp"
-#include "harness/model/secrets.hpp"
-#include "harness/model/variables.hpp"
+#include "harness/cases/machine.hpp"
+#include "harness/cases/secrets.hpp"
+#include "harness/cases/variables.hpp"
 #include "tests/support/support.hpp"
 
 namespace overlap {

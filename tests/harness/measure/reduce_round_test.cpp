@@ -7,19 +7,19 @@ namespace {
 
 using Intervals = std::vector<Interval>;
 
-ArmRuns arm(const Intervals& calls, const Intervals& messages, const Intervals& pulses = {}) {
+TimedRun arm(const Intervals& calls, const Intervals& messages, const Intervals& bursts = {}) {
   const Timeline run{.compute_end_us = calls.empty() ? kNone : calls.back().end_us,
                      .comm_end_us = messages.empty() ? kNone : messages.back().end_us,
                      .calls = calls,
                      .messages = messages,
-                     .pulses = pulses};
+                     .bursts = bursts};
   return {run, run};
 }
 
 const Intervals kFourCalls = {{0, 10}, {10, 20}, {20, 30}, {30, 40}};
 const std::vector<Message> kTwoMessages = {{0, 8}, {8, 8}};
 
-RoundRuns with_overlap(const ArmRuns& overlap) {
+RoundRuns with_overlap(const TimedRun& overlap) {
   return {arm(kFourCalls, {}), arm({}, {{0, 8}, {8, 16}}), arm(kFourCalls, {{40, 52}}), overlap};
 }
 
@@ -62,7 +62,7 @@ TEST(ReduceRound, TakesArmTimesFromThePlainRuns) {
   RoundRuns runs = with_overlap(arm(kFourCalls, {{20, 28}, {40, 48}}));
   runs.overlap.plain.comm_end_us = 46;
   runs.compute.plain.compute_end_us = 38;
-  runs.comm.stamped.starved_share = 0.25;
+  runs.comm.detailed.starved_share = 0.25;
   const Sample sample = reduce_round(runs, kTwoMessages);
   EXPECT_EQ(sample.overlap_us, 46);
   EXPECT_EQ(sample.stamped_overlap_us, 48);
@@ -81,7 +81,7 @@ TEST(ReduceRound, CoversLoadsWithoutCountingTimeTwice) {
 
 TEST(ReduceRound, HostLoadCoversEverything) {
   RoundRuns runs{arm(kFourCalls, {}), {}, {}, arm({{0, 20}, {20, 40}}, {})};
-  runs.overlap.stamped.host_load = true;
+  runs.overlap.detailed.host_load = true;
   const Sample sample = reduce_round(runs, {});
   EXPECT_EQ(sample.coverage, 1);
   EXPECT_EQ(sample.blocked_calls, 0);
@@ -96,19 +96,19 @@ TEST(ReduceRound, LeavesOutAShortLastMessage) {
 }
 
 TEST(ReduceRound, SeesAStallWhereCallsAndPulsesTakeTurns) {
-  // As on an H100: each pulse of 20 waits out a call of 10, and each call a pulse.
-  const Intervals pulses = {{0, 30}, {30, 60}, {60, 90}, {90, 110}};
+  // As on an H100: each burst of 20 waits out a call of 10, and each call a burst.
+  const Intervals bursts = {{0, 30}, {30, 60}, {60, 90}, {90, 110}};
   const RoundRuns turns{
-      arm(kFourCalls, {}), {}, {}, arm({{0, 10}, {10, 40}, {40, 70}}, {}, pulses)};
+      arm(kFourCalls, {}), {}, {}, arm({{0, 10}, {10, 40}, {40, 70}}, {}, bursts)};
   EXPECT_EQ(reduce_round(turns, {}).blocked_calls, 2);
 }
 
 TEST(ReduceRound, ACallThatThePulseWaitedForDidNotMeetIt) {
-  // From results/h100-stand-ins: a pulse of 306 us, released with a call of 172 us.
+  // From results/h100-stand-ins: a burst of 306 us, released with a call of 172 us.
   const Intervals alone = {{0, 172}, {172, 344}};
   const Intervals calls = {{687.6, 860}, {860, 1332.5}, {1332.5, 1504.5}};
-  const Intervals pulses = {{687.6, 1160.6}, {2000, 2306}};
-  const Sample sample = reduce_round({arm(alone, {}), {}, {}, arm(calls, {}, pulses)}, {});
+  const Intervals bursts = {{687.6, 1160.6}, {2000, 2306}};
+  const Sample sample = reduce_round({arm(alone, {}), {}, {}, arm(calls, {}, bursts)}, {});
   EXPECT_NEAR(sample.met_call_us / sample.solo_call_us, 2.75, 0.01);
   EXPECT_EQ(sample.blocked_calls, 1);
 }

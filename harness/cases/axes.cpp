@@ -1,0 +1,306 @@
+#include "harness/cases/axes.hpp"
+
+namespace overlap {
+namespace {
+
+using Reason = std::optional<std::string>;
+using Text = std::string_view;
+
+// `Members` lead from a Case to one of its fields.
+template <auto Parse, auto Format, auto... Members>
+AxisCodec field(ValueType type = ValueType::word) {
+  return {type, [](Case& item, Text text) { (item.*....*Members) = Parse(text); },
+          [](const Case& item) -> std::string { return Format((item.*....*Members)); }};
+}
+
+template <auto... Members>
+AxisCodec named(ValueType type = ValueType::word) {
+  using Enum = std::remove_reference_t<decltype((std::declval<Case&>().*....*Members))>;
+  AxisCodec codec = field<parse_name<Enum>, name_of<Enum>, Members...>(type);
+  codec.choices = printed_names<Enum>;
+  return codec;
+}
+
+template <auto Member>
+AxisCodec short_time() {
+  return field<parse_short_time, format_short_time, Member>();
+}
+
+template <auto Member>
+AxisCodec bytes() {
+  return field<parse_bytes, format_bytes, Member>(ValueType::bytes);
+}
+
+template <int Most>
+int parse_count(Text text) {
+  const bool is_auto = normal_spelling(text) == "auto" || normal_spelling(text) == "default";
+  return is_auto ? 0 : static_cast<int>(parse_integer(text, 1, Most));
+}
+
+std::string format_count(int count) { return count == 0 ? "auto" : std::to_string(count); }
+
+Bytes parse_cap(Text text) { return normal_spelling(text) == "default" ? 0 : parse_bytes(text); }
+std::string format_cap(Bytes cap) { return cap == 0 ? "default" : format_bytes(cap); }
+
+template <auto Member>
+AxisCodec policy_bytes() {
+  return field<parse_cap, format_cap, &Case::policy, Member>(ValueType::bytes_or_default);
+}
+
+double parse_cycle(Text text) {
+  if (normal_spelling(text) == "default") return 0;
+  const double cycle_us = parse_short_time(text);
+  if (cycle_us < 1) throw InputError("a cycle lasts 1us or more");
+  return cycle_us;
+}
+
+std::string format_cycle(double cycle_us) {
+  return cycle_us == 0 ? "default" : format_short_time(cycle_us);
+}
+
+template <int Least>
+int parse_small(Text text) {
+  return static_cast<int>(parse_integer(text, Least, 1024));
+}
+
+std::string format_small(int number) { return std::to_string(number); }
+
+std::string format_switch(bool on) { return on ? "on" : "off"; }
+
+template <auto... Members>
+AxisCodec switched() {
+  AxisCodec codec = field<parse_switch, format_switch, Members...>();
+  codec.choices = on_or_off;
+  return codec;
+}
+
+std::vector<Bytes> parse_caps(Text text) {
+  std::vector<Bytes> caps;
+  if (normal_spelling(text) == "default") return caps;
+  for (const std::string& cap : split(text, '+')) caps.push_back(parse_bytes(cap));
+  return caps;
+}
+
+std::string format_caps(const std::vector<Bytes>& caps) {
+  std::vector<std::string> texts;
+  for (const Bytes cap : caps) texts.push_back(format_bytes(cap));
+  return caps.empty() ? "default" : join(texts, "+");
+}
+
+std::optional<DataType> parse_type(Text text) {
+  return normal_spelling(text) == "default" ? std::nullopt
+                                            : std::optional(parse_name<DataType>(text));
+}
+
+std::string format_type(std::optional<DataType> type) { return type ? name_of(*type) : "default"; }
+
+AxisCodec param_dtype_codec() {
+  AxisCodec codec = field<parse_type, format_type, &Case::param_dtype>();
+  codec.choices = printed_names<DataType>;
+  return codec;
+}
+
+std::string format_compute(const ComputeSpec& spec) { return spec.text; }
+
+std::vector<std::string> policies_or_all() {
+  std::vector<std::string> choices = policy_names();
+  choices.emplace_back("all");
+  return choices;
+}
+
+AxisCodec policy_codec() {
+  return {ValueType::policy, named<&Case::policy, &PolicySpec::kind>().set,
+          [](const Case& item) { return item.replays() ? name_of(item.policy.kind) : "none"; },
+          policies_or_all};
+}
+
+Reason without_compute(const Case& item, BackendKind /*backend*/) {
+  return item.has_compute() || item.replays() ? Reason() : "there is no compute";
+}
+
+Reason without_collective(const Case& item, BackendKind /*backend*/) {
+  return item.has_collective() ? Reason() : "there is no collective";
+}
+
+Reason without_messages(const Case& item, BackendKind backend) {
+  return item.load_replaces_collective() ? Reason() : without_collective(item, backend);
+}
+
+Reason without_pair(const Case& item, BackendKind backend) {
+  return item.has_compute() ? without_messages(item, backend) : without_compute(item, backend);
+}
+
+Reason without_mpi_collective(const Case& item, BackendKind backend) {
+  if (backend == BackendKind::cuda) return "it applies to the host back end only";
+  return without_collective(item, backend);
+}
+
+template <auto Otherwise>
+Reason without_gpu(const Case& item, BackendKind backend) {
+  return backend == BackendKind::cuda ? Otherwise(item, backend)
+                                      : "it applies to the cuda back end only";
+}
+
+Reason without_nccl(const Case& item, BackendKind backend) {
+  return item.path == Path::staged ? "the staged path does not use NCCL"
+                                   : without_collective(item, backend);
+}
+
+Reason without_gemm(const Case& item, BackendKind /*backend*/) {
+  return item.replays() || has_knob(item.compute, KernelKnob::sm_carveout)
+             ? Reason()
+             : "only GEMM takes a limit on its SMs";
+}
+
+Reason without_batch_norm(const Case& item, BackendKind /*backend*/) {
+  return item.replays() || has_knob(item.compute, KernelKnob::bn_mode)
+             ? Reason()
+             : "the kernel is not batch norm";
+}
+
+Reason without_graphs(const Case& item, BackendKind backend) {
+  return item.launch == LaunchMode::graph && backend != BackendKind::cuda
+             ? "it applies to the cuda back end only"
+             : Reason();
+}
+
+Reason without_burst_load(const Case& item, BackendKind /*backend*/) {
+  return item.load_replaces_collective() ? Reason() : "it needs a load, and --collective none";
+}
+
+std::vector<Axis> make_axes() {
+  using enum AxisRole;
+  using enum AxisUse;
+  using enum AxisScope;
+  constexpr int kMostCtas = 64;  // NCCL's own limit
+  return {
+      {"compute", work, sweep, kernel,
+       field<parse_compute, format_compute, &Case::compute>(ValueType::subject),
+       join(kernel_forms(), ", ") + " or none; A+B is one call of both"},
+      {"collective", work, sweep, collective, named<&Case::collective>(ValueType::subject),
+       choices_text(printed_names<CollectiveKind>(), name_of(Case{}.collective))},
+      {"size", setting, sweep, messages, bytes<&Case::size>(),
+       "bytes in one message: 4M, or 64K..64M (doubling)"},
+      {"total", work, sweep, messages, bytes<&Case::total>(),
+       "bytes in a round (default: 4 times the largest size, 256M or more on GPUs)"},
+      {"calls", work, sweep, kernel,
+       field<parse_count<kMostCalls>, format_count, &Case::calls>(ValueType::count),
+       "compute launches in a round, or auto (default)", without_compute},
+      {"policy", setting, replay, step, policy_codec(),
+       choices_text(policies_or_all(), kDefaultPolicy.name) + ", which leaves out fsdp2"},
+      {"bucket", setting, replay, step, policy_bytes<&PolicySpec::bucket>(),
+       "the cap, threshold or partition in bytes: 25M, 1M..256M or default (default: a search)"},
+      {"cycle", setting, replay, step,
+       field<parse_cycle, format_cycle, &Case::policy, &PolicySpec::cycle_us>(),
+       "Horovod's cycle time, like 5ms, or default"},
+      {"credit", setting, replay, step, policy_bytes<&PolicySpec::credit>(),
+       "bytes that ByteScheduler and BytePS may have in flight, or default"},
+      {"compress", setting, replay, step, named<&Case::compress>(),
+       "none (default), or fp16 with its casts"},
+      {"update", setting, replay, step, named<&Case::update>(),
+       "the optimizer's step: none (default), at-end or per-bucket"},
+      {"dtype", work, shared, collective, named<&Case::dtype>(),
+       "the collective's elements: fp32 (default), fp16 or bf16", without_collective},
+      {"release", work, sweep, messages, named<&Case::release>(),
+       "paced as in a backward pass (default), at-once, or throughout: again and again until "
+       "compute ends",
+       without_pair},
+      {"load", work, sweep, load, field<parse_load, format_load, &Case::load>(), kLoadForms},
+      {"cache", work, sweep, kernel, named<&Case::cache>(),
+       "the kernel's tensors in L2 (host: last-level cache): warm (default) or cold",
+       without_compute},
+      {"progress", setting, shared, collective, named<&Case::progress>(),
+       "how the host back end waits for MPI: spin (default) or sleep", without_mpi_collective},
+      {"pulse", work, sweep, load, short_time<&Case::burst_us>(),
+       "the load takes the collective's place, with a burst this long for each message",
+       without_burst_load},
+      {"max-ctas", setting, both, collective,
+       field<parse_count<kMostCtas>, format_count, &Case::max_ctas>(),
+       "the most blocks, and so SMs, that NCCL may use, or auto", without_gpu<without_nccl>},
+      {"sm-carveout", setting, both, kernel,
+       field<parse_small<0>, format_small, &Case::kernel, &KernelOptions::sm_carveout>(),
+       "SMs that GEMM is asked to leave free (default 0)", without_gpu<without_gemm>},
+      {"bn-mode", setting, both, kernel, named<&Case::kernel, &KernelOptions::bn_mode>(),
+       "cuDNN's batch-norm mode: auto (default, as PyTorch), spatial or persistent",
+       without_gpu<without_batch_norm>},
+      {"priority", setting, both, messages, named<&Case::priority>(),
+       "of the collective's stream: normal (default) or high", without_gpu<without_messages>},
+      {"order", setting, sweep, messages, field<parse_order, format_order, &Case::order>(),
+       "comm-first (default) or compute-first; add :TIME to start the other that much later",
+       without_pair},
+      {"skew", work, sweep, collective, short_time<&Case::skew_us>(),
+       "how late the last rank starts the serial and overlapped runs, like 500us"},
+      {"launch", setting, shared, process, named<&Case::launch>(),
+       "gated (default): queued in advance; live: queued while it runs; graph: one CUDA graph",
+       without_graphs},
+      {"path", setting, sweep, collective, named<&Case::path>(),
+       "direct (default), or staged: copy to the host, reduce with MPI, copy back",
+       without_collective},
+      {"min-ctas", setting, sweep, collective,
+       field<parse_count<kMostCtas>, format_count, &Case::min_ctas>(),
+       "the fewest blocks that NCCL should use, or auto", without_gpu<without_nccl>},
+      {"buffers", setting, sweep, collective, named<&Case::buffers>(),
+       "plain (default), registered with NCCL, or symmetric: in windows",
+       without_gpu<without_nccl>},
+      {"cta-policy", setting, sweep, collective, named<&Case::cta_policy>(),
+       "default, efficiency, or zero: copy engines, which need symmetric buffers",
+       without_gpu<without_nccl>},
+      {"in-place", setting, sweep, collective, switched<&Case::in_place>(),
+       "off (default), or on: the output overwrites the input, as in DDP", without_collective},
+      {"first-bucket", setting, replay, step,
+       field<parse_caps, format_caps, &Case::policy, &PolicySpec::first_buckets>(),
+       "DDP's first cap, like 1M; its first few, like 2M+16M; or default"},
+      {"group", setting, replay, step,
+       field<parse_small<1>, format_small, &Case::policy, &PolicySpec::group>(),
+       "FSDP2's blocks in a unit (its default is 1)"},
+      {"prefetch", setting, replay, step,
+       field<parse_small<0>, format_small, &Case::policy, &PolicySpec::prefetch>(),
+       "units that FSDP2 gathers ahead (0: implicit). In megatron-sharded, 1 gathers during "
+       "forward"},
+      {"reshard", setting, replay, step, switched<&Case::policy, &PolicySpec::reshard>(),
+       "whether FSDP2 frees a unit's weights after forward: on (its default) or off"},
+      {"param-dtype", work, shared_replay, step, param_dtype_codec(),
+       "the type that weights are gathered in: fp32, fp16 or bf16"},
+      {"env", setting, shared, process,
+       field<parse_variables, format_variables, &Case::env>(ValueType::variables),
+       "NAME=a,b starts fresh processes for each value ('NAME=a\\,b' is one); repeat it for more "
+       "names"},
+  };
+}
+
+}  // namespace
+
+Axis::Axis(std::string its_name, AxisRole its_role, AxisUse its_use, AxisScope its_scope,
+           AxisCodec codec, std::string its_help, Idle why_idle)
+    : AxisCodec(codec),
+      name(std::move(its_name)),
+      role(its_role),
+      use(its_use),
+      scope(its_scope),
+      help(std::move(its_help)),
+      idle(why_idle),
+      default_text(get(Case{})) {}
+
+const std::vector<Axis>& axes() {
+  static const std::vector<Axis> kAxes = make_axes();
+  return kAxes;
+}
+
+const Axis* find_axis(std::string_view name) {
+  const auto found = std::ranges::find(axes(), name, &Axis::name);
+  return found == axes().end() ? nullptr : &*found;
+}
+
+void copy_axes(const Case& from, Case& to, const std::function<bool(const Axis&)>& chosen) {
+  for (const Axis& axis : axes()) {
+    if (chosen(axis) && axis.get(from) != axis.get(to)) axis.set(to, axis.get(from));
+  }
+}
+
+std::vector<std::string> axis_names() {
+  std::vector<std::string> result;
+  for (const Axis& axis : axes()) result.push_back(axis.name);
+  return result;
+}
+
+}  // namespace overlap

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <optional>
+
+#include "harness/base/names.hpp"
+#include "harness/cases/collectives.hpp"
+#include "harness/cases/compute_spec.hpp"
+#include "harness/cases/data_type.hpp"
+#include "harness/cases/knobs.hpp"
+#include "harness/cases/load_spec.hpp"
+#include "harness/cases/policy_spec.hpp"
+#include "harness/cases/variables.hpp"
+
+namespace overlap {
+
+enum class BackendKind { automatic, cuda, host };
+enum class Release { paced, at_once, throughout };
+enum class CacheState { warm, cold };
+enum class Progress { spin, sleep };
+
+inline Names<BackendKind> spellings_of(BackendKind /*tag*/) {
+  using enum BackendKind;
+  return {"back end", {{"auto", automatic}, {"cuda", cuda}, {"host", host}}};
+}
+
+inline Names<Release> spellings_of(Release /*tag*/) {
+  return {"release",
+          {{"paced", Release::paced},
+           {"at-once", Release::at_once},
+           {"throughout", Release::throughout}}};
+}
+
+inline Names<CacheState> spellings_of(CacheState /*tag*/) {
+  return {"cache state", {{"warm", CacheState::warm}, {"cold", CacheState::cold}}};
+}
+
+inline Names<Progress> spellings_of(Progress /*tag*/) {
+  return {"progress mode", {{"spin", Progress::spin}, {"sleep", Progress::sleep}}};
+}
+
+inline constexpr int kAutoCalls = 0;
+inline constexpr int kMostCalls = 65536;
+inline constexpr Bytes kMostMessages = 65536;
+
+/// Fixed work: `calls` launches of one kernel, and `total` bytes in collectives of `size` bytes.
+/// With a policy, it is one way to replay a model instead, and has no kernel or sizes of its own.
+struct Case {
+  ComputeSpec compute;
+  CollectiveKind collective = CollectiveKind::all_reduce;
+  Bytes size = 0;
+  Bytes total = 0;
+  int calls = kAutoCalls;
+  DataType dtype = DataType::fp32;
+  Release release = Release::paced;
+  LoadSpec load;
+  CacheState cache = CacheState::warm;
+  Progress progress = Progress::spin;
+  double burst_us = 0;
+  int max_ctas = 0;  // 0: NCCL's choice
+  int min_ctas = 0;
+  CtaPolicy cta_policy = CtaPolicy::usual;
+  Buffers buffers = Buffers::plain;
+  bool in_place = false;
+  KernelOptions kernel;
+  Priority priority = Priority::normal;
+  Order order;
+  double skew_us = 0;
+  LaunchMode launch = LaunchMode::gated;
+  Path path = Path::direct;
+  Variables env;
+  PolicySpec policy;
+  Compress compress = Compress::none;
+  Update update = Update::none;
+  std::optional<DataType> param_dtype = {};  // of gathered weights
+
+  bool has_compute() const { return compute.type != nullptr; }
+  bool has_collective() const { return collective != CollectiveKind::none; }
+  bool has_load() const { return load.kind != LoadKind::none; }
+  /// The load takes the collective's place, a burst for each message.
+  bool load_replaces_collective() const { return burst_us > 0 && has_load() && !has_collective(); }
+  bool needs_head_start() const { return release != Release::paced && order == Order{}; }
+  /// The staged path uses NCCL only to align the ranks.
+  CommunicatorOptions communicator() const {
+    return path == Path::staged ? CommunicatorOptions{}
+                                : CommunicatorOptions{max_ctas, min_ctas, cta_policy};
+  }
+  bool replays() const { return policy.kind != PolicyKind{}; }
+  bool operator==(const Case&) const = default;
+};
+
+}  // namespace overlap

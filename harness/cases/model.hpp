@@ -1,0 +1,71 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/cases/compute_spec.hpp"
+#include "harness/cases/data_type.hpp"
+
+namespace overlap {
+
+/// One row of a model: backward work, and the gradient that is ready when it ends.
+struct Layer {
+  std::string name;
+  Bytes grad_bytes = 0;              // 0 for work that makes no gradient
+  std::vector<ComputeSpec> compute;  // run in order; joined by '+' in a CSV
+  double time_us = kNone;            // of all its work
+  double forward_us = kNone;
+  double kernels_us = kNone;  // the part of time_us that is `compute`, where a layer has both
+  std::optional<DataType> dtype = {};  // of grad_bytes, as the file states it; a case has its own
+  std::optional<DataType> stored_dtype = {};  // the same before --dtype converted the bytes
+  std::string shape = {};                     // as typed, like 8003x384
+  std::string unit = {};                      // the block that is sharded together; empty: the root
+  double position = kNone;  // in registration order; of every gradient, or of none
+
+  /// A parameter without a gradient, which a sharded job gathers all the same.
+  bool is_frozen() const { return grad_bytes == 0 && !shape.empty(); }
+
+  /// The work for which no kernel is known.
+  double other_work_us() const { return compute.empty() ? time_us : time_us - kernels_us; }
+
+  /// Times that do not apply are equal, though they are NaN. A layer saved without a shape, unit
+  /// or position is the same layer as one that has gained them.
+  bool operator==(const Layer& other) const {
+    const auto same = [](double a, double b) { return a == b || (!applies(a) && !applies(b)); };
+    const auto agree = [](const std::string& a, const std::string& b) {
+      return a == b || a.empty() || b.empty();
+    };
+    return name == other.name && grad_bytes == other.grad_bytes && compute == other.compute &&
+           same(time_us, other.time_us) && same(forward_us, other.forward_us) &&
+           same(kernels_us, other.kernels_us) && agree(shape, other.shape) &&
+           agree(unit, other.unit) && !(std::abs(position - other.position) > 0);
+  }
+};
+
+/// Layers in gradient-ready order, so the forward pass runs them last to first.
+using Model = std::vector<Layer>;
+
+inline Bytes gradient_bytes(const Model& model) {
+  Bytes total = 0;
+  for (const Layer& layer : model) total += layer.grad_bytes;
+  return total;
+}
+
+/// The type of most of its bytes. Those without one count as fp32.
+inline DataType gradient_type(const Model& model) {
+  std::map<DataType, Bytes> bytes = {{DataType::fp32, 0}};
+  for (const Layer& layer : model) bytes[layer.dtype.value_or(DataType::fp32)] += layer.grad_bytes;
+  return std::ranges::max_element(bytes, {}, [](auto& entry) { return entry.second; })->first;
+}
+
+inline bool has_forward(const Model& model) {
+  for (const Layer& layer : model) {
+    if (layer.forward_us > 0) return true;
+  }
+  return false;
+}
+
+}  // namespace overlap

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "harness/contest/factors.hpp"
+#include "harness/contest/ranking.hpp"
+
+namespace overlap {
+
+/// Cases of `run` that differ only in what a user could choose. It points into their summaries.
+struct Contest {
+  /// `varied` are the factors in which the rivals differ.
+  Contest(Contenders rivals, Factors varied);
+
+  Contenders contenders;  // in the order of the sweep
+  Factors factors;
+  std::vector<Placing> placings;  // the best first
+  /// What to use if one overlaps. Of those not shown to be slower, it changes fewest defaults, and
+  /// it changes any only if it beats the default. Null with one contender, too few rounds, a
+  /// default that was not measured, or times that are not the settings' own.
+  const Summary* favourite = nullptr;
+  /// The favourite, unless the advice is not to overlap.
+  const Summary* pick = nullptr;
+
+  const Summary& best() const { return *placings.front().summary; }
+  /// The favourite, or for want of one, the best.
+  const Summary& chosen() const { return favourite != nullptr ? *favourite : best(); }
+  /// How many of the factors are not at their default.
+  std::size_t changes_in(const Summary& summary) const;
+  /// The contender of the same size that changes nothing. Null if that was not measured.
+  const Summary* default_for(const Summary& summary) const;
+  Estimate ratio(const Summary& over, const Summary& under) const {
+    return time_ratio(over, under, contenders.size());
+  }
+
+  /// The contender whose serial run is fastest. A setting that throttles the collective slows its
+  /// own, and would flatter itself.
+  const Summary& fastest_serial() const { return *serials_.front(); }
+  /// Over the serial run with those settings. Empty where that does other work.
+  Estimate gain_over_serial(const Summary& summary) const;
+  /// The verdict on that gain.
+  Verdict overlap_verdict(const Summary& summary) const;
+
+ private:
+  Contenders serials_;  // the fastest, and its like at the other sizes
+};
+
+/// Every measured case is in one, perhaps alone.
+std::vector<Contest> contests_in(const std::vector<Summary>& summaries);
+
+/// Those that more rounds would be wasted on. Each has had enough for its own verdicts.
+Contenders clear_losers(const Contest& contest);
+
+}  // namespace overlap

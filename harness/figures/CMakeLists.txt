@@ -1,0 +1,1 @@
+add_layer(figures figures.cpp sample.cpp summary.cpp USES plan)

@@ -1,0 +1,1 @@
+add_layer(plan json.cpp launches.cpp USES cases output)
