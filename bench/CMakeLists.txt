@@ -1,4 +1,6 @@
 # Each after those that it uses. A layer called *_worker is the part that runs on the ranks.
+add_subdirectory(page)
+add_subdirectory(results)
 add_subdirectory(policies)
 add_subdirectory(trace)
 add_subdirectory(nccl_tests)

@@ -33,7 +33,7 @@ function(embed_page folder output)
   endforeach()
   set(data ")page\";\nconst char* const overlap::kPageAfterData = R\"page(")
   string(CONFIGURE "${page_html}" page @ONLY)
-  file(WRITE "${output}.new" "#include \"harness/output/html.hpp\"
+  file(WRITE "${output}.new" "#include \"bench/page/page_file.hpp\"
 const char* const overlap::kPageBeforeData = R\"page(${page})page\";\n")
   file(COPY_FILE "${output}.new" "${output}" ONLY_IF_DIFFERENT)
 endfunction()

@@ -30,8 +30,8 @@ add_test_program(unit-tests
   bench/predict/prediction_test.cpp
   bench/report/fleet_test.cpp
   bench/run/report_test.cpp
+  bench/session/layer_kernels_test.cpp
   bench/trace/spans_test.cpp
-  bench/tune/race_test.cpp
   bench/tune/tuning_test.cpp
   harness/backend/host_streams_test.cpp
   harness/backend/nccl_log_test.cpp
@@ -41,13 +41,14 @@ add_test_program(unit-tests
   harness/config/config_test.cpp
   harness/config/csv_config_test.cpp
   harness/config/model_file_test.cpp
+  harness/measure/heats_test.cpp
   harness/measure/reduce_round_test.cpp
   harness/measure/schedule_test.cpp
   harness/contest/contest_test.cpp
   harness/figures/figures_test.cpp
   harness/cases/values_test.cpp
   harness/output/render_test.cpp
-  harness/results/result_folder_test.cpp
+  bench/results/result_folder_test.cpp
   kernels/reference_test.cpp)
 target_compile_definitions(unit-tests PRIVATE SAMPLES_DIR="${CMAKE_CURRENT_SOURCE_DIR}/samples")
 target_link_libraries(unit-tests PRIVATE overlap::backend_host overlap::compare overlap::kernels
@@ -58,7 +59,7 @@ gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST
 add_test_program(property-tests
   bench/compare/criteria_properties_test.cpp
   harness/config/input_properties_test.cpp
-  harness/results/result_properties_test.cpp)
+  bench/results/result_properties_test.cpp)
 target_link_libraries(property-tests PRIVATE overlap::compare overlap::frameworks overlap::kernel_specs rapidcheck)
 add_test(NAME unit.properties COMMAND property-tests)
 set_tests_properties(unit.properties PROPERTIES LABELS unit ENVIRONMENT "RC_PARAMS=seed=1 max_success=200")

@@ -6,7 +6,7 @@
 
 #include "harness/figures/summary.hpp"
 #include "harness/measure/agreement.hpp"
-#include "harness/measure/series.hpp"
+#include "harness/measure/race.hpp"
 #include "harness/output/console.hpp"
 #include "harness/plan/plan.hpp"
 
@@ -33,50 +33,58 @@ Repetition paired(const Group& group, const std::function<double()>& bare_us,
 
 Repetition solo(const RankContext& context, const BareLoops& loops, const ComputeSpec& spec,
                 int calls) {
-  const auto runner = std::make_shared<ArmRunner>(
-      context, Case{.compute = spec, .collective = CollectiveKind::none});
+  const Case item{.compute = spec, .collective = CollectiveKind::none};
+  const Program program = calls_then_messages(item, {.calls = calls});
+  const auto runner = std::make_shared<Runner>(context);
+  runner->prepare(item, program);
   return paired(
-      context.group, [&loops, runner, calls] { return loops.calls_us(runner->workload(), calls); },
-      [runner, calls] {
-        runner->warm_up({.calls = 1});
-        return runner->measure({.calls = calls}, Timing::at_ends, "compute").end_us();
+      context.group,
+      [&loops, runner, item, calls] {
+        return loops.calls_us(runner->workspace().workload(item, item.compute), calls);
+      },
+      [runner, item, program] {
+        runner->warm_up(item, calls_then_messages(item, {.calls = 1}));
+        return runner->measure(item, program, Timing::at_ends, "compute").end_us();
       });
 }
 
 Repetition all_reduce(const RankContext& context, const BareLoops& loops, Bytes size,
                       Progress progress) {
   const Case item{.size = size, .total = std::max(4 * size, 32 * kMiB), .progress = progress};
-  const auto runner = std::make_shared<ArmRunner>(context, item);
-  const Work work{.messages =
-                      cut_messages(item.collective, size, item.total, context.group.size())};
-  runner->warm_up(work);
+  const Program program = calls_then_messages(
+      item, {.messages = cut_messages(item.collective, size, item.total, context.group.size())});
+  const auto runner = std::make_shared<Runner>(context);
+  runner->prepare(item, program);
+  runner->warm_up(item, program);
   std::vector<CollectiveCall> calls;
-  for (const Message& message : work.messages)
-    calls.push_back(runner->collective().call_for(message, {.progress = Progress::spin}));
+  for (const Transfer& transfer : program.transfers)
+    calls.push_back(runner->workspace().call_for({.progress = Progress::spin}, transfer));
   return paired(
       context.group,
       [&context, &loops, calls] {
         context.group.start_together();
         return loops.collectives_us(calls);
       },
-      [runner, work] { return runner->measure(work, Timing::at_ends, "comm").end_us(); });
+      [runner, item, program] {
+        return runner->measure(item, program, Timing::at_ends, "comm").end_us();
+      });
 }
 
 constexpr int kCallsPerExtra = 20;
 
-/// Stands where a load would, to event the overlap arm.
+/// Stands where a load would, to event the overlap run.
 class Switch final : public Load {
  public:
   explicit Switch(int& until_extra) : until_extra_(until_extra) {}
   int streams() const override { return 0; }
-  void prepare(const BurstTrain& /*train*/) override { until_extra_ = kCallsPerExtra; }
+  void prepare(const std::vector<Burst>& /*bursts*/) override { until_extra_ = kCallsPerExtra; }
   double finish(const Timeline& /*timeline*/) override { return until_extra_ = 0; }
 
  private:
   int& until_extra_;
 };
 
-/// In the overlap arm, one call of twenty runs twice.
+/// In the overlap run, one call of twenty runs twice.
 class Padded final : public Workload {
  public:
   Padded(std::unique_ptr<Workload> plain, int& until_extra)
@@ -113,11 +121,9 @@ Repetition more_work(const RankContext& context, const ComputeSpec& spec, double
                     .load = {LoadKind::cpu, 1}};
     PilotCalls pilots;
     ++method.seed;
-    const Summary summary =
-        summarise(measure_together({context.group, context.backend, kernels}, {item}, method,
-                                   pilots, [](const RoundReport&) {})
-                      .front(),
-                  {});
+    const Summary summary = summarise(
+        race_kernels({context.group, context.backend, kernels}, {item}, method, pilots).front(),
+        {});
     if (summary.status != Status::ok) throw RunError(summary.reason);
     while (state.KeepRunning()) state.SetIterationTime(summary[&Figures::overlap_us].median / 1e6);
     state.counters["ratio"] = summary[&Figures::compute_slowdown].median;

@@ -104,8 +104,8 @@ std::vector<Difference> line_up(std::vector<RecordedRun>& baselines, const Recor
       const auto partner = partners.find(shared_name(each.item, criteria));
       if (partner == partners.end()) continue;
       const int calls = each.item.calls;
-      const bool keeps_calls =
-          !criteria.is_across("calls") && each.item.has_compute() && partner->second->has_compute();
+      const bool keeps_calls = !criteria.is_across("calls") && each.item.names_kernel() &&
+                               partner->second->names_kernel();
       each.item = *partner->second;
       if (keeps_calls) each.item.calls = calls;
     }

@@ -10,7 +10,7 @@
 namespace overlap {
 namespace {
 
-/// With `--release throughout`, a pilot chooses how much is sent, and the arms' times follow it.
+/// With `--release throughout`, a pilot chooses how much is sent, and the runs' times follow it.
 /// Empty where the baseline's figure cannot be set against the new one.
 Estimate as_comparable(Figure metric, const RecordedCase& base, const RecordedCase& now) {
   if (base.stage != Stage::final) return {};
@@ -42,31 +42,13 @@ std::vector<Figure> metrics_for(const Match& match, const Criteria& criteria) {
   return metrics;
 }
 
-/// How method 2 defines the metric for this case, where method 1 did otherwise.
-std::string redefinition(Figure metric, const Case& item, const RunFacts& facts) {
-  const bool meets_peers = item.has_collective() && facts.ranks > 1;
-  if (item.replays() && metric != &Figures::compute_us)
-    return "replays more of the framework's own copies, waits and gathers";
-  if (metric == &Figures::comm_slowdown)
-    return meets_peers ? "leaves out waiting for other ranks" : "";
-  if (metric == &Figures::compute_slowdown) {
-    return item.has_collective() || item.load_replaces_collective()
-               ? "leaves out a call that the collective waited for"
-               : "";
+std::string caveat_on(const Match& match) {
+  for (const RecordedCase* base : match.baselines) {
+    if (base->method_version == match.now->method_version) continue;
+    return fmt::format("the definition may differ: the sides were measured by methods {} and {}",
+                       base->method_version, match.now->method_version);
   }
-  if (metric == &Figures::compute_us || facts.backend != BackendKind::cuda) return "";
-  if (meets_peers && item.launch == LaunchMode::gated) return "starts once the GPUs are aligned";
-  return item.needs_head_start() && (metric == &Figures::overlap_us || metric == &Figures::speedup)
-             ? "gives the collective a head start"
-             : "";
-}
-
-std::string caveat_on(Figure metric, const Match& match, const RunFacts& facts) {
-  const bool same_method = std::ranges::all_of(match.baselines, [&](const RecordedCase* base) {
-    return base->method_version == match.now->method_version;
-  });
-  const std::string change = redefinition(metric, match.now->item, facts);
-  return same_method || change.empty() ? "" : "the definition differs: method 2 " + change;
+  return "";
 }
 
 /// One start's interval says nothing of how the next start will differ, but the other side's may.
@@ -137,7 +119,7 @@ CaseChange compare_figures(const Match& match, const RunFacts& facts, const Crit
     MetricChange found = compare_figure(metric, match, bars);
     // Every measured case has an overlapped time. Of other figures it may have none.
     if (metric != kOverlapTime && !applies(found.base) && !applies(found.now)) continue;
-    found.caveat = caveat_on(metric, match, facts);
+    found.caveat = caveat_on(match);
     for (std::size_t& position : found.left_out) position = match.runs[position];
     change.metrics.push_back(std::move(found));
   }

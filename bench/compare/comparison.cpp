@@ -101,7 +101,7 @@ std::vector<Difference> moved_best_sizes(const std::vector<Match>& matches) {
   std::map<std::string, std::vector<const Match*>> series;
   for (const Match& match : matches) {
     if (!match.baselines.empty() && match.now != nullptr && match.now->status == Status::ok &&
-        match.now->item.has_collective() && !match.now->item.replays()) {
+        match.now->item.has_collective() && match.now->item.size > 0) {
       series[series_name(match.now->item)].push_back(&match);
     }
   }

@@ -5,10 +5,10 @@
 #include "bench/compare/between_starts.hpp"
 #include "bench/compare/command.hpp"
 #include "bench/compare/each_count.hpp"
+#include "bench/results/saved_run.hpp"
 #include "harness/config/command_line.hpp"
 #include "harness/output/console.hpp"
 #include "harness/ranks/launcher.hpp"
-#include "harness/results/saved_run.hpp"
 
 namespace overlap {
 namespace {

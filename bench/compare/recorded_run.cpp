@@ -4,8 +4,8 @@
 #include <set>
 
 #include "bench/compare/between_starts.hpp"
+#include "bench/results/saved_run.hpp"
 #include "harness/cases/axes.hpp"
-#include "harness/results/saved_run.hpp"
 
 namespace overlap {
 namespace {
@@ -53,10 +53,10 @@ RecordedRun read_recorded_run(const std::filesystem::path& folder) {
   bool has_starts = false;
   const auto add = [&](const Measurement& row, int rounds, const NumberIn& number) {
     // Stand-ins are fitted to each run, so no other has the same.
-    if (std::ranges::count(manifest.stand_ins, row.item) > 0) return;
+    if (std::ranges::count(manifest.added_cases, row.item) > 0) return;
     if (row.stage == Stage::partial) return;
     // A case that left a contest of `run` has all its figures.
-    const Stage stage = row.item.replays() ? row.stage : Stage::final;
+    const Stage stage = run.facts.depth == Depth::totals ? row.stage : Stage::final;
     RecordedCase& recorded = run.cases.emplace_back(RecordedCase{row.item,
                                                                  row.status,
                                                                  row.reason,
@@ -75,7 +75,7 @@ RecordedRun read_recorded_run(const std::filesystem::path& folder) {
       const Estimate found{number(name), number(name + "_lo"), number(name + "_hi"), rounds};
       // `tune` times the collectives alone in too few rounds for a verdict.
       const bool of_collectives = metric == kCommTime || metric == &Figures::comm_slowdown;
-      if (!row.item.replays() || !of_collectives) recorded.metrics[metric] = found;
+      if (run.facts.depth != Depth::totals || !of_collectives) recorded.metrics[metric] = found;
     }
   };
   for_each_saved_case(folder, manifest, add);

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "bench/compare/criteria.hpp"
-#include "harness/results/manifest.hpp"
+#include "bench/results/manifest.hpp"
 
 namespace overlap {
 

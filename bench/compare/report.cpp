@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "bench/compare/across.hpp"
+#include "bench/results/heading.hpp"
 #include "harness/base/sort_by.hpp"
-#include "harness/results/heading.hpp"
 
 namespace overlap {
 namespace {

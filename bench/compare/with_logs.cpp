@@ -107,7 +107,7 @@ Pairing pair_case(const RecordedCase& recorded, const Tables& tables, const Reco
   };
   if (recorded.status == Status::failed)
     return {{case_name(item), ChangeVerdict::failed, recorded.reason}};
-  const Estimate arm = recorded.metrics[kCommTime];
+  const Estimate whole = recorded.metrics[kCommTime];
   if (!item.has_collective() || item.size == 0) return skip("it times no collective of one size");
   if (ranks == 1) return skip("one rank sends to itself, over no link");
   if (item.total % item.size != 0 || item.total == 0)
@@ -127,7 +127,7 @@ Pairing pair_case(const RecordedCase& recorded, const Tables& tables, const Reco
   if (logged.rows.empty()) return skip("the log lacks this collective, size or type");
   const Bytes messages = item.total / item.size;
   const auto count = static_cast<double>(messages) * recorded.repeats;
-  return {{case_name(item)}, logged, scaled(arm, 1 / count)};
+  return {{case_name(item)}, logged, scaled(whole, 1 / count)};
 }
 
 void describe_setups(const Tables& tables, const RecordedRun& run, Baseline baseline,

@@ -3,7 +3,7 @@
 #include "bench/doctor/checks.hpp"
 #include "bench/doctor/report.hpp"
 #include "harness/measure/observe.hpp"
-#include "harness/measure/series.hpp"
+#include "harness/measure/race.hpp"
 #include "harness/output/console.hpp"
 #include "harness/output/render.hpp"
 
@@ -13,8 +13,7 @@ namespace {
 Summary measure(const RankContext& context, const RunFacts& facts, const Case& item, int rounds) {
   PilotCalls pilots;
   return summarise(
-      measure_together(context, {item}, {.rounds = rounds, .check = item.has_collective()}, pilots,
-                       [](const RoundReport&) {})
+      race_kernels(context, {item}, {.rounds = rounds, .check = item.has_collective()}, pilots)
           .front(),
       facts);
 }
@@ -28,16 +27,18 @@ Case compute_only(const char* kernel) {
 
 Finding time_the_stamps(const RankContext& context, const Case& item) {
   // Few enough to wait behind the gate, so that the host's pace plays no part.
-  const Work work{.calls = 24};
-  ArmRunner runner(context, item);
-  runner.warm_up(work);
+  constexpr int kCalls = 24;
+  const Program calls = calls_then_messages(item, {.calls = kCalls});
+  Runner runner(context);
+  runner.prepare(item, calls);
+  runner.warm_up(item, calls);
   std::vector<double> stamp_us;
   std::vector<double> call_us;
   for (int pair = 0; pair < 25; ++pair) {
-    const double plain = runner.measure(work, Timing::at_ends, "plain").end_us();
-    const double detailed = runner.measure(work, Timing::every_launch, "stamped").end_us();
-    stamp_us.push_back((detailed - plain) / (work.calls - 1));
-    call_us.push_back(plain / work.calls);
+    const double plain = runner.measure(item, calls, Timing::at_ends, "plain").end_us();
+    const double detailed = runner.measure(item, calls, Timing::every_launch, "detailed").end_us();
+    stamp_us.push_back((detailed - plain) / (kCalls - 1));
+    call_us.push_back(plain / kCalls);
   }
   return review_stamps(median(stamp_us), median(call_us));
 }

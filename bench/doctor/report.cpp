@@ -1,6 +1,6 @@
 #include "bench/doctor/report.hpp"
 
-#include "harness/results/heading.hpp"
+#include "bench/results/heading.hpp"
 
 namespace overlap {
 

@@ -160,7 +160,7 @@ CauseVerdict blame_for(double share) {
 
 const Summary& real_case(const ReportedRun& run) {
   for (const Summary& each : run.summaries) {
-    if (std::ranges::count(run.manifest.stand_ins, each.item) == 0) return each;
+    if (std::ranges::count(run.manifest.added_cases, each.item) == 0) return each;
   }
   throw InputError(run.name + ": summary.csv lacks the case that was explained");
 }

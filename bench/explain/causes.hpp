@@ -1,7 +1,7 @@
 #pragma once
 
+#include "bench/results/reported_run.hpp"
 #include "harness/figures/summary.hpp"
-#include "harness/results/reported_run.hpp"
 
 namespace overlap {
 

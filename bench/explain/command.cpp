@@ -55,12 +55,16 @@ void add_explainable(const Invocation& invocation, Plan& plan) {
 }
 
 int start_explain(const Invocation& invocation) {
+  require_axes_of(SchemeFamily::release, invocation.sweeps);
   validate_sweeps(invocation.sweeps);
   return start_measuring(invocation, add_explainable);
 }
 
 std::vector<Option> explain_options() {
   std::vector<Option> options = sweep_options(setting("ranks"));
+  std::ranges::find(options, "observe", &Option::name)->help =
+      "see which kernels ran, in an untimed pass with CUPTI (default: on, but not with --launch "
+      "live)";
   options.push_back(
       setting("model", "explain the layer that loses most: a CSV, or a shipped model's name"));
   return options;

@@ -98,8 +98,8 @@ void measure_loads(Session& session) {
                        [](const Measurement& each) { return each.status != Status::ok; });
 
   session.amend_manifest([&](Manifest& manifest) {
-    manifest.stand_ins.clear();
-    for (const Measurement& each : stand_ins) manifest.stand_ins.push_back(each.item);
+    manifest.added_cases.clear();
+    for (const Measurement& each : stand_ins) manifest.added_cases.push_back(each.item);
     manifest.findings = {footprint_note(footprint, real, facts)};
     if (!plan.model.empty())
       manifest.findings.insert(

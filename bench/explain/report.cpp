@@ -4,13 +4,13 @@
 
 #include "bench/explain/remedy_report.hpp"
 #include "bench/explain/words.hpp"
+#include "bench/results/heading.hpp"
+#include "bench/results/summary_table.hpp"
 #include "bench/run/details.hpp"
 #include "bench/run/headings.hpp"
 #include "bench/run/report.hpp"
 #include "harness/base/text.hpp"
 #include "harness/cases/axes.hpp"
-#include "harness/results/heading.hpp"
-#include "harness/results/summary_table.hpp"
 
 namespace overlap {
 namespace {

@@ -43,8 +43,8 @@ Case stand_in(const Summary& real, const Footprint& footprint, const LoadSpec& l
   item.burst_us = footprint.burst_us;
   copy_axes(real.item, item, [](const Axis& axis) { return axis.scope == AxisScope::messages; });
   // As often as the real one, and not by a pilot of its own.
-  if (item.release == Release::throughout) {
-    item.release = Release::at_once;
+  if (item.scheme.kind == kThroughout) {
+    item.scheme.kind = kAtOnce;
     set_bursts(item, real, item.size);
   }
   return item;

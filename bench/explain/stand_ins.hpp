@@ -11,7 +11,7 @@ struct Footprint {
   double burst_us = kNone;  // for which it holds them or, on the host, the CPU time that it uses
   double link_gb_per_s = kNone;
   double memory_gb_per_s = kNone;
-  double cores = kNone;  // kept busy by its threads, over the overlap arm
+  double cores = kNone;  // kept busy by its threads, over the overlap run
 };
 
 /// `channels` is what NCCL's log gives, or 0.

@@ -6,7 +6,7 @@ namespace overlap {
 
 // The causes that are read from the real collective, with no load in its place.
 
-/// The clock follows the power drawn over this long, so after shorter arms it is the same after
+/// The clock follows the power drawn over this long, so after shorter runs it is the same after
 /// each.
 inline constexpr double kClockSettlingUs = 200'000;
 

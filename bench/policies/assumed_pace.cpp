@@ -9,7 +9,7 @@
 
 namespace overlap {
 
-Pace assumed_pace(const Model& model, PolicyKind kind, const Job& job, double rate,
+Pace assumed_pace(const Model& model, SchemeKind kind, const Job& job, double rate,
                   std::vector<std::string>& notes) {
   Pace pace = all_at_once(model);
   if (applies(rate) && !has_credit(kind)) {

@@ -9,14 +9,14 @@ namespace {
 
 class BucketStep {
  public:
-  BucketStep(const Model& model, const PolicySpec& policy, const Job& job,
+  BucketStep(const Model& model, const SchemeSpec& policy, const Job& job,
              const std::vector<Bucket>& buckets)
       : model_(model),
         policy_(policy),
         job_(job),
         buckets_(buckets),
         rules_(rules_for(policy.kind, job)),
-        writer_(job),
+        writer_(model, job),
         copies_in_(model.size()),
         buckets_needed_(model.size()),
         forward_left_(model.size()) {
@@ -28,13 +28,13 @@ class BucketStep {
                                               elements(bucket.bytes()), bucket.pieces});
       for (const Piece& piece : bucket.pieces) buckets_needed_[piece.layer] = number + 1;
       if (rules_.copies != Copies::each_gradient) continue;
-      const std::vector<Task> copies = gradient_copies(TaskKind::copy_in, number);
+      const std::vector<Operation> copies = gradient_copies(OperationKind::copy_in, number);
       for (std::size_t i = 0; i < copies.size(); ++i)
         copies_in_[bucket.pieces[i].layer] = copies[i];
     }
   }
 
-  TrainingStep write() && {
+  Program write() && {
     backward();
     if (rules_.reports_unused) send_count(Phase::backward, parameters());
     if (rules_.copies == Copies::each_gradient) copy_gradients_back();
@@ -65,12 +65,12 @@ class BucketStep {
     return has_credit(policy_.kind) && job_.update != Update::at_end;
   }
 
-  std::vector<Task> gradient_copies(TaskKind kind, std::size_t bucket) const {
-    std::vector<Task> copies;
+  std::vector<Operation> gradient_copies(OperationKind kind, std::size_t bucket) const {
+    std::vector<Operation> copies;
     Bytes offset = 0;
     for (const Piece& piece : buckets_[bucket].pieces) {
       copies.push_back({.kind = kind,
-                        .queue = Queue::compute,
+                        .stream = Stream::compute,
                         .subject = bucket,
                         .offset = offset,
                         .elements = elements(piece.bytes),
@@ -82,11 +82,11 @@ class BucketStep {
 
   void backward() {
     for (std::size_t layer = 0; layer < model_.size(); ++layer) {
-      std::size_t ready = writer_.add({TaskKind::backward, Queue::compute, layer});
-      if (const std::optional<Task>& copy = copies_in_[layer]) ready = writer_.add(*copy);
+      std::size_t ready = writer_.add_layer(Phase::backward, layer);
+      if (const std::optional<Operation>& copy = copies_in_[layer]) ready = writer_.add(*copy);
       while (arrivals_.size() < buckets_.size() &&
              buckets_[arrivals_.size()].after_layer == layer) {
-        // Between the buckets, or a full queue of collectives would keep the host from the layers.
+        // Between the buckets, or a full stream of collectives would keep the host from the layers.
         while (layer + 1 == model_.size() && forward_is_due()) forward();
         reduce_next(ready);
       }
@@ -94,14 +94,14 @@ class BucketStep {
   }
 
   void reduce_next(std::size_t ready) {
-    using enum TaskKind;
+    using enum OperationKind;
     const std::size_t number = arrivals_.size();
     const Bucket& bucket = buckets_[number];
     const Transfer& transfer = writer_.transfer(number);
     std::optional<std::size_t> release = ready;
-    if (const auto previous = writer_.latest(Queue::comm); previous && rules_.waits_for_previous) {
+    if (const auto previous = writer_.latest(Stream::comm); previous && rules_.waits_for_previous) {
       writer_.await(*previous);
-      release = writer_.latest(Queue::compute);
+      release = writer_.latest(Stream::compute);
     }
     const Bytes received = transfer.collective == CollectiveKind::all_reduce
                                ? transfer.elements
@@ -113,7 +113,7 @@ class BucketStep {
                                         {widen, job_.is_halved()}}) {
       if (!present) continue;
       writer_.add({.kind = kind,
-                   .queue = Queue::comm,
+                   .stream = Stream::comm,
                    .subject = number,
                    .after = release,
                    .delay_us = bucket.delay_us,
@@ -126,14 +126,15 @@ class BucketStep {
   void copy_gradients_back() {
     for (std::size_t bucket = 0; bucket < buckets_.size(); ++bucket) {
       writer_.await(arrivals_[bucket]);
-      for (const Task& copy : gradient_copies(TaskKind::copy_out, bucket)) writer_.add(copy);
+      for (const Operation& copy : gradient_copies(OperationKind::copy_out, bucket))
+        writer_.add(copy);
     }
   }
 
   /// After all that compute has so far.
   std::size_t send(Transfer transfer) {
-    return writer_.add({TaskKind::collective, Queue::comm, writer_.add(std::move(transfer)),
-                        writer_.latest(Queue::compute)});
+    return writer_.add({OperationKind::collective, Stream::comm, writer_.add(std::move(transfer)),
+                        writer_.latest(Stream::compute)});
   }
 
   /// Four bytes each.
@@ -192,25 +193,25 @@ class BucketStep {
   void forward() {
     const std::size_t layer = --forward_left_;
     if (buckets_needed_[layer] > 0) writer_.await(arrivals_[buckets_needed_[layer] - 1]);
-    writer_.add({TaskKind::forward, Queue::compute, layer});
+    writer_.add_layer(Phase::forward, layer);
   }
 
   const Model& model_;
-  const PolicySpec& policy_;
+  const SchemeSpec& policy_;
   const Job& job_;
   const std::vector<Bucket>& buckets_;  // each is the transfer of the same number
   const Framework& rules_;
   StepWriter writer_;
-  std::vector<std::optional<Task>> copies_in_;  // for each layer
-  std::vector<std::size_t> buckets_needed_;     // for each layer, to have all of its gradient
-  std::vector<std::size_t> arrivals_;           // for each bucket so far, its last task
+  std::vector<std::optional<Operation>> copies_in_;  // for each layer
+  std::vector<std::size_t> buckets_needed_;          // for each layer, to have all of its gradient
+  std::vector<std::size_t> arrivals_;                // for each bucket so far, its last operation
   std::size_t forward_left_;
 };
 
 }  // namespace
 
-TrainingStep bucket_step(const Model& model, const PolicySpec& policy, const Job& job,
-                         const std::vector<Bucket>& buckets) {
+Program bucket_step(const Model& model, const SchemeSpec& policy, const Job& job,
+                    const std::vector<Bucket>& buckets) {
   return BucketStep(model, policy, job, buckets).write();
 }
 

@@ -102,16 +102,16 @@ void require_few_parts(const Model& model, Bytes size) {
                   format_bytes(size), parts, kMostMessages));
 }
 
-std::unique_ptr<Mechanism> make_mechanism(const Model& model, const PolicySpec& policy,
+std::unique_ptr<Mechanism> make_mechanism(const Model& model, const SchemeSpec& policy,
                                           const Job& job) {
-  const PolicySpec applied = as_applied(policy, job);
+  const SchemeSpec applied = as_applied(policy, job);
   if (has_cycle(policy.kind)) return make_cycle(applied.bucket);
   require_few_parts(model, applied.bucket);
   return make_partition(framework_of(policy.kind), applied.bucket, applied.credit,
                         element_bytes(job.dtype));
 }
 
-std::vector<Bucket> paced_buckets(const Model& model, const PolicySpec& policy, const Job& job,
+std::vector<Bucket> paced_buckets(const Model& model, const SchemeSpec& policy, const Job& job,
                                   const Pace& pace) {
   if (pace.ready_us.size() != model.size() || !std::ranges::all_of(pace.ready_us, applies) ||
       !std::ranges::is_sorted(pace.ready_us)) {
@@ -148,7 +148,7 @@ Pace all_at_once(const Model& model) {
           [](Bytes bytes) { return static_cast<double>(bytes); }};
 }
 
-std::vector<Bucket> form_buckets(const Model& model, const PolicySpec& policy, const Job& job,
+std::vector<Bucket> form_buckets(const Model& model, const SchemeSpec& policy, const Job& job,
                                  const Pace& pace) {
   const Framework& rules = rules_for(policy.kind, job);
   const bool shards = rules.mechanism == MechanismKind::shard;

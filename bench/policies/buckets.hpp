@@ -7,15 +7,6 @@
 
 namespace overlap {
 
-/// Some or all of one layer's gradient.
-struct Piece {
-  std::size_t layer = 0;
-  Bytes offset = 0;
-  Bytes bytes = 0;
-
-  bool operator==(const Piece&) const = default;
-};
-
 /// The gradients that one collective reduces.
 struct Bucket {
   std::vector<Piece> pieces;
@@ -38,20 +29,14 @@ struct Job {
   std::optional<DataType> param_dtype = {};
   Compress compress = Compress::none;
   Update update = Update::none;
-  PolicyKind framework = kSerial;  // the user's own, whose copies and gathers serial has too
+  SchemeKind framework = kSerial;  // the user's own, whose copies and gathers serial has too
 
   bool is_halved() const { return compress == Compress::fp16 && dtype == DataType::fp32; }
 };
 
-inline Job job_of(const Case& item, int ranks, PolicyKind framework = kSerial) {
+inline Job job_of(const Case& item, int ranks, SchemeKind framework = kSerial) {
   return {ranks, item.dtype, item.param_dtype, item.compress, item.update, framework};
 }
-
-/// What a policy that reacts to time is driven by.
-struct Pace {
-  std::vector<double> ready_us;  // for each layer, from the start of backward
-  std::function<double(Bytes)> collective_us;
-};
 
 /// From each layer's own time.
 Pace pace_from(std::vector<double> layer_us, std::function<double(Bytes)> collective_us);
@@ -63,22 +48,27 @@ Pace all_at_once(const Model& model);
 /// on the order. The pace is read only where depends_on_pace(). `after_layer` never decreases.
 /// Throws InputError for a gradient of no whole elements or with a wrong shape, or over
 /// kMostMessages partitions.
-std::vector<Bucket> form_buckets(const Model& model, const PolicySpec& policy, const Job& job,
+std::vector<Bucket> form_buckets(const Model& model, const SchemeSpec& policy, const Job& job,
                                  const Pace& pace);
 
-bool depends_on_pace(PolicyKind kind);
-bool has_bucket_size(PolicyKind kind);
-bool has_cycle(PolicyKind kind);
-bool has_credit(PolicyKind kind);
+inline bool is_policy(SchemeKind kind) { return scheme_of(kind).family == SchemeFamily::policy; }
+
+/// The first framework that the user named, or serial if there is none.
+SchemeKind own_framework(const std::vector<Case>& cases);
+
+bool depends_on_pace(SchemeKind kind);
+bool has_bucket_size(SchemeKind kind);
+bool has_cycle(SchemeKind kind);
+bool has_credit(SchemeKind kind);
 /// Whether it gathers a unit's weights before each use, as FSDP2 does.
-bool shards_weights(PolicyKind kind);
+bool shards_weights(SchemeKind kind);
 /// Whether its step would mean nothing without a forward pass.
-bool needs_forward(const PolicySpec& policy);
+bool needs_forward(const SchemeSpec& policy);
 
 /// An axis that only some policies have.
 struct PolicySetting {
   std::string name;
-  bool (*applies_to)(PolicyKind);
+  bool (*applies_to)(SchemeKind);
 };
 
 const std::vector<PolicySetting>& policy_settings();
@@ -87,20 +77,20 @@ const std::vector<PolicySetting>& policy_settings();
 Case without_idle_settings(Case item);
 
 /// The setting under which this framework sends what serial sends; serial if it has none.
-PolicySpec without_overlap(PolicyKind kind, const Model& model);
+SchemeSpec without_overlap(SchemeKind kind, const Model& model);
 
 /// What a replay of this framework leaves out that could change the advice, or empty.
-std::string caveat_of(PolicyKind kind);
+std::string caveat_of(SchemeKind kind);
 
 /// That caveat, and what the framework needs that the model does not say.
-std::vector<std::string> policy_notes(PolicyKind kind, const Job& job, const Model& model);
+std::vector<std::string> policy_notes(SchemeKind kind, const Job& job, const Model& model);
 
 /// With the framework's defaults in place of the zeros. For display: DDP's default forms other
 /// buckets than the same size set explicitly, and BytePS's default credit is 0, meaning no limit.
-PolicySpec with_defaults(const PolicySpec& policy, const Job& job);
+SchemeSpec with_defaults(const SchemeSpec& policy, const Job& job);
 
 /// What to set to get this policy, in the framework's own names and units, ready to paste.
-std::vector<std::string> lines_to_paste(const PolicySpec& policy, const Job& job,
+std::vector<std::string> lines_to_paste(const SchemeSpec& policy, const Job& job,
                                         const Model& model);
 
 }  // namespace overlap

@@ -20,7 +20,7 @@ Exit codes: 0 done, 2 bad input.)";
 
 int list_buckets(const Invocation& invocation) {
   const Entries& flags = invocation.flags;
-  const PolicyKind kind = flag_value(flags, "policy", kDefaultPolicy, parse_name<PolicyKind>);
+  const SchemeKind kind = flag_value(flags, "policy", kDefaultPolicy, parse_policy);
   refuse_idle_flags(flags, {kind});
   Case item = case_of(flags, kind, flag_value(flags, "bucket", Bytes{0}, size_or_default));
   item.compress = flag_value(flags, "compress", Compress::none, parse_name<Compress>);
@@ -36,7 +36,7 @@ int list_buckets(const Invocation& invocation) {
   const Pace pace = assumed_pace(model, kind, job, rate, notes);
   add_new_notes(policy_notes(kind, job, model), notes);
   const auto report = flag_value(flags, "step", false, parse_switch) ? step_report : buckets_report;
-  print_report(report(model, item.policy, job, pace, notes), invocation.settings.format);
+  print_report(report(model, item.scheme, job, pace, notes), invocation.settings.format);
   return kExitDone;
 }
 

@@ -72,12 +72,12 @@ inline std::string required_flag(const Entries& flags, const std::string& name,
 }
 
 inline Bytes size_or_default(const std::string& text) {
-  return case_from({{"bucket", text}}).policy.bucket;
+  return case_from({{"bucket", text}}).scheme.bucket;
 }
 
 /// With the flags that take one value.
-inline Case case_of(const Entries& flags, PolicyKind kind, Bytes bucket) {
-  Case item{.policy = {kind, bucket}};
+inline Case case_of(const Entries& flags, SchemeKind kind, Bytes bucket) {
+  Case item{.scheme = {kind, bucket}};
   for (const PolicySetting& setting : policy_settings()) {
     const auto found = flags.find(setting.name);
     if (found == flags.end() || setting.name == "bucket" || setting.name == "compress") continue;
@@ -88,7 +88,7 @@ inline Case case_of(const Entries& flags, PolicyKind kind, Bytes bucket) {
 }
 
 /// A setting that changes nothing would otherwise look as if it had been tried.
-inline void refuse_idle_flags(const Entries& flags, const std::vector<PolicyKind>& kinds) {
+inline void refuse_idle_flags(const Entries& flags, const std::vector<SchemeKind>& kinds) {
   for (const auto& [name, applies_to] : policy_settings()) {
     const auto found = flags.find(name);
     if (found == flags.end() || std::ranges::any_of(kinds, applies_to)) continue;

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "bench/policies/paste.hpp"
+#include "bench/policies/step.hpp"
 #include "bench/policies/units.hpp"
 #include "harness/base/registry.hpp"
 #include "harness/cases/axes.hpp"
@@ -18,47 +19,65 @@ struct Policy {
   Framework rules;
 };
 
-const Policy& policy_of(PolicyKind kind) {
+const Policy& policy_of(SchemeKind kind) {
   const Policy* const found = Registered<Policy>::find(kind.name);
   if (found == nullptr) throw std::logic_error("this case has no fusion policy");
   return *found;
 }
 
-bool works_by(PolicyKind kind, MechanismKind mechanism) {
-  return kind != PolicyKind{} && framework_of(kind).mechanism == mechanism;
+bool works_by(SchemeKind kind, MechanismKind mechanism) {
+  return is_policy(kind) && framework_of(kind).mechanism == mechanism;
 }
 
-bool has_first_bucket(PolicyKind kind) { return framework_of(kind).first_size > 0; }
+bool has_first_bucket(SchemeKind kind) { return framework_of(kind).first_size > 0; }
 
-bool has_prefetch(PolicyKind kind) {
+bool has_prefetch(SchemeKind kind) {
   return shards_weights(kind) || framework_of(kind).gathers == Gathers::each_bucket;
 }
 
-bool gathers_weights(PolicyKind kind) {
+bool gathers_weights(SchemeKind kind) {
   return shards_weights(kind) || framework_of(kind).gathers != Gathers::none;
 }
 
 /// FSDP2 has its own types, and its streams have a high priority whatever is set.
-bool keeps_weights_whole(PolicyKind kind) { return !shards_weights(kind); }
+bool keeps_weights_whole(SchemeKind kind) { return !shards_weights(kind); }
+
+Program write_step(const Case& item, const Sizing& sizing) {
+  try {
+    return plan_step(*sizing.model, item.scheme, job_of(item, sizing.ranks, sizing.framework),
+                     sizing.pace);
+  } catch (const InputError& error) {
+    throw Unsupported(error.what());
+  }
+}
+
+Program write_serial_step(const Case& item, const Sizing& sizing) {
+  return write_step(baseline_of(item, kSerial), sizing);
+}
 
 }  // namespace
 
 RegisteredFramework::RegisteredFramework(std::string_view name, int place,
                                          Lines (*paste)(const Choice&),
                                          const Framework& rules) noexcept {
-  const Registered<PolicyListing> for_the_axis(
-      {name, place, !rules.size_is_fixed || rules.mechanism == MechanismKind::shard,
-       rules.mechanism != MechanismKind::shard});
+  const bool shards = rules.mechanism == MechanismKind::shard;
+  const Registered<Scheme> for_the_engine({.name = name,
+                                           .place = place,
+                                           .family = SchemeFamily::policy,
+                                           .overlapped = write_step,
+                                           .serial = write_serial_step,
+                                           .is_yardstick = rules.size_is_fixed && !shards,
+                                           .is_in_all = !shards});
   const Registered<Policy> whole({name, place, paste, rules});
 }
 
-const Framework& framework_of(PolicyKind kind) { return policy_of(kind).rules; }
+const Framework& framework_of(SchemeKind kind) { return policy_of(kind).rules; }
 
-const Framework& rules_for(PolicyKind kind, const Job& job) {
+const Framework& rules_for(SchemeKind kind, const Job& job) {
   return framework_of(kind == kSerial && !depends_on_pace(job.framework) ? job.framework : kind);
 }
 
-Lines lines_to_paste(const PolicySpec& policy, const Job& job, const Model& model) {
+Lines lines_to_paste(const SchemeSpec& policy, const Job& job, const Model& model) {
   const Choice choice{policy, as_applied(policy, job), job, model};
   Lines lines = policy_of(policy.kind).paste(choice);
   if (!has_bucket_size(policy.kind) || choice.is_default_size()) return lines;
@@ -76,17 +95,24 @@ Lines lines_to_paste(const PolicySpec& policy, const Job& job, const Model& mode
   return lines;
 }
 
-bool depends_on_pace(PolicyKind kind) { return has_cycle(kind) || has_credit(kind); }
-
-bool has_bucket_size(PolicyKind kind) {
-  return kind != PolicyKind{} && !framework_of(kind).size_is_fixed;
+SchemeKind own_framework(const std::vector<Case>& cases) {
+  for (const Case& item : cases) {
+    if (item.scheme.kind != kSerial) return item.scheme.kind;
+  }
+  return kSerial;
 }
 
-bool has_cycle(PolicyKind kind) { return works_by(kind, MechanismKind::cycle); }
-bool has_credit(PolicyKind kind) { return works_by(kind, MechanismKind::partition); }
-bool shards_weights(PolicyKind kind) { return works_by(kind, MechanismKind::shard); }
+bool depends_on_pace(SchemeKind kind) { return has_cycle(kind) || has_credit(kind); }
 
-bool needs_forward(const PolicySpec& policy) {
+bool has_bucket_size(SchemeKind kind) {
+  return is_policy(kind) && !framework_of(kind).size_is_fixed;
+}
+
+bool has_cycle(SchemeKind kind) { return works_by(kind, MechanismKind::cycle); }
+bool has_credit(SchemeKind kind) { return works_by(kind, MechanismKind::partition); }
+bool shards_weights(SchemeKind kind) { return works_by(kind, MechanismKind::shard); }
+
+bool needs_forward(const SchemeSpec& policy) {
   return shards_weights(policy.kind) || policy.prefetch > 0;
 }
 
@@ -105,16 +131,16 @@ const std::vector<PolicySetting>& policy_settings() {
 }
 
 Case without_idle_settings(Case item) {
-  const PolicyKind kind = item.policy.kind;
+  const SchemeKind kind = item.scheme.kind;
   for (const PolicySetting& setting : policy_settings()) {
     const Axis& axis = *find_axis(setting.name);
     if (!setting.applies_to(kind) && !axis.is_shared()) axis.set(item, axis.default_text);
   }
-  if (!shards_weights(kind)) item.policy.prefetch = std::min(item.policy.prefetch, 1);
+  if (!shards_weights(kind)) item.scheme.prefetch = std::min(item.scheme.prefetch, 1);
   return item;
 }
 
-PolicySpec without_overlap(PolicyKind kind, const Model& model) {
+SchemeSpec without_overlap(SchemeKind kind, const Model& model) {
   if (shards_weights(kind)) return {.kind = kind, .group = 0};
   if (!has_bucket_size(kind) || depends_on_pace(kind)) return {kSerial};
   const Bytes padding = framework_of(kind).gathers == Gathers::each_bucket
@@ -123,9 +149,9 @@ PolicySpec without_overlap(PolicyKind kind, const Model& model) {
   return {kind, std::bit_ceil(gradient_bytes(model) + padding + 1)};
 }
 
-std::string caveat_of(PolicyKind kind) { return std::string(framework_of(kind).caveat); }
+std::string caveat_of(SchemeKind kind) { return std::string(framework_of(kind).caveat); }
 
-Lines policy_notes(PolicyKind kind, const Job& job, const Model& model) {
+Lines policy_notes(SchemeKind kind, const Job& job, const Model& model) {
   Lines notes = shards_weights(kind) ? sharding_notes(model, job) : Lines{};
   const Walk walk = framework_of(kind).walk;
   if ((walk == Walk::registration || walk == Walk::reverse_registration) &&
@@ -139,35 +165,35 @@ Lines policy_notes(PolicyKind kind, const Job& job, const Model& model) {
   return notes;
 }
 
-PolicySpec with_defaults(const PolicySpec& policy, const Job& job) {
+SchemeSpec with_defaults(const SchemeSpec& policy, const Job& job) {
   if (!has_bucket_size(policy.kind)) return policy;
   const Framework& framework = framework_of(policy.kind);
   const Bytes unit = framework.unit == Unit::elements ? element_bytes(job.dtype) : 1;
   const Bytes for_ranks = framework.size_per_rank * static_cast<Bytes>(job.ranks);
-  PolicySpec result = policy;
+  SchemeSpec result = policy;
   if (result.bucket == 0) result.bucket = std::max(framework.size, for_ranks) * unit;
   if (result.cycle_us == 0) result.cycle_us = framework.cycle_us;
   if (result.credit == 0) result.credit = framework.credit * unit;
   return result;
 }
 
-std::vector<Bytes> first_caps(const PolicySpec& policy) {
+std::vector<Bytes> first_caps(const SchemeSpec& policy) {
   const Bytes by_default = framework_of(policy.kind).first_size;
   if (by_default == 0) return {};
   return policy.first_buckets.empty() && policy.bucket == 0 ? std::vector{by_default}
                                                             : policy.first_buckets;
 }
 
-Bytes size_multiple(PolicyKind kind, const Job& job) {
+Bytes size_multiple(SchemeKind kind, const Job& job) {
   constexpr int kGpusInAMachine = 8;
   return framework_of(kind).size_step *
          static_cast<Bytes>(std::clamp(job.ranks, 1, kGpusInAMachine));
 }
 
-PolicySpec as_applied(const PolicySpec& policy, const Job& job) {
+SchemeSpec as_applied(const SchemeSpec& policy, const Job& job) {
   const Framework& framework = framework_of(policy.kind);
   const auto down = [](Bytes bytes, Bytes step) { return std::max(bytes / step * step, step); };
-  PolicySpec result = with_defaults(policy, job);
+  SchemeSpec result = with_defaults(policy, job);
   if (framework.size_is_fixed) result.bucket = framework.size;
   if (framework.size_step > 0)
     result.bucket =

@@ -76,10 +76,10 @@ struct Framework {
   std::string_view caveat = {};
 };
 
-const Framework& framework_of(PolicyKind kind);
+const Framework& framework_of(SchemeKind kind);
 
 /// Serial follows the job's own framework, so that the two differ in nothing but overlap.
-const Framework& rules_for(PolicyKind kind, const Job& job);
+const Framework& rules_for(SchemeKind kind, const Job& job);
 
 struct Choice;
 
@@ -91,12 +91,12 @@ struct RegisteredFramework {
 };
 
 /// with_defaults(), then rounded as the framework would round it.
-PolicySpec as_applied(const PolicySpec& policy, const Job& job);
+SchemeSpec as_applied(const SchemeSpec& policy, const Job& job);
 
 /// The caps of the first buckets, before the size takes over.
-std::vector<Bytes> first_caps(const PolicySpec& policy);
+std::vector<Bytes> first_caps(const SchemeSpec& policy);
 
 /// What the framework rounds its size up to a multiple of, in bytes as sent.
-Bytes size_multiple(PolicyKind kind, const Job& job);
+Bytes size_multiple(SchemeKind kind, const Job& job);
 
 }  // namespace overlap

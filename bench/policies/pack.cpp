@@ -82,7 +82,7 @@ class Packer {
 
 }  // namespace
 
-std::vector<Bucket> pack_buckets(const Model& model, const PolicySpec& policy, const Job& job) {
+std::vector<Bucket> pack_buckets(const Model& model, const SchemeSpec& policy, const Job& job) {
   const Framework& rules = rules_for(policy.kind, job);
   std::vector<Bytes> caps = first_caps(policy);
   caps.push_back(as_applied(policy, job).bucket);

@@ -9,8 +9,8 @@ namespace overlap {
 
 /// What was measured, in the terms that the frameworks' settings use.
 struct Choice {
-  PolicySpec given;
-  PolicySpec applied;
+  SchemeSpec given;
+  SchemeSpec applied;
   Job job;
   const Model& model;
 

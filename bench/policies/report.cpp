@@ -9,7 +9,7 @@
 namespace overlap {
 namespace {
 
-Table bucket_table(const Model& model, const std::vector<Bucket>& buckets, PolicyKind kind) {
+Table bucket_table(const Model& model, const std::vector<Bucket>& buckets, SchemeKind kind) {
   Table table;
   for (const Bucket& bucket : buckets) {
     Row row;
@@ -29,14 +29,14 @@ Table bucket_table(const Model& model, const std::vector<Bucket>& buckets, Polic
   return table;
 }
 
-std::string settings_text(const PolicySpec& policy, const Job& job) {
+std::string settings_text(const SchemeSpec& policy, const Job& job) {
   std::string text = name_of(policy.kind);
   if (shards_weights(policy.kind)) {
     return fmt::format("{}, group {}, prefetch {}, reshard {}", text, policy.group, policy.prefetch,
                        policy.reshard ? "on" : "off");
   }
   if (!has_bucket_size(policy.kind)) return text;
-  const PolicySpec applied = as_applied(policy, job);
+  const SchemeSpec applied = as_applied(policy, job);
   text += fmt::format(", {}size {}", policy.bucket == 0 ? "default " : "",
                       format_bytes(applied.bucket));
   std::vector<std::string> firsts;
@@ -68,7 +68,7 @@ struct Listing {
   std::string heading, legend;
 };
 
-Report report_of(const Listing& listing, const Model& model, const PolicySpec& policy,
+Report report_of(const Listing& listing, const Model& model, const SchemeSpec& policy,
                  const Job& job, const std::vector<std::string>& notes) {
   Report report;
   report.rows = listing.rows;
@@ -86,7 +86,7 @@ Report report_of(const Listing& listing, const Model& model, const PolicySpec& p
 
 }  // namespace
 
-Report buckets_report(const Model& model, const PolicySpec& policy, const Job& job,
+Report buckets_report(const Model& model, const SchemeSpec& policy, const Job& job,
                       const Pace& pace, const std::vector<std::string>& notes) {
   const std::vector<Bucket> buckets = form_buckets(model, policy, job, pace);
   return report_of({"buckets", bucket_table(model, buckets, policy.kind),
@@ -96,9 +96,9 @@ Report buckets_report(const Model& model, const PolicySpec& policy, const Job& j
                    model, policy, job, notes);
 }
 
-Report step_report(const Model& model, const PolicySpec& policy, const Job& job, const Pace& pace,
+Report step_report(const Model& model, const SchemeSpec& policy, const Job& job, const Pace& pace,
                    const std::vector<std::string>& notes) {
-  const TrainingStep step = plan_step(model, policy, job, pace);
+  const Program step = plan_step(model, policy, job, pace);
   std::string heading =
       fmt::format("{} in a step on {}", counted(step.transfers.size(), "collective"),
                   counted(static_cast<std::size_t>(job.ranks), "rank"));

@@ -6,11 +6,11 @@
 
 namespace overlap {
 
-Report buckets_report(const Model& model, const PolicySpec& policy, const Job& job,
+Report buckets_report(const Model& model, const SchemeSpec& policy, const Job& job,
                       const Pace& pace, const std::vector<std::string>& notes);
 
 /// Every collective of a step, from the forward pass on.
-Report step_report(const Model& model, const PolicySpec& policy, const Job& job, const Pace& pace,
+Report step_report(const Model& model, const SchemeSpec& policy, const Job& job, const Pace& pace,
                    const std::vector<std::string>& notes);
 
 }  // namespace overlap

@@ -11,10 +11,10 @@ namespace {
 /// Follows FSDP2's host, and counts what it allocates and frees on the way.
 class ShardedStep {
  public:
-  ShardedStep(const Model& model, const PolicySpec& policy, const Job& job)
+  ShardedStep(const Model& model, const SchemeSpec& policy, const Job& job)
       : layers_(model.size()),
         policy_(policy),
-        writer_(job),
+        writer_(model, job),
         ranks_(static_cast<Bytes>(job.ranks)),
         stored_(stored_type(model, job)),
         gathered_(gathered_type(model, job)),
@@ -33,13 +33,13 @@ class ShardedStep {
     }
   }
 
-  TrainingStep write() && {
+  Program write() && {
     forward();
     backward();
     writer_.update_at_end(own_elements_);
-    TrainingStep step = std::move(writer_).finish();
+    Program step = std::move(writer_).finish();
     step.memory_bytes = static_cast<double>(peak_);
-    step.is_sharded = true;
+    step.has_priority = true;
     return step;
   }
 
@@ -48,7 +48,7 @@ class ShardedStep {
     Bytes trained = 0;  // of its elements
     bool is_whole = false;
     struct Gather {
-      std::size_t transfer, task;
+      std::size_t transfer, operation;
     };
     std::optional<Gather> in_flight = {};
   };
@@ -68,7 +68,7 @@ class ShardedStep {
             std::min(next + static_cast<std::size_t>(policy_.prefetch), units_.size());
         for (std::size_t ahead = next; ahead < end; ++ahead) gather(units_[ahead]);
       }
-      writer_.add({TaskKind::forward, Queue::compute, layer});
+      writer_.add_layer(Phase::forward, layer);
       if (policy_.reshard && starting_at_.contains(layer)) reshard(units_[starting_at_.at(layer)]);
     }
     release(std::exchange(lingering_, 0), gathered_);
@@ -86,7 +86,7 @@ class ShardedStep {
         for (std::size_t ahead = 1; ahead <= std::min(depth, i); ++ahead) gather(units_[i - ahead]);
         allocate(units_[i].trained, gathered_);
       }
-      writer_.add({TaskKind::backward, Queue::compute, layer});
+      writer_.add_layer(Phase::backward, layer);
       if (ending_at_.contains(layer)) reduce(units_[ending_at_.at(layer)]);
     }
     reduce(root_);
@@ -99,12 +99,13 @@ class ShardedStep {
     // It takes the buffer of an earlier gather. Forward keeps one more, so as to run ahead.
     const auto buffer_is_free = phase_ == Phase::forward ? earlier_copy_out_ : latest_copy_out_;
     const auto copy_in = [&] {
-      return writer_.add_copy(TaskKind::copy_in, Queue::staging, transfer, unit.elements / ranks_,
-                              buffer_is_free);
+      return writer_.add_copy(OperationKind::copy_in, Stream::second_side, transfer,
+                              unit.elements / ranks_, buffer_is_free);
     };
     if (gathered_ != stored_) copy_in();  // the cast
     const std::size_t staged = copy_in();
-    unit.in_flight = {transfer, writer_.add({TaskKind::collective, Queue::comm, transfer, staged})};
+    unit.in_flight = {transfer,
+                      writer_.add({OperationKind::collective, Stream::comm, transfer, staged})};
     allocate(unit.elements, gathered_);
   }
 
@@ -112,10 +113,10 @@ class ShardedStep {
     gather(unit);
     const std::optional<UnitState::Gather> arriving = std::exchange(unit.in_flight, std::nullopt);
     if (!arriving) return;
-    writer_.await(arriving->task);
-    earlier_copy_out_ = std::exchange(
-        latest_copy_out_,
-        writer_.add_copy(TaskKind::copy_out, Queue::compute, arriving->transfer, unit.elements));
+    writer_.await(arriving->operation);
+    earlier_copy_out_ =
+        std::exchange(latest_copy_out_, writer_.add_copy(OperationKind::copy_out, Stream::compute,
+                                                         arriving->transfer, unit.elements));
     unit.is_whole = true;
     release(std::exchange(lingering_, 0), gathered_);
     allocate(unit.elements, gathered_);
@@ -143,15 +144,15 @@ class ShardedStep {
     const std::size_t transfer = writer_.add({phase_, CollectiveKind::reduce_scatter, reduced_,
                                               reduced_, unit.trained, unit.gradients.pieces});
     const std::size_t filled =
-        writer_.add_copy(TaskKind::copy_in, Queue::compute, transfer, unit.trained);
-    latest_reduction_ = writer_.add({TaskKind::collective, Queue::comm, transfer, filled});
+        writer_.add_copy(OperationKind::copy_in, Stream::compute, transfer, unit.trained);
+    latest_reduction_ = writer_.add({OperationKind::collective, Stream::comm, transfer, filled});
     if (reduced_ != stored_)
-      writer_.add_copy(TaskKind::copy_out, Queue::comm, transfer, share);  // the cast
+      writer_.add_copy(OperationKind::copy_out, Stream::comm, transfer, share);  // the cast
     writer_.update_bucket(transfer, share);
   }
 
   std::size_t layers_;
-  const PolicySpec& policy_;
+  const SchemeSpec& policy_;
   StepWriter writer_;
   Bytes ranks_;
   DataType stored_, gathered_, reduced_;
@@ -168,7 +169,7 @@ class ShardedStep {
 
 }  // namespace
 
-TrainingStep sharded_step(const Model& model, const PolicySpec& policy, const Job& job) {
+Program sharded_step(const Model& model, const SchemeSpec& policy, const Job& job) {
   return ShardedStep(model, policy, job).write();
 }
 

@@ -34,6 +34,6 @@ inline double share_of_all_reduce(CollectiveKind kind) {
   return kind == CollectiveKind::all_reduce ? 1 : 0.5;
 }
 
-double simulate_step(const TrainingStep& step, const StepCosts& costs);
+double simulate_step(const Program& step, const StepCosts& costs);
 
 }  // namespace overlap

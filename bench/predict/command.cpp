@@ -52,37 +52,36 @@ std::vector<Bytes> bucket_sizes(const Entries& flags, const Basis& basis) {
   return sizes;
 }
 
-std::vector<PolicyKind> policies_in(const std::string& text) {
-  std::vector<PolicyKind> kinds;
-  for (const std::string& name : policies_named(text))
-    kinds.push_back(parse_name<PolicyKind>(name));
+std::vector<SchemeKind> policies_in(const std::string& text) {
+  std::vector<SchemeKind> kinds;
+  for (const std::string& name : policies_named(text)) kinds.push_back(parse_policy(name));
   return kinds;
 }
 
 /// FSDP2's settings and `--prefetch` take lists, and resharding is compared unless it is given.
-std::vector<PolicySpec> settings_of(Entries flags, PolicyKind kind, Bytes bucket) {
+std::vector<SchemeSpec> settings_of(Entries flags, SchemeKind kind, Bytes bucket) {
   Entries lists;
   for (const char* name : {"group", "prefetch", "reshard"}) lists.insert(flags.extract(name));
   lists.try_emplace("reshard", Entry{{"on,off"}, "--reshard"});
-  std::vector<PolicySpec> settings;
-  for (const Case& listed : product(lists, true)) {
+  std::vector<SchemeSpec> settings;
+  for (const Case& listed : product(lists)) {
     Case item = case_of(flags, kind, bucket);
     copy_axes(listed, item, [&](const Axis& axis) { return lists.contains(axis.name); });
-    settings.push_back(without_idle_settings(item).policy);
+    settings.push_back(without_idle_settings(item).scheme);
   }
   return settings;
 }
 
-std::vector<PolicySpec> policies_from(const Entries& flags, const Basis& basis) {
-  std::vector<PolicyKind> kinds;
+std::vector<SchemeSpec> policies_from(const Entries& flags, const Basis& basis) {
+  std::vector<SchemeKind> kinds;
   for (const auto& named : flag_list(flags, "policy", policies_in))
     kinds.insert(kinds.end(), named.begin(), named.end());
   if (kinds.empty()) kinds = {kDefaultPolicy};
   refuse_idle_flags(flags, kinds);
-  std::vector<PolicySpec> policies;
-  for (const PolicyKind kind : kinds) {
+  std::vector<SchemeSpec> policies;
+  for (const SchemeKind kind : kinds) {
     for (const Bytes size : bucket_sizes(flags, basis)) {
-      for (const PolicySpec& policy : settings_of(flags, kind, size)) {
+      for (const SchemeSpec& policy : settings_of(flags, kind, size)) {
         if (std::ranges::count(policies, policy) == 0) policies.push_back(policy);
       }
     }
@@ -134,11 +133,11 @@ int predict_steps(const Invocation& invocation) {
   if (basis.link.is_assumed() && flags.contains("nominal"))
     throw InputError("--nominal goes with a measured link, and --link is a rate here");
   basis.nominal_rate = flag_value(flags, "nominal", kNone, parse_rate);
-  const std::vector<PolicySpec> policies = policies_from(flags, basis);
+  const std::vector<SchemeSpec> policies = policies_from(flags, basis);
   basis.param_dtype = flag_value(
       flags, "param-dtype", basis.param_dtype,
       [](const std::string& text) { return case_from({{"param-dtype", text}}).param_dtype; });
-  for (const PolicySpec& policy : policies) {
+  for (const SchemeSpec& policy : policies) {
     if (basis.framework == kSerial) basis.framework = policy.kind;
     add_new_notes(
         policy_notes(policy.kind, {.dtype = dtype, .param_dtype = basis.param_dtype}, basis.model),

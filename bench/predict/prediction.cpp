@@ -41,7 +41,7 @@ double Basis::compute_us() const {
   return total_us;
 }
 
-Prediction predict_step(const Basis& basis, const WhatIf& what_if, const PolicySpec& policy) {
+Prediction predict_step(const Basis& basis, const WhatIf& what_if, const SchemeSpec& policy) {
   const Link link = link_under(basis, what_if);
   const Job job{.ranks = what_if.ranks,
                 .dtype = basis.dtype,
@@ -51,7 +51,7 @@ Prediction predict_step(const Basis& basis, const WhatIf& what_if, const PolicyS
   const Pace pace = pace_from(basis.layer_us, [&](Bytes bytes) {
     return link.time_us(job.is_halved() ? bytes / 2 : bytes);
   });
-  const TrainingStep step = plan_step(basis.model, policy, job, pace);
+  const Program step = plan_step(basis.model, policy, job, pace);
   const auto alone = [&](const Transfer& transfer) {
     return TransferCost{link.time_us(transfer.bytes()) * share_of_all_reduce(transfer.collective)};
   };
@@ -59,7 +59,7 @@ Prediction predict_step(const Basis& basis, const WhatIf& what_if, const PolicyS
   Prediction result{.policy = policy,
                     .collectives = step.transfers.size(),
                     .memory_bytes = step.memory_bytes,
-                    .has_copies = std::ranges::any_of(step.tasks, &Task::is_copy)};
+                    .has_copies = std::ranges::any_of(step.operations, &Operation::is_copy)};
   std::vector<Bytes> sizes;
   for (const Transfer& transfer : step.transfers) {
     basis.link.require_reach(sizes.emplace_back(transfer.bytes()));
@@ -88,7 +88,7 @@ Prediction predict_step(const Basis& basis, const WhatIf& what_if, const PolicyS
 }
 
 const Prediction& Scenario::serial() const {
-  return *std::ranges::find(predictions, PolicySpec{kSerial}, &Prediction::policy);
+  return *std::ranges::find(predictions, SchemeSpec{kSerial}, &Prediction::policy);
 }
 
 const Prediction& Scenario::best() const {
@@ -102,10 +102,10 @@ std::vector<Scenario> Forecast::all() const {
 }
 
 Forecast make_forecast(const Basis& basis, const std::vector<WhatIf>& changes,
-                       const std::vector<PolicySpec>& policies) {
+                       const std::vector<SchemeSpec>& policies) {
   constexpr std::size_t kMostPredictions = 1000;
-  const PolicySpec serial{kSerial};
-  std::vector<PolicySpec> all = policies;
+  const SchemeSpec serial{kSerial};
+  std::vector<SchemeSpec> all = policies;
   std::erase(all, serial);
   all.insert(all.begin(), serial);
   if (const std::size_t count = (changes.size() + 1) * all.size(); count > kMostPredictions) {
@@ -114,7 +114,7 @@ Forecast make_forecast(const Basis& basis, const std::vector<WhatIf>& changes,
   }
   const auto scenario_of = [&](const WhatIf& what_if) {
     Scenario scenario{what_if};
-    for (const PolicySpec& policy : all)
+    for (const SchemeSpec& policy : all)
       scenario.predictions.push_back(predict_step(basis, what_if, policy));
     return scenario;
   };

@@ -14,7 +14,7 @@ struct Basis {
   Contention contention;
   double copy_us_per_byte = 0;
   std::optional<DataType> param_dtype = {};
-  PolicyKind framework = kSerial;  // the first that was named, which serial follows
+  SchemeKind framework = kSerial;  // the first that was named, which serial follows
 
   void assume_forward();
   /// Backward, and forward where the model has it, without any communication.
@@ -43,7 +43,7 @@ inline Names<Extrapolation> spellings_of(Extrapolation /*tag*/) {
 }
 
 struct Prediction {
-  PolicySpec policy;
+  SchemeSpec policy;
   std::size_t collectives = 0;
   double comm_us = 0;  // all of them, alone
   double step_us = 0;
@@ -54,7 +54,7 @@ struct Prediction {
   bool has_shards = false;  // all-gathers or reduce-scatters
 };
 
-Prediction predict_step(const Basis& basis, const WhatIf& what_if, const PolicySpec& policy);
+Prediction predict_step(const Basis& basis, const WhatIf& what_if, const SchemeSpec& policy);
 
 /// Every policy under one what-if. Serial is always among them.
 struct Scenario {
@@ -74,6 +74,6 @@ struct Forecast {
 
 /// The link as it was measured, and under each change. Throws InputError for too many predictions.
 Forecast make_forecast(const Basis& basis, const std::vector<WhatIf>& changes,
-                       const std::vector<PolicySpec>& policies);
+                       const std::vector<SchemeSpec>& policies);
 
 }  // namespace overlap

@@ -22,16 +22,16 @@ Case settings_of(Case item) {
   item.size = item.total = 0;
   item.calls = kAutoCalls;
   item.load = {};
-  item.policy = {};
+  if (is_policy(item.scheme.kind)) item.scheme = {};
   return item;
 }
 
-TrainingStep step_of(const Summary& summary, const Replayed& replayed) {
+Program step_of(const Summary& summary, const Replayed& replayed) {
   const auto all = static_cast<double>(gradient_bytes(replayed.model));
   const double comm_us = std::fmax(summary[&Figures::comm_us].median, 0);
   const Pace pace = pace_from(
       replayed.layer_us, [=](Bytes bytes) { return comm_us * static_cast<double>(bytes) / all; });
-  return plan_step(replayed.model, summary.item.policy, job_of(summary.item, replayed.ranks), pace);
+  return plan_step(replayed.model, summary.item.scheme, job_of(summary.item, replayed.ranks), pace);
 }
 
 /// Layers are timed only a few times, and the whole pass in every round, so that sets the scale.
@@ -89,7 +89,7 @@ std::vector<Summary> alike_all_reduces(const std::vector<Summary>& summaries,
   for (const Summary& summary : summaries) {
     const Case& item = summary.item;
     if (!is_measured(summary) || item.collective != CollectiveKind::all_reduce) continue;
-    if (item.policy.kind == kSerial) continue;
+    if (item.scheme.kind == kSerial) continue;
     const auto group = std::ranges::find(
         groups, settings_of(item), [](const auto& each) { return settings_of(each[0].item); });
     (group == groups.end() ? groups.emplace_back() : *group).push_back(summary);
@@ -106,7 +106,7 @@ std::vector<Summary> alike_all_reduces(const std::vector<Summary>& summaries,
 }
 
 Factors link_settings(Summary summary) {
-  summary.item.policy = {};
+  if (is_policy(summary.item.scheme.kind)) summary.item.scheme = {};
   return changed_settings(summary);
 }
 
@@ -114,7 +114,7 @@ Contention contention_of(const std::vector<Summary>& summaries, const Replayed& 
   Contention contention;
   for (const Summary& summary : summaries) {
     const Case& item = summary.item;
-    if (item.replays()) {
+    if (is_policy(item.scheme.kind)) {
       double sent = 0;
       double weighted_size = 0;  // for the size of the collective that an average byte travelled in
       for (const Transfer& transfer : step_of(summary, replayed).transfers) {
@@ -137,8 +137,8 @@ double copy_us_per_byte(const std::vector<Summary>& summaries, const Replayed& r
     const double copy_us = summary[&Figures::copy_us].median;
     if (!(copy_us > 0)) continue;
     Bytes copied = 0;
-    for (const Task& task : step_of(summary, replayed).tasks)
-      copied += task.is_copy() && task.queue == Queue::compute ? task.bytes() : 0;
+    for (const Operation& operation : step_of(summary, replayed).operations)
+      copied += operation.is_copy() && operation.stream == Stream::compute ? operation.bytes() : 0;
     if (copied > 0) rates.push_back(copy_us / static_cast<double>(copied));
   }
   return std::fmax(median(rates), 0);
@@ -147,7 +147,7 @@ double copy_us_per_byte(const std::vector<Summary>& summaries, const Replayed& r
 Link link_of(const std::vector<Summary>& summaries, int ranks) {
   std::map<Bytes, std::vector<double>> times_us;
   for (const Summary& summary : summaries) {
-    if (summary.item.replays()) {
+    if (is_policy(summary.item.scheme.kind)) {
       throw InputError("tune measures no curve; give its folder to --profile, and one of run here");
     }
     const Bytes size = std::min(summary.item.size, summary.item.total);
@@ -163,7 +163,7 @@ std::vector<double> layer_times(const Model& model, const std::vector<Summary>& 
   if (model == replayed.model) return replayed_times(summaries, replayed);
   std::map<std::string, std::vector<double>> calls_us;
   for (const Summary& summary : summaries) {
-    if (!is_measured(summary) || !summary.item.has_compute()) continue;
+    if (!is_measured(summary) || !summary.item.names_kernel()) continue;
     calls_us[summary.item.compute.text].push_back(summary[&Figures::compute_us].median /
                                                   summary.calls);
   }

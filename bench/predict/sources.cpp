@@ -6,8 +6,8 @@
 
 #include "bench/nccl_tests/log.hpp"
 #include "bench/predict/spread_step.hpp"
-#include "harness/results/heading.hpp"
-#include "harness/results/saved_run.hpp"
+#include "bench/results/heading.hpp"
+#include "bench/results/saved_run.hpp"
 
 namespace overlap {
 namespace {
@@ -23,7 +23,7 @@ Folder read_folder(const std::string& path, std::string_view role, Sources& sour
   const SavedRun saved = read_saved_run(path);
   Folder folder{facts_of(saved.manifest)};
   folder.replayed = {saved.manifest.model, saved.manifest.layer_us, folder.facts.ranks,
-                     std::ranges::any_of(saved.manifest.cases, needs_forward, &Case::policy)};
+                     std::ranges::any_of(saved.manifest.cases, needs_forward, &Case::scheme)};
   const std::vector<double>& layer_us = folder.replayed.layer_us;
   if (layer_us.size() != folder.replayed.model.size() ||
       !std::ranges::all_of(layer_us, [](double time_us) { return time_us >= 0; })) {

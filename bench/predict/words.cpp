@@ -66,7 +66,7 @@ bool is_upper_bound(const WhatIf& what_if) {
   return what_if.rate > 0 || what_if.compress == Compress::fp16;
 }
 
-std::string setting_name(const PolicySpec& policy) {
+std::string setting_name(const SchemeSpec& policy) {
   std::string name = trim(name_of(policy.kind) + " " + bucket_name(policy));
   if (policy.group != 1) name += fmt::format(", group {}", policy.group);
   if (policy.prefetch > 0) name += fmt::format(", prefetch {}", policy.prefetch);
@@ -82,7 +82,7 @@ std::string what_if_name(const Basis& basis, const WhatIf& what_if) {
                      what_if.compress == Compress::fp16 ? ", fp16" : "");
 }
 
-std::string bucket_name(const PolicySpec& policy) {
+std::string bucket_name(const SchemeSpec& policy) {
   if (!has_bucket_size(policy.kind)) return "";
   return policy.bucket == 0 ? "default" : format_bytes(policy.bucket);
 }

@@ -17,7 +17,7 @@ std::string prediction_conclusion(const Basis& basis, const Scenario& scenario,
 bool is_upper_bound(const WhatIf& what_if);
 
 std::string what_if_name(const Basis& basis, const WhatIf& what_if);
-std::string setting_name(const PolicySpec& policy);
-std::string bucket_name(const PolicySpec& policy);
+std::string setting_name(const SchemeSpec& policy);
+std::string bucket_name(const SchemeSpec& policy);
 
 }  // namespace overlap

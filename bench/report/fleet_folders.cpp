@@ -96,15 +96,15 @@ void add_readings(const ReportedRun& run, Member& member, std::vector<Reading>& 
   for (const Summary& each : run.summaries) {
     const std::string work = work_in(run, facts, has_one_env, each.item);
     if (each.status == Status::skipped) member.skipped[work] = each.reason;
-    const bool is_racer = each.item.replays() && each.stage != Stage::final;
+    const bool is_racer = facts.depth == Depth::totals && each.stage != Stage::final;
     if (each.status != Status::ok || is_racer || facts.shared_gpu ||
-        std::ranges::count(run.manifest.stand_ins, each.item) > 0)
+        std::ranges::count(run.manifest.added_cases, each.item) > 0)
       continue;
     readings.push_back({&member, &each, work});
     member.cases[work] = {facts.ranks, case_name(each.item)};
     // `tune` times the collectives alone in too few rounds.
     const double link = std::log(each[&Figures::comm_us].median / each.repeats);
-    if (applies(link) && facts.ranks > 1 && !each.item.replays())
+    if (applies(link) && facts.ranks > 1 && facts.depth != Depth::totals)
       member.link.log_times[work] = link;
   }
 }

@@ -4,11 +4,11 @@
 #include <algorithm>
 #include "bench/report/fleet_folders.hpp"
 #include "bench/report/kinds.hpp"
+#include "bench/results/heading.hpp"
 #include "bench/run/report.hpp"
 #include "harness/base/group_by.hpp"
 #include "harness/base/sort_by.hpp"
 #include "harness/base/text.hpp"
-#include "harness/results/heading.hpp"
 
 namespace overlap {
 namespace {

@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "bench/report/shown_folder.hpp"
+#include "bench/results/reported_run.hpp"
 #include "harness/output/report.hpp"
-#include "harness/results/reported_run.hpp"
 
 namespace overlap {
 

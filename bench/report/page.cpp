@@ -3,8 +3,11 @@
 #include <algorithm>
 #include "bench/explain/causes.hpp"
 #include "bench/explain/report.hpp"
+#include "bench/page/page_file.hpp"
 #include "bench/report/fleet_folders.hpp"
 #include "bench/report/kinds.hpp"
+#include "bench/results/heading.hpp"
+#include "bench/results/summary_table.hpp"
 #include "bench/run/details.hpp"
 #include "bench/run/flag_advice.hpp"
 #include "bench/run/headings.hpp"
@@ -15,8 +18,6 @@
 #include "harness/base/sort_by.hpp"
 #include "harness/cases/axes.hpp"
 #include "harness/output/render.hpp"
-#include "harness/results/heading.hpp"
-#include "harness/results/summary_table.hpp"
 
 namespace overlap {
 namespace {
@@ -66,7 +67,7 @@ Fields search_fields(const ReportedRun& run) {
     candidates.emplace_back(Fields{{"setting", setting_text(each.item, run.manifest)},
                                    {"pick", tuning && &each == tuning->pick()},
                                    {"line", series_name(each.item)},
-                                   {"bucket", each.item.policy.bucket},
+                                   {"bucket", each.item.scheme.bucket},
                                    {"final", each.stage == Stage::final},
                                    {"step_us", step.median},
                                    {"step_us_lo", step.lo},

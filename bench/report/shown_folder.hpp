@@ -1,7 +1,7 @@
 #pragma once
 
-#include "harness/results/parts.hpp"
-#include "harness/results/reported_run.hpp"
+#include "bench/results/parts.hpp"
+#include "bench/results/reported_run.hpp"
 
 namespace overlap {
 

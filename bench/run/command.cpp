@@ -37,6 +37,7 @@ void add_sweeps(const Invocation& invocation, Plan& plan) {
 }
 
 int start_run(const Invocation& invocation, PublishParts publish, const Gate& gate) {
+  require_axes_of(SchemeFamily::release, invocation.sweeps);
   validate_sweeps(invocation.sweeps);
   const bool scales = !invocation.settings.rank_counts.empty();
   if (scales && !launcher_placement())

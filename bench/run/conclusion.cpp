@@ -265,7 +265,7 @@ std::string conclusion(const Topic& topic) {
   if (best.has(Flag::shared_gpu)) return "No conclusion: the ranks took turns on one GPU.";
   if (!has_settings(topic.contest) &&
       std::ranges::all_of(topic.cases, &Summary::missed_each_other)) {
-    return item.release == Release::paced
+    return item.scheme.kind == kPaced
                ? "No conclusion: nothing overlapped. Use smaller sizes, more calls or --release "
                  "at-once."
                : "No conclusion: nothing overlapped. Use a larger total or more calls.";

@@ -101,7 +101,7 @@ Remarks remarks_on(const Summary& summary, const RunFacts& facts) {
   Remarks lines = summary.notes;
   add_observations(lines, summary, facts);
   if (summary.missed_each_other()) {
-    lines.emplace_back(summary.item.release == Release::paced
+    lines.emplace_back(summary.item.scheme.kind == kPaced
                            ? "nothing overlapped: every message waited for the last kernel"
                            : "nothing overlapped");
   }

@@ -56,11 +56,11 @@ Pasted size_lines(const Case& item, const RunFacts& facts) {
   return {fmt::format("# send {} in each {}", format_bytes(item.size), name_of(item.collective))};
 }
 
-std::string not_modelled(const Pasted& lines, bool sets_size) {
+std::string not_modelled(const Case& item, const Pasted& lines, bool sets_size) {
   const bool sets_nccl = std::ranges::any_of(
       lines, [](const std::string& line) { return line.find("NCCL_") != std::string::npos; });
   std::vector<std::string> parts = {"your step's other kernels and message sizes",
-                                    "kernels that wait for the collective's output"};
+                                    std::string(scheme_of(item.scheme.kind).not_modelled)};
   if (sets_nccl) parts.emplace_back("other communicators, which NCCL's variables govern too");
   if (sets_size) parts.emplace_back("the framework's own copies, which tune replays");
   return "Not modelled: " + join(parts, "; ") + ".";
@@ -154,7 +154,7 @@ Paste paste_for(const Contest& contest, const RunFacts& facts) {
   Factors pinned = changed_in(changed_settings(*contest.pick), item);
   std::erase_if(pinned,
                 [&](const Factor& each) { return std::ranges::count(decision.to_set, each) > 0; });
-  Paste paste{pinned_lines(pinned, item), not_modelled(lines, sets_size)};
+  Paste paste{pinned_lines(pinned, item), not_modelled(item, lines, sets_size)};
   std::ranges::copy(by_language(lines), std::back_inserter(paste.lines));
   return paste;
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include "bench/results/heading.hpp"
+#include "bench/results/summary_table.hpp"
 #include "bench/run/conclusion.hpp"
 #include "bench/run/details.hpp"
 #include "bench/run/digest.hpp"
@@ -11,8 +13,6 @@
 #include "bench/run/paste.hpp"
 #include "harness/base/text.hpp"
 #include "harness/config/product.hpp"
-#include "harness/results/heading.hpp"
-#include "harness/results/summary_table.hpp"
 
 namespace overlap {
 namespace {

@@ -2,15 +2,15 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include "bench/results/parts.hpp"
+#include "bench/results/result_folder.hpp"
+#include "bench/results/saved_run.hpp"
 #include "bench/session/dry_run.hpp"
 #include "bench/session/user_kernels.hpp"
 #include "bench/session/workers.hpp"
 #include "harness/base/text.hpp"
 #include "harness/output/console.hpp"
 #include "harness/output/render.hpp"
-#include "harness/results/parts.hpp"
-#include "harness/results/result_folder.hpp"
-#include "harness/results/saved_run.hpp"
 
 namespace overlap {
 namespace {

@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include "bench/results/heading.hpp"
+#include "bench/results/parts.hpp"
 #include "bench/run/headings.hpp"
 #include "bench/run/report.hpp"
 #include "bench/run/topics.hpp"
 #include "harness/base/group_by.hpp"
 #include "harness/base/sort_by.hpp"
 #include "harness/base/text.hpp"
-#include "harness/results/heading.hpp"
-#include "harness/results/parts.hpp"
 
 namespace overlap {
 namespace {

@@ -22,10 +22,4 @@ std::vector<Topic> topics_in(const std::vector<Summary>& summaries) {
   return topics;
 }
 
-Contenders pointers_to(const std::vector<Summary>& summaries) {
-  Contenders pointers;
-  for (const Summary& each : summaries) pointers.push_back(&each);
-  return pointers;
-}
-
 }  // namespace overlap

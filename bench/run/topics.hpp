@@ -20,6 +20,4 @@ struct Topic {
 /// Of the cases that were measured. They point into `summaries`.
 std::vector<Topic> topics_in(const std::vector<Summary>& summaries);
 
-Contenders pointers_to(const std::vector<Summary>& summaries);
-
 }  // namespace overlap

@@ -1,4 +1,4 @@
 add_layer(session
   dry_run.cpp fitness.cpp options.cpp start.cpp user_kernels.cpp workers.cpp
-  USES config launch results)
-add_layer(session_worker fit_plan.cpp session.cpp USES measure session)
+  USES frameworks launch results)
+add_layer(session_worker fit_plan.cpp layer_kernels.cpp replay.cpp session.cpp USES measure session)

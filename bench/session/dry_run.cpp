@@ -4,8 +4,8 @@
 
 #include <set>
 
+#include "bench/results/case_row.hpp"
 #include "harness/cases/axes.hpp"
-#include "harness/results/case_row.hpp"
 
 namespace overlap {
 namespace {
@@ -44,7 +44,6 @@ Report dry_run_report(const Plan& plan) {
   for (const Case& item : plan.cases) {
     report.item(case_name(item));
     Row row = case_row(item, item.calls, {settings.backend, settings.ranks});
-    add_last_axes(row, item);
     report.rows.add(std::move(row));
   }
   report.section("Besides measuring", effects);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/measure/schedule_runner.hpp"
+#include "harness/measure/agreement.hpp"
 #include "harness/plan/plan.hpp"
 
 namespace overlap {

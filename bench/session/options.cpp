@@ -6,15 +6,16 @@
 namespace overlap {
 namespace {
 
-Option option_of(const Axis& axis, bool replays) {
+Option option_of(const Axis& axis, SchemeFamily family) {
+  const bool searches = family == SchemeFamily::policy;
   Option option{.name = axis.name,
                 .value_name = "LIST",
                 .help = axis.help,
                 .choices = axis.choices,
                 .axis = axis.role};
-  if (replays && axis.name == "dtype")
+  if (searches && axis.name == "dtype")
     option.help += "; several only for fsdp2";
-  else if (replays && axis.is_shared() && axis.type != ValueType::variables)
+  else if (searches && axis.is_shared() && axis.type != ValueType::variables)
     option.value_name = "NAME";
   return option;
 }
@@ -42,13 +43,26 @@ Exit codes: 0 done, 2 bad input, 3 the run failed.)",
       examples);
 }
 
-std::vector<Option> measuring_options(std::vector<Option> settings, bool replays) {
+std::vector<Option> measuring_options(std::vector<Option> settings, SchemeFamily family) {
   settings.push_back({"dry-run", "", "list the cases and stop; needs no GPU or launcher"});
   settings.push_back({"resume", "", "finish the same command's run in the -o folder"});
   for (const Axis& axis : axes()) {
-    if (axis.is_for(replays)) settings.push_back(option_of(axis, replays));
+    if (axis.is_for(family)) settings.push_back(option_of(axis, family));
   }
   return settings;
+}
+
+void require_axes_of(SchemeFamily family, const std::vector<Sweep>& sweeps) {
+  for (const Sweep& sweep : sweeps) {
+    for (const auto& [name, entry] : sweep.axes) {
+      if (const Axis* axis = find_axis(name); axis == nullptr || axis->is_for(family)) continue;
+      throw InputError(
+          entry.origin +
+          (family == SchemeFamily::policy
+               ? ": is an axis of one kernel's case, not of a training step"
+               : ": is an axis of a training step, which tune and explain --policy take"));
+    }
+  }
 }
 
 std::vector<Option> sweep_options(const Option& ranks) {
@@ -57,7 +71,7 @@ std::vector<Option> sweep_options(const Option& ranks) {
        {"backend", "output", "format", "timeout", "python", "rounds", "precision", "budget",
         "launches", "fit-link", "check", "seed", "observe", "timeline"})
     options.push_back(setting(name));
-  options = measuring_options(std::move(options), false);
+  options = measuring_options(std::move(options), SchemeFamily::release);
   options.insert(options.end(),
                  {{.name = "benchmark_filter",
                    .value_name = "REGEX",

@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "bench/results/chrome_trace.hpp"
+#include "bench/results/parts.hpp"
 #include "bench/session/fitness.hpp"
 #include "harness/base/own_files.hpp"
 #include "harness/cases/axes.hpp"
@@ -11,8 +13,6 @@
 #include "harness/measure/observe.hpp"
 #include "harness/output/render.hpp"
 #include "harness/plan/wire.hpp"
-#include "harness/results/chrome_trace.hpp"
-#include "harness/results/parts.hpp"
 
 namespace overlap {
 namespace {
@@ -149,7 +149,7 @@ bool Session::has_results() const {
 std::vector<Measurement> Session::measure(const std::string& name, const std::vector<Case>& cases,
                                           const Method& method, ProgressLine& progress) {
   if (leads()) progress.begin_series(name, cases.size());
-  auto results = measure_together(context, cases, method, pilots_, [&](const RoundReport& round) {
+  const RaceListener listener{[&](const RoundReport& round) {
     if (!leads()) return;
     if (pilots_.size() != folder_->manifest().pilot_calls.size()) folder_->keep_pilots(pilots_);
     // A first look, or one launch of several, is no guide to the whole.
@@ -157,7 +157,8 @@ std::vector<Measurement> Session::measure(const std::string& name, const std::ve
         method.least_rounds == kLeastRounds)
       say_how_long(round, progress.cases_left());
     progress.on_round(round.done, round.expected);
-  });
+  }};
+  auto results = race_kernels(context, cases, method, pilots_, listener);
   if (leads()) progress.end_series();
   return results;
 }

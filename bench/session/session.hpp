@@ -1,13 +1,13 @@
 #pragma once
 
+#include "bench/results/reported_run.hpp"
+#include "bench/results/result_folder.hpp"
 #include "bench/session/fit_plan.hpp"
-#include "harness/measure/schedule_runner.hpp"
-#include "harness/measure/series.hpp"
+#include "harness/measure/agreement.hpp"
+#include "harness/measure/race.hpp"
 #include "harness/output/console.hpp"
 #include "harness/output/report.hpp"
 #include "harness/plan/plan.hpp"
-#include "harness/results/reported_run.hpp"
-#include "harness/results/result_folder.hpp"
 
 namespace overlap {
 

@@ -2,16 +2,16 @@
 
 #include <fmt/format.h>
 #include <unistd.h>
+#include "bench/results/chrome_trace.hpp"
+#include "bench/results/google_benchmark.hpp"
+#include "bench/results/reported_run.hpp"
+#include "bench/results/result_folder.hpp"
 #include "bench/session/dry_run.hpp"
 #include "bench/session/user_kernels.hpp"
 #include "bench/session/workers.hpp"
 #include "harness/output/console.hpp"
 #include "harness/output/render.hpp"
 #include "harness/ranks/launcher.hpp"
-#include "harness/results/chrome_trace.hpp"
-#include "harness/results/google_benchmark.hpp"
-#include "harness/results/reported_run.hpp"
-#include "harness/results/result_folder.hpp"
 
 namespace overlap {
 namespace {

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include <random>
+#include "bench/results/result_folder.hpp"
 #include "bench/session/user_kernels.hpp"
 #include "harness/base/files.hpp"
 #include "harness/cases/axes.hpp"
@@ -14,7 +15,6 @@
 #include "harness/plan/launches.hpp"
 #include "harness/plan/wire.hpp"
 #include "harness/ranks/launcher.hpp"
-#include "harness/results/result_folder.hpp"
 
 namespace overlap {
 namespace {

@@ -9,5 +9,5 @@ add_layer(trace
   readers/event_bounds.cpp readers/horovod.cpp readers/nsight.cpp readers/nsys_csv.cpp
   readers/pytorch.cpp readers/sqlite_file.cpp readers/trace_file.cpp readers/trace_folder.cpp
   readers/trace_source.cpp readers/xla.cpp
-  USES config
+  USES config page
   PRIVATE simdjson::simdjson SQLite::SQLite3 ZLIB::ZLIB)

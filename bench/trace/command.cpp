@@ -1,6 +1,7 @@
 #include "bench/trace/command.hpp"
 
 #include <algorithm>
+#include "bench/page/page_file.hpp"
 #include "bench/trace/conclusions.hpp"
 #include "bench/trace/export_model.hpp"
 #include "bench/trace/page.hpp"
@@ -9,7 +10,6 @@
 #include "harness/base/own_files.hpp"
 #include "harness/config/command_line.hpp"
 #include "harness/output/console.hpp"
-#include "harness/output/page_file.hpp"
 #include "harness/output/render.hpp"
 
 namespace overlap {

@@ -1,5 +1,6 @@
 #include "bench/trace/page.hpp"
 
+#include "bench/page/page_file.hpp"
 #include "harness/base/sort_by.hpp"
 #include "harness/output/render.hpp"
 

@@ -19,12 +19,12 @@ std::string against(const Estimate& gain, std::string_view rival) {
   return fmt::format("Against {} it is inconclusive: {}.", rival, figure);
 }
 
-bool is_serial(const Finalist& each) { return each.summary->item.policy.kind == kSerial; }
+bool is_serial(const Finalist& each) { return each.summary->item.scheme.kind == kSerial; }
 
 std::string against_default(const Finalist& pick, const Tuning& tuning) {
   const Case& item = pick.summary->item;
-  const PolicyKind policy = is_serial(pick) ? tuning.framework : item.policy.kind;
-  if (item.policy.kind == policy && tuning.is_untouched(item)) return "";
+  const SchemeKind policy = is_serial(pick) ? tuning.framework : item.scheme.kind;
+  if (item.scheme.kind == policy && tuning.is_untouched(item)) return "";
   return against(pick.gain_over_default,
                  policy == tuning.framework ? "the default" : "the default of " + name_of(policy));
 }
@@ -77,7 +77,7 @@ std::string verdict_sentence(const Tuning& tuning, const ReportedRun& run) {
                      all_alike
                          ? "It does not matter here: no setting is measurably better than another."
                          : "No setting is measurably better than the default.",
-                     name_of(pick.summary->item.policy.kind));
+                     name_of(pick.summary->item.scheme.kind));
 }
 
 std::string untried_sentence(const Tuning& tuning) {
@@ -155,14 +155,14 @@ std::string left_out_of_the_replay(const Tuning& tuning, const Manifest& manifes
 }  // namespace
 
 std::string setting_text(const Case& item, const Manifest& manifest) {
-  std::vector<std::string> parts = {name_of(item.policy.kind)};
-  const Case plain = baseline_of(item, item.policy.kind);
+  std::vector<std::string> parts = {name_of(item.scheme.kind)};
+  const Case plain = baseline_of(item, item.scheme.kind);
   for (const Axis& axis : axes()) {
     if (axis.get(item) != axis.get(plain)) parts.push_back(axis.name + " " + axis.get(item));
   }
-  if (item.policy.bucket == 0 && has_bucket_size(item.policy.kind))
+  if (item.scheme.bucket == 0 && has_bucket_size(item.scheme.kind))
     parts.insert(parts.begin() + 1, "default");
-  if (shards_weights(item.policy.kind) && item.policy == plain.policy)
+  if (shards_weights(item.scheme.kind) && item.scheme == plain.scheme)
     parts.insert(parts.begin() + 1, "default");
   if (std::ranges::count(manifest.cases, item.dtype, &Case::dtype) < std::ssize(manifest.cases))
     parts.push_back("dtype " + name_of(item.dtype));
@@ -194,12 +194,12 @@ std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
                   tuning.advice == Advice::do_not_overlap || is_serial(pick)
                       ? ""
                       : fmt::format(", and {} {} as long as alone",
-                                    shards_weights(summary.item.policy.kind) ? "the layers take"
+                                    shards_weights(summary.item.scheme.kind) ? "the layers take"
                                                                              : "backward takes",
                                     format_times(summary[&Figures::compute_slowdown]))),
       whole_step ? fmt::format("Scaling efficiency is {:.0f}%.", 100 * pick.efficiency.median) : "",
       bound_sentence(tuning),
-      caveat_of(is_serial(pick) ? tuning.framework : summary.item.policy.kind),
+      caveat_of(is_serial(pick) ? tuning.framework : summary.item.scheme.kind),
       summary.has(Flag::launch_bound)
           ? "The host could not enqueue fast enough, and these times include its delay."
           : ""};
@@ -223,7 +223,7 @@ Paste settings_to_paste(const Tuning& tuning, const ReportedRun& run) {
   });
   if (!why_no_paste(item, chosen).empty()) return {};
 
-  const PolicySpec policy = policy_to_set(tuning, run.manifest.model);
+  const SchemeSpec policy = policy_to_set(tuning, run.manifest.model);
   const Framework& framework = framework_of(policy.kind);
   Lines lines = lines_to_paste(policy, job_of(item, facts.ranks), run.manifest.model);
   if (tuning.advice == Advice::other_framework && !lines.empty()) {

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "bench/results/reported_run.hpp"
 #include "bench/run/paste.hpp"
 #include "bench/tune/tuning.hpp"
-#include "harness/results/reported_run.hpp"
 
 namespace overlap {
 

@@ -37,7 +37,7 @@ std::vector<std::string> groups_to_search(const Model& model) {
 }
 
 /// The values of what the sweep leaves open. A prefetch of 1 waits as the implicit one does.
-Entries open_settings(const Entries& given, PolicyKind kind, const Model& model) {
+Entries open_settings(const Entries& given, SchemeKind kind, const Model& model) {
   Entries open = {{"bucket", {sizes_to_search(model), "--bucket"}}};
   if (shards_weights(kind)) {
     open = {{"group", {groups_to_search(model), "--group"}},
@@ -52,8 +52,8 @@ Entries open_settings(const Entries& given, PolicyKind kind, const Model& model)
 void keep_distinct_sizes(std::vector<Case>& cases, const Model& model, int ranks) {
   std::map<std::string, std::vector<Bucket>> latest;
   std::erase_if(cases, [&](const Case& item) {
-    if (depends_on_pace(item.policy.kind)) return false;
-    std::vector<Bucket> buckets = form_buckets(model, item.policy, {ranks, item.dtype}, {});
+    if (depends_on_pace(item.scheme.kind)) return false;
+    std::vector<Bucket> buckets = form_buckets(model, item.scheme, {ranks, item.dtype}, {});
     return std::exchange(latest[series_name(item)], buckets) == buckets;
   });
 }
@@ -66,15 +66,15 @@ std::vector<Case> cases_of(const Sweep& sweep, const Model& model, BackendKind b
   Entries policies = {{"policy", {{name_of(kDefaultPolicy)}, "--policy"}}};
   if (sweep.axes.contains("policy")) policies["policy"] = sweep.axes.at("policy");
   std::vector<Case> all;
-  for (const Case& named : product(policies, true)) {
-    const PolicyKind kind = named.policy.kind;
+  for (const Case& named : product(policies)) {
+    const SchemeKind kind = named.scheme.kind;
     Entries entries = open_settings(sweep.axes, kind, model);
     const bool searches_sizes = entries.contains("bucket");
     if (!entries.empty() && backend == BackendKind::cuda && !sweep.axes.contains("max-ctas"))
       entries.emplace("max-ctas", Entry{{"auto,4,8,16"}, "--max-ctas"});
     entries.emplace("policy", Entry{{name_of(kind)}, "--policy"});
     entries.insert(sweep.axes.begin(), sweep.axes.end());
-    std::vector<Case> cases = product(entries, true);
+    std::vector<Case> cases = product(entries);
     for (Case& item : cases) item = without_idle_settings(item);
     if (searches_sizes) keep_distinct_sizes(cases, model, ranks);
     all.insert(all.end(), cases.begin(), cases.end());
@@ -102,16 +102,16 @@ void note_idle_settings(const std::vector<Sweep>& sweeps, const std::vector<Case
   for (const auto& [name, applies_to] : policy_settings()) {
     const auto is_given = [&, key = name](const Sweep& sweep) { return sweep.axes.contains(key); };
     if (std::ranges::any_of(sweeps, is_given) &&
-        std::ranges::none_of(asked, applies_to, [](const Case& item) { return item.policy.kind; }))
+        std::ranges::none_of(asked, applies_to, [](const Case& item) { return item.scheme.kind; }))
       notes.push_back(fmt::format("{} changes nothing: {} has no such setting.", name,
-                                  name_of(asked.front().policy.kind)));
+                                  name_of(asked.front().scheme.kind)));
   }
 }
 
 void keep_within_memory(Expansion& expansion, const std::vector<Case>& asked, const Model& model,
                         const Settings& settings) {
   std::vector<Case>& cases = expansion.cases;
-  const PolicyKind framework = own_framework(cases);
+  const SchemeKind framework = own_framework(cases);
   const auto memory = [&](const Case& item) {
     return memory_of(item, model, job_of(item, settings.ranks, framework));
   };
@@ -155,9 +155,9 @@ void require_replayable(const Model& model, DataType dtype) {
 }
 
 void require_comparable(const Case& item, const Case& first, const Model& model,
-                        PolicyKind framework) {
+                        SchemeKind framework) {
   const bool shards =
-      shards_weights(framework) && (item.policy.kind == kSerial || item.policy.kind == framework);
+      shards_weights(framework) && (item.scheme.kind == kSerial || item.scheme.kind == framework);
   const auto is_typed = [](const Layer& layer) { return layer.grad_bytes == 0 || layer.dtype; };
   if (item.dtype != first.dtype && shards && !std::ranges::all_of(model, is_typed))
     throw InputError("to compare types of reduction, the model needs a dtype column");
@@ -202,9 +202,9 @@ Expansion expand_candidates(const std::vector<Sweep>& sweeps, const Model& model
   require_room(asked.size());
   std::vector<Case> all;
   for (const Case& item : asked) {
-    add_new_notes(policy_notes(item.policy.kind, job_of(item, ranks), model), expansion.notes);
+    add_new_notes(policy_notes(item.scheme.kind, job_of(item, ranks), model), expansion.notes);
     all.push_back(baseline_of(item, kSerial));
-    all.push_back(baseline_of(item, item.policy.kind));
+    all.push_back(baseline_of(item, item.scheme.kind));
   }
   all.insert(all.end(), asked.begin(), asked.end());
   std::set<std::string> seen;

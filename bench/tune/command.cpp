@@ -22,7 +22,7 @@ constexpr double kBudgetSeconds = 120;
 std::optional<DataType> chosen_dtype(const std::vector<Sweep>& sweeps) {
   for (const Sweep& sweep : sweeps) {
     if (const auto entry = sweep.axes.find("dtype"); entry != sweep.axes.end())
-      return product({*entry}, true).front().dtype;
+      return product({*entry}).front().dtype;
   }
   return std::nullopt;
 }
@@ -31,7 +31,7 @@ std::optional<DataType> chosen_dtype(const std::vector<Sweep>& sweeps) {
 const Framework& first_framework(const std::vector<Sweep>& sweeps) {
   const auto entry = sweeps.front().axes.find("policy");
   return framework_of(entry == sweeps.front().axes.end() ? kDefaultPolicy
-                                                         : own_framework(product({*entry}, true)));
+                                                         : own_framework(product({*entry})));
 }
 
 /// Types that the user left open are those that the job would use, so no paste has to change them.
@@ -72,7 +72,8 @@ void add_candidates(const Invocation& invocation, Plan& plan) {
 }
 
 int start_tune(const Invocation& invocation) {
-  for (const Sweep& sweep : invocation.sweeps) product(sweep.axes, true);  // for its complaints
+  require_axes_of(SchemeFamily::policy, invocation.sweeps);
+  for (const Sweep& sweep : invocation.sweeps) product(sweep.axes);  // for its complaints
   if (invocation.settings.model.empty())
     throw InputError("tune needs a model: --model FILE.csv, or --model resnet50");
   return start_measuring(invocation, add_candidates);
@@ -89,7 +90,7 @@ std::vector<Option> tune_options() {
                "(default 2m; none with --exhaustive or --rounds)"),
        setting("check"), setting("seed"), setting("timeline"), setting("model"),
        setting("max-memory"), setting("optimizer-bytes"), setting("exhaustive")},
-      true);
+      SchemeFamily::policy);
 }
 
 }  // namespace

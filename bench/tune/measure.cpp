@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 #include <set>
 #include <utility>
+#include "bench/session/replay.hpp"
 #include "bench/tune/memory.hpp"
-#include "bench/tune/search.hpp"
 #include "bench/tune/tuning.hpp"
 #include "harness/cases/axes.hpp"
 #include "harness/measure/agreement.hpp"
@@ -30,7 +30,7 @@ Bytes free_device_bytes(const RankContext& context) {
   const BackendTraits traits = context.backend.traits();
   if (traits.sms == 0) return 0;
   return static_cast<Bytes>(
-      -largest_over_ranks(context.group, -static_cast<double>(traits.memory_bytes)));
+      least_over_ranks(context.group, static_cast<double>(traits.memory_bytes)));
 }
 
 /// Why the job could not run with this candidate's settings, or empty.
@@ -77,26 +77,21 @@ void measure_settings(Session& session) {
   if (due.empty() && left_out.empty()) return;
   const int launches = launches_for(plan.cases, plan);
   ProgressLine progress(0, due.size(), plan.live_progress);
-  Search search;
-  try {
-    if (!due.empty())
-      search = search_settings(session.context, plan, due, method_of_launch(plan, launches),
-                               [&](const std::string& doing) {
-                                 if (session.leads())
-                                   progress.show_activity(launch_label(plan, launches) + doing);
-                               });
-  } catch (const Unsupported& unsupported) {
-    for (const Case& item : due)
-      search.candidates.push_back({item, Status::skipped, unsupported.what()});
-  }
+  const RaceListener listener{.on_activity = [&](const std::string& doing) {
+    if (session.leads()) progress.show_activity(launch_label(plan, launches) + doing);
+  }};
+  ReplayedSteps search;
+  if (!due.empty())
+    search =
+        race_steps(session.context, plan, due, method_of_launch(plan, launches), listener, true);
   session.amend_manifest([&](Manifest& manifest) {
     if (manifest.device_bytes == 0 || device_bytes < manifest.device_bytes)
       manifest.device_bytes = device_bytes;
     if (manifest.layer_us.empty()) manifest.layer_us = search.layer_us;
     if (manifest.findings.empty()) manifest.findings = search.notes;
   });
-  search.candidates.insert(search.candidates.end(), left_out.begin(), left_out.end());
-  session.save(std::move(search.candidates), launches);
+  search.cases.insert(search.cases.end(), left_out.begin(), left_out.end());
+  session.save(std::move(search.cases), launches);
 }
 
 std::string drop_idle_cta_limits(const RankContext& context, const Machine& machine,

@@ -29,9 +29,9 @@ TrainedBytes of_whole_model(const Model& model, const Job& job, const Method& me
 /// With the buffers that they are reduced in.
 double gradients_held(const Case& item, const Model& model, const Job& job) {
   const Framework& rules =
-      framework_of(item.policy.kind == kSerial ? job.framework : item.policy.kind);
+      framework_of(item.scheme.kind == kSerial ? job.framework : item.scheme.kind);
   const auto all = static_cast<double>(gradient_bytes(model));
-  const double bucket = std::min(all, static_cast<double>(as_applied(item.policy, job).bucket));
+  const double bucket = std::min(all, static_cast<double>(as_applied(item.scheme, job).bucket));
   // ZeRO-2 keeps its own share, and fills one bucket while another is in flight.
   if (rules.gathers == Gathers::all_at_once) return all / job.ranks + std::min(all, 2 * bucket);
   return all + (rules.copies == Copies::each_gradient ? all
@@ -42,15 +42,15 @@ double gradients_held(const Case& item, const Model& model, const Job& job) {
 }  // namespace
 
 double memory_of(const Case& item, const Model& model, const Job& job) {
-  if (rules_for(item.policy.kind, job).mechanism != MechanismKind::shard) return kNone;
-  return plan_step(model, item.policy, job, {}).memory_bytes;
+  if (rules_for(item.scheme.kind, job).mechanism != MechanismKind::shard) return kNone;
+  return plan_step(model, item.scheme, job, {}).memory_bytes;
 }
 
 double peak_of(const Case& item, const Model& model, const Job& job, const Method& method) {
   const auto [weights, optimizer] = of_whole_model(model, job, method);
   if (const double sharded = memory_of(item, model, job); applies(sharded))
     return sharded + optimizer / job.ranks;
-  const bool shares_update = rules_for(item.policy.kind, job).gathers != Gathers::none;
+  const bool shares_update = rules_for(item.scheme.kind, job).gathers != Gathers::none;
   return weights + gradients_held(item, model, job) + optimizer / (shares_update ? job.ranks : 1);
 }
 

@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "bench/results/case_row.hpp"
+#include "bench/results/heading.hpp"
 #include "bench/run/flag_advice.hpp"
 #include "bench/run/report.hpp"
 #include "bench/tune/advice.hpp"
 #include "bench/tune/memory.hpp"
 #include "harness/base/estimate_text.hpp"
 #include "harness/base/sort_by.hpp"
-#include "harness/results/case_row.hpp"
-#include "harness/results/heading.hpp"
 
 namespace overlap {
 namespace {
@@ -21,7 +21,7 @@ Row finalist_row(const Finalist& each, const Tuning& tuning, const ReportedRun& 
   const bool whole_step = covers_forward(run.manifest);
   const bool picked = &summary == tuning.pick();
   const std::string verdict = tuning.pick() == nullptr ? "" : name_of(each.verdict);
-  const bool serial = summary.item.policy.kind == kSerial;
+  const bool serial = summary.item.scheme.kind == kSerial;
   const bool untouched = is_default(summary.item);
   const Estimate step = summary[&Figures::overlap_us];
   const Estimate slowdown = summary[&Figures::compute_slowdown];
@@ -46,7 +46,6 @@ Row finalist_row(const Finalist& each, const Tuning& tuning, const ReportedRun& 
   row.add("rounds", Cell::count(summary.rounds.size()));
   row.add("scope", whole_step ? "step" : "backward only");
   row.add("flags", flag_names(summary));
-  add_last_axes(row, summary.item);
   row.add("memory_bytes", memory_cell(each.memory_bytes));
   row.add("copy_us", Cell::time(summary[&Figures::copy_us].median));
   row.add("peak_bytes", memory_cell(each.peak_bytes).shown_if(applies(each.memory_bytes)));

@@ -2,9 +2,9 @@
 
 #include <tuple>
 
+#include "bench/results/heading.hpp"
 #include "bench/tune/memory.hpp"
-#include "bench/tune/race.hpp"
-#include "harness/results/heading.hpp"
+#include "harness/contest/contest.hpp"
 
 namespace overlap {
 namespace {
@@ -32,7 +32,7 @@ Tuning defaults_of(const Manifest& manifest, const Case& first) {
   return tuning;
 }
 
-const Summary* baseline_among(const Finalists& finalists, PolicyKind policy, const Variables& env,
+const Summary* baseline_among(const Finalists& finalists, SchemeKind policy, const Variables& env,
                               DataType dtype) {
   Case baseline = baseline_of(finalists.front()->item, policy);
   baseline.env = env;
@@ -41,7 +41,7 @@ const Summary* baseline_among(const Finalists& finalists, PolicyKind policy, con
   return found == finalists.end() ? nullptr : *found;
 }
 
-Estimate gain_over_default(const Summary& summary, const Finalists& finalists, PolicyKind policy,
+Estimate gain_over_default(const Summary& summary, const Finalists& finalists, SchemeKind policy,
                            const Tuning& tuning) {
   const Summary* const usual = baseline_among(finalists, policy, tuning.environment, tuning.dtype);
   return usual == nullptr ? Estimate{} : time_ratio(*usual, summary, finalists.size());
@@ -70,7 +70,7 @@ Finalist standing_of(const Placing& placing, const Finalists& finalists, const T
     exposed.push_back(round.overlap_us - round.compute_us - round.compute_lost_us - copy_us);
     efficiency.push_back(round.compute_us / round.overlap_us);
   }
-  const PolicyKind own = summary->item.policy.kind;
+  const SchemeKind own = summary->item.scheme.kind;
   const Job job = job_in(summary->item, run.manifest);
   return {placing,
           gain_over_serial(*summary, finalists),
@@ -120,54 +120,42 @@ const Finalist* with_fewest_variables(const Tuning& tuning) {
   return lead;
 }
 
-/// A setting must earn its place, and another framework all the more: where something plainer is as
-/// good, that is the advice. Then comes the first type of reduction, and then less memory. What is
-/// not shown to beat the default gives way to it.
-std::size_t plainest_of_the_best(const Tuning& tuning, const Finalists& summaries) {
-  const std::vector<Finalist>& finalists = tuning.finalists;
-  const PolicyKind framework = tuning.framework;
-  const Finalist* const lead = with_fewest_variables(tuning);
-  const PolicyKind winner = lead->summary->item.policy.kind;
-  const auto plainness = [&](const Finalist& each) {
-    const Case& item = each.summary->item;
-    const PolicyKind policy = item.policy.kind;
-    const bool is_as_good = each.verdict != SettingVerdict::slower &&
-                            item.env == lead->summary->item.env &&
-                            each.over_best.median <= lead->over_best.median * (1 + kLeastChange);
-    if (policy == framework && tuning.is_untouched(item)) return is_as_good ? 5 : -1;
-    const Estimate gain = gain_over_default(*each.summary, summaries, framework, tuning);
-    if (!is_as_good || (gain.count > 0 && judge(gain) != Verdict::above)) return -2;
-    const bool untouched = is_default(item) && item.dtype == tuning.dtype;
-    if (policy == framework) return untouched ? 4 : 2;
-    if (policy == kSerial && untouched && !shards_weights(framework)) return 3;
-    return policy == winner && untouched ? 1 : 0;
-  };
-  const auto preference = [&](const Finalist& each) {
-    return std::tuple(plainness(each), each.summary->item.dtype == tuning.dtype,
-                      -std::fmax(each.memory_bytes, 0));
-  };
-  return static_cast<std::size_t>(std::ranges::max_element(finalists, {}, preference) -
-                                  finalists.begin());
+/// From the user's own default, 0, to a tuned setting of another framework.
+int distance_of(const Case& item, const Tuning& tuning, SchemeKind winner) {
+  const SchemeKind policy = item.scheme.kind;
+  const bool untouched = is_default(item) && item.dtype == tuning.dtype;
+  if (policy == tuning.framework) return untouched ? 0 : 2;
+  if (policy == kSerial && untouched && !shards_weights(tuning.framework)) return 1;
+  return policy == winner && untouched ? 3 : 4;
 }
 
-/// A default that fits must have been a rival. If it does not, a single candidate is an answer.
-bool is_decided(const Tuning& tuning, const std::vector<Placing>& placings) {
-  const Summary& best = *placings.front().summary;
-  if (!tuning.tried_a_setting) return false;
-  if (tuning.default_fits) return has_verdict(placings) && applies(tuning.gain_over_own_default.lo);
-  return placings.size() > 1 ? has_verdict(placings)
-                             : placings.front().is_judged() && !best.has(Flag::shared_gpu);
+/// A setting must earn its place, and a variable or another framework all the more. Then comes the
+/// first type of reduction, and then less memory.
+Preferences preferences_of(const Tuning& tuning, const Finalists& finalists) {
+  const Case& lead = with_fewest_variables(tuning)->summary->item;
+  const Summary* const usual =
+      baseline_among(finalists, tuning.framework, tuning.environment, tuning.dtype);
+  const auto effort = [&tuning, &lead](const Summary& each) {
+    const Case& item = each.item;
+    const double memory =
+        std::ranges::find(tuning.finalists, &each, &Finalist::summary)->memory_bytes;
+    return std::vector{item.env == lead.env ? 0.0 : 1.0,
+                       static_cast<double>(distance_of(item, tuning, lead.scheme.kind)),
+                       item.dtype == tuning.dtype ? 0.0 : 1.0, std::fmax(memory, 0)};
+  };
+  return {tuning.variables, [usual](const Summary&) { return usual; }, effort, kLeastChange,
+          tuning.default_fits};
 }
 
 /// It claims no more than was compared.
 Advice advice_for(const Summary& pick, const Tuning& tuning,
                   const std::vector<Summary>& candidates) {
-  const PolicyKind framework = tuning.framework;
+  const SchemeKind framework = tuning.framework;
   const bool any_overlaps = std::ranges::any_of(candidates, [](const Summary& each) {
-    return each.status == Status::ok && each.item.policy.kind != kSerial;
+    return each.status == Status::ok && each.item.scheme.kind != kSerial;
   });
   if (!any_overlaps) return Advice::serial_only;
-  const PolicyKind policy = pick.item.policy.kind;
+  const SchemeKind policy = pick.item.scheme.kind;
   if (policy == kSerial) return Advice::do_not_overlap;
   if (policy == framework && tuning.is_untouched(pick.item)) return Advice::keep_default;
   if (pick.buckets == 1 && !(pick[&Figures::coverage].median > 0)) return Advice::do_not_overlap;
@@ -176,20 +164,13 @@ Advice advice_for(const Summary& pick, const Tuning& tuning,
 
 }  // namespace
 
-PolicyKind own_framework(const std::vector<Case>& candidates) {
-  for (const Case& item : candidates) {
-    if (item.policy.kind != kSerial) return item.policy.kind;
-  }
-  return kSerial;
-}
-
 Job job_in(const Case& item, const Manifest& manifest) {
   return job_of(item, static_cast<int>(manifest.machine.size()), own_framework(manifest.cases));
 }
 
 bool covers_forward(const Manifest& manifest) {
   return has_forward(manifest.model) ||
-         std::ranges::any_of(manifest.cases, needs_forward, &Case::policy);
+         std::ranges::any_of(manifest.cases, needs_forward, &Case::scheme);
 }
 
 std::optional<Tuning> judge_candidates(const ReportedRun& run) {
@@ -213,12 +194,17 @@ std::optional<Tuning> judge_candidates(const ReportedRun& run) {
   const std::vector<Placing> placings = rank_contenders(finalists);
   for (const Placing& each : placings)
     tuning.finalists.push_back(standing_of(each, finalists, tuning, run));
-  tuning.favourite = plainest_of_the_best(tuning, finalists);
+  const Pick picked = pick_among(placings, preferences_of(tuning, finalists));
+  if (picked.summary != nullptr) {
+    tuning.favourite = static_cast<std::size_t>(
+        std::ranges::find(placings, picked.summary, &Placing::summary) - placings.begin());
+  }
   const Finalist& pick = tuning.chosen();
   tuning.gain_over_own_default =
       gain_over_default(*pick.summary, finalists, tuning.framework, tuning);
-  tuning.advice =
-      is_decided(tuning, placings) ? advice_for(*pick.summary, tuning, candidates) : Advice::none;
+  const bool is_decided = picked.has_verdict && tuning.tried_a_setting &&
+                          (!tuning.default_fits || applies(tuning.gain_over_own_default.lo));
+  tuning.advice = is_decided ? advice_for(*pick.summary, tuning, candidates) : Advice::none;
 
   // Where overlap loses, what matters is what bounds the best attempt at it.
   const auto attempt = std::ranges::find_if(tuning.finalists, [](const Finalist& each) {
@@ -231,9 +217,9 @@ std::optional<Tuning> judge_candidates(const ReportedRun& run) {
   return tuning;
 }
 
-PolicySpec policy_to_set(const Tuning& tuning, const Model& model) {
-  const PolicySpec& pick = tuning.chosen().summary->item.policy;
-  const PolicyKind own = tuning.framework;
+SchemeSpec policy_to_set(const Tuning& tuning, const Model& model) {
+  const SchemeSpec& pick = tuning.chosen().summary->item.scheme;
+  const SchemeKind own = tuning.framework;
   if (tuning.advice != Advice::do_not_overlap || (pick.kind == own && own != kSerial)) return pick;
   return without_overlap(own, model);
 }

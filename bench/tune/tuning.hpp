@@ -3,11 +3,10 @@
 #include <optional>
 
 #include "bench/policies/buckets.hpp"
-#include "bench/tune/baseline.hpp"
+#include "bench/results/reported_run.hpp"
 #include "harness/contest/factors.hpp"
 #include "harness/contest/ranking.hpp"
 #include "harness/figures/summary.hpp"
-#include "harness/results/reported_run.hpp"
 
 namespace overlap {
 
@@ -40,7 +39,7 @@ struct Tuning {
   std::size_t favourite = 0;        // the pick, where there is a verdict
   Advice advice = Advice::change;
   Bound bound = Bound::compute;
-  PolicyKind framework = kSerial;  // the user's own
+  SchemeKind framework = kSerial;  // the user's own
   Estimate gain_over_own_default;  // the favourite's; empty if that default was not measured
   bool default_fits = true;        // in the GPU's memory, and in --max-memory
   std::size_t untried = 0;         // candidates that the budget did not reach
@@ -59,9 +58,6 @@ struct Tuning {
   const Summary* pick() const { return advice == Advice::none ? nullptr : chosen().summary; }
 };
 
-/// The first framework that the user named, or serial if there is none.
-PolicyKind own_framework(const std::vector<Case>& candidates);
-
 Job job_in(const Case& item, const Manifest& manifest);
 
 /// Whether its steps had a forward pass, given or assumed.
@@ -71,6 +67,6 @@ bool covers_forward(const Manifest& manifest);
 std::optional<Tuning> judge_candidates(const ReportedRun& run);
 
 /// The pick, as a setting of the user's own framework where that can express it.
-PolicySpec policy_to_set(const Tuning& tuning, const Model& model);
+SchemeSpec policy_to_set(const Tuning& tuning, const Model& model);
 
 }  // namespace overlap

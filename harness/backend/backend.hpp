@@ -38,7 +38,7 @@ struct CollectiveCall {
 };
 
 struct BackendTraits {
-  /// Whether a stamp between launches can change the time. If so, arms are also run without them.
+  /// Whether a stamp between launches can change the time. If so, runs are also run without them.
   bool events_cost_time = false;
   /// Whether a new kernel or message size must be run once before it is timed.
   bool first_launch_can_block = false;

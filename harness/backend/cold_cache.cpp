@@ -8,8 +8,9 @@ namespace {
 
 class TakingTurns final : public Workload {
  public:
-  TakingTurns(const Kernels& kernels, const Case& item, std::size_t count) {
-    while (copies_.size() < count) copies_.push_back(make_call(kernels, item.compute, item.kernel));
+  TakingTurns(const Kernels& kernels, const ComputeSpec& spec, const KernelOptions& options,
+              std::size_t count) {
+    while (copies_.size() < count) copies_.push_back(make_call(kernels, spec, options));
   }
 
   void launch() override {
@@ -40,22 +41,22 @@ std::size_t copies_for_cold_cache(Bytes footprint, Bytes cache_bytes) {
   return footprint >= between_uses ? 1 : 1 + (between_uses + footprint - 1) / footprint;
 }
 
-std::unique_ptr<Workload> make_cold_workload(const Kernels& kernels, const Case& item,
-                                             Bytes cache_bytes) {
+std::unique_ptr<Workload> make_cold_workload(const Kernels& kernels, const ComputeSpec& spec,
+                                             const KernelOptions& options, Bytes cache_bytes) {
   constexpr std::size_t kMostCopies = 1024;
-  for (const ComputeSpec& kernel : kernels_in(item.compute)) {
+  for (const ComputeSpec& kernel : kernels_in(spec)) {
     if (kernel.footprint == 0)
       throw Unsupported(
           "cache cold needs the size of the tensors, which only built-in kernels give");
   }
   if (cache_bytes == 0)
     throw Unsupported("cache cold needs the cache's size, which is unknown here");
-  const std::size_t copies = copies_for_cold_cache(item.compute.footprint, cache_bytes);
+  const std::size_t copies = copies_for_cold_cache(spec.footprint, cache_bytes);
   if (copies > kMostCopies) {
     throw Unsupported(fmt::format(
         "cache cold would need {} copies of such small tensors (limit {})", copies, kMostCopies));
   }
-  return std::make_unique<TakingTurns>(kernels, item, copies);
+  return std::make_unique<TakingTurns>(kernels, spec, options, copies);
 }
 
 }  // namespace overlap

@@ -8,8 +8,8 @@ namespace overlap {
 std::size_t copies_for_cold_cache(Bytes footprint, Bytes cache_bytes);
 
 /// A workload whose every call finds its tensors out of the cache. Taking turns adds no work to the
-/// stream, where a flush between calls would count in the arm's time. Throws Unsupported.
-std::unique_ptr<Workload> make_cold_workload(const Kernels& kernels, const Case& item,
-                                             Bytes cache_bytes);
+/// stream, where a flush between calls would count in the run's time. Throws Unsupported.
+std::unique_ptr<Workload> make_cold_workload(const Kernels& kernels, const ComputeSpec& spec,
+                                             const KernelOptions& options, Bytes cache_bytes);
 
 }  // namespace overlap

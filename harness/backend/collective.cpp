@@ -61,21 +61,21 @@ std::vector<float> Collective::contribution(std::size_t rank) const {
   return values;
 }
 
-CollectiveCall Collective::call_for(const Message& message, const Case& item) const {
+CollectiveCall Collective::call_for(const Message& message, const Case& item, bool in_place) const {
   const CollectiveTraits& traits = traits_of(item_.collective);
   const Bytes share = traits.has_shares ? message.bytes / ranks_ : message.bytes;
   CollectiveCall call{.kind = item_.collective,
                       .type = item_.dtype,
                       .progress = item.progress,
-                      .send = (item.in_place ? receive_ : send_)->data() + message.offset,
+                      .send = (in_place ? receive_ : send_)->data() + message.offset,
                       .receive = receive_->data() + message.offset,
                       .count = share / element_bytes(item_.dtype),
                       .communicator = item.communicator(),
                       .path = item.path,
-                      .in_place = item.in_place};
-  if (item.in_place && traits.scatters)
+                      .in_place = in_place};
+  if (in_place && traits.scatters)
     call.receive += rank_ * share;
-  else if (item.in_place && traits.has_shares)
+  else if (in_place && traits.has_shares)
     call.send += rank_ * share;
   return call;
 }
@@ -84,33 +84,24 @@ void Collective::poison_output(bool in_place) {
   in_place ? own_.fill(*receive_) : receive_->poison();
 }
 
-std::string Collective::find_error(const std::vector<Message>& messages, bool in_place) const {
+std::string Collective::find_error(const Message& message, bool in_place) const {
   const Bytes width = element_bytes(item_.dtype);
   const bool whole = !traits_of(item_.collective).has_shares;
   const bool scatters = traits_of(item_.collective).scatters;
-  for (const Message& message : messages) {
-    const std::size_t start = message.offset / width;
-    const std::size_t count = message.bytes / width / (whole ? 1 : ranks_);
-    const std::size_t own_share = start + (scatters ? rank_ * count : 0);
-    for (std::size_t part = 0; part < expected_.size(); ++part) {
-      const std::size_t first = (in_place ? own_share : start) + part * count;
-      const std::size_t phase = in_place ? first : own_share;
-      if (const auto wrong = expected_[part].first_difference(*receive_, first, count, phase)) {
-        return fmt::format(
-            "{} left {} at element {}, where {} is right", name_of(item_.collective),
-            read_element(*receive_, item_.dtype, static_cast<std::int64_t>(first + *wrong)),
-            first + *wrong, expected_[part].at(static_cast<std::int64_t>(phase + *wrong)));
-      }
+  const std::size_t start = message.offset / width;
+  const std::size_t count = message.bytes / width / (whole ? 1 : ranks_);
+  const std::size_t own_share = start + (scatters ? rank_ * count : 0);
+  for (std::size_t part = 0; part < expected_.size(); ++part) {
+    const std::size_t first = (in_place ? own_share : start) + part * count;
+    const std::size_t phase = in_place ? first : own_share;
+    if (const auto wrong = expected_[part].first_difference(*receive_, first, count, phase)) {
+      return fmt::format(
+          "{} left {} at element {}, where {} is right", name_of(item_.collective),
+          read_element(*receive_, item_.dtype, static_cast<std::int64_t>(first + *wrong)),
+          first + *wrong, expected_[part].at(static_cast<std::int64_t>(phase + *wrong)));
     }
   }
   return "";
-}
-
-void require_in_place_possible(const Case& item) {
-  if (!item.in_place) return;
-  if (is_point_to_point(item.collective))
-    throw Unsupported(name_of(item.collective) + " cannot be done in place");
-  if (item.path == Path::staged) throw Unsupported("the staged path is not done in place");
 }
 
 }  // namespace overlap

@@ -5,22 +5,22 @@
 
 namespace overlap {
 
-/// A series' collective with its buffers. Each message has its own part of them, as gradients do.
-/// The inputs are small integers, so every sum is exact in every data type. Cases that differ in
-/// their settings can share it, and so pass their own.
+/// The buffers of one kind and type of collective. Each message has its own part of them, as
+/// gradients do. The inputs are small integers, so every sum is exact in every data type. Cases
+/// that differ in their settings can share it, and so pass their own.
 class Collective {
  public:
   /// All ranks make it together.
   Collective(Backend& backend, const Case& item, int rank, int ranks);
 
-  CollectiveCall call_for(const Message& message, const Case& item) const;
+  CollectiveCall call_for(const Message& message, const Case& item, bool in_place) const;
   /// A few bytes, in a collective that no rank can finish before all have started it. Nothing on a
   /// back end that does not align its ranks.
   std::optional<CollectiveCall> alignment(const Case& item) const;
   /// In place, the output is the input, and gets its first values back.
-  void poison_output(bool in_place = false);
-  /// Describes the first wrong element that these messages, sent once, left. Or it is empty.
-  std::string find_error(const std::vector<Message>& messages, bool in_place = false) const;
+  void poison_output(bool in_place);
+  /// Describes the first wrong element that this message, sent once, left. Or it is empty.
+  std::string find_error(const Message& message, bool in_place) const;
 
  private:
   std::vector<float> contribution(std::size_t rank) const;
@@ -34,8 +34,5 @@ class Collective {
   std::unique_ptr<Buffer> receive_;
   std::unique_ptr<Buffer> for_alignment_;
 };
-
-/// Throws Unsupported for a case that asks for what no back end has.
-void require_in_place_possible(const Case& item);
 
 }  // namespace overlap

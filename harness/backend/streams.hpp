@@ -6,12 +6,9 @@
 #include <string>
 #include <vector>
 
-namespace overlap {
+#include "harness/cases/program.hpp"
 
-/// The side streams carry a load, which needs both to copy both ways; or in a replayed step, the
-/// optimizer, and Horovod's timer or FSDP2's copies before a gather.
-enum class Stream { compute, comm, side, second_side };
-inline constexpr std::size_t kStreamCount = 4;
+namespace overlap {
 
 /// A point in one stream that other streams can wait for, numbered from 0 in each run.
 using EventId = std::size_t;
@@ -22,7 +19,7 @@ class Streams {
  public:
   virtual ~Streams() = default;
 
-  /// How many steps may be enqueued while the gate is closed.
+  /// How many instructions may be enqueued while the gate is closed.
   virtual std::size_t gate_capacity() const = 0;
 
   /// Gives one stream, or none, a stream of high priority, where there is such a thing. Between
@@ -33,8 +30,8 @@ class Streams {
   virtual void begin(const std::string& label, std::size_t events, bool gated) = 0;
   virtual void open_gate() = 0;
 
-  /// In place of begin(), where the back end has graphs: records the steps that `enqueue` adds,
-  /// none of which runs before launch_graph().
+  /// In place of begin(), where the back end has graphs: records the instructions that `enqueue`
+  /// adds, none of which runs before launch_graph().
   virtual void record_graph(const std::string& /*label*/, std::size_t /*events*/,
                             const std::function<void()>& /*enqueue*/) {}
   virtual void launch_graph() {}

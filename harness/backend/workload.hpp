@@ -28,22 +28,14 @@ class Workload {
 /// A third more than its tensors, for the output of a forward pass and for workspaces.
 inline Bytes memory_for(const ComputeSpec& spec) { return spec.footprint * 4 / 3; }
 
-struct BurstTrain {
-  int bursts = 0;  // on each of the load's streams
-  Bytes bytes = 0;
-  double length_us =
-      0;  // where the bursts take the collectives' place; otherwise they run back to back
-};
-
 /// Synthetic contention: a train of bursts on each of its streams, or host threads if it has none.
 class Load {
  public:
   virtual ~Load() = default;
   virtual int streams() const = 0;
-  /// Before a run, while it is still safe to allocate.
-  virtual void prepare(const BurstTrain& /*train*/) {}
-  /// Enqueues one burst on the first or second load stream.
-  virtual void launch(int /*stream*/) {}
+  /// Before a run of these bursts, while it is still safe to allocate.
+  virtual void prepare(const std::vector<Burst>& /*bursts*/) {}
+  virtual void launch(const Burst& /*burst*/) {}
   /// Just before the ranks start together.
   virtual void start() {}
   /// After the run: the mean load achieved until the work ended or, in the collectives' place,

@@ -44,7 +44,7 @@ std::string format_cap(Bytes cap) { return cap == 0 ? "default" : format_bytes(c
 
 template <auto Member>
 AxisCodec policy_bytes() {
-  return field<parse_cap, format_cap, &Case::policy, Member>(ValueType::bytes_or_default);
+  return field<parse_cap, format_cap, &Case::scheme, Member>(ValueType::bytes_or_default);
 }
 
 double parse_cycle(Text text) {
@@ -108,14 +108,31 @@ std::vector<std::string> policies_or_all() {
   return choices;
 }
 
+/// `release` and `policy` both name the scheme. The one that does not reads as its default.
+template <SchemeFamily Family>
+std::string scheme_name(const Case& item) {
+  if (item.family() == Family) return name_of(item.scheme.kind);
+  return Family == SchemeFamily::release ? name_of(kPaced) : "none";
+}
+
 AxisCodec policy_codec() {
-  return {ValueType::policy, named<&Case::policy, &PolicySpec::kind>().set,
-          [](const Case& item) { return item.replays() ? name_of(item.policy.kind) : "none"; },
-          policies_or_all};
+  return {ValueType::policy, [](Case& item, Text text) { item.scheme.kind = parse_policy(text); },
+          scheme_name<SchemeFamily::policy>, policies_or_all};
+}
+
+AxisCodec release_codec() {
+  return {ValueType::word, [](Case& item, Text text) { item.scheme.kind = parse_release(text); },
+          scheme_name<SchemeFamily::release>, release_names};
+}
+
+std::string release_help() {
+  std::vector<std::string> helps;
+  for (const std::string& name : release_names()) helps.emplace_back(scheme_of({name}).help);
+  return join(helps, "; ");
 }
 
 Reason without_compute(const Case& item, BackendKind /*backend*/) {
-  return item.has_compute() || item.replays() ? Reason() : "there is no compute";
+  return item.has_compute() ? Reason() : "there is no compute";
 }
 
 Reason without_collective(const Case& item, BackendKind /*backend*/) {
@@ -146,16 +163,18 @@ Reason without_nccl(const Case& item, BackendKind backend) {
                                    : without_collective(item, backend);
 }
 
+/// A model may have kernels of any kind.
+bool may_have_knob(const Case& item, KernelKnob knob) {
+  return item.names_kernel() ? has_knob(item.compute, knob) : item.has_compute();
+}
+
 Reason without_gemm(const Case& item, BackendKind /*backend*/) {
-  return item.replays() || has_knob(item.compute, KernelKnob::sm_carveout)
-             ? Reason()
-             : "only GEMM takes a limit on its SMs";
+  return may_have_knob(item, KernelKnob::sm_carveout) ? Reason()
+                                                      : "only GEMM takes a limit on its SMs";
 }
 
 Reason without_batch_norm(const Case& item, BackendKind /*backend*/) {
-  return item.replays() || has_knob(item.compute, KernelKnob::bn_mode)
-             ? Reason()
-             : "the kernel is not batch norm";
+  return may_have_knob(item, KernelKnob::bn_mode) ? Reason() : "the kernel is not batch norm";
 }
 
 Reason without_graphs(const Case& item, BackendKind backend) {
@@ -170,98 +189,96 @@ Reason without_burst_load(const Case& item, BackendKind /*backend*/) {
 
 std::vector<Axis> make_axes() {
   using enum AxisRole;
-  using enum AxisUse;
   using enum AxisScope;
+  constexpr AxisUse kOfRelease{SchemeFamily::release}, kOfPolicy{SchemeFamily::policy}, kOfAll;
+  constexpr AxisUse kShared{.is_shared = true}, kSharedOfPolicy{SchemeFamily::policy, true};
   constexpr int kMostCtas = 64;  // NCCL's own limit
   return {
-      {"compute", work, sweep, kernel,
+      {"compute", work, kOfRelease, kernel,
        field<parse_compute, format_compute, &Case::compute>(ValueType::subject),
        join(kernel_forms(), ", ") + " or none; A+B is one call of both"},
-      {"collective", work, sweep, collective, named<&Case::collective>(ValueType::subject),
+      {"collective", work, kOfRelease, collective, named<&Case::collective>(ValueType::subject),
        choices_text(printed_names<CollectiveKind>(), name_of(Case{}.collective))},
-      {"size", setting, sweep, messages, bytes<&Case::size>(),
+      {"size", setting, kOfRelease, messages, bytes<&Case::size>(),
        "bytes in one message: 4M, or 64K..64M (doubling)"},
-      {"total", work, sweep, messages, bytes<&Case::total>(),
+      {"total", work, kOfRelease, messages, bytes<&Case::total>(),
        "bytes in a round (default: 4 times the largest size, 256M or more on GPUs)"},
-      {"calls", work, sweep, kernel,
+      {"calls", work, kOfRelease, kernel,
        field<parse_count<kMostCalls>, format_count, &Case::calls>(ValueType::count),
        "compute launches in a round, or auto (default)", without_compute},
-      {"policy", setting, replay, step, policy_codec(),
+      {"policy", setting, kOfPolicy, step, policy_codec(),
        choices_text(policies_or_all(), kDefaultPolicy.name) + ", which leaves out fsdp2"},
-      {"bucket", setting, replay, step, policy_bytes<&PolicySpec::bucket>(),
+      {"bucket", setting, kOfPolicy, step, policy_bytes<&SchemeSpec::bucket>(),
        "the cap, threshold or partition in bytes: 25M, 1M..256M or default (default: a search)"},
-      {"cycle", setting, replay, step,
-       field<parse_cycle, format_cycle, &Case::policy, &PolicySpec::cycle_us>(),
+      {"cycle", setting, kOfPolicy, step,
+       field<parse_cycle, format_cycle, &Case::scheme, &SchemeSpec::cycle_us>(),
        "Horovod's cycle time, like 5ms, or default"},
-      {"credit", setting, replay, step, policy_bytes<&PolicySpec::credit>(),
+      {"credit", setting, kOfPolicy, step, policy_bytes<&SchemeSpec::credit>(),
        "bytes that ByteScheduler and BytePS may have in flight, or default"},
-      {"compress", setting, replay, step, named<&Case::compress>(),
+      {"compress", setting, kOfPolicy, step, named<&Case::compress>(),
        "none (default), or fp16 with its casts"},
-      {"update", setting, replay, step, named<&Case::update>(),
+      {"update", setting, kOfPolicy, step, named<&Case::update>(),
        "the optimizer's step: none (default), at-end or per-bucket"},
-      {"dtype", work, shared, collective, named<&Case::dtype>(),
+      {"dtype", work, kShared, collective, named<&Case::dtype>(),
        "the collective's elements: fp32 (default), fp16 or bf16", without_collective},
-      {"release", work, sweep, messages, named<&Case::release>(),
-       "paced as in a backward pass (default), at-once, or throughout: again and again until "
-       "compute ends",
-       without_pair},
-      {"load", work, sweep, load, field<parse_load, format_load, &Case::load>(), kLoadForms},
-      {"cache", work, sweep, kernel, named<&Case::cache>(),
+      {"release", work, kOfRelease, messages, release_codec(), release_help(), without_pair},
+      {"load", work, kOfRelease, load, field<parse_load, format_load, &Case::load>(), kLoadForms},
+      {"cache", work, kOfRelease, kernel, named<&Case::cache>(),
        "the kernel's tensors in L2 (host: last-level cache): warm (default) or cold",
        without_compute},
-      {"progress", setting, shared, collective, named<&Case::progress>(),
+      {"progress", setting, kShared, collective, named<&Case::progress>(),
        "how the host back end waits for MPI: spin (default) or sleep", without_mpi_collective},
-      {"pulse", work, sweep, load, short_time<&Case::burst_us>(),
+      {"pulse", work, kOfRelease, load, short_time<&Case::burst_us>(),
        "the load takes the collective's place, with a burst this long for each message",
        without_burst_load},
-      {"max-ctas", setting, both, collective,
+      {"max-ctas", setting, kOfAll, collective,
        field<parse_count<kMostCtas>, format_count, &Case::max_ctas>(),
        "the most blocks, and so SMs, that NCCL may use, or auto", without_gpu<without_nccl>},
-      {"sm-carveout", setting, both, kernel,
+      {"sm-carveout", setting, kOfAll, kernel,
        field<parse_small<0>, format_small, &Case::kernel, &KernelOptions::sm_carveout>(),
        "SMs that GEMM is asked to leave free (default 0)", without_gpu<without_gemm>},
-      {"bn-mode", setting, both, kernel, named<&Case::kernel, &KernelOptions::bn_mode>(),
+      {"bn-mode", setting, kOfAll, kernel, named<&Case::kernel, &KernelOptions::bn_mode>(),
        "cuDNN's batch-norm mode: auto (default, as PyTorch), spatial or persistent",
        without_gpu<without_batch_norm>},
-      {"priority", setting, both, messages, named<&Case::priority>(),
+      {"priority", setting, kOfAll, messages, named<&Case::priority>(),
        "of the collective's stream: normal (default) or high", without_gpu<without_messages>},
-      {"order", setting, sweep, messages, field<parse_order, format_order, &Case::order>(),
+      {"order", setting, kOfRelease, messages, field<parse_order, format_order, &Case::order>(),
        "comm-first (default) or compute-first; add :TIME to start the other that much later",
        without_pair},
-      {"skew", work, sweep, collective, short_time<&Case::skew_us>(),
+      {"skew", work, kOfRelease, collective, short_time<&Case::skew_us>(),
        "how late the last rank starts the serial and overlapped runs, like 500us"},
-      {"launch", setting, shared, process, named<&Case::launch>(),
+      {"launch", setting, kShared, process, named<&Case::launch>(),
        "gated (default): queued in advance; live: queued while it runs; graph: one CUDA graph",
        without_graphs},
-      {"path", setting, sweep, collective, named<&Case::path>(),
+      {"path", setting, kOfRelease, collective, named<&Case::path>(),
        "direct (default), or staged: copy to the host, reduce with MPI, copy back",
        without_collective},
-      {"min-ctas", setting, sweep, collective,
+      {"min-ctas", setting, kOfRelease, collective,
        field<parse_count<kMostCtas>, format_count, &Case::min_ctas>(),
        "the fewest blocks that NCCL should use, or auto", without_gpu<without_nccl>},
-      {"buffers", setting, sweep, collective, named<&Case::buffers>(),
+      {"buffers", setting, kOfRelease, collective, named<&Case::buffers>(),
        "plain (default), registered with NCCL, or symmetric: in windows",
        without_gpu<without_nccl>},
-      {"cta-policy", setting, sweep, collective, named<&Case::cta_policy>(),
+      {"cta-policy", setting, kOfRelease, collective, named<&Case::cta_policy>(),
        "default, efficiency, or zero: copy engines, which need symmetric buffers",
        without_gpu<without_nccl>},
-      {"in-place", setting, sweep, collective, switched<&Case::in_place>(),
+      {"in-place", setting, kOfRelease, collective, switched<&Case::in_place>(),
        "off (default), or on: the output overwrites the input, as in DDP", without_collective},
-      {"first-bucket", setting, replay, step,
-       field<parse_caps, format_caps, &Case::policy, &PolicySpec::first_buckets>(),
+      {"first-bucket", setting, kOfPolicy, step,
+       field<parse_caps, format_caps, &Case::scheme, &SchemeSpec::first_buckets>(),
        "DDP's first cap, like 1M; its first few, like 2M+16M; or default"},
-      {"group", setting, replay, step,
-       field<parse_small<1>, format_small, &Case::policy, &PolicySpec::group>(),
+      {"group", setting, kOfPolicy, step,
+       field<parse_small<1>, format_small, &Case::scheme, &SchemeSpec::group>(),
        "FSDP2's blocks in a unit (its default is 1)"},
-      {"prefetch", setting, replay, step,
-       field<parse_small<0>, format_small, &Case::policy, &PolicySpec::prefetch>(),
+      {"prefetch", setting, kOfPolicy, step,
+       field<parse_small<0>, format_small, &Case::scheme, &SchemeSpec::prefetch>(),
        "units that FSDP2 gathers ahead (0: implicit). In megatron-sharded, 1 gathers during "
        "forward"},
-      {"reshard", setting, replay, step, switched<&Case::policy, &PolicySpec::reshard>(),
+      {"reshard", setting, kOfPolicy, step, switched<&Case::scheme, &SchemeSpec::reshard>(),
        "whether FSDP2 frees a unit's weights after forward: on (its default) or off"},
-      {"param-dtype", work, shared_replay, step, param_dtype_codec(),
+      {"param-dtype", work, kSharedOfPolicy, step, param_dtype_codec(),
        "the type that weights are gathered in: fp32, fp16 or bf16"},
-      {"env", setting, shared, process,
+      {"env", setting, kShared, process,
        field<parse_variables, format_variables, &Case::env>(ValueType::variables),
        "NAME=a,b starts fresh processes for each value ('NAME=a\\,b' is one); repeat it for more "
        "names"},
@@ -295,6 +312,13 @@ void copy_axes(const Case& from, Case& to, const std::function<bool(const Axis&)
   for (const Axis& axis : axes()) {
     if (chosen(axis) && axis.get(from) != axis.get(to)) axis.set(to, axis.get(from));
   }
+}
+
+Case baseline_of(const Case& item, SchemeKind policy) {
+  Case baseline{.scheme = {policy},
+                .update = item.update == Update::none ? Update::none : Update::at_end};
+  copy_axes(item, baseline, &Axis::is_shared);
+  return baseline;
 }
 
 std::vector<std::string> axis_names() {

@@ -13,12 +13,12 @@ namespace overlap {
 /// Work is what a job has to do, or meets. A setting is how it does it, and can be chosen.
 enum class AxisRole { work, setting };
 
-/// The cases that have an axis: those of `run` and `explain`, those of `tune`, or all. `shared` is
-/// for all too, but tune's candidates and baselines have one value between them. So they
-/// have of `shared_replay`, which is tune's alone.
-enum class AxisUse { sweep, replay, both, shared, shared_replay };
+struct AxisUse {
+  std::optional<SchemeFamily> family = {};  // of the schemes that read it; nothing for all
+  bool is_shared = false;                   // a case's baselines keep its value
+};
 
-/// What an axis acts on, and so which of a case's controls and stand-ins keep it.
+/// What an axis acts on, and so whether a case keeps it when a load replaces its collective.
 enum class AxisScope { process, kernel, messages, collective, load, step };
 
 enum class ValueType {
@@ -57,11 +57,8 @@ struct Axis : AxisCodec {
   std::string default_text;
 
   bool is_default(const Case& item) const { return get(item) == default_text; }
-  bool is_for(bool replays) const {
-    return replays ? use != AxisUse::sweep
-                   : use != AxisUse::replay && use != AxisUse::shared_replay;
-  }
-  bool is_shared() const { return use == AxisUse::shared || use == AxisUse::shared_replay; }
+  bool is_for(SchemeFamily family) const { return use.family.value_or(family) == family; }
+  bool is_shared() const { return use.is_shared; }
   bool leads_name() const { return type == ValueType::subject || type == ValueType::policy; }
   bool takes_bytes() const {
     return type == ValueType::bytes || type == ValueType::bytes_or_default;
@@ -77,6 +74,10 @@ const Axis* find_axis(std::string_view name);
 
 /// Gives `to` the values that `from` has on the axes that are `chosen`.
 void copy_axes(const Case& from, Case& to, const std::function<bool(const Axis&)>& chosen);
+
+/// The same job under that policy, with nothing set.
+Case baseline_of(const Case& item, SchemeKind policy);
+inline bool is_default(const Case& item) { return item == baseline_of(item, item.scheme.kind); }
 
 /// Leaves out the axes that are at their default, so that adding an axis renames no case.
 std::string case_name(const Case& item);

@@ -8,26 +8,18 @@
 #include "harness/cases/data_type.hpp"
 #include "harness/cases/knobs.hpp"
 #include "harness/cases/load_spec.hpp"
-#include "harness/cases/policy_spec.hpp"
+#include "harness/cases/scheme.hpp"
 #include "harness/cases/variables.hpp"
 
 namespace overlap {
 
 enum class BackendKind { automatic, cuda, host };
-enum class Release { paced, at_once, throughout };
 enum class CacheState { warm, cold };
 enum class Progress { spin, sleep };
 
 inline Names<BackendKind> spellings_of(BackendKind /*tag*/) {
   using enum BackendKind;
   return {"back end", {{"auto", automatic}, {"cuda", cuda}, {"host", host}}};
-}
-
-inline Names<Release> spellings_of(Release /*tag*/) {
-  return {"release",
-          {{"paced", Release::paced},
-           {"at-once", Release::at_once},
-           {"throughout", Release::throughout}}};
 }
 
 inline Names<CacheState> spellings_of(CacheState /*tag*/) {
@@ -42,8 +34,8 @@ inline constexpr int kAutoCalls = 0;
 inline constexpr int kMostCalls = 65536;
 inline constexpr Bytes kMostMessages = 65536;
 
-/// Fixed work: `calls` launches of one kernel, and `total` bytes in collectives of `size` bytes.
-/// With a policy, it is one way to replay a model instead, and has no kernel or sizes of its own.
+/// A value for each axis. Its scheme makes programs of them, and reads those of its own family: one
+/// kernel's `calls` and `total` bytes in collectives of `size`, or a framework's settings.
 struct Case {
   ComputeSpec compute;
   CollectiveKind collective = CollectiveKind::all_reduce;
@@ -51,7 +43,6 @@ struct Case {
   Bytes total = 0;
   int calls = kAutoCalls;
   DataType dtype = DataType::fp32;
-  Release release = Release::paced;
   LoadSpec load;
   CacheState cache = CacheState::warm;
   Progress progress = Progress::spin;
@@ -68,23 +59,27 @@ struct Case {
   LaunchMode launch = LaunchMode::gated;
   Path path = Path::direct;
   Variables env;
-  PolicySpec policy;
+  SchemeSpec scheme;
   Compress compress = Compress::none;
   Update update = Update::none;
   std::optional<DataType> param_dtype = {};  // of gathered weights
 
-  bool has_compute() const { return compute.type != nullptr; }
+  SchemeFamily family() const { return scheme_of(scheme.kind).family; }
+  bool names_kernel() const { return compute.type != nullptr; }
+  /// Its own kernel, or a model's.
+  bool has_compute() const { return names_kernel() || family() == SchemeFamily::policy; }
   bool has_collective() const { return collective != CollectiveKind::none; }
   bool has_load() const { return load.kind != LoadKind::none; }
   /// The load takes the collective's place, a burst for each message.
   bool load_replaces_collective() const { return burst_us > 0 && has_load() && !has_collective(); }
-  bool needs_head_start() const { return release != Release::paced && order == Order{}; }
+  bool needs_head_start() const {
+    return scheme_of(scheme.kind).starts_together && order == Order{};
+  }
   /// The staged path uses NCCL only to align the ranks.
   CommunicatorOptions communicator() const {
     return path == Path::staged ? CommunicatorOptions{}
                                 : CommunicatorOptions{max_ctas, min_ctas, cta_policy};
   }
-  bool replays() const { return policy.kind != PolicyKind{}; }
   bool operator==(const Case&) const = default;
 };
 

@@ -6,8 +6,12 @@
 namespace overlap {
 namespace {
 
+bool leads(const Axis& axis, const Case& item) {
+  return axis.leads_name() && axis.is_for(item.family());
+}
+
 bool is_shown(const Axis& axis, const Case& item) {
-  return axis.is_for(item.replays()) && (axis.leads_name() || !axis.is_default(item));
+  return leads(axis, item) || !axis.is_default(item);
 }
 
 }  // namespace
@@ -16,7 +20,7 @@ std::string name_on(const Case& item, const std::function<bool(const Axis&)>& ch
   std::vector<std::string> parts;
   for (const Axis& axis : axes()) {
     if (chosen(axis) && is_shown(axis, item))
-      parts.push_back((axis.leads_name() ? "" : axis.name + ":") + axis.get(item));
+      parts.push_back((leads(axis, item) ? "" : axis.name + ":") + axis.get(item));
   }
   return join(parts, "/");
 }
@@ -32,7 +36,7 @@ std::string contest_name(const Case& item) {
 std::string series_name(const Case& item) {
   Case any_size = item;
   any_size.size = 0;
-  any_size.policy.bucket = 0;
+  any_size.scheme.bucket = 0;
   return case_name(any_size);
 }
 

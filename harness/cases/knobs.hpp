@@ -11,6 +11,7 @@ enum class BatchNormMode { automatic, spatial, persistent };
 enum class Path { direct, staged };
 enum class Buffers { plain, registered, symmetric };
 enum class CtaPolicy { usual, efficiency, zero };
+enum class Compress { none, fp16 };
 enum class Update { none, at_end, per_bucket };
 
 inline Names<Priority> spellings_of(Priority /*tag*/) {
@@ -41,6 +42,10 @@ inline Names<BatchNormMode> spellings_of(BatchNormMode /*tag*/) {
 
 inline Names<Path> spellings_of(Path /*tag*/) {
   return {"path", {{"direct", Path::direct}, {"staged", Path::staged}}};
+}
+
+inline Names<Compress> spellings_of(Compress /*tag*/) {
+  return {"compression", {{"none", Compress::none}, {"fp16", Compress::fp16}}};
 }
 
 inline Names<Update> spellings_of(Update /*tag*/) {

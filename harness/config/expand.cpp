@@ -66,7 +66,7 @@ std::vector<Bytes> default_sizes(const Case& item, BackendKind backend) {
 
 std::vector<Case> with_defaults(Entries entries, BackendKind backend) {
   entries.try_emplace("compute", Entry{default_kernels(backend), "--compute"});
-  std::vector<Case> cases = product(entries, false);
+  std::vector<Case> cases = product(entries);
   if (entries.contains("size")) return cases;
   std::vector<Case> sized;
   for (const Case& base : cases) {

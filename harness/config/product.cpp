@@ -96,16 +96,13 @@ Values size_series(Bytes first, Bytes last, Bytes factor) {
   return sizes;
 }
 
-std::vector<Case> product(const Entries& entries, bool replays) {
+std::vector<Case> product(const Entries& entries) {
   std::vector<Case> cases(1);
   for (const Axis& axis : axes()) {
     const auto found = entries.find(axis.name);
     if (found == entries.end()) continue;
     const Entry& entry = found->second;
     entry.explain_errors([&] {
-      if (!axis.is_for(replays))
-        throw InputError(replays ? "is an axis of run and explain, not of tune"
-                                 : "is an axis of tune only");
       const Values values = values_of(axis, entry);
       require_room(cases.size() * values.size());
       std::vector<Case> grown;

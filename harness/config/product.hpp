@@ -14,9 +14,8 @@ void require_room(std::size_t cases);
 
 std::vector<std::string> size_series(Bytes first, Bytes last, Bytes factor);
 
-/// Every combination of the entries' values. `replays` says whose axes are allowed: those of
-/// `tune`, or those of `run`.
-std::vector<Case> product(const Entries& entries, bool replays);
+/// Every combination of the entries' values.
+std::vector<Case> product(const Entries& entries);
 
 /// The sweeps for this back end and rank count. Adds their notes. Throws InputError if there is
 /// none.

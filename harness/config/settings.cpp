@@ -132,8 +132,8 @@ const std::vector<Option>& all_settings() {
          to.method.seed = static_cast<std::uint32_t>(parse_integer(text, 0, UINT32_MAX));
        }},
       {"observe", "on|off",
-       "see which kernels ran, in an untimed pass with CUPTI (default: on for explain, and where a "
-       "GPU knob is set, but not with --launch live)",
+       "see which kernels ran, in an untimed pass with CUPTI (default: on where a GPU knob is set, "
+       "but not with --launch live)",
        on_or_off, "", [](Settings& to, Text text) { to.method.observe = parse_switch(text); }},
       {"timeline",
        "FILE",

@@ -38,41 +38,42 @@ Contenders with_fastest_serial(const Contenders& contenders) {
 }
 
 /// A variable that the back end does not read can have won by chance alone.
-bool changes_unread_variable(const Contest& contest, const Summary& summary) {
-  return std::ranges::any_of(contest.factors, [&](const Factor& each) {
+bool changes_unread_variable(const Factors& factors, const Summary& summary) {
+  return std::ranges::any_of(factors, [&](const Factor& each) {
     return each.is("env") && each.is_changed_in(summary.item) &&
            !why_unread(each.variable, summary.on_gpu ? BackendKind::cuda : BackendKind::host)
                 .empty();
   });
 }
 
-/// Doing nothing needs no proof, and a change does.
-bool may_be_advised(const Contest& contest, const Summary& summary) {
-  const Summary* const usual = contest.default_for(summary);
-  return usual == &summary || (usual != nullptr && !changes_unread_variable(contest, summary) &&
-                               judge(contest.ratio(*usual, summary)) == Verdict::above);
+std::vector<Placing> by_merit(const std::vector<Placing>& placings,
+                              const Preferences& preferences) {
+  std::map<Variables, double> fastest;
+  for (const Placing& each : placings)
+    fastest.try_emplace(each.summary->item.env, each.over_best.median);
+  std::vector<Placing> ordered = placings;
+  sort_by(ordered, [&](const Placing& each) {
+    const bool is_worse =
+        each.verdict == SettingVerdict::slower ||
+        each.over_best.median > fastest.at(each.summary->item.env) * (1 + preferences.margin);
+    return std::tuple(is_worse,
+                      is_worse ? std::vector<double>() : preferences.effort(*each.summary),
+                      !each.is_judged());
+  });
+  return ordered;
 }
 
 const Summary* favourite_of(const Contest& contest) {
   const Summary& best = contest.best();
   // Alone, a collective's time is what a host this fast gets, as it is in nccl-tests.
-  if (!has_verdict(contest.placings) || (best.is_host_limited() && best.item.has_compute()))
-    return nullptr;
-  std::vector<Placing> by_merit = contest.placings;
-  sort_by(by_merit, [&](const Placing& each) {
-    const bool is_slower = each.verdict == SettingVerdict::slower;
-    return std::tuple(is_slower, is_slower ? 0 : contest.changes_in(*each.summary),
-                      !each.is_judged());
-  });
-  const auto first = std::ranges::find_if(
-      by_merit, [&](const Placing& each) { return may_be_advised(contest, *each.summary); });
-  // One that had too few launches may be as good as any after it.
-  if (first == by_merit.end() || !first->is_judged()) return nullptr;
-  // A setting that did nothing can have won by chance alone.
-  const auto plainer = std::ranges::find(
-      contest.contenders, in_effect(*first->summary, contest.contenders), &Summary::item);
-  if (plainer == contest.contenders.end()) return first->summary;
-  return may_be_advised(contest, **plainer) ? *plainer : contest.default_for(**plainer);
+  if (best.is_host_limited() && best.item.has_compute()) return nullptr;
+  const Pick pick =
+      pick_among(contest.placings,
+                 {contest.factors, [&](const Summary& each) { return contest.default_for(each); },
+                  [&](const Summary& each) {
+                    return std::vector{static_cast<double>(contest.changes_in(each))};
+                  }});
+  return pick.has_verdict ? pick.summary : nullptr;
 }
 
 /// Where overlap only ties with serial, a setting can still mend a job that overlaps already, but
@@ -85,6 +86,33 @@ bool advises_against_overlap(const Contest& contest, const Summary& favourite) {
 }
 
 }  // namespace
+
+Pick pick_among(const std::vector<Placing>& placings, const Preferences& preferences) {
+  // Doing nothing needs no proof, and a change does.
+  const auto may_be_advised = [&](const Summary* each) {
+    const Summary* const usual = preferences.default_for(*each);
+    if (usual == nullptr) return !preferences.default_can_run;
+    return usual == each || (!changes_unread_variable(preferences.factors, *each) &&
+                             judge(time_ratio(*usual, *each, placings.size())) == Verdict::above);
+  };
+  const std::vector<Placing> ordered = by_merit(placings, preferences);
+  const auto first = std::ranges::find_if(ordered, may_be_advised, &Placing::summary);
+  if (first == ordered.end()) return {};
+  // Where the default cannot run, a single contender is an answer.
+  const bool is_only_answer = placings.size() == 1 && !preferences.default_can_run &&
+                              !first->summary->has(Flag::shared_gpu);
+  // One that had too few launches may be as good as any after it.
+  Pick pick{first->summary, first->is_judged() && (has_verdict(placings) || is_only_answer)};
+
+  // A setting that did nothing can have won by chance alone.
+  Contenders contenders;
+  for (const Placing& each : placings) contenders.push_back(each.summary);
+  const auto plainer =
+      std::ranges::find(contenders, in_effect(*pick.summary, contenders), &Summary::item);
+  if (plainer != contenders.end())
+    pick.summary = may_be_advised(*plainer) ? *plainer : preferences.default_for(**plainer);
+  return pick;
+}
 
 Contest::Contest(Contenders rivals, Factors varied)
     : contenders(std::move(rivals)),
@@ -128,7 +156,7 @@ Verdict Contest::overlap_verdict(const Summary& summary) const {
 std::vector<Contest> contests_in(const std::vector<Summary>& summaries) {
   Contenders measured;
   for (const Summary& each : summaries) {
-    if (each.status == Status::ok && !each.rounds.empty() && !each.item.replays())
+    if (each.status == Status::ok && !each.rounds.empty() && each.depth == Depth::operations)
       measured.push_back(&each);
   }
   std::vector<Contest> contests;

@@ -1,11 +1,34 @@
 #pragma once
 
+#include <cmath>
+#include <functional>
+
 #include "harness/contest/factors.hpp"
 #include "harness/contest/ranking.hpp"
 
 namespace overlap {
 
-/// Cases of `run` that differ only in what a user could choose. It points into their summaries.
+/// What a user has now, and how to choose among contenders that are equally good.
+struct Preferences {
+  Factors factors;
+  /// The contender that the user would run instead of this one. Null if that was not measured.
+  std::function<const Summary*(const Summary&)> default_for;
+  /// What it asks of the user, weightiest first. Less is better.
+  std::function<std::vector<double>(const Summary&)> effort;
+  /// By how much a plainer one may trail the fastest of its processes, though not shown slower.
+  double margin = HUGE_VAL;
+  bool default_can_run = true;  // otherwise there is nothing that a change must beat
+};
+
+struct Pick {
+  const Summary* summary = nullptr;  // null if nothing may be advised
+  bool has_verdict = false;
+};
+
+/// The plainest of the best, or failing those the fastest, that is the default or beats it.
+Pick pick_among(const std::vector<Placing>& placings, const Preferences& preferences);
+
+/// Cases that differ only in what a user could choose. It points into their summaries.
 struct Contest {
   /// `varied` are the factors in which the rivals differ.
   Contest(Contenders rivals, Factors varied);
@@ -43,7 +66,7 @@ struct Contest {
   Contenders serials_;  // the fastest, and its like at the other sizes
 };
 
-/// Every measured case is in one, perhaps alone.
+/// Every case that was measured in full is in one, perhaps alone.
 std::vector<Contest> contests_in(const std::vector<Summary>& summaries);
 
 /// Those that more rounds would be wasted on. Each has had enough for its own verdicts.

@@ -35,7 +35,8 @@ const Summary* best_of(const Contenders& contenders) {
 
 Estimate ratio_of_rounds(const Summary& over, const Summary& under, std::size_t contenders,
                          Figure figure) {
-  if (over.was_measured_apart()) contenders = 2;  // such a folder keeps the intervals that it had
+  // A case that was measured apart is compared with one rival at a time.
+  if (over.was_measured_apart()) contenders = 2;
   if (over.item.env != under.item.env)
     return ratio_between(over.launches_of(figure), under.launches_of(&Figures::overlap_us),
                          contenders);
@@ -109,6 +110,27 @@ std::vector<Placing> rank_contenders(const Contenders& contenders) {
   sort_by(placings,
           [](const Placing& each) { return std::pair(each.verdict, each.over_best.median); });
   return placings;
+}
+
+Contenders shown_slower(const std::vector<Placing>& placings) {
+  Contenders slower;
+  for (const Placing& each : placings) {
+    if (each.is_judged() && each.verdict == SettingVerdict::slower) slower.push_back(each.summary);
+  }
+  return slower;
+}
+
+bool are_settled(const std::vector<Placing>& placings, double precision) {
+  return std::ranges::all_of(placings, [&](const Placing& each) {
+    return each.is_judged() &&
+           (each.verdict == SettingVerdict::slower || is_within(each.over_best, precision));
+  });
+}
+
+Contenders pointers_to(const std::vector<Summary>& summaries) {
+  Contenders pointers;
+  for (const Summary& each : summaries) pointers.push_back(&each);
+  return pointers;
 }
 
 }  // namespace overlap

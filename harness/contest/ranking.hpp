@@ -1,4 +1,4 @@
-// How `run`, `explain` and `tune` rank what they measured.
+// How measured cases are ranked.
 #pragma once
 
 #include "harness/figures/summary.hpp"
@@ -7,6 +7,8 @@ namespace overlap {
 
 /// Measured cases that did the same work.
 using Contenders = std::vector<const Summary*>;
+
+Contenders pointers_to(const std::vector<Summary>& summaries);
 
 /// For each contender, its time in each round. All ran in the first rounds; some may have left
 /// since.
@@ -50,5 +52,10 @@ bool has_verdict(const std::vector<Placing>& placings);
 
 /// By overlapped time, the best first. There must be a contender.
 std::vector<Placing> rank_contenders(const Contenders& contenders);
+
+/// Those that have had rounds enough to be shown slower than the best.
+Contenders shown_slower(const std::vector<Placing>& placings);
+/// Whether each is shown slower, or else its time over the best one's is known to `precision`.
+bool are_settled(const std::vector<Placing>& placings, double precision);
 
 }  // namespace overlap

@@ -112,19 +112,19 @@ constexpr FigureRow derived(std::string_view name, Figure member, double (*rule)
 
 constexpr auto kTable = [] {
   using enum FigureUnit;
-  using enum SummaryPart;
+  constexpr FigureStyle kDetail{number, true}, kRatio{ratio, true};
   constexpr FigureStyle kRunTime{
-      .unit = time, .part = times, .has_interval = true, .is_counter = true};
-  constexpr FigureStyle kShare{.unit = share, .part = times, .is_counter = true};
+      .unit = time, .is_column = true, .has_interval = true, .is_counter = true};
+  constexpr FigureStyle kShare{.unit = share, .is_column = true, .is_counter = true};
   constexpr FigureStyle kSlowdown{
-      .unit = ratio, .part = ratios, .has_interval = true, .is_counter = true};
+      .unit = ratio, .is_column = true, .has_interval = true, .is_counter = true};
   return std::to_array({
       measured("compute_us", &Figures::compute_us, largest<&Sample::compute_us>, kRunTime),
       measured("comm_us", &Figures::comm_us, largest<&Sample::comm_us>, kRunTime),
       measured("serial_us", &Figures::serial_us, largest<&Sample::serial_us>, kRunTime),
       measured("overlap_us", &Figures::overlap_us, largest<&Sample::overlap_us>, kRunTime),
       measured("compute_lost_us", &Figures::compute_lost_us, compute_lost,
-               {.unit = time, .part = times, .is_counter = true}),
+               {.unit = time, .is_column = true, .is_counter = true}),
       measured("coverage", &Figures::coverage, average<&Sample::coverage>, kShare),
       derived("hidden", nullptr, hidden_share, kShare),
       measured("compute_slowdown", &Figures::compute_slowdown,
@@ -133,38 +133,36 @@ constexpr auto kTable = [] {
       measured("speedup", &Figures::speedup,
                ratio_of_largest<&Sample::serial_us, &Sample::overlap_us>,
                {.unit = ratio,
-                .part = ratios,
+                .is_column = true,
                 .has_interval = true,
                 .is_counter = true,
                 .higher_is_better = true}),
-      derived("ideal_speedup", &Figures::ideal_speedup, ideal_speedup, {ratio, ratios}),
+      derived("ideal_speedup", &Figures::ideal_speedup, ideal_speedup, kRatio),
       measured("stamp_ratio", &Figures::stamp_ratio,
-               ratio_of_largest<&Sample::stamped_overlap_us, &Sample::overlap_us>, {ratio, ratios}),
-      measured("in_flight_us", &Figures::in_flight_us, average<&Sample::in_flight_us>,
-               {number, details}),
-      measured("stall_us", &Figures::stall_us, average<&Sample::stall_us>, {number, details}),
+               ratio_of_largest<&Sample::stamped_overlap_us, &Sample::overlap_us>, kRatio),
+      measured("in_flight_us", &Figures::in_flight_us, average<&Sample::in_flight_us>, kDetail),
+      measured("stall_us", &Figures::stall_us, average<&Sample::stall_us>, kDetail),
       measured("collective_cpu_us", &Figures::collective_cpu_us,
-               average<&Sample::collective_cpu_us>, {number, details}),
+               average<&Sample::collective_cpu_us>, kDetail),
       measured("solo_to_host_us", &Figures::solo_to_host_us, average<&Sample::solo_to_host_us>,
-               {number, details}),
+               kDetail),
       measured("solo_reduce_us", &Figures::solo_reduce_us, average<&Sample::solo_reduce_us>,
-               {number, details}),
+               kDetail),
       measured("solo_to_device_us", &Figures::solo_to_device_us,
-               average<&Sample::solo_to_device_us>, {number, details}),
-      measured("to_host_us", &Figures::to_host_us, average<&Sample::to_host_us>, {number, details}),
-      measured("reduce_us", &Figures::reduce_us, average<&Sample::reduce_us>, {number, details}),
-      measured("to_device_us", &Figures::to_device_us, average<&Sample::to_device_us>,
-               {number, details}),
+               average<&Sample::solo_to_device_us>, kDetail),
+      measured("to_host_us", &Figures::to_host_us, average<&Sample::to_host_us>, kDetail),
+      measured("reduce_us", &Figures::reduce_us, average<&Sample::reduce_us>, kDetail),
+      measured("to_device_us", &Figures::to_device_us, average<&Sample::to_device_us>, kDetail),
       measured("compute_clock_mhz", &Figures::compute_clock_mhz,
-               average<&Sample::compute_clock_mhz>, {number, details}),
+               average<&Sample::compute_clock_mhz>, kDetail),
       measured("overlap_clock_mhz", &Figures::overlap_clock_mhz,
-               average<&Sample::overlap_clock_mhz>, {number, details}),
+               average<&Sample::overlap_clock_mhz>, kDetail),
       measured("compute_power_w", &Figures::compute_power_w, average<&Sample::compute_power_w>,
-               {number, details}),
+               kDetail),
       measured("overlap_power_w", &Figures::overlap_power_w, average<&Sample::overlap_power_w>,
-               {number, details}),
+               kDetail),
       measured("rank_wait_us", &Figures::rank_wait_us, largest<&Sample::rank_wait_us>,
-               {.unit = time, .part = waits, .is_counter = true}),
+               {.unit = time, .is_column = true, .is_counter = true}),
       measured("load_achieved", &Figures::load_achieved, average<&Sample::load_achieved>,
                {.is_counter = true}),
       measured("lane_slowdown", &Figures::stream_slowdown,

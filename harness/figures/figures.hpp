@@ -48,7 +48,7 @@ struct Figures {
   double compute_clock_mhz = kNone, overlap_clock_mhz = kNone;
   double clock_ratio = kNone;  // the first over the second, on the rank where that is largest
   double compute_power_w = kNone, overlap_power_w = kNone;
-  double throttle = kNone;  // in the overlap arm, on any rank
+  double throttle = kNone;  // in the overlap run, on any rank
   double launch_number = kNone;
   double copy_us = kNone;      // a framework's own, on the compute stream of a replayed step
   double other_cores = kNone;  // that other processes kept busy, of the rank that lost most
@@ -58,12 +58,9 @@ using Figure = double Figures::*;
 
 enum class FigureUnit { time, ratio, share, number };
 
-/// The runs of columns in summary.csv that come from the table. A new column goes at the `end`.
-enum class SummaryPart { nowhere, times, ratios, details, waits, end };
-
 struct FigureStyle {
   FigureUnit unit = FigureUnit::number;
-  SummaryPart part = SummaryPart::nowhere;
+  bool is_column = false;     // of summary.csv
   bool has_interval = false;  // as _lo and _hi, and for a ratio with a verdict
   bool is_counter = false;    // in benchmark.json
   bool higher_is_better = false;

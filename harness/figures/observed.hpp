@@ -55,7 +55,7 @@ inline constexpr std::pair<const char*, double Observed::*> kObservedNumbers[] =
     {"observed_start_delay_us", &Observed::start_delay_us},
     {"observed_channels", &Observed::channels}};
 
-/// A GPU's clock, power and reasons for throttling, just after an arm.
+/// A GPU's clock, power and reasons for throttling, just after an run.
 struct DeviceState {
   double clock_mhz = kNone;
   double power_w = kNone;

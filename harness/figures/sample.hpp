@@ -70,8 +70,12 @@ inline Names<Status> spellings_of(Status /*tag*/) {
   return {"status", {{"ok", ok}, {"skipped", skipped}, {"failed", failed}}};
 }
 
-/// How far a contender got. A `partial` one has launches to come. Of `tune`'s candidates, only the
-/// rounds of finalists can be compared in pairs.
+/// How much a round measures: the overlapped time alone; also compute's and the collectives'
+/// totals, which rank settings; or also each call and message, alone and overlapped.
+enum class Depth { overlapped_time, totals, operations };
+
+/// How far a contender got. A `partial` one has launches to come. In a search, only the rounds of
+/// finalists can be compared in pairs.
 enum class Stage { final, outraced, dropped, partial };
 
 inline Names<Stage> spellings_of(Stage /*tag*/) {
@@ -79,6 +83,9 @@ inline Names<Stage> spellings_of(Stage /*tag*/) {
   return {"stage",
           {{"final", final}, {"outraced", outraced}, {"dropped", dropped}, {"partial", partial}}};
 }
+
+/// The reason of a skipped candidate.
+inline constexpr const char* kHadNoTurn = "the budget ran out before its turn";
 
 /// Counts changes in what a figure means. docs/results.md lists them.
 inline constexpr int kMethodVersion = 2;
@@ -109,9 +116,9 @@ struct Measurement {
       timelines;  // each rank's detailed overlap run, in the round of median length
   Observed observed;
   Stage stage = Stage::final;
-  int buckets = 0;  // that a replayed step sent
+  int buckets = 0;  // that a training step sent
   int method_version = kMethodVersion;
-  int repeats = 1;  // how often each arm sent `total`
+  int repeats = 1;  // how often each run sent `total`
   Sustained sustained = {};
 };
 

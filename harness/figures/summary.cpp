@@ -11,6 +11,10 @@ namespace {
 
 // Less than this can be the profiler's own doing.
 constexpr double kLeastStartDelayUs = 20;
+// Waiting for the host for less than this changes no slowdown by the 2% that counts as a tie.
+constexpr double kMostStarvedOfStream = 0.02;
+// Totals give that wait as a share of the whole run.
+constexpr double kMostStarvedOfRun = 0.05;
 
 std::vector<std::string> usual_throttle(const std::vector<Figures>& rounds) {
   std::map<std::string, std::size_t> counts;
@@ -29,9 +33,9 @@ std::vector<std::string> usual_throttle(const std::vector<Figures>& rounds) {
 std::vector<Flag> flags_of(const Summary& summary, const RunFacts& facts) {
   const auto typical = [&](Figure figure) { return summary[figure].median; };
   const bool measured = summary.status == Status::ok;
-  // Less changes no slowdown by the 2% that counts as a tie. A replayed step has it as a share of
-  // the whole step.
-  const bool launch_bound = typical(&Figures::starved) > (summary.item.replays() ? 0.05 : 0.02);
+  const bool launch_bound =
+      typical(&Figures::starved) >
+      (summary.depth == Depth::operations ? kMostStarvedOfStream : kMostStarvedOfRun);
   const std::pair<Flag, bool> tests[] = {
       {Flag::simulated, facts.simulated},
       {Flag::shared_gpu, measured && facts.shared_gpu},
@@ -62,9 +66,9 @@ bool is_within_the_method(const Summary& summary, Figure ratio, double value) {
   // A paced message is timed from an event on another stream, and one alone from its own.
   constexpr double kCrossStreamUs = 5;
   const Case& item = summary.item;
-  if (!summary.on_gpu || !item.has_compute() || item.replays()) return false;
+  if (!summary.on_gpu || !item.has_compute()) return false;
   const double excess = value - 1;
-  if (ratio == &Figures::comm_slowdown && item.release == Release::paced)
+  if (ratio == &Figures::comm_slowdown && item.scheme.kind == kPaced)
     return std::abs(excess) * summary[&Figures::message_us].median < kCrossStreamUs;
   return ratio == &Figures::speedup && item.needs_head_start() && excess < 0 &&
          -excess * summary[&Figures::overlap_us].median <= kHeadStartUs;
@@ -151,7 +155,8 @@ Summary summarise(const Measurement& measurement, const RunFacts& facts) {
                   .method_version = measurement.method_version,
                   .repeats = measurement.repeats,
                   .on_gpu = facts.backend == BackendKind::cuda,
-                  .sustained = measurement.sustained};
+                  .sustained = measurement.sustained,
+                  .depth = facts.depth};
   for (const auto& [name, value] : item.env) {
     if (facts.shell.contains(name)) summary.shell[name] = facts.shell.at(name);
   }

@@ -18,6 +18,8 @@ struct RunFacts {
   int hosts = 1;
   Environment shell = {};   // that the tool was started with
   std::string python = {};  // that ran its py: kernels, if the user named one
+  std::string model = {};   // as the user named it
+  Depth depth = Depth::operations;
 
   /// What stands beside a figure. A simulated one must never pass for a GPU's.
   std::string backend_label() const { return simulated ? "simulated" : name_of(backend); }
@@ -68,7 +70,7 @@ struct Summary {
   Stage stage = Stage::final;
   int buckets = 0;
   std::vector<std::string> throttle;  // the reasons given in at least half of the rounds
-  double bytes_sent = kNone;          // to other ranks, in the comm arm
+  double bytes_sent = kNone;          // to other ranks, in the comm run
   double call_p99_us = kNone;
   double call_max_us = kNone;
   double worst_rank = kNone;
@@ -78,6 +80,7 @@ struct Summary {
   bool on_gpu = false;
   Sustained sustained = {};
   Environment shell = {};  // what the tool was started with, of the variables that the case names
+  Depth depth = Depth::operations;
 
   Estimate operator[](Figure figure) const { return estimate_of(rounds, figure); }
   bool has(Flag flag) const;
@@ -85,9 +88,11 @@ struct Summary {
   std::size_t launches() const { return launches_of(&Figures::overlap_us).size(); }
   /// Its rounds were shared with other sizes at most, and so pair with no other setting's.
   bool was_measured_apart() const { return !rounds.empty() && !applies(rounds[0].launch_number); }
-  /// A late launch looks like a slow one. Live launching and `tune` are there to feel the host.
+  /// A late launch looks like a slow one. Live launching is there to feel the host, and
+  /// totals include it as a job would.
   bool is_host_limited() const {
-    return has(Flag::launch_bound) && item.launch == LaunchMode::gated && !item.replays();
+    return has(Flag::launch_bound) && item.launch == LaunchMode::gated &&
+           depth == Depth::operations;
   }
   /// Compute and a collective ran, but never at the same time.
   bool missed_each_other() const {

@@ -8,10 +8,11 @@
 
 namespace overlap {
 
-/// From when a launch could start until it ended, in microseconds from the arm's origin.
+/// From when a launch could start until it ended, in microseconds from the run's origin.
 struct Interval {
   double begin_us = 0;
   double end_us = 0;
+  std::size_t subject = 0;  // of its operation; not saved
 
   double length_us() const { return end_us - begin_us; }
   double shared_with(const Interval& other) const {
@@ -28,7 +29,7 @@ inline double total_length_us(const std::vector<Interval>& intervals) {
 /// Copy to the host, reduce there, and copy back.
 inline constexpr std::size_t kStagedParts = 3;
 
-/// One run of one arm on one rank. The lists are filled only where every launch was detailed.
+/// One run of one run on one rank. The lists are filled only where every launch was detailed.
 struct Timeline {
   double compute_end_us = kNone;
   double comm_end_us = kNone;
@@ -55,7 +56,7 @@ struct Timeline {
 inline constexpr std::pair<const char*, std::vector<Interval> Timeline::*> kTimelineStreams[] = {
     {"compute", &Timeline::calls}, {"comm", &Timeline::messages}, {"load", &Timeline::bursts}};
 
-/// An arm run with stamps at the ends only, and with one after every launch.
+/// An run run with stamps at the ends only, and with one after every launch.
 struct TimedRun {
   Timeline plain;
   Timeline detailed;

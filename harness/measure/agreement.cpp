@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "harness/base/sort_by.hpp"
 #include "harness/base/statistics.hpp"
 
 namespace overlap {
@@ -67,9 +68,10 @@ std::vector<Timeline> gather_typical_runs(const Group& group, const std::vector<
   std::vector<double> lengths;
   for (const Timeline& run : mine) lengths.push_back(run.end_us());
   lengths = largest_over_ranks(group, lengths);
-  const Timeline& typical = mine.at(static_cast<std::size_t>(
+  Timeline typical = mine.at(static_cast<std::size_t>(
       std::ranges::find(lengths, percentile(lengths, 0.5)) - lengths.begin()));
 
+  sort_by(typical.calls, &Interval::subject);  // a saved call is known by its place
   std::vector<Timeline> all(static_cast<std::size_t>(group.size()));
   for (const auto& [stream, intervals] : kTimelineStreams) {
     std::vector<double> ends;
@@ -83,18 +85,6 @@ std::vector<Timeline> gather_typical_runs(const Group& group, const std::vector<
     }
   }
   return all;
-}
-
-std::string first_wrong_output(const Group& group, const std::string& mine) {
-  return group.first_complaint(
-      mine.empty() ? "" : fmt::format("wrong data on rank {}: {}", group.rank(), mine));
-}
-
-void fail_case(Measurement& result, const std::string& reason) {
-  result.status = Status::failed;
-  result.reason = reason;
-  result.rounds.clear();
-  result.timelines.clear();
 }
 
 }  // namespace overlap

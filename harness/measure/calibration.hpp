@@ -1,11 +1,18 @@
 #pragma once
+// Counts that depend on timings. The ranks agree on each, or they would issue different work.
 
 #include <map>
+#include <string>
 
-#include "harness/measure/arm_runner.hpp"
+#include "harness/measure/runner.hpp"
 
-// Counts that depend on timings. The ranks agree on each, or they would issue different work.
 namespace overlap {
+
+/// The programs of one case, ready to run.
+struct Programs {
+  Program overlapped, serial;
+  Program excerpt;  // of the overlapped one, for the profiler
+};
 
 /// The frozen results of `--calls auto`, by pilot_key, and those of `--release throughout`.
 using PilotCalls = std::map<std::string, int>;
@@ -13,20 +20,17 @@ using PilotCalls = std::map<std::string, int>;
 /// The same for cases that should do the same compute: those with one kernel, collective and total.
 std::string pilot_key(const Case& item);
 
-/// Times the kernel and one collective of `total`, and returns auto_calls for them.
-int run_pilot(const RankContext& context, ArmRunner& runner, const Work& whole);
+/// Enough calls for compute to last twice the collective and `least_us`, as a power of two.
+int auto_calls(double call_us, double collective_us, double least_us);
+
+/// For a case of one kernel. Puts the counts that it chose, and its notes, into `result`. Throws
+/// Unsupported.
+Programs calibrate(Runner& runner, PilotCalls& pilots, Measurement& result);
+
+/// For a case without a collective: its load, if it has one, takes the collectives' place.
+Program without_collectives(const Runner& runner, const Case& item, const Program& program);
 
 /// One collective of `bytes`, of the case's kind, alone. Throws Unsupported.
 double time_one_collective(const RankContext& context, const Case& item, Bytes bytes);
-
-/// How often the work's messages must be sent to outlast its calls, as a power of two.
-int fit_repeats(const Group& group, ArmRunner& runner, const Work& work);
-
-/// For Work::calls_per_message. It is 0 where the messages are too few to keep the host from the
-/// calls.
-double time_message_in_calls(const RankContext& context, ArmRunner& runner, const Work& work);
-
-/// Lengthens the load's train of bursts until it outlasts the work. False if it never does.
-bool fit_bursts(const Group& group, ArmRunner& runner, Work& work);
 
 }  // namespace overlap

@@ -15,23 +15,23 @@ bool is_collective(const KernelRecord& kernel) {
 }
 
 /// One for each message, or none where they cannot be paired.
-std::vector<KernelRecord> collectives_of(const ProfiledRun& arm) {
+std::vector<KernelRecord> collectives_of(const ProfiledRun& run) {
   std::vector<KernelRecord> found;
-  std::ranges::copy_if(arm.kernels, std::back_inserter(found), is_collective);
-  if (applies(arm.timeline.start_wait_us) && !found.empty())
+  std::ranges::copy_if(run.kernels, std::back_inserter(found), is_collective);
+  if (applies(run.timeline.start_wait_us) && !found.empty())
     found.erase(found.begin());  // it aligned the ranks
-  if (found.size() != arm.timeline.messages.size()) found.clear();
+  if (found.size() != run.timeline.messages.size()) found.clear();
   return found;
 }
 
 /// A message's interval starts when it could run, and its kernel when it did. Messages that are
 /// released once compute has ended have nothing to wait for, and are left out.
-double mean_wait_us(const ProfiledRun& arm) {
-  const std::vector<KernelRecord> kernels = collectives_of(arm);
+double mean_wait_us(const ProfiledRun& run) {
+  const std::vector<KernelRecord> kernels = collectives_of(run);
   std::vector<double> waits;
   for (std::size_t i = 0; i < kernels.size(); ++i) {
-    const Interval& message = arm.timeline.messages[i];
-    if (message.begin_us >= arm.timeline.compute_end_us) continue;
+    const Interval& message = run.timeline.messages[i];
+    if (message.begin_us >= run.timeline.compute_end_us) continue;
     waits.push_back(message.length_us() - (kernels[i].end_us - kernels[i].begin_us));
   }
   return mean(waits);
@@ -54,15 +54,15 @@ void describe_compute(const std::vector<KernelRecord>& kernels, Observed& observ
 }
 
 /// Empty for NCCL's usual kernels, which look the same whether buffers are registered or not.
-std::string_view path_in(const ProfiledRun& arm) {
-  const std::vector<KernelRecord> kernels = collectives_of(arm);
+std::string_view path_in(const ProfiledRun& run) {
+  const std::vector<KernelRecord> kernels = collectives_of(run);
   if (!kernels.empty())
     return short_kernel_name(kernels.front().name).starts_with("ncclSym") ? Observed::kSymmetricPath
                                                                           : "";
   // The kernel that aligned the ranks shows that the profiler sees NCCL's.
   const bool only_aligned =
-      applies(arm.timeline.start_wait_us) && std::ranges::count_if(arm.kernels, is_collective) == 1;
-  return only_aligned && !applies(arm.timeline.stage_us[0]) ? Observed::kCopyEnginePath : "";
+      applies(run.timeline.start_wait_us) && std::ranges::count_if(run.kernels, is_collective) == 1;
+  return only_aligned && !applies(run.timeline.stage_us[0]) ? Observed::kCopyEnginePath : "";
 }
 
 }  // namespace
@@ -77,7 +77,8 @@ Observed read_kernel_records(const ProfiledRun& alone, const ProfiledRun& beside
   }
   observed.hold_us = mean(holds);
   observed.path = path_in(alone);
-  if (!beside.timeline.calls.empty())
+  // A collective that the host enqueued late would seem to have waited for its SMs.
+  if (!beside.timeline.calls.empty() && beside.timeline.starved_us == 0)
     observed.start_delay_us = mean_wait_us(beside) - mean_wait_us(alone);
   return observed;
 }

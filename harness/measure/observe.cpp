@@ -7,26 +7,17 @@
 
 namespace overlap {
 
-Observed observe(const RankContext& context, ArmRunner& runner, const Work& work) {
-  // Few enough to wait behind the gate, since the profiler slows launches.
-  constexpr int kObservedCalls = 16;
-  constexpr std::size_t kObservedMessages = 4;
-  Work beside{.calls = std::min(work.calls, kObservedCalls),
-              .messages = work.messages,
-              .release = work.release,
-              .order = work.order,
-              .path = work.path};
-  beside.messages.resize(std::min(work.messages.size(), kObservedMessages));
-  const Work alone{.messages = beside.messages, .path = work.path};
-  const auto record = [&](const Work& arm) {
+Observed observe(const Runner& runner, const Case& item, const Program& beside) {
+  const RankContext& context = runner.context;
+  const auto record = [&](const Program& program) {
     context.backend.take_kernel_records();
-    Timeline timeline = runner.measure(arm, Timing::every_launch, "observed");
+    Timeline timeline = runner.measure(item, program, Timing::every_launch, "observed");
     return ProfiledRun{std::move(timeline), context.backend.take_kernel_records()};
   };
 
   context.backend.record_kernels(true);
-  runner.warm_up(beside);  // the profiler allocates at its first launch
-  const ProfiledRun solo = record(alone);
+  runner.warm_up(item, beside);  // the profiler allocates at its first launch
+  const ProfiledRun solo = record(comm_alone(beside));
   Observed observed = read_kernel_records(solo, record(beside));
   context.backend.record_kernels(false);
 
@@ -37,10 +28,12 @@ Observed observe(const RankContext& context, ArmRunner& runner, const Work& work
   return observed;
 }
 
-void observe_nccl(const RankContext& context, ArmRunner& runner, const Case& item, const Work& work,
+void observe_nccl(const Runner& runner, const Case& item, const Transfer& transfer,
                   Observed& observed) {
-  context.backend.observe_algorithm(
-      item, [&] { runner.send_alone(work.messages.front()); }, observed);
+  const RankContext& context = runner.context;
+  Case sent = item;
+  sent.collective = transfer.collective;
+  context.backend.observe_algorithm(sent, [&] { runner.send_alone(item, transfer); }, observed);
   for (const auto text :
        {&Observed::algorithm, &Observed::protocol, &Observed::nvls, &Observed::path})
     observed.*text = context.group.broadcast(observed.*text);

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "harness/measure/arm_runner.hpp"
+#include "harness/measure/runner.hpp"
 
 namespace overlap {
 
-/// Runs a little of the work with the profiler on.
+/// Runs the program with the profiler on.
 /// All ranks call this together, and all get the same result.
-Observed observe(const RankContext& context, ArmRunner& runner, const Work& work);
+Observed observe(const Runner& runner, const Case& item, const Program& beside);
 
-/// Adds what NCCL's log says of the work's first message. Likewise together.
-void observe_nccl(const RankContext& context, ArmRunner& runner, const Case& item, const Work& work,
+/// Adds what NCCL's log says of one collective. Likewise together.
+void observe_nccl(const Runner& runner, const Case& item, const Transfer& transfer,
                   Observed& observed);
 
 /// The leader's count of NCCL's channels, or 0. All ranks call this together.

@@ -48,19 +48,42 @@ Intervals those_that_met(Intervals launches, const Intervals& rivals) {
   return launches;
 }
 
+/// What each call takes alone: the mean of all those that launch the same.
+class SoloTimes {
+ public:
+  explicit SoloTimes(const Intervals& calls) {
+    for (const Interval& call : calls) {
+      auto& [total_us, count] = sums_[call.subject];
+      total_us += call.length_us();
+      ++count;
+    }
+  }
+
+  double of(const Interval& call) const {
+    const auto& [total_us, count] = sums_.at(call.subject);
+    return total_us / count;
+  }
+  double delay_of(const Interval& call) const { return call.length_us() - of(call); }
+
+ private:
+  std::map<std::size_t, std::pair<double, int>> sums_;
+};
+
 /// From when each of the collectives ran. One that finds every SM taken stands still until that
 /// call ends: it is then later by the whole wait, and the call is as fast as alone where the next
 /// is not. On an H100, a burst of 306 us released with a call of 172 us took 473.
 Intervals without_waits_for_a_call(Intervals collectives, double collective_solo_us,
-                                   const Intervals& calls, double call_solo_us) {
+                                   const Intervals& calls, const SoloTimes& solo) {
+  constexpr double kLeastSlowdown = 1.05;  // of one call; less is its own jitter
+  constexpr double kWholeWait = 0.9;       // of the wait, which the collective must be late by
   const auto is_slowed = [&](const Interval& call) {
-    return call.length_us() > 1.05 * call_solo_us;
+    return call.length_us() > kLeastSlowdown * solo.of(call);
   };
   for (Interval& each : collectives) {
     const std::span<const Interval> beside = touching(calls, each);
     if (beside.empty() || is_slowed(beside[0]) || beside[0].end_us >= each.end_us) continue;
     const double wait_us = beside[0].end_us - std::max(each.begin_us, beside[0].begin_us);
-    if (each.length_us() - collective_solo_us >= 0.9 * wait_us &&
+    if (each.length_us() - collective_solo_us >= kWholeWait * wait_us &&
         (beside.size() == 1 || is_slowed(beside[1]))) {
       each.begin_us = beside[0].end_us;
     }
@@ -84,6 +107,9 @@ double covered_share(const Intervals& launches, const Intervals& rivals) {
 /// too.
 bool is_blocked(const Interval& call, double solo_us, const Intervals& collectives,
                 double collective_solo_us) {
+  constexpr double kLeastDelay = 0.5;  // of the call's own time, and of one collective's
+  // The delay is the collectives' time, give or take the gaps between launches.
+  constexpr double kLeastShareOfHold = 0.8, kMostShareOfHold = 1.25;
   const double delay_us = call.length_us() - solo_us;
   double longest_us = 0;
   double turns_us = 0;
@@ -92,33 +118,42 @@ bool is_blocked(const Interval& call, double solo_us, const Intervals& collectiv
     if (each.end_us < call.end_us) turns_us += std::min(each.shared_with(call), collective_solo_us);
   }
   const auto explains = [&](double held_us, double one_us) {
-    return delay_us >= 0.5 * std::max(solo_us, one_us) && delay_us >= 0.8 * held_us &&
-           delay_us <= 1.25 * held_us;
+    return delay_us >= kLeastDelay * std::max(solo_us, one_us) &&
+           delay_us >= kLeastShareOfHold * held_us && delay_us <= kMostShareOfHold * held_us;
   };
   return explains(shared_us(collectives, call), longest_us) ||
          explains(turns_us, collective_solo_us);
 }
 
-void add_calls(Sample& sample, const RoundRuns& runs) {
+void add_calls(Sample& sample, const RoundRuns& runs, const Program& program) {
   const Timeline& overlap = runs.overlap.detailed;
-  const double call_us = sample.solo_call_us = mean(lengths(runs.compute.detailed.calls));
+  const SoloTimes solo(runs.compute.detailed.calls);
   const double message_us = mean(lengths(runs.comm.detailed.messages));
   // Two streams of bursts are not in order, but they are copies, which hold no SMs.
   const bool one_train = std::ranges::is_sorted(overlap.bursts, {}, &Interval::end_us) &&
                          std::ranges::is_sorted(overlap.bursts, {}, &Interval::begin_us);
   // The last ones run alone.
   const double burst_us = one_train ? percentile(lengths(overlap.bursts), 0) : kNone;
-  const Intervals running = rivals(
-      overlap, without_waits_for_a_call(overlap.messages, message_us, overlap.calls, call_us),
-      without_waits_for_a_call(overlap.bursts, burst_us, overlap.calls, call_us));
+  const Intervals running =
+      rivals(overlap, without_waits_for_a_call(overlap.messages, message_us, overlap.calls, solo),
+             without_waits_for_a_call(overlap.bursts, burst_us, overlap.calls, solo));
   const Intervals met = those_that_met(overlap.calls, running);
   sample.met_call_us = mean(lengths(met));
-  sample.stall_us = percentile(sample.call_times_us, 1) - call_us;
+  std::vector<double> solo_us;
+  for (const Interval& call : met.empty() ? overlap.calls : met) solo_us.push_back(solo.of(call));
+  sample.solo_call_us = mean(solo_us);
+  double lost_us = 0;
+  for (const Interval& call : overlap.calls) {
+    sample.stall_us = std::fmax(sample.stall_us, solo.delay_of(call));
+    lost_us += solo.delay_of(call);
+  }
+  // Waiting for a collective's output makes compute end later, but is no slowdown.
+  if (program.holds_compute_up()) sample.overlap_compute_us = sample.compute_us + lost_us;
   sample.coverage = covered_share(overlap.calls, running);
   sample.met_coverage = covered_share(met, running);
   sample.blocked_calls = static_cast<double>(std::ranges::count_if(met, [&](const Interval& call) {
-    return is_blocked(call, call_us, overlap.messages, message_us) ||
-           (one_train && is_blocked(call, call_us, overlap.bursts, burst_us));
+    return is_blocked(call, solo.of(call), overlap.messages, message_us) ||
+           (one_train && is_blocked(call, solo.of(call), overlap.bursts, burst_us));
   }));
 }
 
@@ -145,14 +180,21 @@ Sample sample_of_runs(const RoundRuns& runs) {
 
 }  // namespace
 
-MessageTimes message_times(const RoundRuns& runs, const std::vector<Message>& messages) {
+MessageTimes message_times(const RoundRuns& runs, const Program& program) {
   const Timeline& overlap = runs.overlap.detailed;
+  if (runs.comm.detailed.messages.empty())
+    return {.beside_us = lengths(overlap.messages), .counted_us = lengths(overlap.messages)};
+  const auto bytes_of = [&](const Interval& message) {
+    return program.transfers[message.subject].bytes();
+  };
+  // A model's messages differ in size, so leaving any out would bias the mean of the rest.
+  const bool all_count = program.reductions() > 0;
   const Intervals others = rivals(overlap, overlap.calls, overlap.bursts);
   const bool aligned = applies(overlap.start_wait_us);
   MessageTimes times{.beside_us = lengths(overlap.messages)};
-  for (std::size_t i = 0; i < messages.size(); ++i) {
-    const bool full = messages[i].bytes == messages.front().bytes;
-    const bool met = others.empty() || shared_us(others, overlap.messages[i]) > 0;
+  for (std::size_t i = 0; i < overlap.messages.size(); ++i) {
+    const bool full = all_count || bytes_of(overlap.messages[i]) == bytes_of(overlap.messages[0]);
+    const bool met = all_count || others.empty() || shared_us(others, overlap.messages[i]) > 0;
     if (full) times.alone_us.push_back(runs.comm.detailed.messages[i].length_us());
     times.counted_us.push_back(full && met ? times.beside_us[i] : kNone);
     if (!aligned) continue;
@@ -162,17 +204,13 @@ MessageTimes message_times(const RoundRuns& runs, const std::vector<Message>& me
   return times;
 }
 
-MessageTimes message_times(const Timeline& step) {
-  return {.beside_us = lengths(step.messages), .counted_us = lengths(step.messages)};
-}
-
-Sample reduce_step(const RoundRuns& runs, const Timeline& latest_stamped) {
+Sample reduce_totals(const RoundRuns& runs, const Timeline& latest_detailed) {
   Sample sample = sample_of_runs(runs);
-  Intervals layers = latest_stamped.calls;
-  std::erase_if(layers,
-                [&](const Interval& each) { return each.end_us > latest_stamped.backward_end_us; });
+  Intervals layers = latest_detailed.calls;
+  std::erase_if(
+      layers, [&](const Interval& each) { return each.end_us > latest_detailed.backward_end_us; });
   // Copies and waits for a collective hold the layers up, but do not slow them.
-  const double held_us = latest_stamped.backward_end_us - total_length_us(layers);
+  const double held_us = latest_detailed.backward_end_us - total_length_us(layers);
   sample.solo_call_us = runs.compute.plain.backward_end_us;
   sample.met_call_us = runs.overlap.plain.backward_end_us - std::fmax(held_us, 0);
   sample.overlap_compute_us = sample.compute_us + sample.met_call_us - sample.solo_call_us;
@@ -186,7 +224,7 @@ Sample reduce_step(const RoundRuns& runs, const Timeline& latest_stamped) {
   return sample;
 }
 
-Sample reduce_round(const RoundRuns& runs, const std::vector<Message>& messages) {
+Sample reduce_round(const RoundRuns& runs, const Program& program) {
   const Timeline& overlap = runs.overlap.detailed;
   Sample sample = sample_of_runs(runs);
   sample.overlap_compute_us =
@@ -198,16 +236,16 @@ Sample reduce_round(const RoundRuns& runs, const std::vector<Message>& messages)
     sample.starved = std::fmax(sample.starved, arm->detailed.starved_share);
   }
 
-  if (!overlap.calls.empty()) add_calls(sample, runs);
+  if (!overlap.calls.empty()) add_calls(sample, runs, program);
 
-  if (!messages.empty()) {
+  if (!overlap.messages.empty()) {
     sample.in_flight_us = total_length_us(overlap.messages);
     if (!overlap.host_load) sample.collective_cpu_us = runs.overlap.plain.collective_cpu_us;
     std::tie(sample.solo_to_host_us, sample.solo_reduce_us, sample.solo_to_device_us) =
         std::tuple_cat(runs.comm.detailed.stage_us);
     std::tie(sample.to_host_us, sample.reduce_us, sample.to_device_us) =
         std::tuple_cat(overlap.stage_us);
-    const MessageTimes own = message_times(runs, messages);
+    const MessageTimes own = message_times(runs, program);
     sample.solo_message_us = mean(own.alone_us);
     sample.met_message_us = mean(own.counted_us);
   }

@@ -1,78 +1,61 @@
 #pragma once
 
-#include <array>
+#include <optional>
 #include <vector>
 
 #include "harness/backend/streams.hpp"
+#include "harness/cases/knobs.hpp"
+#include "harness/figures/timeline.hpp"
 
 namespace overlap {
 
+/// Where events note the time.
 enum class Timing { at_ends, every_launch };
 
+/// One call of the host's into a stream.
 struct Instruction {
   enum class Kind { launch, record_time, record, wait, pause, align };
   Kind kind;
   Stream stream;
-  std::size_t operand;  // what to launch, a event, or a pause's nanoseconds
-
-  bool operator==(const Instruction&) const = default;
+  std::size_t operand;   // the operation to launch, an event, or a pause's nanoseconds
+  std::size_t part = 0;  // which kernel of a call, or which stage of a staged collective
 };
 
-/// Launches up to a stamp. They could start once both `previous` and `released` were reached.
-struct TimedWork {
+/// Which of a timeline's lists a span is for.
+enum class Track { call, message, burst, copy, none };
+
+/// Launches up to a timed event. They could start once both `previous` and `released` were reached.
+struct TimedSpan {
+  Track track;
   Stream stream;
-  std::size_t step;
+  std::size_t subject;
+  std::size_t instruction;
   EventId previous, released, end;
-  std::optional<std::size_t> part;  // of a staged collective
-  bool is_copy = false;
+  std::optional<std::size_t> stage;  // of a staged collective
 };
 
-/// One run, as the steps that the host enqueues, in order. Every event is enqueued before any wait
-/// for it, and the streams are interleaved so that a bounded launch queue keeps them all fed.
+/// A program as the instructions that the host enqueues. Every event is enqueued before any wait
+/// for it.
 struct Schedule {
-  Timing stamps = Timing::at_ends;
-  std::vector<Instruction> steps;
-  std::vector<TimedWork> spans;
+  Timing timing = Timing::at_ends;
+  std::vector<Instruction> instructions;
+  std::vector<TimedSpan> spans;
   std::size_t events = 1;  // the origin
   EventId compute_begin = kOrigin;
   std::optional<EventId> backward_end;
   EventId origin = kOrigin;  // from which times count
 };
 
+Schedule schedule_of(const Program& program, Timing timing, Path path = Path::direct);
+
 /// Puts a collective that is not timed between the gate and the origin. It ends on every rank at
 /// once, however far apart their gates opened.
 Schedule with_ranks_aligned(Schedule schedule);
 
-/// Adds steps to a schedule, leaving out waits and events that it already has.
-class ScheduleWriter {
- public:
-  explicit ScheduleWriter(Schedule& schedule) : schedule_(schedule) {}
-
-  void wait(Stream stream, EventId event);
-  void launch(Stream stream, std::size_t operand);
-  /// Returns the stamp at its end.
-  EventId pause(Stream stream, double microseconds);
-  /// A event after all that the stream has so far.
-  EventId event(Stream stream);
-  /// The same with its time, for work that is no span.
-  EventId record_time(Stream stream) { return add_event(Instruction::Kind::record_time, stream); }
-  /// Timing the work since the stream's last stamp.
-  EventId end_span(Stream stream, std::optional<std::size_t> part = std::nullopt);
-
- private:
-  struct StreamState {
-    std::size_t last_step = 0;
-    EventId last_stamp = kOrigin;
-    std::optional<EventId> at_end = {};
-    std::optional<EventId> awaited = {};
-  };
-
-  StreamState& state(Stream stream) { return streams_[static_cast<std::size_t>(stream)]; }
-  void add(Instruction::Kind kind, Stream stream, std::size_t operand);
-  EventId add_event(Instruction::Kind kind, Stream stream);
-
-  Schedule& schedule_;
-  std::array<StreamState, kStreamCount> streams_;
-};
+/// Turns a run's event times into intervals from its origin. `enqueued_us` holds, for each
+/// instruction, when the host had enqueued it: 0 behind the gate. Both count from the gate's
+/// opening.
+Timeline read_timeline(const Schedule& schedule, std::vector<double> event_us,
+                       const std::vector<double>& enqueued_us);
 
 }  // namespace overlap

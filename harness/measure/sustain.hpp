@@ -3,7 +3,7 @@
 #pragma once
 
 #include "harness/base/statistics.hpp"
-#include "harness/measure/schedule_runner.hpp"
+#include "harness/measure/agreement.hpp"
 
 namespace overlap {
 

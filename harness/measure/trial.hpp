@@ -1,9 +1,10 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <random>
 
 #include "harness/figures/figures.hpp"
-#include "harness/figures/sample.hpp"
 #include "harness/measure/calibration.hpp"
 #include "harness/measure/other_load.hpp"
 #include "harness/measure/sustain.hpp"
@@ -11,40 +12,49 @@
 
 namespace overlap {
 
-/// One case being measured, into `result`. All ranks make the same calls.
+/// Writes a case's programs, as well as rounds of that depth need them. It puts what it chose into
+/// the measurement, and throws Unsupported on all ranks or on none.
+using Calibrate = std::function<Programs(Measurement&, Depth)>;
+
+/// The runs of compute alone that one round has had. Cases that are measured in totals share them.
+using RunsAlone = std::vector<std::pair<std::pair<KernelOptions, Program>, Timeline>>;
+
+/// One case being measured. All ranks make the same calls.
 class Trial {
  public:
-  Trial(const RankContext& context, const Method& method, ArmRunner& runner, Measurement& result)
-      : context_(context), method_(method), runner_(runner), result_(result) {}
+  Trial(Runner& runner, const Method& method, const Case& item)
+      : result{.item = item, .calls = item.calls}, runner_(runner), method_(method) {}
 
-  /// Chooses the counts, warms up and checks. It can leave the case skipped or failed.
-  void prepare(PilotCalls& pilots);
-  /// Runs the four arms in an order drawn from `order`.
-  void run_round(std::mt19937& order);
+  /// Forgets any earlier rounds, and gets ready for those of that depth. False if that leaves the
+  /// case skipped or failed.
+  bool prepare(const Calibrate& calibrate, Depth depth);
+  void skip(const std::string& reason);
+  /// Adds a round, with its runs in an order drawn from `order`.
+  void run_round(std::mt19937& order, RunsAlone& alone);
+  /// One more overlapped run, on the slowest rank, which is not kept.
+  double time_again_us() const;
   /// The overlapped or the serial run, as the rounds so far have timed it.
-  BriefRun brief_run(Figure time);
-  void set_sustained(const Sustained& sustained) { result_.sustained = sustained; }
-  /// Observes which kernels ran, and checks again.
+  BriefRun brief_run(Figure time) const;
+  /// Observes which kernels ran, and checks the outputs.
   void finish();
-  /// It gets no more rounds.
-  void drop() { result_.stage = Stage::dropped; }
 
-  const Measurement& result() const { return result_; }
+  const Case& item() const { return result.item; }
+  bool is_in() const { return result.status == Status::ok && result.stage == Stage::final; }
+
+  Measurement result;
 
  private:
-  void choose_calls(PilotCalls& pilots);
-  void repeat_throughout(PilotCalls& pilots);
-  void prepare_load(PilotCalls& pilots);
+  RoundRuns run_each(std::mt19937& order, RunsAlone& alone) const;
+  Timeline measure(const Program& program, Timing timing, std::string_view name) const;
   void check_outputs(bool is_warm_up);
-  Timeline measure_arm(const Work& work, Timing stamps, std::string_view arm);
+  void add_kernel_notes();
 
-  RankContext context_;
+  Runner& runner_;
   const Method& method_;
-  ArmRunner& runner_;
-  Measurement& result_;
-  Work serial_, overlap_;
-  bool events_cost_ = context_.backend.traits().events_cost_time;
-  std::vector<Timeline> overlap_runs_;
+  Depth depth_ = Depth::operations;
+  Programs programs_;
+  bool events_cost_ = runner_.context.backend.traits().events_cost_time;
+  std::vector<Timeline> detailed_runs_;
   std::optional<OtherLoad> other_load_;  // where the work runs on CPUs
 };
 

@@ -2,7 +2,6 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/base/json.hpp"
-#include "harness/output/html.hpp"
 #include "harness/output/render.hpp"
 
 namespace overlap {
@@ -83,12 +82,12 @@ Value first_screen(const std::vector<Block>& blocks) {
   return shown;
 }
 
-std::string to_html(const Value& data) {
-  std::string page = kPageBeforeData;
+std::string to_script_json(const Value& data) {
+  std::string text;
   // The data sits in a script element, which a "</script>" in someone's text would end.
   for (const char letter : in_reading_order(json_line(ToJson()(data))))
-    page += letter == '<' ? std::string_view("\\u003c") : std::string_view(&letter, 1);
-  return page + kPageAfterData;
+    text += letter == '<' ? std::string_view("\\u003c") : std::string_view(&letter, 1);
+  return text;
 }
 
 }  // namespace overlap

@@ -24,6 +24,6 @@ std::string to_csv_row(const Table& table, std::size_t row);
 /// What comes before the fold, as the page lays it out.
 Value first_screen(const std::vector<Block>& blocks);
 /// One page that needs no other file. html/types.d.ts describes the data.
-std::string to_html(const Value& data);
+std::string to_script_json(const Value& data);
 
 }  // namespace overlap

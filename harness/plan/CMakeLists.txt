@@ -1,1 +1,1 @@
-add_layer(plan json.cpp launches.cpp USES cases output)
+add_layer(plan json.cpp launches.cpp USES output schemes)

@@ -19,7 +19,7 @@ inline constexpr int kAutoLaunches = -1;
 struct Method {
   int rounds = 0;  // 0: adaptive
   double precision = 0.02;
-  double budget_s = 5;  // for each case; for `tune`, for all of them, or 0 for no limit
+  double budget_s = 5;  // for each case; in a search, for all of them, or 0 for no limit
   bool check = true;
   std::uint32_t seed = 1;
   bool observe = false;
@@ -46,7 +46,7 @@ struct Settings {
   std::string model;
   std::string python = "python3";
   double fit_link_us = 0;  // 0: the sizes stay as they were given
-  Bytes max_memory = 0;    // for tune's candidates; 0: no limit
+  Bytes max_memory = 0;    // for a search's candidates; 0: no limit
   Method method;
 };
 

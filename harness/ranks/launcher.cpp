@@ -56,7 +56,7 @@ Arguments launcher_command(int ranks) {
   // Open MPI will not start without an ssh, though one host needs none.
   setenv("OMPI_MCA_plm_rsh_agent", "/bin/false", 0);
   setenv("PRTE_MCA_plm_ssh_agent", "/bin/false", 0);
-  setenv("OMPI_MCA_orte_execute_quiet", "1", 0);  // the workers explain their own failures
+  setenv("OMPI_MCA_orte_execute_quiet", "1", 0);  // the workers report their own failures
   if (ranks > usable_cpus()) setenv("OMPI_MCA_mpi_yield_when_idle", "1", 0);
 #else
   command.insert(command.end(), {"-hosts", "localhost", "-launcher", "fork", "-bind-to", "none"});

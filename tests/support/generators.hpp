@@ -64,7 +64,7 @@ inline Case any_case() {
 inline AxisValues every_axis_value(const Case& item) {
   AxisValues values = axis_values(item);
   for (const Axis& axis : axes()) {
-    if (axis.is_for(item.replays())) values[axis.name] = axis.get(item);
+    if (axis.is_for(item.family())) values[axis.name] = axis.get(item);
   }
   return values;
 }

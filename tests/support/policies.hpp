@@ -1,19 +1,19 @@
 #pragma once
 
-#include "harness/cases/policy_spec.hpp"
+#include "harness/cases/scheme.hpp"
 
 namespace overlap {
 
-inline constexpr PolicyKind kPerTensor{"per-tensor"};
-inline constexpr PolicyKind kDdp{"ddp"};
-inline constexpr PolicyKind kHorovod{"horovod"};
-inline constexpr PolicyKind kByteScheduler{"bytescheduler"};
-inline constexpr PolicyKind kBytePs{"byteps"};
-inline constexpr PolicyKind kXla{"xla"};
-inline constexpr PolicyKind kDeepSpeed{"deepspeed"};
-inline constexpr PolicyKind kMegatron{"megatron"};
-inline constexpr PolicyKind kMegatronSharded{"megatron-sharded"};
-inline constexpr PolicyKind kDdpUnused{"ddp-unused"};
-inline constexpr PolicyKind kFsdp2{"fsdp2"};
+inline constexpr SchemeKind kPerTensor{"per-tensor"};
+inline constexpr SchemeKind kDdp{"ddp"};
+inline constexpr SchemeKind kHorovod{"horovod"};
+inline constexpr SchemeKind kByteScheduler{"bytescheduler"};
+inline constexpr SchemeKind kBytePs{"byteps"};
+inline constexpr SchemeKind kXla{"xla"};
+inline constexpr SchemeKind kDeepSpeed{"deepspeed"};
+inline constexpr SchemeKind kMegatron{"megatron"};
+inline constexpr SchemeKind kMegatronSharded{"megatron-sharded"};
+inline constexpr SchemeKind kDdpUnused{"ddp-unused"};
+inline constexpr SchemeKind kFsdp2{"fsdp2"};
 
 }  // namespace overlap

@@ -27,7 +27,7 @@ std::string list_of_names(const std::vector<std::string>& names) {
              : "[" + join(quoted, ", ") + "]";
 }
 
-Lines unit_lines(const PolicySpec& policy, const std::vector<std::string>& blocks) {
+Lines unit_lines(const SchemeSpec& policy, const std::vector<std::string>& blocks) {
   Lines lines = {
       "names = " + list_of_names(blocks), "blocks = [model.get_submodule(name) for name in names]",
       fmt::format("units = [blocks[i:i + {0}] for i in range(0, len(blocks), {0})]", policy.group),
@@ -55,7 +55,7 @@ std::string types_asked_for(const Choice& choice) {
 }
 
 Lines fsdp2_lines(const Choice& choice) {
-  const PolicySpec& policy = choice.given;
+  const SchemeSpec& policy = choice.given;
   const std::vector<std::string> blocks = block_names(choice.model);
   const bool has_units = policy.group > 0 && !blocks.empty();
   Lines lines = {

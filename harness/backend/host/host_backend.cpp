@@ -120,7 +120,7 @@ HostBackend::HostBackend(const Group& group, std::map<std::string, std::string> 
 HostBackend::~HostBackend() = default;
 
 BackendTraits HostBackend::traits() const {
-  // Threads that share a core swap every few milliseconds, so shorter arms miss the contention.
+  // Threads that share a core swap every few milliseconds, so shorter runs miss the contention.
   return {.events_cost_time = false,
           .least_compute_us = 40'000,
           .cache_bytes = binding_.cache_bytes,

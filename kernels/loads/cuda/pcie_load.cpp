@@ -12,9 +12,10 @@ class PcieLoad final : public Load {
 
   int streams() const override { return static_cast<int>(routes_.size()); }
 
-  void prepare(const BurstTrain& train) override {
-    bytes_ = train.bytes;
-    replaces_collective_ = train.length_us > 0;
+  void prepare(const std::vector<Burst>& bursts) override {
+    bytes_ = std::ranges::max(bursts, {}, &Burst::bytes).bytes;
+    copied_bytes_ = 0;
+    replaces_collective_ = bursts.front().length_us > 0;
     for (Route& route : routes_) {
       if (route.device && route.device->size() >= bytes_) continue;
       route.host = allocate_pinned(bytes_);
@@ -23,18 +24,19 @@ class PcieLoad final : public Load {
     }
   }
 
-  void launch(int stream) override {
-    const Route& route = routes_[static_cast<std::size_t>(stream)];
+  void launch(const Burst& burst) override {
+    const Route& route = routes_[burst.stream == Stream::second_side ? 1 : 0];
     void* from = route.host.get();
     void* to = route.device->data();
     if (route.kind == cudaMemcpyDeviceToHost) std::swap(from, to);
-    OVERLAP_CHECK(cudaMemcpyAsync, to, from, bytes_, route.kind,
-                  backend_.stream(stream == 0 ? Stream::side : Stream::second_side));
+    OVERLAP_CHECK(cudaMemcpyAsync, to, from, burst.bytes, route.kind,
+                  backend_.stream(burst.stream));
+    copied_bytes_ += burst.bytes;
   }
 
   double finish(const Timeline& timeline) override {
     if (replaces_collective_) {
-      const auto bytes = static_cast<double>(bytes_ * timeline.bursts.size() * routes_.size());
+      const auto bytes = static_cast<double>(copied_bytes_ * routes_.size());
       return bytes / total_length_us(timeline.bursts) / 1000;
     }
     const Interval work{0, timeline.end_us()};
@@ -54,7 +56,8 @@ class PcieLoad final : public Load {
 
   CudaBackend& backend_;
   std::vector<Route> routes_;
-  Bytes bytes_ = 0;
+  Bytes bytes_ = 0;  // of the largest burst
+  Bytes copied_bytes_ = 0;
   bool replaces_collective_ = false;
 };
 

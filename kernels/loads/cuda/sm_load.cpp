@@ -21,8 +21,9 @@ class SmLoad final : public Load {
     if (spec.kind == LoadKind::memory) allocate_tiles();
     OVERLAP_CHECK(cudaFuncSetAttribute, occupier_kernel(),
                   cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(shared_bytes()));
-    prepare({.bursts = 1, .bytes = 256 * kMiB});
-    launch(0);
+    const Burst trial{Stream::side, 256 * kMiB};
+    prepare({trial});
+    launch(trial);
     OVERLAP_CHECK(cudaStreamSynchronize, backend.stream(Stream::side));
     proven_sms_ = sms_held_together(read_holds());
     if (proven_sms_.size() != sms_) {
@@ -34,26 +35,26 @@ class SmLoad final : public Load {
 
   int streams() const override { return 1; }
 
-  void prepare(const BurstTrain& train) final {
-    const Bytes needed = static_cast<Bytes>(train.bursts) * sms_ * sizeof(SmHold);
+  void prepare(const std::vector<Burst>& bursts) final {
+    const Bytes needed = bursts.size() * sms_ * sizeof(SmHold);
     if (!holds_ || holds_->size() < needed) holds_ = backend_.allocate(needed);
-    replaces_collective_ = train.length_us > 0;
-    const double length_us = replaces_collective_
-                                 ? train.length_us
-                                 : static_cast<double>(train.bytes) / kBytesPerMicrosecond;
-    arguments_.duration_ns = static_cast<std::uint64_t>(std::ceil(1000 * length_us));
+    replaces_collective_ = bursts.front().length_us > 0;
     launched_blocks_ = 0;
   }
 
   // A block takes all the shared memory that one may have, so no second block fits beside it: from
   // sm_80 every block needs 1 KiB of it. On Turing it is the 1,024 threads that fill the SM.
-  void launch(int /*stream*/) final {
+  void launch(const Burst& burst) final {
+    const double length_us = replaces_collective_
+                                 ? burst.length_us
+                                 : static_cast<double>(burst.bytes) / kBytesPerMicrosecond;
+    arguments_.duration_ns = static_cast<std::uint64_t>(std::ceil(1000 * length_us));
     arguments_.holds = reinterpret_cast<SmHold*>(holds_->data()) + launched_blocks_;
     // Far enough that a short burst does not find the last one's tiles in L2.
     arguments_.first_tile += arguments_.tiles * 3 / 8 + 1;
     void* pointers[] = {&arguments_};
     OVERLAP_CHECK(cudaLaunchKernel, occupier_kernel(), dim3(sms_), dim3(kOccupierThreads), pointers,
-                  shared_bytes(), backend_.stream(Stream::side));
+                  shared_bytes(), backend_.stream(burst.stream));
     launched_blocks_ += sms_;
   }
 

@@ -62,17 +62,14 @@ std::unique_ptr<Load> make_memory_load(HostBackend& backend, const LoadSpec& spe
 
 class BusyBursts final : public Load {
  public:
-  BusyBursts(HostBackend& backend, const LoadSpec& spec) : stream_(backend.stream(Stream::side)) {
+  BusyBursts(HostBackend& backend, const LoadSpec& spec) : backend_(backend) {
     if (spec.kind == LoadKind::memory) copier_.emplace(backend, spec.gb_per_s);
   }
 
   int streams() const override { return 1; }
-  void prepare(const BurstTrain& train) override {
-    length_us_ = train.length_us;
-    used_us_ = moved_ = 0;
-  }
-  void launch(int /*stream*/) override {
-    stream_.enqueue([this] { run_burst(); });
+  void prepare(const std::vector<Burst>& /*bursts*/) override { used_us_ = moved_ = 0; }
+  void launch(const Burst& burst) override {
+    backend_.stream(burst.stream).enqueue([this, burst] { run_burst(burst.length_us); });
   }
 
   double finish(const Timeline& timeline) override {
@@ -80,11 +77,11 @@ class BusyBursts final : public Load {
   }
 
  private:
-  void run_burst() {
+  void run_burst(double length_us) {
     const double before_us = cpu_time_us();
     double used_us = 0;
     double moved = 0;
-    while (used_us < length_us_) {
+    while (used_us < length_us) {
       if (copier_) copier_->keep_up(moved, used_us);
       used_us = cpu_time_us() - before_us;
     }
@@ -92,9 +89,9 @@ class BusyBursts final : public Load {
     moved_ += moved;
   }
 
-  HostStream& stream_;
+  HostBackend& backend_;
   std::optional<Copier> copier_;
-  double length_us_ = 0, used_us_ = 0, moved_ = 0;
+  double used_us_ = 0, moved_ = 0;
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 namespace overlap {
 namespace {
 
-testing::AssertionResult says(const PolicySpec& policy, const std::string& words,
+testing::AssertionResult says(const SchemeSpec& policy, const std::string& words,
                               Compress compress = Compress::none, Job job = {},
                               const Model& model = {}) {
   job.compress = compress;

@@ -15,13 +15,13 @@ std::string layout(const std::vector<Bucket>& buckets) {
   return join(words, " ");
 }
 
-std::string packed(const Sizes& gradients, const PolicySpec& policy, const Job& job = {}) {
+std::string packed(const Sizes& gradients, const SchemeSpec& policy, const Job& job = {}) {
   return layout(form_buckets(model_of(gradients), policy, job, {}));
 }
 
 /// A byte takes a microsecond.
 std::vector<Bucket> paced(const Sizes& gradients, const std::vector<double>& ready_us,
-                          const PolicySpec& policy) {
+                          const SchemeSpec& policy) {
   return form_buckets(model_of(gradients), policy, {},
                       {ready_us, [](Bytes bytes) { return static_cast<double>(bytes); }});
 }
@@ -88,10 +88,10 @@ TEST(Defaults, FollowTheRanksAndTheElementSize) {
   EXPECT_EQ(with_defaults({kMegatron}, {64, DataType::bf16}).bucket, 128'000'000U);
   EXPECT_EQ(with_defaults({kDeepSpeed}, {}).bucket, 2'000'000'000U);
   EXPECT_EQ(with_defaults({kXla}, {}).bucket, 31'457'287U);
-  EXPECT_EQ(with_defaults({kHorovod}, {}), (PolicySpec{kHorovod, 134'217'728, 1000}));
+  EXPECT_EQ(with_defaults({kHorovod}, {}), (SchemeSpec{kHorovod, 134'217'728, 1000}));
   EXPECT_EQ(with_defaults({kByteScheduler}, {}),
-            (PolicySpec{kByteScheduler, 4'000'000, 0, 16'000'000}));
-  EXPECT_EQ(with_defaults({kBytePs}, {}), (PolicySpec{kBytePs, 4'096'000}));
+            (SchemeSpec{kByteScheduler, 4'000'000, 0, 16'000'000}));
+  EXPECT_EQ(with_defaults({kBytePs}, {}), (SchemeSpec{kBytePs, 4'096'000}));
 }
 
 TEST(Cycle, FusesWhatATickFindsWithinTheThreshold) {

@@ -19,9 +19,9 @@ Number between(Number least, Number most) {
 Bytes any_size() { return between<Bytes>(1, Bytes{1} << between(1, 15)); }
 Bytes size_or_default() { return between(0, 3) == 0 ? 0 : 64 + any_size(); }
 
-PolicyKind any_policy() {
-  const auto all = names<PolicyKind>().spellings;
-  return all[between<std::size_t>(0, all.size() - 1)].value;
+SchemeKind any_policy() {
+  const auto all = policy_names();
+  return parse_policy(all[between<std::size_t>(0, all.size() - 1)]);
 }
 
 struct Step {
@@ -31,7 +31,7 @@ struct Step {
           *rc::gen::element(Compress::none, Compress::fp16),
           static_cast<Update>(between(0, 2)),
           any_policy()};
-  PolicySpec policy = without_idle_settings({.policy = {any_policy(),
+  SchemeSpec policy = without_idle_settings({.scheme = {any_policy(),
                                                         size_or_default(),
                                                         0.1 * between(0, 3000),
                                                         size_or_default(),
@@ -39,7 +39,7 @@ struct Step {
                                                         between(1, 3),
                                                         between(0, 3),
                                                         between(0, 1) == 0}})
-                          .policy;
+                          .scheme;
   Model model;
   std::vector<double> layer_us;
   Pace pace{{}, [per_byte = 0.01 * between(0, 50)](Bytes bytes) {
@@ -58,41 +58,44 @@ struct Step {
     }
   }
   std::vector<Bucket> buckets() const { return form_buckets(model, policy, job, pace); }
-  TrainingStep planned() const { return plan_step(model, policy, job, pace); }
+  Program planned() const { return plan_step(model, policy, job, pace); }
 };
 
-/// Which tasks have surely ended when another starts.
+/// Which operations have surely ended when another starts.
 class Precedence {
  public:
-  explicit Precedence(const std::vector<Task>& tasks) : tasks_(tasks), ended_(tasks.size()) {
-    std::map<Queue, std::optional<std::size_t>> latest;
-    for (std::size_t i = 0; i < tasks.size(); ++i) {
-      numbers_.emplace(std::pair(tasks[i].kind, tasks[i].subject), i);
-      for (const auto other : {std::exchange(latest[tasks[i].queue], i), tasks[i].after}) {
+  explicit Precedence(const std::vector<Operation>& operations)
+      : operations_(operations), ended_(operations.size()) {
+    std::map<Stream, std::optional<std::size_t>> latest;
+    for (std::size_t i = 0; i < operations.size(); ++i) {
+      numbers_.emplace(std::pair(operations[i].kind, operations[i].subject), i);
+      for (const auto other :
+           {std::exchange(latest[operations[i].stream], i), operations[i].after}) {
         if (!other) continue;
         if (*other >= i) RC_FAIL("a task waits for a later one");
         std::ranges::transform(ended_[i], ended_[*other], ended_[i].begin(), std::ranges::max);
-        std::size_t& known = ended_[i][queue_of(*other)];
+        std::size_t& known = ended_[i][stream_of(*other)];
         known = std::max(known, *other + 1);
       }
     }
   }
 
-  std::size_t find(TaskKind kind, std::size_t subject) const {
+  std::size_t find(OperationKind kind, std::size_t subject) const {
     return numbers_.at({kind, subject});
   }
   bool holds(std::size_t first, std::size_t then) const {
-    return first < ended_[then][queue_of(first)];
+    return first < ended_[then][stream_of(first)];
   }
 
  private:
-  std::size_t queue_of(std::size_t task) const {
-    return static_cast<std::size_t>(tasks_[task].queue);
+  std::size_t stream_of(std::size_t operation) const {
+    return static_cast<std::size_t>(operations_[operation].stream);
   }
 
-  const std::vector<Task>& tasks_;
-  std::vector<std::array<std::size_t, kQueueCount>> ended_;  // each queue's tasks below this number
-  std::map<std::pair<TaskKind, std::size_t>, std::size_t> numbers_;
+  const std::vector<Operation>& operations_;
+  std::vector<std::array<std::size_t, kStreamCount>>
+      ended_;  // each stream's operations below this number
+  std::map<std::pair<OperationKind, std::size_t>, std::size_t> numbers_;
 };
 
 RC_GTEST_PROP(EveryPolicy, SendsEachByteOnceInWholeElements, ()) {
@@ -138,19 +141,19 @@ RC_GTEST_PROP(EveryPolicy, SendsNothingBeforeItIsReady, ()) {
 
 RC_GTEST_PROP(EveryPolicy, ReducesAfterBackwardAndComputesAfterTheGather, ()) {
   const Step step;
-  const TrainingStep planned = step.planned();
-  const Precedence order(planned.tasks);
+  const Program planned = step.planned();
+  const Precedence order(planned.operations);
   for (std::size_t i = 0; i < planned.transfers.size(); ++i) {
     const Transfer& transfer = planned.transfers[i];
-    const std::size_t sent = order.find(TaskKind::collective, i);
+    const std::size_t sent = order.find(OperationKind::collective, i);
     if (transfer.collective != CollectiveKind::all_reduce)
       RC_ASSERT(transfer.elements % static_cast<Bytes>(step.job.ranks) == 0U);
     for (const Piece& piece : transfer.pieces) {
-      const std::size_t forward = order.find(TaskKind::forward, piece.layer);
-      const std::size_t backward = order.find(TaskKind::backward, piece.layer);
+      const std::size_t forward = order.find(OperationKind::call, step.model.size() + piece.layer);
+      const std::size_t backward = order.find(OperationKind::call, piece.layer);
       if (transfer.reduces_gradients()) {
         RC_ASSERT(order.holds(backward, sent));
-        RC_ASSERT(planned.is_sharded || order.holds(sent, forward));
+        RC_ASSERT(planned.has_priority || order.holds(sent, forward));
       } else {
         RC_ASSERT(order.holds(sent, transfer.phase == Phase::backward ? backward : forward));
       }
@@ -190,7 +193,7 @@ RC_GTEST_PROP(EveryPolicy, GivesAllRanksTheSameOrder, ()) {
 
 RC_GTEST_PROP(EveryPolicy, KeepsToItsSize, ()) {
   const Step step;
-  const PolicyKind kind = step.policy.kind;
+  const SchemeKind kind = step.policy.kind;
   RC_PRE(has_bucket_size(kind));
   const Bytes size = as_applied(step.policy, step.job).bucket;
   for (const Bucket& bucket : step.buckets()) {
@@ -215,11 +218,12 @@ RC_GTEST_PROP(ASimulatedStep, LiesBetweenPerfectOverlapAndNone, ()) {
   costs.transfer = [&](const Transfer& transfer) {
     return TransferCost{step.pace.collective_us(transfer.bytes()), beside};
   };
-  const TrainingStep planned = step.planned();
+  const Program planned = step.planned();
   double comm_us = 0;
   double delays_us = 0;
   for (const Transfer& transfer : planned.transfers) comm_us += costs.transfer(transfer).solo_us;
-  for (const Task& task : planned.tasks) delays_us += task.after ? task.delay_us : 0;
+  for (const Operation& operation : planned.operations)
+    delays_us += operation.after ? operation.delay_us : 0;
   const double step_us = simulate_step(planned, costs);
   RC_ASSERT(step_us >= std::max(compute_us, comm_us) - 1e-6);
   RC_ASSERT(step_us <= compute_us + comm_us + delays_us + 1e-6);

@@ -6,7 +6,7 @@ namespace overlap {
 namespace {
 
 /// A byte takes a microsecond in any collective.
-double step_us(const Model& model, const PolicySpec& policy, StepCosts costs,
+double step_us(const Model& model, const SchemeSpec& policy, StepCosts costs,
                Slowdowns beside = {}) {
   const auto on_the_link = [](Bytes bytes) { return static_cast<double>(bytes); };
   costs.transfer = [&](const Transfer& transfer) {
@@ -64,7 +64,7 @@ TEST(Simulation, Fsdp2FitsAGatherAndAReductionUnderEachBackward) {
 }
 
 TEST(Fsdp2, CountsWhatARankHolds) {
-  const auto memory = [](const PolicySpec& policy) {
+  const auto memory = [](const SchemeSpec& policy) {
     return plan_step(blocks_of(Sizes(8, 800)), policy, {8}, {}).memory_bytes;
   };
   // In the second last block's backward: the shards of the weights and of six gradients, then the
@@ -90,13 +90,13 @@ TEST(Fsdp2, PadsDimensionZeroAndRefusesAWrongShape) {
 }
 
 TEST(Serial, HasTheCopiesAndGathersOfTheUsersFramework) {
-  const auto under = [](PolicyKind framework) {
+  const auto under = [](SchemeKind framework) {
     return plan_step(blocks_of({512, 512}), {kSerial}, {.framework = framework}, {});
   };
-  EXPECT_EQ(std::ranges::count_if(under(kDdp).tasks, &Task::is_copy), 4);
-  EXPECT_EQ(std::ranges::count_if(under(kHorovod).tasks, &Task::is_copy), 0);
-  for (const PolicyKind framework : {kDeepSpeed, kMegatronSharded, kFsdp2}) {
-    const TrainingStep step = under(framework);
+  EXPECT_EQ(std::ranges::count_if(under(kDdp).operations, &Operation::is_copy), 4);
+  EXPECT_EQ(std::ranges::count_if(under(kHorovod).operations, &Operation::is_copy), 0);
+  for (const SchemeKind framework : {kDeepSpeed, kMegatronSharded, kFsdp2}) {
+    const Program step = under(framework);
     EXPECT_EQ(step.reductions(), 1U);
     EXPECT_EQ(std::ranges::count(step.transfers, CollectiveKind::all_gather, &Transfer::collective),
               1);

@@ -9,12 +9,12 @@ namespace {
 
 /// What `tune` prints for candidates with these steps, on one line. The second is the user's own,
 /// and `noise_us` is taken off three of its rounds.
-std::string advice(const std::vector<std::pair<PolicySpec, double>>& steps, double noise_us = 0) {
+std::string advice(const std::vector<std::pair<SchemeSpec, double>>& steps, double noise_us = 0) {
   ReportedRun run{.manifest = {.kind = ResultKind::tuning,
                                .machine = two_gpus(),
                                .model = {{"a", 4 * kMiB}, {"b", 4 * kMiB}}}};
   for (const auto& [policy, step_us] : steps) {
-    Measurement measurement = steady({.policy = policy}, sample_with_overlap(step_us));
+    Measurement measurement = steady({.scheme = policy}, sample_with_overlap(step_us));
     if (run.summaries.size() == 1)
       std::fill_n(measurement.rounds.begin(), 3, Round(2, sample_with_overlap(step_us - noise_us)));
     measurement.buckets = policy.kind == kSerial ? 1 : 2;
@@ -50,10 +50,10 @@ TEST(TuningAdvice, ASettingMustBeatTheDefault) {
 }
 
 /// A finished run in which each candidate's rounds all have the same sample.
-ReportedRun run_of(const std::vector<std::pair<PolicySpec, Sample>>& candidates) {
+ReportedRun run_of(const std::vector<std::pair<SchemeSpec, Sample>>& candidates) {
   ReportedRun run{.manifest = {.kind = ResultKind::tuning, .machine = two_gpus()}};
   for (const auto& [policy, sample] : candidates) {
-    Measurement measurement = steady({.policy = policy}, sample);
+    Measurement measurement = steady({.scheme = policy}, sample);
     measurement.buckets = policy.kind == kSerial ? 1 : 2;
     run.manifest.cases.push_back(measurement.item);
     run.summaries.push_back(summarise(measurement, kTwoHostRanks));
@@ -70,7 +70,7 @@ TEST(TuningAdvice, DoesNotDependOnTheOrderOfTheSavedRows) {
     const Tuning tuning = judge_candidates(run).value_or(Tuning{});
     ASSERT_EQ(tuning.advice, Advice::other_framework);
     EXPECT_EQ(tuning.framework, kDdp);
-    EXPECT_EQ(tuning.chosen().summary->item.policy.kind, kXla);
+    EXPECT_EQ(tuning.chosen().summary->item.scheme.kind, kXla);
     EXPECT_DOUBLE_EQ(tuning.gain_over_own_default.median, 130.0 / 110);
   }
 }

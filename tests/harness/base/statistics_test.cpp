@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "harness/measure/stopping.hpp"
+#include "harness/measure/race.hpp"
 #include "tests/support/support.hpp"
 
 namespace overlap {

@@ -159,6 +159,14 @@ TEST(Contest, DropsOnlyClearLosersOfALargeOneAndNeverTheDefault) {
   EXPECT_THAT(clear_losers(contests_in(all).at(0)), ElementsAre(&all[1]));
 }
 
+TEST(Contest, ASearchIsSettledOnceEachIsSlowerOrPrecise) {
+  std::vector<Summary> all = {with_ctas(0, 100), with_ctas(1, 120), with_ctas(2, 100.5)};
+  EXPECT_TRUE(are_settled(rank_contenders(pointers_to(all)), 0.02));
+  EXPECT_THAT(shown_slower(rank_contenders(pointers_to(all))), ElementsAre(&all[1]));
+  all.push_back(timed(with_ctas(4, 1).item, {{90, 90, 90, 90, 105, 105, 110, 110, 110, 110}}));
+  EXPECT_FALSE(are_settled(rank_contenders(pointers_to(all)), 0.02));
+}
+
 TEST(Contest, ManyEqualsRarelyHaveALoser) {
   std::mt19937 random(1);
   std::lognormal_distribution<double> noise(5, 0.1);

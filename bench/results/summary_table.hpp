@@ -1,0 +1,13 @@
+#pragma once
+
+#include "harness/figures/summary.hpp"
+#include "harness/output/table.hpp"
+
+namespace overlap {
+
+/// summary.csv: a row for each case. They are ranked among themselves, so pass whole contests.
+Table summary_table(const std::vector<Summary>& summaries, const RunFacts& facts);
+/// Its first line, for cases like this one.
+std::string summary_header(const Case& item, const RunFacts& facts);
+
+}  // namespace overlap

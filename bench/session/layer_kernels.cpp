@@ -1,0 +1,174 @@
+#include "bench/session/layer_kernels.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "bench/policies/simulate.hpp"
+
+namespace overlap {
+namespace {
+
+constexpr int kTimings = 3;
+
+double total_us(const std::vector<double>& times_us) {
+  return std::accumulate(times_us.begin(), times_us.end(), 0.0,
+                         [](double sum, double time) { return sum + std::fmax(time, 0); });
+}
+
+bool are_empty(const std::vector<Call>& calls) { return std::ranges::all_of(calls, &Call::empty); }
+
+Program in_turn(const std::vector<ComputeSpec>& kernels, const std::vector<Call>& calls) {
+  Program program{.kernels = kernels, .calls = calls};
+  for (std::size_t call = 0; call < calls.size(); ++call) program.add_call(call);
+  return program;
+}
+
+class LayerFitter {
+ public:
+  LayerFitter(Runner& runner, const Model& model) : runner_(runner), model_(model) {}
+
+  LayerKernels fit(bool needs_forward) && {
+    const bool timed = std::ranges::any_of(model_, [](const Layer& layer) {
+      return layer.other_work_us() > 0 || layer.forward_us > 0;
+    });
+    // First, so that a unit's position is its number.
+    if (timed || needs_forward) fitted_.kernels = runner_.context.kernels.units_of_work;
+    for (const Layer& layer : model_) {
+      Call& call = backward_.emplace_back();
+      for (const ComputeSpec& kernel : layer.compute) call.push_back(number_of(kernel));
+    }
+    warm_up_kernels(runner_, plain_, fitted_.kernels);
+    for (const ComputeSpec& kernel : fitted_.kernels) {
+      for (const std::string& note : runner_.workspace().workload(plain_, kernel).notes())
+        fitted_.notes.push_back(fmt::format("{}: {}.", kernel.text, note));
+    }
+    if (timed) fill_timed_layers();
+    time_each_layer();
+    if (needs_forward && !has_forward(model_)) assume_forward();
+    forward_.resize(model_.size());
+    fitted_.calls = backward_;
+    fitted_.calls.insert(fitted_.calls.end(), forward_.begin(), forward_.end());
+    return std::move(fitted_);
+  }
+
+ private:
+  std::size_t number_of(const ComputeSpec& kernel) {
+    std::vector<ComputeSpec>& kernels = fitted_.kernels;
+    if (std::ranges::count(kernels, kernel) == 0) kernels.push_back(kernel);
+    return static_cast<std::size_t>(std::ranges::find(kernels, kernel) - kernels.begin());
+  }
+
+  Timeline run(const std::vector<Call>& calls, Timing timing) const {
+    return runner_.measure(plain_, in_turn(fitted_.kernels, calls), timing, "layer-timing");
+  }
+
+  void time_each_layer() {
+    std::vector<std::vector<double>> times(model_.size());
+    for (int i = 0; i < kTimings; ++i) {
+      for (const Interval& call : run(backward_, Timing::every_launch).calls)
+        times[call.subject].push_back(call.length_us());
+    }
+    for (const std::vector<double>& layer : times) fitted_.layer_us.push_back(median(layer));
+    fitted_.layer_us = largest_over_ranks(runner_.context.group, fitted_.layer_us);
+  }
+
+  double time_alone_us(const std::vector<Call>& calls) const {
+    std::vector<double> times;
+    for (int i = 0; i < kTimings; ++i) times.push_back(run(calls, Timing::at_ends).end_us());
+    return largest_over_ranks(runner_.context.group, median(times));
+  }
+
+  std::vector<Call> gemms_for(const std::vector<double>& times_us) const {
+    constexpr std::size_t kBatch = 16;
+    std::vector<double> unit_us;
+    for (std::size_t unit = 0; unit < runner_.context.kernels.units_of_work.size(); ++unit)
+      unit_us.push_back(time_alone_us({Call(kBatch, unit)}) / kBatch);
+    // Mixed units run at another speed than each does alone, so the whole is timed and corrected
+    // once.
+    std::vector<Call> calls = units_for(times_us, unit_us);
+    if (are_empty(calls)) return calls;
+    const double correction = std::clamp(time_alone_us(calls) / total_us(times_us), 0.5, 2.0);
+    for (double& each : unit_us) each *= correction;
+    return units_for(times_us, unit_us);
+  }
+
+  void assume_forward() {
+    for (const double time_us : fitted_.layer_us)
+      fitted_.forward_us.push_back(time_us * kForwardOverBackward);
+    forward_ = gemms_for(fitted_.forward_us);
+    fitted_.notes.push_back(fmt::format("{} It ran as GEMMs.", kAssumedForwardNote));
+  }
+
+  void fill_timed_layers() {
+    std::vector<double> times_us;  // backward, then forward
+    for (const Layer& layer : model_) times_us.push_back(layer.other_work_us());
+    for (const Layer& layer : model_) times_us.push_back(std::fmax(layer.forward_us, 0));
+    if (has_forward(model_))
+      fitted_.forward_us.assign(times_us.begin() + std::ssize(model_), times_us.end());
+    const double wanted_us = total_us(times_us);
+    const std::vector<Call> calls = gemms_for(times_us);
+    if (are_empty(calls)) {
+      // What a trace leaves over beside its kernels can be next to nothing.
+      if (std::ranges::any_of(model_, [](const Layer& layer) { return layer.kernels_us > 0; }))
+        return;
+      throw Unsupported(fmt::format(
+          "the model's times add up to {}, less than one kernel here; are they in microseconds?",
+          format_time(wanted_us)));
+    }
+    fitted_.notes.push_back(fmt::format(
+        "Work that the model gives as {} of time ran as GEMMs, which took {} alone. The "
+        "real kernels may suffer more or less beside a collective.",
+        format_time(wanted_us), format_time(time_alone_us(calls))));
+    for (std::size_t i = 0; i < model_.size(); ++i) {
+      backward_[i].insert(backward_[i].begin(), calls[i].begin(), calls[i].end());
+      if (has_forward(model_)) forward_.push_back(calls[model_.size() + i]);
+    }
+  }
+
+  Runner& runner_;
+  const Model& model_;
+  const Case plain_{.scheme = {kSerial}};
+  LayerKernels fitted_;
+  std::vector<Call> backward_, forward_;
+};
+
+}  // namespace
+
+LayerKernels fit_layers(Runner& runner, const Model& model, bool needs_forward) {
+  return LayerFitter(runner, model).fit(needs_forward);
+}
+
+void warm_up_kernels(Runner& runner, const Case& item, const std::vector<ComputeSpec>& kernels) {
+  Call each(kernels.size());
+  std::iota(each.begin(), each.end(), 0);
+  const Program program = in_turn(kernels, {each});
+  runner.prepare(item, program);
+  runner.warm_up(item, program);
+}
+
+std::vector<Call> units_for(const std::vector<double>& times_us,
+                            const std::vector<double>& unit_us) {
+  constexpr std::size_t kMostUnits = 1'000'000;
+  std::vector<Call> layers;
+  std::size_t units = 0;
+  double owed_us = 0;
+  for (const double time_us : times_us) {
+    Call& calls = layers.emplace_back();
+    if (!(time_us > 0)) continue;
+    owed_us += time_us;
+    for (std::size_t unit = 0; unit < unit_us.size(); ++unit) {
+      const double least_us = unit + 1 == unit_us.size() ? unit_us[unit] / 2 : unit_us[unit];
+      while (owed_us >= least_us) {
+        if (++units > kMostUnits)
+          throw Unsupported(
+              "the model's times need over a million launches; are they in microseconds?");
+        calls.push_back(unit);
+        owed_us -= unit_us[unit];
+      }
+    }
+  }
+  return layers;
+}
+
+}  // namespace overlap

@@ -1,0 +1,166 @@
+#include "bench/session/replay.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "bench/policies/simulate.hpp"
+#include "bench/session/layer_kernels.hpp"
+#include "harness/cases/axes.hpp"
+
+namespace overlap {
+namespace {
+
+std::function<double(Bytes)> at_rate(double us_per_byte) {
+  return [=](Bytes bytes) { return us_per_byte * static_cast<double>(bytes); };
+}
+
+/// Measures what the frameworks' schemes must know to write a step: the layers, and their pace.
+class Replay {
+ public:
+  /// Throws Unsupported.
+  Replay(Runner& runner, const Plan& plan, const Case& first)
+      : layers(fit_layers(runner, plan.model,
+                          std::ranges::any_of(plan.cases, needs_forward, &Case::scheme))),
+        runner_(runner),
+        model_(plan.model),
+        framework_(own_framework(plan.cases)) {
+    constexpr Bytes kEnoughForTheRate = 256 * kMiB;
+    constexpr std::size_t kSmallOnes = 8;
+    Case plain = baseline_of(first, kSerial);
+    plain.dtype = DataType::fp32;  // which every back end can sum
+    const Bytes bytes =
+        round_up(std::min(gradient_bytes(model_), kEnoughForTheRate), sizeof(float));
+    us_per_byte_ = all_reduces_us(plain, bytes, 1) / static_cast<double>(bytes);
+    latency_us_ = all_reduces_us(plain, sizeof(float), kSmallOnes) / kSmallOnes;
+  }
+
+  /// From the layers' and the link's times alone, so without contention.
+  double predict_us(const Case& item) const {
+    const auto alone = [&](const Transfer& transfer) {
+      return TransferCost{(latency_us_ + us_per_byte_ * static_cast<double>(transfer.bytes())) *
+                          share_of_all_reduce(transfer.collective)};
+    };
+    return simulate_step(scheme_of(item.scheme.kind).overlapped(item, sizing_at(pace_alone())),
+                         {layers.layer_us, layers.forward_us, alone});
+  }
+
+  Programs calibrate(Measurement& result, Depth depth) {
+    const Case& item = result.item;
+    if (!warmed_.contains(item.kernel)) warm_up_kernels(runner_, item, layers.kernels);
+    warmed_.insert(item.kernel);
+    const Scheme& scheme = scheme_of(item.scheme.kind);
+    // A load in the collectives' place follows the order of the real step, which came before it.
+    if (item.has_collective()) pace_ = pace_alone();
+    Programs programs{ready(scheme.overlapped, item, result.notes)};
+    if (item.has_collective() && depends_on_pace(item.scheme.kind) &&
+        depth != Depth::overlapped_time) {
+      pace_ = rehearsed_pace(item, programs.overlapped);
+      programs.overlapped = ready(scheme.overlapped, item, result.notes);
+    }
+    result.buckets = static_cast<int>(programs.overlapped.reductions());
+    if (depth != Depth::operations) return programs;
+    Case unloaded = item;
+    unloaded.load = {};
+    std::vector<std::string> said_already;
+    programs.serial = ready(scheme.serial, unloaded, said_already);
+    programs.excerpt = programs.overlapped;
+    return programs;
+  }
+
+  const LayerKernels layers;
+
+ private:
+  Sizing sizing_at(const Pace& pace) const {
+    return {.ranks = runner_.context.group.size(),
+            .model = &model_,
+            .framework = framework_,
+            .pace = pace};
+  }
+
+  Pace pace_alone() const { return pace_from(layers.layer_us, at_rate(us_per_byte_)); }
+
+  /// The slowest rank's, so that every rank gets one order from a policy that reacts to time.
+  Pace rehearsed_pace(const Case& item, const Program& step) const {
+    constexpr int kRehearsals = 3;
+    // When each gradient was ready, and then the collectives' time in flight.
+    std::vector<std::vector<double>> times(model_.size() + 1);
+    for (int run = 0; run < kRehearsals; ++run) {
+      const Timeline timeline = runner_.measure(item, step, Timing::every_launch, "rehearsal");
+      for (const Interval& call : timeline.calls) {
+        if (call.subject < model_.size()) times[call.subject].push_back(call.end_us);
+      }
+      times.back().push_back(total_length_us(timeline.messages));
+    }
+    std::vector<double> agreed;
+    for (const std::vector<double>& each : times) agreed.push_back(median(each));
+    agreed = largest_over_ranks(runner_.context.group, agreed);
+    return {{agreed.begin(), agreed.end() - 1},
+            at_rate(agreed.back() / static_cast<double>(gradient_bytes(model_)))};
+  }
+
+  /// The step that `write` makes, with the model's kernels in its calls.
+  Program ready(Program (*write)(const Case&, const Sizing&), const Case& item,
+                std::vector<std::string>& notes) {
+    Program step = write(item, sizing_at(pace_));
+    if (step.reductions() > kMostMessages)
+      throw Unsupported(fmt::format("it forms more than {} buckets", kMostMessages));
+    step.kernels = layers.kernels;
+    step.calls = layers.calls;
+    if (!item.has_collective()) {
+      runner_.prepare(item, {});  // its load
+      step = without_collectives(runner_, item, step);
+    }
+    notes = runner_.prepare(item, step);
+    if (runner_.context.backend.traits().first_launch_can_block) runner_.warm_up(item, step);
+    return step;
+  }
+
+  double all_reduces_us(Case item, Bytes bytes, std::size_t count) {
+    item.in_place = true;
+    const Program program =
+        calls_then_messages(item, {.messages = std::vector<Message>(count, {0, bytes})});
+    runner_.prepare(item, program);
+    runner_.warm_up(item, program);
+    return largest_over_ranks(runner_.context.group,
+                              runner_.measure(item, program, Timing::at_ends, "pilot").end_us());
+  }
+
+  Runner& runner_;
+  const Model& model_;
+  SchemeKind framework_;
+  std::set<KernelOptions> warmed_ = {KernelOptions{}};
+  Pace pace_;
+  double latency_us_ = kNone, us_per_byte_ = kNone;  // of an all-reduce alone
+};
+
+}  // namespace
+
+ReplayedSteps race_steps(const RankContext& context, const Plan& plan,
+                         const std::vector<Case>& cases, const Method& method,
+                         const RaceListener& listener, bool searches) {
+  Runner runner(context);
+  std::optional<Replay> replay;
+  try {
+    replay.emplace(runner, plan, cases.front());
+  } catch (const Unsupported& unsupported) {
+    ReplayedSteps refused;
+    for (const Case& item : cases)
+      refused.cases.push_back({item, Status::skipped, unsupported.what()});
+    return refused;
+  }
+  std::optional<Search> search;
+  if (searches)
+    search = {own_framework(plan.cases), std::bind_front(&Replay::predict_us, &*replay)};
+  auto [measured, missing_s] =
+      race(runner, cases, method, std::bind_front(&Replay::calibrate, &*replay), listener, search);
+  ReplayedSteps steps{std::move(measured), replay->layers.layer_us, replay->layers.notes};
+  if (missing_s > 0) {
+    steps.notes.push_back(fmt::format(
+        "The budget ran out before the search was done. About --budget {:.0f}m would settle more.",
+        std::ceil((method.budget_s + missing_s) / 60)));
+  }
+  return steps;
+}
+
+}  // namespace overlap

@@ -1,0 +1,342 @@
+#include "harness/measure/race.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <set>
+
+#include "harness/base/host_clock.hpp"
+#include "harness/base/sort_by.hpp"
+#include "harness/contest/contest.hpp"
+#include "harness/measure/heats.hpp"
+
+namespace overlap {
+namespace {
+
+using Field = std::vector<Trial*>;
+
+/// Every rank has the same samples, and so draws the same conclusions from these.
+struct Standings {
+  Standings(Field of, int ranks, Depth depth) : field(std::move(of)) {
+    for (const Trial* trial : field)
+      summaries.push_back(summarise(trial->result, {.ranks = ranks, .depth = depth}));
+    // The candidates of a search all stand for one job.
+    contests = depth == Depth::totals ? std::vector{Contest(pointers_to(summaries), {})}
+                                      : contests_in(summaries);
+  }
+
+  Trial& trial_of(const Summary* summary) const {
+    return *field[static_cast<std::size_t>(summary - summaries.data())];
+  }
+
+  Field field;
+  std::vector<Summary> summaries;
+  std::vector<Contest> contests;
+};
+
+RoundTimes overlapped_times(const Field& field) {
+  RoundTimes times;
+  for (const Trial* trial : field)
+    times.push_back(values_of(figures_of(trial->result.rounds), &Figures::overlap_us));
+  return times;
+}
+
+class Race {
+ public:
+  Race(Runner& runner, const Method& method, const Calibrate& calibrate,
+       const RaceListener& listener, const Search* search)
+      : runner_(runner),
+        method_(method),
+        calibrate_(calibrate),
+        listener_(listener),
+        search_(search) {}
+
+  RaceResult run(const std::vector<Case>& cases) && {
+    std::deque<Trial> trials;
+    for (const Case& item : cases)
+      finalists_.push_back(&trials.emplace_back(runner_, method_, item));
+    if (search_ != nullptr) choose_finalists();
+    // Fresh rounds: what chose the finalists must not judge them.
+    std::erase_if(finalists_, [&](Trial* trial) { return !trial->prepare(calibrate_, depth_); });
+    run_final();
+    for (Trial* trial : finalists_) trial->finish();
+    RaceResult result{.missing_s = missing_s_};
+    for (Trial& trial : trials) result.cases.push_back(std::move(trial.result));
+    return result;
+  }
+
+ private:
+  const Group& group() const { return runner_.context.group; }
+
+  /// Goes on until `judge`, which is told each round's number and seconds, leaves no one in
+  /// `field`.
+  void run_rounds(Field& field, bool is_heat, const std::function<void(int, double)>& judge) {
+    for (int round = 1; !field.empty(); ++round) {
+      listener_.on_activity(fmt::format("{}, round {}, {}", is_heat ? "race" : "final", round,
+                                        counted(field.size(), "candidate")));
+      const Stopwatch clock;
+      if (!is_heat || round > 1) std::ranges::shuffle(field, order_);
+      RunsAlone alone;
+      for (Trial* trial : field) {
+        if (!is_heat || has_turn_in_heat(*trial, round)) trial->run_round(order_, alone);
+      }
+      judge(round, clock.seconds());
+    }
+  }
+
+  // The heats of a search.
+
+  bool is_baseline(const Case& item, SchemeKind kind) const {
+    return item.scheme.kind == kind && is_default(item);
+  }
+
+  /// The survivors of the heats, and the defaults of their frameworks.
+  void choose_finalists() {
+    // Communicators and kernels take seconds to make and to connect, which is no part of the
+    // budget.
+    std::set<std::pair<CommunicatorOptions, KernelOptions>> made;
+    for (const Trial* trial : finalists_) {
+      if (made.emplace(trial->item().communicator(), trial->item().kernel).second)
+        Trial(runner_, method_, trial->item()).prepare(calibrate_, Depth::overlapped_time);
+    }
+    spent_ = {};
+    Field racers = finalists_;
+    std::erase_if(racers, [&](const Trial* trial) {
+      return is_baseline(trial->item(), kSerial) || is_baseline(trial->item(), search_->own);
+    });
+    if (!method_.exhaustive && racers.size() > kFinalists) run_heats(racers);
+    std::vector<Case> defaults;
+    for (const Trial* trial : finalists_) {
+      if (trial->is_in()) defaults.push_back(baseline_of(trial->item(), trial->item().scheme.kind));
+    }
+    std::erase_if(finalists_, [&](const Trial* trial) {
+      return !trial->is_in() && std::ranges::count(defaults, trial->item()) == 0;
+    });
+  }
+
+  /// The heats get half of the budget. The leader's clock decides for all.
+  bool heats_are_over_budget() {
+    if (!is_cut_short_)
+      is_cut_short_ = group().any(group().is_leader() && method_.budget_s > 0 &&
+                                  spent_.seconds() > method_.budget_s / 2);
+    return is_cut_short_;
+  }
+
+  bool has_turn_in_heat(Trial& trial, int round) {
+    if (!heats_are_over_budget())
+      return round > 1 || trial.prepare(calibrate_, Depth::overlapped_time);
+    if (round == 1) trial.skip(kHadNoTurn);
+    return false;
+  }
+
+  void run_heats(Field field) {
+    constexpr std::size_t kRepeats = 4;     // of the favourite's first run, which show the noise
+    constexpr std::size_t kLeastRuns = 40;  // in all, or three each. The final settles what is left
+    const std::size_t most_runs = std::max(kLeastRuns, 3 * field.size());
+    std::map<const Trial*, double> predicted_us;
+    for (Trial* trial : field) {
+      try {
+        predicted_us[trial] = search_->predict_us(trial->item());
+      } catch (const Unsupported& unsupported) {
+        trial->skip(unsupported.what());
+      }
+    }
+    std::erase_if(field, std::not_fn(&Trial::is_in));
+    // Where the budget is short, the likeliest get their turn.
+    sort_by(field, [&](const Trial* trial) { return predicted_us.at(trial); });
+    if (field.size() <= kFinalists) return;
+
+    std::vector<double> repeats_us;
+    std::size_t runs = 0;
+    run_rounds(field, true, [&](int round, double /*seconds*/) {
+      if (is_cut_short_)
+        missing_s_ = 2e-6 * predicted_us.at(field.back()) * static_cast<double>(most_runs - runs);
+      runs += field.size();
+      const bool is_last = is_cut_short_ || runs + field.size() > most_runs;
+      std::erase_if(field, std::not_fn(&Trial::is_in));
+      if (field.empty()) return;
+      HeatEvidence evidence{overlapped_times(field)};
+      if (round == 1) repeats_us = evidence.times_us.front();
+      while (round == 1 && repeats_us.size() < kRepeats && !heats_are_over_budget())
+        repeats_us.push_back(field.front()->time_again_us());
+      evidence.repeats_us = repeats_us;
+      for (const Trial* trial : field) evidence.predicted_us.push_back(predicted_us.at(trial));
+      const std::vector<Stage> stages = judge_heat(evidence, is_last);
+      for (std::size_t i = 0; i < field.size(); ++i) field[i]->result.stage = stages[i];
+      std::erase_if(field, std::not_fn(&Trial::is_in));
+      if (is_last || field.size() <= kFinalists) field.clear();
+    });
+  }
+
+  // The final, which is all that a race without a search has.
+
+  void run_final() {
+    Field field = finalists_;
+    Method rules = method_;
+    if (search_ != nullptr) {
+      rules.rounds = 0;  // there they are a limit, beside the budget
+      rules.budget_s = method_.budget_s > 0 ? method_.budget_s - spent_.seconds() : HUGE_VAL;
+    }
+    double spent_s = 0;
+    run_rounds(field, false, [&](int round, double seconds) {
+      const double sharing = search_ != nullptr ? 1 : static_cast<double>(field.size());
+      spent_s += seconds / sharing;
+      final_runs_ += field.size();
+      if (search_ != nullptr) share_serial_times(field);
+      if (round == method_.sustain_after) {
+        const Stopwatch sustaining;
+        sustain_contests(field);
+        rules.budget_s -= sustaining.seconds() / sharing;
+      }
+      const bool settled = method_.rounds == 0 && is_settled(field);
+      const int most = most_rounds(round);
+      // The leader's clock decides for all.
+      const int expected = std::stoi(group().broadcast(
+          std::to_string(std::min(most, expected_rounds(rules, round, spent_s, settled)))));
+      listener_.after_round({round, expected, spent_s / round});
+      if (round < expected) return drop_losers(field, round);
+      if (search_ != nullptr && !settled && round < most)
+        missing_s_ += std::max(0.0, spent_s - rules.budget_s) + seconds * (most - round);
+      field.clear();
+    });
+  }
+
+  int most_rounds(int done) const {
+    constexpr int kMostOfASearch = 30;
+    // Many finalists that will not settle are near-equals, and share the rounds of five.
+    constexpr std::size_t kMostRuns = 5 * std::size_t{kMostOfASearch};
+    if (method_.rounds > 0) return method_.rounds;
+    if (search_ == nullptr) return std::numeric_limits<int>::max();
+    return !method_.exhaustive && final_runs_ >= kMostRuns ? std::max(done, kLeastRounds)
+                                                           : kMostOfASearch;
+  }
+
+  /// In a search, serial is one of the candidates.
+  void share_serial_times(const Field& field) const {
+    for (const Trial* serial : field) {
+      if (!is_baseline(serial->item(), kSerial)) continue;
+      for (Trial* trial : field) {
+        if (trial->item().dtype != serial->item().dtype) continue;
+        Round& round = trial->result.rounds.back();
+        for (std::size_t rank = 0; rank < round.size(); ++rank)
+          round[rank].serial_us = serial->result.rounds.back()[rank].overlap_us;
+      }
+    }
+  }
+
+  /// The intervals of a search allow for the finalists that have left, as its report's will.
+  Standings standings(const Field& field) const {
+    return {search_ != nullptr ? finalists_ : field, group().size(), depth_};
+  }
+
+  /// A search needs only each candidate's time over the best one's. Otherwise every ratio counts.
+  bool is_settled(const Field& field) const {
+    if (search_ != nullptr)
+      return are_settled(standings(field).contests.front().placings, method_.precision);
+    return std::ranges::all_of(field, [&](const Trial* trial) {
+      return is_precise(trial->result.rounds, method_.precision);
+    });
+  }
+
+  void drop_losers(Field& field, int round) {
+    // One launch of several shows too little.
+    if (method_.rounds > 0 || method_.exhaustive || method_.least_rounds < kLeastRounds ||
+        round < next_look_)
+      return;
+    // Seldom where a loser's own figures are wanted, since each look is another chance to be wrong.
+    next_look_ = search_ != nullptr ? round + 1 : 2 * round;
+    const Standings now = standings(field);
+    for (const Contest& contest : now.contests) {
+      for (const Summary* loser :
+           search_ != nullptr ? shown_slower(contest.placings) : clear_losers(contest)) {
+        // The pick must be shown to beat the user's default, and need not be this round's leader.
+        if (search_ != nullptr && is_baseline(loser->item, search_->own)) continue;
+        if (search_ == nullptr) now.trial_of(loser).result.stage = Stage::dropped;
+        std::erase(field, &now.trial_of(loser));
+      }
+    }
+  }
+
+  /// Wherever a gain will be reported: over serial, or over a rival in these or other processes.
+  void sustain_contests(const Field& field) const {
+    listener_.on_activity("sustained runs, " + counted(field.size(), "candidate"));
+    const Standings now = standings(field);
+    for (const Contest& contest : now.contests) {
+      const Summary& best = contest.best();
+      const bool meets_serial = search_ == nullptr && contest.gain_over_serial(best).count > 0;
+      const bool has_rival = contest.contenders.size() > 1 || method_.least_rounds < kLeastRounds;
+      if (!best.item.has_compute() || best.is_host_limited() || !(meets_serial || has_rival))
+        continue;
+      std::vector<BriefRun> runs;
+      for (const Placing& each : contest.placings)
+        runs.push_back(now.trial_of(each.summary).brief_run(&Figures::overlap_us));
+      if (meets_serial)
+        runs.push_back(now.trial_of(&contest.fastest_serial()).brief_run(&Figures::serial_us));
+      const std::vector<SustainedRun> found = sustain(runner_.context, runs);
+      if (found.empty()) continue;
+      const Estimate serial = meets_serial ? found.back().slowdown : Estimate{};
+      for (std::size_t i = 0; i < contest.placings.size(); ++i)
+        now.trial_of(contest.placings[i].summary).result.sustained = {found[i].slowdown, serial,
+                                                                      found[i].clock_mhz};
+    }
+  }
+
+  Runner& runner_;
+  const Method& method_;
+  const Calibrate& calibrate_;
+  const RaceListener& listener_;
+  const Search* search_;
+  Depth depth_ = search_ != nullptr ? Depth::totals : Depth::operations;
+  std::mt19937 order_{method_.seed};
+  Field finalists_;
+  Stopwatch spent_;
+  bool is_cut_short_ = false;
+  std::size_t final_runs_ = 0;
+  int next_look_ = kLeastRounds;
+  double missing_s_ = 0;
+};
+
+}  // namespace
+
+RaceResult race(Runner& runner, const std::vector<Case>& cases, const Method& method,
+                const Calibrate& calibrate, const RaceListener& listener,
+                const std::optional<Search>& search) {
+  return Race(runner, method, calibrate, listener, search ? &*search : nullptr).run(cases);
+}
+
+std::vector<Measurement> race_kernels(const RankContext& context, const std::vector<Case>& cases,
+                                      const Method& method, PilotCalls& pilots,
+                                      const RaceListener& listener) {
+  std::map<std::string, int> sizes;
+  for (const Case& item : cases) ++sizes[series_name(item)];
+  Runner runner(context);
+  const auto calibrate_case = [&](Measurement& result, Depth /*depth*/) {
+    Programs programs = calibrate(runner, pilots, result);
+    const bool only_calls =
+        std::ranges::all_of(programs.overlapped.operations,
+                            [](const Operation& each) { return each.is_call() || each.is_idle(); });
+    if (only_calls && sizes[series_name(result.item)] > 1)
+      result.notes.emplace_back("size had no effect: there is no collective");
+    return programs;
+  };
+  return race(runner, cases, method, calibrate_case, listener).cases;
+}
+
+bool is_precise(const std::vector<Round>& rounds, double precision) {
+  const std::vector<Figures> figures = figures_of(rounds);
+  return std::ranges::all_of(
+      std::array{&Figures::compute_slowdown, &Figures::comm_slowdown, &Figures::speedup},
+      [&](Figure figure) {
+        const Estimate ratio = estimate_of(figures, figure);
+        return ratio.count == 0 || is_within(ratio, precision);
+      });
+}
+
+int expected_rounds(const Method& method, int done, double spent_s, bool precise) {
+  constexpr double kMostRounds = 500;  // bounds the samples kept of very short cases
+  if (method.rounds > 0) return method.rounds;
+  const double affordable = precise ? 0 : std::floor(done * method.budget_s / spent_s);
+  return std::max({method.least_rounds, done, static_cast<int>(std::min(affordable, kMostRounds))});
+}
+
+}  // namespace overlap
