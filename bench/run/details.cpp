@@ -26,6 +26,7 @@ Factors factors_beside_size(const Contenders& cases) {
 
 /// Whether they differ only in size and load, and so take the same time without overlap.
 bool share_times_alone(const Contenders& cases) {
+  if (scheme_of(cases.front()->item.scheme.kind).calls > 0) return false;  // the size cuts them
   return std::ranges::all_of(factors_beside_size(cases),
                              [](const Factor& each) { return each.is("load"); });
 }
@@ -249,7 +250,7 @@ Table cases_view(const Contenders& measured, const Table& rows, const Summary* f
   const Factors factors = factors_beside_size(measured);
   Factors labelled = factors;
   if (factors.empty() || varied_factors(measured) != factors)
-    labelled.push_back({find_axis("size")});
+    labelled.push_back({find_axis(measured.front()->item.size > 0 ? "size" : "policy")});
   Table labels;
   std::vector<std::size_t> positions;
   for (const Summary* each : measured) {
