@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include "bench/explain/layers.hpp"
+#include "bench/policies/flags.hpp"
 #include "bench/session/options.hpp"
 #include "bench/session/start.hpp"
+#include "bench/session/step_model.hpp"
 #include "harness/config/model_file.hpp"
 #include "harness/config/settings.hpp"
 
@@ -13,7 +15,8 @@ namespace {
 constexpr const char* kExamples =
     R"(  overlap-bench explain --compute bn-bwd:64x256x56x56:nhwc:fp16 --size 32M
   overlap-bench explain quick     (of several cases, the one that suffers most)
-  overlap-bench explain --model resnet50     (the layer that loses most))";
+  overlap-bench explain --model resnet50     (the layer that loses most)
+  overlap-bench explain --model resnet50 --policy ddp     (the whole step))";
 
 void keep_explainable(std::vector<Case>& cases, int ranks) {
   std::erase_if(cases, [](const Case& item) {
@@ -38,7 +41,37 @@ void keep_explainable(std::vector<Case>& cases, int ranks) {
   }
 }
 
-void add_explainable(const Invocation& invocation, Plan& plan) {
+bool names_policy(const Invocation& invocation) {
+  return std::ranges::any_of(invocation.sweeps,
+                             [](const Sweep& sweep) { return sweep.axes.contains("policy"); });
+}
+
+void add_step(const Invocation& invocation, Plan& plan) {
+  const Settings& settings = plan.settings;
+  if (settings.model.empty())
+    throw InputError("--policy needs a model: --model FILE.csv, or --model resnet50");
+  if (settings.ranks == 1)
+    throw InputError(
+        "a training step needs 2 or more ranks. On one, leave out --policy to explain the layer "
+        "that loses most");
+  Expansion asked;
+  std::vector<Sweep> sweeps =
+      sweeps_that_apply(invocation.sweeps, settings.backend, settings.ranks, asked.notes);
+  read_model_and_types(sweeps, plan);
+  for (const Sweep& sweep : sweeps)
+    std::ranges::copy(product(sweep.axes), std::back_inserter(asked.cases));
+  if (asked.cases.size() > 1)
+    throw InputError(
+        "explain takes one training step, so give each setting one value. tune compares several");
+  const Case& step = asked.cases.front();
+  refuse_idle_flags(sweeps.front().axes, {step.scheme.kind});
+  require_replayable(plan.model, asked.cases);
+  add_new_notes(policy_notes(step.scheme.kind, job_of(step, settings.ranks), plan.model),
+                asked.notes);
+  add_to_plan(asked, invocation, plan);
+}
+
+void add_kernels(const Invocation& invocation, Plan& plan) {
   Settings& settings = plan.settings;
   std::vector<Sweep> sweeps = invocation.sweeps;
   if (settings.ranks == 1) {
@@ -51,22 +84,42 @@ void add_explainable(const Invocation& invocation, Plan& plan) {
   }
   add_to_plan(expand_sweeps(sweeps, settings.backend, settings.ranks), invocation, plan);
   keep_explainable(plan.cases, settings.ranks);
-  if (!invocation.given.contains("observe")) settings.method.observe = can_observe_freely(plan);
+}
+
+void add_explainable(const Invocation& invocation, Plan& plan) {
+  (names_policy(invocation) ? add_step : add_kernels)(invocation, plan);
+  if (!invocation.given.contains("observe"))
+    plan.settings.method.observe = can_observe_freely(plan);
 }
 
 int start_explain(const Invocation& invocation) {
-  require_axes_of(SchemeFamily::release, invocation.sweeps);
-  validate_sweeps(invocation.sweeps);
+  const bool is_step = names_policy(invocation);
+  require_axes_of(is_step ? SchemeFamily::policy : SchemeFamily::release, invocation.sweeps);
+  if (!is_step) validate_sweeps(invocation.sweeps);
   return start_measuring(invocation, add_explainable);
 }
 
 std::vector<Option> explain_options() {
   std::vector<Option> options = sweep_options(setting("ranks"));
-  std::ranges::find(options, "observe", &Option::name)->help =
-      "see which kernels ran, in an untimed pass with CUPTI (default: on, but not with --launch "
-      "live)";
   options.push_back(
       setting("model", "explain the layer that loses most: a CSV, or a shipped model's name"));
+  for (const Axis& axis : axes()) {
+    if (axis.is_for(SchemeFamily::release)) continue;
+    options.push_back({.name = axis.name,
+                       .value_name = "VALUE",
+                       .help = axis.help,
+                       .choices = axis.choices,
+                       .axis = axis.role});
+  }
+  const auto help_of = [&](const char* name) -> std::string& {
+    return std::ranges::find(options, name, &Option::name)->help;
+  };
+  help_of("policy") =
+      "explain the model's whole training step under " + one_of_text(policy_names());
+  help_of("bucket") = "with --policy: the cap, threshold or partition in bytes, or default";
+  help_of("observe") =
+      "see which kernels ran, in an untimed pass with CUPTI (default: on, but not with --launch "
+      "live)";
   return options;
 }
 
@@ -74,7 +127,7 @@ std::vector<Option> explain_options() {
 
 Command explain_command() {
   return {.name = "explain",
-          .summary = "Why: find what slows a kernel, and try the remedies",
+          .summary = "Why: find what slows a kernel or a step, and try the remedies",
           .footer = measuring_footer(kExamples),
           .operands = config_operand(),
           .options = explain_options(),

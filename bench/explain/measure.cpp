@@ -46,8 +46,10 @@ Measurement survey(Session& session) {
   return std::ranges::max(all, {}, [&](const Measurement& each) {
     const Summary summary = summarise(each, facts);
     // Wrong data comes before any slowdown.
-    return std::tuple(each.status == Status::failed, each.status == Status::ok,
-                      plan.model.empty() ? 0 : lost_by_a_call_us(summary), slowdown_of(summary));
+    return std::tuple(
+        each.status == Status::failed, each.status == Status::ok,
+        plan.model.empty() || !each.item.names_kernel() ? 0 : lost_by_a_call_us(summary),
+        slowdown_of(summary));
   });
 }
 
@@ -81,9 +83,11 @@ void measure_loads(Session& session) {
 
   const RunFacts facts = session.facts();
   const Summary real = summarise(first, facts);
-  const Footprint footprint = footprint_of(real, facts, agreed_channels(context));
+  const Summary pattern =
+      real.item.names_kernel() ? real : in_mean_messages(real, plan.model, facts);
+  const Footprint footprint = footprint_of(pattern, facts, agreed_channels(context));
   std::vector<Measurement> stand_ins =
-      stand_ins_for(real, footprint, facts, context.group.any(context.backend.traits().nvlink));
+      stand_ins_for(pattern, footprint, facts, context.group.any(context.backend.traits().nvlink));
   std::vector<Case> cases = {real.item};
   for (const Measurement& each : stand_ins) {
     if (each.status == Status::ok) cases.push_back(each.item);
@@ -100,8 +104,9 @@ void measure_loads(Session& session) {
   session.amend_manifest([&](Manifest& manifest) {
     manifest.added_cases.clear();
     for (const Measurement& each : stand_ins) manifest.added_cases.push_back(each.item);
-    manifest.findings = {footprint_note(footprint, real, facts)};
-    if (!plan.model.empty())
+    if (real.item.names_kernel()) manifest.findings.clear();  // a step's are about its layers
+    add_new_notes({footprint_note(footprint, real, facts)}, manifest.findings);
+    if (!plan.model.empty() && real.item.names_kernel())
       manifest.findings.insert(
           manifest.findings.begin(),
           worst_layer_note(plan.model, real.item.compute, lost_by_a_call_us(real)));

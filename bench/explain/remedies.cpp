@@ -22,8 +22,16 @@ std::string command_with(const Summary& real, const RunFacts& facts, const AxisV
   Case item = real.item;
   item.calls = real.calls;
   AxisValues values = axis_values(item);
-  for (const auto& [name, list] : swept) values[name] = list;
-  std::string command = start_of(kind, facts);
+  for (const auto& [name, list] : swept) {
+    const Axis& axis = *find_axis(name);
+    if (item.names_kernel() || (axis.is_for(item.family()) && (!axis.is_shared() || name == "env")))
+      values[name] = list;
+  }
+  // A step's remedies are settings of its framework, which tune compares and pastes.
+  std::string command = item.names_kernel()
+                            ? start_of(kind, facts)
+                            : start_of("tune", facts) + " --model " + shell_word(facts.model);
+  if (swept.contains("size")) values.erase("bucket");  // so that tune searches it
   if (!facts.python.empty()) command += " --python " + shell_word(facts.python);
   for (const Axis& axis : axes()) {
     if (values.contains(axis.name))
@@ -64,14 +72,14 @@ Remedy remedy_for(CauseKind cause, const Summary& real, const RunFacts& facts) {
   const Case& item = real.item;
   const auto remedy = [&](std::string advice, const AxisValues& swept) {
     // A variable needs other processes, and peer access can hang a box that was set up without it.
-    const bool is_tried =
-        !swept.contains("env") && !swept.contains("launch") && !swept.contains("collective");
+    const bool is_tried = item.names_kernel() && !swept.contains("env") &&
+                          !swept.contains("launch") && !swept.contains("collective");
     return Remedy{std::move(advice), command_with(real, facts, swept),
                   is_tried ? swept : AxisValues{}};
   };
   const bool on_gpu = facts.backend == BackendKind::cuda;
   const AxisValues fewer_ctas = {{"max-ctas", "auto,2,4,8"}};
-  const AxisValues sizes = {{"size", smaller_sizes(item)}};
+  const AxisValues sizes = {{"size", item.size > 0 ? smaller_sizes(item) : ""}};
   const bool cooperative =
       has_knob(item.compute, KernelKnob::bn_mode) && on_gpu && real.has(Flag::blocked);
   if (real.has(Flag::loopback) && cause != CauseKind::control) {

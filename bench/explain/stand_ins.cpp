@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "bench/policies/simulate.hpp"
 #include "harness/cases/axes.hpp"
 #include "harness/cases/collectives.hpp"
 
@@ -22,8 +23,10 @@ Measurement skipped(Case item, std::string reason) {
 Case control_of(const Summary& real) {
   Case item{.collective = CollectiveKind::none, .size = real.item.size, .total = real.item.total};
   copy_axes(real.item, item, [](const Axis& axis) {
-    return axis.scope == AxisScope::process || axis.scope == AxisScope::kernel;
+    return axis.scope == AxisScope::process || axis.scope == AxisScope::kernel ||
+           axis.scope == AxisScope::step;
   });
+  if (!item.names_kernel()) item.dtype = real.item.dtype;  // which its buckets depend on
   item.calls = real.calls;
   return item;
 }
@@ -90,6 +93,20 @@ Measurement cpu_stand_in(const Summary& real, const Footprint& footprint, const 
 
 }  // namespace
 
+Summary in_mean_messages(Summary step, const Model& model, const RunFacts& facts) {
+  Case& item = step.item;
+  const Job job = job_of(item, facts.ranks, item.scheme.kind);
+  double bytes = 0;
+  for (const Transfer& each : plan_step(model, item.scheme, job, all_at_once(model)).transfers)
+    bytes += static_cast<double>(each.bytes()) * share_of_all_reduce(each.collective);
+  // As measured, since what some frameworks fuse depends on their pace.
+  const Bytes messages = step.timelines.front().messages.size();
+  item.size = round_up(divide_up(static_cast<Bytes>(bytes), messages), 4);
+  item.total = item.size * messages;
+  step.bytes_sent = static_cast<double>(item.total);
+  return step;
+}
+
 Footprint footprint_of(const Summary& real, const RunFacts& facts, int channels) {
   const Case& item = real.item;
   const auto typical = [&](Figure figure) { return real[figure].median; };
@@ -142,7 +159,7 @@ std::vector<Measurement> stand_ins_for(const Summary& real, const Footprint& foo
   cases.push_back(pcie_stand_in(real, footprint, facts, nvlink));
   cases.push_back(cpu_stand_in(real, footprint, facts));
   cases.push_back({control_of(real)});
-  if (real.has(Flag::blocked) && 2 * real.item.total <= kMostBytes) {
+  if (real.has(Flag::blocked) && real.item.names_kernel() && 2 * real.item.total <= kMostBytes) {
     Case longer = real.item;
     longer.size *= 2;
     longer.total *= 2;

@@ -9,7 +9,7 @@ namespace overlap {
 
 std::string kernel_heading(const Contenders& cases) {
   const Case& item = cases.front()->item;
-  if (!item.has_compute()) return "";
+  if (!item.names_kernel()) return item.has_compute() ? "A training step" : "";
   const int calls = std::ranges::max(cases, {}, &Summary::calls)->calls;
   return item.compute.text +
          (calls > 0 ? fmt::format(", {} launch{}", calls, calls == 1 ? "" : "es") : "");
@@ -18,7 +18,7 @@ std::string kernel_heading(const Contenders& cases) {
 std::string setting_heading(const Contenders& cases) {
   const Case& item = cases.front()->item;
   std::vector<std::string> parts;
-  if (item.has_collective()) {
+  if (item.has_collective() && item.total > 0) {
     std::string total = format_bytes(item.total);
     const bool has_unit = std::isalpha(static_cast<unsigned char>(total.back())) != 0;
     if (has_unit) total.insert(total.size() - 1, " ");
@@ -38,10 +38,11 @@ std::string setting_heading(const Contenders& cases) {
 }
 
 std::string work_heading(const Contenders& cases) {
+  const Case& item = cases.front()->item;
   std::vector<std::string> parts = {kernel_heading(cases), setting_heading(cases)};
   std::erase(parts, "");
   return parts.empty() ? "nothing"
-                       : join(parts, cases.front()->item.has_collective() ? " beside " : ", ");
+                       : join(parts, item.has_collective() && item.total > 0 ? " beside " : ", ");
 }
 
 }  // namespace overlap

@@ -55,7 +55,8 @@ std::vector<Option> measuring_options(std::vector<Option> settings, SchemeFamily
 void require_axes_of(SchemeFamily family, const std::vector<Sweep>& sweeps) {
   for (const Sweep& sweep : sweeps) {
     for (const auto& [name, entry] : sweep.axes) {
-      if (const Axis* axis = find_axis(name); axis == nullptr || axis->is_for(family)) continue;
+      const Axis* const axis = find_axis(name);  // null for nccl-tests' spellings of a size
+      if ((axis != nullptr ? axis : find_axis("size"))->is_for(family)) continue;
       throw InputError(
           entry.origin +
           (family == SchemeFamily::policy

@@ -7,6 +7,7 @@
 #include "bench/results/chrome_trace.hpp"
 #include "bench/results/parts.hpp"
 #include "bench/session/fitness.hpp"
+#include "bench/session/replay.hpp"
 #include "harness/base/own_files.hpp"
 #include "harness/cases/axes.hpp"
 #include "harness/cases/secrets.hpp"
@@ -158,9 +159,25 @@ std::vector<Measurement> Session::measure(const std::string& name, const std::ve
       say_how_long(round, progress.cases_left());
     progress.on_round(round.done, round.expected);
   }};
-  auto results = race_kernels(context, cases, method, pilots_, listener);
+  std::vector<Measurement> results;
+  if (cases.front().family() == SchemeFamily::release) {
+    results = race_kernels(context, cases, method, pilots_, listener);
+  } else {
+    results = measure_steps(cases, method, listener, false);
+  }
   if (leads()) progress.end_series();
   return results;
+}
+
+std::vector<Measurement> Session::measure_steps(const std::vector<Case>& cases,
+                                                const Method& method, const RaceListener& listener,
+                                                bool searches) {
+  ReplayedSteps steps = race_steps(context, plan, cases, method, listener, searches);
+  amend_manifest([&](Manifest& manifest) {
+    if (manifest.layer_us.empty()) manifest.layer_us = steps.layer_us;
+    if (manifest.findings.empty()) manifest.findings = steps.notes;
+  });
+  return std::move(steps.cases);
 }
 
 void Session::say_how_long(const RoundReport& first, std::size_t cases_left) {

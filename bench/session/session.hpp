@@ -33,6 +33,9 @@ class Session {
   /// Measures them in the same rounds, showing progress under `name`.
   std::vector<Measurement> measure(const std::string& name, const std::vector<Case>& cases,
                                    const Method& method, ProgressLine& progress);
+  /// The same for training steps. With `searches`, only the fastest matters.
+  std::vector<Measurement> measure_steps(const std::vector<Case>& cases, const Method& method,
+                                         const RaceListener& listener, bool searches);
   void amend_manifest(const std::function<void(Manifest&)>& change);
   /// `launches` is how many these cases get in a set.
   void save(std::vector<Measurement> results, int launches = 1);

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "bench/policies/units.hpp"
+#include "bench/session/step_model.hpp"
 #include "bench/tune/memory.hpp"
 #include "bench/tune/tuning.hpp"
 #include "harness/contest/factors.hpp"
@@ -59,10 +60,6 @@ void keep_distinct_sizes(std::vector<Case>& cases, const Model& model, int ranks
 }
 
 std::vector<Case> cases_of(const Sweep& sweep, const Model& model, BackendKind backend, int ranks) {
-  for (const char* key : {"minbytes", "maxbytes", "stepfactor"}) {
-    if (sweep.axes.contains(key))
-      throw InputError(sweep.axes.at(key).origin + ": tune takes its sizes from bucket");
-  }
   Entries policies = {{"policy", {{name_of(kDefaultPolicy)}, "--policy"}}};
   if (sweep.axes.contains("policy")) policies["policy"] = sweep.axes.at("policy");
   std::vector<Case> all;
@@ -139,21 +136,6 @@ void keep_within_memory(Expansion& expansion, const std::vector<Case>& asked, co
   }
 }
 
-void require_replayable(const Model& model, DataType dtype) {
-  if (std::ranges::none_of(
-          model, [](const Layer& layer) { return !layer.compute.empty() || layer.time_us > 0; })) {
-    throw InputError(
-        "the model has no backward work to overlap with: fill its compute or time_us column");
-  }
-  for (const Layer& layer : model) {
-    if (layer.grad_bytes % element_bytes(dtype) != 0) {
-      throw InputError(
-          fmt::format("the {} bytes of layer '{}' are not a whole number of {} elements",
-                      layer.grad_bytes, layer.name, name_of(dtype)));
-    }
-  }
-}
-
 void require_comparable(const Case& item, const Case& first, const Model& model,
                         SchemeKind framework) {
   const bool shards =
@@ -175,10 +157,6 @@ void require_comparable(const Case& item, const Case& first, const Model& model,
     throw InputError(
         "update none leaves work out, so it would always win; compare at-end with per-bucket");
   }
-  if (item.dtype != DataType::fp32 &&
-      (item.compress != Compress::none || item.update != Update::none)) {
-    throw InputError("compress and update need fp32 gradients");
-  }
 }
 
 }  // namespace
@@ -194,7 +172,7 @@ Expansion expand_candidates(const std::vector<Sweep>& sweeps, const Model& model
     std::ranges::copy(cases_of(sweep, model, backend, ranks), std::back_inserter(asked));
     require_room(asked.size());
   }
-  require_replayable(model, asked.front().dtype);
+  require_replayable(model, asked);
   note_idle_settings(chosen, asked, expansion.notes);
   for (const Case& item : asked)
     require_comparable(item, asked.front(), model, own_framework(asked));

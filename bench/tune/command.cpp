@@ -1,11 +1,10 @@
 #include "bench/tune/command.hpp"
 
-#include "bench/policies/frameworks.hpp"
 #include "bench/session/options.hpp"
 #include "bench/session/start.hpp"
+#include "bench/session/step_model.hpp"
 #include "bench/tune/candidates.hpp"
 #include "bench/tune/tuning.hpp"
-#include "harness/config/model_file.hpp"
 
 namespace overlap {
 namespace {
@@ -17,44 +16,6 @@ constexpr const char* kExamples = R"(  overlap-bench tune --model resnet50
   overlap-bench tune --model bert-large --env NCCL_ALGO=unset,Tree)";
 
 constexpr double kBudgetSeconds = 120;
-
-/// Nothing unless the user chose one.
-std::optional<DataType> chosen_dtype(const std::vector<Sweep>& sweeps) {
-  for (const Sweep& sweep : sweeps) {
-    if (const auto entry = sweep.axes.find("dtype"); entry != sweep.axes.end())
-      return product({*entry}).front().dtype;
-  }
-  return std::nullopt;
-}
-
-/// The framework of the first sweep, which is taken as the user's.
-const Framework& first_framework(const std::vector<Sweep>& sweeps) {
-  const auto entry = sweeps.front().axes.find("policy");
-  return framework_of(entry == sweeps.front().axes.end() ? kDefaultPolicy
-                                                         : own_framework(product({*entry})));
-}
-
-/// Types that the user left open are those that the job would use, so no paste has to change them.
-void read_model_and_types(std::vector<Sweep>& sweeps, Plan& plan) {
-  const std::string& file = plan.settings.model;
-  const auto assume = [&](const char* axis, DataType type) {
-    for (Sweep& sweep : sweeps) sweep.axes.emplace(axis, Entry{{name_of(type)}, file});
-  };
-  const std::optional<DataType> chosen = chosen_dtype(sweeps);
-  plan.model = read_model(file, chosen, plan.notes);
-  const DataType stated = gradient_type(plan.model);
-  const Framework& framework = first_framework(sweeps);
-  if (chosen || stated != DataType::bf16 || !framework.widens_bf16) {
-    if (stated != DataType::fp32) assume("dtype", stated);
-    return;
-  }
-  std::vector<std::string> said_already;
-  plan.model = read_model(file, DataType::fp32, said_already);
-  if (framework.gathers != Gathers::none) assume("param-dtype", stated);
-  plan.notes.emplace_back(
-      "The model's bf16 gradients are reduced in fp32, as its framework does by default. If your "
-      "job reduces them in bf16, give --dtype bf16.");
-}
 
 void add_candidates(const Invocation& invocation, Plan& plan) {
   Settings& settings = plan.settings;

@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 #include <set>
 #include <utility>
-#include "bench/session/replay.hpp"
 #include "bench/tune/memory.hpp"
 #include "bench/tune/tuning.hpp"
 #include "harness/cases/axes.hpp"
@@ -80,18 +79,15 @@ void measure_settings(Session& session) {
   const RaceListener listener{.on_activity = [&](const std::string& doing) {
     if (session.leads()) progress.show_activity(launch_label(plan, launches) + doing);
   }};
-  ReplayedSteps search;
+  std::vector<Measurement> results;
   if (!due.empty())
-    search =
-        race_steps(session.context, plan, due, method_of_launch(plan, launches), listener, true);
+    results = session.measure_steps(due, method_of_launch(plan, launches), listener, true);
   session.amend_manifest([&](Manifest& manifest) {
     if (manifest.device_bytes == 0 || device_bytes < manifest.device_bytes)
       manifest.device_bytes = device_bytes;
-    if (manifest.layer_us.empty()) manifest.layer_us = search.layer_us;
-    if (manifest.findings.empty()) manifest.findings = search.notes;
   });
-  search.cases.insert(search.cases.end(), left_out.begin(), left_out.end());
-  session.save(std::move(search.cases), launches);
+  results.insert(results.end(), left_out.begin(), left_out.end());
+  session.save(std::move(results), launches);
 }
 
 std::string drop_idle_cta_limits(const RankContext& context, const Machine& machine,
