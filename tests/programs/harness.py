@@ -47,6 +47,9 @@ def environment(**extra):
         "OMPI_MCA_rmaps_base_oversubscribe": "1",
         "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
         "PRTE_MCA_plm_ssh_agent": "false",
+        # Several tests share the cores, so a rank that spun would hold up the one it waits for.
+        "OMPI_MCA_mpi_yield_when_idle": "1",
+        "MPIR_CVAR_POLLS_BEFORE_YIELD": "1",
         **extra,
     }
 
@@ -112,13 +115,20 @@ def host(*arguments, **options):
     return bench("run --backend host --format csv", *arguments, **options)
 
 
-def virtual(scenario=""):
-    """Naming MPI's point-to-point layer spares each launch a search for network cards."""
-    return {"LD_PRELOAD": str(VIRTUAL_GPU), "VIRTUAL_GPU": scenario, "OMPI_MCA_pml": "ob1"}
+def virtual(scenario="", real_cublas=False):
+    """Spares each launch a search for network cards and PCI devices, and the load of cuBLASLt."""
+    light = [] if real_cublas else [str(VIRTUAL_GPU.parent / "light")]
+    return {
+        "LD_PRELOAD": str(VIRTUAL_GPU),
+        "LD_LIBRARY_PATH": ":".join(light + os.environ.get("LD_LIBRARY_PATH", "").split()),
+        "VIRTUAL_GPU": scenario,
+        "OMPI_MCA_pml": "ob1",
+        "HWLOC_COMPONENTS": "-pci,-linuxio,-opencl,-gl",
+    }
 
 
-def gpu(*arguments, scenario="", command="run", env=None, **options):
-    env = virtual(scenario) | (env or {})
+def gpu(*arguments, scenario="", command="run", env=None, real_cublas=False, **options):
+    env = virtual(scenario, real_cublas) | (env or {})
     result = bench(command, "--backend cuda --format csv", *arguments, env=env, **options)
     assert BROKEN_CONTRACT not in result.stderr, result.stderr
     return result

@@ -22,6 +22,6 @@ def test_each_back_end_runs_it(run):
         pytest.skip("needs the cuda back end")
     kernels = list(small_examples())
     assert len(kernels) >= 4
-    result = run(ONCE, ",".join(kernels))
+    result = run(ONCE, ",".join(kernels), **({"real_cublas": True} if run is gpu else {}))
     assert column(result, "compute") == kernels
     assert column(result, "status") == ["ok"] * len(kernels)

@@ -40,7 +40,7 @@ ncclGetErrorString ncclGetLastError"""
 
 def make(mistake, status):
     program = BUILD / "tests/virtual_gpu/break-rule"
-    env = virtual("nccl=21801" if mistake == "too-new" else "nccl=22809,nvls=1")
+    env = virtual("nccl=21801" if mistake == "too-new" else "nccl=22809,nvls=1", real_cublas=True)
     return execute(MPIEXEC, "-n", "2", program, mistake, env=env, status=status)
 
 

@@ -28,6 +28,14 @@ if(TARGET CUDA::cupti AND CUDAToolkit_CUPTI_INCLUDE_DIR)
   target_include_directories(virtual_gpu SYSTEM PRIVATE "${CUDAToolkit_CUPTI_INCLUDE_DIR}")
 endif()
 
+# Most tests put this folder first in LD_LIBRARY_PATH. Its symbols carry the real library's version.
+add_library(light_cublas SHARED light_cublas.cpp)
+set_target_properties(light_cublas PROPERTIES OUTPUT_NAME cublasLt SOVERSION ${CUDAToolkit_VERSION_MAJOR}
+  LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/light")
+target_include_directories(light_cublas SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+target_link_libraries(light_cublas PRIVATE overlap_options)
+target_link_options(light_cublas PRIVATE LINKER:--default-symver)
+
 add_executable(break-rule break_rule.cpp)
 build_unoptimised(break-rule)
 set_target_properties(break-rule PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
