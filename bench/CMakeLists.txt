@@ -1,4 +1,5 @@
 # Each after those that it uses. A layer called *_worker is the part that runs on the ranks.
+add_subdirectory(commands)
 add_subdirectory(page)
 add_subdirectory(results)
 add_subdirectory(policies)
@@ -6,6 +7,7 @@ add_subdirectory(trace)
 add_subdirectory(nccl_tests)
 add_subdirectory(predict)
 add_subdirectory(session)
+add_subdirectory(advice)
 add_subdirectory(run)
 add_subdirectory(explain)
 add_subdirectory(tune)

@@ -1,17 +1,11 @@
 #include <new>
 #include <thread>
 
+#include "bench/commands/commands.hpp"
 #include "bench/compare/command.hpp"
 #include "bench/compare/gate.hpp"
-#include "bench/doctor/command.hpp"
-#include "bench/explain/command.hpp"
-#include "bench/policies/command.hpp"
-#include "bench/predict/command.hpp"
-#include "bench/report/command.hpp"
-#include "bench/report/kinds.hpp"
+#include "bench/report/folder_reports.hpp"
 #include "bench/run/command.hpp"
-#include "bench/trace/command.hpp"
-#include "bench/tune/command.hpp"
 #include "harness/config/command_line.hpp"
 #include "harness/output/console.hpp"
 #include "harness/ranks/launcher.hpp"

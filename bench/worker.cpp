@@ -7,12 +7,9 @@
 #include <fstream>
 
 #include <csignal>
-#include "bench/doctor/measure.hpp"
-#include "bench/explain/measure.hpp"
-#include "bench/report/kinds.hpp"
-#include "bench/run/measure.hpp"
+#include "bench/report/folder_reports.hpp"
+#include "bench/session/procedures.hpp"
 #include "bench/session/session.hpp"
-#include "bench/tune/measure.hpp"
 #include "harness/base/files.hpp"
 #include "harness/output/console.hpp"
 #include "harness/plan/wire.hpp"

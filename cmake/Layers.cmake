@@ -1,15 +1,20 @@
 # The layers are the link graph. A target sees the headers of its own folder and of the targets that
 # it USES, and no others; and it can use only those that were added before it.
 
-function(join_layers target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;PRIVATE")
-  # Includes are paths from the root, so each folder gets a root that holds nothing but itself.
+# Includes are paths from the root, so each folder gets a root that holds nothing but itself.
+function(make_include_root result)
   file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
   cmake_path(GET folder FILENAME name)
   cmake_path(GET folder PARENT_PATH parent)
   set(root "${PROJECT_BINARY_DIR}/include/${name}")
   file(MAKE_DIRECTORY "${root}/${parent}")
   file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${root}/${folder}" SYMBOLIC)
+  set(${result} "${root}" PARENT_SCOPE)
+endfunction()
+
+function(join_layers target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;PRIVATE")
+  make_include_root(root)
   target_include_directories(${target} PUBLIC "${root}")
 
   foreach(layer IN LISTS arg_USES)
@@ -38,6 +43,15 @@ function(add_layer name)
     add_library(overlap::${name} ALIAS overlap_${name})
   endif()
   join_layers(overlap_${name} USES ${arg_USES} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+# The same for a folder of headers, which uses one layer.
+function(add_headers name USES layer)
+  make_include_root(root)
+  add_library(overlap_${name} INTERFACE)
+  target_include_directories(overlap_${name} INTERFACE "${root}")
+  target_link_libraries(overlap_${name} INTERFACE overlap::${layer})
+  add_library(overlap::${name} ALIAS overlap_${name})
 endfunction()
 
 # The same for a program.

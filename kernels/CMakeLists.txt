@@ -1,7 +1,7 @@
 # The front program reads a kernel's spec, and only the workers link the rest.
-add_layer(kernel_specs common/precision.cpp common/shape.cpp REGISTERS USES cases)
+add_layer(kernel_specs common/shape.cpp REGISTERS USES cases)
 add_layer(kernels
-  common/reference.cpp loads/cpu_load.cpp loads/sm_holds.cpp loads/thread_load.cpp
+  common/reference.cpp loads/sm_holds.cpp loads/thread_loads.cpp
   USES backend kernel_specs
   PRIVATE ${CMAKE_DL_LIBS})
 
@@ -16,9 +16,8 @@ endif()
 
 if(OVERLAP_HAS_CUDA)
   add_layer(kernels_cuda
-    common/cuda/cublas_context.cpp common/cuda/cudnn_context.cpp common/cuda/elementwise_kernel.cu
-    common/cuda/stream_probe.cpp cuda.cpp loads/cuda/occupier_kernel.cu loads/cuda/pcie_load.cpp
-    loads/cuda/sm_load.cpp
+    cuda.cpp common/cuda/elementwise_kernel.cu common/cuda/on_cuda.cpp loads/cuda/cuda_loads.cpp
+    loads/cuda/occupier_kernel.cu
     REGISTERS
     USES kernels backend_cuda
     PRIVATE CUDA::cublasLt CUDNN::CUDNN)

@@ -4,9 +4,8 @@
 
 #include "kernels/common/cuda/elementwise_kernel.hpp"
 #include "kernels/common/cuda/on_cuda.hpp"
-#include "kernels/loads/cpu_load.hpp"
-#include "kernels/loads/cuda/pcie_load.hpp"
-#include "kernels/loads/cuda/sm_load.hpp"
+#include "kernels/loads/cuda/cuda_loads.hpp"
+#include "kernels/loads/thread_loads.hpp"
 
 namespace overlap {
 namespace {

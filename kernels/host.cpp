@@ -5,8 +5,8 @@
 
 #include <cstring>
 
-#include "harness/ranks/half.hpp"
-#include "kernels/common/host/onednn.hpp"
+#include "harness/ranks/host_sum.hpp"
+#include "kernels/common/host/on_host.hpp"
 #include "kernels/loads/host/host_loads.hpp"
 
 static_assert(DNNL_CPU_RUNTIME == DNNL_RUNTIME_OMP, "overlap-bench needs oneDNN's OpenMP build");

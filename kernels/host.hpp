@@ -1,7 +1,6 @@
 #pragma once
 
 #include "harness/backend/host/host_backend.hpp"
-#include "harness/backend/user_code.hpp"
 #include "harness/backend/workload.hpp"
 
 namespace overlap {

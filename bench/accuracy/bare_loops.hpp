@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/backend/loaded_backend.hpp"
+#include "harness/backend/workload.hpp"
 #include "harness/ranks/group.hpp"
 
 namespace overlap {

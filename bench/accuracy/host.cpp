@@ -1,6 +1,6 @@
 #include "kernels/host.hpp"
 #include "bench/accuracy/bare_loops.hpp"
-#include "kernels/common/host/host_workload.hpp"
+#include "kernels/common/host/on_host.hpp"
 
 namespace overlap {
 namespace {

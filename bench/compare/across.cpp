@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
-#include "harness/base/group_by.hpp"
+#include "harness/base/algorithms.hpp"
 #include "harness/base/text.hpp"
 #include "harness/cases/axes.hpp"
 

@@ -1,10 +1,60 @@
 #pragma once
 
-#include "bench/compare/criteria.hpp"
+#include <algorithm>
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
 #include "harness/base/statistics.hpp"
+#include "harness/cases/case.hpp"
+#include "harness/figures/figures.hpp"
+
+namespace overlap {
+
+inline constexpr Figure kOverlapTime = &Figures::overlap_us;
+inline constexpr Figure kCommTime = &Figures::comm_us;
+inline constexpr Figure kComputeTime = &Figures::compute_us;
+
+/// The figures that `compare` can gate on. Each has an interval in summary.csv.
+inline constexpr std::array kMetrics = {
+    kOverlapTime,      kCommTime,    &Figures::compute_slowdown, &Figures::comm_slowdown,
+    &Figures::speedup, kComputeTime, &Figures::serial_us};
+
+inline bool is_time(Figure metric) { return row_of(metric).style.unit == FigureUnit::time; }
+inline bool is_slowdown(Figure metric) {
+  return metric == &Figures::compute_slowdown || metric == &Figures::comm_slowdown;
+}
+
+/// One estimate for each of kMetrics.
+struct MetricEstimates : std::array<Estimate, kMetrics.size()> {
+  Estimate& operator[](Figure metric) { return at(place_of(metric)); }
+  const Estimate& operator[](Figure metric) const { return at(place_of(metric)); }
+
+ private:
+  static std::size_t place_of(Figure metric) {
+    return static_cast<std::size_t>(std::ranges::find(kMetrics, metric) - kMetrics.begin());
+  }
+};
+
+/// What makes `compare` fail.
+struct Criteria {
+  std::vector<Figure> metrics = {kOverlapTime, kCommTime, &Figures::compute_slowdown, kComputeTime};
+  double threshold = 0.05;
+  bool fail_inconclusive = false;
+  std::vector<std::string> across = {};  // the axes, or ranks, that the two sides may differ in
+  bool gates = true;                     // a choice between two settings fails only if asked to
+  bool allows_for_drift = false;         // which set the threshold
+  bool has_logs = false;                 // of nccl-tests, which say nothing of their noise
+
+  bool is_across(std::string_view axis) const { return std::ranges::count(across, axis) > 0; }
+  /// The regression that a gate must rule out to pass. Logs and choosing a side have none.
+  double limit() const {
+    return across.empty() && !has_logs ? std::max(0.25, 2 * threshold) : kNone;
+  }
+};
 
 // The verdict on one figure of one case.
-namespace overlap {
 
 /// In rising order of concern. A case takes the greatest of its metrics'. An `inconclusive` one
 /// is known not to be much worse; an `unjudged` one may be.
@@ -80,5 +130,18 @@ MetricChange compare_metric(Figure metric, const std::vector<Estimate>& baseline
 
 /// Makes the verdict `unjudged` if `at_most` is over the limit, unless it is worse already.
 void hold_to_limit(MetricChange& change, double limit, const std::string& cause);
+
+// The verdict on one figure, where both sides were measured in several starts of the ranks.
+
+/// A CPU shares its clock and caches with others, and whole runs have been a quarter slower than a
+/// steady baseline of minutes before. Only three or more baselines show how much of that there is.
+double unseen_drift(BackendKind backend, std::size_t baselines);
+
+/// The figure's values in each start that has any. Empty if those are too few to show a spread.
+Launches starts_of(const std::vector<Figures>& rounds, Figure metric);
+
+/// Each side needs starts, but a single baseline may lack them.
+MetricChange compare_starts(Figure metric, const std::vector<Launches>& baselines,
+                            const Launches& now, const Bars& bars);
 
 }  // namespace overlap

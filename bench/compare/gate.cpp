@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 #include <algorithm>
-#include "bench/compare/between_starts.hpp"
 #include "bench/compare/command.hpp"
-#include "bench/compare/each_count.hpp"
+#include "bench/compare/compare_metric.hpp"
 #include "bench/results/saved_run.hpp"
 #include "harness/config/command_line.hpp"
 #include "harness/output/console.hpp"

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <memory>
-#include "bench/session/gate.hpp"
-#include "harness/config/option.hpp"
+#include "bench/session/workers.hpp"
+#include "harness/config/settings.hpp"
 
 // What `run` does for a gate: it records a baseline, or measures against one.
 namespace overlap {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "bench/compare/between_starts.hpp"
+#include "bench/compare/compare_metric.hpp"
 #include "bench/results/saved_run.hpp"
 #include "harness/cases/axes.hpp"
 

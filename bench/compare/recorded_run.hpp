@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "bench/compare/criteria.hpp"
+#include "bench/compare/compare_metric.hpp"
 #include "bench/results/manifest.hpp"
 
 namespace overlap {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "bench/compare/across.hpp"
-#include "bench/results/heading.hpp"
-#include "harness/base/sort_by.hpp"
+#include "bench/results/reported_run.hpp"
+#include "harness/base/algorithms.hpp"
 
 namespace overlap {
 namespace {

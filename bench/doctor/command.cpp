@@ -1,4 +1,4 @@
-#include "bench/doctor/command.hpp"
+#include "bench/commands/commands.hpp"
 
 #include "bench/session/start.hpp"
 #include "bench/session/workers.hpp"

@@ -1,14 +1,35 @@
-#include "bench/doctor/measure.hpp"
+#include "bench/session/procedures.hpp"
+
+#include <string>
 
 #include "bench/doctor/checks.hpp"
-#include "bench/doctor/report.hpp"
+#include "bench/results/reported_run.hpp"
+#include "bench/session/fitness.hpp"
 #include "harness/measure/observe.hpp"
 #include "harness/measure/race.hpp"
 #include "harness/output/console.hpp"
-#include "harness/output/render.hpp"
+#include "harness/output/report.hpp"
 
 namespace overlap {
 namespace {
+
+Report doctor_report(const Findings& findings, const RunFacts& facts) {
+  Report report;
+  for (const Finding& finding : findings) {
+    Row row;
+    row.add("check", finding.check);
+    row.add("status", name_of(finding.level));
+    row.add("detail", finding.detail);
+    row.add("remedy", finding.remedy);
+    row.add("backend", facts.backend_label());
+    report.rows.add(std::move(row));
+  }
+  report.title(title(facts));
+  report.checklist(report.rows);
+  report.fields = fields_of(facts);
+  report.add_fields({{"checks", report.rows}});
+  return report;
+}
 
 Summary measure(const RankContext& context, const RunFacts& facts, const Case& item, int rounds) {
   PilotCalls pilots;

@@ -1,9 +1,8 @@
-#include "bench/explain/command.hpp"
+#include "bench/commands/commands.hpp"
 
 #include <algorithm>
 #include "bench/explain/layers.hpp"
 #include "bench/policies/flags.hpp"
-#include "bench/session/options.hpp"
 #include "bench/session/start.hpp"
 #include "bench/session/step_model.hpp"
 #include "harness/config/model_file.hpp"

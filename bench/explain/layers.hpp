@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/cases/model.hpp"
-#include "harness/config/request.hpp"
+#include "harness/config/settings.hpp"
 
 // What `explain --model` makes of a model.
 namespace overlap {

@@ -1,14 +1,13 @@
-#include "bench/explain/measure.hpp"
+#include "bench/session/procedures.hpp"
 
 #include <fmt/format.h>
 
 #include "bench/explain/layers.hpp"
 #include "bench/explain/remedies.hpp"
-#include "bench/explain/stand_ins.hpp"
-#include "bench/run/measure.hpp"
+#include "bench/explain/synthetic_loads.hpp"
 #include "harness/cases/axes.hpp"
 #include "harness/measure/observe.hpp"
-#include "harness/plan/launches.hpp"
+#include "harness/plan/plan.hpp"
 #include "harness/plan/wire.hpp"
 
 namespace overlap {

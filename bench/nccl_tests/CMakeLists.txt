@@ -1,1 +1,1 @@
-add_layer(nccl_tests infer.cpp json.cpp log.cpp report.cpp row.cpp text.cpp USES contest output)
+add_layer(nccl_tests json.cpp log.cpp report.cpp text.cpp USES contest output)

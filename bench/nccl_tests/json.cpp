@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include "bench/nccl_tests/run.hpp"
+#include "bench/nccl_tests/log.hpp"
 #include "harness/base/text.hpp"
 
 namespace overlap {

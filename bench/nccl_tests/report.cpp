@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "harness/base/sort_by.hpp"
+#include "harness/base/algorithms.hpp"
 
 namespace overlap {
 namespace {

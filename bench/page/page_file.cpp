@@ -3,7 +3,6 @@
 #include <unistd.h>
 #include "harness/base/errors.hpp"
 #include "harness/base/files.hpp"
-#include "harness/base/own_files.hpp"
 #include "harness/output/console.hpp"
 
 namespace overlap {

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "harness/output/render.hpp"
+#include "harness/output/report.hpp"
 
 namespace overlap {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "bench/policies/frameworks.hpp"
-#include "bench/policies/step_writer.hpp"
-#include "harness/base/sort_by.hpp"
+#include "bench/policies/step.hpp"
+#include "harness/base/algorithms.hpp"
 
 namespace overlap {
 namespace {

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "bench/policies/paste.hpp"
+#include "bench/policies/sharding.hpp"
 #include "bench/policies/step.hpp"
-#include "bench/policies/units.hpp"
 #include "harness/base/registry.hpp"
 #include "harness/cases/axes.hpp"
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "bench/policies/buckets.hpp"
 
 namespace overlap {
@@ -9,5 +11,52 @@ namespace overlap {
 /// yet: they are the layers' backward passes, and then their forward passes, in the model's order.
 /// Throws as form_buckets() does.
 Program plan_step(const Model& model, const SchemeSpec& policy, const Job& job, const Pace& pace);
+
+/// Adds to a step, leaving out waits that its streams' order already makes.
+class StepWriter {
+ public:
+  StepWriter(const Model& model, const Job& job) : layers_(model.size()), job_(job) {}
+
+  /// Each returns the number of what it added.
+  std::size_t add(Transfer transfer);
+  std::size_t add(Operation operation);
+  std::size_t add_layer(Phase phase, std::size_t layer);
+  /// A pass over a transfer's first elements, in the type that it is sent in.
+  std::size_t add_copy(OperationKind kind, Stream stream, std::size_t transfer, Bytes elements,
+                       std::optional<std::size_t> after = {});
+
+  /// Makes compute wait for that operation.
+  void await(std::size_t operation);
+  void await_all();
+  /// After a reduction's last operation. Returns the operation after which its weights are as good
+  /// as they get.
+  std::size_t update_bucket(std::size_t transfer, Bytes elements);
+  void update_at_end(Bytes elements);
+
+  std::optional<std::size_t> latest(Stream stream) const {
+    return latest_[static_cast<std::size_t>(stream)];
+  }
+  const Transfer& transfer(std::size_t number) const { return step_.transfers[number]; }
+
+  Program finish() &&;
+
+ private:
+  using ByStream = std::array<std::optional<std::size_t>, kStreamCount>;
+
+  std::optional<std::size_t>& awaited(Stream by, std::size_t operation);
+
+  std::size_t layers_;
+  Job job_;
+  Program step_;
+  ByStream latest_;
+  std::array<ByStream, kStreamCount> awaited_;
+};
+
+/// Gradients go in these buckets, and every rank holds all the weights.
+Program bucket_step(const Model& model, const SchemeSpec& policy, const Job& job,
+                    const std::vector<Bucket>& buckets);
+
+/// FSDP2's. docs/models.md has its rules.
+Program sharded_step(const Model& model, const SchemeSpec& policy, const Job& job);
 
 }  // namespace overlap

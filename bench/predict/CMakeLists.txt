@@ -1,4 +1,3 @@
 add_layer(predict
-  command.cpp link.cpp prediction.cpp profile.cpp report.cpp sources.cpp
-  spread_step.cpp words.cpp
+  command.cpp prediction.cpp profile.cpp report.cpp sources.cpp
   USES frameworks nccl_tests results)

@@ -1,12 +1,12 @@
-#include "bench/predict/command.hpp"
+#include "bench/commands/commands.hpp"
 
 #include "bench/policies/flags.hpp"
 #include "bench/predict/report.hpp"
 #include "bench/predict/sources.hpp"
 #include "harness/cases/axes.hpp"
 #include "harness/config/command_line.hpp"
-#include "harness/config/product.hpp"
-#include "harness/output/render.hpp"
+#include "harness/config/sweeps.hpp"
+#include "harness/output/report.hpp"
 
 namespace overlap {
 namespace {

@@ -1,17 +1,16 @@
-#include "bench/report/command.hpp"
+#include "bench/commands/commands.hpp"
 
-#include "bench/nccl_tests/paths.hpp"
+#include "bench/nccl_tests/log.hpp"
 #include "bench/page/page_file.hpp"
 #include "bench/report/fleet_logs.hpp"
 #include "bench/report/fleet_report.hpp"
-#include "bench/report/kinds.hpp"
-#include "bench/report/page.hpp"
+#include "bench/report/folder_reports.hpp"
 #include "bench/results/chrome_trace.hpp"
 #include "bench/results/saved_run.hpp"
-#include "harness/base/own_files.hpp"
+#include "harness/base/files.hpp"
 #include "harness/config/command_line.hpp"
 #include "harness/output/console.hpp"
-#include "harness/output/render.hpp"
+#include "harness/output/report.hpp"
 
 namespace overlap {
 namespace {

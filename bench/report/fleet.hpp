@@ -1,4 +1,3 @@
-// Many folders or logs of the same work: the hosts of a fleet, or the nights of one host.
 #pragma once
 
 #include <map>
@@ -6,9 +5,13 @@
 #include <set>
 #include <string>
 #include <vector>
+
+#include "bench/results/reported_run.hpp"
 #include "harness/base/units.hpp"
 
 namespace overlap {
+
+// Many folders or logs of the same work: the hosts of a fleet, or the nights of one host.
 
 /// One kind of time, against the other members', over the cases that it shares with them.
 struct Standing {
@@ -57,5 +60,8 @@ struct ChangePoint {
 
 /// `nights` are relative times, in order of date.
 std::optional<ChangePoint> find_step(const std::vector<double>& nights);
+
+/// The folders as ranked members, in the order given.
+std::vector<Member> members_of(const std::vector<ShownFolder>& folders);
 
 }  // namespace overlap

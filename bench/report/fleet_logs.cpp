@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include "bench/advice/case_tables.hpp"
 #include "bench/nccl_tests/report.hpp"
 #include "bench/report/fleet.hpp"
-#include "bench/run/report.hpp"
-#include "harness/base/sort_by.hpp"
+#include "harness/base/algorithms.hpp"
 #include "harness/base/statistics.hpp"
 
 namespace overlap {

@@ -2,12 +2,11 @@
 
 #include <fmt/format.h>
 #include <algorithm>
-#include "bench/report/fleet_folders.hpp"
-#include "bench/report/kinds.hpp"
-#include "bench/results/heading.hpp"
-#include "bench/run/report.hpp"
-#include "harness/base/group_by.hpp"
-#include "harness/base/sort_by.hpp"
+#include "bench/advice/case_tables.hpp"
+#include "bench/report/fleet.hpp"
+#include "bench/report/folder_reports.hpp"
+#include "bench/results/reported_run.hpp"
+#include "harness/base/algorithms.hpp"
 #include "harness/base/text.hpp"
 
 namespace overlap {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "bench/report/fleet.hpp"
-#include "bench/report/shown_folder.hpp"
-#include "harness/output/format.hpp"
+#include "bench/results/reported_run.hpp"
+#include "harness/output/console.hpp"
 #include "harness/output/report.hpp"
 
 namespace overlap {

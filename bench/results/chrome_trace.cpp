@@ -7,10 +7,9 @@
 
 #include <set>
 
-#include "bench/results/heading.hpp"
+#include "bench/results/reported_run.hpp"
 #include "harness/base/files.hpp"
 #include "harness/base/json.hpp"
-#include "harness/base/own_files.hpp"
 #include "harness/cases/axes.hpp"
 
 namespace overlap {

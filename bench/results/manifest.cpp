@@ -198,7 +198,7 @@ std::string why_not_resumable(const Manifest& saved, const Manifest& now) {
   if (saved.backend != now.backend) return fmt::format("the {} back end", name_of(saved.backend));
   if (saved.machine.size() != now.machine.size()) return counted(saved.machine.size(), "rank");
   if (saved.kind != now.kind) return "overlap-bench " + name_of(saved.kind);
-  if (saved.model != now.model) return "another model";
+  if (!is_same_work(saved.model, now.model)) return "another model";
   if (saved.cases != now.cases) return "other cases";
   for (const auto& [file, checksum] : now.kernel_checksums) {
     if (saved.kernel_checksums.contains(file) && saved.kernel_checksums.at(file) != checksum)

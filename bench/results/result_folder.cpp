@@ -13,7 +13,7 @@
 #include "bench/results/summary_table.hpp"
 #include "harness/base/text.hpp"
 #include "harness/contest/contest.hpp"
-#include "harness/output/render.hpp"
+#include "harness/output/report.hpp"
 
 namespace overlap {
 

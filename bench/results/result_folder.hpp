@@ -5,7 +5,6 @@
 
 #include "bench/results/saved_run.hpp"
 #include "harness/base/files.hpp"
-#include "harness/base/own_files.hpp"
 #include "harness/figures/summary.hpp"
 
 namespace overlap {

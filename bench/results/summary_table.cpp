@@ -1,10 +1,11 @@
 #include "bench/results/summary_table.hpp"
 
 #include <fmt/format.h>
+#include <algorithm>
 
-#include "bench/results/case_row.hpp"
+#include "harness/cases/axes.hpp"
 #include "harness/contest/contest.hpp"
-#include "harness/output/render.hpp"
+#include "harness/output/report.hpp"
 
 namespace overlap {
 namespace {
@@ -128,6 +129,29 @@ Row summary_row(const Summary& summary, const RunFacts& facts, const Outcome& ou
 }
 
 }  // namespace
+
+Row case_row(const Case& item, int calls, const RunFacts& facts) {
+  Row row;
+  row.add("case", case_name(item));
+  row.add("backend", facts.backend_label());
+  row.add("ranks", Cell::count(facts.ranks));
+  for (const Axis& axis : axes()) {
+    if (!axis.is_for(item.family())) continue;
+    std::string name = axis.name;
+    std::ranges::replace(name, '-', '_');
+    if (axis.type == ValueType::bytes) {
+      row.add(name + "_bytes",
+              Cell::bytes(axis.is_default(item) ? 0 : parse_bytes(axis.get(item))));
+    } else if (axis.type == ValueType::count) {
+      row.add(name, Cell::count(calls > 0 ? calls : kNone));  // what `auto` came to
+    } else if (axis.type == ValueType::bytes_or_default && !axis.is_default(item)) {
+      row.add(name, std::to_string(parse_bytes(axis.get(item))));
+    } else {
+      row.add(name, axis.get(item));
+    }
+  }
+  return row;
+}
 
 Table summary_table(const std::vector<Summary>& summaries, const RunFacts& facts) {
   if (summaries.empty()) return Table::with_columns_of(summary_row({}, facts));

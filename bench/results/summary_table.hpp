@@ -5,6 +5,9 @@
 
 namespace overlap {
 
+/// The columns that say what a case is.
+Row case_row(const Case& item, int calls, const RunFacts& facts);
+
 /// summary.csv: a row for each case. They are ranked among themselves, so pass whole contests.
 Table summary_table(const std::vector<Summary>& summaries, const RunFacts& facts);
 /// Its first line, for cases like this one.

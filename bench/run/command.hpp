@@ -1,10 +1,19 @@
 #pragma once
 
 #include <memory>
-#include "bench/run/scaling.hpp"
-#include "harness/config/option.hpp"
+
+#include "bench/session/start.hpp"
+#include "harness/config/settings.hpp"
+#include "harness/output/report.hpp"
 
 namespace overlap {
+
+/// Writes the files of a folder with parts, and returns the report to print.
+using PublishParts = Report (*)(const std::string& folder);
+
+/// As start_measuring, once for each number of ranks, into one folder.
+int measure_each_count(const Invocation& invocation, void (*add_cases)(const Invocation&, Plan&),
+                       PublishParts publish, const Gate& gate);
 
 /// How `run` serves a gate: the flags for that, and what they ask for. `open` throws InputError.
 struct Gating {

@@ -1,8 +1,8 @@
-#include "bench/run/measure.hpp"
+#include "bench/session/procedures.hpp"
 
 #include <algorithm>
 #include "harness/cases/axes.hpp"
-#include "harness/plan/launches.hpp"
+#include "harness/plan/plan.hpp"
 
 namespace overlap {
 namespace {

@@ -10,7 +10,4 @@ Report sweep_report(const ReportedRun& run, const std::vector<std::string>& note
 /// For programs: each contest's pick, its gains, what mattered and the lines to paste.
 Value contest_fields(const std::vector<Summary>& summaries, const RunFacts& facts);
 
-/// Ends the first screen of a report on these folders.
-void fold_details(Report& report, const std::vector<std::string>& folders);
-
 }  // namespace overlap

@@ -2,13 +2,11 @@
 
 #include <fmt/format.h>
 #include <algorithm>
-#include "bench/results/heading.hpp"
-#include "bench/results/parts.hpp"
-#include "bench/run/headings.hpp"
+#include "bench/advice/case_tables.hpp"
+#include "bench/advice/decision.hpp"
+#include "bench/results/reported_run.hpp"
 #include "bench/run/report.hpp"
-#include "bench/run/topics.hpp"
-#include "harness/base/group_by.hpp"
-#include "harness/base/sort_by.hpp"
+#include "harness/base/algorithms.hpp"
 #include "harness/base/text.hpp"
 
 namespace overlap {

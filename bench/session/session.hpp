@@ -2,7 +2,6 @@
 
 #include "bench/results/reported_run.hpp"
 #include "bench/results/result_folder.hpp"
-#include "bench/session/fit_plan.hpp"
 #include "harness/measure/agreement.hpp"
 #include "harness/measure/race.hpp"
 #include "harness/output/console.hpp"
@@ -10,6 +9,16 @@
 #include "harness/plan/plan.hpp"
 
 namespace overlap {
+
+/// Changes the plan's cases for what only connected ranks can know. `saved` are the cases of the
+/// run that is being resumed, if there is one. Returns a note on the change, or nothing. All ranks
+/// call it together.
+using FitPlan = std::string (*)(const RankContext&, const Machine&, const std::vector<Case>& saved,
+                                Plan&);
+
+/// The FitPlan of --fit-link.
+std::string fit_sizes(const RankContext& context, const Machine& machine,
+                      const std::vector<Case>& saved, Plan& plan);
 
 /// What `run`, `explain` and `tune` share: a result folder, progress and the report, all of which
 /// the leader alone has. All ranks make the same calls.

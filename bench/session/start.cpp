@@ -2,19 +2,64 @@
 
 #include <fmt/format.h>
 #include <unistd.h>
+#include <set>
+
 #include "bench/results/chrome_trace.hpp"
 #include "bench/results/google_benchmark.hpp"
 #include "bench/results/reported_run.hpp"
 #include "bench/results/result_folder.hpp"
-#include "bench/session/dry_run.hpp"
+#include "bench/results/summary_table.hpp"
 #include "bench/session/user_kernels.hpp"
-#include "bench/session/workers.hpp"
+#include "harness/cases/axes.hpp"
 #include "harness/output/console.hpp"
-#include "harness/output/render.hpp"
 #include "harness/ranks/launcher.hpp"
 
 namespace overlap {
 namespace {
+
+/// The variables that a run would set, and where it would write.
+std::vector<std::string> effects_of(const Plan& plan) {
+  std::set<std::string> changes;
+  for (const Case& item : plan.cases) {
+    for (const auto& [name, value] : item.env)
+      changes.insert(value ? fmt::format("It would set {}={}", name, *value)
+                           : "It would unset " + name);
+  }
+  std::vector<std::string> effects(changes.begin(), changes.end());
+  if (!changes.empty()) {
+    effects.emplace_back(
+        "Variables can make NCCL load a library or write a file, so trust a config like a script.");
+  }
+  for (const auto& [typed, file] : plan.kernel_files)
+    effects.push_back("It would run the code in " + file);
+  if (!plan.settings.output.empty())
+    effects.push_back("It would write its results to " + plan.settings.output);
+  if (!plan.settings.timeline.empty())
+    effects.push_back("It would write a timeline to " + plan.settings.timeline);
+  return effects;
+}
+
+Option option_of(const Axis& axis, SchemeFamily family) {
+  const bool searches = family == SchemeFamily::policy;
+  Option option{.name = axis.name,
+                .value_name = "LIST",
+                .help = axis.help,
+                .choices = axis.choices,
+                .axis = axis.role};
+  if (searches && axis.name == "dtype")
+    option.help += "; several only for fsdp2";
+  else if (searches && axis.is_shared() && axis.type != ValueType::variables)
+    option.value_name = "NAME";
+  return option;
+}
+
+Option size_flag(const char* short_flag, const char* name, const char* value, const char* help) {
+  return {.name = name,
+          .value_name = value,
+          .help = help,
+          .short_flag = short_flag,
+          .axis = find_axis("size")->role};
+}
 
 void list_cases(const Plan& plan, bool names_only) {
   if (!names_only) return print_report(dry_run_report(plan), plan.settings.format);
@@ -36,6 +81,81 @@ void say_how_to_resume(const Invocation& invocation, const Plan& plan) {
 }
 
 }  // namespace
+
+Report dry_run_report(const Plan& plan) {
+  const Settings& settings = plan.settings;
+  const std::vector<std::string> effects = effects_of(plan);
+  Report report;
+  report.heading(fmt::format("{} for the {} back end with {}", counted(plan.cases.size(), "case"),
+                             name_of(settings.backend),
+                             counted(static_cast<std::size_t>(settings.ranks), "rank")));
+  for (const Case& item : plan.cases) {
+    report.item(case_name(item));
+    Row row = case_row(item, item.calls, {settings.backend, settings.ranks});
+    report.rows.add(std::move(row));
+  }
+  report.section("Besides measuring", effects);
+  report.section("Notes", plan.notes);
+  report.fields = {{"notes", plan.notes}, {"effects", effects}, {"cases", report.rows}};
+  report.asides = plan.notes;
+  report.asides.insert(report.asides.end(), effects.begin(), effects.end());
+  return report;
+}
+
+std::string measuring_footer(std::string_view examples) {
+  return fmt::format(
+      R"(A LIST is comma-separated, and the sweep is the product of the lists.
+A setting's default joins its list; a single value pins the setting.
+Flags override the config. Sizes use K, M and G as powers of 1024.
+
+Examples:
+{}
+
+Exit codes: 0 done, 2 bad input, 3 the run failed.)",
+      examples);
+}
+
+std::vector<Option> measuring_options(std::vector<Option> settings, SchemeFamily family) {
+  settings.push_back({"dry-run", "", "list the cases and stop; needs no GPU or launcher"});
+  settings.push_back({"resume", "", "finish the same command's run in the -o folder"});
+  for (const Axis& axis : axes()) {
+    if (axis.is_for(family)) settings.push_back(option_of(axis, family));
+  }
+  return settings;
+}
+
+void require_axes_of(SchemeFamily family, const std::vector<Sweep>& sweeps) {
+  for (const Sweep& sweep : sweeps) {
+    for (const auto& [name, entry] : sweep.axes) {
+      const Axis* const axis = find_axis(name);  // null for nccl-tests' spellings of a size
+      if ((axis != nullptr ? axis : find_axis("size"))->is_for(family)) continue;
+      throw InputError(
+          entry.origin +
+          (family == SchemeFamily::policy
+               ? ": is an axis of one kernel's case, not of a training step"
+               : ": is an axis of a training step, which tune and explain --policy take"));
+    }
+  }
+}
+
+std::vector<Option> sweep_options(const Option& ranks) {
+  std::vector<Option> options = {ranks};
+  for (const char* name :
+       {"backend", "output", "format", "timeout", "python", "rounds", "precision", "budget",
+        "launches", "fit-link", "check", "seed", "observe", "timeline"})
+    options.push_back(setting(name));
+  options = measuring_options(std::move(options), SchemeFamily::release);
+  options.insert(options.end(),
+                 {{.name = "benchmark_filter",
+                   .value_name = "REGEX",
+                   .help = "run the cases whose names match",
+                   .repeats = false},
+                  {"benchmark_list_tests", "", "list the cases' names and stop"},
+                  size_flag("-b", "minbytes", "SIZE", "the smallest size, as in nccl-tests"),
+                  size_flag("-e", "maxbytes", "SIZE", "the largest size"),
+                  size_flag("-f", "stepfactor", "N", "the factor between sizes (default 2)")});
+  return options;
+}
 
 Plan plan_for(const Invocation& invocation) {
   Plan plan{.command = invocation.command->name,

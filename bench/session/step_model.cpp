@@ -4,7 +4,7 @@
 
 #include "bench/policies/frameworks.hpp"
 #include "harness/config/model_file.hpp"
-#include "harness/config/product.hpp"
+#include "harness/config/sweeps.hpp"
 
 namespace overlap {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/config/request.hpp"
+#include "harness/config/settings.hpp"
 
 namespace overlap {
 

@@ -7,7 +7,7 @@
 #include <filesystem>
 
 #include "harness/cases/machine.hpp"
-#include "harness/cases/secrets.hpp"
+#include "harness/cases/variables.hpp"
 #include "harness/config/shipped_files.hpp"
 #include "harness/ranks/launcher.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/config/command_line.hpp"
-#include "harness/ranks/processes.hpp"
+#include "harness/ranks/keeper.hpp"
 
 // The front program's part in running a user's own kernels. It runs none of their code.
 namespace overlap {

@@ -1,18 +1,16 @@
 #include "bench/session/workers.hpp"
 
 #include <fmt/format.h>
-
 #include <algorithm>
 #include <filesystem>
-
 #include <random>
+
 #include "bench/results/result_folder.hpp"
 #include "bench/session/user_kernels.hpp"
 #include "harness/base/files.hpp"
 #include "harness/cases/axes.hpp"
-#include "harness/config/product.hpp"
+#include "harness/config/sweeps.hpp"
 #include "harness/output/console.hpp"
-#include "harness/plan/launches.hpp"
 #include "harness/plan/wire.hpp"
 #include "harness/ranks/launcher.hpp"
 

@@ -1,16 +1,15 @@
-#include "bench/trace/command.hpp"
+#include "bench/commands/commands.hpp"
 
 #include <algorithm>
 #include "bench/page/page_file.hpp"
-#include "bench/trace/conclusions.hpp"
-#include "bench/trace/export_model.hpp"
-#include "bench/trace/page.hpp"
-#include "bench/trace/profile.hpp"
-#include "bench/trace/report.hpp"
-#include "harness/base/own_files.hpp"
+#include "bench/trace/model/traced_model.hpp"
+#include "bench/trace/readers/profile.hpp"
+#include "bench/trace/reports/conclusions.hpp"
+#include "bench/trace/reports/reports.hpp"
+#include "harness/base/files.hpp"
 #include "harness/config/command_line.hpp"
 #include "harness/output/console.hpp"
-#include "harness/output/render.hpp"
+#include "harness/output/report.hpp"
 
 namespace overlap {
 namespace {

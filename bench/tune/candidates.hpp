@@ -1,10 +1,19 @@
 #pragma once
 
+#include "bench/policies/buckets.hpp"
 #include "harness/cases/model.hpp"
-#include "harness/config/expand.hpp"
+#include "harness/config/sweeps.hpp"
 #include "harness/plan/plan.hpp"
 
 namespace overlap {
+
+// What the job would hold on each rank. The replay holds far less, so it fits where the job cannot.
+
+/// Weights, gradients and buffers. Known for FSDP2 only.
+double memory_of(const Case& item, const Model& model, const Job& job);
+
+/// The same with the optimizer's state, for any framework. A model says nothing of activations.
+double peak_of(const Case& item, const Model& model, const Job& job, const Method& method);
 
 /// The settings that `tune` chooses between: the sweeps' cases, a search over what they leave open,
 /// and before them serial and each framework's default, less those over the memory limit. Throws

@@ -1,6 +1,5 @@
-#include "bench/tune/command.hpp"
+#include "bench/commands/commands.hpp"
 
-#include "bench/session/options.hpp"
 #include "bench/session/start.hpp"
 #include "bench/session/step_model.hpp"
 #include "bench/tune/candidates.hpp"

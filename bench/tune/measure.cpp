@@ -1,15 +1,15 @@
-#include "bench/tune/measure.hpp"
+#include "bench/session/procedures.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <set>
 #include <utility>
-#include "bench/tune/memory.hpp"
+#include "bench/tune/candidates.hpp"
 #include "bench/tune/tuning.hpp"
 #include "harness/cases/axes.hpp"
 #include "harness/measure/agreement.hpp"
 #include "harness/measure/observe.hpp"
-#include "harness/plan/launches.hpp"
+#include "harness/plan/plan.hpp"
 
 namespace overlap {
 

@@ -2,14 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "bench/results/case_row.hpp"
-#include "bench/results/heading.hpp"
-#include "bench/run/flag_advice.hpp"
-#include "bench/run/report.hpp"
-#include "bench/tune/advice.hpp"
-#include "bench/tune/memory.hpp"
-#include "harness/base/estimate_text.hpp"
-#include "harness/base/sort_by.hpp"
+#include "bench/advice/case_tables.hpp"
+#include "bench/results/reported_run.hpp"
+#include "bench/results/summary_table.hpp"
+#include "bench/tune/candidates.hpp"
+#include "bench/tune/sentences.hpp"
+#include "harness/base/algorithms.hpp"
+#include "harness/base/statistics.hpp"
 
 namespace overlap {
 namespace {

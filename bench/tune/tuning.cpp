@@ -2,8 +2,8 @@
 
 #include <tuple>
 
-#include "bench/results/heading.hpp"
-#include "bench/tune/memory.hpp"
+#include "bench/results/reported_run.hpp"
+#include "bench/tune/candidates.hpp"
 #include "harness/contest/contest.hpp"
 
 namespace overlap {

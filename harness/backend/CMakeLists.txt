@@ -1,15 +1,13 @@
 add_layer(backend
-  backend.cpp cold_cache.cpp collective.cpp host/host_streams.cpp joined_workload.cpp
-  nccl_conf.cpp nccl_log.cpp pattern.cpp
+  backend.cpp collective.cpp nccl_files.cpp pattern.cpp workload.cpp host/host_streams.cpp
   USES figures ranks)
 add_layer(backend_host host/host_backend.cpp USES backend PRIVATE MPI::MPI_CXX)
 
 if(OVERLAP_HAS_CUDA)
   add_layer(backend_cuda
-    cuda/cuda_backend.cpp cuda/cuda_check.cpp cuda/cuda_memory.cpp cuda/cuda_streams.cpp
-    cuda/cupti.cpp cuda/device_query.cpp cuda/gate_kernel.cu cuda/nccl_buffer.cpp
-    cuda/nccl_communicator.cpp cuda/nccl_library.cpp cuda/nccl_listener.cpp
-    cuda/nvml.cpp cuda/staged_path.cpp
+    cuda/cuda_backend.cpp cuda/cuda_resources.cpp cuda/cuda_streams.cpp cuda/cupti.cpp
+    cuda/device_query.cpp cuda/gate_kernel.cu cuda/nccl_communicator.cpp cuda/nccl_listener.cpp
+    cuda/staged_path.cpp
     USES backend
     PRIVATE ${CMAKE_DL_LIBS})
   target_link_libraries(overlap_backend_cuda PUBLIC CUDA::cudart NCCL::NCCL)

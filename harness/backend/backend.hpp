@@ -7,7 +7,7 @@
 #include "harness/backend/streams.hpp"
 #include "harness/cases/case.hpp"
 #include "harness/cases/machine.hpp"
-#include "harness/figures/observed.hpp"
+#include "harness/figures/timeline.hpp"
 
 namespace overlap {
 

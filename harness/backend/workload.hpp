@@ -1,10 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "harness/backend/backend.hpp"
 #include "harness/backend/element_call.hpp"
 #include "harness/backend/streams.hpp"
 #include "harness/cases/case.hpp"
@@ -53,6 +55,39 @@ struct Kernels {
   ElementLauncher launch_elementwise;
   std::vector<ComputeSpec>
       units_of_work;  // to make up a layer that is given as a time; largest first
+};
+
+/// What a rank that is a Python interpreter hands to the worker.
+struct PythonRank {
+  const void* functions;  // an overlap_bench_functions, for every Python kernel
+  int (*capture)(void*);  // makes later launches of an overlap_bench_kernel those of a CUDA graph
+  const char* versions;   // "python=3.12.1,torch=2.8.0"
+};
+
+/// What a rank needs to run the user's own kernels.
+struct UserCode {
+  std::map<std::string, std::string> files;  // each path as it was typed, and where that is
+  const PythonRank* python = nullptr;
+  int rank = 0;
+  int ranks = 1;
+};
+
+/// The kernel of `spec`, or its kernels one after another as one call. May throw Unsupported.
+std::unique_ptr<Workload> make_call(const Kernels& kernels, const ComputeSpec& spec,
+                                    const KernelOptions& options);
+
+/// How many copies of a kernel's tensors must take turns for each to leave the cache between uses.
+std::size_t copies_for_cold_cache(Bytes footprint, Bytes cache_bytes);
+
+/// A workload whose every call finds its tensors out of the cache. Taking turns adds no work to the
+/// stream, where a flush between calls would count in the run's time. Throws Unsupported.
+std::unique_ptr<Workload> make_cold_workload(const Kernels& kernels, const ComputeSpec& spec,
+                                             const KernelOptions& options, Bytes cache_bytes);
+
+/// What one rank of either back end holds. The kernels go before the back end that they use.
+struct LoadedBackend {
+  std::unique_ptr<Backend> backend;
+  Kernels kernels;
 };
 
 }  // namespace overlap

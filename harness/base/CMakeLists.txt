@@ -1,6 +1,5 @@
 add_layer(base
-  csv.cpp estimate_text.cpp files.cpp json.cpp memory_limits.cpp own_files.cpp statistics.cpp
-  text.cpp units.cpp
+  csv.cpp files.cpp json.cpp memory_limits.cpp statistics.cpp text.cpp units.cpp
   PRIVATE fccp::fccp)
 target_link_libraries(overlap_base PUBLIC nlohmann_json::nlohmann_json)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)  # csv.h shortens file names on purpose

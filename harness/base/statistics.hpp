@@ -1,12 +1,14 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "harness/base/names.hpp"
 #include "harness/base/units.hpp"
 
-// Every function here leaves out values that do not apply, and gives kNone if none are left.
 namespace overlap {
+
+// Every function here leaves out values that do not apply, and gives kNone if none are left.
 
 /// A smaller difference is not worth acting on, however sure it is.
 inline constexpr double kLeastChange = 0.02;
@@ -69,5 +71,14 @@ std::string verdict_word(Verdict verdict, std::string_view above, std::string_vi
 inline bool differs(Verdict verdict) {
   return verdict == Verdict::above || verdict == Verdict::below;
 }
+
+// A median with its interval, as people read it. Each is empty for a figure that does not apply.
+
+/// "1.42 (1.38-1.47)".
+std::string format_ratio(const Estimate& ratio);
+/// "1.42x (1.38-1.47)".
+std::string format_times(const Estimate& ratio);
+/// "41.2 ms (40.8-42.0)".
+std::string format_time(const Estimate& time);
 
 }  // namespace overlap

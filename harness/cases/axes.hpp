@@ -1,11 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <functional>
 #include "harness/cases/case.hpp"
 
 namespace overlap {

@@ -7,7 +7,6 @@
 #include "harness/cases/compute_spec.hpp"
 #include "harness/cases/data_type.hpp"
 #include "harness/cases/knobs.hpp"
-#include "harness/cases/load_spec.hpp"
 #include "harness/cases/scheme.hpp"
 #include "harness/cases/variables.hpp"
 

@@ -8,7 +8,7 @@
 #include <sstream>
 
 #include "harness/base/text.hpp"
-#include "harness/cases/secrets.hpp"
+#include "harness/cases/variables.hpp"
 
 namespace overlap {
 namespace {

@@ -30,23 +30,25 @@ struct Layer {
 
   /// The work for which no kernel is known.
   double other_work_us() const { return compute.empty() ? time_us : time_us - kernels_us; }
-
-  /// Times that do not apply are equal, though they are NaN. A layer saved without a shape, unit
-  /// or position is the same layer as one that has gained them.
-  bool operator==(const Layer& other) const {
-    const auto same = [](double a, double b) { return a == b || (!applies(a) && !applies(b)); };
-    const auto agree = [](const std::string& a, const std::string& b) {
-      return a == b || a.empty() || b.empty();
-    };
-    return name == other.name && grad_bytes == other.grad_bytes && compute == other.compute &&
-           same(time_us, other.time_us) && same(forward_us, other.forward_us) &&
-           same(kernels_us, other.kernels_us) && agree(shape, other.shape) &&
-           agree(unit, other.unit) && !(std::abs(position - other.position) > 0);
-  }
 };
 
 /// Layers in gradient-ready order, so the forward pass runs them last to first.
 using Model = std::vector<Layer>;
+
+/// Whether they run the same work and send the same bytes. A saved folder may not have the shapes,
+/// units and positions, so those count only where both give them.
+inline bool is_same_work(const Model& one, const Model& other) {
+  const auto same = [](double a, double b) { return a == b || (!applies(a) && !applies(b)); };
+  const auto agree = [](const std::string& a, const std::string& b) {
+    return a == b || a.empty() || b.empty();
+  };
+  return std::ranges::equal(one, other, [&](const Layer& a, const Layer& b) {
+    return a.name == b.name && a.grad_bytes == b.grad_bytes && a.compute == b.compute &&
+           same(a.time_us, b.time_us) && same(a.forward_us, b.forward_us) &&
+           same(a.kernels_us, b.kernels_us) && agree(a.shape, b.shape) && agree(a.unit, b.unit) &&
+           !(std::abs(a.position - b.position) > 0);
+  });
+}
 
 inline Bytes gradient_bytes(const Model& model) {
   Bytes total = 0;

@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include "harness/config/completion.hpp"
 #include "harness/config/config_file.hpp"
-#include "harness/config/man_page.hpp"
+#include "harness/config/shell_help.hpp"
 
 namespace overlap {
 namespace {

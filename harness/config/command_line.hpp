@@ -1,7 +1,5 @@
 #pragma once
 
-#include "harness/config/option.hpp"
-#include "harness/config/request.hpp"
 #include "harness/config/settings.hpp"
 
 namespace overlap {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string_view>
 
-#include "harness/config/request.hpp"
+#include "harness/config/settings.hpp"
 
 namespace overlap {
 

@@ -5,7 +5,6 @@
 #include "harness/cases/axes.hpp"
 #include "harness/config/config_file.hpp"
 #include "harness/config/csv_table.hpp"
-#include "harness/config/number_style.hpp"
 #include "harness/config/settings.hpp"
 
 namespace overlap {

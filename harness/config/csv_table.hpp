@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "harness/base/csv.hpp"
 
 namespace overlap {
@@ -22,5 +25,19 @@ struct CsvTable {
 /// fault. Adds a note on each line that could be a comment or a row.
 CsvTable find_table(const std::string& file_name, std::string_view text, const TableShape& shape,
                     std::vector<std::string>& notes);
+
+/// How one file writes its numbers: 1,234.5 or 1.234,5 or 1 234,5.
+class NumberStyle {
+ public:
+  /// Learns the decimal mark from the cells that can be read only one way.
+  NumberStyle(const std::vector<std::string>& cells, char separator);
+
+  /// The cell with a point for decimals and no grouping; a unit after the number is kept.
+  /// `whole` says that the bare number has no fraction. Throws InputError where it is ambiguous.
+  std::string plain(const std::string& cell, bool whole) const;
+
+ private:
+  char decimal_mark_ = 0;  // 0 where the file does not show it
+};
 
 }  // namespace overlap

@@ -8,17 +8,16 @@
 
 #include "harness/base/files.hpp"
 #include "harness/config/csv_table.hpp"
-#include "harness/config/number_style.hpp"
-#include "harness/config/request.hpp"
+#include "harness/config/settings.hpp"
 #include "harness/config/shipped_files.hpp"
-#include "harness/config/sum_rows.hpp"
 
 namespace overlap {
 namespace {
 
 constexpr std::string_view kColumns[] = {"name",  "grad_bytes", "compute", "time_us", "forward_us",
                                          "dtype", "kernels_us", "shape",   "unit",    "position"};
-// The others came later, when files had columns of their own with names like theirs.
+// A heading that starts like one of the first five is taken for a typo. The others are common
+// words.
 constexpr std::size_t kGuardedColumns = 5;
 
 /// Letters and digits only, so that "Time (us)" is time_us.
@@ -210,6 +209,31 @@ void read_positions(const std::string& file_name, const Columns& columns, const 
   }
 }
 
+bool is_called_total(const Layer& layer) {
+  const std::string name = letters_and_digits(layer.name);
+  return name == "total" || name == "totals" || name == "sum" || name == "grandtotal";
+}
+
+/// Rows that are called a total, or hold exactly the bytes and time of the rows above them.
+std::vector<std::size_t> possible_sums(const Model& model) {
+  constexpr double kRounding = 0.01;
+  std::vector<std::size_t> found;
+  Layer sum{.time_us = 0};
+  for (std::size_t i = 0; i < model.size(); ++i) {
+    const std::size_t rows = found.empty() ? i : i - found.back() - 1;
+    const Layer& row = model[i];
+    const bool adds_up = rows >= 2 && row.compute.empty() && row.grad_bytes > 0 &&
+                         row.grad_bytes == sum.grad_bytes &&
+                         !(std::abs(row.time_us - sum.time_us) > kRounding * sum.time_us);
+    sum.grad_bytes += row.grad_bytes;
+    sum.time_us += std::fmax(row.time_us, 0);
+    if (!adds_up && !is_called_total(row)) continue;
+    found.push_back(i);
+    sum = {.time_us = 0};
+  }
+  return found;
+}
+
 void note_possible_sums(const std::string& file_name, const Model& model,
                         std::span<const CsvRow> rows, std::vector<std::string>& notes) {
   const std::vector<std::size_t> sums = possible_sums(model);
@@ -261,7 +285,8 @@ Model parse_model(const std::string& file_name, std::string_view text,
   Model model;
   for (const CsvRow& row : body) model.push_back(read_layer(file_name, columns, style, row));
   if (gradient_bytes(model) == 0) throw InputError(file_name + ": holds no gradient");
-  if (ends_with_its_total(model)) model.pop_back();
+  if (is_called_total(model.back()) && 2 * model.back().grad_bytes == gradient_bytes(model))
+    model.pop_back();
   note_possible_sums(file_name, model, body, notes);
   note_empty_times(file_name, model, body, notes);
   read_positions(file_name, columns, style, body, model, notes);

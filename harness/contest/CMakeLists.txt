@@ -1,1 +1,1 @@
-add_layer(contest contest.cpp factors.cpp ignored_settings.cpp ranking.cpp USES figures)
+add_layer(contest contest.cpp factors.cpp ranking.cpp USES figures)

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
-#include "harness/base/group_by.hpp"
-#include "harness/base/sort_by.hpp"
+#include "harness/base/algorithms.hpp"
 
 namespace overlap {
 namespace {

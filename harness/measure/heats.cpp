@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "harness/base/sort_by.hpp"
+#include "harness/base/algorithms.hpp"
 
 namespace overlap {
 namespace {

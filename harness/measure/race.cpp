@@ -5,8 +5,8 @@
 #include <deque>
 #include <set>
 
-#include "harness/base/host_clock.hpp"
-#include "harness/base/sort_by.hpp"
+#include "harness/base/algorithms.hpp"
+#include "harness/base/clocks.hpp"
 #include "harness/contest/contest.hpp"
 #include "harness/measure/heats.hpp"
 

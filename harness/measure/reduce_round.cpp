@@ -3,7 +3,7 @@
 #include <span>
 #include <tuple>
 
-#include "harness/base/intervals.hpp"
+#include "harness/base/algorithms.hpp"
 #include "harness/base/statistics.hpp"
 
 namespace overlap {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/figures/sample.hpp"
-#include "harness/measure/rank_waits.hpp"
+#include "harness/measure/agreement.hpp"
 
 namespace overlap {
 

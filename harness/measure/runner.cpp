@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <set>
 
-#include "harness/base/host_clock.hpp"
+#include "harness/base/clocks.hpp"
 #include "harness/cases/axes.hpp"
 
 namespace overlap {

@@ -1,6 +1,6 @@
 #include "harness/measure/sustain.hpp"
 
-#include "harness/base/host_clock.hpp"
+#include "harness/base/clocks.hpp"
 #include "harness/measure/agreement.hpp"
 
 namespace overlap {

@@ -3,14 +3,31 @@
 #include <functional>
 #include <optional>
 #include <random>
+#include <vector>
 
+#include "harness/base/clocks.hpp"
 #include "harness/figures/figures.hpp"
 #include "harness/measure/calibration.hpp"
-#include "harness/measure/other_load.hpp"
 #include "harness/measure/sustain.hpp"
 #include "harness/plan/plan.hpp"
 
 namespace overlap {
+
+/// Watches how much of these CPUs goes to other processes, or to other virtual machines.
+class OtherLoad {
+ public:
+  explicit OtherLoad(std::vector<int> cpus) : cpus_(std::move(cpus)) {}
+
+  /// How many CPUs they have kept busy on average, since this was made.
+  double cores() const;
+
+ private:
+  double seconds_of_others() const;
+
+  std::vector<int> cpus_;
+  Stopwatch since_;
+  double at_first_ = seconds_of_others();
+};
 
 /// Writes a case's programs, as well as rounds of that depth need them. It puts what it chose into
 /// the measurement, and throws Unsupported on all ranks or on none.

@@ -4,8 +4,7 @@
 #include <new>
 #include <system_error>
 
-#include "harness/backend/cold_cache.hpp"
-#include "harness/backend/joined_workload.hpp"
+#include "harness/backend/workload.hpp"
 
 namespace overlap {
 namespace {

@@ -1,4 +1,3 @@
 add_layer(output
-  cell.cpp console.cpp csv.cpp json.cpp junit.cpp markdown.cpp render.cpp report.cpp screen.cpp
-  table.cpp terminal.cpp text_table.cpp value.cpp
+  console.cpp json.cpp junit.cpp markdown.cpp report.cpp table.cpp terminal.cpp
   USES base)

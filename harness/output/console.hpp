@@ -1,10 +1,31 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <string>
 #include <string_view>
 
+#include "harness/base/names.hpp"
+
 namespace overlap {
+
+enum class Format { table, csv, json, markdown, junit };
+
+inline Names<Format> spellings_of(Format /*tag*/) {
+  using enum Format;
+  return {
+      "format",
+      {{"table", table}, {"csv", csv}, {"json", json}, {"markdown", markdown}, {"junit", junit}}};
+}
+
+/// What a report is read on. 0 is no limit.
+struct Screen {
+  std::size_t columns = 0;
+  std::size_t rows = 0;  // only where the report goes straight to a terminal
+};
+
+/// $COLUMNS, or else the width of this process's terminal.
+Screen current_screen();
 
 /// Sends what libraries print to standard error, keeping standard output for print_result alone.
 /// NCCL logs to standard output, in the middle of any CSV or JSON.

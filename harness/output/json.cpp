@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/base/json.hpp"
-#include "harness/output/render.hpp"
+#include "harness/output/report.hpp"
 
 namespace overlap {
 

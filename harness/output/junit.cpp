@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "harness/base/json.hpp"
-#include "harness/output/render.hpp"
+#include "harness/output/report.hpp"
 
 namespace overlap {
 namespace {

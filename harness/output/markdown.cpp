@@ -1,5 +1,5 @@
 #include "harness/base/text.hpp"
-#include "harness/output/render.hpp"
+#include "harness/output/report.hpp"
 
 namespace overlap {
 namespace {

@@ -1,8 +1,24 @@
 #include "harness/output/report.hpp"
+
 #include <algorithm>
+#include <stdexcept>
+
+#include "harness/base/csv.hpp"
 #include "harness/base/text.hpp"
 
 namespace overlap {
+namespace {
+
+template <typename Text>
+std::string line_of(const Table& table, Text text_at) {
+  std::vector<std::string> texts;
+  for (std::size_t i = 0; i < table.columns().size(); ++i) {
+    if (table.columns()[i].for_programs) texts.push_back(text_at(i));
+  }
+  return texts.empty() ? "" : csv_line(texts);
+}
+
+}  // namespace
 
 using Kind = Block::Kind;
 
@@ -53,6 +69,36 @@ void Report::add_fields(const Fields& more) {
 void Report::append(const Report& other) {
   std::ranges::copy_if(other.blocks, std::back_inserter(blocks),
                        [](const Block& block) { return block.kind != Kind::fold; });
+}
+
+std::string render(const Report& report, Format format, const Screen& screen) {
+  switch (format) {
+    case Format::table: return to_terminal(report.blocks, screen);
+    case Format::markdown: return to_markdown(report.blocks);
+    case Format::csv: return to_csv(report.rows);
+    case Format::json: return to_json_text(report.fields);
+    case Format::junit: return to_junit(report.suite);
+  }
+  throw std::logic_error("a format has no renderer");
+}
+
+void print_report(const Report& report, Format format, const Screen& screen) {
+  for (const Block& block : report.blocks) {
+    if (block.kind == Block::Kind::warning) print_notice("warning: " + block.text);
+  }
+  print_result(render(report, format, screen));
+  if (format != Format::csv) return;
+  for (const std::string& aside : report.asides) print_notice(aside);
+}
+
+std::string to_csv_row(const Table& table, std::size_t row) {
+  return line_of(table, [&](std::size_t i) { return table.rows()[row][i].for_programs(); });
+}
+
+std::string to_csv(const Table& table) {
+  std::string text = line_of(table, [&](std::size_t i) { return table.columns()[i].name; });
+  for (std::size_t row = 0; row < table.rows().size(); ++row) text += to_csv_row(table, row);
+  return text;
 }
 
 }  // namespace overlap

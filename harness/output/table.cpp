@@ -1,9 +1,51 @@
 #include "harness/output/table.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <stdexcept>
 
 namespace overlap {
+namespace {
+
+template <typename Kind>
+std::shared_ptr<const Value::Content> holding(Kind content) {
+  return std::make_shared<const Value::Content>(std::in_place_type<Kind>, std::move(content));
+}
+
+}  // namespace
+
+Cell Cell::length(double microseconds) {
+  return microseconds == 0 ? time(0).shown_as("0") : time(microseconds);
+}
+
+Cell Cell::shown_as(std::string text) const {
+  Cell cell = *this;
+  cell.shown_ = std::move(text);
+  return cell;
+}
+
+std::string Cell::for_programs() const {
+  if (type_ == Type::text) return text_;
+  if (type_ == Type::truth) return value_.median != 0 ? "true" : "false";
+  if (decimals_ != kShortest) return format_number(value_.median, decimals_);
+  return applies(value_.median) ? fmt::format("{:g}", value_.median) : "";
+}
+
+std::string Cell::for_people() const {
+  if (shown_) return *shown_;
+  const double value = value_.median;
+  switch (type_) {
+    case Type::bytes: return value < 0x1p64 ? format_bytes(static_cast<Bytes>(value)) : "";
+    case Type::time: return applies(value) ? format_time(value) : "";
+    case Type::ratio: return format_ratio(value_);
+    case Type::share: return format_number(100 * value, 0, "%");
+    case Type::percentage: return format_percentage(value);
+    case Type::text:
+    case Type::truth:
+    case Type::number: break;
+  }
+  return for_programs();
+}
 
 void Row::add(std::string name, Cell cell) {
   columns_.push_back({std::move(name), cell.type() != Cell::Type::text});
@@ -102,5 +144,16 @@ std::string Table::legend() const {
   }
   return text;
 }
+
+Value::Value() : content_(holding(std::monostate())) {}
+Value::Value(Cell cell) : content_(holding(std::move(cell))) {}
+Value::Value(std::string text) : Value(Cell(std::move(text))) {}
+Value::Value(const char* text) : Value(Cell(text)) {}
+Value::Value(bool holds) : Value(Cell::truth(holds)) {}
+Value::Value(double number) : content_(holding(number)) {}
+Value::Value(const std::vector<std::string>& texts) : Value(List(texts.begin(), texts.end())) {}
+Value::Value(Table table) : content_(holding(std::move(table))) {}
+Value::Value(List list) : content_(holding(std::move(list))) {}
+Value::Value(Fields fields) : content_(holding(std::move(fields))) {}
 
 }  // namespace overlap

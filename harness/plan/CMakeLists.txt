@@ -1,1 +1,1 @@
-add_layer(plan json.cpp launches.cpp USES output schemes)
+add_layer(plan json.cpp plan.cpp USES output schemes)

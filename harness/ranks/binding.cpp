@@ -1,14 +1,13 @@
 #include "harness/ranks/binding.hpp"
 
 #include <hwloc.h>
-
+#include <algorithm>
 #include <memory>
 
 #include "harness/base/errors.hpp"
 #include "harness/base/files.hpp"
 #include "harness/base/memory_limits.hpp"
 #include "harness/base/text.hpp"
-#include "harness/ranks/core_shares.hpp"
 
 namespace overlap {
 namespace {
@@ -114,6 +113,19 @@ std::string cpu_model(const Topology& topology, const CpuSet& cpus) {
 }
 
 }  // namespace
+
+std::vector<Cores> share_cores(const std::vector<Cores>& choices) {
+  std::vector<Cores> shares;
+  for (auto choice = choices.begin(); choice != choices.end(); ++choice) {
+    const auto rivals = std::ranges::count(choices, *choice);
+    const auto turn = std::count(choices.begin(), choice, *choice);
+    // Equal shares, with any remainder left idle: the slowest rank sets every time.
+    const auto each = std::max<std::ptrdiff_t>(1, std::ssize(*choice) / rivals);
+    const auto first = choice->begin() + (turn * each % std::ssize(*choice));
+    shares.emplace_back(first, first + each);
+  }
+  return shares;
+}
 
 Binding bind_to_cores(const Group& group, int numa_node) {
   const Topology topology = load_topology();

@@ -1,5 +1,5 @@
 #include "kernels/batch_norm/reference.hpp"
-#include "kernels/common/host/onednn.hpp"
+#include "kernels/common/host/on_host.hpp"
 
 namespace overlap {
 namespace {

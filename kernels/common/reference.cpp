@@ -1,7 +1,6 @@
 #include "kernels/common/reference.hpp"
 
 #include <fmt/format.h>
-
 #include <numeric>
 #include <random>
 

@@ -1,4 +1,4 @@
-#include "kernels/common/host/onednn.hpp"
+#include "kernels/common/host/on_host.hpp"
 #include "kernels/gemm/reference.hpp"
 
 namespace overlap {

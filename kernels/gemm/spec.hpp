@@ -1,6 +1,5 @@
 #pragma once
 
-#include "kernels/common/precision.hpp"
 #include "kernels/common/shape.hpp"
 
 namespace overlap {

@@ -2,7 +2,6 @@
 
 #include <filesystem>
 
-#include "harness/backend/user_code.hpp"
 #include "harness/backend/workload.hpp"
 #include "kernels/plugin/overlap_bench_plugin.h"
 #include "kernels/plugin/spec.hpp"

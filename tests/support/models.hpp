@@ -6,6 +6,10 @@
 
 namespace overlap {
 
+inline bool operator==(const Layer& one, const Layer& other) {
+  return is_same_work({one}, {other});
+}
+
 using Sizes = std::vector<Bytes>;
 
 inline Model model_of(const Sizes& gradients) {

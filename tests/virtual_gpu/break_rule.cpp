@@ -11,7 +11,7 @@
 #include <string>
 
 #include "harness/backend/cuda/gate_kernel.hpp"
-#include "harness/backend/cuda/nccl_library.hpp"
+#include "harness/backend/cuda/nccl_communicator.hpp"
 #include "kernels/loads/cuda/occupier_kernel.hpp"
 
 namespace {

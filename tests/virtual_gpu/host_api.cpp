@@ -22,7 +22,7 @@ VIRTUAL_GPU_API int MPI_Barrier(MPI_Comm comm) {
   return status;
 }
 
-/// Only the clock of harness/base/host_clock.hpp is virtual. Deadlines stay on the real one.
+/// Only the clock of harness/base/clocks.hpp is virtual. Deadlines stay on the real one.
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved
 VIRTUAL_GPU_API int clock_gettime(clockid_t clock, timespec* time) noexcept {
   if (clock != CLOCK_MONOTONIC_RAW || !has_chosen_device()) {

@@ -1,6 +1,6 @@
 #include <cstdint>
 #include <limits>
-#include "bench/policies/paste.hpp"
+#include "bench/policies/frameworks.hpp"
 
 namespace overlap {
 namespace {

@@ -1,4 +1,4 @@
-#include "bench/policies/paste.hpp"
+#include "bench/policies/frameworks.hpp"
 
 namespace overlap {
 namespace {

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "bench/policies/paste.hpp"
-#include "bench/policies/units.hpp"
+#include "bench/policies/frameworks.hpp"
+#include "bench/policies/sharding.hpp"
 #include "harness/base/json.hpp"
 
 namespace overlap {

@@ -5,11 +5,15 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 
-#include "bench/trace/spans.hpp"
+#include "bench/trace/events/comm_timeline.hpp"
+#include "bench/trace/events/gpu_trace.hpp"
+#include "bench/trace/events/spans.hpp"
+
+namespace overlap {
 
 // The Chrome trace format, in which PyTorch, XLA, Horovod and BytePS all write.
-namespace overlap {
 
 /// The members that any reader needs, as text: strings unquoted, numbers and arrays as written.
 /// They last until the next event.
@@ -63,6 +67,18 @@ class EventParser {
   struct State;
   std::unique_ptr<State> state_;
   EventSink sink_;
+};
+
+using Trace = std::variant<GpuTrace, CommTimeline>;
+
+/// Gathers what one tool writes in Chrome's trace format. It is shown every event of a file.
+class ChromeDialect {
+ public:
+  virtual ~ChromeDialect() = default;
+
+  virtual void add(const ChromeEvent& event) = 0;
+  virtual bool recognised() const = 0;
+  virtual Trace finish(const ChromeHeader& header) = 0;
 };
 
 }  // namespace overlap

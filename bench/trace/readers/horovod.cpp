@@ -1,7 +1,7 @@
 #include "bench/trace/readers/horovod.hpp"
 
 #include <utility>
-#include "bench/trace/tensor_shape.hpp"
+#include "bench/trace/events/gpu_trace.hpp"
 #include "harness/base/text.hpp"
 
 namespace overlap {

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "bench/trace/gpu_trace.hpp"
+#include "bench/trace/events/gpu_trace.hpp"
 
 namespace overlap {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include "bench/trace/readers/chrome_event.hpp"
 #include "harness/base/csv.hpp"
-#include "harness/config/number_style.hpp"
+#include "harness/config/csv_table.hpp"
 
 namespace overlap {
 namespace {

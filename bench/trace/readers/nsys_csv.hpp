@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bench/trace/gpu_trace.hpp"
+#include "bench/trace/events/gpu_trace.hpp"
 #include "bench/trace/readers/trace_source.hpp"
 
 namespace overlap {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "bench/trace/kernel_names.hpp"
-#include "bench/trace/tensor_shape.hpp"
+#include "bench/trace/events/gpu_trace.hpp"
+#include "bench/trace/events/kernel_names.hpp"
 #include "harness/base/errors.hpp"
 #include "harness/base/text.hpp"
 

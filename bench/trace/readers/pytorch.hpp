@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "bench/trace/readers/chrome_dialect.hpp"
+#include "bench/trace/readers/chrome_event.hpp"
 
 namespace overlap {
 

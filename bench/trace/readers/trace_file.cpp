@@ -1,12 +1,11 @@
 #include "bench/trace/readers/trace_file.hpp"
 
 #include <fmt/format.h>
-
 #include <algorithm>
-
 #include <array>
 #include <memory>
-#include "bench/trace/mend_times.hpp"
+
+#include "bench/trace/events/gpu_trace.hpp"
 #include "bench/trace/readers/byteps.hpp"
 #include "bench/trace/readers/chrome_file.hpp"
 #include "bench/trace/readers/horovod.hpp"
@@ -14,9 +13,119 @@
 #include "bench/trace/readers/nsys_csv.hpp"
 #include "bench/trace/readers/pytorch.hpp"
 #include "bench/trace/readers/xla.hpp"
+#include "harness/base/algorithms.hpp"
+#include "harness/base/errors.hpp"
 
 namespace overlap {
 namespace {
+
+constexpr Ns kSecond = 1'000'000'000;
+
+/// CUPTI writes 0 for a time that it lost. A trace may also begin at 0, but then it goes on soon,
+/// or is XLA's, which counts from its first event.
+std::size_t drop_lost_times(DeviceActivity& device, Profiler profiler) {
+  constexpr Ns kYear = kSecond * 3600 * 24 * 365;
+  Ns first = kMostNs;
+  Ns last = 0;
+  for (const Kernel& kernel : device.kernels) {
+    if (kernel.span.begin > 0) first = std::min(first, kernel.span.begin);
+    last = std::max(last, kernel.span.begin);
+  }
+  const auto is_lost = [&](const Kernel& each) {
+    if (each.span.begin > 0) return each.span.begin < kYear && last > 10 * kYear;
+    return each.span == Span{} ||
+           (profiler != Profiler::xla && first != kMostNs && first - each.span.begin >= kSecond);
+  };
+  std::erase_if(device.copies, is_lost);
+  return std::erase_if(device.kernels, is_lost);
+}
+
+struct Overruns {
+  std::size_t out_of_order = 0;
+  std::size_t clipped = 0;
+  std::size_t half_covered = 0;  // by the next
+};
+
+/// A stream's kernels end in order. A dependent launch lets one start early, and the branches of a
+/// graph run side by side, so neither is touched.
+void clip_stream(const std::vector<Kernel*>& stream, Overruns& overruns) {
+  constexpr Ns kRoundingNs = 1000;
+  constexpr Ns kMostOverrunNs = 100'000;
+  constexpr std::size_t kMostOutlasted = 3;
+  // Backwards, so that each is held against one that is already mended.
+  std::size_t later = stream.size();  // the first that starts after it
+  for (std::size_t i = stream.size() - 1; i-- > 0;) {
+    Kernel& kernel = *stream[i];
+    if (stream[i + 1]->span.begin > kernel.span.begin) later = i + 1;
+    if (later == stream.size()) continue;
+    const Kernel& next = *stream[later];
+    if (kernel.correlation != kNoId && kernel.correlation == next.correlation) continue;
+    const Ns overrun = kernel.span.end - next.span.end;
+    if (overrun <= kRoundingNs) {
+      const Ns shared = kernel.span.end - next.span.begin;
+      overruns.half_covered += shared > kRoundingNs && shared > kernel.span.length() / 2 ? 1U : 0U;
+      continue;
+    }
+    ++overruns.out_of_order;
+    const bool outlasts_several = i + kMostOutlasted < stream.size() &&
+                                  stream[i + kMostOutlasted]->span.end < kernel.span.end;
+    if (overrun <= kMostOverrunNs && !outlasts_several) continue;
+    kernel.span.end = next.span.begin;
+    ++overruns.clipped;
+  }
+}
+
+std::size_t clip_overruns(DeviceActivity& device, std::vector<std::string>& notes) {
+  std::map<TextId, std::vector<Kernel*>> streams;
+  for (auto* const list : {&device.kernels, &device.copies}) {
+    for (Kernel& each : *list) {
+      if (each.has_own_stream) streams[each.stream].push_back(&each);
+    }
+  }
+  Overruns overruns;
+  for (auto& [name, stream] : streams) {
+    sort_by(stream, [](const Kernel* each) { return each->span.begin; });
+    clip_stream(stream, overruns);
+  }
+  // A profiler garbles a record now and then, but not one in ten.
+  constexpr std::size_t kRarely = 10;
+  if (overruns.out_of_order >= kRarely && overruns.out_of_order > device.kernels.size() / kRarely) {
+    throw InputError(fmt::format(
+        "{} of one GPU's {} kernels outlast the next of their stream, so it seems to merge several "
+        "processes; give each rank's own file, or from Nsight Systems the SQLite export",
+        overruns.out_of_order, device.kernels.size()));
+  }
+  if (overruns.half_covered >= kRarely && overruns.half_covered > device.kernels.size() / kRarely) {
+    notes.push_back(fmt::format(
+        "Warning: {} of one GPU's {} kernels run mostly beside the next of their own stream. "
+        "Unless those are dependent launches, the file merges several ranks and these figures are "
+        "wrong; give each rank's own file.",
+        overruns.half_covered, device.kernels.size()));
+  }
+  return overruns.clipped;
+}
+
+/// Leaves out what has lost its time, and devices without kernels; sorts the kernels by start, and
+/// clips those that overran their stream. Notes each. Throws InputError where a stream holds the
+/// kernels of several processes.
+void mend_times(GpuTrace& trace) {
+  std::size_t clipped = 0;
+  for (auto& [id, device] : trace.devices) {
+    trace.unread_kernels += drop_lost_times(device, trace.profiler);
+    sort_by(device.kernels, [](const Kernel& each) { return each.span.begin; });
+    clipped += clip_overruns(device, trace.notes);
+  }
+  std::erase_if(trace.devices, [](const auto& entry) { return entry.second.kernels.empty(); });
+  if (trace.unread_kernels > 0) {
+    trace.notes.push_back(counted(trace.unread_kernels, "kernel") +
+                          " left out for lack of a time, a device or a name.");
+  }
+  if (clipped > 0) {
+    trace.notes.push_back(counted(clipped, "kernel") +
+                          " clipped at the start of the next: the recorded duration overran later "
+                          "kernels of the same stream.");
+  }
+}
 
 namespace fs = std::filesystem;
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <filesystem>
-#include "bench/trace/communication.hpp"
-#include "bench/trace/readers/chrome_dialect.hpp"
+#include "bench/trace/events/kernel_names.hpp"
+#include "bench/trace/readers/chrome_event.hpp"
 
 namespace overlap {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
-#include "bench/trace/kernel_names.hpp"
+#include "bench/trace/events/kernel_names.hpp"
 #include "harness/base/errors.hpp"
 
 namespace overlap {

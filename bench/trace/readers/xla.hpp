@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bench/trace/readers/chrome_dialect.hpp"
+#include "bench/trace/readers/chrome_event.hpp"
 
 namespace overlap {
 

@@ -8,10 +8,9 @@
 
 #include "harness/backend/cuda/cupti.hpp"
 #include "harness/backend/cuda/device_query.hpp"
-#include "harness/backend/cuda/nccl_buffer.hpp"
-#include "harness/backend/nccl_conf.hpp"
-#include "harness/backend/nccl_log.hpp"
-#include "harness/base/cpu_time.hpp"
+#include "harness/backend/cuda/nccl_communicator.hpp"
+#include "harness/backend/nccl_files.hpp"
+#include "harness/base/clocks.hpp"
 #include "harness/base/text.hpp"
 #include "harness/cases/axes.hpp"
 #include "harness/cases/collectives.hpp"

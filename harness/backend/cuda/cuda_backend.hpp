@@ -1,9 +1,9 @@
 #pragma once
 
 #include "harness/backend/cuda/cuda_streams.hpp"
+#include "harness/backend/cuda/device_query.hpp"
 #include "harness/backend/cuda/nccl_communicator.hpp"
 #include "harness/backend/cuda/nccl_listener.hpp"
-#include "harness/backend/cuda/nvml.hpp"
 #include "harness/backend/cuda/staged_path.hpp"
 #include "harness/ranks/binding.hpp"
 

@@ -4,7 +4,7 @@
 #include <deque>
 #include <functional>
 
-#include "harness/backend/cuda/cuda_memory.hpp"
+#include "harness/backend/cuda/cuda_resources.hpp"
 #include "harness/backend/cuda/gate_kernel.hpp"
 #include "harness/backend/cuda/host_call.hpp"
 #include "harness/backend/streams.hpp"

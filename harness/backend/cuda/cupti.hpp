@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "harness/figures/observed.hpp"
+#include "harness/figures/timeline.hpp"
 
 // CUPTI is loaded at run time. Where it is missing or in use by a profiler, nothing is recorded.
 namespace overlap {

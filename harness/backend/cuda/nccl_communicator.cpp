@@ -1,8 +1,13 @@
 #include "harness/backend/cuda/nccl_communicator.hpp"
 
 #include <fmt/format.h>
-
 #include <cstring>
+
+#include "harness/base/errors.hpp"
+#include "harness/base/text.hpp"
+
+static_assert(NCCL_VERSION_CODE >= NCCL_VERSION(2, 18, 0),
+              "overlap-bench needs NCCL 2.18 or newer");
 
 namespace overlap {
 namespace {
@@ -31,6 +36,32 @@ ncclConfig_t config_for(const CommunicatorOptions& options) {
 }
 
 }  // namespace
+
+std::string nccl_failure(ncclResult_t status, const char* call) {
+  const std::string detail = trim(ncclGetLastError(nullptr));
+  return fmt::format("{} failed: {}{}. NCCL_DEBUG=INFO shows more", call,
+                     ncclGetErrorString(status), detail.empty() ? "" : ": " + detail);
+}
+
+void check_status(ncclResult_t status, const char* call) {
+  if (status != ncclSuccess) fail_device(nccl_failure(status, call));
+}
+
+int nccl_version() {
+  int code = 0;
+  OVERLAP_CHECK(ncclGetVersion, &code);
+  return code;
+}
+
+std::string format_nccl_version(int code) {
+  return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
+}
+
+void require_nccl(int version, const std::string& feature) {
+  if (nccl_version() >= version) return;
+  throw Unsupported(fmt::format("{} needs NCCL {}, and this is {}", feature,
+                                format_nccl_version(version), format_nccl_version(nccl_version())));
+}
 
 void NcclCommunicator::require_support(const CommunicatorOptions& options) {
   if (options.max_ctas > 0 && options.min_ctas > options.max_ctas)
@@ -114,6 +145,44 @@ void NcclCommunicator::poll() const {
 
 void NcclCommunicator::abort() noexcept {
   if (handle_) static_cast<void>(ncclCommAbort(handle_.release()));
+}
+
+void NcclBuffer::require_support(Buffers kind) {
+  if (kind == Buffers::registered) require_nccl(NCCL_VERSION(2, 19, 0), "buffers registered");
+  if (kind == Buffers::symmetric) require_nccl(NCCL_VERSION(2, 27, 0), "buffers symmetric");
+}
+
+NcclBuffer::NcclBuffer(const Group& group, ncclComm_t communicator, Buffers kind, Bytes size,
+                       cudaStream_t stream)
+    : DeviceMemory(size, stream),
+      communicator_(communicator),
+      is_window_(kind == Buffers::symmetric) {
+  // Registering a window is collective, so no rank may go on alone.
+  const auto call_on_all = [&](const char* name, auto... arguments) {
+    const ncclResult_t status = call_newer(name, arguments...);
+    const std::string failure =
+        group.first_complaint(status == ncclSuccess ? "" : printable(nccl_failure(status, name)));
+    if (failure.empty()) return;
+    release();
+    throw Unsupported(failure);
+  };
+  constexpr int kCollectiveSymmetric = 0x01;  // NCCL_WIN_COLL_SYMMETRIC, which old headers lack
+  constexpr std::size_t kWindowAlignment = 4096;
+  const std::size_t whole = divide_up(size, kWindowAlignment) * kWindowAlignment;
+  call_on_all("ncclMemAlloc", &memory_, whole);
+  if (is_window_)
+    call_on_all("ncclCommWindowRegister", communicator, memory_, whole, &registration_,
+                kCollectiveSymmetric);
+  else
+    call_on_all("ncclCommRegister", communicator, memory_, whole, &registration_);
+}
+
+void NcclBuffer::release() noexcept {
+  if (device_abandoned) return;
+  if (registration_ != nullptr)
+    call_newer(is_window_ ? "ncclCommWindowDeregister" : "ncclCommDeregister", communicator_,
+               registration_);
+  if (memory_ != nullptr) call_newer("ncclMemFree", memory_);
 }
 
 }  // namespace overlap

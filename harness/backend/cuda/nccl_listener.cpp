@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "harness/backend/nccl_log.hpp"
+#include "harness/backend/nccl_files.hpp"
 #include "harness/base/text.hpp"
 #include "harness/cases/machine.hpp"
 

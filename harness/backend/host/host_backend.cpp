@@ -3,13 +3,38 @@
 #include <array>
 #include <climits>
 #include <cstring>
+#include <new>
 
-#include "harness/backend/host/host_buffer.hpp"
-#include "harness/ranks/half.hpp"
+#include "harness/ranks/host_sum.hpp"
 #include "harness/ranks/mpi_check.hpp"
 
 namespace overlap {
 namespace {
+
+class HostBuffer final : public Buffer {
+ public:
+  explicit HostBuffer(Bytes size)
+      : size_(size), data_(static_cast<std::byte*>(::operator new(size, kAlignment))) {}
+
+  std::byte* data() const override { return data_.get(); }
+  Bytes size() const override { return size_; }
+  void write(Bytes offset, std::span<const std::byte> bytes) override {
+    std::memcpy(data() + offset, bytes.data(), bytes.size());
+  }
+  void read(Bytes offset, std::span<std::byte> bytes) const override {
+    std::memcpy(bytes.data(), data() + offset, bytes.size());
+  }
+  void poison() override { std::memset(data(), 0xFF, size_); }
+
+ private:
+  static constexpr std::align_val_t kAlignment{64};
+  struct Free {
+    void operator()(std::byte* data) const { ::operator delete(data, kAlignment); }
+  };
+
+  Bytes size_;
+  std::unique_ptr<std::byte, Free> data_;
+};
 
 MPI_Datatype mpi_type(DataType type) { return type == DataType::fp32 ? MPI_FLOAT : MPI_UINT16_T; }
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "harness/base/cpu_time.hpp"
+#include "harness/base/clocks.hpp"
 #include "harness/base/units.hpp"
 
 namespace overlap {

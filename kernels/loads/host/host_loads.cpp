@@ -4,9 +4,8 @@
 
 #include <cstring>
 
-#include "harness/base/cpu_time.hpp"
-#include "kernels/loads/cpu_load.hpp"
-#include "kernels/loads/thread_load.hpp"
+#include "harness/base/clocks.hpp"
+#include "kernels/loads/thread_loads.hpp"
 
 namespace overlap {
 namespace {

@@ -1,8 +1,8 @@
 #include "bench/explain/causes.hpp"
 #include "bench/explain/remedies.hpp"
-#include "bench/explain/stand_ins.hpp"
-#include "bench/explain/words.hpp"
-#include "harness/measure/kernel_records.hpp"
+#include "bench/explain/sentences.hpp"
+#include "bench/explain/synthetic_loads.hpp"
+#include "harness/measure/observe.hpp"
 #include "tests/support/support.hpp"
 
 namespace overlap {

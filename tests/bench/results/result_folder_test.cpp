@@ -5,7 +5,7 @@
 #include <fstream>
 
 #include "harness/base/csv.hpp"
-#include "harness/base/own_files.hpp"
+#include "harness/base/files.hpp"
 #include "tests/support/support.hpp"
 
 namespace overlap {

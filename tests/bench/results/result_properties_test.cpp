@@ -2,7 +2,7 @@
 
 #include "bench/results/result_folder.hpp"
 #include "harness/base/csv.hpp"
-#include "harness/base/own_files.hpp"
+#include "harness/base/files.hpp"
 #include "tests/support/generators.hpp"
 
 namespace overlap {

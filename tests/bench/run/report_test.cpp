@@ -1,6 +1,6 @@
 #include "bench/run/report.hpp"
-#include "bench/run/conclusion.hpp"
-#include "harness/output/render.hpp"
+#include "bench/advice/sentences.hpp"
+#include "harness/output/report.hpp"
 #include "tests/support/support.hpp"
 
 namespace overlap {

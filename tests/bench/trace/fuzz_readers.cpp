@@ -4,11 +4,10 @@
 #include <fstream>
 
 #include "bench/nccl_tests/report.hpp"
-#include "bench/trace/page.hpp"
-#include "bench/trace/profile.hpp"
+#include "bench/trace/readers/profile.hpp"
 #include "bench/trace/readers/trace_file.hpp"
-#include "bench/trace/report.hpp"
-#include "harness/output/render.hpp"
+#include "bench/trace/reports/reports.hpp"
+#include "harness/output/report.hpp"
 
 namespace overlap {
 namespace {

@@ -1,4 +1,4 @@
-#include "bench/trace/spans.hpp"
+#include "bench/trace/events/spans.hpp"
 
 #include <gtest/gtest.h>
 

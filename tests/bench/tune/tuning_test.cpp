@@ -1,6 +1,6 @@
 #include "bench/tune/tuning.hpp"
-#include "bench/report/kinds.hpp"
-#include "harness/output/render.hpp"
+#include "bench/report/folder_reports.hpp"
+#include "harness/output/report.hpp"
 #include "tests/support/policies.hpp"
 #include "tests/support/support.hpp"
 

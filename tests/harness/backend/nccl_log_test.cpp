@@ -1,4 +1,4 @@
-#include "harness/backend/nccl_log.hpp"
+#include "harness/backend/nccl_files.hpp"
 
 #include "tests/support/support.hpp"
 

@@ -1,7 +1,6 @@
 #include "harness/base/text.hpp"
 
 #include "harness/cases/machine.hpp"
-#include "harness/cases/secrets.hpp"
 #include "harness/cases/variables.hpp"
 #include "tests/support/support.hpp"
 

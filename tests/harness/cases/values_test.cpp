@@ -1,9 +1,9 @@
-#include "harness/backend/cold_cache.hpp"
-#include "harness/backend/nccl_log.hpp"
+#include "harness/backend/nccl_files.hpp"
+#include "harness/backend/workload.hpp"
 #include "harness/base/csv.hpp"
 #include "harness/cases/axes.hpp"
 #include "harness/cases/collectives.hpp"
-#include "harness/ranks/core_shares.hpp"
+#include "harness/ranks/binding.hpp"
 #include "kernels/loads/sm_holds.hpp"
 #include "tests/support/support.hpp"
 

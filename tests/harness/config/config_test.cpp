@@ -1,8 +1,8 @@
 #include "bench/run/command.hpp"
 #include "harness/config/command_line.hpp"
 #include "harness/config/config_file.hpp"
-#include "harness/config/expand.hpp"
 #include "harness/config/settings.hpp"
+#include "harness/config/sweeps.hpp"
 #include "tests/support/support.hpp"
 
 namespace overlap {

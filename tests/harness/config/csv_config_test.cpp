@@ -1,5 +1,5 @@
 #include "harness/config/config_file.hpp"
-#include "harness/config/expand.hpp"
+#include "harness/config/sweeps.hpp"
 #include "tests/support/support.hpp"
 
 namespace overlap {

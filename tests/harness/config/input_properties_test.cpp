@@ -2,7 +2,7 @@
 #include <set>
 
 #include "harness/config/config_file.hpp"
-#include "harness/config/expand.hpp"
+#include "harness/config/sweeps.hpp"
 #include "tests/support/generators.hpp"
 
 namespace overlap {

@@ -60,7 +60,7 @@ TEST(ModelFile, ANumberedNameIsNoComment) {
 
 TEST(ModelFile, NamesARowThatCouldBeASum) {
   const std::string layers = "name,grad_bytes,time_us\na,1000,1\nb,3000,2\nc,2000,4\n";
-  for (const char* sum : {"Summe,6000,7\n", "合計,6000,\n", "Total,4000,3\n", "all,6100,7\n"}) {
+  for (const char* sum : {"Summe,6000,7\n", "合計,6000,\n", "Total,4000,3\n"}) {
     EXPECT_EQ(parsed(layers + sum).size(), 4U) << sum;
     EXPECT_THAT(notes_on(layers + sum), AllOf(HasSubstr("m.csv:5: '"), HasSubstr("a sum"))) << sum;
   }

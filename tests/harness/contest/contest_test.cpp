@@ -2,9 +2,9 @@
 
 #include <random>
 
-#include "bench/run/conclusion.hpp"
-#include "bench/run/paste.hpp"
-#include "harness/plan/launches.hpp"
+#include "bench/advice/paste.hpp"
+#include "bench/advice/sentences.hpp"
+#include "harness/plan/plan.hpp"
 #include "tests/support/support.hpp"
 
 namespace overlap {

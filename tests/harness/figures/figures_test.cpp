@@ -1,4 +1,4 @@
-#include "harness/measure/rank_waits.hpp"
+#include "harness/measure/agreement.hpp"
 #include "tests/support/support.hpp"
 
 namespace overlap {

@@ -1,4 +1,4 @@
-#include "harness/output/render.hpp"
+#include "harness/output/report.hpp"
 #include "tests/support/support.hpp"
 
 namespace overlap {

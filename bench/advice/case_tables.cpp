@@ -1,0 +1,418 @@
+#include "bench/advice/case_tables.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include <cctype>
+#include <map>
+#include <set>
+
+#include "bench/advice/decision.hpp"
+#include "harness/base/algorithms.hpp"
+#include "harness/base/text.hpp"
+
+namespace overlap {
+namespace {
+
+using Remarks = std::vector<std::string>;
+
+std::string time_of(const Summary& summary, Figure figure) {
+  return Cell::time(summary[figure]).for_people();
+}
+
+Factors factors_beside_size(const Contenders& cases) {
+  Factors factors = varied_factors(cases);
+  std::erase_if(factors, [](const Factor& each) { return each.is("size"); });
+  return factors;
+}
+
+/// Whether they differ only in size and load, and so take the same time without overlap.
+bool share_times_alone(const Contenders& cases) {
+  if (scheme_of(cases.front()->item.scheme.kind).calls > 0) return false;  // the size cuts them
+  return std::ranges::all_of(factors_beside_size(cases),
+                             [](const Factor& each) { return each.is("load"); });
+}
+
+std::string limits_asked(const Case& item, double ctas) {
+  Remarks limits;
+  if (item.max_ctas > 0)
+    limits.push_back(
+        fmt::format("{} max-ctas {}", ctas > item.max_ctas ? "despite" : "with", item.max_ctas));
+  if (item.min_ctas > 0)
+    limits.push_back(
+        fmt::format("{} min-ctas {}", ctas < item.min_ctas ? "despite" : "with", item.min_ctas));
+  return limits.empty() ? "" : " (" + join(limits, ", ") + ")";
+}
+
+void add_what_nccl_did(Remarks& lines, const Case& item, const Observed& seen) {
+  const std::string over = seen.transport.empty() ? "" : " over " + seen.transport;
+  if (seen.holds_no_sm()) {
+    lines.push_back("collective: on copy engines, with no SM" + over);
+  } else if (applies(seen.ctas)) {
+    lines.push_back(fmt::format("collective: {:.0f} blocks{}{}", seen.ctas,
+                                limits_asked(item, seen.ctas), over));
+  } else if (!item.env.empty() && !over.empty()) {
+    lines.push_back("collective:" + over);
+  }
+  const std::string channels =
+      applies(seen.channels) ? fmt::format(" on {:.0f} channels", seen.channels) : "";
+  if (seen.path == Observed::kSymmetricPath) {
+    lines.push_back(trim("NCCL chose its symmetric kernel " + seen.algorithm) + channels);
+  } else if (!seen.algorithm.empty()) {
+    lines.push_back(
+        fmt::format("NCCL chose {} with protocol {}{}", seen.algorithm, seen.protocol, channels));
+  }
+  if (seen.path == Observed::kRegisteredPath)
+    lines.emplace_back("NCCL used the buffers as registered ones");
+}
+
+/// What was asked for stands beside what the profiler saw.
+void add_observations(std::vector<std::string>& lines, const Summary& summary,
+                      const RunFacts& facts) {
+  const Case& item = summary.item;
+  const Observed& seen = summary.observed;
+  if (!seen.kernel.empty()) {
+    lines.push_back(fmt::format("kernel: {}, {:.0f} blocks, {} launch", seen.kernel,
+                                seen.kernel_blocks, seen.launch_type));
+  }
+  if (const int left = facts.sms - item.kernel.sm_carveout;
+      left < facts.sms && item.compute.joined.empty() &&
+      has_knob(item.compute, KernelKnob::sm_carveout) && seen.kernel_blocks > left) {
+    lines.push_back(
+        fmt::format("sm-carveout {} did not limit the grid: {:.0f} blocks for the {} SMs left",
+                    item.kernel.sm_carveout, seen.kernel_blocks, left));
+  }
+  add_what_nccl_did(lines, item, seen);
+  if (summary.has(Flag::late_start))
+    lines.push_back("the collective starts " + format_time(seen.start_delay_us) + " late");
+  if (summary.has(Flag::throttled)) {
+    lines.push_back(fmt::format("{}: {:.0f} MHz after compute alone, {:.0f} MHz after overlap",
+                                join(summary.throttle, " and "),
+                                summary[&Figures::compute_clock_mhz].median,
+                                summary[&Figures::overlap_clock_mhz].median));
+  }
+  if (summary[&Figures::reduce_us].count > 0) {
+    lines.push_back(fmt::format(
+        "to host, reduce, to GPU: {}, {}, {} alone; {}, {}, {} overlapped",
+        time_of(summary, &Figures::solo_to_host_us), time_of(summary, &Figures::solo_reduce_us),
+        time_of(summary, &Figures::solo_to_device_us), time_of(summary, &Figures::to_host_us),
+        time_of(summary, &Figures::reduce_us), time_of(summary, &Figures::to_device_us)));
+  }
+}
+
+Remarks remarks_on(const Summary& summary, const RunFacts& facts) {
+  Remarks lines = summary.notes;
+  add_observations(lines, summary, facts);
+  if (summary.missed_each_other()) {
+    lines.emplace_back(summary.item.scheme.kind == kPaced
+                           ? "nothing overlapped: every message waited for the last kernel"
+                           : "nothing overlapped");
+  }
+  if (summary.stage == Stage::dropped)
+    lines.emplace_back("left the contest early, as clearly slower");
+  if (summary.status != Status::ok)
+    lines.insert(lines.begin(), name_of(summary.status) + ": " + summary.reason);
+  return lines;
+}
+
+/// Without those that play no part in telling `some` from the rest.
+Factors telling_factors(const Contenders& some, const Contenders& all, Factors factors) {
+  const std::set<const Summary*> chosen(some.begin(), some.end());
+  for (const Factor& factor : Factors(factors)) {
+    Factors fewer = factors;
+    std::erase(fewer, factor);
+    const auto groups = group_by(all, [&](const Summary* each) {
+      return std::pair(factors_text(fewer, each->item), each->item.size);
+    });
+    const auto is_unmixed = [&](const Contenders& group) {
+      return std::ranges::all_of(group, [&](const Summary* each) {
+        return chosen.contains(each) == chosen.contains(group.front());
+      });
+    };
+    if (std::ranges::all_of(groups, is_unmixed)) factors = fewer;
+  }
+  return factors;
+}
+
+/// " (at 4M, 16M)", " (with max-ctas 4; max-ctas 8 at 4M)", or nothing if `some` are all.
+std::string where_text(const Contenders& some, const Contenders& all, const Factors& varied) {
+  constexpr std::size_t kMostPlaces = 4;
+  if (some.size() == all.size()) return "";
+  const Factors factors = telling_factors(some, all, varied);
+  const auto setting_of = [&](const Summary* each) { return factors_text(factors, each->item); };
+  Remarks places;
+  for (const Contenders& series : group_by(some, setting_of)) {
+    const std::string setting = setting_of(series.front());
+    Remarks sizes;
+    for (const Contenders& alike :
+         group_by(series, [](const Summary* each) { return each->item.size; }))
+      sizes.push_back(format_bytes(alike.front()->item.size));
+    const bool whole = std::ranges::count(all, setting, setting_of) == std::ssize(series);
+    places.push_back(trim(setting + (whole ? "" : " at " + join(sizes, ", "))));
+  }
+  if (places.size() > kMostPlaces) return fmt::format(" (in {})", counted(some.size(), "case"));
+  return fmt::format(" ({}{})", factors.empty() ? "" : "with ", join(places, "; "));
+}
+
+/// Each distinct line once.
+Remarks remarks_on(const Contenders& cases, const RunFacts& facts) {
+  Remarks order;
+  std::map<std::string, Contenders> holders;
+  for (const Summary* summary : cases) {
+    for (const std::string& line : remarks_on(*summary, facts)) {
+      if (!holders.contains(line)) order.push_back(line);
+      holders[line].push_back(summary);
+    }
+  }
+  const Factors factors = factors_beside_size(cases);
+  for (std::string& line : order) line += where_text(holders[line], cases, factors);
+  return order;
+}
+
+/// The compute and serial runs are the same at every size. Where they differ, they are left to the
+/// table.
+std::string shared_times(const Contenders& measured) {
+  Summary pooled;
+  std::vector<double> rounds;
+  std::size_t launches = 1;
+  for (const Summary* summary : measured) {
+    pooled.rounds.insert(pooled.rounds.end(), summary->rounds.begin(), summary->rounds.end());
+    rounds.push_back(static_cast<double>(summary->rounds.size()));
+    launches = std::max(launches, summary->launches());
+  }
+  const Case& item = measured.front()->item;
+  Remarks shared;
+  if (share_times_alone(measured)) {
+    if (item.has_compute())
+      shared.push_back("compute alone " + time_of(pooled, &Figures::compute_us));
+    if (item.has_collective()) shared.push_back("serial " + time_of(pooled, &Figures::serial_us));
+  }
+  const double most = percentile(rounds, 1);
+  shared.push_back(
+      (percentile(rounds, 0) < most ? fmt::format("{} to ", percentile(rounds, 0)) : "") +
+      counted(static_cast<std::size_t>(most), "round") +
+      (launches > 1 ? fmt::format(", over {} launches of the ranks", launches) : ""));
+  return join(shared, ", ");
+}
+
+std::vector<Heading> headings_for(const Contenders& cases, bool settings_differ) {
+  const Case& item = cases.front()->item;
+  const bool has_both = item.has_compute() && item.has_collective();
+  const bool has_rival = has_both || std::ranges::any_of(cases, [](const Summary* each) {
+                           return each->item.has_load();
+                         });
+  // Ranks always wait a little, and the table is wide.
+  constexpr double kWaitWorthShowing = 0.05;
+  const bool ranks_wait = std::ranges::any_of(cases, [](const Summary* each) {
+    return (*each)[&Figures::rank_wait_us].median >
+           kWaitWorthShowing * (*each)[&Figures::overlap_us].median;
+  });
+  std::vector<Heading> headings = {
+      {"verdict", "verdict", "by the overlapped time; tied is not shown to be slower"},
+      {"overlapped", "overlap_us"}};
+  const auto add = [&](bool wanted, const Heading& heading) {
+    if (wanted) headings.push_back(heading);
+  };
+  add(true,
+      {"sustained", "sustained_slowdown", "that time when kept up, over the same in short runs"});
+  add(settings_differ, {"over best", "over_best", "that time over the best one"});
+  add(has_both,
+      {"gain over serial", "gain_over_serial", "the fastest serial run, over overlapped"});
+  add(true, {"compute slowdown", "compute_slowdown", "a kernel that overlaps, over one alone"});
+  add(true, {"comm slowdown", "comm_slowdown", "the same for a collective"});
+  add(has_rival, {"added compute time", "compute_lost_us", "how much later the kernels end"});
+  add(has_rival, {"share overlapped", "coverage", "of the kernels' time"});
+  add(!share_times_alone(cases), {"compute alone", "compute_us"});
+  add(true, {"comm alone", "comm_us"});
+  add(true, {"busbw", "busbw_gb_per_s", "alone, as in nccl-tests"});
+  add(ranks_wait, {"rank wait", "rank_wait_us", "for other ranks, in the collectives"});
+  add(true, {"load reached", "load_achieved"});
+  add(true, {"flags", "flags"});
+  return headings;
+}
+
+Row label_of(Factors factors, const Case& item) {
+  Row row;
+  if (has_many_settings(factors)) {
+    std::erase_if(factors, [&](const Factor& each) { return each.is_default_in(item); });
+    row.add("changed", factors.empty() ? "nothing" : factors_text(factors, item));
+    return row;
+  }
+  Remarks names;
+  Remarks values;
+  for (const Factor& factor : factors) {
+    names.push_back(factor.name());
+    values.push_back(factor.value_in(item));
+  }
+  row.add(join(names, ", "), join(values, ", "));
+  return row;
+}
+
+Table cases_view(const Contenders& measured, const Table& rows, const Summary* first_of_all) {
+  const Factors factors = factors_beside_size(measured);
+  Factors labelled = factors;
+  if (factors.empty() || varied_factors(measured) != factors)
+    labelled.push_back({find_axis(measured.front()->item.size > 0 ? "size" : "policy")});
+  Table labels;
+  std::vector<std::size_t> positions;
+  for (const Summary* each : measured) {
+    positions.push_back(static_cast<std::size_t>(each - first_of_all));
+    labels.add(label_of(labelled, each->item));
+  }
+  return labels.beside(rows.only_rows(positions)
+                           .view(headings_for(measured, !factors.empty()))
+                           .without_empty_columns());
+}
+
+std::vector<Contenders> tables_of(const std::vector<Summary>& summaries) {
+  return group_by(pointers_to(summaries), [](const Summary* each) {
+    return name_on(each->item, [](const Axis& axis) {
+      return axis.leads_name() || axis.name == "total" || axis.name == "calls";
+    });
+  });
+}
+
+/// Takes those that every table has out of `remarks`.
+Remarks take_common(std::vector<Remarks>& remarks) {
+  if (remarks.size() < 2) return {};
+  Remarks common = remarks.front();
+  for (const Remarks& each : remarks)
+    std::erase_if(common,
+                  [&](const std::string& line) { return std::ranges::count(each, line) == 0; });
+  for (Remarks& each : remarks)
+    std::erase_if(each,
+                  [&](const std::string& line) { return std::ranges::count(common, line) > 0; });
+  return common;
+}
+
+}  // namespace
+
+std::string kernel_heading(const Contenders& cases) {
+  const Case& item = cases.front()->item;
+  if (!item.names_kernel()) return item.has_compute() ? "A training step" : "";
+  const int calls = std::ranges::max(cases, {}, &Summary::calls)->calls;
+  return item.compute.text +
+         (calls > 0 ? fmt::format(", {} launch{}", calls, calls == 1 ? "" : "es") : "");
+}
+
+std::string setting_heading(const Contenders& cases) {
+  const Case& item = cases.front()->item;
+  std::vector<std::string> parts;
+  if (item.has_collective() && item.total > 0) {
+    std::string total = format_bytes(item.total);
+    const bool has_unit = std::isalpha(static_cast<unsigned char>(total.back())) != 0;
+    if (has_unit) total.insert(total.size() - 1, " ");
+    parts.push_back(
+        fmt::format("{}{} of {}s", total, has_unit ? "iB" : " bytes", name_of(item.collective)));
+  }
+  for (const Axis& axis : axes()) {
+    constexpr std::string_view kElsewhere[] = {"compute", "collective", "size", "total", "calls"};
+    const auto is_alike = [&](const Summary* each) {
+      return axis.get(each->item) == axis.get(item);
+    };
+    if (std::ranges::count(kElsewhere, axis.name) == 0 && !axis.is_default(item) &&
+        std::ranges::all_of(cases, is_alike))
+      parts.push_back(axis.name + " " + axis.get(item));
+  }
+  return join(parts, ", ");
+}
+
+std::string work_heading(const Contenders& cases) {
+  const Case& item = cases.front()->item;
+  std::vector<std::string> parts = {kernel_heading(cases), setting_heading(cases)};
+  std::erase(parts, "");
+  return parts.empty() ? "nothing"
+                       : join(parts, item.has_collective() && item.total > 0 ? " beside " : ", ");
+}
+
+std::string flag_advice(Flag flag, BackendKind backend) {
+  const bool on_gpu = backend == BackendKind::cuda;
+  switch (flag) {
+    case Flag::simulated:
+      return "a virtual GPU made these times up for a test. They describe no hardware.";
+    case Flag::shared_gpu:
+      return "ranks took turns on one GPU, so only the output checks mean anything. Give each its "
+             "own.";
+    case Flag::oversubscribed:
+      return "ranks shared cores, so they slowed each other too. Use fewer ranks or more cores.";
+    case Flag::launch_bound:
+      return "the host could not enqueue fast enough, so the times include its delay. Except with "
+             "--launch live or in tune, there is then no added compute time and no verdict. Use "
+             "larger sizes or shapes, or give the rank a free core.";
+    case Flag::blocked:
+      return on_gpu ? "a kernel stood still for about as long as a collective or a load's burst. "
+                      "Smaller sizes shorten each stall, but may cost more than that saves; "
+                      "explain measures it."
+                    : "a kernel stood still while a collective had its core. Try --progress sleep, "
+                      "or give each rank more cores.";
+    case Flag::diluted:
+      return "the collectives are shorter than a few kernels, so the compute slowdown understates "
+             "the effect while they run. Compare the added compute time instead.";
+    case Flag::stamps:
+      return "a CUDA event after every launch changed the overlapped time (see stamp_ratio). The "
+             "slowdowns need those events; the times and the gains do not, so trust those.";
+    case Flag::late_start:
+      return "the collective waited for SMs that compute held. Try --priority high.";
+    case Flag::throttled:
+      return "the GPU held its clock down for power or heat (see the throttle and clock columns). "
+             "That may be the slowdown itself, so these rounds are kept.";
+    case Flag::loopback:
+      return on_gpu ? "one rank sent to itself. NCCL's own kernel fought for the SMs, but no link, "
+                      "reduction or peer took part, so there is no bandwidth and no tuning advice."
+                    : "one rank sent to itself, which is a copy in memory. No link took part, so "
+                      "there is no bandwidth and no tuning advice.";
+    case Flag::unchecked:
+      return "your kernel's output was not checked, so these times hold only if it did its work. "
+             "Return its tensors, or give the plug-in a check.";
+  }
+  return "";
+}
+
+std::vector<std::string> advice_on_flags(const std::vector<Summary>& summaries,
+                                         BackendKind backend) {
+  std::set<Flag> flags;
+  for (const Summary& each : summaries) flags.insert(each.flags.begin(), each.flags.end());
+  std::vector<std::string> lines;
+  for (const Flag flag : flags) lines.push_back(name_of(flag) + ": " + flag_advice(flag, backend));
+  return lines;
+}
+
+void add_details(Report& report, const std::vector<Summary>& summaries, const Table& rows,
+                 const RunFacts& facts) {
+  const std::vector<Contenders> tables = tables_of(summaries);
+  std::vector<Remarks> remarks;
+  for (const Contenders& cases : tables) remarks.push_back(remarks_on(cases, facts));
+  const Remarks common = take_common(remarks);
+  for (std::size_t i = 0; i < tables.size(); ++i) {
+    Contenders measured = tables[i];
+    std::erase_if(measured, [](const Summary* each) { return each->status != Status::ok; });
+    report.heading(work_heading(tables[i]));
+    if (!measured.empty()) {
+      report.table(cases_view(measured, rows, summaries.data()), "In brackets: 95% intervals.");
+      report.item(shared_times(measured));
+    }
+    report.items(remarks[i]);
+  }
+  report.section("In every table", common);
+}
+
+std::vector<std::string> detail_remarks(const std::vector<Summary>& summaries,
+                                        const RunFacts& facts) {
+  const std::vector<Contenders> tables = tables_of(summaries);
+  std::vector<Remarks> remarks;
+  for (const Contenders& cases : tables) remarks.push_back(remarks_on(cases, facts));
+  Remarks all = take_common(remarks);
+  for (std::size_t i = 0; i < tables.size(); ++i) {
+    for (const std::string& line : remarks[i]) all.push_back(work_heading(tables[i]) + ": " + line);
+  }
+  return all;
+}
+
+void fold_details(Report& report, const std::vector<std::string>& folders) {
+  constexpr std::size_t kMostToRepeat = 3;
+  std::string command = "overlap-bench report";
+  for (const std::string& folder : folders) command += " " + shell_word(folder);
+  report.fold(folders.size() > kMostToRepeat ? "# add | less to this command"
+                                             : command + " | less");
+}
+
+}  // namespace overlap

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "harness/contest/contest.hpp"
+#include "harness/figures/summary.hpp"
+#include "harness/output/report.hpp"
+
+namespace overlap {
+
+// What some cases have in common, as people read it.
+
+/// "gemm:4096x4096x4096:fp16, 64 launches", or empty where there is no kernel.
+std::string kernel_heading(const Contenders& cases);
+
+/// Whatever else they all have, but for the size.
+std::string setting_heading(const Contenders& cases);
+
+/// The two together.
+std::string work_heading(const Contenders& cases);
+
+/// What a flag means, and what to do about it.
+std::string flag_advice(Flag flag, BackendKind backend);
+
+/// "FLAG: ADVICE" for each flag that any of the cases has.
+std::vector<std::string> advice_on_flags(const std::vector<Summary>& summaries,
+                                         BackendKind backend);
+
+// Every case, as people read it.
+
+/// A table for each kernel and collective, with its remarks. Those that hold for every table come
+/// once, at the end. `rows` is the summary_table of the `summaries`.
+void add_details(Report& report, const std::vector<Summary>& summaries, const Table& rows,
+                 const RunFacts& facts);
+
+/// The same remarks, without the tables.
+std::vector<std::string> detail_remarks(const std::vector<Summary>& summaries,
+                                        const RunFacts& facts);
+
+/// Ends the first screen of a report on these folders.
+void fold_details(Report& report, const std::vector<std::string>& folders);
+
+}  // namespace overlap

@@ -1,0 +1,1 @@
+add_headers(commands USES config)

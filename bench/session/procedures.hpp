@@ -1,0 +1,27 @@
+#pragma once
+// The ranks' part of each command, which is defined in the measure.cpp of its folder.
+
+#include "bench/session/session.hpp"
+#include "harness/measure/agreement.hpp"
+#include "harness/plan/plan.hpp"
+
+namespace overlap {
+
+/// Contest by contest, saving each. All ranks call this together.
+void measure_sweep(Session& session);
+
+/// The case that suffers most, and then its stand-ins beside it. All ranks call this together.
+void measure_causes(Session& session);
+
+/// Races the candidates. All ranks call this together.
+void measure_settings(Session& session);
+
+/// The FitPlan of tune. A limit that NCCL would not reach is the default under another name, and
+/// would be advised whenever noise favoured it.
+std::string drop_idle_cta_limits(const RankContext& context, const Machine& machine,
+                                 const std::vector<Case>& saved, Plan& plan);
+
+/// All ranks call this together, and get the same exit code.
+int run_doctor(const RankContext& context, const Plan& plan, const Machine& machine);
+
+}  // namespace overlap

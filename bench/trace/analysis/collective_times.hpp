@@ -1,0 +1,37 @@
+#pragma once
+
+#include "bench/trace/analysis/device_time.hpp"
+#include "harness/cases/collectives.hpp"
+
+namespace overlap {
+
+struct CallTotals {
+  double count = 0;
+  double time_us = 0;
+  double exposed_us = 0;
+};
+
+/// The collectives of one kind and size, on the average GPU of those that ran any.
+struct CollectiveTime {
+  TracedMessage message;
+  std::size_t gpus = 0;
+  std::int64_t blocks = 0;  // the most
+  CallTotals all;
+  CallTotals per_step;       // not a number without steps
+  double median_us = kNone;  // on the GPU where it is least, which waited least for the others
+
+  double busbw_gb_per_s() const;
+};
+
+/// The most exposed first.
+std::vector<CollectiveTime> collective_times(const std::vector<DeviceTime>& devices);
+
+/// Nothing for a collective that `run` does not have.
+std::optional<CollectiveKind> runnable_kind(const TracedMessage& message);
+
+/// "all-reduce of 25M".
+std::string message_text(const TracedMessage& message);
+/// To three digits, where format_bytes is exact.
+std::string rounded_bytes(Bytes bytes);
+
+}  // namespace overlap

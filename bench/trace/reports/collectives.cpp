@@ -1,0 +1,162 @@
+#include <fmt/format.h>
+#include <algorithm>
+#include "bench/trace/analysis/collective_times.hpp"
+#include "bench/trace/events/kernel_names.hpp"
+#include "bench/trace/reports/reports.hpp"
+#include "harness/base/algorithms.hpp"
+
+namespace overlap {
+namespace {
+
+/// A mean over GPUs or steps, which is usually whole.
+Cell mean_count(double count) {
+  return Cell::number(std::round(100 * count) / 100, Cell::kShortest);
+}
+
+Row collective_row(const CollectiveTime& each) {
+  const TracedMessage& message = each.message;
+  Row row;
+  row.add("collective", message.kind.empty() ? "unknown" : message.kind);
+  row.add("bytes",
+          Cell::count(message.bytes).shown_as(message.bytes ? rounded_bytes(*message.bytes) : ""));
+  row.add("count", mean_count(each.all.count));
+  row.add("blocks", each.blocks > 0 ? Cell::count(each.blocks) : Cell::count(kNone));
+  row.add("time_us", Cell::length(each.all.time_us));
+  row.add("exposed_us", Cell::length(each.all.exposed_us));
+  row.add("busbw_gb_per_s",
+          Cell::number(each.busbw_gb_per_s(), 3).shown_as(format_number(each.busbw_gb_per_s(), 2)));
+  row.add("median_us", Cell::length(each.median_us));
+  row.add("count_per_step", mean_count(each.per_step.count));
+  row.add("time_per_step_us", Cell::length(each.per_step.time_us));
+  row.add("exposed_per_step_us", Cell::length(each.per_step.exposed_us));
+  row.add("dtype", message.dtype ? name_of(*message.dtype) : "");
+  row.add("ranks", message.ranks > 0 ? Cell::count(message.ranks) : Cell::count(kNone));
+  row.add("gpus", Cell::count(each.gpus));
+  return row;
+}
+
+std::vector<std::string> collective_conclusions(const std::vector<CollectiveTime>& times) {
+  if (times.empty()) return {"There is no NCCL kernel or other known communication."};
+  double exposed_us = 0;
+  for (const CollectiveTime& each : times)
+    exposed_us += each.all.exposed_us * static_cast<double>(each.gpus);
+  if (exposed_us == 0) return {"Compute hides every collective."};
+  const CollectiveTime& worst = times.front();
+  return {fmt::format("The {} is the most exposed: {} in all, or {} of the exposed communication.",
+                      message_text(worst.message), format_time(worst.all.exposed_us),
+                      format_percentage(percent(
+                          worst.all.exposed_us * static_cast<double>(worst.gpus), exposed_us)))};
+}
+
+void add_collective_limits(Notes& notes, const std::vector<CollectiveTime>& times) {
+  if (std::ranges::any_of(times, [](const CollectiveTime& each) { return !each.message.bytes; })) {
+    notes.emplace_back(
+        "Some sizes are not in the profile. The PyTorch profiler records those of NCCL's "
+        "collectives outside CUDA graphs; older versions need record_shapes=True.");
+  }
+  if (std::ranges::any_of(times,
+                          [](const CollectiveTime& each) { return each.message.ranks_assumed; }))
+    notes.emplace_back(
+        "The profile does not give the process groups, so each is taken to be the whole job.");
+  if (!times.empty())
+    notes.emplace_back(
+        "A collective's time includes waiting for other ranks, so the link may be faster than its "
+        "bus bandwidth here.");
+}
+
+struct CountedName {
+  std::string name;
+  CommSign sign;
+  std::size_t count = 0;
+  double time_us = 0;
+};
+
+/// Over all GPUs, the longest first.
+std::vector<CountedName> counted_names(const std::vector<DeviceTime>& devices) {
+  std::map<std::string, CountedName> names;
+  for (const DeviceTime& device : devices) {
+    for (const auto& [key, use] : device.uses) {
+      if (!key.second) continue;
+      const std::string name = function_name(key.first);
+      CountedName& sum = names.try_emplace(name, name, use.sign).first->second;
+      sum.count += use.all.count;
+      sum.time_us += to_us(use.all.time);
+    }
+  }
+  std::vector<CountedName> sorted;
+  for (const auto& [name, sum] : names) sorted.push_back(sum);
+  sort_by(sorted, [](const CountedName& each) { return -each.time_us; });
+  return sorted;
+}
+
+}  // namespace
+
+void add_counted(Report& report, const std::vector<DeviceTime>& devices) {
+  constexpr std::size_t kMostShown = 10;
+  const std::vector<CountedName> names = counted_names(devices);
+  Table all;
+  Table shown;
+  std::vector<std::string> listed;
+  for (const CountedName& each : names) {
+    Row row;
+    row.add("kernel", Cell(each.name).shown_as(shortened(each.name, 48)));
+    row.add("count", Cell::count(each.count));
+    row.add("time_us", Cell::length(each.time_us));
+    row.add("told_by", name_of(each.sign));
+    all.add(row);
+    if (listed.size() == kMostShown) continue;
+    shown.add(row);
+    listed.push_back(each.name);
+  }
+  report.add_fields({{"counted_as_communication", all}});
+  if (names.empty()) return;
+  report.heading(devices.size() > 1 ? "Counted as communication, on all GPUs"
+                                    : "Counted as communication");
+  report.table(shown.view(
+      {{"kernel", "kernel"}, {"count", "count"}, {"time", "time_us"}, {"told by", "told_by"}}));
+  if (names.size() > kMostShown) {
+    listed.push_back(fmt::format("{} more, which --format json lists", names.size() - kMostShown));
+    report.item("and " + listed.back());
+  }
+  if (comm_name(devices) != "NCCL")
+    report.asides.push_back("Counted as communication: " + all_of_text(listed) + ".");
+}
+
+Report collectives_report(const std::vector<DeviceTime>& devices, Notes notes) {
+  constexpr std::size_t kMostShown = 25;
+  const std::vector<CollectiveTime> times = collective_times(devices);
+  const std::vector<std::string> conclusions = collective_conclusions(times);
+  Report report;
+  report.heading(devices.size() > 1 ? "Collectives, on the average GPU that ran them"
+                                    : "Collectives");
+  report.items(conclusions);
+  report.rows = Table::with_columns_of(collective_row({}));
+  Table shown;
+  for (const CollectiveTime& each : times) {
+    report.rows.add(collective_row(each));
+    if (shown.rows().size() < kMostShown) shown.add(collective_row(each));
+  }
+  if (!times.empty()) {
+    report.table(shown
+                     .view({{"collective", "collective"},
+                            {"size", "bytes"},
+                            {"count", "count"},
+                            {"a step", "count_per_step", "how many in each step"},
+                            {"blocks", "blocks"},
+                            {"time", "time_us", "of them all"},
+                            {"exposed", "exposed_us", "the part with no compute beside it"},
+                            {"each", "median_us", "the median, on the GPU that waits least"},
+                            {"busbw", "busbw_gb_per_s", "GB/s in that time, as in nccl-tests"}})
+                     .without_empty_columns());
+  }
+  if (times.size() > kMostShown)
+    report.item(fmt::format("and {} more; --format csv lists all", times.size() - kMostShown));
+  report.fields = {{"conclusions", conclusions}, {"collectives", report.rows}};
+  add_steps(report, devices);
+  add_counted(report, devices);
+  add_collective_limits(notes, times);
+  end_with_notes(report, notes);
+  return report;
+}
+
+}  // namespace overlap

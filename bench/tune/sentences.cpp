@@ -1,0 +1,244 @@
+#include "bench/tune/sentences.hpp"
+
+#include <fmt/format.h>
+
+#include "bench/advice/sentences.hpp"
+#include "bench/policies/frameworks.hpp"
+#include "harness/base/algorithms.hpp"
+#include "harness/base/statistics.hpp"
+#include "harness/cases/axes.hpp"
+
+namespace overlap {
+namespace {
+
+std::string against(const Estimate& gain, std::string_view rival) {
+  if (gain.count == 0) return "";
+  const std::string figure = format_times(gain);
+  if (judge(gain) == Verdict::above) return fmt::format("It is {} as fast as {}.", figure, rival);
+  if (judge(gain) == Verdict::tied) return fmt::format("It ties with {}: {}.", rival, figure);
+  return fmt::format("Against {} it is inconclusive: {}.", rival, figure);
+}
+
+bool is_serial(const Finalist& each) { return each.summary->item.scheme.kind == kSerial; }
+
+std::string against_default(const Finalist& pick, const Tuning& tuning) {
+  const Case& item = pick.summary->item;
+  const SchemeKind policy = is_serial(pick) ? tuning.framework : item.scheme.kind;
+  if (item.scheme.kind == policy && tuning.is_untouched(item)) return "";
+  return against(pick.gain_over_default,
+                 policy == tuning.framework ? "the default" : "the default of " + name_of(policy));
+}
+
+std::string why_no_verdict(const Tuning& tuning, const ReportedRun& run) {
+  const Summary& best = *tuning.finalists.front().summary;
+  const std::string setting = setting_text(best.item, run.manifest);
+  if (!tuning.tried_a_setting) return "No verdict: no setting but the default was tried.";
+  if (std::ranges::count(run.summaries, Status::ok, &Summary::status) == 1 && tuning.default_fits) {
+    return fmt::format("Nothing was compared: {} is the only candidate that was measured.",
+                       setting);
+  }
+  return fmt::format(
+      "No verdict: {}. So far, {} does best.",
+      std::ssize(best.rounds) < kLeastRounds
+          ? fmt::format("that needs 10 rounds, and there were {}", best.rounds.size())
+      : tuning.default_fits && tuning.gain_over_own_default.count == 0
+          ? "the default was not measured"
+          : "that needs 4 launches of each value",
+      setting);
+}
+
+std::string verdict_sentence(const Tuning& tuning, const ReportedRun& run) {
+  if (tuning.advice == Advice::none) return why_no_verdict(tuning, run);
+  const Finalist& pick = tuning.chosen();
+  const std::string setting = setting_text(pick.summary->item, run.manifest);
+  if (tuning.advice == Advice::do_not_overlap) {
+    const std::string serial = shards_weights(tuning.framework)
+                                   ? "one all-gather before the forward pass and one "
+                                     "reduce-scatter after the backward pass"
+                               : framework_of(tuning.framework).gathers == Gathers::each_bucket
+                                   ? "one reduce-scatter after the backward pass"
+                                   : "one all-reduce after the backward pass";
+    return "Do not overlap: nothing beat " + serial + ".";
+  }
+  if (tuning.advice == Advice::serial_only)
+    return fmt::format("No policy that overlaps was compared. Of the others, choose: {}.", setting);
+  if (tuning.advice == Advice::other_framework) {
+    const std::string own = name_of(tuning.framework);
+    return trim(fmt::format(
+        "Fastest: {}. That is no setting of {}; to choose among those, give --policy {} alone. {}",
+        setting, own, own, against(tuning.gain_over_own_default, "the default of " + own)));
+  }
+  if (tuning.advice == Advice::change)
+    return fmt::format("Best setting{}: {}.", tuning.default_fits ? "" : " that fits", setting);
+  const bool all_alike =
+      std::ranges::count(tuning.finalists, SettingVerdict::slower, &Finalist::verdict) == 0 &&
+      std::ranges::count(run.summaries, Stage::dropped, &Summary::stage) == 0;
+  return fmt::format("{} Keep the default of {}.",
+                     all_alike
+                         ? "It does not matter here: no setting is measurably better than another."
+                         : "No setting is measurably better than the default.",
+                     name_of(pick.summary->item.scheme.kind));
+}
+
+std::string untried_sentence(const Tuning& tuning) {
+  if (tuning.untried == 0) return "";
+  return fmt::format("The budget did not reach {}, so a larger --budget may find a better one.",
+                     counted(tuning.untried, "setting"));
+}
+
+/// Each value of the env axis, by its best finalist.
+std::string variables_sentence(const Tuning& tuning) {
+  if (tuning.variables.empty() || tuning.advice == Advice::none) return "";
+  std::vector<std::string> slower;
+  for (const auto& sharing :
+       group_by(tuning.finalists, [](const Finalist& each) { return each.summary->item.env; })) {
+    const Finalist& lead = sharing.front();
+    if (lead.verdict == SettingVerdict::slower)
+      slower.push_back(format_variables(lead.summary->item.env));
+  }
+  return slower.empty()
+             ? "No value of the variables was shown to be slower than another."
+             : fmt::format("Even at its best, it is slower with {}.", one_of_text(slower));
+}
+
+std::string bound_sentence(const Tuning& tuning) {
+  // Without an attempt at overlap, the link would be blamed for what overlap might hide.
+  if (tuning.advice == Advice::none || tuning.advice == Advice::serial_only) return "";
+  const std::string step =
+      tuning.advice == Advice::do_not_overlap ? "an overlapped step" : "the step";
+  switch (tuning.bound) {
+    case Bound::compute: return "Compute bounds " + step + ": no setting or link could gain 5%.";
+    case Bound::link:
+      return "The link bounds " + step + ": only fewer bytes or a faster link would gain more.";
+    case Bound::latency:
+      return "Latency bounds " + step + ": the collectives are too many for their bytes.";
+    case Bound::copies:
+      return "The framework's copies into and out of its buffers bound " + step +
+             ": a faster link would gain little.";
+    case Bound::contention: break;
+  }
+  return "Contention bounds " + step +
+         ": compute and the collectives slow each other. overlap-bench "
+         "explain says why.";
+}
+
+std::string memory_sentence(const Finalist& pick) {
+  if (!applies(pick.memory_bytes)) return "";
+  return fmt::format(
+      "Each rank holds {} of weights, gradients and buffers, or {} with the optimizer's state.",
+      format_memory(pick.memory_bytes), format_memory(pick.peak_bytes));
+}
+
+std::string numerics_sentence(const Case& item, const Tuning& tuning) {
+  const DataType sent = item.compress == Compress::fp16 ? DataType::fp16 : item.dtype;
+  if (sent == tuning.dtype) return "";
+  return fmt::format("That includes reducing in {}, not {}, which changes numerics.", name_of(sent),
+                     name_of(tuning.dtype));
+}
+
+std::string left_out_of_the_replay(const Tuning& tuning, const Manifest& manifest,
+                                   const Framework& framework) {
+  const Finalist& pick = tuning.chosen();
+  std::vector<std::string> parts = {"gradient accumulation", "Python's overhead"};
+  if (!covers_forward(manifest)) parts.emplace_back("the forward pass");
+  if (pick.summary->item.update == Update::none) parts.emplace_back("the optimizer's step");
+  parts.emplace_back("other communicators");
+  parts.push_back(
+      manifest.device_bytes == 0
+          ? "the activations' memory"
+          : fmt::format(
+                "activations, which must fit in the {} that this leaves on each GPU",
+                format_memory(static_cast<double>(manifest.device_bytes) - pick.peak_bytes)));
+  return trim(fmt::format("Not modelled: {}. {}", all_of_text(parts), framework.condition));
+}
+
+}  // namespace
+
+std::string setting_text(const Case& item, const Manifest& manifest) {
+  std::vector<std::string> parts = {name_of(item.scheme.kind)};
+  const Case plain = baseline_of(item, item.scheme.kind);
+  for (const Axis& axis : axes()) {
+    if (axis.get(item) != axis.get(plain)) parts.push_back(axis.name + " " + axis.get(item));
+  }
+  if (item.scheme.bucket == 0 && has_bucket_size(item.scheme.kind))
+    parts.insert(parts.begin() + 1, "default");
+  if (shards_weights(item.scheme.kind) && item.scheme == plain.scheme)
+    parts.insert(parts.begin() + 1, "default");
+  if (std::ranges::count(manifest.cases, item.dtype, &Case::dtype) < std::ssize(manifest.cases))
+    parts.push_back("dtype " + name_of(item.dtype));
+  if (environments_of(manifest.cases).size() > 1) parts.push_back(format_variables(item.env));
+  return join(parts, ", ");
+}
+
+std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
+  const Finalist& pick = tuning.advice == Advice::none ? tuning.finalists.front() : tuning.chosen();
+  const Summary& summary = *pick.summary;
+  if (summary.has(Flag::shared_gpu)) return "No conclusion: the ranks took turns on one GPU.";
+  const bool whole_step = covers_forward(run.manifest);
+  std::vector<std::string> sentences = {
+      tuning.default_fits ? "" : "The default does not fit in memory.",
+      verdict_sentence(tuning, run),
+      untried_sentence(tuning),
+      fmt::format("{} takes {}.",
+                  whole_step ? "A step" : "The step (backward only: the model has no forward_us)",
+                  format_time(summary[&Figures::overlap_us])),
+      sustained_sentence(summary),
+      memory_sentence(pick),
+      variables_sentence(tuning),
+      is_serial(pick) ? "" : against(pick.gain_over_serial, "serial"),
+      against_default(pick, tuning),
+      numerics_sentence(summary.item, tuning),
+      why_no_paste(summary.item, changed_settings(summary)),
+      fmt::format("{} of communication is exposed{}.",
+                  format_time(std::max(0.0, pick.exposed_us.median)),
+                  tuning.advice == Advice::do_not_overlap || is_serial(pick)
+                      ? ""
+                      : fmt::format(", and {} {} as long as alone",
+                                    shards_weights(summary.item.scheme.kind) ? "the layers take"
+                                                                             : "backward takes",
+                                    format_times(summary[&Figures::compute_slowdown]))),
+      whole_step ? fmt::format("Scaling efficiency is {:.0f}%.", 100 * pick.efficiency.median) : "",
+      bound_sentence(tuning),
+      caveat_of(is_serial(pick) ? tuning.framework : summary.item.scheme.kind),
+      summary.has(Flag::launch_bound)
+          ? "The host could not enqueue fast enough, and these times include its delay."
+          : ""};
+  std::erase(sentences, "");
+  return join(sentences, " ");
+}
+
+Paste settings_to_paste(const Tuning& tuning, const ReportedRun& run) {
+  if (tuning.pick() == nullptr) return {};
+  const Case& item = tuning.pick()->item;
+  const RunFacts facts = facts_of(run.manifest);
+  // What the baselines share with the pick was never compared, unless it is a swept variable.
+  Factors chosen;
+  Factors pinned;
+  for (const Factor& factor : changed_settings(*tuning.pick())) {
+    if (std::ranges::count(tuning.variables, factor) == 0)
+      (factor.axis->is_shared() ? pinned : chosen).push_back(factor);
+  }
+  std::ranges::copy_if(tuning.variables, std::back_inserter(chosen), [&](const Factor& each) {
+    return each.is_changed_in(item) || each.value_in(item) == kUnset;
+  });
+  if (!why_no_paste(item, chosen).empty()) return {};
+
+  const SchemeSpec policy = policy_to_set(tuning, run.manifest.model);
+  const Framework& framework = framework_of(policy.kind);
+  Lines lines = lines_to_paste(policy, job_of(item, facts.ranks), run.manifest.model);
+  if (tuning.advice == Advice::other_framework && !lines.empty()) {
+    lines.insert(lines.begin(), fmt::format("# for {}, not for {}", name_of(policy.kind),
+                                            name_of(tuning.framework)));
+  }
+  const auto add = [&](const Lines& more) { lines.insert(lines.end(), more.begin(), more.end()); };
+  if (framework.limit_ctas != nullptr &&
+      std::erase_if(chosen, [](const Factor& each) { return each.is("max-ctas"); }) > 0)
+    add(framework.limit_ctas(item.max_ctas));
+  add(setting_lines(item, chosen, facts));
+  if (lines.empty()) return {};
+  if (shards_weights(policy.kind)) lines = by_language(lines);
+  add(pinned_lines(pinned, item));
+  return {lines, left_out_of_the_replay(tuning, run.manifest, framework)};
+}
+
+}  // namespace overlap

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "bench/advice/paste.hpp"
+#include "bench/results/reported_run.hpp"
+#include "bench/tune/tuning.hpp"
+
+namespace overlap {
+
+/// The answer in plain sentences.
+std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run);
+
+/// What to set, for a framework that was measured; empty if there is nothing.
+Paste settings_to_paste(const Tuning& tuning, const ReportedRun& run);
+
+/// "ddp, bucket 4M, max-ctas 8", or "ddp, default". Variables are named where several were tried.
+std::string setting_text(const Case& item, const Manifest& manifest);
+
+}  // namespace overlap
