@@ -2,8 +2,6 @@
 # A slow link between ranks on one machine: a private network namespace whose loopback has a token
 # bucket. Both directions share the rate. Nothing outside the namespace changes.
 
-slow_link_packages=(iproute2 util-linux)
-
 # Usage: on_slow_link RATE COMMAND..., with RATE as tc writes it, such as 2gbit.
 # Open MPI, Gloo and NCCL are told to use the loopback in place of shared memory.
 on_slow_link() {
@@ -17,10 +15,4 @@ on_slow_link() {
     unshare --net "${as_owner[@]}" sh -ec 'ip link set lo up
       tc qdisc add dev lo root tbf rate "$0" burst 128kb latency 100ms
       exec "$@"' "$@"
-}
-
-# Installs what it needs, and stops where this machine allows no such link. Needs setup.sh.
-require_slow_link() {
-  install_missing "${slow_link_packages[@]}"
-  on_slow_link 1gbit true || die "a slow link needs root or user namespaces, and the kernel's sch_tbf"
 }

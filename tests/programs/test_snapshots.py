@@ -13,7 +13,7 @@ import made_traces as made
 import pytest
 from saved_runs import saved_run
 
-from harness import GEMM, HAS_CUDA, ROOT, bench, virtual
+from harness import GEMM, HAS_CUDA, ROOT, bench, rows, virtual
 
 SNAPSHOTS = ROOT / "tests/snapshots"
 FORMATS = ["table", "markdown", "csv", "json"]
@@ -188,11 +188,21 @@ def test_output(name):
     assert_snapshot(name, "\n".join(map(transcript, SCRIPTS[name])))
 
 
-def test_the_data_of_the_page():
-    bench("report format-1-method-1-cuda format-1-virtual-explain format-1-virtual-tune")
+def test_the_page_holds_the_figures_of_each_kind_of_folder():
+    folders = ["format-1-method-1-cuda", "format-1-virtual-explain", "format-1-virtual-tune"]
+    bench("report", *folders)
     page = Path("report.html").read_text()
-    runs, _ = json.JSONDecoder().raw_decode(page, page.index('{"screen"'))
-    assert_snapshot("page", json.dumps(runs, indent=1) + "\n")
+    data, _ = json.JSONDecoder().raw_decode(page, page.index('{"screen"'))
+    swept, explained, tuned = data["runs"]
+    for shown, saved, key, figure in [
+        (swept["cases"], f"{folders[0]}/summary.csv", "case", "overlap_us"),
+        (explained["explanation"]["causes"], f"{folders[1]}/causes.csv", "cause", "real_slowdown"),
+        (tuned["tuning"]["finalists"], f"{folders[2]}/finalists.csv", "case", "step_us"),
+    ]:
+        assert {row[key]: row[figure] for row in shown} == {
+            row[key]: float(row[figure]) for row in rows(Path(saved))
+        }
+    assert all(run["rounds"][0]["bars"] for run in data["runs"])
 
 
 def test_the_timeline():

@@ -1,10 +1,6 @@
-"""One link of scripts/tune-accuracy. Takes the build folder and the link's name."""
+"""tune's search against measuring everything, in shared memory and on two slow links."""
 
-import os
-import sys
-from pathlib import Path
-
-from lib.benchmarks import Bench, Outcome, Row, format_ratio, median_and_interval
+from lib.accuracy.bench import Bench, Outcome, Row, format_ratio, keep_to_cores, median_and_interval
 
 SEARCH = ["--model", "small", "--policy", "ddp,horovod,bytescheduler"]
 
@@ -17,7 +13,7 @@ def steps_of(outcome: Outcome, case: str) -> list[float]:
     return list(slowest.values())
 
 
-def fresh_ratios(bench: Bench, pick: Row, best: Row) -> list[float]:
+def fresh_ratios(bench: Bench, pick: Row, best: Row, rate: str) -> list[float]:
     """Pairs the two until the interval is within 3%, or gives up."""
     config = bench.scratch / "pair.csv"
     config.write_text(
@@ -26,7 +22,7 @@ def fresh_ratios(bench: Bench, pick: Row, best: Row) -> list[float]:
     ratios: list[float] = []
     for _ in range(4):
         outcome = bench.measure(
-            "tune", str(config), "--model", "small", "--exhaustive", "--rounds", "30"
+            "tune", str(config), "--model", "small", "--exhaustive", "--rounds", "30", link=rate
         )
         ratios += [
             one / other
@@ -44,13 +40,10 @@ def is_narrow(ratios: list[float]) -> bool:
     return low >= 0.97 * median and high <= 1.03 * median
 
 
-def main() -> int:
-    bench, link = Bench(Path(sys.argv[1]), "host"), sys.argv[2]
-    os.sched_setaffinity(
-        0, sorted(os.sched_getaffinity(0))[:2]
-    )  # a core for each rank, and none to spare
-    raced = bench.measure("tune", *SEARCH)
-    everything = bench.measure("tune", *SEARCH, "--exhaustive")
+def search_on(bench: Bench, rate: str) -> None:
+    link = rate or "shared"
+    raced = bench.measure("tune", *SEARCH, link=rate)
+    everything = bench.measure("tune", *SEARCH, "--exhaustive", link=rate)
     (pick,) = (row for row in raced.rows("finalists.csv") if row["pick"])
     best = everything.rows("finalists.csv")[0]
 
@@ -59,7 +52,7 @@ def main() -> int:
         f"{pick['case']}, {best['case']}",
     )
     if pick["case"] != best["case"]:
-        ratios = fresh_ratios(bench, pick, best)
+        ratios = fresh_ratios(bench, pick, best, rate)
         holds = is_narrow(ratios) and median_and_interval(ratios)[0] <= 1.03
         bench.report(
             f"{link}: the pick over the best, in {len(ratios)} fresh pairs",
@@ -79,8 +72,9 @@ def main() -> int:
         f"{gain:.3f} ({low:.3f}-{high:.3f})",
         {"shared": not wins, "2gbit": wins}.get(link),
     )
-    return int(bench.missed)
 
 
-if __name__ == "__main__":
-    sys.exit(main())
+def run(bench: Bench) -> None:
+    keep_to_cores(2)  # a core for each rank, and none to spare
+    for rate in ("", "2gbit", "5gbit"):
+        search_on(bench, rate)

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -10,6 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 Row = dict[str, str]
+ROOT = Path(__file__).resolve().parents[3]
+BUILD = ROOT / "build"
+PROGRAM = str(BUILD / "overlap-bench")
 
 
 @dataclass
@@ -23,17 +27,33 @@ class Outcome:
             return list(csv.DictReader(file))
 
 
-class Bench:
-    def __init__(self, build: Path, backend: str) -> None:
-        self.build = build
-        self.backend = backend
-        self.missed = False
-        self._scratch = tempfile.TemporaryDirectory()
-        self.scratch = Path(self._scratch.name)
+def on_link(rate: str) -> list[str]:
+    """What to put before a command so that its ranks talk at that rate, if there is one."""
+    script = str(ROOT / "scripts/lib/slow_link.sh")
+    return ["bash", "-c", 'source "$0"; on_slow_link "$@"', script, rate] if rate else []
 
-    def measure(self, command: str, *flags: str) -> Outcome:
-        folder = Path(tempfile.mkdtemp(dir=self.scratch))
-        words = [str(self.build / "overlap-bench"), command, "--backend", self.backend, *flags]
+
+def keep_to_cores(count: int) -> None:
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:count])
+
+
+@dataclass
+class Bench:
+    backend: str
+    scratch: Path
+    python: str | None = None
+    trace: Path | None = None
+    missed: bool = False
+
+    def measure(self, command: str, *flags: str, link: str = "", name: str = "") -> Outcome:
+        """A run that has a name is made only if an earlier call has not left it."""
+        folder = self.scratch / name if name else Path(tempfile.mkdtemp(dir=self.scratch))
+        if (folder / "report.html").exists():
+            return Outcome(folder, 0, 0)
+        if link and subprocess.run([*on_link(link), "true"], check=False).returncode != 0:
+            sys.exit("a slow link needs root or user namespaces, and the kernel's sch_tbf")
+        shutil.rmtree(folder, ignore_errors=True)
+        words = [*on_link(link), PROGRAM, command, "--backend", self.backend, *flags]
         started = time.monotonic()
         with tempfile.TemporaryFile("w+") as log:
             process = subprocess.Popen([*words, "-o", str(folder)], stdout=log, stderr=log)

@@ -1,4 +1,4 @@
-"""The measurements of scripts/trace-speed. Arguments: program, trace, a scratch folder, rounds."""
+"""`trace` against HolisticTraceAnalysis, and on the same trace repeated 2, 5 and 10 times."""
 
 import csv
 import gzip
@@ -7,9 +7,12 @@ import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+
+from lib.accuracy.bench import PROGRAM, Bench
 
 PEER = """
 import sys
@@ -18,6 +21,8 @@ analysis = TraceAnalysis(trace_dir=sys.argv[1], include_last_profiler_step=True)
 overlap = analysis.get_comm_comp_overlap(visualize=False)
 print(overlap["comp_comm_overlap_pctg"].iloc[0])
 """
+OURS = [PROGRAM, "trace", "--format", "csv"]
+ROUNDS = 5
 LEAST_SPEEDUP = 10
 MOST_MEMORY = 3
 MOST_GROWTH = 1.25  # of the time for a byte, from the smallest copy to the largest
@@ -43,9 +48,9 @@ def run_once(command: list[str], work: Path) -> Timing:
     return Timing(seconds, int(peak.read_text()) * 1024 / 1e6, result.stdout)
 
 
-def interleaved(commands: list[list[str]], rounds: int, work: Path) -> list[Timing]:
+def interleaved(commands: list[list[str]], work: Path) -> list[Timing]:
     """Each command's median time and greatest memory, after one round to warm up."""
-    runs = [[run_once(command, work) for command in commands] for _ in range(rounds + 1)][1:]
+    runs = [[run_once(command, work) for command in commands] for _ in range(ROUNDS + 1)][1:]
     return [
         Timing(
             statistics.median(run.seconds for run in each),
@@ -81,51 +86,58 @@ def first_row(timing: Timing) -> dict[str, str]:
     return next(csv.DictReader(timing.output.splitlines()))
 
 
-def judged(label: str, met: bool) -> bool:
-    print(label + ("" if met else "  MISSED"))
-    return met
-
-
-def main() -> int:
-    program, trace, work, rounds = sys.argv[1], sys.argv[2], Path(sys.argv[3]), int(sys.argv[4])
-    text = gzip.decompress(Path(trace).read_bytes())
+def against_the_peer(bench: Bench, trace: str, work: Path) -> Timing:
+    subprocess.run([sys.executable, "-m", "venv", str(work / "venv")], check=True)
+    python = str(work / "venv/bin/python")
+    subprocess.run(
+        [python, "-m", "pip", "install", "-q", "HolisticTraceAnalysis==0.5.0"], check=True
+    )
     (work / "peer").mkdir()
     shutil.copy(trace, work / "peer/trace.json.gz")
-    ours = [program, "trace", "--format", "csv"]
-    commands = [[sys.executable, "-c", PEER, str(work / "peer")], [*ours, trace]]
-    peer, summary, kernels = interleaved([*commands, [*ours, trace, "--kernels"]], rounds, work)
-
-    print(f"{len(text) / 1e6:.0f} MB unpacked; medians of {rounds} rounds")
-    for name, each in [("HolisticTraceAnalysis", peer), ("trace", summary), ("--kernels", kernels)]:
-        print(f"{name:22} {each.seconds:6.3f} s {each.megabytes:5.0f} MB", end="")
-        print(f" {peer.seconds / each.seconds:5.1f}x")
-    theirs, mine = float(peer.output.split()[-1]), float(first_row(summary)["overlap_pct"])
-    met = [
-        judged(f"overlap {mine}% against {theirs}%", abs(mine - theirs) < 0.015),
-        judged(f"{LEAST_SPEEDUP}x faster", peer.seconds >= LEAST_SPEEDUP * summary.seconds),
+    commands = [
+        [python, "-c", PEER, str(work / "peer")],
+        [*OURS, trace],
+        [*OURS, trace, "--kernels"],
     ]
+    peer, summary, kernels = interleaved(commands, work)
+    for name, each in [("HolisticTraceAnalysis", peer), ("trace", summary), ("--kernels", kernels)]:
+        bench.report(name, f"{each.seconds:.3f} s, {each.megabytes:.0f} MB")
+    theirs, mine = float(peer.output.split()[-1]), float(first_row(summary)["overlap_pct"])
+    bench.report(
+        "overlap, ours and the peer's", f"{mine}% and {theirs}%", abs(mine - theirs) < 0.015
+    )
+    speedup = peer.seconds / summary.seconds
+    bench.report(
+        f"speed over the peer's ({LEAST_SPEEDUP} or more)",
+        f"{speedup:.1f}",
+        speedup >= LEAST_SPEEDUP,
+    )
+    return summary
 
+
+def run(bench: Bench) -> None:
+    trace, work = str(bench.trace), Path(tempfile.mkdtemp(dir=bench.scratch))
+    summary = against_the_peer(bench, trace, work)
+    text = gzip.decompress(Path(trace).read_bytes())
     copies = [2, 5, 10]
     files = [work / f"{count}.json.gz" for count in copies]
     sizes = [repeat(text, count, file) for count, file in zip(copies, files, strict=True)]
     for flags in ([], ["--kernels"]):
         name = " ".join(["trace", *flags])
-        timings = interleaved([[*ours, str(file), *flags] for file in files], rounds, work)
+        timings = interleaved([[*OURS, str(file), *flags] for file in files], work)
         for size, each in zip(sizes, timings, strict=True):
-            print(
-                f"{name:15} {size:4.0f} MB unpacked {each.seconds:6.3f} s {each.megabytes:5.0f} MB"
+            bench.report(
+                f"{name} of {size:.0f} MB", f"{each.seconds:.3f} s, {each.megabytes:.0f} MB"
             )
         growth = timings[-1].seconds / sizes[-1] / (timings[0].seconds / sizes[0])
         memory = timings[-1].megabytes / sizes[-1]
-        met.append(judged(f"time for a byte grows {growth:.2f}x", growth <= MOST_GROWTH))
-        met.append(judged(f"memory is {memory:.2f}x the unpacked size", memory < MOST_MEMORY))
+        bench.report(
+            f"{name}: growth of the time for a byte", f"{growth:.2f}", growth <= MOST_GROWTH
+        )
+        bench.report(
+            f"{name}: memory over the unpacked size", f"{memory:.2f}", memory < MOST_MEMORY
+        )
         if not flags:
+            read = int(first_row(timings[-1])["kernels"])
             expected = copies[-1] * int(first_row(summary)["kernels"])
-            met.append(
-                judged("every kernel read", int(first_row(timings[-1])["kernels"]) == expected)
-            )
-    return 0 if all(met) else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+            bench.report("kernels read", f"{read} of {expected}", read == expected)

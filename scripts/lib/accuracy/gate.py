@@ -1,4 +1,4 @@
-"""The trials of scripts/gate-accuracy, which follow the guide's recipe with default flags."""
+"""Trials of the gate, which follow the guide's recipe with default flags."""
 
 import contextlib
 import csv
@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from lib.benchmarks import Bench
+from lib.accuracy.bench import PROGRAM, Bench
 
 CONFIG = """backend = "host"
 launches = "auto"
@@ -61,14 +61,14 @@ def load(wanted: bool) -> Iterator[None]:
             spinner.kill()
 
 
-def trial(bench: Bench, name: str, flags: list[str], slow: str = "") -> Trial:
+def trial(name: str, flags: list[str], slow: str = "") -> Trial:
     record = Path(f"{name}.json")
     if not record.exists():
         shutil.rmtree(name, ignore_errors=True)
         planted = {"LD_PRELOAD": str(Path("slow_down.so").resolve()), "SLOW_DOWN": slow}
         started = time.monotonic()
         done = subprocess.run(
-            [bench.build / "overlap-bench", "run", "gate.toml", "-o", name, *flags],
+            [PROGRAM, "run", "gate.toml", "-o", name, *flags],
             env=os.environ | (planted if slow else {}),
             capture_output=True,
             text=True,
@@ -84,10 +84,10 @@ def trial(bench: Bench, name: str, flags: list[str], slow: str = "") -> Trial:
     return Trial(**json.loads(record.read_text()))
 
 
-def gate(bench: Bench, name: str, baselines: list[str], flags: list[str], slow: str = "") -> Trial:
+def gate(name: str, baselines: list[str], flags: list[str], slow: str = "") -> Trial:
     for baseline in baselines:
-        trial(bench, baseline, [])
-    return trial(bench, name, [*flags, "--format", "json", "--baseline", *baselines], slow)
+        trial(baseline, [])
+    return trial(name, [*flags, "--format", "json", "--baseline", *baselines], slow)
 
 
 def exits(trials: list[Trial], status: int) -> int:
@@ -102,16 +102,16 @@ def tally(trials: list[Trial]) -> str:
     )
 
 
-def unchanged(bench: Bench, loaded: bool) -> list[Trial]:
+def unchanged(loaded: bool) -> list[Trial]:
     """Each of four baselines, recorded on the idle machine, serves ten trials."""
     with load(loaded):
         return [
-            gate(bench, f"same-{'loaded' if loaded else 'idle'}-{n}", [f"base-{n // 10}"], [])
+            gate(f"same-{'loaded' if loaded else 'idle'}-{n}", [f"base-{n // 10}"], [])
             for n in range(40)
         ]
 
 
-def regressions(bench: Bench, loaded: bool) -> list[Trial]:
+def regressions(loaded: bool) -> list[Trial]:
     """Under load, half of the trials have baselines that were recorded under it too."""
     kinds = itertools.product(("compute", "link", "compute,link"), (1, 3), ([], RATIOS), (0, 1))
     trials = []
@@ -122,27 +122,31 @@ def regressions(bench: Bench, loaded: bool) -> list[Trial]:
                 pool = [f"base-{i}" for i in range(4)]
             baselines = random.Random(n).sample(pool, count)
             name = f"slow-{'loaded' if loaded else 'idle'}-{n}"
-            trials.append(gate(bench, name, baselines, flags, slow))
+            trials.append(gate(name, baselines, flags, slow))
     return trials
 
 
-def main() -> int:
-    bench = Bench(Path(sys.argv[1]), "host")
+def run(bench: Bench) -> None:
+    before = Path.cwd()
+    os.chdir(bench.scratch)
+    source = Path(__file__).with_name("slow_down.c")
+    flags = ["-O2", "-shared", "-fPIC", "-Wl,--as-needed", "-o", "slow_down.so"]
+    subprocess.run(["mpicc", str(source), *flags], check=True)
+    run_trials(bench)
+    os.chdir(before)
+
+
+def run_trials(bench: Bench) -> None:
     Path("gate.toml").write_text(CONFIG)
-    idle = unchanged(bench, loaded=False)
+    idle = unchanged(loaded=False)
     holds = exits(idle, 0) >= 37 and exits(idle, 1) <= 1
     bench.report("unchanged, idle (37 or more pass, 1 or none fails)", tally(idle), holds)
-    idle = regressions(bench, loaded=False)
+    idle = regressions(loaded=False)
     holds = exits(idle, 0) == 0 and exits(idle, 1) >= 0.95 * len(idle)
     bench.report("1.5 times slower, idle (none passes, 95% fail)", tally(idle), holds)
-    busy = unchanged(bench, loaded=True)
+    busy = unchanged(loaded=True)
     bench.report("unchanged, loaded (2 or fewer fail)", tally(busy), exits(busy, 1) <= 2)
-    busy = regressions(bench, loaded=True)
+    busy = regressions(loaded=True)
     bench.report("1.5 times slower, loaded (none passes)", tally(busy), exits(busy, 0) == 0)
     minutes = sum(json.loads(each.read_text())["seconds"] for each in Path().glob("*.json")) / 60
     bench.report("all trials and baselines (under an hour)", f"{minutes:.0f} min", minutes < 60)
-    return int(bench.missed)
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -1,4 +1,4 @@
-// Preloaded by scripts/gate-accuracy to plant a regression of 1.5 times. After each kernel, or each
+// Preloaded by the part `gate` to plant a regression of 1.5 times. After each kernel, or each
 // large all-reduce, the thread spins for half of the time that it took. SLOW_DOWN names which:
 // compute, link, or both.
 #define _GNU_SOURCE

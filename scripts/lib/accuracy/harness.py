@@ -1,14 +1,18 @@
-"""The parts of scripts/accuracy."""
+"""How truly the harness times, and how often its verdicts are wrong."""
 
-import argparse
 import json
 import os
 import subprocess
 import sys
-from collections.abc import Callable
-from pathlib import Path
 
-from lib.benchmarks import Bench, Outcome, format_ratio, median_and_interval
+from lib.accuracy.bench import (
+    BUILD,
+    Bench,
+    Outcome,
+    format_ratio,
+    keep_to_cores,
+    median_and_interval,
+)
 
 KERNELS = {
     "host": ["bn-bwd:8x64x56x56:nhwc:fp32", "bn-bwd:8x64x56x56:nchw:fp32", "gemm:384x384x384:fp32"],
@@ -29,7 +33,7 @@ while True:
 
 
 def bare_runs(bench: Bench, words: str, repetitions: int, ranks: int = 1) -> list[dict[str, float]]:
-    program = str(bench.build / f"overlap-bench-bare-{bench.backend}")
+    program = str(BUILD / f"overlap-bench-bare-{bench.backend}")
     launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
     flags = [f"--benchmark_repetitions={repetitions}", "--benchmark_format=json"]
     as_root = {
@@ -161,8 +165,7 @@ def scaling(bench: Bench) -> None:
 def explain(bench: Bench) -> None:
     if bench.backend != "host":
         return
-    allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, sorted(allowed)[:2])  # a core for each rank, and none to spare
+    keep_to_cores(2)  # a core for each rank, and none to spare
     flags = [
         "--compute",
         "gemm:192x192x192:fp32",
@@ -180,7 +183,6 @@ def explain(bench: Bench) -> None:
         }
         for _ in range(10)
     ]
-    os.sched_setaffinity(0, allowed)
     for cause in ("cpu", "memory", "control"):
         whole, part = (
             sum(run[cause] == verdict for run in runs) for verdict in ("reproduces", "partly")
@@ -192,34 +194,25 @@ def explain(bench: Bench) -> None:
         )
 
 
-PARTS: list[Callable[[Bench], None]] = [
-    solo,
-    all_reduce,
-    alarms,
-    detection,
-    efficiency,
-    scaling,
-    explain,
-]
+def known_answers(bench: Bench) -> None:
+    def expect(beside: str, flags: str, least: float, most: float) -> None:
+        kernels = ",".join(KERNELS["host"])
+        for case in bench.measure(
+            "run", "--rounds", "20", "--compute", kernels, *flags.split()
+        ).rows():
+            median, low, high = (
+                float(case["compute_slowdown" + end]) for end in ("", "_lo", "_hi")
+            )
+            bench.report(
+                f"{case['compute']} beside {beside}",
+                f"{median:.2f} ({low:.2f}-{high:.2f}), expected {least} to {most}",
+                least <= median <= most,
+            )
 
-
-def main() -> int:
-    parts = {part.__name__.replace("_", "-"): part for part in PARTS}
-    parser = argparse.ArgumentParser("scripts/accuracy")
-    parser.add_argument(
-        "--backend",
-        choices=list(KERNELS),
-        default="cuda" if Path("/dev/nvidiactl").exists() else "host",
-    )
-    parser.add_argument("parts", nargs="*", help=", ".join(parts))
-    arguments = parser.parse_args(sys.argv[2:])
-    if unknown := set(arguments.parts) - set(parts):
-        parser.error(f"unknown part '{unknown.pop()}'; the parts are {', '.join(parts)}")
-    bench = Bench(Path(sys.argv[1]), arguments.backend)
-    for name in arguments.parts or parts:
-        parts[name](bench)
-    return int(bench.missed)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    expect("nothing", "-g 2 --collective none", 0.95, 1.05)
+    expect("an all-reduce", "-g 2 --size 4M", 1.1, 100)
+    # A cold cache, since the known answer is a share of the core alone. Warm tensors also lose
+    # their place in a shared last-level cache while the thread waits its turn.
+    keep_to_cores(1)
+    expect("cpu:1", "-g 1 --collective none --cache cold --load cpu:1", 1.7, 2.3)
+    expect("cpu:3", "-g 1 --collective none --cache cold --load cpu:3", 3.4, 4.6)
