@@ -102,6 +102,9 @@ function(add_program_test name label built)
   endif()
   set_tests_properties(${label}.${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 900
     ENVIRONMENT "OVERLAP_BUILD=${PROJECT_BINARY_DIR};OVERLAP_MPIEXEC=${MPIEXEC_EXECUTABLE};PYTHONDONTWRITEBYTECODE=1")
+  if(label MATCHES "host|virtual-gpu|install")  # the long ones start first, and short ones fill the end
+    set_tests_properties(${label}.${name} PROPERTIES COST 1)
+  endif()
 endfunction()
 
 foreach(name buckets command_line compare doubtful_input fleet fleet_logs frameworks listed_tests manual

@@ -277,7 +277,7 @@ std::string conclusion(const Topic& topic) {
 
   Sentences sentences = what_it_shows(topic);
   sentences.push_back(sustained_sentence(best));
-  // On an H100, PCIe copies slow the stamps themselves, which doubles the apparent harm.
+  // On an H100, PCIe copies slow the events themselves, which doubles the apparent harm.
   if (best.has(Flag::stamps) && item.has_compute() && (item.has_load() || item.has_collective())) {
     sentences.push_back(
         fmt::format("CUDA events affect the slowdown: without them, all the kernels together take "

@@ -52,7 +52,7 @@ RecordedRun read_recorded_run(const std::filesystem::path& folder) {
   std::set<std::string> reached;
   bool has_starts = false;
   const auto add = [&](const Measurement& row, int rounds, const NumberIn& number) {
-    // Stand-ins are fitted to each run, so no other has the same.
+    // explain's loads are fitted to each run, so no other has the same.
     if (std::ranges::count(manifest.added_cases, row.item) > 0) return;
     if (row.stage == Stage::partial) return;
     // A case that left a contest of `run` has all its figures.

@@ -12,11 +12,11 @@ constexpr double kLeastShareOfTarget = 0.8;
 /// A load that fell short of the collective's footprint can be harmless where the collective is
 /// not.
 void doubt_a_weak_load(Cause& cause) {
-  const LoadSpec& load = cause.stand_in->item.load;
+  const LoadSpec& load = cause.load_case->item.load;
   const double target = load.kind == LoadKind::memory ? load.gb_per_s
                         : load.kind == LoadKind::sm   ? load.count
                                                       : 0;
-  const double achieved = (*cause.stand_in)[&Figures::load_achieved].median;
+  const double achieved = (*cause.load_case)[&Figures::load_achieved].median;
   if (cause.verdict != CauseVerdict::no || !(achieved < kLeastShareOfTarget * target)) return;
   cause.verdict = CauseVerdict::skipped;
   cause.grounds = Grounds::weak_load;
@@ -32,7 +32,7 @@ Estimate paired_difference(const Summary& one, const Summary& other, Figure figu
   return estimate(differences);
 }
 
-/// Where stamps take time, a load can slow the stamps themselves: PCIe copies do on an H100. There
+/// Where events take time, a load can slow the events themselves: PCIe copies do on an H100. There
 /// the harm is the time lost in the runs without them.
 bool events_can_mislead(const Summary& real) { return real[&Figures::stamp_ratio].count > 0; }
 
@@ -43,7 +43,7 @@ bool events_can_mislead(const Summary& real) { return real[&Figures::stamp_ratio
 Cause judge_load(CauseKind kind, const Summary& load, const Summary* holder,
                  const Explanation& so_far) {
   Cause cause{kind, CauseVerdict::skipped, Grounds::load_not_run};
-  cause.stand_in = &load;
+  cause.load_case = &load;
   if (load.status != Status::ok) return cause;
   if (load.is_host_limited()) {
     cause.grounds = Grounds::load_host_limited;
@@ -85,10 +85,10 @@ Cause judge_load(CauseKind kind, const Summary& load, const Summary* holder,
 
 /// A link that cannot carry the collective's bytes in its time is not the one that it uses.
 void rule_out_slow_pcie(Cause& cause, const Summary& real) {
-  if (cause.stand_in->status != Status::ok || real.item.path == Path::staged) return;
+  if (cause.load_case->status != Status::ok || real.item.path == Path::staged) return;
   const double link =
-      static_cast<double>(cause.stand_in->item.total) / real[&Figures::comm_us].median / 1000;
-  const double pcie = (*cause.stand_in)[&Figures::load_achieved].median / 2;
+      static_cast<double>(cause.load_case->item.total) / real[&Figures::comm_us].median / 1000;
+  const double pcie = (*cause.load_case)[&Figures::load_achieved].median / 2;
   if (!(link > 2 * pcie)) return;
   cause = {CauseKind::pcie, CauseVerdict::skipped, Grounds::other_path};
   cause.needed = link;
@@ -100,14 +100,14 @@ Estimate unexplained_by(const std::vector<Cause>& causes, const Summary& real) {
       events_can_mislead(real) ? &Figures::stream_slowdown : &Figures::compute_slowdown;
   // The memory load holds SMs. Where the collective holds none, their harm is taken out.
   const auto harm_of = [&](const Cause& cause) {
-    const std::vector<double> harm = values_of(cause.stand_in->rounds, figure);
+    const std::vector<double> harm = values_of(cause.load_case->rounds, figure);
     return real.observed.holds_no_sm() && cause.reference != nullptr
                ? paired_ratios(harm, values_of(cause.reference->rounds, figure))
                : harm;
   };
   const Cause* worst = nullptr;
   for (const Cause& cause : causes) {
-    if (cause.stand_in == nullptr || !cause.is_named()) continue;
+    if (cause.load_case == nullptr || !cause.is_named()) continue;
     if (worst == nullptr || median(harm_of(cause)) > median(harm_of(*worst))) worst = &cause;
   }
   return worst == nullptr

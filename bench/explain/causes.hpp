@@ -70,7 +70,7 @@ struct Cause {
   Grounds grounds;
   Estimate slowdown = {};  // of compute, by this cause alone
   double lost_us = kNone;
-  const Summary* stand_in = nullptr;
+  const Summary* load_case = nullptr;
   const Summary* reference = nullptr;  // the load that moves no data, or the longer collective
   double needed = kNone;               // of a load that fell short, in its unit
   double reached = kNone;
@@ -92,10 +92,10 @@ struct Explanation {
   Estimate unexplained;  // the real slowdown over that of the load that does most harm
 };
 
-/// The case that a run of `explain` explains: the one that is no stand-in. Throws InputError.
+/// The case that a run of `explain` explains: the one that it did not add itself. Throws InputError.
 const Summary& real_case(const ReportedRun& run);
 
-/// `real` is one of the `summaries`, and the others are its stand-ins, measured in the same rounds.
+/// `real` is one of the `summaries`, and the others are its loads and controls, measured in the same rounds.
 Explanation find_causes(const Summary& real, const std::vector<Summary>& summaries,
                         const RunFacts& facts);
 inline Explanation find_causes(const ReportedRun& run) {

@@ -85,10 +85,10 @@ void measure_loads(Session& session) {
   const Summary pattern =
       real.item.names_kernel() ? real : in_mean_messages(real, plan.model, facts);
   const Footprint footprint = footprint_of(pattern, facts, agreed_channels(context));
-  std::vector<Measurement> stand_ins =
-      stand_ins_for(pattern, footprint, facts, context.group.any(context.backend.traits().nvlink));
+  std::vector<Measurement> synthetic =
+      synthetic_cases_for(pattern, footprint, facts, context.group.any(context.backend.traits().nvlink));
   std::vector<Case> cases = {real.item};
-  for (const Measurement& each : stand_ins) {
+  for (const Measurement& each : synthetic) {
     if (each.status == Status::ok) cases.push_back(each.item);
   }
   Method method = share_of_launch(plan.settings.method, 0, 1);
@@ -97,12 +97,12 @@ void measure_loads(Session& session) {
   std::vector<Measurement> results =
       session.measure("each cause of " + case_name(real.item), cases, method, progress);
   results.front().observed = real.observed;
-  std::ranges::copy_if(stand_ins, std::back_inserter(results),
+  std::ranges::copy_if(synthetic, std::back_inserter(results),
                        [](const Measurement& each) { return each.status != Status::ok; });
 
   session.amend_manifest([&](Manifest& manifest) {
     manifest.added_cases.clear();
-    for (const Measurement& each : stand_ins) manifest.added_cases.push_back(each.item);
+    for (const Measurement& each : synthetic) manifest.added_cases.push_back(each.item);
     if (real.item.names_kernel()) manifest.findings.clear();  // a step's are about its layers
     add_new_notes({footprint_note(footprint, real, facts)}, manifest.findings);
     if (!plan.model.empty() && real.item.names_kernel())

@@ -108,12 +108,12 @@ std::string load_text(const Case& item) {
                                        : " for " + format_short_time(item.burst_us));
 }
 
-void add_load(Row& row, const Summary* stand_in) {
+void add_load(Row& row, const Summary* load_case) {
   const bool ran =
-      stand_in != nullptr && stand_in->status == Status::ok && stand_in->item.has_load();
-  const double achieved = ran ? (*stand_in)[&Figures::load_achieved].median : kNone;
-  const std::string unit = ran ? load_unit(stand_in->item.load.kind) : "";
-  row.add("load", ran ? load_text(stand_in->item) : "");
+      load_case != nullptr && load_case->status == Status::ok && load_case->item.has_load();
+  const double achieved = ran ? (*load_case)[&Figures::load_achieved].median : kNone;
+  const std::string unit = ran ? load_unit(load_case->item.load.kind) : "";
+  row.add("load", ran ? load_text(load_case->item) : "");
   row.add("load_achieved",
           Cell::number(achieved, 3).shown_as(format_number(achieved, 1, " " + unit)));
   row.add("load_unit", unit);
@@ -133,7 +133,7 @@ Table causes_table(const Explanation& explanation, const ReportedRun& run) {
     row.add_with_interval("real_slowdown", Cell::ratio(real[&Figures::compute_slowdown]));
     row.add("real_lost_us", Cell::time(real[&Figures::compute_lost_us]));
     row.add_with_interval("unexplained", Cell::ratio(explanation.unexplained));
-    add_load(row, cause.stand_in);
+    add_load(row, cause.load_case);
     row.add("backend", facts.backend_label());
     row.add("case", case_name(real.item));
     row.add("detail", detail_of(cause, real));

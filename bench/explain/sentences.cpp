@@ -88,14 +88,14 @@ std::string detail_of(const Cause& cause, const Summary& real) {
       if (cause.reference == nullptr) break;
       return fmt::format("over and above {}, which moves no data",
                          format_load(cause.reference->item.load));
-    case load_not_run: return cause.stand_in->reason;
+    case load_not_run: return cause.load_case->reason;
     case load_host_limited: return "the host could not enqueue this load fast enough";
     case harm_unknown: return "whether the collective itself slows compute is not known";
     case too_noisy: return "too noisy to judge; raise --budget or --rounds";
     case weak_load:
       return fmt::format(
           "the load reached only {:.0f} of {:.0f} {}, too little to clear this cause",
-          cause.reached, cause.needed, load_unit(cause.stand_in->item.load.kind));
+          cause.reached, cause.needed, load_unit(cause.load_case->item.load.kind));
     case other_path:
       return fmt::format(
           "the collective moves {:.0f} GB/s and PCIe only {:.0f}, so it takes another path",

@@ -13,7 +13,7 @@ namespace {
 constexpr double kMemoryBytesPerLinkByte = 3;
 constexpr double kFewestCoresThatCount = 0.1;
 
-/// So that a stand-in's name can be read and typed.
+/// So that a load's name can be read and typed.
 double to_three_digits(double value) { return std::stod(fmt::format("{:.3g}", value)); }
 
 Measurement skipped(Case item, std::string reason) {
@@ -40,7 +40,7 @@ void set_bursts(Case& item, const Summary& real, Bytes bytes) {
   item.total = item.size * bursts;
 }
 
-Case stand_in(const Summary& real, const Footprint& footprint, const LoadSpec& load) {
+Case with_load(const Summary& real, const Footprint& footprint, const LoadSpec& load) {
   Case item = control_of(real);
   item.load = load;
   item.burst_us = footprint.burst_us;
@@ -61,9 +61,9 @@ double share_that_leaves_the_host(CollectiveKind collective, const RunFacts& fac
                                                   : 1 / neighbours;
 }
 
-Measurement pcie_stand_in(const Summary& real, const Footprint& footprint, const RunFacts& facts,
+Measurement pcie_case(const Summary& real, const Footprint& footprint, const RunFacts& facts,
                           bool nvlink) {
-  Case item = stand_in(real, footprint, {.kind = LoadKind::pcie});
+  Case item = with_load(real, footprint, {.kind = LoadKind::pcie});
   if (real.item.path == Path::staged) return {item};
   if (real.has(Flag::loopback)) return skipped(item, "a rank that sends to itself uses no link");
   const auto uses = [&](const char* transport) {
@@ -81,8 +81,8 @@ Measurement pcie_stand_in(const Summary& real, const Footprint& footprint, const
   return {item};
 }
 
-Measurement cpu_stand_in(const Summary& real, const Footprint& footprint, const RunFacts& facts) {
-  if (facts.backend == BackendKind::host) return {stand_in(real, footprint, {LoadKind::cpu, 1})};
+Measurement cpu_case(const Summary& real, const Footprint& footprint, const RunFacts& facts) {
+  if (facts.backend == BackendKind::host) return {with_load(real, footprint, {LoadKind::cpu, 1})};
   Case item = control_of(real);
   item.load = {LoadKind::cpu, static_cast<int>(std::clamp(
                                   std::ceil(footprint.cores - kFewestCoresThatCount), 1.0, 64.0))};
@@ -146,18 +146,18 @@ Footprint footprint_of(const Summary& real, const RunFacts& facts, int channels)
   return footprint;
 }
 
-std::vector<Measurement> stand_ins_for(const Summary& real, const Footprint& footprint,
+std::vector<Measurement> synthetic_cases_for(const Summary& real, const Footprint& footprint,
                                        const RunFacts& facts, bool nvlink) {
-  std::vector<Measurement> cases = {{stand_in(real, footprint, {LoadKind::sm, footprint.ctas})},
-                                    {stand_in(real, footprint,
+  std::vector<Measurement> cases = {{with_load(real, footprint, {LoadKind::sm, footprint.ctas})},
+                                    {with_load(real, footprint,
                                               {.kind = LoadKind::memory,
                                                .count = footprint.ctas,
                                                .gb_per_s = footprint.memory_gb_per_s})}};
   if (real.item.path == Path::staged) {
     for (Measurement& each : cases) each = skipped(each.item, "the staged path launches no kernel");
   }
-  cases.push_back(pcie_stand_in(real, footprint, facts, nvlink));
-  cases.push_back(cpu_stand_in(real, footprint, facts));
+  cases.push_back(pcie_case(real, footprint, facts, nvlink));
+  cases.push_back(cpu_case(real, footprint, facts));
   cases.push_back({control_of(real)});
   if (real.has(Flag::blocked) && real.item.names_kernel() && 2 * real.item.total <= kMostBytes) {
     Case longer = real.item;

@@ -24,7 +24,7 @@ Footprint footprint_of(const Summary& real, const RunFacts& facts, int channels)
 /// The cases that `explain` measures beside the real one: a load of each kind in the collective's
 /// place, the A/A control, and a collective of twice the length if calls were blocked. A load that
 /// the footprint rules out is skipped, with the reason.
-std::vector<Measurement> stand_ins_for(const Summary& real, const Footprint& footprint,
+std::vector<Measurement> synthetic_cases_for(const Summary& real, const Footprint& footprint,
                                        const RunFacts& facts, bool nvlink);
 
 }  // namespace overlap

@@ -10,7 +10,7 @@ namespace overlap {
 /// Contest by contest, saving each. All ranks call this together.
 void measure_sweep(Session& session);
 
-/// The case that suffers most, and then its stand-ins beside it. All ranks call this together.
+/// The case that suffers most, and then its loads and controls. All ranks call this together.
 void measure_causes(Session& session);
 
 /// Races the candidates. All ranks call this together.

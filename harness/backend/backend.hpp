@@ -38,7 +38,7 @@ struct CollectiveCall {
 };
 
 struct BackendTraits {
-  /// Whether a stamp between launches can change the time. If so, runs are also run without them.
+  /// Whether an event between launches can change the time. If so, each run is also made without.
   bool events_cost_time = false;
   /// Whether a new kernel or message size must be run once before it is timed.
   bool first_launch_can_block = false;

@@ -44,7 +44,7 @@ class Streams {
   /// Holds the stream up, and takes nothing that the others need.
   virtual void pause(Stream stream, double microseconds) = 0;
 
-  /// Waits for every stream, and returns each stamp's microseconds from the origin. Returns nothing
+  /// Waits for every stream, and returns each timed event's microseconds from the origin. Returns nothing
   /// if the gate gave up waiting, which voids the run.
   virtual std::optional<std::vector<double>> finish() = 0;
   /// How often that has happened.

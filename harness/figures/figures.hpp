@@ -20,7 +20,7 @@ struct Figures {
   double speedup = kNone;
   double ideal_speedup = kNone;
   double stamp_ratio = kNone;
-  double stream_slowdown = kNone;  // of all the calls together, with no stamps between them
+  double stream_slowdown = kNone;  // of all the calls together, with no events between them
   double load_achieved = kNone;
   double call_us = kNone;
   double message_us = kNone;

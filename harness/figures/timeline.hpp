@@ -98,7 +98,7 @@ inline double total_length_us(const std::vector<Interval>& intervals) {
 /// Copy to the host, reduce there, and copy back.
 inline constexpr std::size_t kStagedParts = 3;
 
-/// One run of one run on one rank. The lists are filled only where every launch was detailed.
+/// One run of a program on one rank. The lists are filled only where every launch was detailed.
 struct Timeline {
   double compute_end_us = kNone;
   double comm_end_us = kNone;
@@ -125,7 +125,7 @@ struct Timeline {
 inline constexpr std::pair<const char*, std::vector<Interval> Timeline::*> kTimelineStreams[] = {
     {"compute", &Timeline::calls}, {"comm", &Timeline::messages}, {"load", &Timeline::bursts}};
 
-/// An run run with stamps at the ends only, and with one after every launch.
+/// A program run with events at the ends only, and with one after every launch.
 struct TimedRun {
   Timeline plain;
   Timeline detailed;

@@ -12,6 +12,11 @@ CONFIGS = [path for path in SHIPPED if path.stem in GENERAL_CONFIGS]
 each_config = pytest.mark.parametrize("config", CONFIGS, ids=lambda path: path.name)
 
 
+def on(ranks):
+    """A CPU load really spins, and would starve eight ranks on a small machine. Two run it."""
+    return f"-g {ranks}" + (" --benchmark_filter=-load:cpu" if ranks > 2 else "")
+
+
 def assert_all_measured(result, ranks):
     cases = rows(result)
     assert cases
@@ -24,13 +29,13 @@ def assert_all_measured(result, ranks):
 @pytest.mark.parametrize("ranks", [2, 8])
 def test_small_shapes_with_output_checks(config, ranks):
     small = f"--compute {NHWC}:relu,{NCHW},{GEMM} --size 2K,5K --total 8K --calls 4 --rounds 1"
-    assert_all_measured(gpu(config, small, f"-g {ranks}"), ranks)
+    assert_all_measured(gpu(config, small, on(ranks)), ranks)
 
 
 @each_config
 @pytest.mark.parametrize("ranks", [2, 8])
 def test_full_shapes(config, ranks):
-    result = gpu(config, f"-g {ranks} --check off --rounds 1 -o out", scenario="data=0")
+    result = gpu(config, on(ranks), "--check off --rounds 1 -o out", scenario="data=0")
     assert_all_measured(result, ranks)
     assert set(column(result, "check")) == {"off"}
     assert json.loads(Path("out/manifest.json").read_text())["simulated"] is True
@@ -43,6 +48,8 @@ def test_full_shapes(config, ranks):
 def test_each_question_runs(name):
     tunes = name.startswith("tune-")
     flags = "-g 2 --check off --rounds 1 -o out" + ("" if tunes else " --calls 4")
+    if name == "cpu":
+        flags += " --total 8M"  # each message must get past 32 threads that really spin
     gpu(name, flags, scenario="data=0", command="tune" if tunes else "run")
     for case in rows(Path("out/summary.csv")):
         assert case["status"] == "ok" or ":other" in case["load"]

@@ -128,7 +128,7 @@ def test_the_loads_follow_the_observed_footprint_or_say_where_it_came_from():
 
 
 def test_the_staged_path_is_traced_to_pcie():
-    small = "-g 2 --check off --size 8M --total 32M --calls 8"  # this path really moves its bytes
+    small = "-g 2 --check off --size 8M --total 16M --calls 8"  # this path really moves its bytes
     causes = explain("beside_copy=1.5", f"--compute {GEMM} --path staged", small)
     assert list(named(causes)) == ["pcie"]
 

@@ -1,5 +1,6 @@
 """Registered buffers, CTA policies, in-place collectives and graphs, on the virtual GPU."""
 
+import csv
 import json
 from pathlib import Path
 
@@ -75,7 +76,11 @@ def test_a_silent_fallback_is_reported_and_never_advised(scenario):
 def test_a_setting_that_did_nothing_is_not_picked_even_where_it_seems_to_win():
     measure(f"{WORK} --buffers plain,registered -o out", CROWDED)
     summary = Path("out/summary.csv")
-    summary.write_text(summary.read_text().replace(",off,registered,", ",off,plain,"))
+    cases = [case | {"observed_path": "plain"} for case in rows(summary)]
+    with summary.open("w") as file:
+        writer = csv.DictWriter(file, cases[0])
+        writer.writeheader()
+        writer.writerows(cases)
     (contest,) = contests()
     assert contest["paste"] == []
     assert "buffers" not in contest["pick"]

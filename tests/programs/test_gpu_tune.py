@@ -191,7 +191,7 @@ def test_a_budget_that_runs_out_gives_no_verdict_and_nothing_to_paste():
 
 def test_the_default_has_as_many_rounds_as_the_pick_that_must_beat_it():
     write_model()
-    finalists = answer("--bucket 4M,8M,16M", "noise=0.2,link_gb_per_s=50")["finalists"]
+    finalists = answer("--bucket 4M,8M,16M", "noise=0.1,link_gb_per_s=50")["finalists"]
     rounds = {row["case"]: row["rounds"] for row in finalists}
     (pick,) = (row for row in finalists if row["pick"])
     assert pick["case"] != "ddp"

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from harness import BUILD, GEMM, ROOT, VIRTUAL_GPU, execute
+from harness import BUILD, GEMM, ROOT, VIRTUAL_GPU, execute, virtual
 
 SLOWER = {"VIRTUAL_GPU": "gpus=2,call_us=150"}
 
@@ -28,7 +28,7 @@ def runner():
     )
     program.chmod(0o755)
     path = f"{program.parent.resolve()}:{os.environ['PATH']}"
-    return {"PATH": path, "VIRTUAL_GPU": "gpus=2", "OMPI_MCA_pml": "ob1"}
+    return virtual("gpus=2") | {"PATH": path, "LD_PRELOAD": ""}
 
 
 def steps_of(name):

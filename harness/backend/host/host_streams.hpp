@@ -56,7 +56,7 @@ class HostStreams final : public Streams {
   std::optional<std::vector<double>> finish() override;
 
  private:
-  /// Each has its own condition, so that a stamp wakes no thread that waits for another.
+  /// Each has its own condition, so that reaching it wakes no thread that waits for another.
   struct HostEvent {
     std::mutex mutex;
     std::condition_variable changed;

@@ -113,7 +113,7 @@ TEST(StandIns, BusyThreadsGetACpuLoadOfAsManyCores) {
   Sample sample = harmed(1.5, 20);
   sample.collective_cpu_us = 1.9 * 120;
   const Summary real = summarise(steady(gemm_case(), sample), kTwoGpus);
-  const auto cases = stand_ins_for(real, footprint_of(real, kTwoGpus, 24), kTwoGpus, false);
+  const auto cases = synthetic_cases_for(real, footprint_of(real, kTwoGpus, 24), kTwoGpus, false);
   EXPECT_EQ(format_load(cases.at(0).item.load), "sm:24");
   EXPECT_EQ(cases.at(0).item.burst_us, 40);
   EXPECT_EQ(format_load(cases.at(3).item.load), "cpu:2");
@@ -128,7 +128,7 @@ TEST(StandIns, PcieCarriesWhatLeavesTheHost) {
     measured.observed.transport = transport;
     const Summary real = summarise(measured, facts);
     const Measurement found =
-        stand_ins_for(real, footprint_of(real, facts, 0), facts, nvlink).at(2);
+        synthetic_cases_for(real, footprint_of(real, facts, 0), facts, nvlink).at(2);
     return found.status == Status::ok ? found.item.size : 0;
   };
   const Bytes sent = kMiB * 30 / 16;
