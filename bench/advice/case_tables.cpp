@@ -284,8 +284,7 @@ Remarks take_common(std::vector<Remarks>& remarks) {
   return common;
 }
 
-}  // namespace
-
+/// "gemm:4096x4096x4096:fp16, 64 launches", or empty where there is no kernel.
 std::string kernel_heading(const Contenders& cases) {
   const Case& item = cases.front()->item;
   if (!item.names_kernel()) return item.has_compute() ? "A training step" : "";
@@ -294,6 +293,7 @@ std::string kernel_heading(const Contenders& cases) {
          (calls > 0 ? fmt::format(", {} launch{}", calls, calls == 1 ? "" : "es") : "");
 }
 
+/// Whatever else they all have, but for the size.
 std::string setting_heading(const Contenders& cases) {
   const Case& item = cases.front()->item;
   std::vector<std::string> parts;
@@ -315,6 +315,8 @@ std::string setting_heading(const Contenders& cases) {
   }
   return join(parts, ", ");
 }
+
+}  // namespace
 
 std::string work_heading(const Contenders& cases) {
   const Case& item = cases.front()->item;

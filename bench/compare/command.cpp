@@ -158,19 +158,8 @@ int start_comparing(const Invocation& invocation) {
   return compare_folders(invocation.paths, criteria_of(invocation), invocation.settings.format);
 }
 
-}  // namespace
-
-RecordedFolder read_recorded_folder(const std::string& name) {
-  RecordedFolder folder{name, {}, rank_counts_in(name)};
-  for (const std::string& path : runs_in(name)) {
-    RecordedRun& run = folder.runs.emplace_back(read_recorded_run(path));
-    std::erase(folder.unreached_counts, run.facts.ranks);
-    if (run.kind != ResultKind::sweep)
-      run.environment["answer of " + name_of(run.kind)] = short_answer(read_run(path));
-  }
-  return folder;
-}
-
+/// As compare_runs, for each number of ranks that both sides have. Where there are several, a
+/// case's name ends with its own.
 Comparison compare_each_count(const std::vector<RecordedFolder>& baselines,
                               const RecordedFolder& now, const Criteria& criteria) {
   std::vector<RecordedRun> flat;
@@ -209,6 +198,19 @@ Comparison compare_each_count(const std::vector<RecordedFolder>& baselines,
           {fmt::format("ranks:{}", ranks), ChangeVerdict::unjudged, why_unreached(now)});
   }
   return all;
+}
+
+}  // namespace
+
+RecordedFolder read_recorded_folder(const std::string& name) {
+  RecordedFolder folder{name, {}, rank_counts_in(name)};
+  for (const std::string& path : runs_in(name)) {
+    RecordedRun& run = folder.runs.emplace_back(read_recorded_run(path));
+    std::erase(folder.unreached_counts, run.facts.ranks);
+    if (run.kind != ResultKind::sweep)
+      run.environment["answer of " + name_of(run.kind)] = short_answer(read_run(path));
+  }
+  return folder;
 }
 
 Criteria criteria_of(const Invocation& invocation) {

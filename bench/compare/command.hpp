@@ -16,11 +16,6 @@ struct RecordedFolder {
 /// Throws InputError.
 RecordedFolder read_recorded_folder(const std::string& name);
 
-/// As compare_runs, for each number of ranks that both sides have. Where there are several, a
-/// case's name ends with its own.
-Comparison compare_each_count(const std::vector<RecordedFolder>& baselines,
-                              const RecordedFolder& now, const Criteria& criteria);
-
 Command compare_command();
 
 /// The flags that say what fails a gate, and their values. Throws InputError.

@@ -148,6 +148,13 @@ Gap gap_in(const std::vector<Launches>& runs, Look look, double threshold) {
           std::hypot(own, std::log(base.median / base.lo)) / 2, pooled};
 }
 
+/// Makes the verdict `unjudged` if `at_most` is over the limit, unless it is worse already.
+void hold_to_limit(MetricChange& change, double limit, const std::string& cause) {
+  if (change.verdict > ChangeVerdict::inconclusive || !(change.at_most >= limit)) return;
+  change.verdict = ChangeVerdict::unjudged;
+  change.reason = fmt::format("{} to rule out a regression of {:g}%", cause, 100 * limit);
+}
+
 }  // namespace
 
 Pooled pool(const std::vector<Estimate>& runs, double threshold, double widening) {
@@ -179,12 +186,6 @@ double widening(std::size_t comparisons) {
   // Two like 95% intervals are disjoint when the difference is this many of its standard errors.
   constexpr double kDisjointScore = 1.96 * std::numbers::sqrt2;
   return std::max(1.0, normal_score(chance) / kDisjointScore);
-}
-
-void hold_to_limit(MetricChange& change, double limit, const std::string& cause) {
-  if (change.verdict > ChangeVerdict::inconclusive || !(change.at_most >= limit)) return;
-  change.verdict = ChangeVerdict::unjudged;
-  change.reason = fmt::format("{} to rule out a regression of {:g}%", cause, 100 * limit);
 }
 
 MetricChange compare_metric(Figure metric, const std::vector<Estimate>& baselines,

@@ -128,9 +128,6 @@ double widening(std::size_t comparisons);
 MetricChange compare_metric(Figure metric, const std::vector<Estimate>& baselines,
                             const Estimate& now, const Bars& bars);
 
-/// Makes the verdict `unjudged` if `at_most` is over the limit, unless it is worse already.
-void hold_to_limit(MetricChange& change, double limit, const std::string& cause);
-
 // The verdict on one figure, where both sides were measured in several starts of the ranks.
 
 /// A CPU shares its clock and caches with others, and whole runs have been a quarter slower than a

@@ -225,6 +225,17 @@ void add_rows(const NcclTestsTable& table, bool is_new, bool with_ranks,
   }
 }
 
+/// Of the new side nothing is left out: a slow row may be the very regression.
+MetricChange compare_new_rows(const std::vector<Estimate>& base, const std::vector<Estimate>& rows,
+                              const Criteria& criteria, double stretch) {
+  std::vector<double> medians;
+  for (const Estimate& row : rows) medians.push_back(row.median);
+  return compare_metric(kCommTime, base,
+                        {median(medians), std::ranges::min(rows, {}, &Estimate::lo).lo,
+                         std::ranges::max(rows, {}, &Estimate::hi).hi, kLeastRounds},
+                        {criteria.threshold, stretch});
+}
+
 CaseChange change_of(const std::string& name, const LoggedCase& logged, const NcclTestsLog& now,
                      const Criteria& criteria, double stretch) {
   if (logged.is_wrong) return {name, ChangeVerdict::failed, "nccl-tests found wrong data"};
@@ -240,8 +251,7 @@ CaseChange change_of(const std::string& name, const LoggedCase& logged, const Nc
   return {name, time.verdict, time.reason, {time}};
 }
 
-}  // namespace
-
+/// A sentence for each log in which a run died.
 std::vector<std::string> failures_in(const std::vector<NcclTestsLog>& logs) {
   std::vector<std::string> failures;
   for (const NcclTestsLog& log : logs) {
@@ -250,15 +260,7 @@ std::vector<std::string> failures_in(const std::vector<NcclTestsLog>& logs) {
   return failures;
 }
 
-MetricChange compare_new_rows(const std::vector<Estimate>& base, const std::vector<Estimate>& rows,
-                              const Criteria& criteria, double stretch) {
-  std::vector<double> medians;
-  for (const Estimate& row : rows) medians.push_back(row.median);
-  return compare_metric(kCommTime, base,
-                        {median(medians), std::ranges::min(rows, {}, &Estimate::lo).lo,
-                         std::ranges::max(rows, {}, &Estimate::hi).hi, kLeastRounds},
-                        {criteria.threshold, stretch});
-}
+}  // namespace
 
 Comparison compare_with_logs(const std::vector<NcclTestsLog>& logs, const RecordedRun& run,
                              Baseline baseline, const Criteria& criteria) {

@@ -18,13 +18,6 @@ inline Estimate time_in(const NcclTestsRow& row) {
           kLeastRounds};
 }
 
-/// Of the new side nothing is left out: a slow row may be the very regression.
-MetricChange compare_new_rows(const std::vector<Estimate>& base, const std::vector<Estimate>& rows,
-                              const Criteria& criteria, double stretch);
-
-/// A sentence for each log in which a run died.
-std::vector<std::string> failures_in(const std::vector<NcclTestsLog>& logs);
-
 /// Where the last log ran.
 RunFacts facts_of_log(const NcclTestsLog& log);
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "bench/compare/compare_metric.hpp"
 #include "bench/results/saved_run.hpp"
 #include "harness/cases/axes.hpp"
 

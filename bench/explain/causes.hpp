@@ -92,28 +92,22 @@ struct Explanation {
   Estimate unexplained;  // the real slowdown over that of the load that does most harm
 };
 
-/// The case that a run of `explain` explains: the one that it did not add itself. Throws InputError.
+/// The case that a run of `explain` explains: the one that it did not add itself. Throws
+/// InputError.
 const Summary& real_case(const ReportedRun& run);
 
-/// `real` is one of the `summaries`, and the others are its loads and controls, measured in the same rounds.
+/// `real` is one of the `summaries`, and the others are its loads and controls, measured in the
+/// same rounds.
 Explanation find_causes(const Summary& real, const std::vector<Summary>& summaries,
                         const RunFacts& facts);
 inline Explanation find_causes(const ReportedRun& run) {
   return find_causes(real_case(run), run.summaries, facts_of(run.manifest));
 }
 
-/// For a cause that does this share of the real harm.
-CauseVerdict blame_for(double share);
-
 // The causes that are read from the real collective, with no load in its place.
 
 /// The clock follows the power drawn over this long, so after shorter runs it is the same after
 /// each.
 inline constexpr double kClockSettlingUs = 200'000;
-
-Cause judge_clocks(const Summary& real, bool slows);
-Cause judge_stall(const Summary& real, const Summary* longer);
-Cause judge_late_start(const Summary& real);
-Cause judge_late_rank(const Summary& real, int ranks);
 
 }  // namespace overlap

@@ -15,7 +15,7 @@ namespace {
 
 constexpr int kSurveyRounds = 5;
 
-/// A case that the host limits has none.
+/// 0 for a launch-bound case, whose slowdown is the host's.
 double slowdown_of(const Summary& summary) {
   return std::fmax(0, summary[&Figures::stream_slowdown].median);
 }
@@ -85,8 +85,8 @@ void measure_loads(Session& session) {
   const Summary pattern =
       real.item.names_kernel() ? real : in_mean_messages(real, plan.model, facts);
   const Footprint footprint = footprint_of(pattern, facts, agreed_channels(context));
-  std::vector<Measurement> synthetic =
-      synthetic_cases_for(pattern, footprint, facts, context.group.any(context.backend.traits().nvlink));
+  std::vector<Measurement> synthetic = synthetic_cases_for(
+      pattern, footprint, facts, context.group.any(context.backend.traits().nvlink));
   std::vector<Case> cases = {real.item};
   for (const Measurement& each : synthetic) {
     if (each.status == Status::ok) cases.push_back(each.item);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include "bench/policies/buckets.hpp"
 #include "harness/contest/factors.hpp"
 #include "harness/plan/plan.hpp"
 
@@ -22,10 +23,11 @@ std::string command_with(const Summary& real, const RunFacts& facts, const AxisV
   Case item = real.item;
   item.calls = real.calls;
   AxisValues values = axis_values(item);
+  if (!item.names_kernel()) values["dtype"] = name_of(item.dtype);  // or the model's would count
   for (const auto& [name, list] : swept) {
     const Axis& axis = *find_axis(name);
-    if (item.names_kernel() || (axis.is_for(item.family()) && (!axis.is_shared() || name == "env")))
-      values[name] = list;
+    const bool takes_list = item.names_kernel() || !axis.is_shared() || name == "env";
+    if (axis.is_for(item.family())) values[name] = takes_list ? list : split(list, ',').back();
   }
   // A step's remedies are settings of its framework, which tune compares and pastes.
   std::string command = item.names_kernel()
@@ -81,7 +83,8 @@ Remedy remedy_for(CauseKind cause, const Summary& real, const RunFacts& facts) {
   const AxisValues fewer_ctas = {{"max-ctas", "auto,2,4,8"}};
   const AxisValues sizes = {{"size", item.size > 0 ? smaller_sizes(item) : ""}};
   const bool cooperative =
-      has_knob(item.compute, KernelKnob::bn_mode) && on_gpu && real.has(Flag::blocked);
+      on_gpu && real.has(Flag::blocked) &&
+      (has_knob(item.compute, KernelKnob::bn_mode) || real.observed.launch_type == "cooperative");
   if (real.has(Flag::loopback) && cause != CauseKind::control) {
     RunFacts with_a_peer = facts;
     with_a_peer.ranks = 2;
@@ -146,6 +149,7 @@ Remedy remedy_for(CauseKind cause, const Summary& real, const RunFacts& facts) {
           fewer_ctas);
     case CauseKind::stall: return remedy("Smaller messages shorten each stall.", sizes);
     case CauseKind::late_start:
+      if (shards_weights(item.scheme.kind)) return {};  // its streams have that priority already
       return remedy(
           "Give the collective's stream a high priority (TORCH_NCCL_HIGH_PRIORITY=1 in PyTorch).",
           {{"priority", "normal,high"}});

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "bench/advice/sentences.hpp"
-#include "bench/explain/causes.hpp"
 #include "harness/base/statistics.hpp"
 
 namespace overlap {
@@ -117,6 +116,7 @@ std::string detail_of(const Cause& cause, const Summary& real) {
     case longer_run: return stalls_of(real, *cause.reference, cause.is_named());
 
     case no_nccl_kernel:
+      if (real.observed.ctas > 0) return "under the profiler, the host enqueued too late to tell";
       return real.observed.holds_no_sm() ? "the collective needs no SM to start"
                                          : "CUPTI saw no kernel of NCCL's beside compute";
     case prompt_start: return "the collective gets its SMs at once";

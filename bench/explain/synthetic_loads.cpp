@@ -62,7 +62,7 @@ double share_that_leaves_the_host(CollectiveKind collective, const RunFacts& fac
 }
 
 Measurement pcie_case(const Summary& real, const Footprint& footprint, const RunFacts& facts,
-                          bool nvlink) {
+                      bool nvlink) {
   Case item = with_load(real, footprint, {.kind = LoadKind::pcie});
   if (real.item.path == Path::staged) return {item};
   if (real.has(Flag::loopback)) return skipped(item, "a rank that sends to itself uses no link");
@@ -101,8 +101,8 @@ Summary in_mean_messages(Summary step, const Model& model, const RunFacts& facts
     bytes += static_cast<double>(each.bytes()) * share_of_all_reduce(each.collective);
   // As measured, since what some frameworks fuse depends on their pace.
   const Bytes messages = step.timelines.front().messages.size();
-  item.size = round_up(divide_up(static_cast<Bytes>(bytes), messages), 4);
-  item.total = item.size * messages;
+  item.size = std::min(round_up(divide_up(static_cast<Bytes>(bytes), messages), 4), kMostBytes);
+  item.total = item.size * std::min(messages, kMostBytes / item.size);  // only the rate matters
   step.bytes_sent = static_cast<double>(item.total);
   return step;
 }
@@ -147,12 +147,12 @@ Footprint footprint_of(const Summary& real, const RunFacts& facts, int channels)
 }
 
 std::vector<Measurement> synthetic_cases_for(const Summary& real, const Footprint& footprint,
-                                       const RunFacts& facts, bool nvlink) {
+                                             const RunFacts& facts, bool nvlink) {
   std::vector<Measurement> cases = {{with_load(real, footprint, {LoadKind::sm, footprint.ctas})},
                                     {with_load(real, footprint,
-                                              {.kind = LoadKind::memory,
-                                               .count = footprint.ctas,
-                                               .gb_per_s = footprint.memory_gb_per_s})}};
+                                               {.kind = LoadKind::memory,
+                                                .count = footprint.ctas,
+                                                .gb_per_s = footprint.memory_gb_per_s})}};
   if (real.item.path == Path::staged) {
     for (Measurement& each : cases) each = skipped(each.item, "the staged path launches no kernel");
   }

@@ -148,6 +148,32 @@ void settle_ranks(NcclTestsTable& table, const NcclTestsRow& row, const FactorRa
   table.ranks_inferred = implied > 0;
 }
 
+/// Fills in the collective and the ranks where the figures allow only one answer, and checks those
+/// that the file states against the figures.
+void infer_collective_and_ranks(NcclTestsRun& run) {
+  NcclTestsTable& table = run.table;
+  const NcclTestsRow& largest = *std::ranges::max_element(table.rows, {}, &NcclTestsRow::size);
+  const FactorRange factors = bus_factors(table.rows);
+  const std::vector<std::string> possible = candidates(run, largest, factors);
+  // A command line above a table may belong to another run, so the columns must bear it out.
+  const bool has_own_columns = table.collective != "hypercube" && table.collective != "alltoallv";
+  if (table.collective != kUnknownCollective && has_own_columns && !possible.empty() &&
+      std::ranges::count(possible, table.collective) == 0) {
+    table.notes.push_back(fmt::format("The log names {}, but the table is that of {}.",
+                                      table.collective, join(possible, " or ")));
+    table.collective = kUnknownCollective;
+  } else if (table.collective == kUnknownCollective && possible.size() == 1) {
+    table.collective = possible[0];
+    table.collective_inferred = true;
+  } else if (table.collective == kUnknownCollective) {
+    table.notes.push_back(fmt::format(
+        "The log does not name its collective{}. To name it, put the command line, such as "
+        "'all_reduce_perf', on a line above the table.",
+        possible.empty() ? "" : ", which could be " + join(possible, " or ")));
+  }
+  settle_ranks(table, largest, factors);
+}
+
 }  // namespace
 
 std::optional<CollectiveKind> NcclTestsTable::kind() const {
@@ -273,30 +299,6 @@ NcclTestsLog read_results(const std::string& path) {
   if (log.tables.empty())
     throw InputError(fmt::format("cannot read {}: it has no results: {}", path, log.failure));
   return log;
-}
-
-void infer_collective_and_ranks(NcclTestsRun& run) {
-  NcclTestsTable& table = run.table;
-  const NcclTestsRow& largest = *std::ranges::max_element(table.rows, {}, &NcclTestsRow::size);
-  const FactorRange factors = bus_factors(table.rows);
-  const std::vector<std::string> possible = candidates(run, largest, factors);
-  // A command line above a table may belong to another run, so the columns must bear it out.
-  const bool has_own_columns = table.collective != "hypercube" && table.collective != "alltoallv";
-  if (table.collective != kUnknownCollective && has_own_columns && !possible.empty() &&
-      std::ranges::count(possible, table.collective) == 0) {
-    table.notes.push_back(fmt::format("The log names {}, but the table is that of {}.",
-                                      table.collective, join(possible, " or ")));
-    table.collective = kUnknownCollective;
-  } else if (table.collective == kUnknownCollective && possible.size() == 1) {
-    table.collective = possible[0];
-    table.collective_inferred = true;
-  } else if (table.collective == kUnknownCollective) {
-    table.notes.push_back(fmt::format(
-        "The log does not name its collective{}. To name it, put the command line, such as "
-        "'all_reduce_perf', on a line above the table.",
-        possible.empty() ? "" : ", which could be " + join(possible, " or ")));
-  }
-  settle_ranks(table, largest, factors);
 }
 
 }  // namespace overlap

@@ -127,10 +127,6 @@ bool is_coherent(const NcclTestsRow& row);
 
 void add_distinct(std::vector<std::string>& list, std::string_view item);
 
-/// Fills in the collective and the ranks where the figures allow only one answer, and checks those
-/// that the file states against the figures.
-void infer_collective_and_ranks(NcclTestsRun& run);
-
 [[noreturn]] void refuse_cpu_times();
 
 }  // namespace overlap

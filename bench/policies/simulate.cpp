@@ -46,7 +46,7 @@ class Simulation {
 
   bool is_running(const Waiting& stream) const { return release_us(stream) <= now_us_; }
 
-  /// To the next moment at which a operation starts or ends.
+  /// To the next moment at which an operation starts or ends.
   void advance() {
     const Waiting& comm = streams_[static_cast<std::size_t>(Stream::comm)];
     const bool meet =

@@ -55,8 +55,7 @@ std::vector<double> replayed_times(const std::vector<Summary>& summaries,
   return times_us;
 }
 
-}  // namespace
-
+/// Between the two nearest entries, and level beyond the ends.
 double interpolate(const std::map<double, double>& curve, double at) {
   const auto above = curve.lower_bound(at);
   if (above == curve.begin()) return above->second;
@@ -65,6 +64,8 @@ double interpolate(const std::map<double, double>& curve, double at) {
   return std::lerp(below->second, above->second,
                    (at - below->first) / (above->first - below->first));
 }
+
+}  // namespace
 
 Link::Link(const std::map<Bytes, std::vector<double>>& times_us, int ranks) : ranks_(ranks) {
   if (ranks == 0) throw InputError("it does not show how many ranks ran; keep the device list");

@@ -9,9 +9,6 @@
 
 namespace overlap {
 
-/// Between the two nearest entries, and level beyond the ends.
-double interpolate(const std::map<double, double>& curve, double at);
-
 /// A model's last small bucket is nearly always outside what was measured, and changes nothing.
 inline constexpr double kNoticeableShare = 0.1;
 

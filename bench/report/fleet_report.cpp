@@ -3,9 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include "bench/advice/case_tables.hpp"
-#include "bench/report/fleet.hpp"
 #include "bench/report/folder_reports.hpp"
-#include "bench/results/reported_run.hpp"
 #include "harness/base/algorithms.hpp"
 #include "harness/base/text.hpp"
 

@@ -7,7 +7,6 @@
 
 #include <set>
 
-#include "bench/results/reported_run.hpp"
 #include "harness/base/files.hpp"
 #include "harness/base/json.hpp"
 #include "harness/cases/axes.hpp"

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <fstream>
-#include <functional>
 
 #include "bench/results/summary_table.hpp"
 #include "harness/base/csv.hpp"

@@ -1,6 +1,5 @@
 #include "bench/run/command.hpp"
 
-#include <fmt/format.h>
 #include <algorithm>
 
 #include "bench/results/reported_run.hpp"
@@ -74,19 +73,7 @@ void add_sweeps(const Invocation& invocation, Plan& plan) {
     plan.notes.emplace_back("launches had no effect: mpirun or srun starts the ranks once.");
 }
 
-int start_run(const Invocation& invocation, PublishParts publish, const Gate& gate) {
-  require_axes_of(SchemeFamily::release, invocation.sweeps);
-  validate_sweeps(invocation.sweeps);
-  const bool scales = !invocation.settings.rank_counts.empty();
-  if (scales && !launcher_placement())
-    return measure_each_count(invocation, add_sweeps, publish, gate);
-  if (scales && invocation.flags.contains("ranks"))
-    throw InputError("-g with a list starts its own ranks, so run it without mpirun or srun");
-  return start_measuring(invocation, add_sweeps, gate);
-}
-
-}  // namespace
-
+/// As start_measuring, once for each number of ranks, into one folder.
 int measure_each_count(const Invocation& invocation, void (*add_cases)(const Invocation&, Plan&),
                        PublishParts publish, const Gate& gate) {
   if (invocation.flags.contains("benchmark_list_tests"))
@@ -132,6 +119,19 @@ int measure_each_count(const Invocation& invocation, void (*add_cases)(const Inv
     print_notice("To measure what is missing: " + resuming_command(invocation, folder));
   return reached_all ? gate.conclude(folder, worst) : worst;
 }
+
+int start_run(const Invocation& invocation, PublishParts publish, const Gate& gate) {
+  require_axes_of(SchemeFamily::release, invocation.sweeps);
+  validate_sweeps(invocation.sweeps);
+  const bool scales = !invocation.settings.rank_counts.empty();
+  if (scales && !launcher_placement())
+    return measure_each_count(invocation, add_sweeps, publish, gate);
+  if (scales && invocation.flags.contains("ranks"))
+    throw InputError("-g with a list starts its own ranks, so run it without mpirun or srun");
+  return start_measuring(invocation, add_sweeps, gate);
+}
+
+}  // namespace
 
 Command run_command(PublishParts publish, const Gating& gating) {
   std::vector<Option> options =

@@ -11,10 +11,6 @@ namespace overlap {
 /// Writes the files of a folder with parts, and returns the report to print.
 using PublishParts = Report (*)(const std::string& folder);
 
-/// As start_measuring, once for each number of ranks, into one folder.
-int measure_each_count(const Invocation& invocation, void (*add_cases)(const Invocation&, Plan&),
-                       PublishParts publish, const Gate& gate);
-
 /// How `run` serves a gate: the flags for that, and what they ask for. `open` throws InputError.
 struct Gating {
   std::vector<Option> options;

@@ -178,8 +178,7 @@ Value series_conclusions(const std::vector<Summary>& summaries) {
   return conclusions;
 }
 
-}  // namespace
-
+/// For programs: each contest's pick, its gains, what mattered and the lines to paste.
 Value contest_fields(const std::vector<Summary>& summaries, const RunFacts& facts) {
   Value::List contests;
   for (const Topic& topic : topics_in(summaries)) {
@@ -208,6 +207,8 @@ Value contest_fields(const std::vector<Summary>& summaries, const RunFacts& fact
   }
   return contests;
 }
+
+}  // namespace
 
 Report sweep_report(const ReportedRun& run, const std::vector<std::string>& notes) {
   const RunFacts facts = facts_of(run.manifest);

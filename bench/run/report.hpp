@@ -7,7 +7,4 @@ namespace overlap {
 
 Report sweep_report(const ReportedRun& run, const std::vector<std::string>& notes);
 
-/// For programs: each contest's pick, its gains, what mattered and the lines to paste.
-Value contest_fields(const std::vector<Summary>& summaries, const RunFacts& facts);
-
 }  // namespace overlap

@@ -1,10 +1,8 @@
 #include "bench/run/scaling_report.hpp"
 
-#include <fmt/format.h>
 #include <algorithm>
 #include "bench/advice/case_tables.hpp"
 #include "bench/advice/decision.hpp"
-#include "bench/results/reported_run.hpp"
 #include "bench/run/report.hpp"
 #include "harness/base/algorithms.hpp"
 #include "harness/base/text.hpp"

@@ -60,10 +60,12 @@ class Replay {
     }
     result.buckets = static_cast<int>(programs.overlapped.reductions());
     if (depth != Depth::operations) return programs;
-    Case unloaded = item;
-    unloaded.load = {};
-    std::vector<std::string> said_already;
-    programs.serial = ready(scheme.serial, unloaded, said_already);
+    try {
+      std::vector<std::string> said_already;
+      if (item.has_collective()) programs.serial = ready(scheme.serial, item, said_already);
+    } catch (const Unsupported& unsupported) {  // a sharded model may not fit when it is whole
+      result.notes.push_back(fmt::format("serial was not measured: {}", unsupported.what()));
+    }
     programs.excerpt = programs.overlapped;
     return programs;
   }

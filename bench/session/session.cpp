@@ -71,7 +71,9 @@ bool report_wrong_data(const std::vector<Summary>& summaries, const Variables& e
 std::string fit_sizes(const RankContext& context, const Machine& /*machine*/,
                       const std::vector<Case>& saved, Plan& plan) {
   std::vector<Case> sending;
-  std::ranges::copy_if(plan.cases, std::back_inserter(sending), &Case::has_collective);
+  std::ranges::copy_if(plan.cases, std::back_inserter(sending), [](const Case& item) {
+    return item.has_collective() && item.total > 0;  // a training step has no sizes to fit
+  });
   if (plan.settings.fit_link_us == 0 || sending.empty()) return "";
   const auto earlier = std::ranges::find_if(saved, &Case::has_collective);
   const Bytes divisor = earlier == saved.end()

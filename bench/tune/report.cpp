@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "bench/advice/case_tables.hpp"
-#include "bench/results/reported_run.hpp"
 #include "bench/results/summary_table.hpp"
 #include "bench/tune/candidates.hpp"
 #include "bench/tune/sentences.hpp"

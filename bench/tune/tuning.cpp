@@ -1,8 +1,5 @@
 #include "bench/tune/tuning.hpp"
 
-#include <tuple>
-
-#include "bench/results/reported_run.hpp"
 #include "bench/tune/candidates.hpp"
 #include "harness/contest/contest.hpp"
 

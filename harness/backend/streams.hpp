@@ -14,7 +14,8 @@ namespace overlap {
 using EventId = std::size_t;
 inline constexpr EventId kOrigin = 0;
 
-/// One in-order stream for each stream, and the gate that lets them start together.
+/// The queues that run work in order, one for each Stream, and the gate that lets them start
+/// together.
 class Streams {
  public:
   virtual ~Streams() = default;
@@ -44,8 +45,8 @@ class Streams {
   /// Holds the stream up, and takes nothing that the others need.
   virtual void pause(Stream stream, double microseconds) = 0;
 
-  /// Waits for every stream, and returns each timed event's microseconds from the origin. Returns nothing
-  /// if the gate gave up waiting, which voids the run.
+  /// Waits for every stream, and returns each timed event's microseconds from the origin. Returns
+  /// nothing if the gate gave up waiting, which voids the run.
   virtual std::optional<std::vector<double>> finish() = 0;
   /// How often that has happened.
   virtual std::size_t gate_timeouts() const { return 0; }

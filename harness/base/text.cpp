@@ -1,6 +1,7 @@
 #include "harness/base/text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
@@ -37,6 +38,13 @@ bool is_slip_for(const std::string& typed, const std::string& name) {
   const std::string letters = letters_of(typed);
   return edit_distance(letters, letters_of(name)) <= std::max<std::size_t>(1, letters.size() / 4) ||
          typed.starts_with(name + "-") || (letters.size() >= 3 && name.starts_with(typed));
+}
+
+std::string listed(std::vector<std::string> parts, const char* before_last) {
+  if (parts.size() < 2) return join(parts, "");
+  const std::string last = std::move(parts.back());
+  parts.pop_back();
+  return join(parts, ", ") + before_last + last;
 }
 
 }  // namespace
@@ -84,12 +92,7 @@ void add_new_notes(const std::vector<std::string>& from, std::vector<std::string
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string result;
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    if (i > 0) result += separator;
-    result += parts[i];
-  }
-  return result;
+  return fmt::to_string(fmt::join(parts, separator));
 }
 
 std::string normal_spelling(std::string_view word) {
@@ -186,17 +189,10 @@ std::string shell_word(std::string_view word) {
 }
 
 std::string one_of_text(std::vector<std::string> choices) {
-  if (choices.size() < 2) return join(choices, "");
-  const std::string last = choices.back();
-  choices.pop_back();
-  return join(choices, ", ") + " or " + last;
+  return listed(std::move(choices), " or ");
 }
-
 std::string all_of_text(std::vector<std::string> parts) {
-  if (parts.size() < 2) return join(parts, "");
-  const std::string last = std::move(parts.back());
-  parts.pop_back();
-  return join(parts, ", ") + " and " + last;
+  return listed(std::move(parts), " and ");
 }
 
 std::vector<std::string> wrap(std::string_view text, std::size_t width) {

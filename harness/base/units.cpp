@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <map>
 
 #include "harness/base/errors.hpp"
 #include "harness/base/text.hpp"

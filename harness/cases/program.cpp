@@ -1,6 +1,5 @@
 #include "harness/cases/program.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <set>

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <map>
 
 #include "harness/base/files.hpp"
 #include "harness/config/csv_table.hpp"

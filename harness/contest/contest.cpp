@@ -107,8 +107,7 @@ bool advises_against_overlap(const Contest& contest, const Summary& favourite) {
           std::ranges::none_of(contest.factors, std::mem_fn(&Factor::is_setting)));
 }
 
-}  // namespace
-
+/// Those that one case's own observations show.
 std::vector<IgnoredSetting> ignored_by_nccl(const Case& item, const Observed& observed) {
   if (observed.path.empty()) return {};
   std::vector<IgnoredSetting> ignored;
@@ -129,6 +128,8 @@ std::vector<IgnoredSetting> ignored_by_nccl(const Case& item, const Observed& ob
   }
   return ignored;
 }
+
+}  // namespace
 
 std::vector<std::string> notes_on_path(const Case& item, const Observed& observed) {
   std::vector<std::string> notes;
@@ -189,7 +190,7 @@ Pick pick_among(const std::vector<Placing>& placings, const Preferences& prefere
   // Where the default cannot run, a single contender is an answer.
   const bool is_only_answer = placings.size() == 1 && !preferences.default_can_run &&
                               !first->summary->has(Flag::shared_gpu);
-  // One that had too few launches may be as good as any after it.
+  // If the first in line has had too few rounds or starts to be judged, there is no verdict yet.
   Pick pick{first->summary, first->is_judged() && (has_verdict(placings) || is_only_answer)};
 
   // A setting that did nothing can have won by chance alone.

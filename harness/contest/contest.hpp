@@ -16,9 +16,6 @@ struct IgnoredSetting {
   std::string reason;
 };
 
-/// Those that one case's own observations show.
-std::vector<IgnoredSetting> ignored_by_nccl(const Case& item, const Observed& observed);
-
 /// Notes on those, and on any that could not be confirmed.
 std::vector<std::string> notes_on_path(const Case& item, const Observed& observed);
 

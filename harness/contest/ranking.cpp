@@ -7,7 +7,7 @@
 namespace overlap {
 namespace {
 
-/// The fastest of those that lasted longest: one that left early had been shown to be slower.
+/// The fastest of those with the most rounds. A case with fewer was dropped as slower.
 const Summary* leader_in_one_process(Contenders contenders) {
   std::size_t rounds = 0;
   for (const Summary* each : contenders) rounds = std::max(rounds, each->rounds.size());

@@ -44,7 +44,7 @@ double ratio_of_largest(const Round& round) {
   return largest<Over>(round) / largest<Under>(round);
 }
 
-/// Samples of method 1 do not have the waiting, and so cannot leave it out.
+/// Folders of method version 1 have no rank_wait_us, which then counts as 0.
 double in_flight_without_waiting(const Sample& sample) {
   return sample.in_flight_us - std::fmax(sample.rank_wait_us, 0);
 }

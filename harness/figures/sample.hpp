@@ -42,7 +42,7 @@ struct Sample {
   double last_solo_message_us = kNone, last_met_message_us = kNone;
   double rank_wait_us = kNone;
   double start_wait_us = kNone;
-  // Which start of the ranks it is from. Without one, its case shared rounds with its series only.
+  // Which start of the ranks it is from. kNone where the case was measured apart from its contest.
   double launch_number = kNone;
   double copy_us = kNone;
   double other_cores = kNone;  // over this launch's rounds so far
@@ -112,8 +112,7 @@ struct Measurement {
   int calls = 0;  // as run: `auto` resolved
   std::vector<std::string> notes;
   std::vector<Round> rounds;
-  std::vector<Timeline>
-      timelines;  // each rank's detailed overlap run, in the round of median length
+  std::vector<Timeline> timelines;  // each rank's overlapped run, in the round of median length
   Observed observed;
   Stage stage = Stage::final;
   int buckets = 0;  // that a training step sent

@@ -57,7 +57,7 @@ inline constexpr std::pair<const char*, double Observed::*> kObservedNumbers[] =
     {"observed_start_delay_us", &Observed::start_delay_us},
     {"observed_channels", &Observed::channels}};
 
-/// A GPU's clock, power and reasons for throttling, just after an run.
+/// A GPU's clock, power and reasons for throttling, just after a run.
 struct DeviceState {
   double clock_mhz = kNone;
   double power_w = kNone;
@@ -98,7 +98,7 @@ inline double total_length_us(const std::vector<Interval>& intervals) {
 /// Copy to the host, reduce there, and copy back.
 inline constexpr std::size_t kStagedParts = 3;
 
-/// One run of a program on one rank. The lists are filled only where every launch was detailed.
+/// One run of a program on one rank. The lists are filled only where every launch had an event.
 struct Timeline {
   double compute_end_us = kNone;
   double comm_end_us = kNone;

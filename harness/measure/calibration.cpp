@@ -41,6 +41,18 @@ std::vector<Message> first_of(std::vector<Message> messages, std::size_t most) {
   return messages;
 }
 
+/// The same for cases that should do the same compute: those with one kernel, collective and total.
+std::string pilot_key(const Case& item) {
+  Case work;
+  work.compute = item.compute;
+  work.collective = item.collective;
+  if (item.has_collective()) {
+    work.total = item.total;
+    work.dtype = item.dtype;
+  }
+  return case_name(work);
+}
+
 class Calibration {
  public:
   Calibration(Runner& runner, PilotCalls& pilots, Measurement& result)
@@ -160,7 +172,8 @@ class Calibration {
           item_.has_collective() ? late_on_last_rank(in_order(longer)) : overlapped(longer);
       const Timeline run = runner_.measure(item_, program, Timing::at_ends, "pilot");
       const double sent_us = item_.has_collective() ? run.comm_end_us : run.load_end_us;
-      // Calls that wait for every message, and not for one each, would never be outlasted.
+      // A kernel that stalls until all queued messages are done ends last however many there are,
+      // so the doubling also stops once they take several times as long as compute alone.
       const bool enough =
           std::ssize(longer.messages) >= longer.calls && sent_us > kMostSlowdown * alone_us;
       if (!group().any(sent_us < run.compute_end_us && !enough) ||
@@ -222,7 +235,8 @@ class Calibration {
     }
   }
 
-  /// Not where the messages are too few to keep the host from the calls.
+  /// Sets Sizing::calls_per_message. A few messages cannot fill a queue and hold up the calls
+  /// behind them, so they need none.
   void time_message_in_calls() {
     constexpr std::size_t kFewMessages = 32;
     constexpr std::size_t kEnoughMessages = 256;  // to get past those that wait behind the gate
@@ -253,17 +267,6 @@ class Calibration {
 };
 
 }  // namespace
-
-std::string pilot_key(const Case& item) {
-  Case work;
-  work.compute = item.compute;
-  work.collective = item.collective;
-  if (item.has_collective()) {
-    work.total = item.total;
-    work.dtype = item.dtype;
-  }
-  return case_name(work);
-}
 
 int auto_calls(double call_us, double collective_us, double least_us) {
   constexpr double kLeastCalls = 8;  // or paced messages would have few calls to run beside

@@ -17,9 +17,6 @@ struct Programs {
 /// The frozen results of `--calls auto`, by pilot_key, and those of `--release throughout`.
 using PilotCalls = std::map<std::string, int>;
 
-/// The same for cases that should do the same compute: those with one kernel, collective and total.
-std::string pilot_key(const Case& item);
-
 /// Enough calls for compute to last twice the collective and `least_us`, as a power of two.
 int auto_calls(double call_us, double collective_us, double least_us);
 

@@ -66,8 +66,7 @@ std::string_view path_in(const ProfiledRun& run) {
   return only_aligned && !applies(run.timeline.stage_us[0]) ? Observed::kCopyEnginePath : "";
 }
 
-}  // namespace
-
+/// From a run of the collectives alone, and one beside compute.
 Observed read_kernel_records(const ProfiledRun& alone, const ProfiledRun& beside) {
   Observed observed;
   describe_compute(beside.kernels, observed);
@@ -83,6 +82,8 @@ Observed read_kernel_records(const ProfiledRun& alone, const ProfiledRun& beside
     observed.start_delay_us = mean_wait_us(beside) - mean_wait_us(alone);
   return observed;
 }
+
+}  // namespace
 
 std::string short_kernel_name(const std::string& mangled) {
   const std::unique_ptr<char, decltype(&std::free)> readable(

@@ -174,7 +174,8 @@ class Race {
     Field field = finalists_;
     Method rules = method_;
     if (search_ != nullptr) {
-      rules.rounds = 0;  // there they are a limit, beside the budget
+      rules.rounds =
+          0;  // most_rounds() applies --rounds, so that the budget can end a search first
       rules.budget_s = method_.budget_s > 0 ? method_.budget_s - spent_.seconds() : HUGE_VAL;
     }
     double spent_s = 0;
@@ -224,7 +225,8 @@ class Race {
     }
   }
 
-  /// The intervals of a search allow for the finalists that have left, as its report's will.
+  /// A search also ranks the finalists that have left, so that its intervals are as wide as those
+  /// in its report.
   Standings standings(const Field& field) const {
     return {search_ != nullptr ? finalists_ : field, group().size(), depth_};
   }
@@ -239,7 +241,7 @@ class Race {
   }
 
   void drop_losers(Field& field, int round) {
-    // One launch of several shows too little.
+    // Where the ranks are started several times, one start has too few rounds to drop a case.
     if (method_.rounds > 0 || method_.exhaustive || method_.least_rounds < kLeastRounds ||
         round < next_look_)
       return;

@@ -132,7 +132,7 @@ void add_calls(Sample& sample, const RoundRuns& runs, const Program& program) {
   // Two streams of bursts are not in order, but they are copies, which hold no SMs.
   const bool one_train = std::ranges::is_sorted(overlap.bursts, {}, &Interval::end_us) &&
                          std::ranges::is_sorted(overlap.bursts, {}, &Interval::begin_us);
-  // The last ones run alone.
+  // A burst's time alone is the shortest, since the last bursts start after compute has ended.
   const double burst_us = one_train ? percentile(lengths(overlap.bursts), 0) : kNone;
   const Intervals running =
       rivals(overlap, without_waits_for_a_call(overlap.messages, message_us, overlap.calls, solo),
@@ -147,8 +147,15 @@ void add_calls(Sample& sample, const RoundRuns& runs, const Program& program) {
     sample.stall_us = std::fmax(sample.stall_us, solo.delay_of(call));
     lost_us += solo.delay_of(call);
   }
-  // Waiting for a collective's output makes compute end later, but is no slowdown.
-  if (program.holds_compute_up()) sample.overlap_compute_us = sample.compute_us + lost_us;
+  if (program.holds_compute_up()) {
+    // Waiting for a collective's output makes compute end later, but is no slowdown. So the loss is
+    // added up call by call, less what the events between the calls cost more than they do alone.
+    const auto events_us = [](const TimedRun& run) {
+      return run.detailed.compute_end_us - run.plain.compute_end_us;
+    };
+    sample.overlap_compute_us = sample.compute_us + lost_us -
+                                std::max(0.0, events_us(runs.overlap) - events_us(runs.compute));
+  }
   sample.coverage = covered_share(overlap.calls, running);
   sample.met_coverage = covered_share(met, running);
   sample.blocked_calls = static_cast<double>(std::ranges::count_if(met, [&](const Interval& call) {

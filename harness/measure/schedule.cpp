@@ -14,7 +14,7 @@ Track track_of(const Operation& operation) {
   switch (operation.stream) {
     case Stream::compute: return operation.is_copy() ? Track::copy : Track::call;
     case Stream::comm: return Track::message;
-    case Stream::side: return Track::burst;  // an update beside compute is a load to it
+    case Stream::side: return Track::burst;  // the optimizer's updates slow compute as a load does
     case Stream::second_side: break;
   }
   return Track::none;

@@ -1,16 +1,16 @@
 #include "harness/measure/sustain.hpp"
 
 #include "harness/base/clocks.hpp"
-#include "harness/measure/agreement.hpp"
 
 namespace overlap {
 namespace {
 
 constexpr double kSliceUs = 250'000;  // between two looks at the clock, and for the timed runs
 constexpr int kLeastSlices = 3, kMostSlices = 20;
-constexpr double kSteadyClock = 0.998;  // of the last look's
+constexpr double kSteadyClock =
+    0.998;  // a clock at this share of its last reading has stopped falling
 constexpr int kTimedRuns = 10;
-/// A run this long has the clock that it makes itself.
+/// A single run this long lets the clock settle, and so needs no sustained run.
 constexpr double kSustainedUs = (kLeastSlices + 1) * kSliceUs;
 
 struct Pass {
@@ -18,7 +18,8 @@ struct Pass {
   bool is_held_back;
 };
 
-/// The ranks must run it equally often, so they ask the leader's clock, but too seldom to rest.
+/// Repeats the run for that long. The leader's clock ends it on all ranks at once, and is asked so
+/// seldom that the GPU gets no rest.
 void keep_up(const Group& group, const BriefRun& run, double length_us) {
   constexpr double kBetweenQuestionsUs = 12'500;
   constexpr double kShortestRunUs = 250;  // to enqueue and to wait for, on a slow host

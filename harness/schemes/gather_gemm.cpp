@@ -51,7 +51,8 @@ const Registered<Scheme> kGatherGemm(
      .overlapped = gather_then_gemm,
      .serial = gather_then_gemm,
      .calls = 1,
-     .not_modelled = "a fused kernel, and a start on the rank's own shard without waiting"});
+     .not_modelled = "fused kernels; a start on the rank's own shard; and cache misses between "
+                     "pieces, which share their tensors here"});
 
 }  // namespace
 }  // namespace overlap

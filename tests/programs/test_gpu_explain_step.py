@@ -56,6 +56,20 @@ def test_waiting_for_a_slow_link_is_no_slowdown(flags):
     assert float(causes["sm"]["real_lost_us"]) == pytest.approx(0, abs=5)
 
 
+def test_a_step_that_stalls_is_not_told_to_use_fewer_ctas():
+    kernels = "+".join([NHWC] * 6)
+    Path("my model.csv").write_text(MODEL.replace(KERNELS, kernels))
+    causes = explain("", "--policy ddp --bucket 16M --fit-link 20ms")
+    assert "sm" in named(causes)
+    assert not {"--max-ctas", "--bucket"} & set(causes["sm"]["command"].split())
+
+
+def test_a_step_may_send_more_than_any_total():
+    layers = "".join(f"layer{i},4G,{GEMM},block{i}\n" for i in range(12))
+    Path("my model.csv").write_text("name,grad_bytes,compute,unit\n" + layers)
+    assert named(explain("", "--policy fsdp2")) == []
+
+
 def test_a_step_and_its_loads_compute_the_right_data():
     Path("small.csv").write_text(f"name,grad_bytes,compute\na,4096,{GEMM}\nb,8192,{NHWC}\n")
     step = "-g 2 --rounds 1 --model small.csv --policy ddp --bucket 1K --compress fp16"

@@ -160,8 +160,21 @@ void count_kernels(const GpuTrace& trace, const DeviceActivity& device, DeviceTi
   for (const auto& [key, use] : uses) time.uses[{trace.texts[key.first], key.second}] = use;
 }
 
-}  // namespace
+/// In order and apart. Empty where the profile marks no steps.
+std::vector<StepWindow> step_windows(const GpuTrace& trace, const DeviceId& id) {
+  std::vector<StepWindow> windows = work_of(trace, id);
+  sort_by(windows, [](const StepWindow& step) { return step.span.begin; });
+  for (std::size_t i = 1; i < windows.size(); ++i) {
+    StepWindow& before = windows[i - 1];
+    before.reaches_next =
+        windows[i].number > before.number && windows[i].number - 1 == before.number;
+    if (before.reaches_next || before.span.end > windows[i].span.begin)
+      before.span.end = windows[i].span.begin;
+  }
+  return windows;
+}
 
+/// By start.
 std::vector<TracedCollective> calls_of(const GpuTrace& trace, const DeviceActivity& device,
                                        const SpanSet& compute) {
   std::vector<TracedCollective> calls;
@@ -206,23 +219,7 @@ std::vector<TracedCollective> calls_of(const GpuTrace& trace, const DeviceActivi
   return calls;
 }
 
-std::vector<StepWindow> step_windows(const GpuTrace& trace, const DeviceId& id) {
-  std::vector<StepWindow> windows = work_of(trace, id);
-  sort_by(windows, [](const StepWindow& step) { return step.span.begin; });
-  for (std::size_t i = 1; i < windows.size(); ++i) {
-    StepWindow& before = windows[i - 1];
-    before.reaches_next =
-        windows[i].number > before.number && windows[i].number - 1 == before.number;
-    if (before.reaches_next || before.span.end > windows[i].span.begin)
-      before.span.end = windows[i].span.begin;
-  }
-  return windows;
-}
-
-std::size_t marked_steps(const GpuTrace& trace, const DeviceId& id) {
-  return std::max(marks_of(trace, id, false).size(), marks_of(trace, id, true).size());
-}
-
+/// One for each stream in which that is a noticeable part of `span`.
 std::vector<Uncounted> uncounted_streams(const GpuTrace& trace, const DeviceActivity& device,
                                          Ns span) {
   std::map<TextId, std::map<TextId, NameUse>> streams;
@@ -248,6 +245,12 @@ std::vector<Uncounted> uncounted_streams(const GpuTrace& trace, const DeviceActi
     if (work.time > span / kLeastShareOfSpan) found.push_back(std::move(work));
   }
   return found;
+}
+
+}  // namespace
+
+std::size_t marked_steps(const GpuTrace& trace, const DeviceId& id) {
+  return std::max(marks_of(trace, id, false).size(), marks_of(trace, id, true).size());
 }
 
 DeviceLabel label_of(const GpuTrace& trace, const DeviceId& id, const std::string& file) {

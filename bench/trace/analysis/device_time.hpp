@@ -19,10 +19,6 @@ struct TracedCollective {
   bool is_nccl = false;
 };
 
-/// By start.
-std::vector<TracedCollective> calls_of(const GpuTrace& trace, const DeviceActivity& device,
-                                       const SpanSet& compute);
-
 /// When a GPU worked on one step: from its first kernel to the next step's first, or where none
 /// follows, to the end of its last.
 struct StepWindow {
@@ -30,9 +26,6 @@ struct StepWindow {
   Span span;
   bool reaches_next = false;
 };
-
-/// In order and apart. Empty where the profile marks no steps.
-std::vector<StepWindow> step_windows(const GpuTrace& trace, const DeviceId& id);
 
 std::size_t marked_steps(const GpuTrace& trace, const DeviceId& id);
 
@@ -42,10 +35,6 @@ struct Uncounted {
   std::string function;  // that takes most of that time
   Ns time = 0;
 };
-
-/// One for each stream in which that is a noticeable part of `span`.
-std::vector<Uncounted> uncounted_streams(const GpuTrace& trace, const DeviceActivity& device,
-                                         Ns span);
 
 /// Which GPU of which file.
 struct DeviceLabel {

@@ -1,6 +1,5 @@
 #include "bench/trace/analysis/kernel_slowdown.hpp"
 
-#include <array>
 #include <numeric>
 
 #include <fmt/format.h>

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <algorithm>
-#include "bench/trace/events/gpu_trace.hpp"
 #include "bench/trace/events/kernel_names.hpp"
 #include "harness/base/errors.hpp"
 

@@ -73,6 +73,18 @@ struct NameFacts {
   CommSign sign = CommSign::none;
 };
 
+bool is_nccl_kernel(std::string_view kernel) { return function_name(kernel).starts_with("nccl"); }
+
+bool is_known_comm_kernel(std::string_view kernel) {
+  const std::string function = function_name(kernel);
+  const auto begins = [](std::string_view text) {
+    return [text](std::string_view start) { return text.starts_with(start); };
+  };
+  return std::ranges::any_of(kCommFunctions, begins(function)) ||
+         std::ranges::any_of(kCommFunctions, begins(last_part(function))) ||
+         std::ranges::any_of(kCommNamespaces, begins(function)) || is_expert_exchange(function);
+}
+
 /// Judges each name once.
 class NameJudge {
  public:
@@ -153,18 +165,6 @@ std::string short_kernel(std::string name) {
   name = without_type_and_unnamed(std::move(name));
   const std::size_t scope = name.rfind("::", name.find_first_of("<("));
   return shortened(scope == name.npos ? name : name.substr(scope + 2), 36);
-}
-
-bool is_nccl_kernel(std::string_view kernel) { return function_name(kernel).starts_with("nccl"); }
-
-bool is_known_comm_kernel(std::string_view kernel) {
-  const std::string function = function_name(kernel);
-  const auto begins = [](std::string_view text) {
-    return [text](std::string_view start) { return text.starts_with(start); };
-  };
-  return std::ranges::any_of(kCommFunctions, begins(function)) ||
-         std::ranges::any_of(kCommFunctions, begins(last_part(function))) ||
-         std::ranges::any_of(kCommNamespaces, begins(function)) || is_expert_exchange(function);
 }
 
 bool is_peer_copy(std::string_view copy) { return mentions(copy, {"ptop", "p2p", "peertopeer"}); }

@@ -17,8 +17,6 @@ std::string function_name(std::string_view kernel);
 std::string short_kernel(std::string name);
 std::string shortened(std::string text, std::size_t most);
 
-bool is_nccl_kernel(std::string_view kernel);
-bool is_known_comm_kernel(std::string_view kernel);
 bool is_peer_copy(std::string_view copy);
 
 /// The collective that a kernel or operator is called after, spelt as in `run`; otherwise empty.

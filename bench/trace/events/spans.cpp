@@ -1,6 +1,5 @@
 #include "bench/trace/events/spans.hpp"
 
-#include <algorithm>
 #include "harness/base/algorithms.hpp"
 
 namespace overlap {

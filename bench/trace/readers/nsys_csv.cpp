@@ -1,7 +1,6 @@
 #include "bench/trace/readers/nsys_csv.hpp"
 
 #include <fmt/format.h>
-#include <algorithm>
 #include "bench/trace/readers/chrome_event.hpp"
 #include "harness/base/csv.hpp"
 #include "harness/config/csv_table.hpp"

@@ -1,7 +1,6 @@
 #include "bench/trace/readers/xla.hpp"
 
 #include <fmt/format.h>
-#include <algorithm>
 #include "bench/trace/events/kernel_names.hpp"
 #include "harness/base/errors.hpp"
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <set>
-#include "bench/trace/analysis/diagnosis.hpp"
 #include "bench/trace/events/kernel_names.hpp"
 #include "harness/base/text.hpp"
 

@@ -7,8 +7,6 @@
 #include <utility>
 
 #include "harness/backend/cuda/cupti.hpp"
-#include "harness/backend/cuda/device_query.hpp"
-#include "harness/backend/cuda/nccl_communicator.hpp"
 #include "harness/backend/nccl_files.hpp"
 #include "harness/base/clocks.hpp"
 #include "harness/base/text.hpp"

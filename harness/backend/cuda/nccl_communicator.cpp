@@ -35,13 +35,21 @@ ncclConfig_t config_for(const CommunicatorOptions& options) {
   return config;
 }
 
-}  // namespace
-
+/// What NCCL says of a failure.
 std::string nccl_failure(ncclResult_t status, const char* call) {
   const std::string detail = trim(ncclGetLastError(nullptr));
   return fmt::format("{} failed: {}{}. NCCL_DEBUG=INFO shows more", call,
                      ncclGetErrorString(status), detail.empty() ? "" : ": " + detail);
 }
+
+/// Throws Unsupported.
+void require_nccl(int version, const std::string& feature) {
+  if (nccl_version() >= version) return;
+  throw Unsupported(fmt::format("{} needs NCCL {}, and this is {}", feature,
+                                format_nccl_version(version), format_nccl_version(nccl_version())));
+}
+
+}  // namespace
 
 void check_status(ncclResult_t status, const char* call) {
   if (status != ncclSuccess) fail_device(nccl_failure(status, call));
@@ -55,12 +63,6 @@ int nccl_version() {
 
 std::string format_nccl_version(int code) {
   return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
-}
-
-void require_nccl(int version, const std::string& feature) {
-  if (nccl_version() >= version) return;
-  throw Unsupported(fmt::format("{} needs NCCL {}, and this is {}", feature,
-                                format_nccl_version(version), format_nccl_version(nccl_version())));
 }
 
 void NcclCommunicator::require_support(const CommunicatorOptions& options) {

@@ -18,9 +18,6 @@ void check_status(ncclResult_t status, const char* call);
 int nccl_version();
 std::string format_nccl_version(int code);
 
-/// Throws Unsupported.
-void require_nccl(int version, const std::string& feature);
-
 /// A function that old versions lack, and that is therefore not linked. Check the version first.
 template <typename... Arguments>
 ncclResult_t call_newer(const char* name, Arguments... arguments) {
@@ -29,9 +26,6 @@ ncclResult_t call_newer(const char* name, Arguments... arguments) {
   const LibraryCall inside(name);
   return function(arguments...);
 }
-
-/// What NCCL says of a failure.
-std::string nccl_failure(ncclResult_t status, const char* call);
 
 /// A blocking communicator: on a non-blocking one, an event recorded after a collective can come
 /// before its kernel.

@@ -64,6 +64,15 @@ TEST(ReduceRound, SetsEachCallAgainstItsOwnTimeAndLeavesOutWaitsForACollective) 
   EXPECT_EQ(sample.overlap_compute_us - sample.compute_us, 20);
 }
 
+TEST(ReduceRound, ALoadThatSlowsOnlyTheEventsCostsAStepNothing) {
+  Program program = sending({{0, 8}});
+  program.add_call(0, 0);
+  RoundRuns runs{run_of({{0, 40}}, {}), {}, {}, run_of({{10, 56}}, {}, {{0, 60}})};
+  runs.overlap.plain.compute_end_us = 50;
+  const Sample sample = reduce_round(runs, program);
+  EXPECT_EQ(sample.overlap_compute_us, sample.compute_us);
+}
+
 TEST(ReduceRound, HasNoSlowdownWhereNothingMet) {
   const Sample sample =
       reduce_round(with_overlap(run_of(kFourCalls, {{40, 48}, {48, 56}})), kTwoMessages);
