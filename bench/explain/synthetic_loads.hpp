@@ -25,6 +25,6 @@ Footprint footprint_of(const Summary& real, const RunFacts& facts, int channels)
 /// place, the A/A control, and a collective of twice the length if calls were blocked. A load that
 /// the footprint rules out is skipped, with the reason.
 std::vector<Measurement> synthetic_cases_for(const Summary& real, const Footprint& footprint,
-                                       const RunFacts& facts, bool nvlink);
+                                             const RunFacts& facts, bool nvlink);
 
 }  // namespace overlap
