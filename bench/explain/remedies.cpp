@@ -53,6 +53,11 @@ std::string smaller_sizes(const Case& item) {
   return join(sizes, ",");
 }
 
+bool waits_for_every_sm(const Summary& real) {
+  return real.has(Flag::blocked) && (has_knob(real.item.compute, KernelKnob::bn_mode) ||
+                                     real.observed.launch_type == "cooperative");
+}
+
 std::vector<Case> listed_beside(const Case& real, const Manifest& manifest) {
   std::vector<Case> listed = manifest.cases;
   std::erase_if(listed, [&](const Case& each) {
@@ -82,9 +87,6 @@ Remedy remedy_for(CauseKind cause, const Summary& real, const RunFacts& facts) {
   const bool on_gpu = facts.backend == BackendKind::cuda;
   const AxisValues fewer_ctas = {{"max-ctas", "auto,2,4,8"}};
   const AxisValues sizes = {{"size", item.size > 0 ? smaller_sizes(item) : ""}};
-  const bool cooperative =
-      on_gpu && real.has(Flag::blocked) &&
-      (has_knob(item.compute, KernelKnob::bn_mode) || real.observed.launch_type == "cooperative");
   if (real.has(Flag::loopback) && cause != CauseKind::control) {
     RunFacts with_a_peer = facts;
     with_a_peer.ranks = 2;
@@ -98,7 +100,7 @@ Remedy remedy_for(CauseKind cause, const Summary& real, const RunFacts& facts) {
                   sizes);
   switch (cause) {
     case CauseKind::sm:
-      if (cooperative)
+      if (on_gpu && waits_for_every_sm(real))
         return remedy(
             "The kernel needs every SM at once, so fewer CTAs only make it wait longer. Send "
             "smaller messages.",

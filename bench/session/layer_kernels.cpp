@@ -1,5 +1,7 @@
 #include "bench/session/layer_kernels.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>

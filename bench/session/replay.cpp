@@ -1,5 +1,7 @@
 #include "bench/session/replay.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <set>

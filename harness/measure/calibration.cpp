@@ -1,5 +1,7 @@
 #include "harness/measure/calibration.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
 #include <cmath>

@@ -1,5 +1,7 @@
 #include "harness/measure/race.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <deque>

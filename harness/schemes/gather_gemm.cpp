@@ -1,6 +1,8 @@
 // A gather that feeds a GEMM, as in tensor parallelism. The GEMM is cut by rows into a piece for
 // each message, and piece i waits for message i.
 
+#include <fmt/format.h>
+
 #include "harness/cases/case.hpp"
 
 namespace overlap {
