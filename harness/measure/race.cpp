@@ -43,21 +43,41 @@ RoundTimes overlapped_times(const Field& field) {
   return times;
 }
 
+/// How the rounds of the heats differ from those of a final.
+struct Turns {
+  std::string_view name = "final";
+  bool first_in_order = false;  // the first round is not shuffled
+  std::function<bool(Trial&, int round)> has_turn = [](Trial&, int) { return true; };
+};
+
+/// What a round of the final has left known.
+struct Progress {
+  int round = 0;
+  double round_s = 0;
+  double spent_s = 0;      // on all rounds, from one budget
+  double sustained_s = 0;  // on the sustained runs, from one budget
+  bool is_settled = false;
+};
+
+/// The rounds. Its two kinds have their own rules for when to stop and for who leaves early.
 class Race {
  public:
   Race(Runner& runner, const Method& method, const Calibrate& calibrate,
-       const RaceListener& listener, const Search* search)
+       const RaceListener& listener, Depth depth)
       : runner_(runner),
         method_(method),
         calibrate_(calibrate),
         listener_(listener),
-        search_(search) {}
+        depth_(depth) {}
+  Race(const Race&) = delete;
+  Race& operator=(const Race&) = delete;
+  virtual ~Race() = default;
 
   RaceResult run(const std::vector<Case>& cases) && {
     std::deque<Trial> trials;
     for (const Case& item : cases)
       finalists_.push_back(&trials.emplace_back(runner_, method_, item));
-    if (search_ != nullptr) choose_finalists();
+    choose_finalists();
     // Fresh rounds: what chose the finalists must not judge them.
     std::erase_if(finalists_, [&](Trial* trial) { return !trial->prepare(calibrate_, depth_); });
     run_final();
@@ -67,198 +87,73 @@ class Race {
     return result;
   }
 
- private:
+ protected:
+  virtual void choose_finalists() {}
+  virtual void begin_final() {}
+  virtual void complete_round(const Field& /*field*/) {}
+  /// How many budgets pay for a round of `field`.
+  virtual double budgets(const Field& field) const = 0;
+  /// The cases that are ranked while `field` is still racing.
+  virtual Standings standings(const Field& field) const = 0;
+  virtual bool is_settled(const Field& field) const = 0;
+  /// The final ends when this is the present round.
+  virtual int last_round(const Progress& progress) const = 0;
+  virtual void drop_losers(Field& field, int round) = 0;
+  virtual void end_final(const Progress& /*progress*/) {}
+
   const Group& group() const { return runner_.context.group; }
 
   /// Goes on until `judge`, which is told each round's number and seconds, leaves no one in
   /// `field`.
-  void run_rounds(Field& field, bool is_heat, const std::function<void(int, double)>& judge) {
+  void run_rounds(Field& field, const Turns& turns, const std::function<void(int, double)>& judge) {
     for (int round = 1; !field.empty(); ++round) {
-      listener_.on_activity(fmt::format("{}, round {}, {}", is_heat ? "race" : "final", round,
-                                        counted(field.size(), "candidate")));
+      listener_.on_activity(
+          fmt::format("{}, round {}, {}", turns.name, round, counted(field.size(), "candidate")));
       const Stopwatch clock;
-      if (!is_heat || round > 1) std::ranges::shuffle(field, order_);
+      if (!turns.first_in_order || round > 1) std::ranges::shuffle(field, order_);
       RunsAlone alone;
       for (Trial* trial : field) {
-        if (!is_heat || has_turn_in_heat(*trial, round)) trial->run_round(order_, alone);
+        if (turns.has_turn(*trial, round)) trial->run_round(order_, alone);
       }
       judge(round, clock.seconds());
     }
   }
 
-  // The heats of a search.
+  Runner& runner_;
+  const Method& method_;
+  const Calibrate& calibrate_;
+  Field finalists_;
+  double missing_s_ = 0;
 
-  bool is_baseline(const Case& item, SchemeKind kind) const {
-    return item.scheme.kind == kind && is_default(item);
-  }
-
-  /// The survivors of the heats, and the defaults of their frameworks.
-  void choose_finalists() {
-    // Communicators and kernels take seconds to make and to connect, which is no part of the
-    // budget.
-    std::set<std::pair<CommunicatorOptions, KernelOptions>> made;
-    for (const Trial* trial : finalists_) {
-      if (made.emplace(trial->item().communicator(), trial->item().kernel).second)
-        Trial(runner_, method_, trial->item()).prepare(calibrate_, Depth::overlapped_time);
-    }
-    spent_ = {};
-    Field racers = finalists_;
-    std::erase_if(racers, [&](const Trial* trial) {
-      return is_baseline(trial->item(), kSerial) || is_baseline(trial->item(), search_->own);
-    });
-    if (!method_.exhaustive && racers.size() > kFinalists) run_heats(racers);
-    std::vector<Case> defaults;
-    for (const Trial* trial : finalists_) {
-      if (trial->is_in()) defaults.push_back(baseline_of(trial->item(), trial->item().scheme.kind));
-    }
-    std::erase_if(finalists_, [&](const Trial* trial) {
-      return !trial->is_in() && std::ranges::count(defaults, trial->item()) == 0;
-    });
-  }
-
-  /// The heats get half of the budget. The leader's clock decides for all.
-  bool heats_are_over_budget() {
-    if (!is_cut_short_)
-      is_cut_short_ = group().any(group().is_leader() && method_.budget_s > 0 &&
-                                  spent_.seconds() > method_.budget_s / 2);
-    return is_cut_short_;
-  }
-
-  bool has_turn_in_heat(Trial& trial, int round) {
-    if (!heats_are_over_budget())
-      return round > 1 || trial.prepare(calibrate_, Depth::overlapped_time);
-    if (round == 1) trial.skip(kHadNoTurn);
-    return false;
-  }
-
-  void run_heats(Field field) {
-    constexpr std::size_t kRepeats = 4;     // of the favourite's first run, which show the noise
-    constexpr std::size_t kLeastRuns = 40;  // in all, or three each. The final settles what is left
-    const std::size_t most_runs = std::max(kLeastRuns, 3 * field.size());
-    std::map<const Trial*, double> predicted_us;
-    for (Trial* trial : field) {
-      try {
-        predicted_us[trial] = search_->predict_us(trial->item());
-      } catch (const Unsupported& unsupported) {
-        trial->skip(unsupported.what());
-      }
-    }
-    std::erase_if(field, std::not_fn(&Trial::is_in));
-    // Where the budget is short, the likeliest get their turn.
-    sort_by(field, [&](const Trial* trial) { return predicted_us.at(trial); });
-    if (field.size() <= kFinalists) return;
-
-    std::vector<double> repeats_us;
-    std::size_t runs = 0;
-    run_rounds(field, true, [&](int round, double /*seconds*/) {
-      if (is_cut_short_)
-        missing_s_ = 2e-6 * predicted_us.at(field.back()) * static_cast<double>(most_runs - runs);
-      runs += field.size();
-      const bool is_last = is_cut_short_ || runs + field.size() > most_runs;
-      std::erase_if(field, std::not_fn(&Trial::is_in));
-      if (field.empty()) return;
-      HeatEvidence evidence{overlapped_times(field)};
-      if (round == 1) repeats_us = evidence.times_us.front();
-      while (round == 1 && repeats_us.size() < kRepeats && !heats_are_over_budget())
-        repeats_us.push_back(field.front()->time_again_us());
-      evidence.repeats_us = repeats_us;
-      for (const Trial* trial : field) evidence.predicted_us.push_back(predicted_us.at(trial));
-      const std::vector<Stage> stages = judge_heat(evidence, is_last);
-      for (std::size_t i = 0; i < field.size(); ++i) field[i]->result.stage = stages[i];
-      std::erase_if(field, std::not_fn(&Trial::is_in));
-      if (is_last || field.size() <= kFinalists) field.clear();
-    });
-  }
-
-  // The final, which is all that a race without a search has.
-
+ private:
   void run_final() {
+    // Where the ranks are started several times, one start has too few rounds to drop a case.
+    const bool drops_losers =
+        method_.rounds == 0 && !method_.exhaustive && method_.least_rounds >= kLeastRounds;
     Field field = finalists_;
-    Method rules = method_;
-    if (search_ != nullptr) {
-      rules.rounds =
-          0;  // most_rounds() applies --rounds, so that the budget can end a search first
-      rules.budget_s = method_.budget_s > 0 ? method_.budget_s - spent_.seconds() : HUGE_VAL;
-    }
-    double spent_s = 0;
-    run_rounds(field, false, [&](int round, double seconds) {
-      const double sharing = search_ != nullptr ? 1 : static_cast<double>(field.size());
-      spent_s += seconds / sharing;
-      final_runs_ += field.size();
-      if (search_ != nullptr) share_serial_times(field);
+    Progress progress;
+    begin_final();
+    run_rounds(field, {}, [&](int round, double seconds) {
+      progress.round = round;
+      progress.round_s = seconds;
+      progress.spent_s += seconds / budgets(field);
+      complete_round(field);
       if (round == method_.sustain_after) {
         const Stopwatch sustaining;
         sustain_contests(field);
-        rules.budget_s -= sustaining.seconds() / sharing;
+        progress.sustained_s = sustaining.seconds() / budgets(field);
       }
-      const bool settled = method_.rounds == 0 && is_settled(field);
-      const int most = most_rounds(round);
+      progress.is_settled = method_.rounds == 0 && is_settled(field);
       // The leader's clock decides for all.
-      const int expected = std::stoi(group().broadcast(
-          std::to_string(std::min(most, expected_rounds(rules, round, spent_s, settled)))));
-      listener_.after_round({round, expected, spent_s / round});
-      if (round < expected) return drop_losers(field, round);
-      if (search_ != nullptr && !settled && round < most)
-        missing_s_ += std::max(0.0, spent_s - rules.budget_s) + seconds * (most - round);
-      field.clear();
-    });
-  }
-
-  int most_rounds(int done) const {
-    constexpr int kMostOfASearch = 30;
-    // Many finalists that will not settle are near-equals, and share the rounds of five.
-    constexpr std::size_t kMostRuns = 5 * std::size_t{kMostOfASearch};
-    if (method_.rounds > 0) return method_.rounds;
-    if (search_ == nullptr) return std::numeric_limits<int>::max();
-    return !method_.exhaustive && final_runs_ >= kMostRuns ? std::max(done, kLeastRounds)
-                                                           : kMostOfASearch;
-  }
-
-  /// In a search, serial is one of the candidates.
-  void share_serial_times(const Field& field) const {
-    for (const Trial* serial : field) {
-      if (!is_baseline(serial->item(), kSerial)) continue;
-      for (Trial* trial : field) {
-        if (trial->item().dtype != serial->item().dtype) continue;
-        Round& round = trial->result.rounds.back();
-        for (std::size_t rank = 0; rank < round.size(); ++rank)
-          round[rank].serial_us = serial->result.rounds.back()[rank].overlap_us;
+      const int last = std::stoi(group().broadcast(std::to_string(last_round(progress))));
+      listener_.after_round({round, last, progress.spent_s / round});
+      if (round >= last) {
+        end_final(progress);
+        field.clear();
+      } else if (drops_losers && round >= kLeastRounds) {
+        drop_losers(field, round);
       }
-    }
-  }
-
-  /// A search also ranks the finalists that have left, so that its intervals are as wide as those
-  /// in its report.
-  Standings standings(const Field& field) const {
-    return {search_ != nullptr ? finalists_ : field, group().size(), depth_};
-  }
-
-  /// A search needs only each candidate's time over the best one's. Otherwise every ratio counts.
-  bool is_settled(const Field& field) const {
-    if (search_ != nullptr)
-      return are_settled(standings(field).contests.front().placings, method_.precision);
-    return std::ranges::all_of(field, [&](const Trial* trial) {
-      return is_precise(trial->result.rounds, method_.precision);
     });
-  }
-
-  void drop_losers(Field& field, int round) {
-    // Where the ranks are started several times, one start has too few rounds to drop a case.
-    if (method_.rounds > 0 || method_.exhaustive || method_.least_rounds < kLeastRounds ||
-        round < next_look_)
-      return;
-    // Seldom where a loser's own figures are wanted, since each look is another chance to be wrong.
-    next_look_ = search_ != nullptr ? round + 1 : 2 * round;
-    const Standings now = standings(field);
-    for (const Contest& contest : now.contests) {
-      for (const Summary* loser :
-           search_ != nullptr ? shown_slower(contest.placings) : clear_losers(contest)) {
-        // The pick must be shown to beat the user's default, and need not be this round's leader.
-        if (search_ != nullptr && is_baseline(loser->item, search_->own)) continue;
-        if (search_ == nullptr) now.trial_of(loser).result.stage = Stage::dropped;
-        std::erase(field, &now.trial_of(loser));
-      }
-    }
   }
 
   /// Wherever a gain will be reported: over serial, or over a rival in these or other processes.
@@ -267,7 +162,8 @@ class Race {
     const Standings now = standings(field);
     for (const Contest& contest : now.contests) {
       const Summary& best = contest.best();
-      const bool meets_serial = search_ == nullptr && contest.gain_over_serial(best).count > 0;
+      const bool meets_serial =
+          depth_ == Depth::operations && contest.gain_over_serial(best).count > 0;
       const bool has_rival = contest.contenders.size() > 1 || method_.least_rounds < kLeastRounds;
       if (!best.item.has_compute() || best.is_host_limited() || !(meets_serial || has_rival))
         continue;
@@ -285,19 +181,219 @@ class Race {
     }
   }
 
-  Runner& runner_;
-  const Method& method_;
-  const Calibrate& calibrate_;
   const RaceListener& listener_;
-  const Search* search_;
-  Depth depth_ = search_ != nullptr ? Depth::totals : Depth::operations;
+  Depth depth_;
   std::mt19937 order_{method_.seed};
-  Field finalists_;
+};
+
+/// Every case's own figures are wanted, and each case has a budget.
+class Survey final : public Race {
+ public:
+  Survey(Runner& runner, const Method& method, const Calibrate& calibrate,
+         const RaceListener& listener)
+      : Race(runner, method, calibrate, listener, Depth::operations) {}
+
+ private:
+  double budgets(const Field& field) const override { return static_cast<double>(field.size()); }
+
+  Standings standings(const Field& field) const override {
+    return {field, group().size(), Depth::operations};
+  }
+
+  bool is_settled(const Field& field) const override {
+    return std::ranges::all_of(field, [&](const Trial* trial) {
+      return is_precise(trial->result.rounds, method_.precision);
+    });
+  }
+
+  int last_round(const Progress& progress) const override {
+    Method left = method_;
+    left.budget_s -= progress.sustained_s;
+    return expected_rounds(left, progress.round, progress.spent_s, progress.is_settled);
+  }
+
+  void drop_losers(Field& field, int round) override {
+    if (round < next_look_) return;
+    next_look_ = 2 * round;  // seldom, since each look is another chance to be wrong
+    const Standings now = standings(field);
+    for (const Contest& contest : now.contests) {
+      for (const Summary* loser : clear_losers(contest)) {
+        now.trial_of(loser).result.stage = Stage::dropped;
+        std::erase(field, &now.trial_of(loser));
+      }
+    }
+  }
+
+  int next_look_ = 0;
+};
+
+bool is_baseline(const Case& item, SchemeKind kind) {
+  return item.scheme.kind == kind && is_default(item);
+}
+
+/// Only the fastest case is wanted. Heats choose a few finalists, and all share one budget.
+class Knockout final : public Race {
+ public:
+  Knockout(Runner& runner, const Method& method, const Calibrate& calibrate,
+           const RaceListener& listener, const Search& search)
+      : Race(runner, method, calibrate, listener, Depth::totals), search_(search) {}
+
+ private:
+  static constexpr double kShareOfHeats = 0.5;  // of the budget
+
+  /// The survivors of the heats, and the defaults of their frameworks.
+  void choose_finalists() override {
+    // Communicators and kernels take seconds to make and to connect, which is no part of the
+    // budget.
+    std::set<std::pair<CommunicatorOptions, KernelOptions>> made;
+    for (const Trial* trial : finalists_) {
+      if (made.emplace(trial->item().communicator(), trial->item().kernel).second)
+        Trial(runner_, method_, trial->item()).prepare(calibrate_, Depth::overlapped_time);
+    }
+    spent_ = {};
+    Field racers = finalists_;
+    std::erase_if(racers, [&](const Trial* trial) {
+      return is_baseline(trial->item(), kSerial) || is_baseline(trial->item(), search_.own);
+    });
+    if (!method_.exhaustive && racers.size() > kFinalists) run_heats(racers);
+    std::vector<Case> defaults;
+    for (const Trial* trial : finalists_) {
+      if (trial->is_in()) defaults.push_back(baseline_of(trial->item(), trial->item().scheme.kind));
+    }
+    std::erase_if(finalists_, [&](const Trial* trial) {
+      return !trial->is_in() && std::ranges::count(defaults, trial->item()) == 0;
+    });
+  }
+
+  /// The leader's clock decides for all.
+  bool heats_are_over_budget() {
+    if (!is_cut_short_)
+      is_cut_short_ = group().any(group().is_leader() && method_.budget_s > 0 &&
+                                  spent_.seconds() > kShareOfHeats * method_.budget_s);
+    return is_cut_short_;
+  }
+
+  bool has_turn_in_heat(Trial& trial, int round) {
+    if (!heats_are_over_budget())
+      return round > 1 || trial.prepare(calibrate_, Depth::overlapped_time);
+    if (round == 1) trial.skip(kHadNoTurn);
+    return false;
+  }
+
+  void run_heats(Field field) {
+    constexpr std::size_t kRepeats = 4;     // of the favourite's first run, which show the noise
+    constexpr std::size_t kLeastRuns = 40;  // in all, or three each. The final settles what is left
+    const std::size_t most_runs = std::max(kLeastRuns, 3 * field.size());
+    std::map<const Trial*, double> predicted_us;
+    for (Trial* trial : field) {
+      try {
+        predicted_us[trial] = search_.predict_us(trial->item());
+      } catch (const Unsupported& unsupported) {
+        trial->skip(unsupported.what());
+      }
+    }
+    std::erase_if(field, std::not_fn(&Trial::is_in));
+    // Where the budget is short, the likeliest get their turn.
+    sort_by(field, [&](const Trial* trial) { return predicted_us.at(trial); });
+    if (field.size() <= kFinalists) return;
+
+    std::vector<double> repeats_us;
+    std::size_t runs = 0;
+    const auto has_turn = [&](Trial& trial, int round) { return has_turn_in_heat(trial, round); };
+    run_rounds(field, {.name = "race", .first_in_order = true, .has_turn = has_turn},
+               [&](int round, double /*seconds*/) {
+                 if (is_cut_short_) {
+                   const double run_s = 1e-6 * predicted_us.at(field.back());  // of the slowest
+                   missing_s_ = run_s * static_cast<double>(most_runs - runs) / kShareOfHeats;
+                 }
+                 runs += field.size();
+                 const bool is_last = is_cut_short_ || runs + field.size() > most_runs;
+                 std::erase_if(field, std::not_fn(&Trial::is_in));
+                 if (field.empty()) return;
+                 HeatEvidence evidence{overlapped_times(field)};
+                 if (round == 1) repeats_us = evidence.times_us.front();
+                 while (round == 1 && repeats_us.size() < kRepeats && !heats_are_over_budget())
+                   repeats_us.push_back(field.front()->time_again_us());
+                 evidence.repeats_us = repeats_us;
+                 for (const Trial* trial : field)
+                   evidence.predicted_us.push_back(predicted_us.at(trial));
+                 const std::vector<Stage> stages = judge_heat(evidence, is_last);
+                 for (std::size_t i = 0; i < field.size(); ++i) field[i]->result.stage = stages[i];
+                 std::erase_if(field, std::not_fn(&Trial::is_in));
+                 if (is_last || field.size() <= kFinalists) field.clear();
+               });
+  }
+
+  /// Serial is one of the candidates, and lends the others its time.
+  void complete_round(const Field& field) override {
+    final_runs_ += field.size();
+    for (const Trial* serial : field) {
+      if (!is_baseline(serial->item(), kSerial)) continue;
+      for (Trial* trial : field) {
+        if (trial->item().dtype != serial->item().dtype) continue;
+        Round& round = trial->result.rounds.back();
+        for (std::size_t rank = 0; rank < round.size(); ++rank)
+          round[rank].serial_us = serial->result.rounds.back()[rank].overlap_us;
+      }
+    }
+  }
+
+  void begin_final() override {
+    if (method_.budget_s > 0) final_budget_s_ = method_.budget_s - spent_.seconds();
+  }
+
+  double budgets(const Field& /*field*/) const override { return 1; }
+
+  /// The finalists that have left are ranked too, so that the intervals are as wide as those in the
+  /// report.
+  Standings standings(const Field& /*field*/) const override {
+    return {finalists_, group().size(), Depth::totals};
+  }
+
+  /// Only each candidate's time over the best one's counts.
+  bool is_settled(const Field& field) const override {
+    return are_settled(standings(field).contests.front().placings, method_.precision);
+  }
+
+  /// If there were no budget.
+  int most_rounds(int done) const {
+    constexpr int kMostRounds = 30;
+    // Many finalists that will not settle are near-equals, and share the rounds of five.
+    constexpr std::size_t kMostRuns = 5 * std::size_t{kMostRounds};
+    if (method_.rounds > 0) return method_.rounds;
+    return !method_.exhaustive && final_runs_ >= kMostRuns ? std::max(done, kLeastRounds)
+                                                           : kMostRounds;
+  }
+
+  /// The budget holds even where --rounds asks for more.
+  int last_round(const Progress& progress) const override {
+    Method left = method_;
+    left.rounds = 0;
+    left.budget_s = final_budget_s_ - progress.sustained_s;
+    return std::min(most_rounds(progress.round),
+                    expected_rounds(left, progress.round, progress.spent_s, progress.is_settled));
+  }
+
+  void drop_losers(Field& field, int /*round*/) override {
+    const Standings now = standings(field);
+    for (const Summary* loser : shown_slower(now.contests.front().placings)) {
+      // The pick must be shown to beat the user's default, and need not be this round's leader.
+      if (!is_baseline(loser->item, search_.own)) std::erase(field, &now.trial_of(loser));
+    }
+  }
+
+  void end_final(const Progress& progress) override {
+    const int rounds_left = most_rounds(progress.round) - progress.round;
+    if (progress.is_settled || rounds_left <= 0) return;
+    const double overspent_s = progress.spent_s + progress.sustained_s - final_budget_s_;
+    missing_s_ += std::max(0.0, overspent_s) + progress.round_s * rounds_left;
+  }
+
+  const Search& search_;
   Stopwatch spent_;
   bool is_cut_short_ = false;
+  double final_budget_s_ = HUGE_VAL;
   std::size_t final_runs_ = 0;
-  int next_look_ = kLeastRounds;
-  double missing_s_ = 0;
 };
 
 }  // namespace
@@ -305,7 +401,8 @@ class Race {
 RaceResult race(Runner& runner, const std::vector<Case>& cases, const Method& method,
                 const Calibrate& calibrate, const RaceListener& listener,
                 const std::optional<Search>& search) {
-  return Race(runner, method, calibrate, listener, search ? &*search : nullptr).run(cases);
+  if (search) return Knockout(runner, method, calibrate, listener, *search).run(cases);
+  return Survey(runner, method, calibrate, listener).run(cases);
 }
 
 std::vector<Measurement> race_kernels(const RankContext& context, const std::vector<Case>& cases,
