@@ -13,7 +13,8 @@ target_link_libraries(tests_pch PRIVATE test_options)
 
 function(add_test_program name)
   add_executable(${name} ${ARGN})
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}"
+    UNITY_BUILD ${OVERLAP_UNITY} UNITY_BUILD_BATCH_SIZE 11)
   target_link_libraries(${name} PRIVATE test_options)
   target_precompile_headers(${name} REUSE_FROM tests_pch)
 endfunction()

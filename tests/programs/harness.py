@@ -116,14 +116,21 @@ def host(*arguments, **options):
 
 
 def virtual(scenario="", real_cublas=False):
-    """Spares each launch a search for network cards and PCI devices, and the load of cuBLASLt."""
+    """Most of a short run is its start, so this leaves out cuBLASLt and MPI's unused plug-ins."""
     light = [] if real_cublas else [str(VIRTUAL_GPU.parent / "light")]
     return {
         "LD_PRELOAD": str(VIRTUAL_GPU),
         "LD_LIBRARY_PATH": ":".join(light + os.environ.get("LD_LIBRARY_PATH", "").split()),
         "VIRTUAL_GPU": scenario,
         "OMPI_MCA_pml": "ob1",
-        "HWLOC_COMPONENTS": "-pci,-linuxio,-opencl,-gl",
+        "OMPI_MCA_btl": "self,vader",
+        "OMPI_MCA_coll": "basic,tuned,self,libnbc",
+        "PMIX_MCA_gds": "hash",
+        "HWLOC_COMPONENTS": "-linuxio",
+        "HWLOC_PLUGINS_PATH": "/nonexistent",
+        # Freed memory stays with the process, which would otherwise fault it in again.
+        "MALLOC_MMAP_THRESHOLD_": str(2**25),
+        "MALLOC_TRIM_THRESHOLD_": str(2**28),
     }
 
 

@@ -111,7 +111,30 @@ struct Meeting {
   void* receive;
   bool hangs;
   std::vector<Arrival> all = {};
-  MPI_Request request = MPI_REQUEST_NULL;
+  std::vector<MPI_Request> requests = {};
+
+  /// Straight to each peer. MPI's gather takes several hops, and where ranks share cores, each hop
+  /// waits for its rank's turn.
+  void tell_peers() {
+    constexpr int kTag = 1;  // a ring's data has 0
+    mine.time_us = device().shared_time_us();
+    all.assign(ranks, mine);
+    for (std::size_t step = 1; step < ranks; ++step) {
+      const int peer = next_rank(step);
+      MPI_Irecv(&all[static_cast<std::size_t>(peer)], sizeof mine, MPI_BYTE, peer, kTag, peers,
+                &requests.emplace_back());
+      MPI_Isend(&mine, sizeof mine, MPI_BYTE, peer, kTag, peers, &requests.emplace_back());
+    }
+  }
+
+  /// Asks many times, since the host gives up its core whenever the answer is no.
+  bool have_all_come() {
+    constexpr int kTries = 100;
+    int met = 0;
+    for (int i = 0; i < kTries && met == 0; ++i)
+      MPI_Testall(static_cast<int>(requests.size()), requests.data(), &met, MPI_STATUSES_IGNORE);
+    return met != 0;
+  }
 
   std::optional<double> wait_us() {
     if (hangs || (struck() && scenario().async_error != 0)) return std::nullopt;
@@ -119,15 +142,8 @@ struct Meeting {
       exchange(mine.signature, send, receive);
       return 0;
     }
-    if (all.empty()) {
-      mine.time_us = device().shared_time_us();
-      all.resize(ranks);
-      MPI_Iallgather(&mine, sizeof mine, MPI_BYTE, all.data(), sizeof mine, MPI_BYTE, peers,
-                     &request);
-    }
-    int met = 0;
-    MPI_Test(&request, &met, MPI_STATUS_IGNORE);
-    if (met == 0) return std::nullopt;
+    if (all.empty()) tell_peers();
+    if (!have_all_come()) return std::nullopt;
     if (std::ranges::count(all, mine.signature, &Arrival::signature) != std::ssize(all)) {
       broken("mismatched-collectives", "the ranks differ in kind, type or count");
     }

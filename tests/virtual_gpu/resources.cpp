@@ -97,6 +97,7 @@ void write_floats(void* address, const std::vector<float>& values, overlap::Data
 
 void* allocate_pinned(std::size_t size) {
   const std::span<std::byte> pages = map_pages(size);
+  madvise(pages.data(), size, MADV_HUGEPAGE);  // all of it is about to be cleared
   resources().pinned[reinterpret_cast<Address>(pages.data())] = pages;
   return pages.data();
 }

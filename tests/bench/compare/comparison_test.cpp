@@ -79,7 +79,7 @@ TEST(CompareMetric, ManyCasesNeedWiderGaps) {
             ChangeVerdict::inconclusive);
 }
 
-RecordedRun run_of(const std::vector<double>& times, int calls = 8) {
+RecordedRun run_taking(const std::vector<double>& times, int calls = 8) {
   RecordedRun run{.name = "run", .facts = kTwoHostRanks};
   for (const double time : times) {
     RecordedCase& each =
@@ -98,34 +98,34 @@ std::string outcomes(const std::vector<RecordedRun>& baselines, const RecordedRu
 }
 
 TEST(CompareRuns, MatchesCasesByTheirParameters) {
-  RecordedRun now = run_of({100, 300, 300});
+  RecordedRun now = run_taking({100, 300, 300});
   std::swap(now.cases[0], now.cases[1]);
-  EXPECT_EQ(outcomes({run_of({100, 200})}, now), "same slower new");
+  EXPECT_EQ(outcomes({run_taking({100, 200})}, now), "same slower new");
 }
 
 TEST(CompareRuns, ACaseThatIsNoLongerMeasuredFails) {
-  RecordedRun now = run_of({100, 100, 100});
+  RecordedRun now = run_taking({100, 100, 100});
   now.cases[1].status = Status::failed;
   now.cases[2] = {.item = gemm_case(4 * kMiB), .status = Status::skipped};
-  EXPECT_EQ(outcomes({run_of({100, 100, 100, 100})}, now), "same failed missing missing");
-  EXPECT_EQ(outcomes({run_of({100})}, run_of({})), "missing");
+  EXPECT_EQ(outcomes({run_taking({100, 100, 100, 100})}, now), "same failed missing missing");
+  EXPECT_EQ(outcomes({run_taking({100})}, run_taking({})), "missing");
   EXPECT_TRUE(fails(ChangeVerdict::missing, {}));
   EXPECT_FALSE(fails(ChangeVerdict::inconclusive, {}));
   EXPECT_TRUE(fails(ChangeVerdict::inconclusive, {.fail_inconclusive = true}));
 }
 
 TEST(CompareRuns, ASweepOverCallsIsNotDifferentWork) {
-  RecordedRun both = run_of({100}, 8);
-  both.cases.push_back(run_of({200}, 16).cases[0]);
+  RecordedRun both = run_taking({100}, 8);
+  both.cases.push_back(run_taking({200}, 16).cases[0]);
   EXPECT_EQ(outcomes({both}, both), "same same");
-  EXPECT_EQ(outcomes({both}, run_of({200}, 16)), "missing same");
+  EXPECT_EQ(outcomes({both}, run_taking({200}, 16)), "missing same");
 }
 
 TEST(CompareRuns, RefusesWhatIsNotComparable) {
   const auto refusal = [](auto change) {
-    RecordedRun now = run_of({100});
+    RecordedRun now = run_taking({100});
     change(now);
-    return complaint([&] { compare_runs({run_of({100})}, now, {}); });
+    return complaint([&] { compare_runs({run_taking({100})}, now, {}); });
   };
   EXPECT_THAT(refusal([](RecordedRun& run) { run.facts.backend = BackendKind::cuda; }),
               HasSubstr("different back ends"));
@@ -137,42 +137,46 @@ TEST(CompareRuns, RefusesWhatIsNotComparable) {
               HasSubstr("Pin calls"));
   EXPECT_THAT(refusal([](RecordedRun& run) { run.cases[0].item.total *= 2; }),
               HasSubstr("different work"));
-  EXPECT_THAT(
-      complaint([] { compare_runs({run_of({100}), run_of({200}, 16)}, run_of({100}), {}); }),
-      HasSubstr("Pin calls"));
-  EXPECT_THAT(
-      complaint([] { compare_runs({run_of({100})}, run_of({100}), {.metrics = {kSpeedup}}); }),
-      HasSubstr("could never fail"));
+  EXPECT_THAT(complaint([] {
+                compare_runs({run_taking({100}), run_taking({200}, 16)}, run_taking({100}), {});
+              }),
+              HasSubstr("Pin calls"));
+  EXPECT_THAT(complaint([] {
+                compare_runs({run_taking({100})}, run_taking({100}), {.metrics = {kSpeedup}});
+              }),
+              HasSubstr("could never fail"));
 }
 
 TEST(CompareRuns, TheBestSizeMovesOnlyBeyondTheNoise) {
-  EXPECT_THAT(compare_runs({run_of({100, 101})}, run_of({101, 100}), {}).best_sizes, IsEmpty());
+  EXPECT_THAT(compare_runs({run_taking({100, 101})}, run_taking({101, 100}), {}).best_sizes,
+              IsEmpty());
   const Difference moved =
-      compare_runs({run_of({100, 110})}, run_of({120, 110}), {}).best_sizes.at(0);
+      compare_runs({run_taking({100, 110})}, run_taking({120, 110}), {}).best_sizes.at(0);
   EXPECT_EQ(moved.base + " " + moved.now, "1M 2M");
 }
 
 TEST(CompareRuns, WarnsOfOneBaselineOfOneStart) {
-  EXPECT_THAT(compare_runs({run_of({101})}, run_of({100}), {}).warnings,
+  EXPECT_THAT(compare_runs({run_taking({101})}, run_taking({100}), {}).warnings,
               ElementsAre(AllOf(HasSubstr("drift"), Not(HasSubstr("--metric")))));
-  EXPECT_THAT(compare_runs({run_of({101}), run_of({99})}, run_of({100}), {}).warnings, IsEmpty());
+  EXPECT_THAT(compare_runs({run_taking({101}), run_taking({99})}, run_taking({100}), {}).warnings,
+              IsEmpty());
 }
 
 TEST(CompareRuns, ACaseThatABaselineShouldHaveHadIsNotNew) {
-  RecordedRun base = run_of({100});
+  RecordedRun base = run_taking({100});
   base.unreached = {gemm_case(2 * kMiB)};
-  EXPECT_EQ(outcomes({base}, run_of({101, 500, 100})), "same unjudged new");
-  EXPECT_EQ(outcomes({base, run_of({102, 100})}, run_of({101, 500})), "same slower");
-  base = run_of({100, 100});
+  EXPECT_EQ(outcomes({base}, run_taking({101, 500, 100})), "same unjudged new");
+  EXPECT_EQ(outcomes({base, run_taking({102, 100})}, run_taking({101, 500})), "same slower");
+  base = run_taking({100, 100});
   base.cases[1].status = Status::failed;
-  EXPECT_EQ(outcomes({base}, run_of({101, 500})), "same unjudged");
+  EXPECT_EQ(outcomes({base}, run_taking({101, 500})), "same unjudged");
   base.cases[1].status = Status::skipped;
-  EXPECT_EQ(outcomes({base}, run_of({101, 500})), "same inconclusive");
+  EXPECT_EQ(outcomes({base}, run_taking({101, 500})), "same inconclusive");
 }
 
 /// Six starts of two rounds. In the first `busy` of them, other processes double the time.
 RecordedRun run_of_starts(double time, int busy = 0) {
-  RecordedRun run = run_of({time});
+  RecordedRun run = run_taking({time});
   std::vector<Figures> rounds;
   for (int start = 0; start < 6; ++start) {
     const Figures round{.overlap_us = (start < busy ? 2 : 1) * time + start,
@@ -207,22 +211,23 @@ TEST(CompareRuns, ARegressionThatSparesAFewRoundsIsSlower) {
 }
 
 TEST(CompareRuns, ACopyOfTheNewRunIsNoBaseline) {
-  EXPECT_EQ(outcomes({run_of({100}), run_of({900}), run_of({900})}, run_of({900})), "slower");
+  EXPECT_EQ(outcomes({run_taking({100}), run_taking({900}), run_taking({900})}, run_taking({900})),
+            "slower");
 }
 
 TEST(CompareRuns, AFinalistThatIsDroppedIsSlowerIfItsStepRose) {
   const auto dropped_at = [](double time, Stage stage = Stage::dropped) {
-    RecordedRun run = run_of({100, time});
+    RecordedRun run = run_taking({100, time});
     run.cases[1].stage = stage;
     run.cases[1].metrics[kTime] = {time, kNone, kNone, 3};
     return run;
   };
-  EXPECT_EQ(outcomes({run_of({101, 100})}, dropped_at(150)), "same slower");
-  EXPECT_EQ(outcomes({run_of({101, 104})}, dropped_at(105)), "same inconclusive");
+  EXPECT_EQ(outcomes({run_taking({101, 100})}, dropped_at(150)), "same slower");
+  EXPECT_EQ(outcomes({run_taking({101, 104})}, dropped_at(105)), "same inconclusive");
   EXPECT_EQ(outcomes({dropped_at(140)}, dropped_at(150)), "same skipped");
-  EXPECT_EQ(outcomes({run_of({101, 100})}, dropped_at(150, Stage::outraced)), "same slower");
-  EXPECT_EQ(outcomes({run_of({101, 100})}, dropped_at(101, Stage::outraced)), "same skipped");
-  RecordedRun noisy = run_of({101, 100});
+  EXPECT_EQ(outcomes({run_taking({101, 100})}, dropped_at(150, Stage::outraced)), "same slower");
+  EXPECT_EQ(outcomes({run_taking({101, 100})}, dropped_at(101, Stage::outraced)), "same skipped");
+  RecordedRun noisy = run_taking({101, 100});
   noisy.cases[1].metrics[kTime] = around(100, 20);
   EXPECT_EQ(outcomes({noisy}, dropped_at(115)), "same unjudged");
 }

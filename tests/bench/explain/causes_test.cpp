@@ -8,7 +8,7 @@
 namespace overlap {
 namespace {
 
-const RunFacts kTwoGpus{.backend = BackendKind::cuda, .ranks = 2, .processor = "Test GPU"};
+const RunFacts kTestGpus{.backend = BackendKind::cuda, .ranks = 2, .processor = "Test GPU"};
 
 /// Of C = 100, with calls of 10 alone.
 Sample harmed(double slowdown, double lost_us) {
@@ -34,8 +34,8 @@ struct Judged {
 /// The first is the real case.
 Judged cause_in(const std::vector<Measurement>& measurements, CauseKind kind) {
   std::vector<Summary> summaries;
-  for (const Measurement& each : measurements) summaries.push_back(summarise(each, kTwoGpus));
-  const std::vector<Cause> causes = find_causes(summaries[0], summaries, kTwoGpus).causes;
+  for (const Measurement& each : measurements) summaries.push_back(summarise(each, kTestGpus));
+  const std::vector<Cause> causes = find_causes(summaries[0], summaries, kTestGpus).causes;
   const Cause& cause = *std::ranges::find(causes, kind, &Cause::kind);
   return {cause.verdict, detail_of(cause, summaries[0])};
 }
@@ -67,7 +67,7 @@ TEST(Causes, AFallingClockIsNamedWithItsReason) {
   const Judged clocks = cause_in({steady(gemm_case(), sample)}, CauseKind::clocks);
   EXPECT_EQ(clocks.verdict, CauseVerdict::reproduces);
   EXPECT_THAT(clocks.detail, HasSubstr("1575 MHz after overlap, held back by power-cap"));
-  EXPECT_TRUE(summarise(steady(gemm_case(), sample), kTwoGpus).has(Flag::throttled));
+  EXPECT_TRUE(summarise(steady(gemm_case(), sample), kTestGpus).has(Flag::throttled));
 }
 
 TEST(Causes, ALoadThatSlowsOnlyTheStampsIsCleared) {
@@ -112,15 +112,15 @@ TEST(Causes, ADelayThatDoesNotFollowTheCollectiveIsNoStall) {
 TEST(StandIns, BusyThreadsGetACpuLoadOfAsManyCores) {
   Sample sample = harmed(1.5, 20);
   sample.collective_cpu_us = 1.9 * 120;
-  const Summary real = summarise(steady(gemm_case(), sample), kTwoGpus);
-  const auto cases = synthetic_cases_for(real, footprint_of(real, kTwoGpus, 24), kTwoGpus, false);
+  const Summary real = summarise(steady(gemm_case(), sample), kTestGpus);
+  const auto cases = synthetic_cases_for(real, footprint_of(real, kTestGpus, 24), kTestGpus, false);
   EXPECT_EQ(format_load(cases.at(0).item.load), "sm:24");
   EXPECT_EQ(cases.at(0).item.burst_us, 40);
   EXPECT_EQ(format_load(cases.at(3).item.load), "cpu:2");
 }
 
 TEST(StandIns, PcieCarriesWhatLeavesTheHost) {
-  RunFacts facts = kTwoGpus;
+  RunFacts facts = kTestGpus;
   facts.ranks = 16;
   const auto pcie = [&](int hosts, const char* transport, bool nvlink) {
     facts.hosts = hosts;
@@ -153,7 +153,7 @@ TEST(Causes, PcieIsRuledOutOnlyByTheBytesThatWouldCrossIt) {
 }
 
 TEST(Remedies, UseALauncherOnSeveralHosts) {
-  RunFacts facts = kTwoGpus;
+  RunFacts facts = kTestGpus;
   facts.hosts = 2;
   const Summary real = summarise(steady(gemm_case(), harmed(1.5, 20)), facts);
   for (const CauseKind cause : {CauseKind::sm, CauseKind::pcie, CauseKind::late_rank}) {

@@ -5,7 +5,7 @@
 namespace overlap {
 namespace {
 
-const std::string kStart = "# nThread 1 nGpus 1 minBytes 8\n";
+const std::string kBanner = "# nThread 1 nGpus 1 minBytes 8\n";
 const std::string kToday =
     "# size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n";
 const std::string kRow = "4000000 1000000 float sum -1 100.0 40.00 60.00 0 80.0 50.00 75.00 0\n";
@@ -85,7 +85,7 @@ TEST(NcclTests, ACollectiveIsInferredOnlyWhereTheColumnsAllowOne) {
 
 TEST(NcclTests, RanksMustFitTheFigures) {
   const auto devices = [](int ranks, int groups) {
-    std::string text = kStart;
+    std::string text = kBanner;
     for (int rank = 0; rank < ranks; ++rank) {
       text += "#  Rank " + std::to_string(rank) + " Group " + std::to_string(rank % groups) +
               " Pid 1 on box device 0 [0000:1b:00] Some GPU\n";
@@ -103,7 +103,7 @@ TEST(NcclTests, RanksMustFitTheFigures) {
 }
 
 TEST(NcclTests, RunsOfOneRisingSizeAreOneSweep) {
-  const std::string run = kStart + old_heading("redop");
+  const std::string run = kBanner + old_heading("redop");
   const std::string small = run + "2000000 500000 float sum 100.0 20.00 30.00 N/A\n";
   const std::string large = run + "4000000 1000000 float sum 100.0 40.00 60.00 N/A\n";
   EXPECT_EQ(only_table(small + large).rows.size(), 2U);
