@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Writes the model CSV of a PyTorch module, in the order in which its gradients become ready.
 
+    overlap-bench-export-model meta-llama/Llama-3.1-8B --batch 1 --seq 4096 --dtype bf16
     overlap-bench-export-model torchvision.models:resnet50 --input 128x3x224x224 --dtype fp16
     overlap-bench-export-model my_package.nets:build --input 8x512 --tokens 30522 --measure
 
@@ -14,7 +15,8 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from lib.model_csv import csv_text, require_free, write_model
-from lib.torch_job import Job, add_job_arguments, positive, torch
+from lib.torch_import import torch
+from lib.torch_job import Job, add_job_arguments, positive
 from lib.torch_kernels import kernel_rows
 from lib.torch_meta import KnownValues
 from lib.torch_times import timed_rows
@@ -30,7 +32,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("factory", help="MODULE:FUNCTION that returns the torch.nn.Module")
+    parser.add_argument(
+        "factory",
+        help="MODULE:FUNCTION that returns the torch.nn.Module; or with --batch and --seq, "
+        "a Hugging Face name, folder or config.json",
+    )
     add_job_arguments(parser)
     parser.add_argument(
         "--unit",
@@ -67,7 +73,7 @@ def main() -> int:
             sys.stdout.write(csv_text(rows))
     except (OSError, RuntimeError, TypeError, ValueError) as error:
         hint = "; try --device cpu" if on_meta and blames_meta(error) else ""
-        parser.exit(2, f"{parser.prog}: {error}{hint}\n")
+        parser.exit(2, f"{parser.prog}: {' '.join(str(error).split())}{hint}\n")
     except AttributeError as error:
         # PyTorch 2.3's checkpoint looks for a module named after the device.
         if not (on_meta and error.obj is torch and error.name == "meta"):

@@ -21,7 +21,8 @@ from statistics import median, quantiles
 from typing import Any
 
 from lib.model_csv import csv_text
-from lib.torch_job import Job, add_job_arguments, positive, torch
+from lib.torch_import import torch
+from lib.torch_job import Job, add_job_arguments, positive
 from lib.torch_times import median_rows, timed_step
 
 MIB = 2**20

@@ -8,7 +8,24 @@ from collections.abc import Sequence
 from pathlib import Path
 
 Row = dict[str, str]
-LAST_COLUMNS = ["dtype", "shape", "unit", "position"]
+COLUMNS = [
+    "name",
+    "grad_bytes",
+    "compute",
+    "time_us",
+    "forward_us",
+    "dtype",
+    "shape",
+    "unit",
+    "position",
+]
+COLUMNS += [
+    "forward_compute",
+    "activation_bytes",
+    "trainer_unit",
+    "forward_modules",
+    "backward_modules",
+]
 
 
 def guarded(cell: str) -> str:
@@ -18,9 +35,7 @@ def guarded(cell: str) -> str:
 
 def csv_text(rows: Sequence[Row]) -> str:
     text = io.StringIO()
-    present = {name: None for row in rows for name in row}
-    columns = [name for name in present if name not in LAST_COLUMNS]
-    columns += [name for name in LAST_COLUMNS if name in present]
+    columns = [name for name in COLUMNS if any(name in row for row in rows)]
     writer = csv.DictWriter(text, columns, lineterminator="\n")
     writer.writeheader()
     for row in rows:

@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from .torch_job import torch
+from .torch_import import torch
 
 Product = tuple[int, int, int]
+Passes = tuple[list[Product], list[Product]]  # forward and backward
 # Records these products in place of the operators that run inside it.
 CountAs = Callable[[list[Product]], AbstractContextManager[None]]
 
 ATTENTION = torch.ops.aten.scaled_dot_product_attention.default
-IS_CAUSAL = 2  # its place among the arguments that follow query, key and value
+MASK, IS_CAUSAL = 0, 2  # their places among the arguments that follow query, key and value
 
 
 def causal_product(query: Any, factor: Any) -> Product:
@@ -27,23 +28,50 @@ def causal_product(query: Any, factor: Any) -> Product:
     return math.prod(query.shape[:-3]) * queries, heads * factor.shape[-1], math.ceil(seen)
 
 
-class CausalAttention(torch.autograd.Function):  # type: ignore[misc, name-defined, unused-ignore]
+def causal_products(query: Any, key: Any, value: Any) -> Passes:
+    # The scores again, then the gradients of the value, the scores, the query and the key.
+    forward, backward = (key, value), (key, value, value, key, key)
+    return [causal_product(query, each) for each in forward], [
+        causal_product(query, each) for each in backward
+    ]
+
+
+def full_products(query: Any, key: Any, value: Any) -> Passes:
+    heads, (queries, depth) = math.prod(query.shape[:-2]), query.shape[-2:]
+    keys, width = value.shape[-2:]
+    rows = heads * queries
+    forward = [(rows, keys, depth), (rows, width, keys)]
+    # The gradients of the value, the scores, the key and the query.
+    backward = [
+        (heads * keys, width, queries),
+        (rows, keys, width),
+        (heads * depth, keys, queries),
+        (rows, depth, keys),
+    ]
+    return forward, backward
+
+
+class FusedAttention(torch.autograd.Function):  # type: ignore[misc, name-defined, unused-ignore]
+    """Keeps only its inputs for backward, as the fused kernels do."""
+
     @staticmethod
     def forward(
-        ctx: Any, count_as: CountAs, attend: Callable[[], Any], query: Any, key: Any, value: Any
+        ctx: Any, count_as: CountAs, attend: Callable[[], Any], passes: Passes, *inputs: Any
     ) -> Any:
-        ctx.count_as = count_as
-        ctx.save_for_backward(query, key, value)
-        with count_as([causal_product(query, each) for each in (key, value)]):
-            return attend()
+        ctx.count_as, ctx.products = count_as, passes[1]
+        ctx.save_for_backward(*inputs)
+        query, _, value = inputs
+        with count_as(passes[0]):
+            # On meta, the masks of the decomposition would really be computed.
+            return (
+                query.new_empty(*query.shape[:-1], value.shape[-1]) if query.is_meta else attend()
+            )
 
     @staticmethod
     def backward(ctx: Any, _: Any) -> Any:
-        query, key, value = ctx.saved_tensors
-        # The scores again, then the gradients of the value, the scores, the query and the key.
-        factors = key, value, value, key, key
-        with ctx.count_as([causal_product(query, each) for each in factors]):
-            return None, None, *map(torch.zeros_like, (query, key, value))
+        inputs = ctx.saved_tensors  # which a checkpoint may have to compute first
+        with ctx.count_as(ctx.products):
+            return None, None, None, *map(torch.zeros_like, inputs)
 
 
 @contextmanager
@@ -54,9 +82,12 @@ def visible_attention(count_as: CountAs) -> Iterator[None]:
         def attend() -> Any:
             return ATTENTION.decompose(query, key, value, *args, **kwargs)
 
-        if len(args) > IS_CAUSAL and args[IS_CAUSAL]:
-            return CausalAttention.apply(count_as, attend, query, key, value)
-        return attend()
+        if len(args) > MASK and args[MASK] is not None and args[MASK].requires_grad:
+            return attend()
+        products = causal_products if len(args) > IS_CAUSAL and args[IS_CAUSAL] else full_products
+        return FusedAttention.apply(
+            count_as, attend, products(query, key, value), query, key, value
+        )
 
     # In the dispatcher, so that it does not matter how or when the caller imported the function.
     library = torch.library.Library("aten", "IMPL")

@@ -8,14 +8,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from . import torch_hugging_face as hugging_face
 from .model_csv import Row
+from .torch_import import torch
 from .torch_units import units_of
-
-try:
-    import torch as torch  # type: ignore[import-not-found, unused-ignore]
-except ModuleNotFoundError:
-    print("This script needs PyTorch 2.3 or later: run it with your job's Python.", file=sys.stderr)
-    sys.exit(2)
 
 DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 
@@ -46,6 +42,11 @@ def add_job_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tokens", type=positive, metavar="N", help="the inputs are integers below N"
     )
+    parser.add_argument("--batch", type=positive, help="of a Hugging Face model: the sequences")
+    parser.add_argument("--seq", type=positive, help="and the tokens in each")
+    parser.add_argument(
+        "--checkpointing", choices=["on", "off"], default="off", help="of its blocks"
+    )
     parser.add_argument("--dtype", choices=DTYPES, default="fp32", help="of the compute")
     parser.add_argument("--layout", choices=["nchw", "nhwc"], default="nchw")
 
@@ -53,7 +54,10 @@ def add_job_arguments(parser: argparse.ArgumentParser) -> None:
 def find_factory(name: str) -> Any:
     module, _, function = name.partition(":")
     if not module or not function:
-        raise ValueError(f"'{name}' is not MODULE:FUNCTION, like torchvision.models:resnet50")
+        raise ValueError(
+            f"'{name}' is not MODULE:FUNCTION, like torchvision.models:resnet50. "
+            "For a Hugging Face model, add --batch and --seq"
+        )
     sys.path.append(os.getcwd())
     try:
         return getattr(importlib.import_module(module), function)
@@ -76,9 +80,16 @@ class Job:
         self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
         self.dtype: str = options.dtype
         self.layout: str = options.layout
-        factory = find_factory(options.factory)
+        self.source_notes: list[str] = []
+        self.trainer_units: dict[int, str] = {}
+        # Such a model is built in its compute's type, and stands for one with fp32 master weights.
+        self.is_hugging_face = options.batch is not None or options.seq is not None
         with self.device:
-            made = factory()
+            made = (
+                self.from_config(options)
+                if self.is_hugging_face
+                else find_factory(options.factory)()
+            )
         self.module, inputs = made if isinstance(made, tuple) else (made, None)
         if not isinstance(self.module, torch.nn.Module):
             raise ValueError(f"{options.factory} did not return a torch.nn.Module")
@@ -86,6 +97,8 @@ class Job:
         self.parameters = {n: p for n, p in self.module.named_parameters() if p.requires_grad}
         if not self.parameters:
             raise ValueError("the module has no parameter that needs a gradient")
+        if self.is_hugging_face:
+            unit_classes = unit_classes or hugging_face.block_classes(self.module)
         self.units = units_of(self.module, unit_classes)
         self.positions = {name: i for i, (name, _) in enumerate(self.module.named_parameters())}
         if inputs is None:
@@ -98,6 +111,23 @@ class Job:
                 if tensor.dim() == 4:
                     tensor.data = tensor.data.contiguous(memory_format=torch.channels_last)
 
+    def from_config(self, options: argparse.Namespace) -> tuple[Any, Any]:
+        if options.batch is None or options.seq is None:
+            raise ValueError("a Hugging Face model needs both --batch and --seq")
+        model, inputs, self.source_notes = hugging_face.build(
+            options.factory,
+            options.batch,
+            options.seq,
+            DTYPES[self.dtype],
+            options.checkpointing == "on",
+        )
+        self.trainer_units = hugging_face.trainer_units(model)
+        return model, inputs
+
+    def has_true_activations(self) -> bool:
+        """The meta device has no autocast, so a module's own tensors there stay in fp32."""
+        return self.is_hugging_face or self.dtype == "fp32" or self.device.type != "meta"
+
     def random_input(self, size: list[int], tokens: int | None) -> Any:
         if tokens:
             return torch.randint(tokens, size, device=self.device)
@@ -108,11 +138,13 @@ class Job:
         """A forward pass of the module, or of a wrapper around it."""
         module = self.module if module is None else module
         args, named = ((), self.inputs) if isinstance(self.inputs, Mapping) else (self.inputs, {})
-        if self.dtype == "fp32" or self.device.type == "meta":
+        if self.dtype == "fp32" or self.device.type == "meta" or self.is_hugging_face:
             output = module(*args, **named)
         else:
             with torch.autocast(self.device.type, DTYPES[self.dtype]):
                 output = module(*args, **named)
+        if isinstance(getattr(output, "loss", None), torch.Tensor):
+            return output.loss
         parts = [each.float().mean() for each in tensors_in(output) if each.requires_grad]
         if not parts:
             raise ValueError("the module returns no tensor that depends on its parameters")
@@ -135,7 +167,7 @@ class Job:
         parameter = self.parameters[name]
         if parameter.grad.is_sparse:
             raise ValueError(f"{name} has a sparse gradient, which no all-reduce of a bucket sends")
-        size = parameter.numel() * parameter.element_size()
+        size = parameter.numel() * self.stored_type(parameter).itemsize
         return self.parameter_row(name, parameter) | {"grad_bytes": str(size)}
 
     def with_frozen_rows(self, rows: list[Row]) -> list[Row]:
@@ -151,11 +183,16 @@ class Job:
             rows.insert(max(own) if own else min(earlier, default=len(rows)), row)
         return rows
 
+    def stored_type(self, parameter: Any) -> Any:
+        return torch.float32 if self.is_hugging_face else parameter.dtype
+
     def parameter_row(self, name: str, parameter: Any) -> Row:
-        return {
+        stored = self.stored_type(parameter)
+        unit = self.trainer_units.get(id(parameter))
+        return ({"trainer_unit": unit} if unit else {}) | {
             "name": name,
             "grad_bytes": "0",
-            "dtype": next((word for word, each in DTYPES.items() if each == parameter.dtype), ""),
+            "dtype": next((word for word, each in DTYPES.items() if each == stored), ""),
             "shape": extents(*parameter.shape or [1]) if parameter.numel() else "",
             "unit": self.units[name],
             "position": str(self.positions[name]),
@@ -165,10 +202,10 @@ class Job:
         """What the rows of these gradients do not show."""
         if len(set(ready)) != len(ready):
             raise ValueError("a gradient became ready twice; use checkpoint(use_reentrant=False)")
-        notes = []
+        notes = list(self.source_notes)
         if unused := sorted(self.parameters.keys() - set(ready)):
             notes.append(f"left out, since they got no gradient: {', '.join(unused)}")
-        types = {self.parameters[name].dtype for name in ready}
+        types = {self.stored_type(self.parameters[name]) for name in ready}
         if types != {torch.float32}:
             names = " and ".join(sorted(str(each).removeprefix("torch.") for each in types))
             notes.append(f"the gradients are {names}; overlap-bench takes one --dtype for all")

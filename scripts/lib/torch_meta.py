@@ -3,7 +3,8 @@
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from .torch_job import tensors_in, torch
+from .torch_import import torch
+from .torch_job import tensors_in
 
 # Enough for the mask of 4,096 x 4,096 tokens. The point of meta is to need no memory.
 MOST_KNOWN_ELEMENTS = 2**24

@@ -7,7 +7,8 @@ from statistics import median
 from typing import Any
 
 from .model_csv import Row
-from .torch_job import Job, torch
+from .torch_import import torch
+from .torch_job import Job
 
 WARM_UP_STEPS = 3
 
