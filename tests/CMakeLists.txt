@@ -108,7 +108,7 @@ function(add_program_test name label built)
   endif()
 endfunction()
 
-foreach(name buckets command_line compare doubtful_input fleet fleet_logs frameworks listed_tests manual
+foreach(name buckets command_line compare doubtful_input fleet fleet_logs frameworks jobs listed_tests manual
              nccl_tests page predict safe_files saved_files screen snapshots trace trace_comm
              trace_damage trace_files trace_hand_over trace_public)
   add_program_test(${name} front ON)
@@ -118,13 +118,15 @@ foreach(name every_kernel faults host_answers host_sweeps host_results launchers
 endforeach()
 foreach(name gpu_configs gpu_answers gpu_contracts gpu_faults gpu_doctor gpu_check gpu_knobs gpu_explain gpu_tune
              gpu_uneven gpu_loopback gpu_nccl gpu_time gpu_contests gpu_own_kernels gpu_remedies gpu_fsdp
-             gpu_advice gpu_advice_draws gpu_sustained gpu_gate gpu_explain_step gpu_gather_gemm recipes)
+             gpu_advice gpu_advice_draws gpu_sustained gpu_gate gpu_explain_step gpu_gather_gemm
+             gpu_jobs recipes)
   add_program_test(${name} virtual-gpu ${OVERLAP_HAS_CUDA})
 endforeach()
 
 add_program_test(export_model pytorch ON)
 add_program_test(llama_kernels pytorch ${OVERLAP_HAS_HOST})
 add_program_test(fsdp_paste pytorch ${OVERLAP_HAS_CUDA})
+add_program_test(hugging_face pytorch ${OVERLAP_HAS_CUDA})
 add_program_test(install install ${OVERLAP_HAS_HOST})
 add_program_test(wheel_commands install ON)
 

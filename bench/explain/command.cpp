@@ -5,7 +5,6 @@
 #include "bench/policies/flags.hpp"
 #include "bench/session/start.hpp"
 #include "bench/session/step_model.hpp"
-#include "harness/config/model_file.hpp"
 #include "harness/config/settings.hpp"
 
 namespace overlap {
@@ -63,7 +62,7 @@ void add_step(const Invocation& invocation, Plan& plan) {
     throw InputError(
         "explain takes one training step, so give each setting one value. tune compares several");
   const Case& step = asked.cases.front();
-  refuse_idle_flags(sweeps.front().axes, {step.scheme.kind});
+  refuse_idle_flags(sweeps.front().axes, {step.scheme.kind}, settings);
   require_replayable(plan.model, asked.cases);
   add_new_notes(policy_notes(step.scheme.kind, job_of(step, settings.ranks), plan.model),
                 asked.notes);
@@ -78,7 +77,12 @@ void add_kernels(const Invocation& invocation, Plan& plan) {
       sweep.axes.try_emplace("collective", Entry{{"send-recv"}, "--collective"});
   }
   if (!settings.model.empty()) {
-    plan.model = read_model(settings.model, std::nullopt, plan.notes);
+    if (settings.seq > 0)
+      throw InputError(
+          "a Hugging Face model needs --policy here, which takes its --param-dtype too. For its "
+          "layers alone, export it to a file first");
+    Entries no_axes;
+    plan.model = read_job(settings, no_axes, plan.notes);
     for (Sweep& sweep : sweeps) add_layers(plan.model, sweep);
   }
   add_to_plan(expand_sweeps(sweeps, settings.backend, settings.ranks), invocation, plan);
@@ -100,8 +104,10 @@ int start_explain(const Invocation& invocation) {
 
 std::vector<Option> explain_options() {
   std::vector<Option> options = sweep_options(setting("ranks"));
-  options.push_back(
-      setting("model", "explain the layer that loses most: a CSV, or a shipped model's name"));
+  options.push_back(setting(
+      "model",
+      "explain the layer that loses most: a Hugging Face model, a CSV, or a shipped model's name"));
+  for (const char* name : {"batch", "seq", "checkpointing"}) options.push_back(setting(name));
   for (const Axis& axis : axes()) {
     if (axis.is_for(SchemeFamily::release)) continue;
     options.push_back({.name = axis.name,

@@ -1,7 +1,8 @@
 add_layer(policies
-  bucket_step.cpp buckets.cpp command.cpp frameworks.cpp mechanism.cpp sharding.cpp simulate.cpp
+  bucket_step.cpp buckets.cpp command.cpp deepspeed_config.cpp frameworks.cpp job_source.cpp
+  mechanism.cpp module_visits.cpp partitioning.cpp sharded_step.cpp sharding.cpp simulate.cpp
   step.cpp
-  USES commands)
+  USES commands launch)
 
 file(GLOB frameworks CONFIGURE_DEPENDS frameworks/*.cpp)
 add_layer(frameworks ${frameworks} REGISTERS USES policies)

@@ -7,45 +7,45 @@
 namespace overlap {
 namespace {
 
-class BucketStep {
+/// A micro-batch's backward pass, and the forward pass that follows it.
+class BucketPasses {
  public:
-  BucketStep(const Model& model, const SchemeSpec& policy, const Job& job,
-             const std::vector<Bucket>& buckets)
+  /// With no `buckets`, it keeps its gradients for a later one to reduce.
+  BucketPasses(const Model& model, const SchemeSpec& policy, const Job& job,
+               const std::vector<Bucket>& buckets, StepWriter& writer)
       : model_(model),
         policy_(policy),
         job_(job),
         buckets_(buckets),
         rules_(rules_for(policy.kind, job)),
-        writer_(model, job),
+        writer_(writer),
         copies_in_(model.size()),
         buckets_needed_(model.size()),
         forward_left_(model.size()) {
     const auto collective = rules_.gathers == Gathers::each_bucket ? CollectiveKind::reduce_scatter
                                                                    : CollectiveKind::all_reduce;
     for (const Bucket& bucket : buckets) {
-      const std::size_t number = writer_.add({Phase::backward, collective, job.dtype,
-                                              job.is_halved() ? DataType::fp16 : job.dtype,
-                                              elements(bucket.bytes()), bucket.pieces});
-      for (const Piece& piece : bucket.pieces) buckets_needed_[piece.layer] = number + 1;
+      transfers_.push_back(writer_.add({Phase::backward, collective, job.dtype,
+                                        job.is_halved() ? DataType::fp16 : job.dtype,
+                                        elements(bucket.bytes()), bucket.pieces}));
+      for (const Piece& piece : bucket.pieces) buckets_needed_[piece.layer] = transfers_.size();
       if (rules_.copies != Copies::each_gradient) continue;
-      const std::vector<Operation> copies = gradient_copies(OperationKind::copy_in, number);
+      const std::vector<Operation> copies =
+          gradient_copies(OperationKind::copy_in, transfers_.size() - 1);
       for (std::size_t i = 0; i < copies.size(); ++i)
         copies_in_[bucket.pieces[i].layer] = copies[i];
     }
   }
 
-  Program write() && {
+  void write() && {
     backward();
-    if (rules_.reports_unused) send_count(Phase::backward, parameters());
+    if (rules_.reports_unused && !buckets_.empty()) send_count(Phase::backward, parameters());
     if (rules_.copies == Copies::each_gradient) copy_gradients_back();
-    if (rules_.gathers == Gathers::all_at_once)
-      send_count(Phase::update, 1);  // the gradients' norm
-    writer_.update_at_end(own_share(elements(gradient_bytes(model_))));
-    if (!forward_overlaps()) writer_.await_all();
-    if (rules_.gathers == Gathers::all_at_once) gather_all();
-    if (rules_.gathers == Gathers::each_bucket) gather_buckets();
+    if (writer_.batch().is_last)
+      update();
+    else
+      writer_.await_all();
     while (forward_left_ > 0) forward();
-    return std::move(writer_).finish();
   }
 
  private:
@@ -55,6 +55,15 @@ class BucketStep {
     return rules_.gathers == Gathers::none ? count : count / ranks();
   }
 
+  void update() {
+    if (rules_.gathers == Gathers::all_at_once)
+      send_count(Phase::update, 1);  // the gradients' norm
+    writer_.update_at_end(own_share(elements(gradient_bytes(model_))));
+    if (!forward_overlaps()) writer_.await_all();
+    if (rules_.gathers == Gathers::all_at_once) gather_all();
+    if (rules_.gathers == Gathers::each_bucket) gather_buckets();
+  }
+
   Bytes parameters() const {
     return static_cast<Bytes>(
         std::ranges::count_if(model_, [](const Layer& layer) { return layer.grad_bytes > 0; }));
@@ -62,7 +71,7 @@ class BucketStep {
 
   /// A scheduler lets a layer's next forward pass start once its own gradient has arrived.
   bool forward_overlaps() const {
-    return has_credit(policy_.kind) && job_.update != Update::at_end;
+    return has_credit(policy_.kind) && job_.update != Update::at_end && writer_.batch().is_last;
   }
 
   std::vector<Operation> gradient_copies(OperationKind kind, std::size_t bucket) const {
@@ -71,7 +80,7 @@ class BucketStep {
     for (const Piece& piece : buckets_[bucket].pieces) {
       copies.push_back({.kind = kind,
                         .stream = Stream::compute,
-                        .subject = bucket,
+                        .subject = transfers_[bucket],
                         .offset = offset,
                         .elements = elements(piece.bytes),
                         .type = job_.dtype});
@@ -83,6 +92,8 @@ class BucketStep {
   void backward() {
     for (std::size_t layer = 0; layer < model_.size(); ++layer) {
       std::size_t ready = writer_.add_layer(Phase::backward, layer);
+      if (rules_.adds_whole_gradients && !writer_.batch().is_first && model_[layer].grad_bytes > 0)
+        ready = writer_.add_accumulation(Stream::compute, model_[layer].grad_bytes);
       if (const std::optional<Operation>& copy = copies_in_[layer]) ready = writer_.add(*copy);
       while (arrivals_.size() < buckets_.size() &&
              buckets_[arrivals_.size()].after_layer == layer) {
@@ -95,8 +106,8 @@ class BucketStep {
 
   void reduce_next(std::size_t ready) {
     using enum OperationKind;
-    const std::size_t number = arrivals_.size();
-    const Bucket& bucket = buckets_[number];
+    const std::size_t number = transfers_[arrivals_.size()];
+    const Bucket& bucket = buckets_[arrivals_.size()];
     const Transfer& transfer = writer_.transfer(number);
     std::optional<std::size_t> release = ready;
     if (const auto previous = writer_.latest(Stream::comm); previous && rules_.waits_for_previous) {
@@ -199,9 +210,10 @@ class BucketStep {
   const Model& model_;
   const SchemeSpec& policy_;
   const Job& job_;
-  const std::vector<Bucket>& buckets_;  // each is the transfer of the same number
+  const std::vector<Bucket>& buckets_;
   const Framework& rules_;
-  StepWriter writer_;
+  StepWriter& writer_;
+  std::vector<std::size_t> transfers_;               // for each bucket
   std::vector<std::optional<Operation>> copies_in_;  // for each layer
   std::vector<std::size_t> buckets_needed_;          // for each layer, to have all of its gradient
   std::vector<std::size_t> arrivals_;                // for each bucket so far, its last operation
@@ -212,7 +224,14 @@ class BucketStep {
 
 Program bucket_step(const Model& model, const SchemeSpec& policy, const Job& job,
                     const std::vector<Bucket>& buckets) {
-  return BucketStep(model, policy, job, buckets).write();
+  const std::vector<Bucket> none;
+  StepWriter writer(model, job);
+  for (const MicroBatch& batch : micro_batches_of(job)) {
+    writer.begin(batch);
+    const bool reduces = batch.is_last || sync_of(policy, job) == Sync::each;
+    BucketPasses(model, policy, job, reduces ? buckets : none, writer).write();
+  }
+  return std::move(writer).finish();
 }
 
 }  // namespace overlap

@@ -8,6 +8,7 @@
 
 #include "bench/policies/frameworks.hpp"
 #include "bench/policies/mechanism.hpp"
+#include "bench/policies/module_visits.hpp"
 #include "bench/policies/sharding.hpp"
 #include "harness/base/algorithms.hpp"
 
@@ -90,12 +91,13 @@ std::vector<Bucket> pack_buckets(const Model& model, const SchemeSpec& policy, c
   std::vector<Bytes> caps = first_caps(policy);
   caps.push_back(as_applied(policy, job).bucket);
   Packer packer(rules, job, std::move(caps));
-  for (const std::size_t layer : layers_in_order(model, rules.walk))
+  for (const std::size_t layer :
+       rules.partitions_weights ? in_order_of_modules(model) : layers_in_order(model, rules.walk))
     packer.add({layer, 0, model[layer].grad_bytes});
   std::vector<Bucket> buckets = std::move(packer).finish(
       framework_of(policy.kind).rest_after_backward ? model.size() - 1 : 0);
-  if (rules.walk == Walk::registration) {
-    std::ranges::reverse(buckets);
+  if (rules.walk == Walk::registration) std::ranges::reverse(buckets);
+  if (rules.walk == Walk::registration || rules.partitions_weights) {  // none overtakes another
     for (std::size_t i = 1; i < buckets.size(); ++i)
       buckets[i].after_layer = std::max(buckets[i].after_layer, buckets[i - 1].after_layer);
   }
@@ -213,9 +215,12 @@ std::vector<Bucket> paced_buckets(const Model& model, const SchemeSpec& policy, 
 
 std::vector<Bucket> unit_buckets(const ShardedModel& sharded) {
   std::vector<Bucket> buckets;
-  for (std::size_t i = sharded.units.size(); i-- > 0;)
-    buckets.push_back(sharded.units[i].gradients);
-  buckets.push_back(sharded.root.gradients);
+  const std::vector<ShardedUnit>& units = sharded.units;
+  for (std::size_t i = units.size(); i-- > 0;) {
+    if (!units[i].is_embedding) buckets.push_back(units[i].gradients);
+  }
+  for (const ShardedUnit& unit : sharded.outer) buckets.push_back(unit.gradients);
+  if (!units.empty() && units.front().is_embedding) buckets.push_back(units.front().gradients);
   std::erase_if(buckets, [](const Bucket& bucket) { return bucket.pieces.empty(); });
   return buckets;
 }
@@ -244,7 +249,8 @@ std::vector<Bucket> form_buckets(const Model& model, const SchemeSpec& policy, c
   const bool shards = rules.mechanism == MechanismKind::shard;
   require_whole_elements(model, job.dtype, shards);
   if (shards)
-    return unit_buckets(shard_model(model, policy.kind == kSerial ? 0 : policy.group, job));
+    return unit_buckets(shard_model(
+        model, policy.kind == kSerial ? without_overlap(job.framework, model) : policy, job));
   std::vector<Bucket> buckets = depends_on_pace(policy.kind)
                                     ? paced_buckets(model, policy, job, pace)
                                     : pack_buckets(model, policy, job);

@@ -30,12 +30,16 @@ struct Job {
   Compress compress = Compress::none;
   Update update = Update::none;
   SchemeKind framework = kSerial;  // the user's own, whose copies and gathers serial has too
+  int micro_batches = 1;
+  std::string ds_config = Case{}.ds_config;
+  bool may_extrapolate = false;  // as in Sizing
 
   bool is_halved() const { return compress == Compress::fp16 && dtype == DataType::fp32; }
 };
 
 inline Job job_of(const Case& item, int ranks, SchemeKind framework = kSerial) {
-  return {ranks, item.dtype, item.param_dtype, item.compress, item.update, framework};
+  return {ranks,       item.dtype, item.param_dtype,   item.compress,
+          item.update, framework,  item.micro_batches, item.ds_config};
 }
 
 /// From each layer's own time.
@@ -62,8 +66,12 @@ bool has_cycle(SchemeKind kind);
 bool has_credit(SchemeKind kind);
 /// Whether it gathers a unit's weights before each use, as FSDP2 does.
 bool shards_weights(SchemeKind kind);
+/// Whether it gathers each module's weights, as ZeRO-3 does.
+bool partitions_weights(SchemeKind kind);
 /// Whether its step would mean nothing without a forward pass.
-bool needs_forward(const SchemeSpec& policy);
+bool needs_forward(const Case& item);
+/// False for what only a hand-written loop can set, under a framework that has no switch for it.
+bool can_be_set(const SchemeSpec& policy);
 
 /// An axis that only some policies have.
 struct PolicySetting {

@@ -75,9 +75,12 @@ Table bucket_table(const Model& model, const std::vector<Bucket>& buckets, Schem
 
 std::string settings_text(const SchemeSpec& policy, const Job& job) {
   std::string text = name_of(policy.kind);
+  if (job.micro_batches > 1)
+    text += fmt::format(", {} micro-batches, sync {}", job.micro_batches,
+                        name_of(sync_of(policy, job)));
   if (shards_weights(policy.kind)) {
     return fmt::format("{}, group {}, prefetch {}, reshard {}", text, policy.group, policy.prefetch,
-                       policy.reshard ? "on" : "off");
+                       name_of(policy.reshard));
   }
   if (!has_bucket_size(policy.kind)) return text;
   const SchemeSpec applied = as_applied(policy, job);
@@ -93,8 +96,11 @@ std::string settings_text(const SchemeSpec& policy, const Job& job) {
   return text;
 }
 
-Table transfer_table(std::vector<Transfer> transfers) {
-  sort_by(transfers, &Transfer::phase);
+Table transfer_table(const Program& step) {
+  std::vector<Transfer> transfers = step.transfers;
+  // Such a step ends with the forward pass that the listing begins with.
+  if (std::ranges::find_if(step.operations, &Operation::is_call)->phase == Phase::backward)
+    sort_by(transfers, &Transfer::phase);
   Table table;
   for (const Transfer& transfer : transfers) {
     Row row;
@@ -148,10 +154,16 @@ Report step_report(const Model& model, const SchemeSpec& policy, const Job& job,
   if (applies(step.memory_bytes))
     heading +=
         ", with " + format_memory(step.memory_bytes) + " of weights, gradients and buffers on each";
-  Report report = report_of({"collectives", transfer_table(step.transfers), heading,
+  const double with_activations =
+      has_activations(model) ? step.memory_with_activations_bytes : kNone;
+  if (applies(with_activations))
+    heading += ", or " + format_memory(with_activations) + " with activations";
+  Report report = report_of({"collectives", transfer_table(step), heading,
                              "bytes: the larger of a rank's input and output, as in nccl-tests."},
                             model, policy, job, notes);
   report.add_fields({{"memory_bytes", step.memory_bytes}});
+  if (applies(with_activations))
+    report.add_fields({{"memory_with_activations_bytes", with_activations}});
   return report;
 }
 
@@ -161,18 +173,23 @@ Examples:
   overlap-bench buckets --model mine.csv --policy horovod --cycle 5ms
   overlap-bench buckets --model mine.csv --policy byteps --bandwidth 25gbit
   overlap-bench buckets --model llama-8b --policy fsdp2 --ranks 8 --step
+  overlap-bench buckets --model config.json --batch 1 --seq 4096 \
+      --policy zero3 --ds-config ds_config.json --ranks 8 --step
 
 Exit codes: 0 done, 2 bad input.)";
 
 int list_buckets(const Invocation& invocation) {
-  const Entries& flags = invocation.flags;
+  Entries flags = invocation.flags;
   const SchemeKind kind = flag_value(flags, "policy", kDefaultPolicy, parse_policy);
-  refuse_idle_flags(flags, {kind});
-  Case item = case_of(flags, kind, flag_value(flags, "bucket", Bytes{0}, size_or_default));
-  item.compress = flag_value(flags, "compress", Compress::none, parse_name<Compress>);
+  refuse_idle_flags(flags, {kind}, invocation.settings);
+  const Bytes bucket = flag_value(flags, "bucket", Bytes{0}, size_or_default);
+  const Compress compress = flag_value(flags, "compress", Compress::none, parse_name<Compress>);
   const double rate = flag_value(flags, "bandwidth", kNone, parse_rate);
+  case_of(flags, kind, bucket);  // for its complaints, since a model can take long to build
   std::vector<std::string> notes;
-  const Model model = model_from(flags, "--model resnet50", notes);
+  const Model model = model_from(invocation, "--model resnet50", flags, notes);
+  Case item = case_of(flags, kind, bucket);
+  item.compress = compress;
   item.dtype = type_from(flags, model);
   const Job job =
       job_of(item, invocation.settings.ranks > 0 ? invocation.settings.ranks : Job{}.ranks);

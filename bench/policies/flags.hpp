@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#include "bench/policies/buckets.hpp"
+#include "bench/policies/job_source.hpp"
 #include "harness/cases/axes.hpp"
 #include "harness/config/command_line.hpp"
-#include "harness/config/model_file.hpp"
 #include "harness/config/settings.hpp"
-#include "harness/config/shipped_files.hpp"
 
 // The flags that buckets and predict share.
 namespace overlap {
@@ -15,11 +13,9 @@ namespace overlap {
 /// The model, `own`, the frameworks' other settings, and the ranks with that help.
 inline std::vector<Option> with_policy_flags(const std::vector<Option>& own,
                                              std::string_view ranks_help) {
-  std::vector<Option> flags = {{.name = "model",
-                                .value_name = "CSV",
-                                .help = "the model: a file, or a shipped one's name",
-                                .choices = shipped_models,
-                                .takes_own_file = true}};
+  std::vector<Option> flags;
+  for (const char* name : {"model", "batch", "seq", "checkpointing"})
+    flags.push_back(setting(name));
   flags.insert(flags.end(), own.begin(), own.end());
   flags.insert(
       flags.end(),
@@ -28,11 +24,22 @@ inline std::vector<Option> with_policy_flags(const std::vector<Option>& own,
        {"first-bucket", "SIZE", find_axis("first-bucket")->help},
        {"group", "N", find_axis("group")->help},
        {"prefetch", "N", find_axis("prefetch")->help},
-       {"reshard", "on|off", find_axis("reshard")->help, on_or_off},
+       {"reshard", "WHEN", find_axis("reshard")->help, printed_names<Reshard>},
+       {"accumulate", "N", find_axis("accumulate")->help},
+       {"sync", "WHICH", find_axis("sync")->help, printed_names<Sync>},
+       {.name = "ds-config",
+        .value_name = "FILE",
+        .help = find_axis("ds-config")->help,
+        .takes_own_file = true},
+       {"prefetch-bucket", "N", find_axis("prefetch-bucket")->help},
+       {"persistence", "N", find_axis("persistence")->help},
+       {"reuse-distance", "N", find_axis("reuse-distance")->help},
+       {"max-live", "N", find_axis("max-live")->help},
        {"param-dtype", "TYPE", find_axis("param-dtype")->help, printed_names<DataType>},
        {"dtype", "TYPE", "the gradients' type: fp32, fp16 or bf16 (default: the model's, or fp32)",
         printed_names<DataType>},
        setting("ranks", ranks_help),
+       setting("python", "the interpreter of a Hugging Face model (default: python3)"),
        setting("format")});
   return flags;
 }
@@ -75,9 +82,15 @@ inline Bytes size_or_default(const std::string& text) {
   return case_from({{"bucket", text}}).scheme.bucket;
 }
 
+inline int micro_batches_in(const Entries& flags) {
+  return flag_value(flags, "accumulate", 1, [](const std::string& text) {
+    return case_from({{"accumulate", text}}).micro_batches;
+  });
+}
+
 /// With the flags that take one value.
 inline Case case_of(const Entries& flags, SchemeKind kind, Bytes bucket) {
-  Case item{.scheme = {kind, bucket}};
+  Case item{.scheme = {kind, bucket}, .micro_batches = micro_batches_in(flags)};
   for (const PolicySetting& setting : policy_settings()) {
     const auto found = flags.find(setting.name);
     if (found == flags.end() || setting.name == "bucket" || setting.name == "compress") continue;
@@ -88,27 +101,25 @@ inline Case case_of(const Entries& flags, SchemeKind kind, Bytes bucket) {
 }
 
 /// A setting that changes nothing would otherwise look as if it had been tried.
-inline void refuse_idle_flags(const Entries& flags, const std::vector<SchemeKind>& kinds) {
-  for (const auto& [name, applies_to] : policy_settings()) {
-    const auto found = flags.find(name);
-    if (found == flags.end() || std::ranges::any_of(kinds, applies_to)) continue;
-    if (lower(join(found->second.values, ",")) == find_axis(name)->default_text) continue;
+inline void refuse_idle_flags(const Entries& flags, const std::vector<SchemeKind>& kinds,
+                              const Settings& settings) {
+  for (const PolicySetting& setting : policy_settings()) {
+    const auto found = flags.find(setting.name);
+    if (found == flags.end() || has_effect(setting, found->second, kinds, settings)) continue;
+    if (lower(join(found->second.values, ",")) == find_axis(setting.name)->default_text) continue;
     throw InputError(found->second.origin + ": " + name_of(kinds.front()) + " has no such setting");
   }
 }
 
-inline std::optional<DataType> chosen_type(const Entries& flags) {
-  return flag_value(flags, "dtype", std::optional<DataType>(), parse_name<DataType>);
-}
-
 inline DataType type_from(const Entries& flags, const Model& model) {
-  return chosen_type(flags).value_or(gradient_type(model));
+  return flag_value(flags, "dtype", gradient_type(model), parse_name<DataType>);
 }
 
-inline Model model_from(const Entries& flags, const std::string& example,
+/// As read_job().
+inline Model model_from(const Invocation& invocation, const std::string& example, Entries& flags,
                         std::vector<std::string>& notes) {
-  const std::optional<DataType> dtype = chosen_type(flags);
-  return read_model(required_flag(flags, "model", example), dtype, notes);
+  required_flag(flags, "model", example);
+  return read_job(invocation.settings, flags, notes);
 }
 
 }  // namespace overlap

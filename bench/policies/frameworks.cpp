@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "bench/policies/deepspeed_config.hpp"
 #include "bench/policies/sharding.hpp"
 #include "bench/policies/step.hpp"
 #include "harness/base/registry.hpp"
@@ -35,16 +36,24 @@ bool has_prefetch(SchemeKind kind) {
 }
 
 bool gathers_weights(SchemeKind kind) {
-  return shards_weights(kind) || framework_of(kind).gathers != Gathers::none;
+  return shards_weights(kind) || partitions_weights(kind) ||
+         framework_of(kind).gathers != Gathers::none;
 }
 
-/// FSDP2 has its own types, and its streams have a high priority whatever is set.
-bool keeps_weights_whole(SchemeKind kind) { return !shards_weights(kind); }
+bool has_group(SchemeKind kind) { return shards_weights(kind) && !framework_of(kind).is_trainer; }
+bool has_sync(SchemeKind kind) { return framework_of(kind).can_choose_sync; }
+
+/// FSDP2 and ZeRO-3 have their own types.
+bool has_compression(SchemeKind kind) { return !shards_weights(kind) && !partitions_weights(kind); }
+
+/// FSDP2's streams have a high priority whatever is set.
+bool has_priority(SchemeKind kind) { return !shards_weights(kind); }
 
 Program write_step(const Case& item, const Sizing& sizing) {
+  Job job = job_of(item, sizing.ranks, sizing.framework);
+  job.may_extrapolate = sizing.may_extrapolate;
   try {
-    return plan_step(*sizing.model, item.scheme, job_of(item, sizing.ranks, sizing.framework),
-                     sizing.pace);
+    return plan_step(*sizing.model, item.scheme, job, sizing.pace);
   } catch (const InputError& error) {
     throw Unsupported(error.what());
   }
@@ -66,7 +75,7 @@ RegisteredFramework::RegisteredFramework(std::string_view name, int place,
                                            .overlapped = write_step,
                                            .serial = write_serial_step,
                                            .is_yardstick = rules.size_is_fixed && !shards,
-                                           .is_in_all = !shards});
+                                           .is_in_all = !shards && !rules.partitions_weights});
   const Registered<Policy> whole({name, place, paste, rules});
 }
 
@@ -94,6 +103,15 @@ Lines lines_to_paste(const SchemeSpec& policy, const Job& job, const Model& mode
   return lines;
 }
 
+Lines other_form_to_paste(const SchemeSpec& policy, const Job& job, const Model& model) {
+  const auto write = framework_of(policy.kind).other_form;
+  return write == nullptr ? Lines{} : write({policy, as_applied(policy, job), job, model});
+}
+
+Sync sync_of(const SchemeSpec& policy, const Job& job) {
+  return policy.sync == Sync::usual ? rules_for(policy.kind, job).sync : policy.sync;
+}
+
 SchemeKind own_framework(const std::vector<Case>& cases) {
   for (const Case& item : cases) {
     if (item.scheme.kind != kSerial) return item.scheme.kind;
@@ -111,8 +129,17 @@ bool has_cycle(SchemeKind kind) { return works_by(kind, MechanismKind::cycle); }
 bool has_credit(SchemeKind kind) { return works_by(kind, MechanismKind::partition); }
 bool shards_weights(SchemeKind kind) { return works_by(kind, MechanismKind::shard); }
 
-bool needs_forward(const SchemeSpec& policy) {
-  return shards_weights(policy.kind) || policy.prefetch > 0;
+bool partitions_weights(SchemeKind kind) {
+  return is_policy(kind) && framework_of(kind).partitions_weights;
+}
+
+bool needs_forward(const Case& item) {
+  return shards_weights(item.scheme.kind) || item.scheme.prefetch > 0 || item.micro_batches > 1;
+}
+
+bool can_be_set(const SchemeSpec& policy) {
+  return !framework_of(policy.kind).is_trainer ||
+         (policy.prefetch == 0 && policy.reshard != Reshard::never);
 }
 
 const std::vector<PolicySetting>& policy_settings() {
@@ -120,12 +147,18 @@ const std::vector<PolicySetting>& policy_settings() {
                                                       {"cycle", has_cycle},
                                                       {"credit", has_credit},
                                                       {"first-bucket", has_first_bucket},
-                                                      {"group", shards_weights},
+                                                      {"group", has_group},
                                                       {"prefetch", has_prefetch},
                                                       {"reshard", shards_weights},
                                                       {"param-dtype", gathers_weights},
-                                                      {"compress", keeps_weights_whole},
-                                                      {"priority", keeps_weights_whole}};
+                                                      {"sync", has_sync},
+                                                      {"ds-config", partitions_weights},
+                                                      {"prefetch-bucket", partitions_weights},
+                                                      {"persistence", partitions_weights},
+                                                      {"reuse-distance", partitions_weights},
+                                                      {"max-live", partitions_weights},
+                                                      {"compress", has_compression},
+                                                      {"priority", has_priority}};
   return settings;
 }
 
@@ -136,6 +169,9 @@ Case without_idle_settings(Case item) {
     if (!setting.applies_to(kind) && !axis.is_shared()) axis.set(item, axis.default_text);
   }
   if (!shards_weights(kind)) item.scheme.prefetch = std::min(item.scheme.prefetch, 1);
+  const bool accumulates = item.micro_batches > 1;
+  if (!accumulates || item.scheme.sync == framework_of(kind).sync) item.scheme.sync = Sync::usual;
+  if (!accumulates && item.scheme.reshard == Reshard::never) item.scheme.reshard = Reshard::off;
   return item;
 }
 
@@ -145,7 +181,9 @@ SchemeSpec without_overlap(SchemeKind kind, const Model& model) {
   const Bytes padding = framework_of(kind).gathers == Gathers::each_bucket
                             ? model.size() * kParameterAlignment * sizeof(float)
                             : 0;
-  return {kind, std::bit_ceil(gradient_bytes(model) + padding + 1)};
+  SchemeSpec policy{kind, std::bit_ceil(gradient_bytes(model) + padding + 1)};
+  if (partitions_weights(kind)) policy.prefetch_bucket = 0;
+  return policy;
 }
 
 std::string caveat_of(SchemeKind kind) { return std::string(framework_of(kind).caveat); }
@@ -160,6 +198,14 @@ Lines policy_notes(SchemeKind kind, const Job& job, const Model& model) {
                     "taken as the reverse of its rows.",
                     name_of(kind)));
   }
+  if (partitions_weights(kind) && !job.param_dtype)
+    notes.emplace_back(
+        "Weights are gathered as they are stored. For mixed precision, give --param-dtype bf16.");
+  if (partitions_weights(kind) && job.ds_config == Job{}.ds_config) {
+    notes.emplace_back(
+        "Without --ds-config, the default is DeepSpeed's own. A file with \"auto\" has much "
+        "smaller buckets.");
+  }
   if (!caveat_of(kind).empty()) notes.push_back(caveat_of(kind));
   return notes;
 }
@@ -170,6 +216,8 @@ SchemeSpec with_defaults(const SchemeSpec& policy, const Job& job) {
   const Bytes unit = framework.unit == Unit::elements ? element_bytes(job.dtype) : 1;
   const Bytes for_ranks = framework.size_per_rank * static_cast<Bytes>(job.ranks);
   SchemeSpec result = policy;
+  if (result.bucket == 0 && framework.partitions_weights)
+    result.bucket = parse_zero3_settings(job.ds_config).reduce_bucket * unit;
   if (result.bucket == 0) result.bucket = std::max(framework.size, for_ranks) * unit;
   if (result.cycle_us == 0) result.cycle_us = framework.cycle_us;
   if (result.credit == 0) result.credit = framework.credit * unit;

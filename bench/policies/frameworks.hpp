@@ -45,6 +45,8 @@ inline constexpr Bytes kNoLimit = std::numeric_limits<Bytes>::max();
 
 using Lines = std::vector<std::string>;
 
+struct Choice;
+
 /// A framework's rules. docs/models.md says where each comes from.
 struct Framework {
   MechanismKind mechanism = MechanismKind::pack;
@@ -71,6 +73,18 @@ struct Framework {
   bool may_overdraw = false;  // launches while any credit is left
   bool credit_counts_partitions = false;
 
+  Sync sync = Sync::last;  // by default
+  bool can_choose_sync = false;
+  /// In a pass of their own. Megatron's GEMMs add as they write, and ZeRO adds only a rank's share.
+  bool adds_whole_gradients = true;
+
+  /// Hugging Face's Trainer: the embedding and the head are units too, a unit is always one block,
+  /// and gradients are reduced in the type of the gathers.
+  bool is_trainer = false;
+  bool partitions_weights = false;
+  /// The same choice for a launcher's file, where the framework can be set either way.
+  Lines (*other_form)(const Choice&) = nullptr;
+
   bool widens_bf16 = false;  // unless told otherwise, it reduces such gradients in fp32
   /// Limits the CTAs of the gradients' communicator alone, where the framework can.
   Lines (*limit_ctas)(int) = nullptr;
@@ -83,14 +97,18 @@ const Framework& framework_of(SchemeKind kind);
 /// Serial follows the job's own framework, so that the two differ in nothing but overlap.
 const Framework& rules_for(SchemeKind kind, const Job& job);
 
-struct Choice;
-
 /// A constant of this type, in a file of frameworks/, is all that adds a policy.
 struct RegisteredFramework {
   /// `paste` writes a choice in the framework's own names and units.
   RegisteredFramework(std::string_view name, int place, Lines (*paste)(const Choice&),
                       const Framework& rules) noexcept;
 };
+
+/// Never `usual`.
+Sync sync_of(const SchemeSpec& policy, const Job& job);
+
+/// Framework::other_form's lines, or none.
+Lines other_form_to_paste(const SchemeSpec& policy, const Job& job, const Model& model);
 
 /// with_defaults(), then rounded as the framework would round it.
 SchemeSpec as_applied(const SchemeSpec& policy, const Job& job);

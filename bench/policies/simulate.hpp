@@ -7,8 +7,8 @@ namespace overlap {
 /// Backward works out two gradients for each product of forward.
 inline constexpr double kForwardOverBackward = 0.5;
 inline constexpr const char* kAssumedForwardNote =
-    "Assumed: each layer's forward pass takes half as long as its backward pass, since weights are "
-    "gathered during it and the model has no forward_us.";
+    "Assumed: each layer's forward pass takes half as long as its backward pass, since the step "
+    "needs one and the model has no forward work.";
 
 /// How much slower compute and a collective each run while the other is busy.
 struct Slowdowns {

@@ -1,28 +1,32 @@
 #include "bench/policies/step.hpp"
 
 #include <map>
+#include <tuple>
 
 #include "bench/policies/frameworks.hpp"
 
 namespace overlap {
 namespace {
 
-/// Aligns each transfer as a framework's own buffers are. With `reuses`, a freed block goes to the
-/// next transfer of its size, as FSDP2's allocator does.
+/// Aligns each transfer as a framework's own buffers are. A bucket has one place in all
+/// micro-batches. With `reuses`, a freed block goes to the next transfer of its size, as PyTorch's
+/// allocator does.
 void lay_out(std::vector<Transfer>& transfers, bool reuses) {
   constexpr Bytes kAlignmentElements = 128;
   constexpr Bytes kRoomForCopies = 16;  // a copy starts on its own alignment, and can end that late
   using Pool = std::pair<CollectiveKind, DataType>;
   std::map<Pool, Bytes> ends;
-  std::map<std::pair<Pool, Bytes>, Bytes> by_size;
+  std::map<std::tuple<Pool, Bytes, std::size_t, Bytes>, Bytes> places;
   for (Transfer& transfer : transfers) {
     // Megatron's reduce-scatter is in place too, which MPI cannot follow.
     transfer.in_place = transfer.collective != CollectiveKind::reduce_scatter;
     const Pool pool{transfer.collective, transfer.stored};
-    const auto [known, is_new] = by_size.try_emplace({pool, transfer.elements}, ends[pool]);
-    transfer.offset = reuses ? known->second : ends[pool];
-    if (is_new || !reuses)
-      ends[pool] += round_up(transfer.elements + kRoomForCopies, kAlignmentElements);
+    const Piece first =
+        reuses || transfer.pieces.empty() ? Piece{kNoSubject} : transfer.pieces.front();
+    const auto [place, is_new] =
+        places.try_emplace({pool, transfer.elements, first.layer, first.offset}, ends[pool]);
+    transfer.offset = place->second;
+    if (is_new) ends[pool] += round_up(transfer.elements + kRoomForCopies, kAlignmentElements);
   }
 }
 
@@ -30,15 +34,24 @@ void lay_out(std::vector<Transfer>& transfers, bool reuses) {
 
 Program plan_step(const Model& model, const SchemeSpec& policy, const Job& job, const Pace& pace) {
   const std::vector<Bucket> buckets = form_buckets(model, policy, job, pace);
-  const bool shards = rules_for(policy.kind, job).mechanism == MechanismKind::shard;
-  Program step =
-      shards
-          ? sharded_step(
-                model, policy.kind == kSerial ? without_overlap(job.framework, model) : policy, job)
-          : bucket_step(model, policy, job, buckets);
-  lay_out(step.transfers, shards);
+  const Framework& rules = rules_for(policy.kind, job);
+  const bool shards = rules.mechanism == MechanismKind::shard;
+  const SchemeSpec own = policy.kind == kSerial ? without_overlap(job.framework, model) : policy;
+  Program step = shards                     ? sharded_step(model, own, job)
+                 : rules.partitions_weights ? partitioned_step(model, own, job, buckets)
+                                            : bucket_step(model, policy, job, buckets);
+  lay_out(step.transfers, shards || rules.partitions_weights);
   step.calls.resize(2 * model.size());
   return step;
+}
+
+std::vector<MicroBatch> micro_batches_of(const Job& job) {
+  if (job.micro_batches == 1) return {{}};
+  std::vector<MicroBatch> batches = {{.is_last = false}};
+  for (int left = job.micro_batches - 2; left > 0; left -= batches.back().stands_for)
+    batches.push_back({false, false, job.may_extrapolate ? left : 1});
+  batches.push_back({.is_first = false});
+  return batches;
 }
 
 std::optional<std::size_t>& StepWriter::awaited(Stream by, std::size_t operation) {
@@ -59,6 +72,7 @@ std::size_t StepWriter::add(Operation operation) {
     else
       known = operation.after;
   }
+  operation.stands_for = batch_.stands_for * like_layers_;
   latest_[static_cast<std::size_t>(operation.stream)] = step_.operations.size();
   step_.operations.push_back(operation);
   return step_.operations.size() - 1;
@@ -81,6 +95,13 @@ std::size_t StepWriter::add_copy(OperationKind kind, Stream stream, std::size_t 
               .type = step_.transfers[transfer].sent});
 }
 
+std::size_t StepWriter::add_accumulation(Stream stream, Bytes bytes, std::size_t transfer) {
+  return add({.kind = OperationKind::accumulate,
+              .stream = stream,
+              .subject = transfer,
+              .elements = divide_up(bytes, sizeof(float))});
+}
+
 void StepWriter::await(std::size_t operation) {
   if (awaited(Stream::compute, operation) < operation)
     add({.kind = OperationKind::wait, .stream = Stream::compute, .after = operation});
@@ -94,7 +115,7 @@ void StepWriter::await_all() {
 
 std::size_t StepWriter::update_bucket(std::size_t transfer, Bytes elements) {
   const std::size_t arrival = step_.operations.size() - 1;
-  if (job_.update != Update::per_bucket) return arrival;
+  if (job_.update != Update::per_bucket || !batch_.is_last) return arrival;
   return add({.kind = OperationKind::update,
               .stream = Stream::side,
               .subject = transfer,

@@ -72,12 +72,13 @@ std::vector<SchemeSpec> settings_of(Entries flags, SchemeKind kind, Bytes bucket
   return settings;
 }
 
-std::vector<SchemeSpec> policies_from(const Entries& flags, const Basis& basis) {
+std::vector<SchemeSpec> policies_from(const Entries& flags, const Settings& settings,
+                                      const Basis& basis) {
   std::vector<SchemeKind> kinds;
   for (const auto& named : flag_list(flags, "policy", policies_in))
     kinds.insert(kinds.end(), named.begin(), named.end());
   if (kinds.empty()) kinds = {kDefaultPolicy};
-  refuse_idle_flags(flags, kinds);
+  refuse_idle_flags(flags, kinds, settings);
   std::vector<SchemeSpec> policies;
   for (const SchemeKind kind : kinds) {
     for (const Bytes size : bucket_sizes(flags, basis)) {
@@ -122,28 +123,35 @@ double parse_step_us(const std::string& text) {
 }
 
 int predict_steps(const Invocation& invocation) {
-  const Entries& flags = invocation.flags;
+  Entries flags = invocation.flags;
   Sources sources;
-  Model model = model_from(flags, "--model mine.csv", sources.notes);
+  Model model = model_from(invocation, "--model mine.csv", flags, sources.notes);
   const DataType dtype = type_from(flags, model);
   const Givens givens{required_flag(flags, "link", "--link 3gbit or --link all_reduce_perf.log"),
                       text_flag(flags, "profile"), invocation.settings.ranks,
-                      flag_value(flags, "step", kNone, parse_step_us)};
+                      flag_value(flags, "step", kNone, parse_step_us), micro_batches_in(flags)};
   Basis basis = read_basis(std::move(model), dtype, givens, sources);
   if (basis.link.is_assumed() && flags.contains("nominal"))
     throw InputError("--nominal goes with a measured link, and --link is a rate here");
   basis.nominal_rate = flag_value(flags, "nominal", kNone, parse_rate);
-  const std::vector<SchemeSpec> policies = policies_from(flags, basis);
+  const std::vector<SchemeSpec> policies = policies_from(flags, invocation.settings, basis);
+  if (flags.contains("ds-config")) basis.ds_config = text_flag(flags, "ds-config");
   basis.param_dtype = flag_value(
       flags, "param-dtype", basis.param_dtype,
       [](const std::string& text) { return case_from({{"param-dtype", text}}).param_dtype; });
   for (const SchemeSpec& policy : policies) {
     if (basis.framework == kSerial) basis.framework = policy.kind;
     add_new_notes(
-        policy_notes(policy.kind, {.dtype = dtype, .param_dtype = basis.param_dtype}, basis.model),
+        policy_notes(
+            policy.kind,
+            {.dtype = dtype, .param_dtype = basis.param_dtype, .ds_config = basis.ds_config},
+            basis.model),
         sources.notes);
   }
-  if (!has_forward(basis.model) && std::ranges::any_of(policies, needs_forward)) {
+  const auto needs_it = [&](const SchemeSpec& policy) {
+    return needs_forward({.scheme = policy, .micro_batches = basis.micro_batches});
+  };
+  if (!has_forward(basis.model) && std::ranges::any_of(policies, needs_it)) {
     basis.assume_forward();
     sources.notes.emplace_back(kAssumedForwardNote);
   }
@@ -162,7 +170,9 @@ Command predict_command() {
       .options = with_policy_flags(
           {{"link", "LINK",
             "a rate like 3gbit, an nccl-tests all-reduce log, or a result folder of run"},
-           {"step", "TIME", "one GPU's step, like 285ms, which is spread over the model's layers"},
+           {"step", "TIME",
+            "one GPU's step with all its micro-batches, like 285ms, which is spread over the "
+            "model's layers"},
            {"profile", "DIR", "a result folder of tune or run: slowdowns and layer times"},
            {"nominal", "RATE", "the rate that the measured link is sold as, like 3gbit"},
            {"bandwidth", "LIST", "what if the link had this nominal rate, like 25gbit"},

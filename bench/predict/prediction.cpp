@@ -38,7 +38,7 @@ void Basis::assume_forward() {
 double Basis::compute_us() const {
   double total_us = std::accumulate(layer_us.begin(), layer_us.end(), 0.0);
   for (const Layer& layer : model) total_us += std::fmax(layer.forward_us, 0);
-  return total_us;
+  return total_us * micro_batches;
 }
 
 Prediction predict_step(const Basis& basis, const WhatIf& what_if, const SchemeSpec& policy) {
@@ -47,7 +47,9 @@ Prediction predict_step(const Basis& basis, const WhatIf& what_if, const SchemeS
                 .dtype = basis.dtype,
                 .param_dtype = basis.param_dtype,
                 .compress = what_if.compress,
-                .framework = basis.framework};
+                .framework = basis.framework,
+                .micro_batches = basis.micro_batches,
+                .ds_config = basis.ds_config};
   const Pace pace = pace_from(basis.layer_us, [&](Bytes bytes) {
     return link.time_us(job.is_halved() ? bytes / 2 : bytes);
   });

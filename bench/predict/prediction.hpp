@@ -15,9 +15,11 @@ struct Basis {
   double copy_us_per_byte = 0;
   std::optional<DataType> param_dtype = {};
   SchemeKind framework = kSerial;  // the first that was named, which serial follows
+  int micro_batches = 1;
+  std::string ds_config = Job{}.ds_config;
 
   void assume_forward();
-  /// Backward, and forward where the model has it, without any communication.
+  /// Each micro-batch's backward, and forward where the model has it, without any communication.
   double compute_us() const;
   /// The share of its nominal rate that the link reached.
   double efficiency() const { return link.peak_rate() / nominal_rate; }

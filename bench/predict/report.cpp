@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <set>
 
+#include "harness/cases/axes.hpp"
+
 namespace overlap {
 namespace {
 
@@ -70,7 +72,12 @@ std::string setting_name(const SchemeSpec& policy) {
   std::string name = trim(name_of(policy.kind) + " " + bucket_name(policy));
   if (policy.group != 1) name += fmt::format(", group {}", policy.group);
   if (policy.prefetch > 0) name += fmt::format(", prefetch {}", policy.prefetch);
-  if (shards_weights(policy.kind)) name += policy.reshard ? ", reshard on" : ", reshard off";
+  if (shards_weights(policy.kind)) name += ", reshard " + name_of(policy.reshard);
+  for (const char* setting :
+       {"sync", "prefetch-bucket", "persistence", "reuse-distance", "max-live"}) {
+    if (const Axis& axis = *find_axis(setting); !axis.is_default({.scheme = policy}))
+      name += fmt::format(", {} {}", setting, axis.get({.scheme = policy}));
+  }
   return name;
 }
 
@@ -202,8 +209,9 @@ Row prediction_row(const Basis& basis, const Sources& sources, const Scenario& s
   row.add("extrapolated", extrapolation_list(each));
   const bool shards = shards_weights(each.policy.kind);
   row.add("group", Cell::count(shards ? each.policy.group : kNone));
-  row.add("prefetch", Cell::count(needs_forward(each.policy) ? each.policy.prefetch : kNone));
-  row.add("reshard", !shards ? "" : each.policy.reshard ? "on" : "off");
+  row.add("prefetch",
+          Cell::count(shards || each.policy.prefetch > 0 ? each.policy.prefetch : kNone));
+  row.add("reshard", shards ? name_of(each.policy.reshard) : "");
   row.add("memory_bytes",
           Cell::count(each.memory_bytes).shown_as(format_memory(each.memory_bytes)));
   return row;

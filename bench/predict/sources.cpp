@@ -19,18 +19,29 @@ double total(const std::vector<double>& values) {
   return std::reduce(values.begin(), values.end());
 }
 
-double kernel_work(const Layer& layer) {
+double work_of(const std::vector<ComputeSpec>& kernels) {
   double bytes = 0;
-  for (const ComputeSpec& kernel : layer.compute)
+  for (const ComputeSpec& kernel : kernels)
     bytes += std::max(kernel.flops / kFlopsPerByte, static_cast<double>(kernel.footprint));
   return bytes;
 }
+
+double kernel_work(const Layer& layer) { return work_of(layer.compute); }
 
 template <typename Weigh>
 std::vector<double> weights(const Model& model, Weigh weigh) {
   std::vector<double> values;
   for (const Layer& layer : model) values.push_back(static_cast<double>(weigh(layer)));
   return values;
+}
+
+/// Forward's kernels are taken to run at the rate of backward's.
+void time_forward_kernels(Basis& basis) {
+  const double work = total(weights(basis.model, kernel_work));
+  for (Layer& layer : basis.model) {
+    if (!layer.forward_compute.empty() && work > 0)
+      layer.forward_us = work_of(layer.forward_compute) * total(basis.layer_us) / work;
+  }
 }
 
 /// Gives the layers the times that make one GPU's step take `step_us`, and returns what that
@@ -51,7 +62,8 @@ std::string spread_step(Basis& basis, double step_us) {
     basis.layer_us = weights(basis.model, std::mem_fn(&Layer::grad_bytes));
     measure = "their gradients' sizes";
   }
-  const bool knows_forward = is_timed && has_forward(basis.model);
+  time_forward_kernels(basis);
+  const bool knows_forward = is_timed ? has_forward(basis.model) : has_forward_kernels(basis.model);
   if (!knows_forward) basis.assume_forward();
   const double scale = step_us / basis.compute_us();
   for (double& time_us : basis.layer_us) time_us *= scale;
@@ -74,7 +86,7 @@ Folder read_folder(const std::string& path, std::string_view role, Sources& sour
   const SavedRun saved = read_saved_run(path);
   Folder folder{facts_of(saved.manifest)};
   folder.replayed = {saved.manifest.model, saved.manifest.layer_us, folder.facts.ranks,
-                     std::ranges::any_of(saved.manifest.cases, needs_forward, &Case::scheme)};
+                     std::ranges::any_of(saved.manifest.cases, needs_forward)};
   const std::vector<double>& layer_us = folder.replayed.layer_us;
   if (layer_us.size() != folder.replayed.model.size() ||
       !std::ranges::all_of(layer_us, [](double time_us) { return time_us >= 0; })) {
@@ -175,7 +187,10 @@ Basis read_basis(Model model, DataType dtype, const Givens& givens, Sources& sou
     sources.backend = profile.facts.backend_label();
     return named_link(link_path, [&] { return link_of(profile.all_reduces, profile.facts.ranks); });
   };
-  Basis basis{.model = std::move(model), .dtype = dtype, .link = read_link()};
+  Basis basis{.model = std::move(model),
+              .dtype = dtype,
+              .link = read_link(),
+              .micro_batches = givens.micro_batches};
   if (!profile_path.empty()) {
     profile = read_folder(profile_path, "Profile", sources);
     const std::string backend = profile.facts.backend_label();
@@ -188,6 +203,7 @@ Basis read_basis(Model model, DataType dtype, const Givens& givens, Sources& sou
     }
   }
   basis.layer_us = known_times(basis.model, profile, givens);
+  time_forward_kernels(basis);
   if (applies(givens.step_us)) sources.notes.push_back(spread_step(basis, givens.step_us));
   basis.contention = contention_of(profile.all_reduces, profile.replayed);
   basis.copy_us_per_byte = copy_us_per_byte(profile.all_reduces, profile.replayed);

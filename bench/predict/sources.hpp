@@ -16,6 +16,7 @@ struct Givens {
   std::string profile;  // a result folder, or empty
   int ranks = 0;        // of a link that is a rate; 0 for the default
   double step_us = kNone;
+  int micro_batches = 1;
 };
 
 /// Says in `sources` what was taken from where. Throws InputError.

@@ -35,10 +35,11 @@ class LayerFitter {
       return layer.other_work_us() > 0 || layer.forward_us > 0;
     });
     // First, so that a unit's position is its number.
-    if (timed || needs_forward) fitted_.kernels = runner_.context.kernels.units_of_work;
+    const bool assumes_forward = needs_forward && !has_forward(model_);
+    if (timed || assumes_forward) fitted_.kernels = runner_.context.kernels.units_of_work;
     for (const Layer& layer : model_) {
-      Call& call = backward_.emplace_back();
-      for (const ComputeSpec& kernel : layer.compute) call.push_back(number_of(kernel));
+      backward_.push_back(call_of(layer.compute));
+      forward_.push_back(call_of(layer.forward_compute));
     }
     warm_up_kernels(runner_, plain_, fitted_.kernels);
     for (const ComputeSpec& kernel : fitted_.kernels) {
@@ -46,33 +47,39 @@ class LayerFitter {
         fitted_.notes.push_back(fmt::format("{}: {}.", kernel.text, note));
     }
     if (timed) fill_timed_layers();
-    time_each_layer();
-    if (needs_forward && !has_forward(model_)) assume_forward();
-    forward_.resize(model_.size());
+    fitted_.layer_us = time_each_us(backward_);
+    if (has_forward_kernels(model_)) fitted_.forward_us = time_each_us(forward_);
+    if (assumes_forward) assume_forward();
     fitted_.calls = backward_;
     fitted_.calls.insert(fitted_.calls.end(), forward_.begin(), forward_.end());
     return std::move(fitted_);
   }
 
  private:
-  std::size_t number_of(const ComputeSpec& kernel) {
+  Call call_of(const std::vector<ComputeSpec>& launched) {
     std::vector<ComputeSpec>& kernels = fitted_.kernels;
-    if (std::ranges::count(kernels, kernel) == 0) kernels.push_back(kernel);
-    return static_cast<std::size_t>(std::ranges::find(kernels, kernel) - kernels.begin());
+    Call call;
+    for (const ComputeSpec& kernel : launched) {
+      if (std::ranges::count(kernels, kernel) == 0) kernels.push_back(kernel);
+      call.push_back(
+          static_cast<std::size_t>(std::ranges::find(kernels, kernel) - kernels.begin()));
+    }
+    return call;
   }
 
   Timeline run(const std::vector<Call>& calls, Timing timing) const {
     return runner_.measure(plain_, in_turn(fitted_.kernels, calls), timing, "layer-timing");
   }
 
-  void time_each_layer() {
+  std::vector<double> time_each_us(const std::vector<Call>& calls) const {
     std::vector<std::vector<double>> times(model_.size());
     for (int i = 0; i < kTimings; ++i) {
-      for (const Interval& call : run(backward_, Timing::every_launch).calls)
+      for (const Interval& call : run(calls, Timing::every_launch).calls)
         times[call.subject].push_back(call.length_us());
     }
-    for (const std::vector<double>& layer : times) fitted_.layer_us.push_back(median(layer));
-    fitted_.layer_us = largest_over_ranks(runner_.context.group, fitted_.layer_us);
+    std::vector<double> medians;
+    for (const std::vector<double>& layer : times) medians.push_back(median(layer));
+    return largest_over_ranks(runner_.context.group, medians);
   }
 
   double time_alone_us(const std::vector<Call>& calls) const {
@@ -124,7 +131,7 @@ class LayerFitter {
         format_time(wanted_us), format_time(time_alone_us(calls))));
     for (std::size_t i = 0; i < model_.size(); ++i) {
       backward_[i].insert(backward_[i].begin(), calls[i].begin(), calls[i].end());
-      if (has_forward(model_)) forward_.push_back(calls[model_.size() + i]);
+      std::ranges::copy(calls[model_.size() + i], std::back_inserter(forward_[i]));
     }
   }
 

@@ -13,7 +13,7 @@ struct LayerKernels {
   std::vector<ComputeSpec> kernels;
   std::vector<Call> calls;         // as plan_step() numbers them
   std::vector<double> layer_us;    // of each layer's backward work alone, on the slowest rank
-  std::vector<double> forward_us;  // as given or assumed; empty without a forward pass
+  std::vector<double> forward_us;  // as given, measured or assumed; empty without a forward pass
   std::vector<std::string> notes;
 };
 

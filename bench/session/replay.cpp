@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include "bench/policies/simulate.hpp"
@@ -17,16 +18,24 @@ std::function<double(Bytes)> at_rate(double us_per_byte) {
   return [=](Bytes bytes) { return us_per_byte * static_cast<double>(bytes); };
 }
 
+/// A search makes about 200 runs, which should fit in its two minutes.
+constexpr double kLongStepUs = 600'000;
+
+double compute_us(const LayerKernels& layers) {
+  return std::reduce(layers.layer_us.begin(), layers.layer_us.end()) +
+         std::reduce(layers.forward_us.begin(), layers.forward_us.end());
+}
+
 /// Measures what the frameworks' schemes must know to write a step: the layers, and their pace.
 class Replay {
  public:
   /// Throws Unsupported.
-  Replay(Runner& runner, const Plan& plan, const Case& first)
-      : layers(fit_layers(runner, plan.model,
-                          std::ranges::any_of(plan.cases, needs_forward, &Case::scheme))),
+  Replay(Runner& runner, const Plan& plan, const Case& first, bool may_extrapolate)
+      : layers(fit_layers(runner, plan.model, std::ranges::any_of(plan.cases, needs_forward))),
         runner_(runner),
         model_(plan.model),
-        framework_(own_framework(plan.cases)) {
+        framework_(own_framework(plan.cases)),
+        extrapolates_(may_extrapolate && compute_us(layers) * first.micro_batches > kLongStepUs) {
     constexpr Bytes kEnoughForTheRate = 256 * kMiB;
     constexpr std::size_t kSmallOnes = 8;
     Case plain = baseline_of(first, kSerial);
@@ -57,10 +66,11 @@ class Replay {
     Programs programs{ready(scheme.overlapped, item, result.notes)};
     if (item.has_collective() && depends_on_pace(item.scheme.kind) &&
         depth != Depth::overlapped_time) {
-      pace_ = rehearsed_pace(item, programs.overlapped);
+      pace_ = rehearsed_pace(item);
       programs.overlapped = ready(scheme.overlapped, item, result.notes);
     }
-    result.buckets = static_cast<int>(programs.overlapped.reductions());
+    result.buckets = static_cast<int>(scheme.overlapped(item, sizing_at(pace_)).reductions());
+    if (programs.overlapped.is_extrapolated()) result.notes.emplace_back(kExtrapolatedNote);
     if (depth != Depth::operations) return programs;
     try {
       std::vector<std::string> said_already;
@@ -85,8 +95,11 @@ class Replay {
   Pace pace_alone() const { return pace_from(layers.layer_us, at_rate(us_per_byte_)); }
 
   /// The slowest rank's, so that every rank gets one order from a policy that reacts to time.
-  Pace rehearsed_pace(const Case& item, const Program& step) const {
+  Pace rehearsed_pace(Case item) {
     constexpr int kRehearsals = 3;
+    item.micro_batches = 1;  // only the last one sends
+    std::vector<std::string> said_already;
+    const Program step = ready(scheme_of(item.scheme.kind).overlapped, item, said_already);
     // When each gradient was ready, and then the collectives' time in flight.
     std::vector<std::vector<double>> times(model_.size() + 1);
     for (int run = 0; run < kRehearsals; ++run) {
@@ -106,7 +119,9 @@ class Replay {
   /// The step that `write` makes, with the model's kernels in its calls.
   Program ready(Program (*write)(const Case&, const Sizing&), const Case& item,
                 std::vector<std::string>& notes) {
-    Program step = write(item, sizing_at(pace_));
+    Sizing sizing = sizing_at(pace_);
+    sizing.may_extrapolate = extrapolates_;
+    Program step = write(item, sizing);
     if (step.reductions() > kMostMessages)
       throw Unsupported(fmt::format("it forms more than {} buckets", kMostMessages));
     step.kernels = layers.kernels;
@@ -133,6 +148,7 @@ class Replay {
   Runner& runner_;
   const Model& model_;
   SchemeKind framework_;
+  bool extrapolates_;
   std::set<KernelOptions> warmed_ = {KernelOptions{}};
   Pace pace_;
   double latency_us_ = kNone, us_per_byte_ = kNone;  // of an all-reduce alone
@@ -146,7 +162,7 @@ ReplayedSteps race_steps(const RankContext& context, const Plan& plan,
   Runner runner(context);
   std::optional<Replay> replay;
   try {
-    replay.emplace(runner, plan, cases.front());
+    replay.emplace(runner, plan, cases.front(), searches && !plan.settings.method.exhaustive);
   } catch (const Unsupported& unsupported) {
     ReplayedSteps refused;
     for (const Case& item : cases)
@@ -155,7 +171,8 @@ ReplayedSteps race_steps(const RankContext& context, const Plan& plan,
   }
   std::optional<Search> search;
   if (searches)
-    search = {own_framework(plan.cases), std::bind_front(&Replay::predict_us, &*replay)};
+    search = {own_framework(plan.cases), std::bind_front(&Replay::predict_us, &*replay),
+              [](const Case& item) { return !can_be_set(item.scheme); }};
   auto [measured, missing_s] =
       race(runner, cases, method, std::bind_front(&Replay::calibrate, &*replay), listener, search);
   ReplayedSteps steps{std::move(measured), replay->layers.layer_us, replay->layers.notes};

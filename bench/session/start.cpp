@@ -48,6 +48,10 @@ Option option_of(const Axis& axis, SchemeFamily family) {
                 .axis = axis.role};
   if (searches && axis.name == "dtype")
     option.help += "; several only for fsdp2";
+  else if (axis.name == "accumulate")
+    option.value_name = "N";
+  else if (axis.name == "ds-config")
+    option.value_name = "FILE";
   else if (searches && axis.is_shared() && axis.type != ValueType::variables)
     option.value_name = "NAME";
   return option;

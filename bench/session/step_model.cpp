@@ -3,49 +3,48 @@
 #include <algorithm>
 
 #include "bench/policies/frameworks.hpp"
+#include "bench/policies/job_source.hpp"
 #include "harness/config/model_file.hpp"
-#include "harness/config/sweeps.hpp"
 
 namespace overlap {
-namespace {
-
-/// Nothing unless the user chose one.
-std::optional<DataType> chosen_dtype(const std::vector<Sweep>& sweeps) {
-  for (const Sweep& sweep : sweeps) {
-    if (const auto entry = sweep.axes.find("dtype"); entry != sweep.axes.end())
-      return product({*entry}).front().dtype;
-  }
-  return std::nullopt;
-}
-
-/// The framework of the first sweep, which is taken as the user's.
-const Framework& first_framework(const std::vector<Sweep>& sweeps) {
-  const auto entry = sweeps.front().axes.find("policy");
-  return framework_of(entry == sweeps.front().axes.end() ? kDefaultPolicy
-                                                         : own_framework(product({*entry})));
-}
-
-}  // namespace
 
 void read_model_and_types(std::vector<Sweep>& sweeps, Plan& plan) {
   const std::string& file = plan.settings.model;
-  const auto assume = [&](const char* axis, DataType type) {
-    for (Sweep& sweep : sweeps) sweep.axes.emplace(axis, Entry{{name_of(type)}, file});
-  };
-  const std::optional<DataType> chosen = chosen_dtype(sweeps);
-  plan.model = read_model(file, chosen, plan.notes);
-  const DataType stated = gradient_type(plan.model);
-  const Framework& framework = first_framework(sweeps);
-  if (chosen || stated != DataType::bf16 || !framework.widens_bf16) {
-    if (stated != DataType::fp32) assume("dtype", stated);
-    return;
+  // What describes the job holds for every sweep, and the first to give it says it.
+  Entries job;
+  for (const Sweep& sweep : sweeps) {
+    for (const auto& [name, entry] : sweep.axes) {
+      if (name == "policy" || find_axis(name)->role == AxisRole::work) job.emplace(name, entry);
+    }
   }
-  std::vector<std::string> said_already;
-  plan.model = read_model(file, DataType::fp32, said_already);
-  if (framework.gathers != Gathers::none) assume("param-dtype", stated);
-  plan.notes.emplace_back(
-      "The model's bf16 gradients are reduced in fp32, as its framework does by default. If your "
-      "job reduces them in bf16, give --dtype bf16.");
+  if (!sweeps.front().axes.contains("policy")) job.erase("policy");
+  const Entries typed = job;
+  plan.model = read_job(plan.settings, job, plan.notes);
+  const DataType stated = gradient_type(plan.model);
+  const Framework& framework = named_framework(job);
+  if (!job.contains("dtype") && stated == DataType::bf16 && framework.widens_bf16) {
+    std::vector<std::string> said_already;
+    plan.model = read_model(file, DataType::fp32, said_already);
+    if (framework.gathers != Gathers::none)
+      job.emplace("param-dtype", Entry{{name_of(stated)}, file});
+    plan.notes.emplace_back(
+        "The model's bf16 gradients are reduced in fp32, as its framework does by default. If your "
+        "job reduces them in bf16, give --dtype bf16.");
+  } else if (stated != DataType::fp32) {
+    job.emplace("dtype", Entry{{name_of(stated)}, file});
+  }
+  for (Sweep& sweep : sweeps) {
+    for (const auto& [name, entry] : job) {
+      if (name == "ds-config") {
+        Entry& own = sweep.axes.try_emplace(name, typed.at(name)).first->second;
+        if (own.values != typed.at(name).values)
+          throw InputError(own.origin + ": all sweeps must name the same file");
+        own = entry;  // its settings, in place of its path
+      }
+      if (!typed.contains(name) || (name == "dtype" && stated != DataType::fp32))
+        sweep.axes.emplace(name, entry);
+    }
+  }
 }
 
 void require_replayable(const Model& model, const std::vector<Case>& cases) {

@@ -20,8 +20,10 @@ std::vector<ComputeSpec> kernels_of(const Plan& plan) {
   std::vector<ComputeSpec> kernels;
   for (const Case& item : plan.cases)
     std::ranges::copy(kernels_in(item.compute), std::back_inserter(kernels));
-  for (const Layer& layer : plan.model)
+  for (const Layer& layer : plan.model) {
     std::ranges::copy(layer.compute, std::back_inserter(kernels));
+    std::ranges::copy(layer.forward_compute, std::back_inserter(kernels));
+  }
   return kernels;
 }
 

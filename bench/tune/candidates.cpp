@@ -6,7 +6,8 @@
 #include <set>
 #include <utility>
 
-#include "bench/policies/frameworks.hpp"
+#include "bench/policies/deepspeed_config.hpp"
+#include "bench/policies/job_source.hpp"
 #include "bench/policies/sharding.hpp"
 #include "bench/policies/step.hpp"
 #include "bench/session/step_model.hpp"
@@ -49,6 +50,27 @@ double gradients_held(const Case& item, const Model& model, const Job& job) {
                                                       : 0);
 }
 
+/// What activations add to the peak of a rank that holds whole weights. Without accumulation,
+/// PyTorch makes its gradients as the activations go.
+double activations_held(const Model& model, const Job& job, const Framework& rules) {
+  const bool makes_them_anew = job.micro_batches == 1 && rules.adds_whole_gradients;
+  double to_come = makes_them_anew ? static_cast<double>(gradient_bytes(model)) : 0;
+  double most = 0;
+  for (const Layer& layer : model) {
+    if (makes_them_anew) to_come -= static_cast<double>(layer.grad_bytes);
+    most = std::fmax(most, layer.activation_bytes - to_come);
+  }
+  return most;
+}
+
+/// The third micro-batch holds all that later ones do.
+Program step_for_memory(const Case& item, const Model& model, Job job) {
+  const Framework& rules = rules_for(item.scheme.kind, job);
+  if (rules.mechanism != MechanismKind::shard && !rules.partitions_weights) return {};
+  job.micro_batches = std::min(job.micro_batches, 3);
+  return plan_step(model, item.scheme, job, {});
+}
+
 /// From about a 256th of the gradients up to all of them.
 std::vector<std::string> sizes_to_search(const Model& model) {
   const Bytes largest = std::bit_ceil(std::max(gradient_bytes(model), 64 * kKiB));
@@ -70,16 +92,79 @@ std::vector<std::string> groups_to_search(const Model& model) {
   return groups;
 }
 
+/// The user's own values, and others that follow the model's size.
+Entries zero3_settings_to_search(const Case& own, const Model& model) {
+  const Zero3Settings settings = parse_zero3_settings(own.ds_config);
+  const Bytes width = element_bytes(own.dtype);
+  const Bytes all = gradient_bytes(model) / width;
+  const Bytes block = all / std::max<std::size_t>(block_names(model).size(), 1);
+  const auto beside = [](const char* name, Bytes usual, const std::vector<Bytes>& others,
+                         Bytes unit = 1) {
+    Entry entry{{"default"}, fmt::format("--{}", name)};
+    for (const Bytes other : others) {
+      if (other > 2 * usual || 2 * other < usual)
+        entry.values.push_back(std::to_string(other * unit));
+    }
+    return std::pair(std::string(name), entry);
+  };
+  const Bytes per_block = std::bit_ceil(block);
+  // Above every norm and bias of a transformer, and below its matrices.
+  const Bytes of_vectors = std::bit_ceil(block / 1024);
+  return {beside("bucket", settings.reduce_bucket, {per_block / 4, per_block}, width),
+          beside("prefetch-bucket", settings.prefetch_bucket, {per_block / 4, per_block}),
+          beside("persistence", settings.persistence, {of_vectors}),
+          // The second keeps every weight from forward for backward, also with checkpointing.
+          beside("reuse-distance", settings.reuse_distance, {0, std::bit_ceil(4 * all)})};
+}
+
 /// The values of what the sweep leaves open. A prefetch of 1 waits as the implicit one does.
-Entries open_settings(const Entries& given, SchemeKind kind, const Model& model) {
+Entries open_settings(const Entries& given, const Case& own, const Model& model) {
+  const SchemeKind kind = own.scheme.kind;
   Entries open = {{"bucket", {sizes_to_search(model), "--bucket"}}};
+  if (partitions_weights(kind)) open = zero3_settings_to_search(own, model);
   if (shards_weights(kind)) {
-    open = {{"group", {groups_to_search(model), "--group"}},
-            {"prefetch", {{"0,2"}, "--prefetch"}},
-            {"reshard", {{"on,off"}, "--reshard"}}};
+    const Framework& rules = framework_of(kind);
+    open = {{"reshard", {{rules.is_trainer ? "on,off" : "on,off,never"}, "--reshard"}}};
+    if (!rules.is_trainer) {
+      open["group"] = {groups_to_search(model), "--group"};
+      open["prefetch"] = {{"0,2"}, "--prefetch"};
+    }
+    if (own.micro_batches > 1) open["sync"] = {{"each,last"}, "--sync"};
   }
   std::erase_if(open, [&](const auto& entry) { return given.contains(entry.first); });
   return open;
+}
+
+/// With the first value of each axis that describes the job.
+Case job_under(SchemeKind kind, Entries axes) {
+  std::erase_if(axes,
+                [](const auto& entry) { return find_axis(entry.first)->role != AxisRole::work; });
+  Case own = product(axes).front();
+  own.scheme.kind = kind;
+  return own;
+}
+
+/// Weights that are kept count as live, and would otherwise stop all prefetching.
+void make_room_for_kept_weights(std::vector<Case>& cases, const Model& model) {
+  for (Case& item : cases) {
+    const Bytes all = std::bit_ceil(gradient_bytes(model) / element_bytes(item.dtype) + 1);
+    if (item.scheme.reuse_distance > all && parse_zero3_settings(item.ds_config).max_live < all)
+      item.scheme.max_live = all;
+  }
+}
+
+/// The largest lever that the Trainer has no switch for, to say what a hand-written loop would
+/// gain.
+void add_settings_of_a_loop(std::vector<Case>& cases) {
+  const std::vector<Case> own = cases;
+  for (const Variables& env : environments_of(own)) {
+    Case loop = baseline_of(*std::ranges::find(own, env, &Case::env), own.front().scheme.kind);
+    if (loop.micro_batches > 1)
+      loop.scheme.reshard = Reshard::never;
+    else
+      loop.scheme.prefetch = 2;
+    cases.push_back(loop);
+  }
 }
 
 /// Of sizes that form the same buckets, the search needs only the smallest.
@@ -98,8 +183,12 @@ std::vector<Case> cases_of(const Sweep& sweep, const Model& model, BackendKind b
   std::vector<Case> all;
   for (const Case& named : product(policies)) {
     const SchemeKind kind = named.scheme.kind;
-    Entries entries = open_settings(sweep.axes, kind, model);
-    const bool searches_sizes = entries.contains("bucket");
+    Entries entries = open_settings(sweep.axes, job_under(kind, sweep.axes), model);
+    const bool searches_sizes = entries.contains("bucket") && !partitions_weights(kind);
+    const bool searches_reuse =
+        entries.contains("reuse-distance") && !sweep.axes.contains("max-live");
+    const bool searches_sync = entries.contains("sync");
+    const bool searches_trainer = entries.contains("reshard") && framework_of(kind).is_trainer;
     if (!entries.empty() && backend == BackendKind::cuda && !sweep.axes.contains("max-ctas"))
       entries.emplace("max-ctas", Entry{{"auto,4,8,16"}, "--max-ctas"});
     entries.emplace("policy", Entry{{name_of(kind)}, "--policy"});
@@ -107,6 +196,9 @@ std::vector<Case> cases_of(const Sweep& sweep, const Model& model, BackendKind b
     std::vector<Case> cases = product(entries);
     for (Case& item : cases) item = without_idle_settings(item);
     if (searches_sizes) keep_distinct_sizes(cases, model, ranks);
+    if (searches_sync) std::erase_if(cases, starts_summing_in_16_bits);
+    if (searches_reuse) make_room_for_kept_weights(cases, model);
+    if (searches_trainer) add_settings_of_a_loop(cases);
     all.insert(all.end(), cases.begin(), cases.end());
   }
   return all;
@@ -128,13 +220,17 @@ std::vector<Case> with_default_settings(const std::vector<Case>& asked,
 }
 
 void note_idle_settings(const std::vector<Sweep>& sweeps, const std::vector<Case>& asked,
-                        std::vector<std::string>& notes) {
-  for (const auto& [name, applies_to] : policy_settings()) {
-    const auto is_given = [&, key = name](const Sweep& sweep) { return sweep.axes.contains(key); };
-    if (std::ranges::any_of(sweeps, is_given) &&
-        std::ranges::none_of(asked, applies_to, [](const Case& item) { return item.scheme.kind; }))
-      notes.push_back(fmt::format("{} changes nothing: {} has no such setting.", name,
-                                  name_of(asked.front().scheme.kind)));
+                        const Settings& settings, std::vector<std::string>& notes) {
+  std::vector<SchemeKind> kinds;
+  for (const Case& item : asked) kinds.push_back(item.scheme.kind);
+  for (const PolicySetting& setting : policy_settings()) {
+    const auto is_idle = [&](const Sweep& sweep) {
+      return sweep.axes.contains(setting.name) &&
+             !has_effect(setting, sweep.axes.at(setting.name), kinds, settings);
+    };
+    if (std::ranges::any_of(sweeps, is_idle))
+      notes.push_back(fmt::format("{} changes nothing: {} has no such setting.", setting.name,
+                                  name_of(kinds.front())));
   }
 }
 
@@ -151,7 +247,7 @@ void keep_within_memory(Expansion& expansion, const std::vector<Case>& asked, co
   if (limit == 0) return;
   if (!std::ranges::all_of(needs, applies))
     throw InputError(
-        "--max-memory goes with --policy fsdp2 alone: the others' memory is not estimated");
+        "--max-memory goes with FSDP2 and ZeRO-3 alone: the others' memory is not estimated");
   // The baselines are no answer to a question about other settings.
   if (const double least = memory(std::ranges::min(asked, {}, memory)); least > limit) {
     throw InputError(
@@ -183,6 +279,8 @@ void require_comparable(const Case& item, const Case& first, const Model& model,
     throw InputError(
         "dtype describes the model's gradients, so tune takes one; to compare, use --compress "
         "none,fp16");
+  if (item.micro_batches != first.micro_batches)
+    throw InputError("accumulate changes the work in a step, so tune takes one value");
   if (item.launch != first.launch || item.progress != first.progress) {
     throw InputError("launch and progress say how to measure, so tune takes one of each");
   }
@@ -194,17 +292,27 @@ void require_comparable(const Case& item, const Case& first, const Model& model,
 
 }  // namespace
 
+bool starts_summing_in_16_bits(const Case& item) {
+  return item.scheme.sync == Sync::last && item.dtype != DataType::fp32;
+}
+
 double memory_of(const Case& item, const Model& model, const Job& job) {
-  if (rules_for(item.scheme.kind, job).mechanism != MechanismKind::shard) return kNone;
-  return plan_step(model, item.scheme, job, {}).memory_bytes;
+  return step_for_memory(item, model, job).memory_bytes;
 }
 
 double peak_of(const Case& item, const Model& model, const Job& job, const Method& method) {
   const auto [weights, optimizer] = of_whole_model(model, job, method);
-  if (const double sharded = memory_of(item, model, job); applies(sharded))
+  if (const double sharded = step_for_memory(item, model, job).memory_with_activations_bytes;
+      applies(sharded))
     return sharded + optimizer / job.ranks;
-  const bool shares_update = rules_for(item.scheme.kind, job).gathers != Gathers::none;
-  return weights + gradients_held(item, model, job) + optimizer / (shares_update ? job.ranks : 1);
+  const Framework& rules = rules_for(item.scheme.kind, job);
+  const double sharing = rules.gathers != Gathers::none ? job.ranks : 1;
+  // In mixed precision a rank computes with a whole 16-bit copy, and the stored weights go with the
+  // optimizer.
+  const bool is_mixed = has_activations(model) && element_bytes(gathered_type(model, job)) <
+                                                      element_bytes(stored_type(model, job));
+  return (is_mixed ? weights / 2 + weights / sharing : weights) + gradients_held(item, model, job) +
+         activations_held(model, job, rules) + optimizer / sharing;
 }
 
 Expansion expand_candidates(const std::vector<Sweep>& sweeps, const Model& model,
@@ -219,7 +327,7 @@ Expansion expand_candidates(const std::vector<Sweep>& sweeps, const Model& model
     require_room(asked.size());
   }
   require_replayable(model, asked);
-  note_idle_settings(chosen, asked, expansion.notes);
+  note_idle_settings(chosen, asked, settings, expansion.notes);
   for (const Case& item : asked)
     require_comparable(item, asked.front(), model, own_framework(asked));
   asked = with_default_settings(asked, chosen);

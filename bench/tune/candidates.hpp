@@ -21,4 +21,8 @@ double peak_of(const Case& item, const Model& model, const Job& job, const Metho
 Expansion expand_candidates(const std::vector<Sweep>& sweeps, const Model& model,
                             const Settings& settings);
 
+/// Whether it keeps micro-batches' gradients in 16 bits, where its framework would reduce each at
+/// once. That changes numerics.
+bool starts_summing_in_16_bits(const Case& item);
+
 }  // namespace overlap

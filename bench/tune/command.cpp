@@ -8,7 +8,12 @@
 namespace overlap {
 namespace {
 
-constexpr const char* kExamples = R"(  overlap-bench tune --model resnet50
+constexpr const char* kExamples =
+    R"(  overlap-bench tune --model meta-llama/Llama-3.1-8B --batch 1 --seq 4096 \
+      --accumulate 8 --policy trainer-fsdp2 --param-dtype bf16
+  overlap-bench tune --model config.json --batch 1 --seq 4096 \
+      --accumulate 8 --policy zero3 --ds-config ds.json --param-dtype bf16
+  overlap-bench tune --model resnet50
   overlap-bench tune --model mine.csv --policy horovod --cycle 1ms,5ms
   overlap-bench tune --model llama-8b --policy fsdp2 --param-dtype bf16 \
       -g 8 --max-memory 24G
@@ -35,21 +40,35 @@ int start_tune(const Invocation& invocation) {
   require_axes_of(SchemeFamily::policy, invocation.sweeps);
   for (const Sweep& sweep : invocation.sweeps) product(sweep.axes);  // for its complaints
   if (invocation.settings.model.empty())
-    throw InputError("tune needs a model: --model FILE.csv, or --model resnet50");
+    throw InputError(
+        "tune needs a model: --model config.json, --model FILE.csv, or --model resnet50");
   return start_measuring(invocation, add_candidates);
 }
 
 std::vector<Option> tune_options() {
   return measuring_options(
-      {setting("ranks"), setting("backend"), setting("output"), setting("format"),
-       setting("timeout"), setting("python"),
+      {setting("ranks"),
+       setting("backend"),
+       setting("output"),
+       setting("format"),
+       setting("timeout"),
+       setting("python"),
        setting("rounds", "rounds a finalist, or auto (default); a verdict needs 10"),
-       setting("precision"), setting("launches"),
+       setting("precision"),
+       setting("launches"),
        setting("budget",
                "the time to search for, beyond which finalists only finish their 10 rounds "
                "(default 2m; none with --exhaustive or --rounds)"),
-       setting("check"), setting("seed"), setting("timeline"), setting("model"),
-       setting("max-memory"), setting("optimizer-bytes"), setting("exhaustive")},
+       setting("check"),
+       setting("seed"),
+       setting("timeline"),
+       setting("model"),
+       setting("batch"),
+       setting("seq"),
+       setting("checkpointing"),
+       setting("max-memory"),
+       setting("optimizer-bytes"),
+       setting("exhaustive")},
       SchemeFamily::policy);
 }
 

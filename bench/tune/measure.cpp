@@ -38,9 +38,9 @@ std::string why_too_large(const Case& item, const Plan& plan, Bytes device_bytes
   const auto room = static_cast<double>(device_bytes);
   if (room == 0 || peak_of(item, plan.model, job, plan.settings.method) <= room) return "";
   return fmt::format(
-      "with the optimizer's state (see --optimizer-bytes), the job would need more than the {} "
+      "with {}the optimizer's state (see --optimizer-bytes), the job would need more than the {} "
       "that a GPU has free",
-      format_memory(room));
+      has_activations(plan.model) ? "activations and " : "", format_memory(room));
 }
 
 /// Each value of the env axis has a race in its first launch. The later ones add to its final.

@@ -4,6 +4,8 @@
 
 #include "bench/advice/sentences.hpp"
 #include "bench/policies/frameworks.hpp"
+#include "bench/policies/step.hpp"
+#include "bench/tune/candidates.hpp"
 #include "harness/base/algorithms.hpp"
 #include "harness/base/statistics.hpp"
 #include "harness/cases/axes.hpp"
@@ -52,12 +54,14 @@ std::string verdict_sentence(const Tuning& tuning, const ReportedRun& run) {
   const Finalist& pick = tuning.chosen();
   const std::string setting = setting_text(pick.summary->item, run.manifest);
   if (tuning.advice == Advice::do_not_overlap) {
-    const std::string serial = shards_weights(tuning.framework)
-                                   ? "one all-gather before the forward pass and one "
-                                     "reduce-scatter after the backward pass"
-                               : framework_of(tuning.framework).gathers == Gathers::each_bucket
-                                   ? "one reduce-scatter after the backward pass"
-                                   : "one all-reduce after the backward pass";
+    const std::string serial =
+        shards_weights(tuning.framework) ? "one all-gather before the forward pass and one "
+                                           "reduce-scatter after the backward pass"
+        : partitions_weights(tuning.framework)
+            ? "no prefetching, and one reduce-scatter after the backward pass"
+        : framework_of(tuning.framework).gathers == Gathers::each_bucket
+            ? "one reduce-scatter after the backward pass"
+            : "one all-reduce after the backward pass";
     return "Do not overlap: nothing beat " + serial + ".";
   }
   if (tuning.advice == Advice::serial_only)
@@ -122,11 +126,31 @@ std::string bound_sentence(const Tuning& tuning) {
          "explain says why.";
 }
 
-std::string memory_sentence(const Finalist& pick) {
+std::string memory_sentence(const Finalist& pick, const Model& model) {
   if (!applies(pick.memory_bytes)) return "";
   return fmt::format(
-      "Each rank holds {} of weights, gradients and buffers, or {} with the optimizer's state.",
-      format_memory(pick.memory_bytes), format_memory(pick.peak_bytes));
+      "Each rank holds {} of weights, gradients and buffers, or {} with {}the optimizer's state.",
+      format_memory(pick.memory_bytes), format_memory(pick.peak_bytes),
+      has_activations(model) ? "activations and " : "");
+}
+
+std::string loop_sentence(const Tuning& tuning, const Manifest& manifest) {
+  if (tuning.loops.empty() || tuning.advice == Advice::none) return "";
+  const auto gain_of = [&](const Summary* loop) {
+    return time_ratio(*tuning.chosen().summary, *loop, tuning.loops.size() + 1);
+  };
+  const Summary* const best =
+      std::ranges::max(tuning.loops, {}, [&](const Summary* loop) { return gain_of(loop).median; });
+  const std::string text = setting_text(best->item, manifest);
+  const std::string setting = text.substr(text.find(", ") + 2);
+  if (judge(gain_of(best)) != Verdict::above)
+    return fmt::format(
+        "A hand-written loop with {}, which the Trainer cannot set, was not shown to be faster.",
+        setting);
+  return fmt::format(
+      "A hand-written loop with {}, which the Trainer cannot set, is {} as fast as this; --policy "
+      "fsdp2 tunes such a loop.",
+      setting, format_times(gain_of(best)));
 }
 
 std::string numerics_sentence(const Case& item, const Tuning& tuning) {
@@ -139,16 +163,22 @@ std::string numerics_sentence(const Case& item, const Tuning& tuning) {
 std::string left_out_of_the_replay(const Tuning& tuning, const Manifest& manifest,
                                    const Framework& framework) {
   const Finalist& pick = tuning.chosen();
-  std::vector<std::string> parts = {"gradient accumulation", "Python's overhead"};
+  std::vector<std::string> parts = {"Python's overhead"};
+  if (pick.summary->item.micro_batches == 1)
+    parts.insert(parts.begin(), "gradient accumulation (see --accumulate)");
+  if (has_forward_kernels(manifest.model)) parts.emplace_back("the model's element-wise kernels");
   if (!covers_forward(manifest)) parts.emplace_back("the forward pass");
   if (pick.summary->item.update == Update::none) parts.emplace_back("the optimizer's step");
   parts.emplace_back("other communicators");
-  parts.push_back(
-      manifest.device_bytes == 0
-          ? "the activations' memory"
-          : fmt::format(
-                "activations, which must fit in the {} that this leaves on each GPU",
-                format_memory(static_cast<double>(manifest.device_bytes) - pick.peak_bytes)));
+  const std::string unseen =
+      has_activations(manifest.model) ? "the allocator's waste" : "activations";
+  if (manifest.device_bytes > 0) {
+    parts.push_back(
+        fmt::format("{}, which must fit in the {} that this leaves on each GPU", unseen,
+                    format_memory(static_cast<double>(manifest.device_bytes) - pick.peak_bytes)));
+  } else if (!has_activations(manifest.model)) {
+    parts.emplace_back("the activations' memory");
+  }
   return trim(fmt::format("Not modelled: {}. {}", all_of_text(parts), framework.condition));
 }
 
@@ -160,7 +190,8 @@ std::string setting_text(const Case& item, const Manifest& manifest) {
   for (const Axis& axis : axes()) {
     if (axis.get(item) != axis.get(plain)) parts.push_back(axis.name + " " + axis.get(item));
   }
-  if (item.scheme.bucket == 0 && has_bucket_size(item.scheme.kind))
+  if (item.scheme.bucket == 0 && has_bucket_size(item.scheme.kind) &&
+      (!partitions_weights(item.scheme.kind) || item.scheme == plain.scheme))
     parts.insert(parts.begin() + 1, "default");
   if (shards_weights(item.scheme.kind) && item.scheme == plain.scheme)
     parts.insert(parts.begin() + 1, "default");
@@ -182,20 +213,27 @@ std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
       fmt::format("{} takes {}.",
                   whole_step ? "A step" : "The step (backward only: the model has no forward_us)",
                   format_time(summary[&Figures::overlap_us])),
+      std::ranges::count(summary.notes, kExtrapolatedNote) > 0 ? std::string(kExtrapolatedNote)
+                                                               : "",
       sustained_sentence(summary),
-      memory_sentence(pick),
+      memory_sentence(pick, run.manifest.model),
       variables_sentence(tuning),
       is_serial(pick) ? "" : against(pick.gain_over_serial, "serial"),
       against_default(pick, tuning),
+      loop_sentence(tuning, run.manifest),
       numerics_sentence(summary.item, tuning),
+      starts_summing_in_16_bits(summary.item)
+          ? "It sums the micro-batches in 16 bits, which changes numerics."
+          : "",
       why_no_paste(summary.item, changed_settings(summary)),
       fmt::format("{} of communication is exposed{}.",
                   format_time(std::max(0.0, pick.exposed_us.median)),
                   tuning.advice == Advice::do_not_overlap || is_serial(pick)
                       ? ""
                       : fmt::format(", and {} {} as long as alone",
-                                    shards_weights(summary.item.scheme.kind) ? "the layers take"
-                                                                             : "backward takes",
+                                    applies(pick.memory_bytes) || summary.item.micro_batches > 1
+                                        ? "the layers take"
+                                        : "backward takes",
                                     format_times(summary[&Figures::compute_slowdown]))),
       whole_step ? fmt::format("Scaling efficiency is {:.0f}%.", 100 * pick.efficiency.median) : "",
       bound_sentence(tuning),
@@ -237,6 +275,7 @@ Paste settings_to_paste(const Tuning& tuning, const ReportedRun& run) {
   add(setting_lines(item, chosen, facts));
   if (lines.empty()) return {};
   if (shards_weights(policy.kind)) lines = by_language(lines);
+  add(other_form_to_paste(policy, job_of(item, facts.ranks), run.manifest.model));
   add(pinned_lines(pinned, item));
   return {lines, left_out_of_the_replay(tuning, run.manifest, framework)};
 }

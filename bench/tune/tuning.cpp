@@ -20,8 +20,9 @@ Tuning defaults_of(const Manifest& manifest, const Case& first) {
   usual.env = tuning.environment =
       was_tried ? unchanged->env : with_defaults_for(tuning.variables, first).env;
   // Only --max-memory takes the default out of the candidates.
-  const bool was_left_out = was_tried && shards_weights(tuning.framework) &&
-                            std::ranges::count(manifest.cases, usual) == 0;
+  const bool was_left_out =
+      was_tried && (shards_weights(tuning.framework) || partitions_weights(tuning.framework)) &&
+      std::ranges::count(manifest.cases, usual) == 0;
   tuning.default_fits =
       !was_left_out && (manifest.device_bytes == 0 ||
                         peak_of(usual, manifest.model, job_in(usual, manifest), manifest.method) <=
@@ -122,7 +123,9 @@ int distance_of(const Case& item, const Tuning& tuning, SchemeKind winner) {
   const SchemeKind policy = item.scheme.kind;
   const bool untouched = is_default(item) && item.dtype == tuning.dtype;
   if (policy == tuning.framework) return untouched ? 0 : 2;
-  if (policy == kSerial && untouched && !shards_weights(tuning.framework)) return 1;
+  if (policy == kSerial && untouched && !shards_weights(tuning.framework) &&
+      !partitions_weights(tuning.framework))
+    return 1;
   return policy == winner && untouched ? 3 : 4;
 }
 
@@ -166,8 +169,7 @@ Job job_in(const Case& item, const Manifest& manifest) {
 }
 
 bool covers_forward(const Manifest& manifest) {
-  return has_forward(manifest.model) ||
-         std::ranges::any_of(manifest.cases, needs_forward, &Case::scheme);
+  return has_forward(manifest.model) || std::ranges::any_of(manifest.cases, needs_forward);
 }
 
 std::optional<Tuning> judge_candidates(const ReportedRun& run) {
@@ -178,15 +180,20 @@ std::optional<Tuning> judge_candidates(const ReportedRun& run) {
         !each.rounds.empty())
       finalists.push_back(&each);
   }
+  const auto loops = std::ranges::stable_partition(
+      finalists, [](const Summary* each) { return can_be_set(each->item.scheme); });
+  const Finalists of_loops(loops.begin(), loops.end());
+  finalists.erase(loops.begin(), loops.end());
   if (finalists.empty()) return std::nullopt;
   const std::vector<Case>& cases = run.manifest.cases;
   Tuning tuning =
       defaults_of(run.manifest, cases.empty() ? finalists.front()->item : cases.front());
+  tuning.loops = of_loops;
   tuning.untried =
       static_cast<std::size_t>(std::ranges::count(candidates, kHadNoTurn, &Summary::reason));
   tuning.tried_a_setting =
       tuning.untried == 0 || std::ranges::any_of(candidates, [](const Summary& each) {
-        return each.status == Status::ok && !is_default(each.item);
+        return each.status == Status::ok && !is_default(each.item) && can_be_set(each.item.scheme);
       });
   const std::vector<Placing> placings = rank_contenders(finalists);
   for (const Placing& each : placings)

@@ -35,8 +35,9 @@ inline Names<Bound> spellings_of(Bound /*tag*/) {
 
 /// It points into the summaries that it was made from.
 struct Tuning {
-  std::vector<Finalist> finalists;  // the best first
-  std::size_t favourite = 0;        // the pick, where there is a verdict
+  std::vector<Finalist> finalists;    // the best first
+  std::vector<const Summary*> loops;  // with settings that only a hand-written loop can have
+  std::size_t favourite = 0;          // the pick, where there is a verdict
   Advice advice = Advice::change;
   Bound bound = Bound::compute;
   SchemeKind framework = kSerial;  // the user's own

@@ -38,6 +38,7 @@ class MemoryFile {
  public:
   explicit MemoryFile(std::string_view text = "");
 
+  int descriptor() const { return file_.get(); }
   std::string path() const;
   std::string text() const;
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "harness/base/algorithms.hpp"
 
 namespace overlap {
@@ -103,6 +105,40 @@ AxisCodec param_dtype_codec() {
   codec.choices = printed_names<DataType>;
   return codec;
 }
+
+Reshard parse_reshard(Text text) {
+  try {
+    return parse_switch(text) ? Reshard::on : Reshard::off;  // which has many spellings
+  } catch (const InputError&) {
+    return parse_name<Reshard>(text);
+  }
+}
+
+AxisCodec reshard_codec() {
+  AxisCodec codec = field<parse_reshard, name_of<Reshard>, &Case::scheme, &SchemeSpec::reshard>();
+  codec.choices = printed_names<Reshard>;
+  return codec;
+}
+
+std::optional<Bytes> parse_elements(Text text) {
+  constexpr double kMostElements = 1e18;
+  if (normal_spelling(text) == "default") return std::nullopt;
+  const double count = parse_number(text);
+  if (count >= 0 && count <= kMostElements && count == std::floor(count))
+    return static_cast<Bytes>(count);
+  throw InputError(fmt::format("'{}' is not a number of elements, like 50000000 or 5e7", text));
+}
+
+std::string format_elements(std::optional<Bytes> count) {
+  return count ? std::to_string(*count) : "default";
+}
+
+template <auto Member>
+AxisCodec elements() {
+  return field<parse_elements, format_elements, &Case::scheme, Member>();
+}
+
+std::string as_typed(Text text) { return std::string(text); }
 
 std::string format_compute(const ComputeSpec& spec) { return spec.text; }
 
@@ -211,7 +247,8 @@ std::vector<Axis> make_axes() {
        field<parse_count<kMostCalls>, format_count, &Case::calls>(ValueType::count),
        "compute launches in a round, or auto (default)", without_compute},
       {"policy", setting, kOfPolicy, step, policy_codec(),
-       choices_text(policies_or_all(), kDefaultPolicy.name) + ", which leaves out fsdp2"},
+       choices_text(policies_or_all(), kDefaultPolicy.name) +
+           ", which leaves out those that shard the weights"},
       {"bucket", setting, kOfPolicy, step, policy_bytes<&SchemeSpec::bucket>(),
        "the cap, threshold or partition in bytes: 25M, 1M..256M or default (default: a search)"},
       {"cycle", setting, kOfPolicy, step,
@@ -278,10 +315,27 @@ std::vector<Axis> make_axes() {
        field<parse_small<0>, format_small, &Case::scheme, &SchemeSpec::prefetch>(),
        "units that FSDP2 gathers ahead (0: implicit). In megatron-sharded, 1 gathers during "
        "forward"},
-      {"reshard", setting, kOfPolicy, step, switched<&Case::scheme, &SchemeSpec::reshard>(),
-       "whether FSDP2 frees a unit's weights after forward: on (its default) or off"},
+      {"reshard", setting, kOfPolicy, step, reshard_codec(),
+       "whether FSDP2 frees a unit's weights after forward: on (its default), off, or never: not "
+       "between micro-batches either"},
       {"param-dtype", work, kSharedOfPolicy, step, param_dtype_codec(),
-       "the type that weights are gathered in: fp32, fp16 or bf16"},
+       "the type that weights are gathered in, and that a Hugging Face model computes in: fp32, "
+       "fp16 or bf16"},
+      {"accumulate", work, kSharedOfPolicy, step,
+       field<parse_small<1>, format_small, &Case::micro_batches>(),
+       "micro-batches in an optimizer step (default 1)"},
+      {"sync", setting, kOfPolicy, step, named<&Case::scheme, &SchemeSpec::sync>(),
+       "which micro-batches reduce their gradients: each, last, or default (the framework's)"},
+      {"ds-config", work, kSharedOfPolicy, step, field<as_typed, as_typed, &Case::ds_config>(),
+       "your ds_config.json, which is the default of zero3"},
+      {"prefetch-bucket", setting, kOfPolicy, step, elements<&SchemeSpec::prefetch_bucket>(),
+       "ZeRO-3's stage3_prefetch_bucket_size, in elements"},
+      {"persistence", setting, kOfPolicy, step, elements<&SchemeSpec::persistence>(),
+       "ZeRO-3's stage3_param_persistence_threshold, in elements"},
+      {"reuse-distance", setting, kOfPolicy, step, elements<&SchemeSpec::reuse_distance>(),
+       "ZeRO-3's stage3_max_reuse_distance, in elements"},
+      {"max-live", setting, kOfPolicy, step, elements<&SchemeSpec::max_live>(),
+       "ZeRO-3's stage3_max_live_parameters, in elements"},
       {"env", setting, kShared, process,
        field<parse_variables, format_variables, &Case::env>(ValueType::variables),
        "NAME=a,b starts fresh processes for each value ('NAME=a\\,b' is one); repeat it for more "

@@ -62,6 +62,8 @@ struct Case {
   Compress compress = Compress::none;
   Update update = Update::none;
   std::optional<DataType> param_dtype = {};  // of gathered weights
+  int micro_batches = 1;
+  std::string ds_config = "default";  // what the user's ds_config.json sets of ZeRO-3
 
   SchemeFamily family() const { return scheme_of(scheme.kind).family; }
   bool names_kernel() const { return compute.type != nullptr; }

@@ -24,6 +24,12 @@ struct Layer {
   std::string shape = {};                     // as typed, like 8003x384
   std::string unit = {};                      // the block that is sharded together; empty: the root
   double position = kNone;  // in registration order; of every gradient, or of none
+  std::vector<ComputeSpec> forward_compute = {};
+  /// The most that activations and temporaries hold while its backward work runs.
+  double activation_bytes = kNone;
+  std::string trainer_unit = {};  // "embedding" or "head", which Hugging Face's Trainer wraps too
+  /// The modules that each pass enters before this row's work, as docs/models.md spells them.
+  std::string forward_modules = {}, backward_modules = {};
 
   /// A parameter without a gradient, which a sharded job gathers all the same.
   bool is_frozen() const { return grad_bytes == 0 && !shape.empty(); }
@@ -35,18 +41,23 @@ struct Layer {
 /// Layers in gradient-ready order, so the forward pass runs them last to first.
 using Model = std::vector<Layer>;
 
+/// Whether they take as long and send as much, whatever their names.
+inline bool costs_the_same(const Layer& a, const Layer& b) {
+  const auto same = [](double x, double y) { return x == y || (!applies(x) && !applies(y)); };
+  return a.grad_bytes == b.grad_bytes && a.compute == b.compute &&
+         a.forward_compute == b.forward_compute && same(a.time_us, b.time_us) &&
+         same(a.forward_us, b.forward_us) && same(a.kernels_us, b.kernels_us);
+}
+
 /// Whether they run the same work and send the same bytes. A saved folder may not have the shapes,
 /// units and positions, so those count only where both give them.
 inline bool is_same_work(const Model& one, const Model& other) {
-  const auto same = [](double a, double b) { return a == b || (!applies(a) && !applies(b)); };
   const auto agree = [](const std::string& a, const std::string& b) {
     return a == b || a.empty() || b.empty();
   };
   return std::ranges::equal(one, other, [&](const Layer& a, const Layer& b) {
-    return a.name == b.name && a.grad_bytes == b.grad_bytes && a.compute == b.compute &&
-           same(a.time_us, b.time_us) && same(a.forward_us, b.forward_us) &&
-           same(a.kernels_us, b.kernels_us) && agree(a.shape, b.shape) && agree(a.unit, b.unit) &&
-           !(std::abs(a.position - b.position) > 0);
+    return a.name == b.name && costs_the_same(a, b) && agree(a.shape, b.shape) &&
+           agree(a.unit, b.unit) && !(std::abs(a.position - b.position) > 0);
   });
 }
 
@@ -63,11 +74,18 @@ inline DataType gradient_type(const Model& model) {
   return std::ranges::max_element(bytes, {}, [](auto& entry) { return entry.second; })->first;
 }
 
+inline bool has_forward_kernels(const Model& model) {
+  return std::ranges::any_of(model,
+                             [](const Layer& layer) { return !layer.forward_compute.empty(); });
+}
+
 inline bool has_forward(const Model& model) {
-  for (const Layer& layer : model) {
-    if (layer.forward_us > 0) return true;
-  }
-  return false;
+  return has_forward_kernels(model) ||
+         std::ranges::any_of(model, [](const Layer& layer) { return layer.forward_us > 0; });
+}
+
+inline bool has_activations(const Model& model) {
+  return std::ranges::any_of(model, applies, &Layer::activation_bytes);
 }
 
 }  // namespace overlap

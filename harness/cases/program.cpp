@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <functional>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -131,14 +132,21 @@ Program beside_bursts(const Program& program, const BurstTrain& train) {
 }
 
 Program without_repeated_sums(const Program& program) {
-  std::set<std::pair<DataType, Bytes>> summed;
+  // The last of each stays, since a framework's copies refill the buffer before every one.
+  std::map<std::pair<DataType, Bytes>, int> to_come;
+  const auto count_of = [&](const Operation& each) -> int* {
+    if (!each.is_collective()) return nullptr;
+    const Transfer& transfer = program.transfers[each.subject];
+    const bool sums_in_place =
+        transfer.in_place && traits_of(transfer.collective).receives == Receives::sum;
+    return sums_in_place ? &to_come[{transfer.sent, transfer.offset}] : nullptr;
+  };
+  for (const Operation& each : program.operations) {
+    if (int* const count = count_of(each)) ++*count;
+  }
   return rewritten(program, [&](const Operation& each, Program& into) {
-    if (!each.is_collective()) return into.add(each);
-    const Transfer& transfer = into.transfers[each.subject];
-    const bool repeats = transfer.in_place &&
-                         traits_of(transfer.collective).receives == Receives::sum &&
-                         !summed.emplace(transfer.sent, transfer.offset).second;
-    return into.add(repeats ? only_waiting(each) : each);
+    int* const count = count_of(each);
+    return into.add(count != nullptr && --*count > 0 ? only_waiting(each) : each);
   });
 }
 

@@ -61,6 +61,7 @@ enum class OperationKind {
   collective,
   copy_in,
   copy_out,
+  accumulate,  // adds new gradients to those of earlier micro-batches
   narrow,
   widen,
   update,
@@ -84,10 +85,17 @@ struct Operation {
   DataType type = DataType::fp32;
   Phase phase = Phase::backward;  // of a call
   double length_us = 0;           // of a pause, or of a burst in a collective's place
+  /// In an extrapolated step: how often the time since the end of its stream's previous operation
+  /// counts.
+  int stands_for = 1;
 
   bool is_call() const { return kind == OperationKind::call; }
   bool is_collective() const { return kind == OperationKind::collective; }
-  bool is_copy() const { return kind == OperationKind::copy_in || kind == OperationKind::copy_out; }
+  /// Or another pass over memory that is the framework's own.
+  bool is_copy() const {
+    return kind == OperationKind::copy_in || kind == OperationKind::copy_out ||
+           kind == OperationKind::accumulate;
+  }
   bool is_idle() const { return kind == OperationKind::pause || kind == OperationKind::wait; }
   Bytes bytes() const { return elements * element_bytes(type); }
   bool operator==(const Operation&) const = default;
@@ -106,6 +114,7 @@ struct Program {
   bool has_priority = false;  // its collectives' stream is raised, whatever the case says
   /// The most that the real job holds of weights, gradients and buffers, where that is known.
   double memory_bytes = kNone;
+  double memory_with_activations_bytes = kNone;
 
   /// These return the number of the operation that they add.
   std::size_t add(const Operation& operation) {
@@ -124,6 +133,10 @@ struct Program {
   std::size_t define_call(const ComputeSpec& kernel);
 
   bool sends() const { return std::ranges::any_of(operations, &Operation::is_collective); }
+  bool is_extrapolated() const {
+    return std::ranges::any_of(operations,
+                               [](const Operation& each) { return each.stands_for > 1; });
+  }
   /// Whether anything but its own calls keeps the compute stream busy or waiting.
   bool holds_compute_up() const;
   std::size_t reductions() const {

@@ -2,6 +2,7 @@
 // A scheme is a way to run compute beside collectives. It writes the programs of a case.
 
 #include <functional>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -23,6 +24,22 @@ inline constexpr SchemeKind kSerial{"serial"}, kDefaultPolicy{"ddp"};
 
 inline std::string name_of(SchemeKind kind) { return std::string(kind.name); }
 
+/// When FSDP2 frees a unit's weights: after each pass, after backward alone, or once in a step.
+enum class Reshard { on, off, never };
+
+inline Names<Reshard> spellings_of(Reshard /*tag*/) {
+  using enum Reshard;
+  return {"resharding", {{"on", on}, {"off", off}, {"never", never}}};
+}
+
+/// Which micro-batches reduce their gradients.
+enum class Sync { usual, each, last };
+
+inline Names<Sync> spellings_of(Sync /*tag*/) {
+  using enum Sync;
+  return {"sync", {{"default", usual}, {"each", each}, {"last", last}}};
+}
+
 /// A scheme and its settings. Each starts as the framework's default, a size as 0. Sizes are bytes
 /// of uncompressed gradient, whatever unit the framework counts in.
 struct SchemeSpec {
@@ -33,7 +50,10 @@ struct SchemeSpec {
   std::vector<Bytes> first_buckets = {};  // DDP's caps, before `bucket` takes over
   int group = 1;                          // FSDP2's blocks in a unit; 0 leaves all in the root
   int prefetch = 0;                       // gathers that are issued ahead of their layers
-  bool reshard = true;                    // after forward
+  Reshard reshard = Reshard::on;
+  Sync sync = Sync::usual;
+  /// ZeRO-3's, in elements as DeepSpeed counts them, and otherwise from the job's own config.
+  std::optional<Bytes> prefetch_bucket = {}, persistence = {}, reuse_distance = {}, max_live = {};
 
   bool operator==(const SchemeSpec&) const = default;
 };
@@ -55,6 +75,7 @@ struct Sizing {
   const Model* model = nullptr;
   SchemeKind framework = kSerial;  // the user's own, whose copies and gathers serial has too
   Pace pace = {};
+  bool may_extrapolate = false;  // one layer or micro-batch may then stand for many like it
 };
 
 /// The axis that names a scheme. The schemes of one family read the same other axes.

@@ -13,8 +13,11 @@
 namespace overlap {
 namespace {
 
-constexpr std::string_view kColumns[] = {"name",  "grad_bytes", "compute", "time_us", "forward_us",
-                                         "dtype", "kernels_us", "shape",   "unit",    "position"};
+constexpr std::string_view kColumns[] = {"name",         "grad_bytes",      "compute",
+                                         "time_us",      "forward_us",      "dtype",
+                                         "kernels_us",   "shape",           "unit",
+                                         "position",     "forward_compute", "activation_bytes",
+                                         "trainer_unit", "forward_modules", "backward_modules"};
 // A heading that starts like one of the first five is taken for a typo. The others are common
 // words.
 constexpr std::size_t kGuardedColumns = 5;
@@ -42,7 +45,8 @@ bool is_title(const CsvRow& row) { return known_columns(row) < 2; }
 
 bool is_free_text(const std::string& heading) {
   const std::string_view name = column_meant(heading);
-  return name.empty() || name == "name" || name == "shape" || name == "unit";
+  return name.empty() || name == "name" || name == "shape" || name == "unit" ||
+         name.ends_with("_modules");
 }
 
 class Columns {
@@ -59,7 +63,7 @@ class Columns {
     for (const std::string& heading : header.cells) {
       for (const std::string_view name : std::span(kColumns).first(kGuardedColumns)) {
         if (places_.has(name) || !bare(heading).starts_with(name.substr(0, 4))) continue;
-        if (bare(heading) == "timestamp") continue;
+        if (bare(heading) == "timestamp" || !column_meant(heading).empty()) continue;
         throw InputError(fmt::format("{}unknown column '{}'; did you mean '{}'? If not, rename it",
                                      where, heading, name));
       }
@@ -119,6 +123,14 @@ Layer read_layer(const std::string& file_name, const Columns& columns, const Num
   if (layer.name.empty()) throw InputError(where + "this layer has no name");
   layer.shape = columns.cell(row, "shape");
   layer.unit = columns.cell(row, "unit");
+  layer.forward_compute = read("forward_compute", parse_kernels);
+  if (!layer.forward_compute.empty() && layer.forward_us > 0)
+    throw InputError(where + "give a layer forward_compute or forward_us, not both");
+  if (!columns.cell(row, "activation_bytes").empty())
+    layer.activation_bytes = static_cast<double>(read("activation_bytes", size));
+  layer.trainer_unit = lower(columns.cell(row, "trainer_unit"));
+  layer.forward_modules = columns.cell(row, "forward_modules");
+  layer.backward_modules = columns.cell(row, "backward_modules");
   if (layer.compute.empty()) return layer;
   if (layer.time_us > 0) {
     layer.kernels_us = read("kernels_us", time);
@@ -276,7 +288,8 @@ Model parse_model(const std::string& file_name, std::string_view text,
   }
   std::vector<std::string> numbers;
   for (const CsvRow& row : body) {
-    for (const char* name : {"grad_bytes", "time_us", "forward_us", "kernels_us"}) {
+    for (const char* name :
+         {"grad_bytes", "time_us", "forward_us", "kernels_us", "activation_bytes"}) {
       numbers.push_back(columns.cell(row, name));
     }
   }

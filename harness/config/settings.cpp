@@ -9,6 +9,7 @@ namespace overlap {
 namespace {
 
 constexpr int kMostRounds = 100000;
+constexpr int kMostTokens = 1 << 24;
 
 std::vector<std::string> report_formats() {
   std::vector<std::string> formats = printed_names<Format>();
@@ -39,7 +40,9 @@ std::string purpose_of(const Option& option) {
   };
   if (is_among({"ranks", "backend", "timeout", "python"})) return "Where it runs";
   if (is_among({"output", "format", "timeline"})) return "Output";
-  return is_among({"model", "max-memory", "optimizer-bytes"}) ? option.purpose : "How it measures";
+  return is_among({"model", "batch", "seq", "checkpointing", "max-memory", "optimizer-bytes"})
+             ? option.purpose
+             : "How it measures";
 }
 
 }  // namespace
@@ -92,7 +95,7 @@ const std::vector<Option>& all_settings() {
        [](Settings& to, Text text) { to.timeout_s = parse_seconds(text); }},
       {"python",
        "PATH",
-       "the interpreter of py: kernels (default: python3)",
+       "the interpreter of py: kernels and Hugging Face models (default: python3)",
        {},
        "",
        [](Settings& to, Text text) { to.python = parse_path(text, "interpreter"); },
@@ -161,17 +164,38 @@ const std::vector<Option>& all_settings() {
        "",
        [](Settings& to, Text text) { to.timeline = parse_path(text, "file"); }},
       {"model",
-       "CSV",
-       "the model to replay: a file, or resnet50, bert-large, gpt-block, llama-8b or small",
+       "MODEL",
+       "a Hugging Face name, folder or config.json; a CSV file; or resnet50, bert-large, "
+       "gpt-block, llama-8b or small",
        shipped_models,
        "",
        [](Settings& to, Text text) { to.model = parse_path(text, "model"); },
        {},
        false,
        true},
+      {"batch",
+       "N",
+       "with a Hugging Face model: the sequences in one GPU's micro-batch",
+       {},
+       "",
+       [](Settings& to, Text text) {
+         to.batch = static_cast<int>(parse_integer(text, 1, kMostTokens));
+       }},
+      {"seq",
+       "N",
+       "with a Hugging Face model: the tokens in a sequence",
+       {},
+       "",
+       [](Settings& to, Text text) {
+         to.seq = static_cast<int>(parse_integer(text, 1, kMostTokens));
+       }},
+      {"checkpointing", "on|off",
+       "with a Hugging Face model: run each block again in backward (default off)", on_or_off, "",
+       [](Settings& to, Text text) { to.checkpointing = parse_switch(text); }},
       {"max-memory",
        "SIZE",
-       "leave out FSDP2 settings whose weights, gradients and buffers need more on each GPU",
+       "leave out FSDP2 and ZeRO-3 settings whose weights, gradients and buffers need more on each "
+       "GPU",
        {},
        "",
        [](Settings& to, Text text) { to.max_memory = parse_bytes(text); }},

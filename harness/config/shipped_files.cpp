@@ -70,6 +70,8 @@ fs::path find_shipped(const std::string& name, std::string_view kind,
 fs::path configs_folder() { return own_folder("configs", OVERLAP_CONFIGS_FROM_PROGRAMS); }
 fs::path python_folder() { return own_folder("python", OVERLAP_PYTHON_FROM_PROGRAMS); }
 
+fs::path exporter_script() { return configs_folder().parent_path() / "scripts/export_model.py"; }
+
 fs::path find_config(const std::string& name) {
   return find_shipped(name, "configs", {"", "configs"});
 }

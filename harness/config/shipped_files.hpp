@@ -9,6 +9,7 @@ namespace overlap {
 /// Of this installation; empty where it has none. The second holds what Python ranks load.
 std::filesystem::path configs_folder();
 std::filesystem::path python_folder();
+std::filesystem::path exporter_script();
 
 /// The path itself if it is a file; otherwise the shipped config or model that it names, such as
 /// "quick", "configs/quick.toml" or "resnet50". Such a name that matches nothing throws

@@ -253,7 +253,8 @@ class Knockout final : public Race {
     spent_ = {};
     Field racers = finalists_;
     std::erase_if(racers, [&](const Trial* trial) {
-      return is_baseline(trial->item(), kSerial) || is_baseline(trial->item(), search_.own);
+      return is_baseline(trial->item(), kSerial) || is_baseline(trial->item(), search_.own) ||
+             search_.is_aside(trial->item());
     });
     if (!method_.exhaustive && racers.size() > kFinalists) run_heats(racers);
     std::vector<Case> defaults;
@@ -350,9 +351,15 @@ class Knockout final : public Race {
     return {finalists_, group().size(), Depth::totals};
   }
 
+  Standings contenders() const {
+    Field field = finalists_;
+    std::erase_if(field, [&](const Trial* trial) { return search_.is_aside(trial->item()); });
+    return {field.empty() ? finalists_ : field, group().size(), Depth::totals};
+  }
+
   /// Only each candidate's time over the best one's counts.
-  bool is_settled(const Field& field) const override {
-    return are_settled(standings(field).contests.front().placings, method_.precision);
+  bool is_settled(const Field& /*field*/) const override {
+    return are_settled(contenders().contests.front().placings, method_.precision);
   }
 
   /// If there were no budget.
@@ -375,7 +382,7 @@ class Knockout final : public Race {
   }
 
   void drop_losers(Field& field, int /*round*/) override {
-    const Standings now = standings(field);
+    const Standings now = contenders();
     for (const Summary* loser : shown_slower(now.contests.front().placings)) {
       // The pick must be shown to beat the user's default, and need not be this round's leader.
       if (!is_baseline(loser->item, search_.own)) std::erase(field, &now.trial_of(loser));

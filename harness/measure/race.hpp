@@ -24,6 +24,8 @@ struct Search {
   SchemeKind own;  // the user's framework. Its default and serial are always finalists
   /// The same on all ranks. Throws Unsupported.
   std::function<double(const Case&)> predict_us;
+  /// Such a case is measured in the final for comparison, and decides nothing.
+  std::function<bool(const Case&)> is_aside;
 };
 
 struct RaceResult {

@@ -198,8 +198,7 @@ struct Outputs {
 Outputs outputs_of(const Workspace& workspace, const Case& item, const Program& program) {
   Outputs outputs;
   for (const Operation& each : program.operations) {
-    // A step's forward pass has only the GEMMs that fill its time.
-    if (each.is_call() && each.phase == Phase::backward)
+    if (each.is_call())
       outputs.kernels.insert(program.calls[each.subject].begin(),
                              program.calls[each.subject].end());
     if (!each.is_collective()) continue;

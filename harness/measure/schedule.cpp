@@ -1,8 +1,10 @@
 #include "harness/measure/schedule.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <map>
+#include <set>
 #include <utility>
 
 namespace overlap {
@@ -30,6 +32,14 @@ class ScheduleWriter {
       if (operation.after) ends_[*operation.after] = kOrigin;
       if (operation.is_call() && operation.phase == Phase::backward) last_of_backward_ = i;
       state(operation.stream).last_operation = i;
+      if (operation.is_call()) pacing_ = Stream::compute;
+    }
+    std::optional<std::size_t> previous;
+    for (std::size_t i = 0; i < program.operations.size(); ++i) {
+      if (program.operations[i].stream != pacing_) continue;
+      if (previous && program.operations[*previous].stands_for != program.operations[i].stands_for)
+        ends_of_stretches_.insert(*previous);
+      previous = i;
     }
   }
 
@@ -120,7 +130,8 @@ class ScheduleWriter {
 
   bool is_timed(std::size_t number) {
     const Operation& operation = program_.operations[number];
-    if (number == state(operation.stream).last_operation || number == last_of_backward_)
+    if (number == state(operation.stream).last_operation || number == last_of_backward_ ||
+        ends_of_stretches_.contains(number))
       return true;
     if (schedule_.timing == Timing::at_ends) return false;
     if (operation.is_call())
@@ -142,7 +153,8 @@ class ScheduleWriter {
     schedule_.spans.push_back({track_of(operation), operation.stream, operation.subject,
                                before.last_instruction, before.last_time,
                                before.awaited.value_or(kOrigin), end,
-                               stages_of(operation) > 1 ? std::optional(stage) : std::nullopt});
+                               stages_of(operation) > 1 ? std::optional(stage) : std::nullopt,
+                               operation.stream == pacing_ ? operation.stands_for : 1});
   }
 
   const Program& program_;
@@ -151,7 +163,36 @@ class ScheduleWriter {
   std::array<StreamState, kStreamCount> streams_;
   std::map<std::size_t, EventId> ends_;  // of the operations that others wait for
   std::optional<std::size_t> last_of_backward_;
+  Stream pacing_ = Stream::comm;             // whose spans an extrapolated step is stretched by
+  std::set<std::size_t> ends_of_stretches_;  // its operations after which `stands_for` changes
 };
+
+/// A span from 10 to 12 us that stands for 4 turns 11 into 14, and 13 into 19.
+void stretch_times(const Schedule& schedule, std::vector<double>& event_us,
+                   std::vector<double>& enqueued_us) {
+  struct Stretch {
+    Interval span;
+    double more;          // than once
+    double added_us = 0;  // by the earlier ones
+  };
+  std::vector<Stretch> stretches;
+  double added_us = 0;
+  for (const TimedSpan& span : schedule.spans) {
+    if (span.stands_for == 1) continue;
+    const Interval interval{event_us[span.previous], event_us[span.end]};
+    stretches.push_back({interval, span.stands_for - 1.0, added_us});
+    added_us += stretches.back().more * interval.length_us();
+  }
+  for (std::vector<double>* times_us : {&event_us, &enqueued_us}) {
+    for (double& time_us : *times_us) {
+      const auto after = std::ranges::partition_point(
+          stretches, [&](const Stretch& each) { return each.span.begin_us < time_us; });
+      if (after == stretches.begin()) continue;
+      const Stretch& latest = *std::prev(after);
+      time_us += latest.added_us + latest.more * latest.span.shared_with({0, time_us});
+    }
+  }
+}
 
 void add_span(Timeline& timeline, const TimedSpan& span, const Interval& interval) {
   if (span.stage) {
@@ -202,7 +243,8 @@ Schedule with_ranks_aligned(Schedule schedule) {
 }
 
 Timeline read_timeline(const Schedule& schedule, std::vector<double> event_us,
-                       const std::vector<double>& enqueued_us) {
+                       std::vector<double> enqueued_us) {
+  stretch_times(schedule, event_us, enqueued_us);
   Timeline timeline;
   const double origin_us = event_us[schedule.origin];
   for (double& time_us : event_us) time_us -= origin_us;

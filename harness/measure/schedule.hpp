@@ -32,6 +32,7 @@ struct TimedSpan {
   std::size_t instruction;
   EventId previous, released, end;
   std::optional<std::size_t> stage;  // of a staged collective
+  int stands_for = 1;                // above 1 on one stream at most
 };
 
 /// A program as the instructions that the host enqueues. Every event is enqueued before any wait
@@ -54,8 +55,8 @@ Schedule with_ranks_aligned(Schedule schedule);
 
 /// Turns a run's event times into intervals from its origin. `enqueued_us` holds, for each
 /// instruction, when the host had enqueued it: 0 behind the gate. Both count from the gate's
-/// opening.
+/// opening. In an extrapolated step, time passes as many times faster as a span stands for.
 Timeline read_timeline(const Schedule& schedule, std::vector<double> event_us,
-                       const std::vector<double>& enqueued_us);
+                       std::vector<double> enqueued_us);
 
 }  // namespace overlap

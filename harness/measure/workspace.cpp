@@ -123,6 +123,10 @@ Workspace::Needs Workspace::needs_of(const Case& item, const Program& program) {
   for (const Operation& each : program.operations) {
     if (each.is_call() || each.is_idle() || each.kind == OperationKind::burst) continue;
     const Bytes slack = each.is_collective() ? 0 : kCopyAlignment;
+    if (each.kind == OperationKind::accumulate) {
+      raise(needs.weights, each.bytes() + slack);
+      continue;
+    }
     const Bytes end = start_of(each, program) + each.bytes();
     if (each.is_copy()) raise(needs.scratch, end + slack);
     if (each.kind == OperationKind::update) {
@@ -234,8 +238,9 @@ ElementCall Workspace::copy_for(const Case& item, const Transfer& transfer,
 ElementCall Workspace::pass_for(const Case& item, const Program& program,
                                 const Operation& pass) const {
   using enum ElementCall::Kind;
-  if (pass.kind == OperationKind::update) {
-    const Bytes start = start_of(pass, program);
+  // A sum of gradients moves what an update does: it reads two tensors, and writes one of them.
+  if (pass.kind == OperationKind::update || pass.kind == OperationKind::accumulate) {
+    const Bytes start = pass.kind == OperationKind::update ? start_of(pass, program) : 0;
     std::byte* const weights = weights_.held->data() + start;
     return {update, update_input_.held->data() + start, weights, pass.elements, weights};
   }

@@ -33,9 +33,13 @@ OVERLAP_JSON_FIELDS(Screen, columns, rows)
 namespace overlap {
 
 void to_json(Json& json, const Layer& value) {
-  std::vector<std::string> compute;
-  for (const ComputeSpec& spec : value.compute) compute.push_back(spec.text);
-  json = {{"name", value.name}, {"grad_bytes", value.grad_bytes}, {"compute", compute}};
+  const auto texts = [](const std::vector<ComputeSpec>& kernels) {
+    std::vector<std::string> all;
+    for (const ComputeSpec& spec : kernels) all.push_back(spec.text);
+    return all;
+  };
+  json = {
+      {"name", value.name}, {"grad_bytes", value.grad_bytes}, {"compute", texts(value.compute)}};
   if (applies(value.time_us)) json["time_us"] = value.time_us;
   if (applies(value.forward_us)) json["forward_us"] = value.forward_us;
   if (applies(value.kernels_us)) json["kernels_us"] = value.kernels_us;
@@ -44,6 +48,11 @@ void to_json(Json& json, const Layer& value) {
   if (!value.shape.empty()) json["shape"] = value.shape;
   if (!value.unit.empty()) json["unit"] = value.unit;
   if (applies(value.position)) json["position"] = value.position;
+  if (!value.forward_compute.empty()) json["forward_compute"] = texts(value.forward_compute);
+  if (applies(value.activation_bytes)) json["activation_bytes"] = value.activation_bytes;
+  if (!value.trainer_unit.empty()) json["trainer_unit"] = value.trainer_unit;
+  if (!value.forward_modules.empty()) json["forward_modules"] = value.forward_modules;
+  if (!value.backward_modules.empty()) json["backward_modules"] = value.backward_modules;
 }
 
 void from_json(const Json& json, Layer& value) {
@@ -57,7 +66,14 @@ void from_json(const Json& json, Layer& value) {
            json.value("stored_dtype", std::optional<DataType>()),
            json.value("shape", ""),
            json.value("unit", ""),
-           json.value("position", kNone)};
+           json.value("position", kNone),
+           {},
+           json.value("activation_bytes", kNone),
+           json.value("trainer_unit", ""),
+           json.value("forward_modules", ""),
+           json.value("backward_modules", "")};
+  for (const Json& spec : json.value("forward_compute", Json::array()))
+    value.forward_compute.push_back(parse_compute(spec.get<std::string>()));
   for (const Json& spec : json.at("compute"))
     value.compute.push_back(parse_compute(spec.get<std::string>()));
 }

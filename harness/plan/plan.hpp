@@ -43,6 +43,8 @@ struct Settings {
   double timeout_s = 120;
   std::string timeline;
   std::string model;
+  int batch = 0, seq = 0;  // of a Hugging Face model's micro-batch; 0 for a model file
+  bool checkpointing = false;
   std::string python = "python3";
   double fit_link_us = 0;  // 0: the sizes stay as they were given
   Bytes max_memory = 0;    // for a search's candidates; 0: no limit

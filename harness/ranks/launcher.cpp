@@ -127,14 +127,14 @@ void replace_process(const Arguments& program) {
   throw RunError(fmt::format("cannot start {}: {}", program[0], system_reason()));
 }
 
-Captured run_and_capture(const Arguments& program, double timeout_s) {
+Captured run_and_capture(const Arguments& program, double timeout_s, const MemoryFile* output) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw RunError("cannot make a pipe: " + system_reason());
-  const Descriptor output(ends[0]);
+  const Descriptor from_child(ends[0]);
   const pid_t child = [&] {
     const Descriptor input(ends[1]);
     return fork_child([&] {
-      dup2(input.get(), STDOUT_FILENO);
+      dup2(output != nullptr ? output->descriptor() : input.get(), STDOUT_FILENO);
       dup2(input.get(), STDERR_FILENO);
       return execute(program);
     });
@@ -143,12 +143,12 @@ Captured run_and_capture(const Arguments& program, double timeout_s) {
   Captured captured;
   std::array<char, 4 * kKiB> block{};
   while (true) {
-    pollfd readable{output.get(), POLLIN, 0};
+    pollfd readable{from_child.get(), POLLIN, 0};
     if (poll(&readable, 1, static_cast<int>(timeout_s * 1000)) == 0) {
       kill(child, SIGKILL);
       throw RunError(fmt::format("{} did not answer within {} s", join(program, " "), timeout_s));
     }
-    const ssize_t count = read(output.get(), block.data(), block.size());
+    const ssize_t count = read(from_child.get(), block.data(), block.size());
     if (count <= 0) break;
     captured.text.append(block.data(), static_cast<std::size_t>(count));
   }

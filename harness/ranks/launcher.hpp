@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "harness/base/files.hpp"
 #include "harness/ranks/keeper.hpp"
 
 // Starting ranks. Nothing here links MPI.
@@ -34,7 +35,9 @@ struct Captured {
   std::string text;  // standard output and error
 };
 
-/// Throws RunError if the program has not ended by the timeout.
-Captured run_and_capture(const Arguments& program, double timeout_s);
+/// Throws RunError if the program has not ended by the timeout. With an `output`, only standard
+/// error is captured.
+Captured run_and_capture(const Arguments& program, double timeout_s,
+                         const MemoryFile* output = nullptr);
 
 }  // namespace overlap

@@ -55,7 +55,7 @@ def test_sweeps_of_built_in_kernels_are_valid():
         for page in PAGES
         for words in commands(page)
         if words[0] in ("run", "explain", "tune")
-        and not re.search("py:|plugin:|NAME|csv|--baseline", str(words))
+        and not re.search("py:|plugin:|NAME|csv|--baseline|--seq", str(words))
     ]
     assert len(sweeps) > 10
     for words in sweeps:

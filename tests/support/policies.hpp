@@ -16,4 +16,12 @@ inline constexpr SchemeKind kMegatronSharded{"megatron-sharded"};
 inline constexpr SchemeKind kDdpUnused{"ddp-unused"};
 inline constexpr SchemeKind kFsdp2{"fsdp2"};
 
+/// The Trainer and ZeRO-3 need more of a model than its layers; test_jobs.py has those.
+inline std::vector<std::string> policies_for_any_model() {
+  std::vector<std::string> names = policy_names();
+  std::erase(names, "trainer-fsdp2");
+  std::erase(names, "zero3");
+  return names;
+}
+
 }  // namespace overlap

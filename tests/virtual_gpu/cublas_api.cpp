@@ -156,9 +156,11 @@ VIRTUAL_GPU_API cublasStatus_t cublasLtMatmul(
   device().note_launch("GEMM " + std::to_string(d.rows) + "x" + std::to_string(d.columns) + "x" +
                        std::to_string(b.rows) + " of type " +
                        std::to_string(static_cast<int>(d.type)));
+  const double flops = 2 * static_cast<double>(d.rows * d.columns) * static_cast<double>(b.rows);
   device().enqueue(
       stream, {.kind = Operation::Kind::kernel,
-               .work_us = scenario().call_us,
+               .work_us = scenario().call_us +
+                          (scenario().tflops > 0 ? flops / (1e6 * scenario().tflops) : 0),
                .sms = 1,
                .on_end =
                    [=](double /*begin_us*/, double /*end_us*/) {

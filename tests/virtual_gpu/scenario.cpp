@@ -27,6 +27,7 @@ Scenario read_scenario() {
                                                   {"power_cap_us", &s.power_cap_us},
                                                   {"queues", &s.queues},
                                                   {"call_us", &s.call_us},
+                                                  {"tflops", &s.tflops},
                                                   {"latency_us", &s.latency_us},
                                                   {"stamp_us", &s.stamp_us},
                                                   {"beside_collective", &s.beside_collective},

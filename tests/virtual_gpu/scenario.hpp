@@ -47,6 +47,7 @@ struct Scenario {
 
   // Known answers.
   double call_us = 100;
+  double tflops = 0;           // above 0, a GEMM also takes its arithmetic at this rate
   double latency_us = 10;      // a collective takes this, plus its bytes at the link's rate
   double link_gb_per_s = 100;  // with 8 CTAs or more, and in proportion with fewer
   double stamp_us = 0;

@@ -30,11 +30,20 @@ Lines ddp_lines(const Choice& choice) {
     lines.emplace_back("from torch.distributed.algorithms.ddp_comm_hooks import default_hooks");
     lines.emplace_back("model.register_comm_hook(None, default_hooks.fp16_compress_hook)");
   }
+  if (choice.job.micro_batches > 1) {
+    lines.emplace_back(
+        sync_of(choice.given, choice.job) == Sync::last
+            ? "# run every micro-batch but the last inside `with model.no_sync():`"
+            : "# do not use model.no_sync(): every micro-batch reduces its gradients");
+  }
   return lines;
 }
 
-const RegisteredFramework kDdp(
-    "ddp", 3, ddp_lines, {.size = 25 * kMiB, .first_size = kMiB, .copies = Copies::each_gradient});
+const RegisteredFramework kDdp("ddp", 3, ddp_lines,
+                               {.size = 25 * kMiB,
+                                .first_size = kMiB,
+                                .copies = Copies::each_gradient,
+                                .can_choose_sync = true});
 
 // With find_unused_parameters, DDP never packs its buckets anew in the order that it has seen.
 const RegisteredFramework kDdpUnused("ddp-unused", 11, ddp_lines,
@@ -42,7 +51,8 @@ const RegisteredFramework kDdpUnused("ddp-unused", 11, ddp_lines,
                                       .walk = Walk::registration,
                                       .first_size = kMiB,
                                       .copies = Copies::each_gradient,
-                                      .reports_unused = true});
+                                      .reports_unused = true,
+                                      .can_choose_sync = true});
 
 // DDP with a cap of one byte.
 const RegisteredFramework kPerTensor("per-tensor", 2, ddp_lines,

@@ -23,7 +23,9 @@ const RegisteredFramework kDeepspeed("deepspeed", 8, deepspeed_lines,
                                       .close = Close::on_overflow,
                                       .rest_after_backward = true,
                                       .gathers = Gathers::all_at_once,
-                                      .waits_for_previous = true});
+                                      .waits_for_previous = true,
+                                      .sync = Sync::each,
+                                      .adds_whole_gradients = false});
 
 }  // namespace
 

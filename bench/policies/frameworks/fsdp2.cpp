@@ -34,7 +34,7 @@ Lines unit_lines(const SchemeSpec& policy, const std::vector<std::string>& block
       "for unit in units:"};
   lines.push_back(
       fmt::format("    fully_shard(unit, reshard_after_forward={}, mp_policy=precision)",
-                  policy.reshard ? "True" : "False"));
+                  policy.reshard == Reshard::on ? "True" : "False"));
   return lines;
 }
 
@@ -42,6 +42,18 @@ Lines prefetch_lines(int depth) {
   return {"firsts = [unit[0] for unit in units]", "for i, first in enumerate(firsts):",
           fmt::format("    first.set_modules_to_forward_prefetch(firsts[i + 1:][:{}])", depth),
           fmt::format("    first.set_modules_to_backward_prefetch(firsts[:i][::-1][:{}])", depth)};
+}
+
+Lines accumulation_lines(const SchemeSpec& policy) {
+  Lines lines;
+  if (policy.sync == Sync::last)
+    lines.emplace_back("    model.set_requires_gradient_sync(is_last)");
+  if (policy.reshard == Reshard::never)
+    lines.emplace_back("    model.set_reshard_after_backward(is_last)");
+  if (!lines.empty())
+    lines.insert(lines.begin(),
+                 "def before_micro_batch(is_last):  # call it before each forward pass");
+  return lines;
 }
 
 /// Without them FSDP2 keeps the weights' own type, whatever the real model's turns out to be.
@@ -68,11 +80,15 @@ Lines fsdp2_lines(const Choice& choice) {
           : Lines{"# no overlap: with no block wrapped, all the weights are gathered at once"});
   lines.emplace_back("fully_shard(model, mp_policy=precision)");
   if (has_units && policy.prefetch > 0) add(prefetch_lines(policy.prefetch));
+  add(accumulation_lines(policy));
   return lines;
 }
 
 const RegisteredFramework kFsdp2("fsdp2", 12, fsdp2_lines,
-                                 {.mechanism = MechanismKind::shard, .size_is_fixed = true});
+                                 {.mechanism = MechanismKind::shard,
+                                  .size_is_fixed = true,
+                                  .sync = Sync::each,
+                                  .can_choose_sync = true});
 
 }  // namespace
 

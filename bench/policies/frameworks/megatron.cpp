@@ -35,6 +35,7 @@ constexpr Framework megatron_rules(Gathers gathers) noexcept {
           .size_per_rank = 1'000'000,
           .walk = Walk::reverse_registration,
           .gathers = gathers,
+          .adds_whole_gradients = false,
           .widens_bf16 = true,
           .limit_ctas = limit_data_parallel_ctas,
           .condition =

@@ -6,6 +6,7 @@
 
 #include "bench/policies/frameworks.hpp"
 #include "bench/policies/simulate.hpp"
+#include "tests/support/policies.hpp"
 
 namespace overlap {
 namespace {
@@ -20,7 +21,7 @@ Bytes any_size() { return between<Bytes>(1, Bytes{1} << between(1, 15)); }
 Bytes size_or_default() { return between(0, 3) == 0 ? 0 : 64 + any_size(); }
 
 SchemeKind any_policy() {
-  const auto all = policy_names();
+  const auto all = policies_for_any_model();
   return parse_policy(all[between<std::size_t>(0, all.size() - 1)]);
 }
 
@@ -31,15 +32,16 @@ struct Step {
           *rc::gen::element(Compress::none, Compress::fp16),
           static_cast<Update>(between(0, 2)),
           any_policy()};
-  SchemeSpec policy = without_idle_settings({.scheme = {any_policy(),
-                                                        size_or_default(),
-                                                        0.1 * between(0, 3000),
-                                                        size_or_default(),
-                                                        {},
-                                                        between(1, 3),
-                                                        between(0, 3),
-                                                        between(0, 1) == 0}})
-                          .scheme;
+  SchemeSpec policy =
+      without_idle_settings({.scheme = {any_policy(),
+                                        size_or_default(),
+                                        0.1 * between(0, 3000),
+                                        size_or_default(),
+                                        {},
+                                        between(1, 3),
+                                        between(0, 3),
+                                        between(0, 1) == 0 ? Reshard::on : Reshard::off}})
+          .scheme;
   Model model;
   std::vector<double> layer_us;
   Pace pace{{}, [per_byte = 0.01 * between(0, 50)](Bytes bytes) {
@@ -166,7 +168,7 @@ RC_GTEST_PROP(Fsdp2, GathersEachWeightForEveryPassThatNeedsIt, ()) {
   step.policy = {.kind = {"fsdp2"},
                  .group = between(1, 3),
                  .prefetch = between(0, 3),
-                 .reshard = between(0, 1) == 0};
+                 .reshard = between(0, 1) == 0 ? Reshard::on : Reshard::off};
   std::map<std::pair<Phase, std::size_t>, int> gathers;
   for (const Transfer& transfer : step.planned().transfers) {
     for (const Piece& piece : transfer.pieces)
@@ -177,7 +179,8 @@ RC_GTEST_PROP(Fsdp2, GathersEachWeightForEveryPassThatNeedsIt, ()) {
     const int in_forward = gathers[{Phase::forward, layer}];
     const int in_backward = gathers[{Phase::backward, layer}];
     RC_ASSERT(in_forward == 1);
-    RC_ASSERT(in_backward == (step.policy.reshard && !step.model[layer].unit.empty() ? 1 : 0));
+    RC_ASSERT(in_backward ==
+              (step.policy.reshard == Reshard::on && !step.model[layer].unit.empty() ? 1 : 0));
   }
 }
 

@@ -60,7 +60,8 @@ TEST(Simulation, Fsdp2FitsAGatherAndAReductionUnderEachBackward) {
   EXPECT_DOUBLE_EQ(step_us(model, {kFsdp2}, slow_compute), 80 + 300 + 600 + 80);
   const StepCosts slow_link{{20, 20, 20}, {10, 10, 10}};
   EXPECT_DOUBLE_EQ(step_us(model, {kFsdp2}, slow_link), 9 * 80);
-  EXPECT_DOUBLE_EQ(step_us(model, {.kind = kFsdp2, .reshard = false}, slow_link), 6 * 80 + 10 + 20);
+  EXPECT_DOUBLE_EQ(step_us(model, {.kind = kFsdp2, .reshard = Reshard::off}, slow_link),
+                   6 * 80 + 10 + 20);
 }
 
 TEST(Fsdp2, CountsWhatARankHolds) {
@@ -71,7 +72,7 @@ TEST(Fsdp2, CountsWhatARankHolds) {
   // block's weights and gradients, the next one's gather, and the previous reduction's input.
   EXPECT_EQ(memory({kFsdp2}), 800 + 600 + 4 * 800);
   // In the second block's: those shards and one gradient's, seven blocks, and the same two buffers.
-  EXPECT_EQ(memory({.kind = kFsdp2, .reshard = false}), 800 + 100 + 9 * 800);
+  EXPECT_EQ(memory({.kind = kFsdp2, .reshard = Reshard::off}), 800 + 100 + 9 * 800);
   EXPECT_GT(memory({.kind = kFsdp2, .prefetch = 2}), memory({kFsdp2}));
   EXPECT_GT(memory({.kind = kFsdp2, .group = 2}), memory({kFsdp2}));
 }

@@ -3,6 +3,7 @@
 
 #include "bench/policies/step.hpp"
 #include "harness/measure/schedule.hpp"
+#include "tests/support/policies.hpp"
 #include "tests/support/support.hpp"
 
 namespace overlap {
@@ -186,7 +187,7 @@ void expect_kept(Program program, Timing timing) {
 TEST(Schedule, WaitsForWhatTheStepSaysAndNothingElse) {
   std::mt19937 random(1);
   for (int trial = 0; trial < 300; ++trial) {
-    const auto policies = policy_names();
+    const auto policies = policies_for_any_model();
     const SchemeKind kind =
         parse_policy(policies[static_cast<std::size_t>(trial) % policies.size()]);
     Model model(1 + random() % 12);
