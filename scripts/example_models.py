@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from typing import Any
 
-from lib.torch_job import torch
+from lib.torch_import import torch
 
 nn = torch.nn
 

@@ -304,7 +304,11 @@ class Knockout final : public Race {
     run_rounds(field, {.name = "race", .first_in_order = true, .has_turn = has_turn},
                [&](int round, double /*seconds*/) {
                  if (is_cut_short_) {
-                   const double run_s = 1e-6 * predicted_us.at(field.back());  // of the slowest
+                   // The prediction is of a whole step, of which a run may replay only a part.
+                   const auto made =
+                       runs + static_cast<std::size_t>(std::ranges::count_if(field, &Trial::is_in));
+                   const double run_s = std::min(1e-6 * predicted_us.at(field.back()),
+                                                 spent_.seconds() / static_cast<double>(made));
                    missing_s_ = run_s * static_cast<double>(most_runs - runs) / kShareOfHeats;
                  }
                  runs += field.size();

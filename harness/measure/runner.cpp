@@ -198,7 +198,9 @@ struct Outputs {
 Outputs outputs_of(const Workspace& workspace, const Case& item, const Program& program) {
   Outputs outputs;
   for (const Operation& each : program.operations) {
-    if (each.is_call())
+    // A step's forward pass has no other kinds of kernel than its backward pass, or only GEMMs that
+    // fill its time.
+    if (each.is_call() && each.phase == Phase::backward)
       outputs.kernels.insert(program.calls[each.subject].begin(),
                              program.calls[each.subject].end());
     if (!each.is_collective()) continue;

@@ -226,7 +226,7 @@ def test_grouped_products_of_experts_are_kept():
     result = export_made("Experts().bfloat16()", "--input 64x16 --dtype bf16", status=None)
     if "_grouped_mm" in result.stderr:
         pytest.skip("this PyTorch has no grouped product on the meta device")
-    assert kernels_in(rows(result)) == ["gemm:16x32x64:bf16"]
+    assert kernels_in(rows(result)) == ["gemm:32x16x64:bf16"]
 
 
 def test_an_operator_of_unknown_arithmetic_is_not_dropped():

@@ -223,7 +223,7 @@ def test_compare_gates_the_finalists_and_refuses_another_model():
         ("--dtype fp32,bf16", "takes one"),
         ("--dtype bf16 --compress fp16", "need fp32"),
         ("--policy fsdp2", "give it a unit column"),
-        ("--max-memory 1G", "goes with --policy fsdp2"),
+        ("--max-memory 1G", "goes with FSDP2 and ZeRO-3"),
         ("--size 4M", "unknown flag '--size'"),
         ("-g 1", "needs 2 or more ranks"),
     ],

@@ -195,7 +195,9 @@ def test_fsdp2_sends_what_was_tuned_in_the_memory_that_was_counted(flags, checkp
     dtype = "bf16" if "bf16" in flags else "fp32"
     batch = f"--batch 2 --seq 64 --checkpointing {checkpointing} --dtype {dtype}"
     export(folder_of(CONFIGS["llama"] | shape), batch)
-    paste, setting = tuned(f"--policy fsdp2 {flags}")
+    # The default must beat serial, and each of the others the default.
+    link = "" if "--accumulate 3" in flags else ",link_gb_per_s=1"
+    paste, setting = tuned(f"--policy fsdp2 {flags}", SLOW_LINK + link)
     job = {"accumulate": int(flags.split()[1]), "checkpointing": checkpointing == "on"}
     real = real_job("fsdp2", "\n".join(paste), seq=64, memory=True, **job)
     assert listed(setting) == listed(f"--policy fsdp2 {flags}") == over_4k(real["sent"])
