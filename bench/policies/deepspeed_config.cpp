@@ -121,7 +121,7 @@ std::string DeepSpeedConfig::value_at(const std::string& key) const {
 
 /// DeepSpeed takes each with or without its prefix.
 std::string DeepSpeedConfig::zero_value(std::string_view name) const {
-  const std::string value = value_at(fmt::format("zero_optimization/{}", name));
+  std::string value = value_at(fmt::format("zero_optimization/{}", name));
   if (!value.empty() || !name.starts_with(kStagePrefix)) return value;
   return value_at(fmt::format("zero_optimization/{}", name.substr(kStagePrefix.size())));
 }

@@ -7,18 +7,28 @@
 #include "harness/config/model_file.hpp"
 
 namespace overlap {
+namespace {
 
-void read_model_and_types(std::vector<Sweep>& sweeps, Plan& plan) {
-  const std::string& file = plan.settings.model;
-  // What describes the job holds for every sweep, and the first to give it says it.
+/// The axes that describe the job hold for every sweep, and the first to give one says it.
+Entries job_in(const std::vector<Sweep>& sweeps) {
   Entries job;
   for (const Sweep& sweep : sweeps) {
     for (const auto& [name, entry] : sweep.axes) {
-      if (name == "policy" || find_axis(name)->role == AxisRole::work) job.emplace(name, entry);
+      if (find_axis(name)->role != AxisRole::work) continue;
+      if (job.emplace(name, entry).first->second.values != entry.values && name == "ds-config")
+        throw InputError(entry.origin + ": all sweeps must name the same file");
     }
   }
-  if (!sweeps.front().axes.contains("policy")) job.erase("policy");
-  const Entries typed = job;
+  if (sweeps.front().axes.contains("policy")) job["policy"] = sweeps.front().axes.at("policy");
+  return job;
+}
+
+}  // namespace
+
+void read_model_and_types(std::vector<Sweep>& sweeps, Plan& plan) {
+  const std::string& file = plan.settings.model;
+  const Entries typed = job_in(sweeps);
+  Entries job = typed;
   plan.model = read_job(plan.settings, job, plan.notes);
   const DataType stated = gradient_type(plan.model);
   const Framework& framework = named_framework(job);
@@ -35,12 +45,7 @@ void read_model_and_types(std::vector<Sweep>& sweeps, Plan& plan) {
   }
   for (Sweep& sweep : sweeps) {
     for (const auto& [name, entry] : job) {
-      if (name == "ds-config") {
-        Entry& own = sweep.axes.try_emplace(name, typed.at(name)).first->second;
-        if (own.values != typed.at(name).values)
-          throw InputError(own.origin + ": all sweeps must name the same file");
-        own = entry;  // its settings, in place of its path
-      }
+      if (name == "ds-config") sweep.axes[name] = entry;  // its settings, in place of its path
       if (!typed.contains(name) || (name == "dtype" && stated != DataType::fp32))
         sweep.axes.emplace(name, entry);
     }

@@ -180,15 +180,15 @@ std::optional<Tuning> judge_candidates(const ReportedRun& run) {
         !each.rounds.empty())
       finalists.push_back(&each);
   }
-  const auto loops = std::ranges::stable_partition(
-      finalists, [](const Summary* each) { return can_be_set(each->item.scheme); });
-  const Finalists of_loops(loops.begin(), loops.end());
-  finalists.erase(loops.begin(), loops.end());
+  const auto is_of_a_loop = [](const Summary* each) { return !can_be_set(each->item.scheme); };
+  Finalists loops;
+  std::ranges::copy_if(finalists, std::back_inserter(loops), is_of_a_loop);
+  std::erase_if(finalists, is_of_a_loop);
   if (finalists.empty()) return std::nullopt;
   const std::vector<Case>& cases = run.manifest.cases;
   Tuning tuning =
       defaults_of(run.manifest, cases.empty() ? finalists.front()->item : cases.front());
-  tuning.loops = of_loops;
+  tuning.loops = loops;
   tuning.untried =
       static_cast<std::size_t>(std::ranges::count(candidates, kHadNoTurn, &Summary::reason));
   tuning.tried_a_setting =

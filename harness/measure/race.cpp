@@ -88,19 +88,6 @@ class Race {
   }
 
  protected:
-  virtual void choose_finalists() {}
-  virtual void begin_final() {}
-  virtual void complete_round(const Field& /*field*/) {}
-  /// How many budgets pay for a round of `field`.
-  virtual double budgets(const Field& field) const = 0;
-  /// The cases that are ranked while `field` is still racing.
-  virtual Standings standings(const Field& field) const = 0;
-  virtual bool is_settled(const Field& field) const = 0;
-  /// The final ends when this is the present round.
-  virtual int last_round(const Progress& progress) const = 0;
-  virtual void drop_losers(Field& field, int round) = 0;
-  virtual void end_final(const Progress& /*progress*/) {}
-
   const Group& group() const { return runner_.context.group; }
 
   /// Goes on until `judge`, which is told each round's number and seconds, leaves no one in
@@ -126,6 +113,19 @@ class Race {
   double missing_s_ = 0;
 
  private:
+  virtual void choose_finalists() {}
+  virtual void begin_final() {}
+  virtual void complete_round(const Field& /*field*/) {}
+  /// How many budgets pay for a round of `field`.
+  virtual double budgets(const Field& field) const = 0;
+  /// The cases that are ranked while `field` is still racing.
+  virtual Standings standings(const Field& field) const = 0;
+  virtual bool is_settled(const Field& field) const = 0;
+  /// The final ends when this is the present round.
+  virtual int last_round(const Progress& progress) const = 0;
+  virtual void drop_losers(Field& field, int round) = 0;
+  virtual void end_final(const Progress& /*progress*/) {}
+
   void run_final() {
     // Where the ranks are started several times, one start has too few rounds to drop a case.
     const bool drops_losers =
