@@ -74,6 +74,8 @@ class Columns {
   }
 
   std::string cell(const CsvRow& row, std::string_view name) const {
+    // The exporter writes the two together. Alone, it is a column of the user's own.
+    if (name == "activation_bytes" && !places_.has("forward_compute")) return "";
     const std::string* const found = places_.find(row.cells, name);
     return found == nullptr ? "" : *found;
   }

@@ -78,6 +78,14 @@ def test_whole_gradients_and_activations_count_in_memory():
     assert 10**6 + everything / 4 < with_activations <= 10**6 + memory(flags)
 
 
+@pytest.mark.parametrize("cell", ["about half", "4096"])
+def test_a_column_of_the_users_own_called_activation_bytes_is_ignored(cell):
+    Path("m.csv").write_text(f"name,grad_bytes,unit,Activation bytes\nw,4096,block,{cell}\n")
+    answer = json.loads(bench("buckets --step --format json --model m.csv --policy fsdp2").stdout)
+    assert answer["gradient_bytes"] == 4096
+    assert "memory_with_activations_bytes" not in answer
+
+
 def zero3(**settings):
     Path("ds.json").write_text(json.dumps({"zero_optimization": {"stage": 3, **settings}}))
     return "--policy zero3 --ds-config ds.json"
