@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include "bench/policies/simulate.hpp"
 #include "bench/session/layer_kernels.hpp"
@@ -66,11 +67,14 @@ class Replay {
     Programs programs{ready(scheme.overlapped, item, result.notes)};
     if (item.has_collective() && depends_on_pace(item.scheme.kind) &&
         depth != Depth::overlapped_time) {
-      pace_ = rehearsed_pace(item);
+      pace_ = rehearsed_pace(item, programs.overlapped);
       programs.overlapped = ready(scheme.overlapped, item, result.notes);
     }
-    result.buckets = static_cast<int>(scheme.overlapped(item, sizing_at(pace_)).reductions());
-    if (programs.overlapped.is_extrapolated()) result.notes.emplace_back(kExtrapolatedNote);
+    result.buckets = static_cast<int>(programs.overlapped.reductions());
+    if (programs.overlapped.is_extrapolated()) {
+      result.buckets = static_cast<int>(scheme.overlapped(item, sizing_at(pace_)).reductions());
+      result.notes.emplace_back(kExtrapolatedNote);
+    }
     if (depth != Depth::operations) return programs;
     try {
       std::vector<std::string> said_already;
@@ -95,11 +99,13 @@ class Replay {
   Pace pace_alone() const { return pace_from(layers.layer_us, at_rate(us_per_byte_)); }
 
   /// The slowest rank's, so that every rank gets one order from a policy that reacts to time.
-  Pace rehearsed_pace(Case item) {
+  Pace rehearsed_pace(Case item, Program step) {
     constexpr int kRehearsals = 3;
-    item.micro_batches = 1;  // only the last one sends
-    std::vector<std::string> said_already;
-    const Program step = ready(scheme_of(item.scheme.kind).overlapped, item, said_already);
+    // Only the last micro-batch sends, so one alone shows the pace.
+    if (std::exchange(item.micro_batches, 1) > 1) {
+      std::vector<std::string> said_already;
+      step = ready(scheme_of(item.scheme.kind).overlapped, item, said_already);
+    }
     // When each gradient was ready, and then the collectives' time in flight.
     std::vector<std::vector<double>> times(model_.size() + 1);
     for (int run = 0; run < kRehearsals; ++run) {
