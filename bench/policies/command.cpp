@@ -98,7 +98,7 @@ std::string settings_text(const SchemeSpec& policy, const Job& job) {
 
 Table transfer_table(const Program& step) {
   std::vector<Transfer> transfers = step.transfers;
-  // Such a step ends with the forward pass that the listing begins with.
+  // A step that starts with backward ends with the next forward pass, which is listed first.
   if (std::ranges::find_if(step.operations, &Operation::is_call)->phase == Phase::backward)
     sort_by(transfers, &Transfer::phase);
   Table table;

@@ -93,7 +93,7 @@ void require_one_framework(const Entries& axes) {
   }
 }
 
-/// The Trainer refuses a file that disagrees with its arguments, too.
+/// Takes the flags that the file states. Like the Trainer, it refuses one that was typed otherwise.
 void adopt_flags(const DeepSpeedConfig& config, Settings& settings, Entries& axes) {
   for (const auto& [name, stated] : config.flags()) {
     bool agrees = true;

@@ -63,7 +63,7 @@ double activations_held(const Model& model, const Job& job, const Framework& rul
   return most;
 }
 
-/// The third micro-batch holds all that later ones do.
+/// Empty where the weights are not sharded. Three micro-batches reach the same peak as any more.
 Program step_for_memory(const Case& item, const Model& model, Job job) {
   const Framework& rules = rules_for(item.scheme.kind, job);
   if (rules.mechanism != MechanismKind::shard && !rules.partitions_weights) return {};

@@ -198,8 +198,7 @@ struct Outputs {
 Outputs outputs_of(const Workspace& workspace, const Case& item, const Program& program) {
   Outputs outputs;
   for (const Operation& each : program.operations) {
-    // A step's forward pass has no other kinds of kernel than its backward pass, or only GEMMs that
-    // fill its time.
+    // Forward's kernels are not checked: they are of the same kinds as backward's.
     if (each.is_call() && each.phase == Phase::backward)
       outputs.kernels.insert(program.calls[each.subject].begin(),
                              program.calls[each.subject].end());

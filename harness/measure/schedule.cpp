@@ -167,7 +167,8 @@ class ScheduleWriter {
   std::set<std::size_t> ends_of_stretches_;  // its operations after which `stands_for` changes
 };
 
-/// A span from 10 to 12 us that stands for 4 turns 11 into 14, and 13 into 19.
+/// Makes each span as long as the work that it stands for, and moves all later times. If the span
+/// from 10 to 12 us stands for 4 layers, 11 us becomes 14 us, and 13 us becomes 19 us.
 void stretch_times(const Schedule& schedule, std::vector<double>& event_us,
                    std::vector<double>& enqueued_us) {
   struct Stretch {

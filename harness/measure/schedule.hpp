@@ -55,7 +55,7 @@ Schedule with_ranks_aligned(Schedule schedule);
 
 /// Turns a run's event times into intervals from its origin. `enqueued_us` holds, for each
 /// instruction, when the host had enqueued it: 0 behind the gate. Both count from the gate's
-/// opening. In an extrapolated step, time passes as many times faster as a span stands for.
+/// opening. In an extrapolated step, a span that stands for 4 layers becomes 4 times as long.
 Timeline read_timeline(const Schedule& schedule, std::vector<double> event_us,
                        std::vector<double> enqueued_us);
 

@@ -12,6 +12,7 @@ add_library(virtual_gpu MODULE
   nccl_debug.cpp
   nccl_route.cpp
   nvml_api.cpp
+  one_core.cpp
   resources.cpp
   runtime_api.cpp
   scenario.cpp

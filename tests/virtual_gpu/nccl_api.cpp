@@ -3,9 +3,7 @@
 #include <dlfcn.h>
 #include <mpi.h>
 #include <nccl.h>
-#include <sched.h>
 #include <sys/statvfs.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -13,6 +11,7 @@
 #include "tests/virtual_gpu/device.hpp"
 #include "tests/virtual_gpu/nccl_debug.hpp"
 #include "tests/virtual_gpu/nccl_route.hpp"
+#include "tests/virtual_gpu/one_core.hpp"
 #include "tests/virtual_gpu/resources.hpp"
 #include "tests/virtual_gpu/scenario.hpp"
 
@@ -177,32 +176,9 @@ void log_connections() {
   nccl_info("INIT", "Channel 00/0 : 0[0] -> 1[1] via " + transport());
 }
 
-/// As they were before the rank bound itself.
-const cpu_set_t kAllowedCpus = [] {
-  cpu_set_t allowed{};
-  sched_getaffinity(0, sizeof allowed, &allowed);
-  return allowed;
-}();
-
-/// On a small machine the tests keep every core busy, and a rank would spin while its peer waits
-/// for another core. On one core, giving way to the peer takes a single switch.
-void share_one_core() {
-  constexpr int kTestsAtOnce = 4;
-  const int cpus = CPU_COUNT(&kAllowedCpus);
-  int place = getpid() % std::max(cpus, 1);
-  MPI_Bcast(&place, 1, MPI_INT, 0, peers);
-  if (cpus > kTestsAtOnce) return;
-  for (std::size_t cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (!CPU_ISSET(cpu, &kAllowedCpus) || place-- != 0) continue;
-    cpu_set_t one{};
-    CPU_SET(cpu, &one);
-    sched_setaffinity(0, sizeof one, &one);
-  }
-}
-
 void join_peers(int rank) {
   MPI_Comm_split(MPI_COMM_WORLD, 0, rank, &peers);
-  share_one_core();
+  share_one_core(peers);
   const int bus = current_bus();
   std::vector<int> buses(ranks);
   MPI_Allgather(&bus, 1, MPI_INT, buses.data(), 1, MPI_INT, peers);
