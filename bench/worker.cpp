@@ -89,7 +89,7 @@ struct Procedure {
 constexpr Procedure kProcedures[] = {
     {"run", in_session<fit_sizes, measure_sweep>},
     {"explain", in_session<fit_sizes, measure_causes>},
-    {"tune", in_session<drop_idle_cta_limits, measure_settings>},
+    {"tune", in_session<fit_candidates, measure_settings>},
     {"doctor", run_doctor, true},
 };
 

@@ -119,7 +119,7 @@ endforeach()
 foreach(name gpu_configs gpu_answers gpu_contracts gpu_faults gpu_doctor gpu_check gpu_knobs gpu_explain gpu_tune
              gpu_uneven gpu_loopback gpu_nccl gpu_time gpu_contests gpu_own_kernels gpu_remedies gpu_fsdp
              gpu_advice gpu_advice_draws gpu_sustained gpu_gate gpu_explain_step gpu_gather_gemm
-             gpu_jobs recipes)
+             gpu_jobs gpu_replicas recipes)
   add_program_test(${name} virtual-gpu ${OVERLAP_HAS_CUDA})
 endforeach()
 

@@ -68,6 +68,10 @@ bool has_credit(SchemeKind kind);
 bool shards_weights(SchemeKind kind);
 /// Whether it gathers each module's weights, as ZeRO-3 does.
 bool partitions_weights(SchemeKind kind);
+/// Either of those.
+inline bool holds_a_share_of_weights(SchemeKind kind) {
+  return shards_weights(kind) || partitions_weights(kind);
+}
 /// Whether its step would mean nothing without a forward pass.
 bool needs_forward(const Case& item);
 /// False for what only a hand-written loop can set, under a framework that has no switch for it.

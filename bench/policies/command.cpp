@@ -78,6 +78,7 @@ std::string settings_text(const SchemeSpec& policy, const Job& job) {
   if (job.micro_batches > 1)
     text += fmt::format(", {} micro-batches, sync {}", job.micro_batches,
                         name_of(sync_of(policy, job)));
+  if (policy.replicas > 1) text += fmt::format(", {} replicas", policy.replicas);
   if (shards_weights(policy.kind)) {
     return fmt::format("{}, group {}, prefetch {}, reshard {}", text, policy.group, policy.prefetch,
                        name_of(policy.reshard));
@@ -107,9 +108,22 @@ Table transfer_table(const Program& step) {
     row.add("phase", name_of(transfer.phase));
     row.add("collective", name_of(transfer.collective));
     row.add("bytes", Cell::count(transfer.bytes()));
+    row.add("communicator", std::string(transfer.communicator));
     table.add(std::move(row));
   }
   return table;
+}
+
+/// One line for each communicator that does not join all ranks.
+std::vector<std::string> group_notes(const Program& step, int ranks) {
+  std::vector<std::string> notes;
+  for (const Transfer& transfer : step.transfers) {
+    if (transfer.peers.size(ranks) == ranks) continue;
+    add_new_notes({fmt::format("Rank 0's {} group is ranks {}.", transfer.communicator,
+                               format_ranges(transfer.peers.group_of(0, ranks)))},
+                  notes);
+  }
+  return notes;
 }
 
 struct Listing {
@@ -146,8 +160,10 @@ Report buckets_report(const Model& model, const SchemeSpec& policy, const Job& j
 
 /// Every collective of a step, from the forward pass on.
 Report step_report(const Model& model, const SchemeSpec& policy, const Job& job, const Pace& pace,
-                   const std::vector<std::string>& notes) {
+                   const std::vector<std::string>& earlier_notes) {
   const Program step = plan_step(model, policy, job, pace);
+  std::vector<std::string> notes = earlier_notes;
+  add_new_notes(group_notes(step, job.ranks), notes);
   std::string heading =
       fmt::format("{} in a step on {}", counted(step.transfers.size(), "collective"),
                   counted(static_cast<std::size_t>(job.ranks), "rank"));
@@ -215,6 +231,7 @@ Command buckets_command() {
                {"bandwidth", "RATE", "the link that paces ByteScheduler and BytePS, like 25gbit"},
                {"compress", "TYPE", "none (default), or fp16: --step then gives the bytes as sent",
                 printed_names<Compress>},
+               {"replicas", "N", find_axis("replicas")->help},
                {.name = "step",
                 .help = "list every collective of a step, gathers too, in order of issue"}},
               "the job's ranks, which some defaults depend on (default 2)"),

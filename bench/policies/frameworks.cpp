@@ -36,15 +36,14 @@ bool has_prefetch(SchemeKind kind) {
 }
 
 bool gathers_weights(SchemeKind kind) {
-  return shards_weights(kind) || partitions_weights(kind) ||
-         framework_of(kind).gathers != Gathers::none;
+  return holds_a_share_of_weights(kind) || framework_of(kind).gathers != Gathers::none;
 }
 
 bool has_group(SchemeKind kind) { return shards_weights(kind) && !framework_of(kind).is_trainer; }
 bool has_sync(SchemeKind kind) { return framework_of(kind).can_choose_sync; }
 
 /// FSDP2 and ZeRO-3 have their own types.
-bool has_compression(SchemeKind kind) { return !shards_weights(kind) && !partitions_weights(kind); }
+bool has_compression(SchemeKind kind) { return !holds_a_share_of_weights(kind); }
 
 /// FSDP2's streams have a high priority whatever is set.
 bool has_priority(SchemeKind kind) { return !shards_weights(kind); }
@@ -109,6 +108,8 @@ Lines other_form_to_paste(const SchemeSpec& policy, const Job& job, const Model&
 }
 
 Sync sync_of(const SchemeSpec& policy, const Job& job) {
+  if (policy.sync == Sync::shard && policy.replicas == 1)
+    throw InputError("sync shard needs replicas: give --policy fsdp2 with --replicas 2 or more");
   return policy.sync == Sync::usual ? rules_for(policy.kind, job).sync : policy.sync;
 }
 
@@ -139,7 +140,7 @@ bool needs_forward(const Case& item) {
 
 bool can_be_set(const SchemeSpec& policy) {
   return !framework_of(policy.kind).is_trainer ||
-         (policy.prefetch == 0 && policy.reshard != Reshard::never);
+         (policy.prefetch == 0 && policy.reshard != Reshard::never && policy.sync != Sync::shard);
 }
 
 const std::vector<PolicySetting>& policy_settings() {
@@ -152,6 +153,7 @@ const std::vector<PolicySetting>& policy_settings() {
                                                       {"reshard", shards_weights},
                                                       {"param-dtype", gathers_weights},
                                                       {"sync", has_sync},
+                                                      {"replicas", shards_weights},
                                                       {"ds-config", partitions_weights},
                                                       {"prefetch-bucket", partitions_weights},
                                                       {"persistence", partitions_weights},

@@ -104,7 +104,7 @@ struct RegisteredFramework {
                       const Framework& rules) noexcept;
 };
 
-/// Never `usual`.
+/// Never `usual`. Throws InputError for `shard` without replicas.
 Sync sync_of(const SchemeSpec& policy, const Job& job);
 
 /// Framework::other_form's lines, or none.

@@ -27,8 +27,10 @@ bool repeats(const ShardedUnit& unit, const ShardedUnit& later, const Model& mod
 /// the third stands for 28.
 std::vector<int> layer_counts(const Model& model, SchemeSpec policy, const Job& job) {
   std::vector<int> counts(model.size(), 1);
-  // The Trainer's embedding and head travel beside only the first few of the root's blocks.
-  if (!job.may_extrapolate || (policy.group == 0 && framework_of(policy.kind).is_trainer))
+  // The Trainer's embedding and head travel beside only the first few of the root's blocks. The
+  // replicas' all-reduces can fall further behind with every block, and no block waits for them.
+  if (!job.may_extrapolate || policy.replicas > 1 ||
+      (policy.group == 0 && framework_of(policy.kind).is_trainer))
     return counts;
   policy.group = std::max(policy.group, 1);  // the root's blocks repeat too
   const std::vector<ShardedUnit> units = shard_model(model, policy, job).units;
@@ -53,15 +55,16 @@ class ShardedStep {
         job_(job),
         writer_(model, job),
         counts_(layer_counts(model, policy, job)),
-        ranks_(static_cast<Bytes>(job.ranks)),
+        shards_(static_cast<Bytes>(shards_of(policy, job))),
+        sync_(sync_of(policy, job)),
         stored_(stored_type(model, job)),
         gathered_(gathered_type(model, job)),
         reduced_(job.dtype) {
     const ShardedModel sharded = shard_model(model, policy, job);
     const auto state_of = [&](const ShardedUnit& unit) {
       const Bytes trained = unit.gradients.bytes() / element_bytes(reduced_);
-      own_elements_ += trained / ranks_;
-      memory_.allocate(unit.stored_bytes / ranks_);
+      own_elements_ += trained / shards_;
+      memory_.allocate(unit.stored_bytes / shards_);
       return UnitState{unit, trained};
     };
     for (const ShardedUnit& unit : sharded.outer) outer_.push_back(state_of(unit));
@@ -97,11 +100,13 @@ class ShardedStep {
     std::optional<Gather> in_flight = {};
   };
 
-  bool reduces() const { return writer_.batch().is_last || sync_of(policy_, job_) == Sync::each; }
+  /// False with a replica on each rank.
+  bool is_sharded() const { return shards_ > 1 || policy_.replicas == 1; }
+  bool reduces() const { return writer_.batch().is_last || sync_ != Sync::last; }
   /// Whether earlier micro-batches have left whole gradients, in the reduction's type.
-  bool has_whole_sums() const {
-    return !writer_.batch().is_first && sync_of(policy_, job_) == Sync::last;
-  }
+  bool has_whole_sums() const { return !writer_.batch().is_first && sync_ == Sync::last; }
+  /// Or else their own share of the gradients, in the weights' type.
+  bool has_sharded_sums() const { return !writer_.batch().is_first && sync_ == Sync::each; }
 
   void forward() {
     phase_ = Phase::forward;
@@ -164,19 +169,44 @@ class ShardedStep {
   /// Backward ends with a wait for its reductions, and the next gathers wait for that.
   void end_micro_batch() {
     writer_.await_all();
-    memory_.release(std::exchange(reducing_, 0), reduced_);
+    memory_.release(std::exchange(reducing_, 0) + std::exchange(all_reduced_, 0), reduced_);
     earlier_copy_out_ = latest_copy_out_ = writer_.latest(Stream::compute);
   }
 
+  std::size_t add_within_replica(CollectiveKind collective, DataType type, Bytes elements,
+                                 const UnitState& unit) {
+    Transfer transfer{phase_, collective, type, type, elements, unit.gradients.pieces};
+    if (policy_.replicas > 1) transfer.peers = {static_cast<int>(shards_), 1};
+    transfer.communicator = "shard";
+    return writer_.add(std::move(transfer));
+  }
+
+  std::size_t add_across_replicas(const UnitState& unit) {
+    Transfer transfer{phase_, CollectiveKind::all_reduce, reduced_, reduced_,
+                      unit.trained / shards_};
+    if (!is_sharded()) transfer.pieces = unit.gradients.pieces;  // it is then their one reduction
+    transfer.peers = {policy_.replicas, static_cast<int>(shards_)};
+    transfer.communicator = "replicate";
+    return writer_.add(std::move(transfer));
+  }
+
+  /// Where FSDP2 would have filled or emptied the buffer of a collective.
+  void copy_locally(Bytes elements, DataType type) {
+    writer_.add({.kind = OperationKind::copy_out,
+                 .stream = Stream::compute,
+                 .elements = elements,
+                 .type = type});
+  }
+
   void gather(UnitState& unit) {
-    if (unit.elements == 0 || unit.is_whole || unit.in_flight) return;
-    const std::size_t transfer = writer_.add({phase_, CollectiveKind::all_gather, gathered_,
-                                              gathered_, unit.elements, unit.gradients.pieces});
+    if (unit.elements == 0 || unit.is_whole || unit.in_flight || !is_sharded()) return;
+    const std::size_t transfer =
+        add_within_replica(CollectiveKind::all_gather, gathered_, unit.elements, unit);
     // It takes the buffer of an earlier gather. Forward keeps one more, so as to run ahead.
     const auto buffer_is_free = phase_ == Phase::forward ? earlier_copy_out_ : latest_copy_out_;
     const auto copy_in = [&] {
       return writer_.add_copy(OperationKind::copy_in, Stream::second_side, transfer,
-                              unit.elements / ranks_, buffer_is_free);
+                              unit.elements / shards_, buffer_is_free);
     };
     if (gathered_ != stored_) copy_in();  // the cast
     const std::size_t staged = copy_in();
@@ -186,6 +216,10 @@ class ShardedStep {
   }
 
   void make_whole(UnitState& unit) {
+    if (!is_sharded() && unit.elements > 0 && !std::exchange(unit.is_whole, true)) {
+      copy_locally(unit.elements, gathered_);
+      memory_.allocate(unit.elements, gathered_);
+    }
     gather(unit);
     const std::optional<UnitState::Gather> arriving = std::exchange(unit.in_flight, std::nullopt);
     if (!arriving) return;
@@ -224,17 +258,54 @@ class ShardedStep {
     memory_.release(std::exchange(reducing_, unit.trained), reduced_);
     memory_.allocate(unit.trained, reduced_);
     memory_.release(unit.trained, has_whole_sums() ? reduced_ : gathered_);  // its whole gradients
-    const Bytes share = unit.trained / ranks_;
+    const Bytes share = unit.trained / shards_;
+    if (policy_.replicas > 1) return reduce_over_replicas(unit);
     memory_.allocate(share, stored_);
-    const std::size_t transfer = writer_.add({phase_, CollectiveKind::reduce_scatter, reduced_,
-                                              reduced_, unit.trained, unit.gradients.pieces});
+    store_gradients(Stream::comm, scatter(unit), share);
+  }
+
+  /// Returns its transfer, or kNoSubject where there is nothing to scatter.
+  std::size_t scatter(const UnitState& unit) {
+    if (!is_sharded()) {
+      copy_locally(unit.trained, reduced_);
+      return kNoSubject;
+    }
+    const std::size_t transfer =
+        add_within_replica(CollectiveKind::reduce_scatter, reduced_, unit.trained, unit);
     const std::size_t filled =
         writer_.add_copy(OperationKind::copy_in, Stream::compute, transfer, unit.trained);
     latest_reduction_ = writer_.add({OperationKind::collective, Stream::comm, transfer, filled});
+    return transfer;
+  }
+
+  /// The all-reduce waits for its own reduce-scatter alone, and only the end of backward for it.
+  void reduce_over_replicas(const UnitState& unit) {
+    const Bytes share = unit.trained / shards_;
+    const Stream scattering = is_sharded() ? Stream::comm : Stream::compute;
+    const std::size_t scattered = scatter(unit);
+    memory_.allocate(share, reduced_);
+    if (sync_ == Sync::shard && !writer_.batch().is_first) {
+      writer_.add_accumulation(scattering, share * element_bytes(reduced_), scattered);
+      memory_.release(share, reduced_);
+    }
+    if (sync_ == Sync::shard && !writer_.batch().is_last) return;
+    const std::size_t transfer = add_across_replicas(unit);
+    writer_.add(
+        {OperationKind::collective, Stream::second_comm, transfer, writer_.latest(scattering)});
+    // Its buffer becomes the gradients if it can, and is otherwise held until backward ends.
+    if (reduced_ != stored_ || has_sharded_sums()) {
+      all_reduced_ += share;
+      memory_.allocate(share, stored_);
+    }
+    store_gradients(Stream::second_comm, transfer, share);
+  }
+
+  /// After their last collective.
+  void store_gradients(Stream stream, std::size_t transfer, Bytes share) {
     if (reduced_ != stored_)
-      writer_.add_copy(OperationKind::copy_out, Stream::comm, transfer, share);  // the cast
-    if (!writer_.batch().is_first && !has_whole_sums()) {
-      writer_.add_accumulation(Stream::comm, share * element_bytes(stored_), transfer);
+      writer_.add_copy(OperationKind::copy_out, stream, transfer, share);  // the cast
+    if (has_sharded_sums()) {
+      writer_.add_accumulation(stream, share * element_bytes(stored_), transfer);
       memory_.release(share, stored_);
     }
     writer_.update_bucket(transfer, share);
@@ -246,15 +317,17 @@ class ShardedStep {
   StepWriter writer_;
   MemoryCount memory_;
   std::vector<int> counts_;  // from layer_counts()
-  Bytes ranks_;
+  Bytes shards_;
+  Sync sync_;
   DataType stored_, gathered_, reduced_;
   std::vector<UnitState> outer_, units_;
   std::map<std::size_t, std::size_t> starting_at_, ending_at_;  // the unit at a layer of backward
   Phase phase_ = Phase::forward;
   std::optional<std::size_t> latest_copy_out_, earlier_copy_out_, latest_reduction_;
   Bytes own_elements_ = 0;
-  Bytes lingering_ = 0;  // elements of the gather's output that forward has not freed yet
-  Bytes reducing_ = 0;   // likewise of a reduction's input
+  Bytes lingering_ = 0;    // elements of the gather's output that forward has not freed yet
+  Bytes reducing_ = 0;     // likewise of a reduction's input
+  Bytes all_reduced_ = 0;  // and of the all-reduces' buffers
 };
 
 }  // namespace

@@ -39,7 +39,7 @@ Extent extent_of(const Layer& layer, const Job& job) {
   return {static_cast<Bytes>(lengths.front()), static_cast<Bytes>(product)};
 }
 
-/// 8003x384 on 2 ranks is padded to 8004x384.
+/// The job has the ranks of one replica. 8003x384 on 2 ranks is padded to 8004x384.
 void add_layer(ShardedUnit& unit, const Model& model, std::size_t layer, const Job& job) {
   unit.first_layer = std::min(unit.first_layer, layer);
   unit.gradients.after_layer = layer;
@@ -74,6 +74,17 @@ void wrap_ends(const Model& model, const Job& job, const std::vector<std::size_t
 
 }  // namespace
 
+int shards_of(const SchemeSpec& policy, const Job& job) {
+  if (job.ranks % policy.replicas != 0) {
+    throw InputError(
+        fmt::format("{} ranks cannot form {} replicas of one size; check --replicas and --ranks",
+                    job.ranks, policy.replicas));
+  }
+  if (policy.replicas > 1 && policy.replicas == job.ranks && framework_of(policy.kind).is_trainer)
+    throw InputError("with a replica on each rank, the Trainer shards nothing; use --policy ddp");
+  return job.ranks / policy.replicas;
+}
+
 std::vector<std::string> block_names(const Model& model) {
   std::vector<std::string> names;
   std::set<std::string> seen = {""};
@@ -84,7 +95,8 @@ std::vector<std::string> block_names(const Model& model) {
   return names;
 }
 
-ShardedModel shard_model(const Model& model, const SchemeSpec& policy, const Job& job) {
+ShardedModel shard_model(const Model& model, const SchemeSpec& policy, Job job) {
+  job.ranks = shards_of(policy, job);
   const int group = policy.group;
   std::map<std::string, std::size_t> unit_of;
   if (group > 0) {

@@ -9,7 +9,7 @@ struct ShardedUnit {
   Bucket gradients;  // after_layer is the last of its layers in the backward pass
   std::size_t first_layer = 0;
   Bytes elements = 0;         // padded, with the frozen ones
-  Bytes stored_bytes = 0;     // of those, over all ranks
+  Bytes stored_bytes = 0;     // of those, over all shards
   bool is_head = false;       // the Trainer's, which stays whole after forward
   bool is_embedding = false;  // the Trainer's. Its input has no gradient, so it is reduced last
 };
@@ -21,12 +21,15 @@ struct ShardedModel {
   std::vector<ShardedUnit> outer;
 };
 
+/// The ranks among which one replica is sharded. Throws InputError if they do not come out even.
+int shards_of(const SchemeSpec& policy, const Job& job);
+
 /// The values of the model's `unit` column that hold a parameter, in the order of the forward pass.
 std::vector<std::string> block_names(const Model& model);
 
 /// With the policy's `group` blocks in a unit, or with 0 all in the root. Throws InputError for a
 /// shape that does not fit its gradient.
-ShardedModel shard_model(const Model& model, const SchemeSpec& policy, const Job& job);
+ShardedModel shard_model(const Model& model, const SchemeSpec& policy, Job job);
 
 /// That of most weights, where the model says; otherwise the gradients'.
 DataType stored_type(const Model& model, const Job& job);

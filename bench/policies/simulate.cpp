@@ -16,8 +16,9 @@ TransferCost cost_of(const Operation& operation, const Program& step, const Step
     return {costs.backward_us[operation.subject]};
   if (operation.is_call() && !costs.forward_us.empty())
     return {costs.forward_us[operation.subject - costs.forward_us.size()]};
-  return {operation.is_copy() ? costs.copy_us_per_byte * static_cast<double>(operation.bytes())
-                              : 0};
+  return {operation.is_copy_or_sum()
+              ? costs.copy_us_per_byte * static_cast<double>(operation.bytes())
+              : 0};
 }
 
 class Simulation {

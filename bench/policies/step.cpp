@@ -40,6 +40,9 @@ Program plan_step(const Model& model, const SchemeSpec& policy, const Job& job, 
   Program step = shards                     ? sharded_step(model, own, job)
                  : rules.partitions_weights ? partitioned_step(model, own, job, buckets)
                                             : bucket_step(model, policy, job, buckets);
+  if (rules.partitions_weights) {
+    for (Transfer& transfer : step.transfers) transfer.communicator = "shard";
+  }
   lay_out(step.transfers, shards || rules.partitions_weights);
   step.calls.resize(2 * model.size());
   return step;
@@ -108,7 +111,7 @@ void StepWriter::await(std::size_t operation) {
 }
 
 void StepWriter::await_all() {
-  for (const Stream stream : {Stream::comm, Stream::side}) {
+  for (const Stream stream : {Stream::comm, Stream::second_comm, Stream::side}) {
     if (const std::optional<std::size_t> last = latest(stream)) await(*last);
   }
 }

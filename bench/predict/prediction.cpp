@@ -61,7 +61,7 @@ Prediction predict_step(const Basis& basis, const WhatIf& what_if, const SchemeS
   Prediction result{.policy = policy,
                     .collectives = step.transfers.size(),
                     .memory_bytes = step.memory_bytes,
-                    .has_copies = std::ranges::any_of(step.operations, &Operation::is_copy)};
+                    .has_copies = std::ranges::any_of(step.operations, &Operation::is_copy_or_sum)};
   std::vector<Bytes> sizes;
   for (const Transfer& transfer : step.transfers) {
     basis.link.require_reach(sizes.emplace_back(transfer.bytes()));

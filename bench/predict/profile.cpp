@@ -245,7 +245,8 @@ double copy_us_per_byte(const std::vector<Summary>& summaries, const Replayed& r
     if (!(copy_us > 0)) continue;
     Bytes copied = 0;
     for (const Operation& operation : step_of(summary, replayed).operations)
-      copied += operation.is_copy() && operation.stream == Stream::compute ? operation.bytes() : 0;
+      copied +=
+          operation.is_copy_or_sum() && operation.stream == Stream::compute ? operation.bytes() : 0;
     if (copied > 0) rates.push_back(copy_us / static_cast<double>(copied));
   }
   return std::fmax(median(rates), 0);

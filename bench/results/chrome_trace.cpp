@@ -7,6 +7,7 @@
 
 #include <set>
 
+#include "harness/base/algorithms.hpp"
 #include "harness/base/files.hpp"
 #include "harness/base/json.hpp"
 #include "harness/cases/axes.hpp"
@@ -17,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kFirstLine = R"({"overlap-bench timeline": 1,)";
-constexpr const char* kTracks[] = {"case", "compute", "comm", "load", "second load"};
+constexpr const char* kTracks[] = {"case", "compute", "comm", "load", "second load", "second comm"};
 
 double length_of(const std::vector<Timeline>& timelines) {
   double length_us = 0;
@@ -48,8 +49,8 @@ class TraceWriter {
             timeline.calls[i]);
       }
       // A training step has no total of its own, and can hold several kinds.
-      for (const Interval& each : timeline.messages)
-        add(rank, 2, item.total == 0 ? "collective" : name_of(item.collective), each);
+      add_messages(rank, item.total == 0 ? "collective" : name_of(item.collective),
+                   timeline.messages);
       // Copies both ways are listed in turn, and slices on one track must not cross.
       const bool both_ways =
           item.load.kind == LoadKind::pcie && item.load.direction == Direction::both;
@@ -64,6 +65,17 @@ class TraceWriter {
   const std::vector<std::string>& events() const { return events_; }
 
  private:
+  /// Those of two communicators can run at once, and slices on one track must not cross.
+  void add_messages(std::size_t rank, const std::string& name, std::vector<Interval> messages) {
+    sort_by(messages, &Interval::begin_us);
+    double first_is_free_us = -HUGE_VAL;
+    for (const Interval& each : messages) {
+      const bool fits = each.begin_us >= first_is_free_us;
+      if (fits) first_is_free_us = each.end_us;
+      add(rank, fits ? 2 : 5, name, each);
+    }
+  }
+
   void add(std::size_t rank, std::size_t track, const std::string& name, const Interval& interval) {
     const auto event = [&](const char* phase, const std::string& called, const Json& more) {
       Json json = {

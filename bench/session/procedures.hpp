@@ -16,10 +16,9 @@ void measure_causes(Session& session);
 /// Races the candidates. All ranks call this together.
 void measure_settings(Session& session);
 
-/// The FitPlan of tune. A limit that NCCL would not reach is the default under another name, and
-/// would be advised whenever noise favoured it.
-std::string drop_idle_cta_limits(const RankContext& context, const Machine& machine,
-                                 const std::vector<Case>& saved, Plan& plan);
+/// The FitPlan of tune, for what depends on NCCL's channels and on the hosts.
+std::string fit_candidates(const RankContext& context, const Machine& machine,
+                           const std::vector<Case>& saved, Plan& plan);
 
 /// All ranks call this together, and get the same exit code.
 int run_doctor(const RankContext& context, const Plan& plan, const Machine& machine);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -27,6 +28,10 @@ double compute_us(const LayerKernels& layers) {
          std::reduce(layers.forward_us.begin(), layers.forward_us.end());
 }
 
+struct AllReduceCost {
+  double latency_us, us_per_byte;
+};
+
 /// Measures what the frameworks' schemes must know to write a step: the layers, and their pace.
 class Replay {
  public:
@@ -35,22 +40,20 @@ class Replay {
       : layers(fit_layers(runner, plan.model, std::ranges::any_of(plan.cases, needs_forward))),
         runner_(runner),
         model_(plan.model),
+        plain_(baseline_of(first, kSerial)),
         framework_(own_framework(plan.cases)),
         extrapolates_(may_extrapolate && compute_us(layers) * first.micro_batches > kLongStepUs) {
-    constexpr Bytes kEnoughForTheRate = 256 * kMiB;
-    constexpr std::size_t kSmallOnes = 8;
-    Case plain = baseline_of(first, kSerial);
-    plain.dtype = DataType::fp32;  // which every back end can sum
-    const Bytes bytes =
-        round_up(std::min(gradient_bytes(model_), kEnoughForTheRate), sizeof(float));
-    us_per_byte_ = all_reduces_us(plain, bytes, 1) / static_cast<double>(bytes);
-    latency_us_ = all_reduces_us(plain, sizeof(float), kSmallOnes) / kSmallOnes;
+    plain_.dtype = DataType::fp32;  // which every back end can sum
+    plain_.in_place = true;
+    link_among({});
   }
 
-  /// From the layers' and the link's times alone, so without contention.
-  double predict_us(const Case& item) const {
+  /// From the layers' and the links' times alone, so without contention. All ranks call this
+  /// together.
+  double predict_us(const Case& item) {
     const auto alone = [&](const Transfer& transfer) {
-      return TransferCost{(latency_us_ + us_per_byte_ * static_cast<double>(transfer.bytes())) *
+      const auto [latency_us, us_per_byte] = link_among(transfer.peers);
+      return TransferCost{(latency_us + us_per_byte * static_cast<double>(transfer.bytes())) *
                           share_of_all_reduce(transfer.collective)};
     };
     return simulate_step(scheme_of(item.scheme.kind).overlapped(item, sizing_at(pace_alone())),
@@ -96,7 +99,7 @@ class Replay {
             .pace = pace};
   }
 
-  Pace pace_alone() const { return pace_from(layers.layer_us, at_rate(us_per_byte_)); }
+  Pace pace_alone() const { return pace_from(layers.layer_us, at_rate(links_.at({}).us_per_byte)); }
 
   /// The slowest rank's, so that every rank gets one order from a policy that reacts to time.
   Pace rehearsed_pace(Case item, Program step) {
@@ -141,10 +144,24 @@ class Replay {
     return step;
   }
 
-  double all_reduces_us(Case item, Bytes bytes, std::size_t count) {
-    item.in_place = true;
-    const Program program =
+  /// Measured when it is first asked for.
+  AllReduceCost link_among(Peers peers) {
+    constexpr Bytes kEnoughForTheRate = 256 * kMiB;
+    constexpr std::size_t kSmallOnes = 8;
+    if (!links_.contains(peers)) {
+      const Bytes bytes =
+          round_up(std::min(gradient_bytes(model_), kEnoughForTheRate), sizeof(float));
+      const double us_per_byte = all_reduces_us(peers, bytes, 1) / static_cast<double>(bytes);
+      links_[peers] = {all_reduces_us(peers, sizeof(float), kSmallOnes) / kSmallOnes, us_per_byte};
+    }
+    return links_.at(peers);
+  }
+
+  double all_reduces_us(Peers peers, Bytes bytes, std::size_t count) {
+    const Case& item = plain_;
+    Program program =
         calls_then_messages(item, {.messages = std::vector<Message>(count, {0, bytes})});
+    for (Transfer& transfer : program.transfers) transfer.peers = peers;
     runner_.prepare(item, program);
     runner_.warm_up(item, program);
     return largest_over_ranks(runner_.context.group,
@@ -153,11 +170,12 @@ class Replay {
 
   Runner& runner_;
   const Model& model_;
+  Case plain_;
   SchemeKind framework_;
   bool extrapolates_;
   std::set<KernelOptions> warmed_ = {KernelOptions{}};
   Pace pace_;
-  double latency_us_ = kNone, us_per_byte_ = kNone;  // of an all-reduce alone
+  std::map<Peers, AllReduceCost> links_;
 };
 
 }  // namespace

@@ -129,7 +129,9 @@ Entries open_settings(const Entries& given, const Case& own, const Model& model)
       open["group"] = {groups_to_search(model), "--group"};
       open["prefetch"] = {{"0,2"}, "--prefetch"};
     }
-    if (own.micro_batches > 1) open["sync"] = {{"each,last"}, "--sync"};
+    const bool may_skip_replicas = given.contains("replicas") && !rules.is_trainer;
+    if (own.micro_batches > 1)
+      open["sync"] = {{may_skip_replicas ? "each,last,shard" : "each,last"}, "--sync"};
   }
   std::erase_if(open, [&](const auto& entry) { return given.contains(entry.first); });
   return open;
@@ -159,6 +161,7 @@ void add_settings_of_a_loop(std::vector<Case>& cases) {
   const std::vector<Case> own = cases;
   for (const Variables& env : environments_of(own)) {
     Case loop = baseline_of(*std::ranges::find(own, env, &Case::env), own.front().scheme.kind);
+    loop.scheme.replicas = own.front().scheme.replicas;
     if (loop.micro_batches > 1)
       loop.scheme.reshard = Reshard::never;
     else
@@ -175,6 +178,20 @@ void keep_distinct_sizes(std::vector<Case>& cases, const Model& model, int ranks
     std::vector<Bucket> buckets = form_buckets(model, item.scheme, {ranks, item.dtype}, {});
     return std::exchange(latest[series_name(item)], buckets) == buckets;
   });
+}
+
+bool lacks_replicas(const Case& item) {
+  return item.scheme.sync == Sync::shard && item.scheme.replicas == 1;
+}
+
+/// Lists can pair sync shard with one replica, which is no setting. Throws if they never give it
+/// more.
+void drop_those_that_lack_replicas(std::vector<Case>& cases) {
+  const bool has_them = std::ranges::any_of(cases, [](const Case& item) {
+    return item.scheme.sync == Sync::shard && item.scheme.replicas > 1;
+  });
+  if (has_them) std::erase_if(cases, lacks_replicas);
+  for (const Case& item : cases) sync_of(item.scheme, {});  // for its complaint
 }
 
 std::vector<Case> cases_of(const Sweep& sweep, const Model& model, BackendKind backend, int ranks) {
@@ -196,7 +213,10 @@ std::vector<Case> cases_of(const Sweep& sweep, const Model& model, BackendKind b
     std::vector<Case> cases = product(entries);
     for (Case& item : cases) item = without_idle_settings(item);
     if (searches_sizes) keep_distinct_sizes(cases, model, ranks);
-    if (searches_sync) std::erase_if(cases, starts_summing_in_16_bits);
+    if (searches_sync) {
+      std::erase_if(cases, starts_summing_in_16_bits);
+      std::erase_if(cases, lacks_replicas);
+    }
     if (searches_reuse) make_room_for_kept_weights(cases, model);
     if (searches_trainer) add_settings_of_a_loop(cases);
     all.insert(all.end(), cases.begin(), cases.end());
@@ -293,7 +313,8 @@ void require_comparable(const Case& item, const Case& first, const Model& model,
 }  // namespace
 
 bool starts_summing_in_16_bits(const Case& item) {
-  return item.scheme.sync == Sync::last && item.dtype != DataType::fp32;
+  const Sync sync = item.scheme.sync;
+  return (sync == Sync::last || sync == Sync::shard) && item.dtype != DataType::fp32;
 }
 
 double memory_of(const Case& item, const Model& model, const Job& job) {
@@ -304,7 +325,7 @@ double peak_of(const Case& item, const Model& model, const Job& job, const Metho
   const auto [weights, optimizer] = of_whole_model(model, job, method);
   if (const double sharded = step_for_memory(item, model, job).memory_with_activations_bytes;
       applies(sharded))
-    return sharded + optimizer / job.ranks;
+    return sharded + optimizer * item.scheme.replicas / job.ranks;
   const Framework& rules = rules_for(item.scheme.kind, job);
   const double sharing = rules.gathers != Gathers::none ? job.ranks : 1;
   // In mixed precision a rank computes with a whole 16-bit copy, and the stored weights go with the
@@ -313,6 +334,31 @@ double peak_of(const Case& item, const Model& model, const Job& job, const Metho
                                                       element_bytes(stored_type(model, job));
   return (is_mixed ? weights / 2 + weights / sharing : weights) + gradients_held(item, model, job) +
          activations_held(model, job, rules) + optimizer / sharing;
+}
+
+std::vector<Case> replicated_candidates(const Plan& plan, int hosts) {
+  std::vector<Case> added;
+  const int ranks = plan.settings.ranks;
+  for (int replicas = 2; replicas <= hosts; ++replicas) {
+    if (hosts % replicas != 0) continue;
+    for (Case item : plan.cases) {
+      if (!shards_weights(item.scheme.kind)) continue;
+      const bool is_trainer = framework_of(item.scheme.kind).is_trainer;
+      if (is_trainer && replicas == ranks) continue;
+      item.scheme.replicas = replicas;
+      added.push_back(item);
+      if (is_trainer || item.micro_batches == 1 || item.scheme.sync != Sync::usual ||
+          !plan.open_axes.contains("sync"))
+        continue;
+      item.scheme.sync = Sync::shard;
+      if (!starts_summing_in_16_bits(item)) added.push_back(item);
+    }
+  }
+  const auto limit = static_cast<double>(plan.settings.max_memory);
+  std::erase_if(added, [&](const Case& item) {
+    return limit > 0 && memory_of(item, plan.model, job_of(item, ranks)) > limit;
+  });
+  return added;
 }
 
 Expansion expand_candidates(const std::vector<Sweep>& sweeps, const Model& model,
@@ -331,6 +377,7 @@ Expansion expand_candidates(const std::vector<Sweep>& sweeps, const Model& model
   for (const Case& item : asked)
     require_comparable(item, asked.front(), model, own_framework(asked));
   asked = with_default_settings(asked, chosen);
+  drop_those_that_lack_replicas(asked);
   require_room(asked.size());
   std::vector<Case> all;
   for (const Case& item : asked) {

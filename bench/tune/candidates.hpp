@@ -25,4 +25,8 @@ Expansion expand_candidates(const std::vector<Sweep>& sweeps, const Model& model
 /// once. That changes numerics.
 bool starts_summing_in_16_bits(const Case& item);
 
+/// The plan's FSDP2 candidates again, with every number of replicas that keeps whole hosts
+/// together.
+std::vector<Case> replicated_candidates(const Plan& plan, int hosts);
+
 }  // namespace overlap

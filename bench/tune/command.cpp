@@ -33,6 +33,11 @@ void add_candidates(const Invocation& invocation, Plan& plan) {
     method.budget_s = method.exhaustive || method.rounds > 0 ? 0 : kBudgetSeconds;
   std::vector<Sweep> sweeps = invocation.sweeps;
   read_model_and_types(sweeps, plan);
+  for (const Axis& axis : axes()) {
+    if (std::ranges::none_of(sweeps,
+                             [&](const Sweep& each) { return each.axes.contains(axis.name); }))
+      plan.open_axes.insert(axis.name);
+  }
   add_to_plan(expand_candidates(sweeps, plan.model, settings), invocation, plan);
 }
 

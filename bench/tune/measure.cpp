@@ -6,6 +6,7 @@
 #include <utility>
 #include "bench/tune/candidates.hpp"
 #include "bench/tune/tuning.hpp"
+#include "harness/base/algorithms.hpp"
 #include "harness/cases/axes.hpp"
 #include "harness/measure/agreement.hpp"
 #include "harness/measure/observe.hpp"
@@ -56,6 +57,44 @@ Method method_of_launch(const Plan& plan, int launches) {
   return method;
 }
 
+/// A limit that NCCL would not reach is the default under another name, and would be advised
+/// whenever noise favoured it.
+std::string drop_idle_cta_limits(const RankContext& context, const Machine& machine, Plan& plan) {
+  // Each value of the env axis may have other channels, and all share one list of cases.
+  if (environments_of(plan.cases).size() > 1) return "";
+  const int channels = agreed_channels(context);
+  std::set<int> dropped;
+  std::set<std::string> names;
+  std::vector<Case> kept;
+  for (Case item : plan.cases) {
+    if (!why_limit_is_idle(item.max_ctas, channels, machine).empty())
+      dropped.insert(std::exchange(item.max_ctas, 0));
+    if (names.insert(case_name(item)).second) kept.push_back(item);
+  }
+  plan.cases = std::move(kept);
+  if (dropped.empty()) return "";
+  return fmt::format("max-ctas {} would limit nothing, and is left out: {}.",
+                     fmt::join(dropped, ", "),
+                     why_limit_is_idle(*dropped.begin(), channels, machine));
+}
+
+/// Only the ranks know their hosts.
+std::string add_replicas(const Machine& machine, Plan& plan) {
+  if (!plan.open_axes.contains("replicas")) return "";
+  const auto hosts = group_by(machine, [](const RankInfo& rank) { return rank.host; });
+  const std::vector<Case> added = replicated_candidates(plan, static_cast<int>(hosts.size()));
+  if (added.empty()) return "";
+  const auto is_a_block = [&](const Machine& host) {
+    return host.size() == hosts.front().size() &&
+           host.back().rank - host.front().rank + 1 == std::ssize(host);
+  };
+  if (!std::ranges::all_of(hosts, is_a_block))
+    return "HSDP is not searched, since the hosts do not each have as many consecutive ranks.";
+  plan.cases.insert(plan.cases.end(), added.begin(), added.end());
+  return fmt::format("On {} hosts, HSDP is searched too; --replicas 1 leaves it out.",
+                     hosts.size());
+}
+
 }  // namespace
 
 void measure_settings(Session& session) {
@@ -90,24 +129,10 @@ void measure_settings(Session& session) {
   session.save(std::move(results), launches);
 }
 
-std::string drop_idle_cta_limits(const RankContext& context, const Machine& machine,
-                                 const std::vector<Case>& /*saved*/, Plan& plan) {
-  // Each value of the env axis may have other channels, and all share one list of cases.
-  if (environments_of(plan.cases).size() > 1) return "";
-  const int channels = agreed_channels(context);
-  std::set<int> dropped;
-  std::set<std::string> names;
-  std::vector<Case> kept;
-  for (Case item : plan.cases) {
-    if (!why_limit_is_idle(item.max_ctas, channels, machine).empty())
-      dropped.insert(std::exchange(item.max_ctas, 0));
-    if (names.insert(case_name(item)).second) kept.push_back(item);
-  }
-  plan.cases = std::move(kept);
-  if (dropped.empty()) return "";
-  return fmt::format("max-ctas {} would limit nothing, and is left out: {}.",
-                     fmt::join(dropped, ", "),
-                     why_limit_is_idle(*dropped.begin(), channels, machine));
+std::string fit_candidates(const RankContext& context, const Machine& machine,
+                           const std::vector<Case>& /*saved*/, Plan& plan) {
+  const std::string dropped = drop_idle_cta_limits(context, machine, plan);
+  return trim(dropped + " " + add_replicas(machine, plan));
 }
 
 }  // namespace overlap

@@ -55,8 +55,10 @@ std::string verdict_sentence(const Tuning& tuning, const ReportedRun& run) {
   const std::string setting = setting_text(pick.summary->item, run.manifest);
   if (tuning.advice == Advice::do_not_overlap) {
     const std::string serial =
-        shards_weights(tuning.framework) ? "one all-gather before the forward pass and one "
-                                           "reduce-scatter after the backward pass"
+        framework_of(tuning.framework).is_trainer
+            ? "gathering all the blocks at once, and reducing them at once"
+        : shards_weights(tuning.framework) ? "one all-gather before the forward pass and one "
+                                             "reduce-scatter after the backward pass"
         : partitions_weights(tuning.framework)
             ? "no prefetching, and one reduce-scatter after the backward pass"
         : framework_of(tuning.framework).gathers == Gathers::each_bucket

@@ -20,9 +20,8 @@ Tuning defaults_of(const Manifest& manifest, const Case& first) {
   usual.env = tuning.environment =
       was_tried ? unchanged->env : with_defaults_for(tuning.variables, first).env;
   // Only --max-memory takes the default out of the candidates.
-  const bool was_left_out =
-      was_tried && (shards_weights(tuning.framework) || partitions_weights(tuning.framework)) &&
-      std::ranges::count(manifest.cases, usual) == 0;
+  const bool was_left_out = was_tried && holds_a_share_of_weights(tuning.framework) &&
+                            std::ranges::count(manifest.cases, usual) == 0;
   tuning.default_fits =
       !was_left_out && (manifest.device_bytes == 0 ||
                         peak_of(usual, manifest.model, job_in(usual, manifest), manifest.method) <=
@@ -123,9 +122,7 @@ int distance_of(const Case& item, const Tuning& tuning, SchemeKind winner) {
   const SchemeKind policy = item.scheme.kind;
   const bool untouched = is_default(item) && item.dtype == tuning.dtype;
   if (policy == tuning.framework) return untouched ? 0 : 2;
-  if (policy == kSerial && untouched && !shards_weights(tuning.framework) &&
-      !partitions_weights(tuning.framework))
-    return 1;
+  if (policy == kSerial && untouched && !holds_a_share_of_weights(tuning.framework)) return 1;
   return policy == winner && untouched ? 3 : 4;
 }
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 #include <span>
 
 #include "harness/backend/streams.hpp"
@@ -35,6 +36,7 @@ struct CollectiveCall {
   Path path = Path::direct;
   std::size_t part = 0;   // which of the staged path's
   bool in_place = false;  // `send` and `receive` then lie as NCCL wants them
+  Stream stream = Stream::comm;
 };
 
 struct BackendTraits {
@@ -95,12 +97,12 @@ class Backend {
 
   /// Returns notes on settings that the environment overrides. Throws Unsupported if this back end
   /// cannot run the case's collective. All ranks call this together, and get the same answer.
-  virtual std::vector<std::string> prepare_collective(const Case& item) = 0;
+  virtual std::vector<std::string> prepare_collective(const Case& item,
+                                                      const std::set<Peers>& groupings) = 0;
   /// Memory of the kind that the prepared case asks for. Throws and is called likewise.
   virtual std::unique_ptr<Buffer> allocate_for_collective(const Case& /*item*/, Bytes bytes) {
     return allocate(bytes);
   }
-  /// Enqueues on the comm stream.
   virtual void launch_collective(const CollectiveCall& call) = 0;
   /// Has the library free what it kept for graphs that are gone, which it would otherwise do behind
   /// the next gate. All ranks call this together, between runs.

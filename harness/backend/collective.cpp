@@ -12,19 +12,22 @@ constexpr Bytes kAlignmentShare = 16;  // of each rank
 
 }  // namespace
 
-Collective::Collective(Backend& backend, const Case& item, int rank, int ranks)
+Collective::Collective(Backend& backend, const Case& item, Peers peers, int rank, int ranks)
     : item_(item),
-      rank_(static_cast<std::size_t>(rank)),
-      ranks_(static_cast<std::size_t>(ranks)),
-      own_(item.dtype, contribution(rank_)) {
+      peers_(peers),
+      all_ranks_(static_cast<std::size_t>(ranks)),
+      place_(static_cast<std::size_t>(peers.place_of(rank))),
+      group_size_(static_cast<std::size_t>(peers.size(ranks))),
+      own_(item.dtype, contribution(static_cast<std::size_t>(rank))) {
   const Receives receives = traits_of(item.collective).receives;
+  const std::vector<int> senders = peers.group_of(rank, ranks);
   std::vector<float> sum(Pattern::kPeriod);
-  for (std::size_t sender = 0; sender < ranks_; ++sender) {
-    const std::vector<float> values = contribution(sender);
+  for (std::size_t sender = 0; sender < group_size_; ++sender) {
+    const std::vector<float> values = contribution(static_cast<std::size_t>(senders[sender]));
     std::ranges::transform(sum, values, sum.begin(), std::plus());
     const bool is_received =
         receives == Receives::each_rank ||
-        (receives == Receives::previous_rank && (sender + 1) % ranks_ == rank_);
+        (receives == Receives::previous_rank && (sender + 1) % group_size_ == place_);
     if (is_received) expected_.emplace_back(item.dtype, values);
   }
   if (receives == Receives::sum) expected_.emplace_back(item.dtype, sum);
@@ -32,7 +35,7 @@ Collective::Collective(Backend& backend, const Case& item, int rank, int ranks)
   receive_ = backend.allocate_for_collective(item, item.total);
   own_.fill(*send_);
   if (backend.traits().aligns_ranks)
-    for_alignment_ = backend.allocate(2 * ranks_ * kAlignmentShare);
+    for_alignment_ = backend.allocate(2 * all_ranks_ * kAlignmentShare);
 }
 
 std::optional<CollectiveCall> Collective::alignment(const Case& item) const {
@@ -43,16 +46,16 @@ std::optional<CollectiveCall> Collective::alignment(const Case& item) const {
                         DataType::fp32,
                         item.progress,
                         for_alignment_->data(),
-                        for_alignment_->data() + ranks_ * kAlignmentShare,
+                        for_alignment_->data() + all_ranks_ * kAlignmentShare,
                         kAlignmentShare / sizeof(float),
                         item.communicator()};
 }
 
 std::vector<float> Collective::contribution(std::size_t rank) const {
   constexpr std::size_t kLargestExact = 256;  // in bf16
-  const std::size_t choices = std::max<std::size_t>(1, kLargestExact / ranks_) + 1;
+  const std::size_t choices = std::max<std::size_t>(1, kLargestExact / all_ranks_) + 1;
   // Past 256 ranks, they take turns to contribute.
-  const std::size_t turns = (ranks_ + kLargestExact - 1) / kLargestExact;
+  const std::size_t turns = (all_ranks_ + kLargestExact - 1) / kLargestExact;
   std::mt19937 engine(static_cast<std::uint32_t>(rank));
   std::vector<float> values(Pattern::kPeriod);
   for (std::size_t i = 0; i < values.size(); ++i) {
@@ -63,20 +66,20 @@ std::vector<float> Collective::contribution(std::size_t rank) const {
 
 CollectiveCall Collective::call_for(const Message& message, const Case& item, bool in_place) const {
   const CollectiveTraits& traits = traits_of(item_.collective);
-  const Bytes share = traits.has_shares ? message.bytes / ranks_ : message.bytes;
+  const Bytes share = traits.has_shares ? message.bytes / group_size_ : message.bytes;
   CollectiveCall call{.kind = item_.collective,
                       .type = item_.dtype,
                       .progress = item.progress,
                       .send = (in_place ? receive_ : send_)->data() + message.offset,
                       .receive = receive_->data() + message.offset,
                       .count = share / element_bytes(item_.dtype),
-                      .communicator = item.communicator(),
+                      .communicator = item.communicator(peers_),
                       .path = item.path,
                       .in_place = in_place};
   if (in_place && traits.scatters)
-    call.receive += rank_ * share;
+    call.receive += place_ * share;
   else if (in_place && traits.has_shares)
-    call.send += rank_ * share;
+    call.send += place_ * share;
   return call;
 }
 
@@ -89,8 +92,8 @@ std::string Collective::find_error(const Message& message, bool in_place) const 
   const bool whole = !traits_of(item_.collective).has_shares;
   const bool scatters = traits_of(item_.collective).scatters;
   const std::size_t start = message.offset / width;
-  const std::size_t count = message.bytes / width / (whole ? 1 : ranks_);
-  const std::size_t own_share = start + (scatters ? rank_ * count : 0);
+  const std::size_t count = message.bytes / width / (whole ? 1 : group_size_);
+  const std::size_t own_share = start + (scatters ? place_ * count : 0);
   for (std::size_t part = 0; part < expected_.size(); ++part) {
     const std::size_t first = (in_place ? own_share : start) + part * count;
     const std::size_t phase = in_place ? first : own_share;

@@ -11,7 +11,7 @@ namespace overlap {
 class Collective {
  public:
   /// All ranks make it together.
-  Collective(Backend& backend, const Case& item, int rank, int ranks);
+  Collective(Backend& backend, const Case& item, Peers peers, int rank, int ranks);
 
   CollectiveCall call_for(const Message& message, const Case& item, bool in_place) const;
   /// A few bytes, in a collective that no rank can finish before all have started it. Nothing on a
@@ -26,8 +26,9 @@ class Collective {
   std::vector<float> contribution(std::size_t rank) const;
 
   Case item_;
-  std::size_t rank_;
-  std::size_t ranks_;
+  Peers peers_;
+  std::size_t all_ranks_;
+  std::size_t place_, group_size_;  // of this rank among its peers
   Pattern own_;
   std::vector<Pattern> expected_;  // the sum, or what each of the senders sends
   std::unique_ptr<Buffer> send_;

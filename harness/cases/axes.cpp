@@ -325,7 +325,8 @@ std::vector<Axis> make_axes() {
        field<parse_small<1>, format_small, &Case::micro_batches>(),
        "micro-batches in an optimizer step (default 1)"},
       {"sync", setting, kOfPolicy, step, named<&Case::scheme, &SchemeSpec::sync>(),
-       "which micro-batches reduce their gradients: each, last, or default (the framework's)"},
+       "which micro-batches reduce their gradients: each, last, shard (each within a replica, the "
+       "last across them), or default (the framework's)"},
       {"ds-config", work, kSharedOfPolicy, step, field<as_typed, as_typed, &Case::ds_config>(),
        "your ds_config.json, which is the default of zero3"},
       {"prefetch-bucket", setting, kOfPolicy, step, elements<&SchemeSpec::prefetch_bucket>(),
@@ -336,6 +337,9 @@ std::vector<Axis> make_axes() {
        "ZeRO-3's stage3_max_reuse_distance, in elements"},
       {"max-live", setting, kOfPolicy, step, elements<&SchemeSpec::max_live>(),
        "ZeRO-3's stage3_max_live_parameters, in elements"},
+      {"replicas", setting, kOfPolicy, step,
+       field<parse_small<1>, format_small, &Case::scheme, &SchemeSpec::replicas>(),
+       "HSDP: groups of consecutive ranks that each shard the model (FSDP2's default is 1)"},
       {"env", setting, kShared, process,
        field<parse_variables, format_variables, &Case::env>(ValueType::variables),
        "NAME=a,b starts fresh processes for each value ('NAME=a\\,b' is one); repeat it for more "

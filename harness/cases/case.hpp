@@ -77,9 +77,9 @@ struct Case {
     return scheme_of(scheme.kind).starts_together && order == Order{};
   }
   /// The staged path uses NCCL only to align the ranks.
-  CommunicatorOptions communicator() const {
+  CommunicatorOptions communicator(Peers peers = {}) const {
     return path == Path::staged ? CommunicatorOptions{}
-                                : CommunicatorOptions{max_ctas, min_ctas, cta_policy};
+                                : CommunicatorOptions{max_ctas, min_ctas, cta_policy, peers};
   }
   bool operator==(const Case&) const = default;
 };

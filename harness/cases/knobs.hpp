@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "harness/base/names.hpp"
+#include "harness/cases/peers.hpp"
 
 namespace overlap {
 
@@ -69,6 +70,7 @@ struct CommunicatorOptions {
   int max_ctas = 0;
   int min_ctas = 0;
   CtaPolicy policy = CtaPolicy::usual;
+  Peers peers = {};
 
   auto operator<=>(const CommunicatorOptions&) const = default;
 };

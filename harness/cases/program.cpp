@@ -45,7 +45,7 @@ std::size_t Program::define_call(const ComputeSpec& kernel) {
 
 bool Program::holds_compute_up() const {
   return std::ranges::any_of(operations, [](const Operation& each) {
-    return each.stream == Stream::compute && (each.after || each.is_copy());
+    return each.stream == Stream::compute && (each.after || each.is_copy_or_sum());
   });
 }
 
@@ -68,7 +68,9 @@ Program comm_alone(const Program& program) {
   Program alone{.transfers = program.transfers, .has_priority = program.has_priority};
   for (Operation each : program.operations) {
     each.after.reset();
-    if (each.stream == Stream::comm && each.subject != kNoSubject) alone.add(each);
+    if (!carries_collectives(each.stream) || each.subject == kNoSubject) continue;
+    each.stream = Stream::comm;
+    alone.add(each);
   }
   return alone;
 }
@@ -91,7 +93,7 @@ Program with_bursts_for_collectives(const Program& program, int streams, const B
   std::optional<std::size_t> release;  // the latest that the collectives' stream has waited for
   return rewritten(program, [&](const Operation& each, Program& into) {
     if (each.stream == Stream::compute) return into.add(each);
-    const bool newly_released = each.stream == Stream::comm && each.after;
+    const bool newly_released = carries_collectives(each.stream) && each.after;
     if (newly_released) release = each.after;
     if (each.kind == OperationKind::pause) return release.emplace(into.add(each));
     // The casts, copies and updates go too, so that nothing but the load runs beside compute.

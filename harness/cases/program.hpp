@@ -5,18 +5,25 @@
 #include <algorithm>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "harness/cases/collectives.hpp"
 #include "harness/cases/compute_spec.hpp"
 #include "harness/cases/data_type.hpp"
+#include "harness/cases/peers.hpp"
 
 namespace overlap {
 
 /// The side streams carry a load, which needs both to copy both ways. In a training step they carry
 /// the optimizer, and the copies that run beside both compute and the collectives.
-enum class Stream { compute, comm, side, second_side };
-inline constexpr std::size_t kStreamCount = 4;
+/// `second_comm` is for another communicator, whose collectives run beside those of the first.
+enum class Stream { compute, comm, side, second_side, second_comm };
+inline constexpr std::size_t kStreamCount = 5;
+
+inline bool carries_collectives(Stream stream) {
+  return stream == Stream::comm || stream == Stream::second_comm;
+}
 
 /// Work that is not a whole training step counts as a backward pass.
 enum class Phase { forward, backward, update };
@@ -45,6 +52,8 @@ struct Transfer {
   std::vector<Piece> pieces = {};
   Bytes offset = 0;  // in elements, into the buffer that all of this kind and type share
   bool in_place = false;
+  Peers peers = {};
+  std::string_view communicator = "dp";  // what the framework calls them
 
   Bytes bytes() const { return elements * element_bytes(sent); }
   Message message_in(DataType type) const {
@@ -91,8 +100,7 @@ struct Operation {
 
   bool is_call() const { return kind == OperationKind::call; }
   bool is_collective() const { return kind == OperationKind::collective; }
-  /// Or another pass over memory that is the framework's own.
-  bool is_copy() const {
+  bool is_copy_or_sum() const {
     return kind == OperationKind::copy_in || kind == OperationKind::copy_out ||
            kind == OperationKind::accumulate;
   }
@@ -149,7 +157,7 @@ struct Program {
 
 /// Its calls and its update, with nothing to wait for and no copies.
 Program compute_alone(const Program& program);
-/// Its collectives with their casts and copies, back to back.
+/// Its collectives with their casts and copies, back to back on one stream.
 Program comm_alone(const Program& program);
 
 /// One stream starts that much later, and with `holds_all`, so do the others.

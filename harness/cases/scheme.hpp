@@ -32,12 +32,13 @@ inline Names<Reshard> spellings_of(Reshard /*tag*/) {
   return {"resharding", {{"on", on}, {"off", off}, {"never", never}}};
 }
 
-/// Which micro-batches reduce their gradients.
-enum class Sync { usual, each, last };
+/// Which micro-batches reduce their gradients. With `shard`, each one reduces them within its
+/// replica, and only the last across the replicas.
+enum class Sync { usual, each, last, shard };
 
 inline Names<Sync> spellings_of(Sync /*tag*/) {
   using enum Sync;
-  return {"sync", {{"default", usual}, {"each", each}, {"last", last}}};
+  return {"sync", {{"default", usual}, {"each", each}, {"last", last}, {"shard", shard}}};
 }
 
 /// A scheme and its settings. Each starts as the framework's default, a size as 0. Sizes are bytes
@@ -52,6 +53,7 @@ struct SchemeSpec {
   int prefetch = 0;                       // gathers that are issued ahead of their layers
   Reshard reshard = Reshard::on;
   Sync sync = Sync::usual;
+  int replicas = 1;  // groups of consecutive ranks, each of which shards the model
   /// ZeRO-3's, in elements as DeepSpeed counts them, and otherwise from the job's own config.
   std::optional<Bytes> prefetch_bucket = {}, persistence = {}, reuse_distance = {}, max_live = {};
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <deque>
 #include <set>
+#include <tuple>
 
 #include "harness/base/algorithms.hpp"
 #include "harness/base/clocks.hpp"
@@ -245,10 +246,11 @@ class Knockout final : public Race {
   void choose_finalists() override {
     // Communicators and kernels take seconds to make and to connect, which is no part of the
     // budget.
-    std::set<std::pair<CommunicatorOptions, KernelOptions>> made;
+    std::set<std::tuple<CommunicatorOptions, int, KernelOptions>> made;
     for (const Trial* trial : finalists_) {
-      if (made.emplace(trial->item().communicator(), trial->item().kernel).second)
-        Trial(runner_, method_, trial->item()).prepare(calibrate_, Depth::overlapped_time);
+      const Case& item = trial->item();
+      if (made.emplace(item.communicator(), item.scheme.replicas, item.kernel).second)
+        Trial(runner_, method_, item).prepare(calibrate_, Depth::overlapped_time);
     }
     spent_ = {};
     Field racers = finalists_;

@@ -44,7 +44,7 @@ class ProgramRun {
     // Live launching is there to feel the host, so its ranks start as their hosts do.
     if (!aligns_ranks || !program.sends() || item.launch == LaunchMode::live) return;
     const Transfer& first = program.transfers.front();
-    alignment_ = workspace_.pool(item, first.collective, first.sent).alignment(item);
+    alignment_ = workspace_.pool(item, first, first.sent).alignment(item);
     if (alignment_) schedule_ = with_ranks_aligned(std::move(schedule_));
   }
 
@@ -74,6 +74,7 @@ class ProgramRun {
                                                  workspace_.pass_for(item_, program_, operation));
     CollectiveCall call = workspace_.call_for(item_, program_.transfers[operation.subject]);
     call.part = part;
+    call.stream = operation.stream;
     context_.backend.launch_collective(call);
   }
 
@@ -106,7 +107,7 @@ class ProgramRun {
     for (std::size_t taken = 0; fit < schedule_.instructions.size() && taken < capacity; ++fit) {
       const Instruction& each = schedule_.instructions[fit];
       const bool launches = each.kind == Instruction::Kind::launch;
-      const bool sends = launches && each.stream == Stream::comm;
+      const bool sends = launches && carries_collectives(each.stream);
       if (sends) sending.push_back(fit);
       taken += sends ? message_room : launches && each.stream == Stream::compute ? call_room : 1;
     }
@@ -204,7 +205,7 @@ Outputs outputs_of(const Workspace& workspace, const Case& item, const Program& 
                              program.calls[each.subject].end());
     if (!each.is_collective()) continue;
     const Transfer& transfer = program.transfers[each.subject];
-    Collective* const pool = &workspace.pool(item, transfer.collective, transfer.stored);
+    Collective* const pool = &workspace.pool(item, transfer, transfer.stored);
     outputs.pools[pool] = transfer.in_place;
     outputs.messages[{pool, transfer.offset, transfer.elements}] = &transfer;
   }

@@ -14,8 +14,9 @@ Track track_of(const Operation& operation) {
   if (operation.kind == OperationKind::burst) return Track::burst;
   if (operation.is_idle()) return Track::none;
   switch (operation.stream) {
-    case Stream::compute: return operation.is_copy() ? Track::copy : Track::call;
-    case Stream::comm: return Track::message;
+    case Stream::compute: return operation.is_copy_or_sum() ? Track::copy : Track::call;
+    case Stream::comm:
+    case Stream::second_comm: return Track::message;
     case Stream::side: return Track::burst;  // the optimizer's updates slow compute as a load does
     case Stream::second_side: break;
   }
@@ -140,7 +141,7 @@ class ScheduleWriter {
     const Operation& next = program_.operations[number + 1];
     if (next.stream != operation.stream) return true;
     if (track_of(operation) == Track::message) return next.subject != operation.subject;
-    return !operation.is_copy() || !next.is_copy() || ends_.contains(number);
+    return !operation.is_copy_or_sum() || !next.is_copy_or_sum() || ends_.contains(number);
   }
 
   void end_span(const Operation& operation, std::size_t stage) {
@@ -254,7 +255,8 @@ Timeline read_timeline(const Schedule& schedule, std::vector<double> event_us,
   for (const TimedSpan& span : schedule.spans) {
     const double end_us = event_us[span.end];
     if (span.stream == Stream::compute) timeline.compute_end_us = end_us;
-    if (span.track == Track::message) timeline.comm_end_us = end_us;
+    if (span.track == Track::message)
+      timeline.comm_end_us = std::fmax(timeline.comm_end_us, end_us);
     if (span.track == Track::burst) load_end_us[span.stream] = end_us;
     if (schedule.timing == Timing::at_ends) continue;
     const Interval interval{std::max(event_us[span.previous], event_us[span.released]), end_us,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <new>
+#include <set>
 #include <system_error>
 
 #include "harness/backend/workload.hpp"
@@ -56,7 +57,15 @@ std::vector<std::string> prepare_collectives(const RankContext& context, Case it
   require_in_place_possible(item);
   const Bytes largest = std::ranges::max(program.transfers, {}, &Transfer::elements).elements;
   item.total = std::max(item.total, largest * element_bytes(item.dtype));
-  return context.backend.prepare_collective(item);
+  std::set<Peers> groupings;
+  for (const Transfer& each : program.transfers) groupings.insert(each.peers);
+  return context.backend.prepare_collective(item, groupings);
+}
+
+/// A sum, or a copy that belongs to no collective.
+bool is_local(const Operation& pass) {
+  return pass.kind == OperationKind::accumulate ||
+         (pass.is_copy_or_sum() && pass.subject == kNoSubject);
 }
 
 Bytes start_of(const Operation& pass, const Program& program) {
@@ -110,10 +119,11 @@ std::vector<std::string> Workspace::provide(const Case& item, const Program& pro
   return notes;
 }
 
-Workspace::PoolKey Workspace::key_of(const Case& item, CollectiveKind kind, DataType type) {
+Workspace::PoolKey Workspace::key_of(const Case& item, const Transfer& transfer, DataType type) {
   // Buffers are registered with one communicator.
-  if (item.buffers == Buffers::plain) return {kind, type, Buffers::plain, {}, Path::direct};
-  return {kind, type, item.buffers, item.communicator(), item.path};
+  if (item.buffers == Buffers::plain)
+    return {transfer.collective, type, Buffers::plain, {.peers = transfer.peers}, Path::direct};
+  return {transfer.collective, type, item.buffers, item.communicator(transfer.peers), item.path};
 }
 
 Workspace::Needs Workspace::needs_of(const Case& item, const Program& program) {
@@ -123,19 +133,19 @@ Workspace::Needs Workspace::needs_of(const Case& item, const Program& program) {
   for (const Operation& each : program.operations) {
     if (each.is_call() || each.is_idle() || each.kind == OperationKind::burst) continue;
     const Bytes slack = each.is_collective() ? 0 : kCopyAlignment;
-    if (each.kind == OperationKind::accumulate) {
+    if (is_local(each)) {
       raise(needs.weights, each.bytes() + slack);
       continue;
     }
     const Bytes end = start_of(each, program) + each.bytes();
-    if (each.is_copy()) raise(needs.scratch, end + slack);
+    if (each.is_copy_or_sum()) raise(needs.scratch, end + slack);
     if (each.kind == OperationKind::update) {
       raise(needs.weights, std::max(end, updated += each.bytes()) + slack);
       continue;
     }
     const Transfer& transfer = program.transfers[each.subject];
     for (const DataType type : {transfer.stored, transfer.sent}) {
-      raise(needs.pools[key_of(item, transfer.collective, type)],
+      raise(needs.pools[key_of(item, transfer, type)],
             (transfer.offset + transfer.elements) * element_bytes(type) + slack);
     }
   }
@@ -181,8 +191,9 @@ void Workspace::make_buffers(const Case& item, const Needs& needs) {
     std::tie(sized.collective, sized.dtype, std::ignore, std::ignore, std::ignore) = key;
     held_.pools.at(key)->grow(bytes, [&](Bytes room) {
       sized.total = room;
-      auto made = std::make_unique<Collective>(context_.backend, sized, context_.group.rank(),
-                                               context_.group.size());
+      auto made = std::make_unique<Collective>(context_.backend, sized,
+                                               std::get<CommunicatorOptions>(key).peers,
+                                               context_.group.rank(), context_.group.size());
       made->poison_output(true);  // so that sums in place start from ordinary numbers
       return made;
     });
@@ -205,13 +216,13 @@ Load* Workspace::load(const Case& item) const {
   return found == held_.loads.end() ? nullptr : found->second.get();
 }
 
-Collective& Workspace::pool(const Case& item, CollectiveKind kind, DataType type) const {
-  return *held_.pools.at(key_of(item, kind, type))->held;
+Collective& Workspace::pool(const Case& item, const Transfer& transfer, DataType type) const {
+  return *held_.pools.at(key_of(item, transfer, type))->held;
 }
 
 CollectiveCall Workspace::call_in(const Case& item, const Transfer& transfer, DataType type,
                                   bool in_place) const {
-  return pool(item, transfer.collective, type).call_for(transfer.message_in(type), item, in_place);
+  return pool(item, transfer, type).call_for(transfer.message_in(type), item, in_place);
 }
 
 CollectiveCall Workspace::call_for(const Case& item, const Transfer& transfer) const {
@@ -225,9 +236,10 @@ ElementCall Workspace::copy_for(const Case& item, const Transfer& transfer,
   const CollectiveCall apart = call_in(item, transfer, copy.type, false);
   const bool fills = copy.kind == OperationKind::copy_in;
   const Bytes width = element_bytes(copy.type);
-  const Bytes first = fills && apart.kind == CollectiveKind::all_gather
-                          ? static_cast<Bytes>(context_.group.rank()) * copy.elements
-                          : copy.offset;
+  const Bytes first =
+      fills && apart.kind == CollectiveKind::all_gather
+          ? static_cast<Bytes>(transfer.peers.place_of(context_.group.rank())) * copy.elements
+          : copy.offset;
   const Bytes offset = round_up(first * width, kCopyAlignment);
   std::byte* const elsewhere =
       scratch_.held->data() + round_up((transfer.offset + copy.offset) * width, kCopyAlignment);
@@ -244,8 +256,10 @@ ElementCall Workspace::pass_for(const Case& item, const Program& program,
     std::byte* const weights = weights_.held->data() + start;
     return {update, update_input_.held->data() + start, weights, pass.elements, weights};
   }
+  if (is_local(pass))
+    return {copy, update_input_.held->data(), weights_.held->data(), pass.bytes()};
   const Transfer& transfer = program.transfers[pass.subject];
-  if (pass.is_copy()) return copy_for(item, transfer, pass);
+  if (pass.is_copy_or_sum()) return copy_for(item, transfer, pass);
   const CollectiveCall wide = call_in(item, transfer, transfer.stored, transfer.in_place);
   std::byte* const halves = call_for(item, transfer).receive;
   return pass.kind == OperationKind::narrow

@@ -87,9 +87,9 @@ OVERLAP_JSON_FIELDS(Method, rounds, precision, budget_s, check, seed, observe, e
                     optimizer_bytes)
 OVERLAP_JSON_FIELDS(Settings, backend, ranks, output, format, timeout_s, timeline, model, python,
                     fit_link_us, method)
-OVERLAP_JSON_FIELDS(Plan, command, command_line, settings, resume, live_progress, report_path,
-                    roll_path, cases, notes, model, env, replaced_env, launch_number, restarts,
-                    pilot_calls, screen, kernel_files)
+OVERLAP_JSON_FIELDS(Plan, open_axes, command, command_line, settings, resume, live_progress,
+                    report_path, roll_path, cases, notes, model, env, replaced_env, launch_number,
+                    restarts, pilot_calls, screen, kernel_files)
 OVERLAP_JSON_FIELDS(DeviceInfo, name, bus_id, compute_capability, sms, numa_node, other_processes,
                     visible, peers, reachable_gpus, has_nvlink)
 OVERLAP_JSON_FIELDS(CpuInfo, model, cpus, cores, numa_nodes, quota_cpus)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -61,6 +62,7 @@ struct Plan {
   std::string report_path;     // where the front program collects the report, if it is still there
   std::string roll_path;       // where each worker tells the front program that it has started
   std::vector<Case> cases;
+  std::set<std::string> open_axes;  // those that the user has left for a search to vary
   std::vector<std::string> notes;
   Model model;
   Variables env;  // these workers were started with it, and measure the cases that ask for it

@@ -18,9 +18,6 @@ class Group {
   int rank() const { return rank_; }
   int size() const { return size_; }
   bool is_leader() const { return rank_ == 0; }
-  /// Round a ring of all ranks.
-  int next_rank() const { return (rank_ + 1) % size_; }
-  int previous_rank() const { return (rank_ + size_ - 1) % size_; }
   /// The ranks on this host, in order.
   const std::vector<int>& local_ranks() const { return local_ranks_; }
   int local_rank() const;

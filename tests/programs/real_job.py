@@ -1,7 +1,7 @@
 """Trains a Hugging Face model on CPU ranks in the real framework, with the lines that `tune` gave.
 
-Usage: PYTHON real_job.py JOB.json. Rank 0 writes to sent.json what its last step sent, and with
-"memory" its peak. Under accelerate it is one rank, and otherwise it starts them all.
+Usage: PYTHON real_job.py JOB.json. Rank 0 writes to sent.json what its last step sent, with whom, and
+with "memory" its peak. Under accelerate it is one rank, and otherwise it starts them all.
 """
 
 import contextlib
@@ -29,7 +29,10 @@ class Recorder(torch.utils._python_dispatch.TorchDispatchMode):
         if func.namespace == "c10d" and kinds:
             sides = [torch.utils._pytree.tree_leaves(each) for each in args[:2]]
             size = max(sum(t.nbytes for t in side if torch.is_tensor(t)) for side in sides)
-            self.sent.append([kinds[0], size])
+            group = next(each for each in args if isinstance(each, torch.ScriptObject))
+            ranks = dist.get_process_group_ranks(dist.ProcessGroup.unbox(group))
+            if len(ranks) > 1:
+                self.sent.append([kinds[0], size, ranks])
         return func(*args, **(kwargs or {}))
 
 

@@ -54,7 +54,7 @@ def export(source, flags=f"--batch {BATCH} --seq {SEQ}", **options):
 
 
 def over_4k(sent):
-    return [[kind, int(size)] for kind, size in sent if int(size) > 4096]
+    return [[kind, int(size)] for kind, size, *_ in sent if int(size) > 4096]
 
 
 def listed(flags):
@@ -71,14 +71,21 @@ def real_job(policy, paste, launcher=(), **job):
     return json.loads(Path("sent.json").read_text())
 
 
-def tuned(flags, scenario=SLOW_LINK):
+def tuned(flags, scenario=SLOW_LINK, ranks=2):
     """The lines to paste, and the flags of the setting that they stand for."""
-    fixed = "--model m.csv -g 2 --check off --max-ctas auto --format json"
+    fixed = f"--model m.csv -g {ranks} --check off --max-ctas auto --format json"
     answer = json.loads(gpu(fixed, flags, command="tune", scenario=scenario).stdout)
     (pick,) = (row for row in answer["finalists"] if row["pick"])
     axes = [part.split(":") for part in pick["case"].split("/")[1:]]
     chosen = " ".join(f"--{name} {value}" for name, value in axes if name != "ds-config")
-    return answer["paste"], f"--policy {pick['policy']} {chosen}"
+    return answer["paste"], f"--policy {pick['policy']} -g {ranks} {chosen}"
+
+
+def assert_peak_is_near(tracked, label):
+    (folder,) = Path("results").iterdir()
+    (peak,) = (row["peak_bytes"] for row in rows(folder / "finalists.csv") if row["pick"])
+    print(f"{label}: {int(peak) / tracked:.3f} of the tracker's peak")
+    assert int(peak) == pytest.approx(tracked, rel=0.1)
 
 
 def products(column):
@@ -201,10 +208,36 @@ def test_fsdp2_sends_what_was_tuned_in_the_memory_that_was_counted(flags, checkp
     job = {"accumulate": int(flags.split()[1]), "checkpointing": checkpointing == "on"}
     real = real_job("fsdp2", "\n".join(paste), seq=64, memory=True, **job)
     assert listed(setting) == listed(f"--policy fsdp2 {flags}") == over_4k(real["sent"])
-    (folder,) = Path("results").iterdir()
-    (peak,) = (row["peak_bytes"] for row in rows(folder / "finalists.csv") if row["pick"])
-    print(f"{flags}: {int(peak) / real['peak']:.3f} of the tracker's peak")
-    assert int(peak) == pytest.approx(real["peak"], rel=0.1)
+    assert_peak_is_near(real["peak"], flags)
+
+
+@pytest.mark.parametrize(
+    ("job", "replicas", "shards"),
+    [
+        ("fsdp2 --group 1 --prefetch 0 --sync shard --param-dtype bf16", 2, 3),
+        ("fsdp2 --group 2 --prefetch 2 --sync each", 3, 2),
+        ("fsdp2 --group 1 --prefetch 0 --sync last", 2, 1),
+        ("trainer-fsdp2 --sync each", 2, 2),
+    ],
+)
+def test_hsdp_sends_what_was_tuned_in_the_groups_that_were_listed(job, replicas, shards):
+    need("accelerate")
+    dtype = "bf16" if "bf16" in job else "fp32"
+    export(folder_of(CONFIGS["llama"]), f"--batch {BATCH} --seq {SEQ} --dtype {dtype}")
+    policy, ranks = job.split()[0], replicas * shards
+    flags = f"--policy {job} --accumulate 3 --reshard on --replicas {replicas}"
+    paste, setting = tuned(flags, f"data=0,hosts={replicas},network_gb_per_s=0.05", ranks)
+    real = real_job(policy, python_and_yaml(paste)[0], ranks=ranks, memory=True)
+    listing = bench("buckets --step --format json --model m.csv", setting)
+    groups = {"shard": list(range(shards)), "replicate": list(range(0, ranks, shards))}
+    ours = [
+        [row["collective"], row["bytes"], groups[row["communicator"]]]
+        for row in json.loads(listing.stdout)["collectives"]
+    ]
+    assert f"--replicas {replicas}" in setting
+    assert [each for each in real["sent"] if each[1] > 4096] == ours
+    if "peak" in real:
+        assert_peak_is_near(real["peak"], flags)
 
 
 @pytest.mark.parametrize(
@@ -234,6 +267,8 @@ def flags_of_recording(recording):
     flags = [f"--accumulate {settings['accumulation']}"]
     flags += ["--sync each"] * ("sync_each_batch" in text)
     flags += ["--sync last"] * ("set_requires_gradient_sync" in text)
+    flags += ["--sync shard"] * ("set_requires_all_reduce" in text)
+    flags += [f"--replicas {settings.get('replicate', 1)}"]
     flags += ["--param-dtype bf16"] * ("bf16" in text)
     flags += ["--bucket 2M"] * (settings.get("bucket_cap_mb") == 2)
     return " ".join(flags)
@@ -243,11 +278,13 @@ def flags_of_recording(recording):
 @pytest.mark.parametrize("policy", ["trainer-fsdp2", "fsdp2", "ddp", "zero3"])
 def test_the_recordings_of_a_step(policy):
     export(SHARED / "configs/tiny-llama", "--batch 2 --seq 40")
-    files = [each for each in sorted((SHARED / policy).iterdir()) if "hsdp" not in each.name]
+    files = sorted((SHARED / policy).iterdir())
     assert files
     for file in files:
         recording = json.loads(file.read_text())
-        kinds = [(list(each.values())[0], each) for each in recording["events"]]
-        sent = [(kind.replace("_", "-"), each["bytes"]) for kind, each in kinds if "bytes" in each]
+        large = [each for each in recording["events"] if each.get("bytes", 0) > 4096]
+        sent = [[each["event"].replace("_", "-"), each["bytes"], each["group"]] for each in large]
         flags = f"--policy {policy} -g {recording['world_size']} {flags_of_recording(recording)}"
-        assert listed(flags) == over_4k(sent), file.name
+        ours = rows(bench("buckets --step --format csv --model m.csv", flags))
+        ours = [[row["collective"], int(row["bytes"]), row["communicator"]] for row in ours]
+        assert [each for each in ours if each[1] > 4096] == sent, file.name

@@ -10,9 +10,11 @@ add_library(virtual_gpu MODULE
   nccl_api.cpp
   nccl_buffers.cpp
   nccl_debug.cpp
+  nccl_meeting.cpp
   nccl_route.cpp
   nvml_api.cpp
   one_core.cpp
+  progress_board.cpp
   resources.cpp
   runtime_api.cpp
   scenario.cpp

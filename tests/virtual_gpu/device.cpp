@@ -7,6 +7,7 @@
 #include <thread>
 #include <vector>
 
+#include "tests/virtual_gpu/progress_board.hpp"
 #include "tests/virtual_gpu/resources.hpp"
 #include "tests/virtual_gpu/scenario.hpp"
 
@@ -21,6 +22,13 @@ constexpr double kNever = std::numeric_limits<double>::infinity();
 double due_us(const Operation& operation) {
   if (!operation.awaited) return operation.enqueued_us;
   return std::max(operation.enqueued_us, operation.awaited->value_or(kNever) + operation.signal_us);
+}
+
+void spend(Operation& operation, double passed_us, double speed) {
+  if (operation.delay_us) return operation.unspent.push_back({passed_us, speed});
+  const double waited_us = std::min(operation.wait_us, passed_us);
+  operation.wait_us -= waited_us;
+  operation.work_us = std::max(0.0, operation.work_us - (passed_us - waited_us) * speed);
 }
 
 }  // namespace
@@ -39,6 +47,11 @@ void Device::add_stream(cudaStream_t stream, int priority) {
   streams_[stream];
   entries_[stream];
   priorities_[stream] = priority;
+}
+
+void Device::leave_barrier() {
+  barrier_us_ = host_us_;
+  progress_of(own_rank()).quiet_until_us = 0;
 }
 
 double Device::clock() const { return 1 - scenario().power_cap * overlapped_share_; }
@@ -183,38 +196,52 @@ double Device::speed_of(const Operation& operation) const {
   return speed * clock() / own_slowness() / (1 + noise_);
 }
 
+/// Returns the time before which none of those whose delay is still unknown can end.
+double Device::learn_delays() {
+  double safe_until_us = kNever;
+  for (auto& [stream, queue] : streams_) {
+    if (queue.empty()) continue;
+    Operation& operation = queue.front();
+    if (!operation.begin_us || !operation.delay_us) continue;
+    if (const std::optional<double> delay_us = operation.delay_us()) {
+      operation.wait_us = *delay_us;
+      operation.delay_us = nullptr;
+      for (const auto& [passed_us, speed] : operation.unspent) spend(operation, passed_us, speed);
+    } else {
+      safe_until_us = std::min(
+          safe_until_us, operation.least_delay_us
+                             ? *operation.begin_us + operation.least_delay_us() + operation.work_us
+                             : now_us_);
+    }
+  }
+  return safe_until_us;
+}
+
 /// Moves on until an operation ends or is due. False if none can until the host or another rank
 /// acts.
 bool Device::step() {
   const double next_due_us = start_what_fits();
+  const double safe_until_us = learn_delays();
   cudaStream_t next = nullptr;
   double next_in_us = kNever;
   std::vector<std::pair<Operation*, double>> running;
   for (auto& [stream, queue] : streams_) {
     if (queue.empty() || !queue.front().begin_us) continue;
     Operation& operation = queue.front();
-    if (operation.delay_us) {
-      const std::optional<double> delay_us = operation.delay_us();
-      if (!delay_us) return false;
-      operation.wait_us = *delay_us;
-      operation.delay_us = nullptr;
-    }
     const double speed = running.emplace_back(&operation, speed_of(operation)).second;
-    if (speed > 0 && operation.wait_us + operation.work_us / speed < next_in_us) {
+    if (!operation.delay_us && speed > 0 &&
+        operation.wait_us + operation.work_us / speed < next_in_us) {
       next_in_us = operation.wait_us + operation.work_us / speed;
       next = stream;
     }
   }
   const double until_us = std::min(now_us_ + next_in_us, next_due_us);
-  if (until_us == kNever) return false;
+  progress_of(own_rank()).quiet_until_us = std::min(until_us, safe_until_us) - barrier_us_;
+  if (until_us >= safe_until_us) return false;
 
   const bool ends = now_us_ + next_in_us <= next_due_us;
   const double passed_us = ends ? next_in_us : until_us - now_us_;
-  for (const auto& [operation, speed] : running) {
-    const double waited_us = std::min(operation->wait_us, passed_us);
-    operation->wait_us -= waited_us;
-    operation->work_us = std::max(0.0, operation->work_us - (passed_us - waited_us) * speed);
-  }
+  for (const auto& [operation, speed] : running) spend(*operation, passed_us, speed);
   const bool overlaps = is_running(Kind::kernel) && is_running(Kind::collective);
   overlapped_share_ = std::lerp(overlaps ? 1.0 : 0.0, overlapped_share_,
                                 std::exp(-passed_us / scenario().power_cap_us));

@@ -40,6 +40,8 @@ struct Operation {
   /// For what depends on the host or on other ranks: how long the operation waits before its
   /// work starts, once that is known. The clock stands still until then.
   std::function<std::optional<double>()> delay_us = {};
+  /// With this lower bound for it, the clock goes on until the operation could have ended.
+  std::function<double()> least_delay_us = {};
   std::function<void(double begin_us, double end_us)> on_end = {};
 
   bool streams_memory = false;
@@ -49,6 +51,8 @@ struct Operation {
 
   double enqueued_us = 0;
   double wait_us = 0;  // what is left of `delay_us`
+  /// The times that have passed while `delay_us` was not known, each with its speed.
+  std::vector<std::pair<double, double>> unspent = {};
   std::optional<double> first_in_line_us = {};
   std::optional<double> begin_us = {};
 };
@@ -89,7 +93,7 @@ class Device {
   /// Between runs each reading takes a microsecond, so that nothing there takes no time at all.
   double read_host_clock_us() { return host_us_ += is_idle() ? 1 : 0; }
   /// The ranks leave a barrier at one moment, which ties their clocks together.
-  void leave_barrier() { barrier_us_ = host_us_; }
+  void leave_barrier();
   double shared_time_us() const { return now_us_ - barrier_us_; }
   /// As a share of the full one.
   double clock() const;
@@ -102,6 +106,7 @@ class Device {
   Queue& queue_of(cudaStream_t stream);
   bool step();
   double start_what_fits();
+  double learn_delays();
   void end_first_of(cudaStream_t stream);
   int held_sms(Operation::Kind kind) const;
   bool is_running(Operation::Kind kind) const;

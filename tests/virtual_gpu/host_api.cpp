@@ -1,9 +1,11 @@
-// The two calls that tie the host's time to the virtual clock.
+// The calls that tie the host's time to the virtual clock, and that name a planted host.
 
 #include <dlfcn.h>
 #include <mpi.h>
+#include <unistd.h>
 
 #include <array>
+#include <cstdio>
 #include <ctime>
 
 #include "tests/virtual_gpu/device.hpp"
@@ -33,5 +35,13 @@ VIRTUAL_GPU_API int clock_gettime(clockid_t clock, timespec* time) noexcept {
   constexpr long kNsPerSecond = 1'000'000'000;
   const auto now_ns = static_cast<long>(1000 * device().read_host_clock_us());
   *time = {now_ns / kNsPerSecond, now_ns % kNsPerSecond};
+  return 0;
+}
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved
+VIRTUAL_GPU_API int gethostname(char* name, std::size_t length) noexcept {
+  static auto* const kReal = reinterpret_cast<decltype(&gethostname)>(dlsym(RTLD_NEXT, __func__));
+  if (!has_chosen_device() || scenario().hosts == 1) return kReal(name, length);
+  std::snprintf(name, length, "host%d", host_of(own_rank()));
   return 0;
 }

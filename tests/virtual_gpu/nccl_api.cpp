@@ -1,7 +1,4 @@
-// Collectives that meet across the real MPI ranks of the test, and really reduce.
-
 #include <dlfcn.h>
-#include <mpi.h>
 #include <nccl.h>
 #include <sys/statvfs.h>
 
@@ -10,8 +7,8 @@
 
 #include "tests/virtual_gpu/device.hpp"
 #include "tests/virtual_gpu/nccl_debug.hpp"
+#include "tests/virtual_gpu/nccl_meeting.hpp"
 #include "tests/virtual_gpu/nccl_route.hpp"
-#include "tests/virtual_gpu/one_core.hpp"
 #include "tests/virtual_gpu/resources.hpp"
 #include "tests/virtual_gpu/scenario.hpp"
 
@@ -22,19 +19,6 @@ namespace {
 
 using Kind = CollectiveKind;
 
-struct Signature {
-  Kind kind;
-  ncclDataType_t type;
-  std::size_t count;
-  std::size_t ctas;  // tells the communicators apart
-  bool operator==(const Signature&) const = default;
-};
-
-struct Arrival {
-  Signature signature;
-  double time_us;
-};
-
 struct Transfer {
   const void* buffer;
   std::size_t count;
@@ -44,10 +28,9 @@ struct Transfer {
   cudaStream_t stream;
 };
 
-constexpr std::string_view kUniqueId = "virtual";
+constexpr std::string_view kUniqueId = "virtual";  // and the rank that made it
 
-MPI_Comm peers = MPI_COMM_NULL;
-std::size_t ranks = 0;  // one alone has not started MPI
+std::map<ncclComm_t, Team> teams;
 std::map<ncclComm_t, Communicator> communicators;
 bool in_group = false;
 std::vector<Transfer> sends, receives;
@@ -58,108 +41,12 @@ DataType type_of(ncclDataType_t type) {
                                : DataType::bf16;
 }
 
-int next_rank(std::size_t steps = 1) {
-  return static_cast<int>((static_cast<std::size_t>(own_rank()) + steps) % ranks);
-}
-int previous_rank() { return next_rank(ranks - 1); }
-
-std::size_t elements_sent(const Signature& call) {
-  return call.count *
-         (call.kind == Kind::reduce_scatter || call.kind == Kind::all_to_all ? ranks : 1);
-}
-
-std::size_t elements_received(const Signature& call) {
-  return call.count * (call.kind == Kind::all_gather || call.kind == Kind::all_to_all ? ranks : 1);
-}
-
-void exchange(const Signature& call, const void* send, void* receive) {
-  const DataType type = type_of(call.type);
-  device_bytes(send, elements_sent(call) * element_bytes(type), "a collective's input");
-  device_bytes(receive, elements_received(call) * element_bytes(type), "a collective's output");
-  if (scenario().data == 0) return;
-  const std::vector<float> in = read_floats(send, elements_sent(call), type);
-  std::vector<float> out(elements_received(call));
-  const int count = static_cast<int>(call.count);
-  switch (call.kind) {
-    case Kind::all_reduce:
-      MPI_Allreduce(in.data(), out.data(), count, MPI_FLOAT, MPI_SUM, peers);
-      break;
-    case Kind::all_gather:
-      MPI_Allgather(in.data(), count, MPI_FLOAT, out.data(), count, MPI_FLOAT, peers);
-      break;
-    case Kind::reduce_scatter:
-      MPI_Reduce_scatter_block(in.data(), out.data(), count, MPI_FLOAT, MPI_SUM, peers);
-      break;
-    case Kind::all_to_all:
-      MPI_Alltoall(in.data(), count, MPI_FLOAT, out.data(), count, MPI_FLOAT, peers);
-      break;
-    case Kind::send_recv:
-      out = in;
-      if (ranks > 1) {
-        MPI_Sendrecv_replace(out.data(), count, MPI_FLOAT, next_rank(), 0, previous_rank(), 0,
-                             peers, MPI_STATUS_IGNORE);
-      }
-      break;
-  }
-  if (struck() && scenario().wrong == "sum") out[out.size() / 2] += 1;
-  write_floats(receive, out, type);
-}
-
-/// A collective that has got its SMs, and waits for the other ranks' to get theirs.
-struct Meeting {
-  Arrival mine;
-  const void* send;
-  void* receive;
-  bool hangs;
-  std::vector<Arrival> all = {};
-  std::vector<MPI_Request> requests = {};
-
-  /// Straight to each peer. MPI's gather takes several hops, and where ranks share cores, each hop
-  /// waits for its rank's turn.
-  void tell_peers() {
-    constexpr int kTag = 1;  // a ring's data has 0
-    mine.time_us = device().shared_time_us();
-    all.assign(ranks, mine);
-    for (std::size_t step = 1; step < ranks; ++step) {
-      const int peer = next_rank(step);
-      MPI_Irecv(&all[static_cast<std::size_t>(peer)], sizeof mine, MPI_BYTE, peer, kTag, peers,
-                &requests.emplace_back());
-      MPI_Isend(&mine, sizeof mine, MPI_BYTE, peer, kTag, peers, &requests.emplace_back());
-    }
-  }
-
-  /// Asks many times, since the host gives up its core whenever the answer is no.
-  bool have_all_come() {
-    constexpr int kTries = 100;
-    int met = 0;
-    for (int i = 0; i < kTries && met == 0; ++i)
-      MPI_Testall(static_cast<int>(requests.size()), requests.data(), &met, MPI_STATUSES_IGNORE);
-    return met != 0;
-  }
-
-  std::optional<double> wait_us() {
-    if (hangs || (struck() && scenario().async_error != 0)) return std::nullopt;
-    if (ranks == 1) {
-      exchange(mine.signature, send, receive);
-      return 0;
-    }
-    if (all.empty()) tell_peers();
-    if (!have_all_come()) return std::nullopt;
-    if (std::ranges::count(all, mine.signature, &Arrival::signature) != std::ssize(all)) {
-      broken("mismatched-collectives", "the ranks differ in kind, type or count");
-    }
-    exchange(mine.signature, send, receive);
-    return std::ranges::max(all, {}, &Arrival::time_us).time_us - mine.time_us;
-  }
-};
-
 /// Buffers that overlap must lie exactly as nccl.h describes for each collective.
-bool is_in_place(const Signature& call, const std::byte* send, const std::byte* receive) {
-  const std::size_t width = element_bytes(type_of(call.type));
-  if (send >= receive + elements_received(call) * width ||
-      receive >= send + elements_sent(call) * width)
+bool is_in_place(const Team& team, const Signature& call, const std::byte* send,
+                 const std::byte* receive) {
+  if (send >= receive + call.bytes_received(team) || receive >= send + call.bytes_sent(team))
     return false;
-  const std::size_t own = static_cast<std::size_t>(own_rank()) * call.count * width;
+  const std::size_t own = team.place * call.count * element_bytes(call.type);
   if ((call.kind == Kind::all_reduce && send == receive) ||
       (call.kind == Kind::all_gather && send == receive + own) ||
       (call.kind == Kind::reduce_scatter && receive == send + own))
@@ -167,24 +54,13 @@ bool is_in_place(const Signature& call, const std::byte* send, const std::byte* 
   broken("in-place", "the buffers overlap in another way");
 }
 
-void log_connections() {
+void log_connections(int ranks) {
   const std::string channels = std::to_string(static_cast<int>(scenario().channels));
   nccl_info("INIT", channels + " coll channels, 0 collnet channels, " +
                         (scenario().nvls != 0 ? channels : "0") + " nvls channels, " + channels +
                         " p2p channels, 2 p2p channels per peer");
   if (ranks == 1 || scenario().transport == "none") return;
   nccl_info("INIT", "Channel 00/0 : 0[0] -> 1[1] via " + transport());
-}
-
-void join_peers(int rank) {
-  MPI_Comm_split(MPI_COMM_WORLD, 0, rank, &peers);
-  share_one_core(peers);
-  const int bus = current_bus();
-  std::vector<int> buses(ranks);
-  MPI_Allgather(&bus, 1, MPI_INT, buses.data(), 1, MPI_INT, peers);
-  if (std::ranges::count(buses, bus) > 1 && std::getenv("NCCL_HOSTID") == nullptr) {
-    broken("duplicate-device", "two ranks use one GPU");
-  }
 }
 
 /// NCCL warns where it fails, and so it does before it waits for ever.
@@ -213,9 +89,10 @@ void keep_or_free_graph_memory(Communicator& communicator) {
 ncclResult_t launch(Signature call, const void* send, void* receive, ncclComm_t comm,
                     cudaStream_t stream, bool is_one_call = true) {
   const bool transfers = call.kind == Kind::all_to_all || call.kind == Kind::send_recv;
-  if (ranks == 1 && !transfers) broken("unmodelled", "a one-rank collective, which is no kernel");
-  const std::size_t bytes =
-      std::max(elements_sent(call), elements_received(call)) * element_bytes(type_of(call.type));
+  const Team& team = teams.at(comm);
+  if (team.size() == 1 && !transfers)
+    broken("unmodelled", "a one-rank collective, which is no kernel");
+  const std::size_t bytes = std::max(call.bytes_sent(team), call.bytes_received(team));
   communicators.at(comm).is_connected = true;
   if (scenario().shm_mib > 0 && free_shm_mib() < 0) {
     nccl_warn("Error while creating shared memory segment: No space left on device");
@@ -225,26 +102,35 @@ ncclResult_t launch(Signature call, const void* send, void* receive, ncclComm_t 
   const Route route = choose_route(
       communicators.at(comm),
       {call.kind, bytes, std::min(registration_of(comm, send), registration_of(comm, receive)),
-       is_in_place(call, static_cast<const std::byte*>(send),
+       is_in_place(team, call, static_cast<const std::byte*>(send),
                    static_cast<const std::byte*>(receive)),
        is_one_call});
   const int ctas = route.ctas;
   call.ctas = static_cast<std::size_t>(ctas);
-  const double bytes_per_us = 1000 * scenario().link_gb_per_s * route.share_of_link;
+  const double bytes_per_us =
+      1000 * std::min(team.gb_per_s(), scenario().link_gb_per_s * route.share_of_link);
   const double early_us = bytes < 1024 ? scenario().tiny_early_us : scenario().early_us;
   const double latency_us = scenario().latency_us - (struck() ? early_us : 0);
   // NCCL adds a wait and an event to a kernel, and two meetings to the copies.
   const std::size_t entries = route.kernel != nullptr ? 3 : 24;
   // The size chooses the algorithm, and each algorithm connects at its first use.
-  device().note_launch("collective " + std::to_string(static_cast<int>(call.kind)) + " of " +
-                       std::to_string(bytes) + " bytes on " + std::to_string(ctas) + " CTAs");
-  const bool hangs = scenario().peer_access == "broken" && ranks > 1 &&
+  device().note_launch(
+      "collective " + std::to_string(static_cast<int>(call.kind)) + " of " + std::to_string(bytes) +
+      " bytes on " + std::to_string(ctas) + " CTAs" +
+      (team.has_all_ranks ? "" : " in communicator " + std::to_string(team.number)));
+  const bool hangs = scenario().peer_access == "broken" && team.size() > 1 &&
                      (route.through_windows || transport().starts_with("P2P"));
-  const auto meeting = std::make_shared<Meeting>(Meeting{{call, 0}, send, receive, hangs});
+  const auto meeting = std::make_shared<Meeting>(team, call, send, receive);
+  const auto wait_us = [meeting, hangs] {
+    return hangs || (struck() && scenario().async_error != 0) ? std::nullopt : meeting->wait_us();
+  };
+  std::function<double()> least_wait_us;
+  if (!team.has_all_ranks) least_wait_us = [meeting] { return meeting->least_wait_us(); };
   device().enqueue(stream, {.kind = Operation::Kind::collective,
                             .work_us = latency_us + static_cast<double>(bytes) / bytes_per_us,
                             .sms = ctas,
-                            .delay_us = [meeting] { return meeting->wait_us(); },
+                            .delay_us = wait_us,
+                            .least_delay_us = least_wait_us,
                             .streams_memory = true,
                             .name = route.kernel,
                             .blocks = ctas,
@@ -277,13 +163,15 @@ bool is_one_share_for_each_peer(const std::vector<Transfer>& transfers) {
       return false;
     }
   }
-  return transfers.size() == ranks;
+  return transfers.size() == teams.at(model.comm).size();
 }
 
 bool goes_round_the_ring() {
-  return sends.size() == 1 && receives.size() == 1 && sends[0].peer == next_rank() &&
-         receives[0].peer == previous_rank() && sends[0].count == receives[0].count &&
-         sends[0].type == receives[0].type && sends[0].stream == receives[0].stream &&
+  if (sends.size() != 1 || receives.size() != 1) return false;
+  const Team& team = teams.at(sends[0].comm);
+  return sends[0].peer == team.ahead(1) && receives[0].peer == team.ahead(team.size() - 1) &&
+         sends[0].count == receives[0].count && sends[0].type == receives[0].type &&
+         sends[0].stream == receives[0].stream &&
          sends[0].buffer != receives[0].buffer;  // to itself and in place, NCCL launches nothing
 }
 
@@ -312,7 +200,7 @@ VIRTUAL_GPU_API ncclResult_t ncclGetVersion(int* version) {
 VIRTUAL_GPU_API ncclResult_t ncclGetUniqueId(ncclUniqueId* uniqueId) {
   if (should_fail(__func__)) return ncclSystemError;
   *uniqueId = {};
-  std::ranges::copy(kUniqueId, uniqueId->internal);
+  std::ranges::copy(std::string(kUniqueId) + std::to_string(own_rank()), uniqueId->internal);
   return ncclSuccess;
 }
 
@@ -320,19 +208,22 @@ VIRTUAL_GPU_API ncclResult_t ncclCommInitRank(ncclComm_t* comm, int nranks, nccl
                                               int rank) {
   if (fails_with_warning(__func__)) return ncclSystemError;
   device().require_no_closed_gate("allocation-behind-gate", __func__);
-  if (kUniqueId != commId.internal)
+  const std::string id = commId.internal;
+  if (!id.starts_with(kUniqueId))
     broken("unique-id", "every rank needs the id that one of them made");
-  ranks = static_cast<std::size_t>(nranks);
-  if (ranks > 1) join_peers(rank);
-  if (ranks > 1 && scenario().visible == "isolated" && transport().starts_with("P2P")) {
+  const Team team = nranks == 1 ? Team() : Team(std::stoi(id.substr(kUniqueId.size())), rank);
+  if (std::ssize(team.members) != nranks)
+    broken("unique-id", "a communicator's ranks need one id, which no others have");
+  if (nranks > 1 && scenario().visible == "isolated" && transport().starts_with("P2P")) {
     nccl_warn("Cuda failure 101 'invalid device ordinal'");
     return ncclUnhandledCudaError;
   }
-  log_connections();
+  log_connections(nranks);
   *comm = static_cast<ncclComm_t>(create_handle("communicator"));
+  teams[*comm] = team;
   constexpr int kChannelsOfOneRank = 64;
   int& ctas = communicators[*comm].ctas;
-  ctas = ranks == 1 ? kChannelsOfOneRank : static_cast<int>(scenario().channels);
+  ctas = nranks == 1 ? kChannelsOfOneRank : static_cast<int>(scenario().channels);
   if (const char* const forced = std::getenv("NCCL_MAX_CTAS"))
     ctas = std::min(ctas, std::stoi(forced));
   return ncclSuccess;
@@ -384,14 +275,14 @@ VIRTUAL_GPU_API ncclResult_t ncclAllReduce(const void* sendbuff, void* recvbuff,
                                            ncclDataType_t datatype, ncclRedOp_t op, ncclComm_t comm,
                                            cudaStream_t stream) {
   if (refuses(__func__, comm, op)) return ncclInternalError;
-  return launch({Kind::all_reduce, datatype, count}, sendbuff, recvbuff, comm, stream);
+  return launch({Kind::all_reduce, type_of(datatype), count}, sendbuff, recvbuff, comm, stream);
 }
 
 VIRTUAL_GPU_API ncclResult_t ncclAllGather(const void* sendbuff, void* recvbuff, size_t sendcount,
                                            ncclDataType_t datatype, ncclComm_t comm,
                                            cudaStream_t stream) {
   if (refuses(__func__, comm)) return ncclInternalError;
-  return launch({Kind::all_gather, datatype, sendcount}, sendbuff, recvbuff, comm, stream);
+  return launch({Kind::all_gather, type_of(datatype), sendcount}, sendbuff, recvbuff, comm, stream);
 }
 
 VIRTUAL_GPU_API ncclResult_t ncclReduceScatter(const void* sendbuff, void* recvbuff,
@@ -399,7 +290,8 @@ VIRTUAL_GPU_API ncclResult_t ncclReduceScatter(const void* sendbuff, void* recvb
                                                ncclRedOp_t op, ncclComm_t comm,
                                                cudaStream_t stream) {
   if (refuses(__func__, comm, op)) return ncclInternalError;
-  return launch({Kind::reduce_scatter, datatype, recvcount}, sendbuff, recvbuff, comm, stream);
+  return launch({Kind::reduce_scatter, type_of(datatype), recvcount}, sendbuff, recvbuff, comm,
+                stream);
 }
 
 VIRTUAL_GPU_API ncclResult_t ncclAlltoAll(const void* sendbuff, void* recvbuff, size_t count,
@@ -407,7 +299,7 @@ VIRTUAL_GPU_API ncclResult_t ncclAlltoAll(const void* sendbuff, void* recvbuff, 
                                           cudaStream_t stream) {
   require_version(__func__, 22800);
   if (refuses(__func__, comm)) return ncclInternalError;
-  return launch({Kind::all_to_all, datatype, count}, sendbuff, recvbuff, comm, stream);
+  return launch({Kind::all_to_all, type_of(datatype), count}, sendbuff, recvbuff, comm, stream);
 }
 
 VIRTUAL_GPU_API ncclResult_t ncclGroupStart() {
@@ -439,6 +331,6 @@ VIRTUAL_GPU_API ncclResult_t ncclGroupEnd() {
   sends.clear();
   receives.clear();
   in_group = false;
-  return launch({ring ? Kind::send_recv : Kind::all_to_all, send.type, send.count}, send.buffer,
-                receive, send.comm, send.stream, false);
+  return launch({ring ? Kind::send_recv : Kind::all_to_all, type_of(send.type), send.count},
+                send.buffer, receive, send.comm, send.stream, false);
 }

@@ -16,6 +16,8 @@ bool after_was_called = false;
 Scenario read_scenario() {
   Scenario s;
   const std::map<std::string, double*> numbers = {{"gpus", &s.gpus},
+                                                  {"hosts", &s.hosts},
+                                                  {"network_gb_per_s", &s.network_gb_per_s},
                                                   {"driver", &s.driver},
                                                   {"other_processes", &s.other_processes},
                                                   {"duplicate", &s.duplicate},
@@ -85,13 +87,20 @@ int from_launcher(const char* open_mpi_name, const char* pmi_name) {
 
 }  // namespace
 
-int own_rank() { return from_launcher("OMPI_COMM_WORLD_RANK", "PMI_RANK"); }
+int own_rank() {
+  static const int kRank = from_launcher("OMPI_COMM_WORLD_RANK", "PMI_RANK");
+  return kRank;
+}
+
+int rank_count() {
+  static const int kCount = std::max(1, from_launcher("OMPI_COMM_WORLD_SIZE", "PMI_SIZE"));
+  return kCount;
+}
+
+int host_of(int rank) { return rank * static_cast<int>(scenario().hosts) / rank_count(); }
 
 double own_slowness() {
-  static const double kSlowness =
-      1 + scenario().speed_spread * own_rank() /
-              std::max(1, from_launcher("OMPI_COMM_WORLD_SIZE", "PMI_SIZE") - 1);
-  return kSlowness;
+  return 1 + scenario().speed_spread * own_rank() / std::max(1, rank_count() - 1);
 }
 
 const Scenario& scenario() {

@@ -9,6 +9,7 @@ namespace virtual_gpu {
 struct Scenario {
   // The machine.
   double gpus = 8;
+  double hosts = 1;  // each has as many consecutive ranks
   double driver = 99000;
   std::string peer_access = "1";  // "broken": it is reported, and hangs what uses it
   double other_processes = 0;
@@ -47,9 +48,10 @@ struct Scenario {
 
   // Known answers.
   double call_us = 100;
-  double tflops = 0;           // above 0, a GEMM also takes its arithmetic at this rate
-  double latency_us = 10;      // a collective takes this, plus its bytes at the link's rate
-  double link_gb_per_s = 100;  // with 8 CTAs or more, and in proportion with fewer
+  double tflops = 0;              // above 0, a GEMM also takes its arithmetic at this rate
+  double latency_us = 10;         // a collective takes this, plus its bytes at the link's rate
+  double link_gb_per_s = 100;     // with 8 CTAs or more, and in proportion with fewer
+  double network_gb_per_s = 100;  // of a host, for all its collectives that leave it
   double stamp_us = 0;
   double beside_collective = 1;  // a kernel's slowdown while a collective runs
   double beside_copy = 1;
@@ -74,6 +76,8 @@ struct Scenario {
 const Scenario& scenario();
 
 int own_rank();
+int rank_count();
+int host_of(int rank);
 /// How much longer this rank's kernels take than the fastest rank's.
 double own_slowness();
 

@@ -27,14 +27,26 @@ std::string list_of_names(const std::vector<std::string>& names) {
              : "[" + join(quoted, ", ") + "]";
 }
 
+std::string shared_arguments(const SchemeSpec& policy) {
+  return policy.replicas > 1 ? "mesh=mesh, mp_policy=precision" : "mp_policy=precision";
+}
+
+Lines mesh_lines(const Choice& choice) {
+  return {"from torch.distributed.device_mesh import init_device_mesh",
+          R"(device = "cuda" if torch.cuda.is_available() else "cpu")",
+          fmt::format(
+              R"(mesh = init_device_mesh(device, ({}, {}), mesh_dim_names=("replicate", "shard")))",
+              choice.given.replicas, shards_of(choice.given, choice.job))};
+}
+
 Lines unit_lines(const SchemeSpec& policy, const std::vector<std::string>& blocks) {
   Lines lines = {
       "names = " + list_of_names(blocks), "blocks = [model.get_submodule(name) for name in names]",
       fmt::format("units = [blocks[i:i + {0}] for i in range(0, len(blocks), {0})]", policy.group),
       "for unit in units:"};
-  lines.push_back(
-      fmt::format("    fully_shard(unit, reshard_after_forward={}, mp_policy=precision)",
-                  policy.reshard == Reshard::on ? "True" : "False"));
+  lines.push_back(fmt::format("    fully_shard(unit, reshard_after_forward={}, {})",
+                              policy.reshard == Reshard::on ? "True" : "False",
+                              shared_arguments(policy)));
   return lines;
 }
 
@@ -48,6 +60,7 @@ Lines accumulation_lines(const SchemeSpec& policy) {
   Lines lines;
   if (policy.sync == Sync::last)
     lines.emplace_back("    model.set_requires_gradient_sync(is_last)");
+  if (policy.sync == Sync::shard) lines.emplace_back("    model.set_requires_all_reduce(is_last)");
   if (policy.reshard == Reshard::never)
     lines.emplace_back("    model.set_reshard_after_backward(is_last)");
   if (!lines.empty())
@@ -75,10 +88,11 @@ Lines fsdp2_lines(const Choice& choice) {
       "# if you have a policy of your own, keep it, and tune with its --param-dtype and --dtype",
       fmt::format("precision = MixedPrecisionPolicy({})", types_asked_for(choice))};
   const auto add = [&](const Lines& more) { lines.insert(lines.end(), more.begin(), more.end()); };
+  if (policy.replicas > 1) add(mesh_lines(choice));
   add(has_units
           ? unit_lines(policy, blocks)
           : Lines{"# no overlap: with no block wrapped, all the weights are gathered at once"});
-  lines.emplace_back("fully_shard(model, mp_policy=precision)");
+  lines.push_back(fmt::format("fully_shard(model, {})", shared_arguments(policy)));
   if (has_units && policy.prefetch > 0) add(prefetch_lines(policy.prefetch));
   add(accumulation_lines(policy));
   return lines;

@@ -1,6 +1,7 @@
 // FSDP2 as Hugging Face's Trainer sets it up through accelerate.
 
 #include "bench/policies/frameworks.hpp"
+#include "bench/policies/sharding.hpp"
 
 namespace overlap {
 namespace {
@@ -19,15 +20,22 @@ std::string mixed_precision(const Job& job) {
 
 Lines trainer_lines(const Choice& choice) {
   Lines lines = {
+      "from accelerate import ParallelismConfig",
       "tuned = dict(  # for TrainingArguments(..., **tuned)", "    fsdp=True,",
       fmt::format(
           R"(    fsdp_config={{"version": 2, "reshard_after_forward": {}{}}},  # and your other keys)",
           reshards(choice) ? "True" : "False",
           choice.given.group == 0 ? R"(, "auto_wrap_policy": "NO_WRAP")" : ""),
       fmt::format("    gradient_accumulation_steps={},", choice.job.micro_batches)};
+  if (choice.given.replicas == 1) lines.erase(lines.begin());
   if (choice.given.sync == Sync::each) {
     lines.emplace_back(
         R"(    accelerator_config={"gradient_accumulation_kwargs": {"sync_each_batch": True}},)");
+  }
+  if (choice.given.replicas > 1) {
+    lines.push_back(fmt::format(
+        "    parallelism_config=ParallelismConfig(dp_replicate_size={}, dp_shard_size={}),",
+        choice.given.replicas, shards_of(choice.given, choice.job)));
   }
   if (!mixed_precision(choice.job).empty())
     lines.push_back(fmt::format("    {}=True,", mixed_precision(choice.job)));

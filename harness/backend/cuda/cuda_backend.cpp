@@ -128,18 +128,19 @@ void CudaBackend::connect() {
 
 // Decided beforehand, from what earlier communicators took. NCCL can run out on one rank alone, and
 // as late as in the first collective, and the other ranks would then never return from their calls.
-void CudaBackend::require_room_for_communicator() {
+void CudaBackend::require_room_for_communicators(Bytes count) {
   const std::optional<Bytes> before = std::exchange(shm_free_, free_shared_memory());
+  const Bytes made_since = std::exchange(last_asked_for_, count);
   std::string lack;
   if (before && shm_free_) {
     constexpr Bytes kMostOfOne = kGiB;  // more will have gone to another program
-    const Bytes taken = *before - std::min(*before, *shm_free_);
+    const Bytes taken = (*before - std::min(*before, *shm_free_)) / made_since;
     shm_of_communicator_ = std::clamp(taken, shm_of_communicator_, kMostOfOne);
-    if (*shm_free_ < shm_of_communicator_) {
+    if (*shm_free_ < count * shm_of_communicator_) {
       lack = fmt::format(
-          "it needs another NCCL communicator, which takes about {} MiB of /dev/shm, and {} MiB "
+          "it needs about {} MiB more of /dev/shm for NCCL's communicators, and {} MiB "
           "are free. Give Docker a larger --shm-size",
-          shm_of_communicator_ / kMiB, *shm_free_ / kMiB);
+          count * shm_of_communicator_ / kMiB, *shm_free_ / kMiB);
     }
   }
   if (lack = group_.first_complaint(lack); !lack.empty()) throw Unsupported(lack);
@@ -210,7 +211,8 @@ std::vector<KernelRecord> CudaBackend::take_kernel_records() {
   return overlap::take_kernel_records();
 }
 
-std::vector<std::string> CudaBackend::prepare_collective(const Case& item) {
+std::vector<std::string> CudaBackend::prepare_collective(const Case& item,
+                                                         const std::set<Peers>& groupings) {
   if (item.path == Path::staged) {
     StagedPath::require_possible(item);  // first: one rank has no MPI to make it with
     if (!staged_) staged_ = std::make_unique<StagedPath>(*streams_);
@@ -239,9 +241,15 @@ std::vector<std::string> CudaBackend::prepare_collective(const Case& item) {
         "NCCL was limited to {} CTAs, as between GPUs with NVLink; --max-ctas sets another limit",
         limit));
   }
-  if (group_.size() > 1 && !communicators_.contains(item.communicator()))
-    require_room_for_communicator();
-  communicators_.try_emplace(item.communicator(), group_, options);
+  std::set<Peers> missing = groupings;
+  missing.emplace();  // all ranks start a run together
+  std::erase_if(missing,
+                [&](Peers each) { return communicators_.contains(item.communicator(each)); });
+  if (group_.size() > 1 && !missing.empty()) require_room_for_communicators(missing.size());
+  for (const Peers& peers : missing) {
+    options.peers = peers;
+    communicators_.try_emplace(item.communicator(peers), group_, options);
+  }
   if (const unsigned rounded = std::bit_ceil(static_cast<unsigned>(limit));
       is_point_to_point(item.collective) && limit > 0 && std::cmp_not_equal(rounded, limit)) {
     notes.push_back(fmt::format("max-ctas {} allows {} for {}: NCCL rounds it up to a power of two",
@@ -263,7 +271,7 @@ std::unique_ptr<Buffer> CudaBackend::allocate(Bytes bytes) {
 void CudaBackend::launch_collective(const CollectiveCall& call) {
   if (call.path == Path::staged) return staged_->launch(call);
   if (streams_->is_capturing()) captured_.try_emplace(call.communicator, call);
-  communicators_.at(call.communicator).launch(call, stream(Stream::comm));
+  communicators_.at(call.communicator).launch(call, stream(call.stream));
 }
 
 // NCCL frees a graph's memory inside the communicator's next call, and up to 2.21 that waits for

@@ -30,7 +30,8 @@ class CudaBackend final : public Backend {
   std::vector<KernelRecord> take_kernel_records() override;
   Streams& streams() override { return *streams_; }
   std::unique_ptr<Buffer> allocate(Bytes bytes) override;
-  std::vector<std::string> prepare_collective(const Case& item) override;
+  std::vector<std::string> prepare_collective(const Case& item,
+                                              const std::set<Peers>& groupings) override;
   std::unique_ptr<Buffer> allocate_for_collective(const Case& item, Bytes bytes) override;
   void launch_collective(const CollectiveCall& call) override;
   void free_spent_graphs() override;
@@ -44,7 +45,7 @@ class CudaBackend final : public Backend {
 
  private:
   CudaBackend(const Group& group, int device);
-  void require_room_for_communicator();
+  void require_room_for_communicators(Bytes count);
 
   const Group& group_;
   int ordinal_;
@@ -57,7 +58,8 @@ class CudaBackend final : public Backend {
   bool used_nvls_ = false;
   std::unique_ptr<CudaStreams> streams_;
   std::map<CommunicatorOptions, NcclCommunicator> communicators_;
-  std::optional<Bytes> shm_free_;  // when the last communicator was asked for
+  std::optional<Bytes> shm_free_;  // when the last communicators were asked for
+  Bytes last_asked_for_ = 1;       // how many those were
   Bytes shm_of_communicator_ = 0;  // the most that one has taken
   std::map<CommunicatorOptions, CollectiveCall> captured_;  // the first in a spent graph
   std::unique_ptr<Buffer> scratch_;

@@ -102,7 +102,8 @@ void CudaStreams::begin(const std::string& label, std::size_t events, bool gated
 
 void CudaStreams::record_graph(const std::string& label, std::size_t events,
                                const std::function<void()>& enqueue) {
-  constexpr std::array kOtherStreams = {Stream::comm, Stream::side, Stream::second_side};
+  constexpr std::array kOtherStreams = {Stream::comm, Stream::second_comm, Stream::side,
+                                        Stream::second_side};
   const EventId joined = events;
   start_run(label, events + 1);
   // Only this thread is bound by the capture's rules: NCCL's others go on calling CUDA.
@@ -151,7 +152,7 @@ void CudaStreams::wait(Stream stream, EventId event) {
 }
 
 void CudaStreams::await(Stream stream) {
-  watchdog_.waiting_for(stream == Stream::comm
+  watchdog_.waiting_for(carries_collectives(stream)
                             ? "a collective to finish (a peer may never have joined it)"
                             : "the GPU's kernels to finish");
   while (true) {
@@ -167,9 +168,9 @@ void CudaStreams::await(Stream stream) {
 }
 
 std::optional<std::vector<double>> CudaStreams::finish() {
-  // The comm stream first: a stuck collective also holds up kernels, and is the better thing to
-  // name.
-  for (const Stream stream : {Stream::comm, Stream::compute, Stream::side, Stream::second_side})
+  // Collectives first: a stuck one also holds up kernels, and is the better thing to name.
+  for (const Stream stream :
+       {Stream::comm, Stream::second_comm, Stream::compute, Stream::side, Stream::second_side})
     await(stream);
   poll_peers_();
   graph_.reset();  // NCCL keeps buffers registered, and its communicator alive, for a graph

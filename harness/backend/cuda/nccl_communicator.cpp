@@ -79,20 +79,21 @@ void NcclCommunicator::require_support(const CommunicatorOptions& options) {
 }
 
 NcclCommunicator::NcclCommunicator(const Group& group, const CommunicatorOptions& options)
-    : ranks_(group.size()),
-      next_(group.next_rank()),
-      previous_(group.previous_rank()),
+    : ranks_(options.peers.size(group.size())),
+      place_(options.peers.place_of(group.rank())),
       has_all_to_all_(nccl_version() >= NCCL_VERSION(2, 28, 0)) {
   ncclUniqueId id{};
-  if (group.is_leader()) OVERLAP_CHECK(ncclGetUniqueId, &id);
-  const std::string shared = group.broadcast(std::string(id.internal, sizeof id.internal));
+  if (place_ == 0) OVERLAP_CHECK(ncclGetUniqueId, &id);
+  const auto first =
+      static_cast<std::size_t>(options.peers.group_of(group.rank(), group.size()).front());
+  const std::string shared = group.all_gather(std::string(id.internal, sizeof id.internal))[first];
   std::memcpy(id.internal, shared.data(), sizeof id.internal);
-  if (options == CommunicatorOptions{}) {
-    OVERLAP_CREATE(handle_, ncclCommInitRank, ranks_, id, group.rank());
+  if (options == CommunicatorOptions{.peers = options.peers}) {
+    OVERLAP_CREATE(handle_, ncclCommInitRank, ranks_, id, place_);
     return;
   }
   ncclConfig_t config = config_for(options);
-  OVERLAP_CREATE(handle_, ncclCommInitRankConfig, ranks_, id, group.rank(), &config);
+  OVERLAP_CREATE(handle_, ncclCommInitRankConfig, ranks_, id, place_, &config);
 }
 
 void NcclCommunicator::launch(const CollectiveCall& call, cudaStream_t stream) {
@@ -134,8 +135,10 @@ void NcclCommunicator::launch_all_to_all(const CollectiveCall& call, cudaStream_
 void NcclCommunicator::launch_send_recv(const CollectiveCall& call, cudaStream_t stream) {
   const ncclDataType_t type = nccl_type(call.type);
   OVERLAP_CHECK(ncclGroupStart);
-  OVERLAP_CHECK(ncclSend, call.send, call.count, type, next_, handle_.get(), stream);
-  OVERLAP_CHECK(ncclRecv, call.receive, call.count, type, previous_, handle_.get(), stream);
+  OVERLAP_CHECK(ncclSend, call.send, call.count, type, (place_ + 1) % ranks_, handle_.get(),
+                stream);
+  OVERLAP_CHECK(ncclRecv, call.receive, call.count, type, (place_ + ranks_ - 1) % ranks_,
+                handle_.get(), stream);
   OVERLAP_CHECK(ncclGroupEnd);
 }
 

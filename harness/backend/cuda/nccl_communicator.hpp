@@ -31,7 +31,7 @@ ncclResult_t call_newer(const char* name, Arguments... arguments) {
 /// before its kernel.
 class NcclCommunicator {
  public:
-  /// All ranks call this together.
+  /// All ranks call this together, and each joins its own group of `options.peers`.
   explicit NcclCommunicator(const Group& group, const CommunicatorOptions& options = {});
   /// Throws Unsupported.
   static void require_support(const CommunicatorOptions& options);
@@ -47,7 +47,7 @@ class NcclCommunicator {
   void launch_all_to_all(const CollectiveCall& call, cudaStream_t stream);
   void launch_send_recv(const CollectiveCall& call, cudaStream_t stream);
 
-  int ranks_, next_, previous_;
+  int ranks_, place_;
   bool has_all_to_all_;
   Owned<ncclComm_t, ncclCommDestroy> handle_;
 };

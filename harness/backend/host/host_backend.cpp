@@ -3,6 +3,8 @@
 #include <array>
 #include <climits>
 #include <cstring>
+#include <map>
+#include <mutex>
 #include <new>
 
 #include "harness/ranks/host_sum.hpp"
@@ -57,14 +59,14 @@ const void* input_of(const CollectiveCall& call) {
   return call.in_place ? MPI_IN_PLACE : call.send;
 }
 
-struct Peers {
+struct Ring {
   MPI_Comm all;
   int next, previous;
 };
 
 /// The blocking calls spin inside MPI, and match a bare loop; polling the non-blocking ones is
 /// slower.
-void run_spinning(const CollectiveCall& call, const Peers& ring) {
+void run_spinning(const CollectiveCall& call, const Ring& ring) {
   MPI_Comm peers = ring.all;
   const int count = static_cast<int>(call.count);
   MPI_Datatype type = mpi_type(call.type);
@@ -89,7 +91,7 @@ void run_spinning(const CollectiveCall& call, const Peers& ring) {
 
 using Requests = std::array<MPI_Request, 2>;
 
-void start(const CollectiveCall& call, const Peers& ring, Requests& requests) {
+void start(const CollectiveCall& call, const Ring& ring, Requests& requests) {
   MPI_Comm peers = ring.all;
   MPI_Request* const request = requests.data();
   const int count = static_cast<int>(call.count);
@@ -120,27 +122,37 @@ bool is_done(MPI_Request& request) {
   return done != 0;
 }
 
-void run_sleeping(const CollectiveCall& call, const Peers& ring) {
+/// Two threads can be in here at once, and take turns inside MPI.
+void run_polling(const CollectiveCall& call, const Ring& ring, std::mutex& inside_mpi) {
   Requests requests = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+  std::unique_lock turn(inside_mpi);
   start(call, ring, requests);
   // One by one: with Open MPI, polling MPI_Testall takes longer.
   for (MPI_Request& request : requests) {
-    while (!is_done(request)) std::this_thread::sleep_for(std::chrono::microseconds(20));
+    while (!is_done(request)) {
+      turn.unlock();
+      if (call.progress == Progress::sleep)
+        std::this_thread::sleep_for(std::chrono::microseconds(20));
+      else
+        std::this_thread::yield();
+      turn.lock();
+    }
   }
 }
 
 }  // namespace
 
-/// The collectives' own, apart from the one that ranks agree on. MPI_Finalize frees it.
-struct HostBackend::Communicator {
-  MPI_Comm handle = MPI_COMM_NULL;
+/// The collectives' own, apart from the one that ranks agree on. MPI_Finalize frees them.
+struct HostBackend::Communicators {
+  std::map<Peers, MPI_Comm> handles;
+  std::mutex inside_mpi;
 };
 
 HostBackend::HostBackend(const Group& group, std::map<std::string, std::string> versions)
     : group_(group),
       versions_(std::move(versions)),
       binding_(bind_to_cores(group, -1)),
-      communicator_(std::make_unique<Communicator>()) {}
+      communicators_(std::make_unique<Communicators>()) {}
 
 HostBackend::~HostBackend() = default;
 
@@ -161,14 +173,15 @@ RankInfo HostBackend::describe() const {
 }
 
 void HostBackend::connect() {
-  if (group_.size() > 1) OVERLAP_MPI(MPI_Comm_dup, MPI_COMM_WORLD, &communicator_->handle);
+  if (group_.size() > 1) OVERLAP_MPI(MPI_Comm_dup, MPI_COMM_WORLD, &communicators_->handles[{}]);
 }
 
 std::unique_ptr<Buffer> HostBackend::allocate(Bytes bytes) {
   return std::make_unique<HostBuffer>(bytes);
 }
 
-std::vector<std::string> HostBackend::prepare_collective(const Case& item) {
+std::vector<std::string> HostBackend::prepare_collective(const Case& item,
+                                                         const std::set<Peers>& groupings) {
   if (item.path == Path::staged) throw Unsupported("the staged path needs a GPU");
   if (item.in_place && item.collective == CollectiveKind::reduce_scatter)
     throw Unsupported("MPI's in-place reduce-scatter leaves its output elsewhere than NCCL's");
@@ -179,6 +192,12 @@ std::vector<std::string> HostBackend::prepare_collective(const Case& item) {
   if (item.total / element_bytes(item.dtype) > INT_MAX) {
     throw Unsupported("MPI counts elements in an int, and the total has more");
   }
+  for (const Peers& peers : groupings) {
+    if (peers.are_all() || communicators_->handles.contains(peers)) continue;
+    const int first = peers.group_of(group_.rank(), group_.size()).front();
+    OVERLAP_MPI(MPI_Comm_split, MPI_COMM_WORLD, first, group_.rank(),
+                &communicators_->handles[peers]);
+  }
   return {};
 }
 
@@ -187,12 +206,17 @@ void HostBackend::run_collective(const CollectiveCall& call) const {
     std::memcpy(call.receive, call.send, call.count * element_bytes(call.type));
     return;
   }
-  const Peers ring{communicator_->handle, group_.next_rank(), group_.previous_rank()};
-  (call.progress == Progress::spin ? run_spinning : run_sleeping)(call, ring);
+  const Peers& peers = call.communicator.peers;
+  const int place = peers.place_of(group_.rank());
+  const int size = peers.size(group_.size());
+  const Ring ring{communicators_->handles.at(peers), (place + 1) % size, (place + size - 1) % size};
+  // A blocking call would shut the other communicator's thread out of MPI.
+  if (call.progress == Progress::spin && peers.are_all()) return run_spinning(call, ring);
+  run_polling(call, ring, communicators_->inside_mpi);
 }
 
 void HostBackend::launch_collective(const CollectiveCall& call) {
-  streams_.stream(Stream::comm).enqueue([this, call] { run_collective(call); });
+  streams_.stream(call.stream).enqueue([this, call] { run_collective(call); });
 }
 
 }  // namespace overlap

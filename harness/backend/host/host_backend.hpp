@@ -18,8 +18,11 @@ class HostBackend final : public Backend {
   void connect() override;
   Streams& streams() override { return streams_; }
   std::unique_ptr<Buffer> allocate(Bytes bytes) override;
-  double collective_cpu_us() override { return stream(Stream::comm).cpu_us(); }
-  std::vector<std::string> prepare_collective(const Case& item) override;
+  double collective_cpu_us() override {
+    return stream(Stream::comm).cpu_us() + stream(Stream::second_comm).cpu_us();
+  }
+  std::vector<std::string> prepare_collective(const Case& item,
+                                              const std::set<Peers>& groupings) override;
   void launch_collective(const CollectiveCall& call) override;
 
   /// On this thread.
@@ -28,12 +31,12 @@ class HostBackend final : public Backend {
   int cores() const { return binding_.cpu.cores; }
 
  private:
-  struct Communicator;
+  struct Communicators;
 
   const Group& group_;
   std::map<std::string, std::string> versions_;
   Binding binding_;  // before the streams, whose threads inherit it
-  std::unique_ptr<Communicator> communicator_;
+  std::unique_ptr<Communicators> communicators_;
   HostStreams streams_;
 };
 

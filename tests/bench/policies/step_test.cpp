@@ -94,8 +94,8 @@ TEST(Serial, HasTheCopiesAndGathersOfTheUsersFramework) {
   const auto under = [](SchemeKind framework) {
     return plan_step(blocks_of({512, 512}), {kSerial}, {.framework = framework}, {});
   };
-  EXPECT_EQ(std::ranges::count_if(under(kDdp).operations, &Operation::is_copy), 4);
-  EXPECT_EQ(std::ranges::count_if(under(kHorovod).operations, &Operation::is_copy), 0);
+  EXPECT_EQ(std::ranges::count_if(under(kDdp).operations, &Operation::is_copy_or_sum), 4);
+  EXPECT_EQ(std::ranges::count_if(under(kHorovod).operations, &Operation::is_copy_or_sum), 0);
   for (const SchemeKind framework : {kDeepSpeed, kMegatronSharded, kFsdp2}) {
     const Program step = under(framework);
     EXPECT_EQ(step.reductions(), 1U);
