@@ -3,13 +3,15 @@
 
 It runs DDP at every size, exports the model with the times of those same rounds, and tunes it: on
 NCCL where there are GPUs, else on Gloo. Run it on an idle machine. Exits 1 if the pick misses DDP's
-best, or its step misses DDP's at that size, by more than the tolerance.
+best, or its step or its gain over the default misses DDP's, by more than the tolerance.
 """
 
 import argparse
+import contextlib
 import csv
 import io
 import json
+import operator
 import os
 import random
 import subprocess
@@ -63,14 +65,16 @@ def join_job(rank: int, options: argparse.Namespace, store: Path) -> str:
     return f"cuda:{rank}" if on_gpu else "cpu"
 
 
-def step_us(job: Job, wrapped: Any) -> float:
-    """Forward and backward, on the slowest rank."""
+def step_us(job: Job, wrapped: Any, micro_batches: int) -> float:
+    """Forward and backward of each micro-batch, on the slowest rank."""
     wait = torch.cuda.synchronize if job.device.type == "cuda" else lambda: None
     wrapped.zero_grad()
     torch.distributed.barrier()
     wait()
     start = time.perf_counter()
-    job.loss(wrapped).backward()
+    for left in reversed(range(micro_batches)):
+        with wrapped.no_sync() if left else contextlib.nullcontext():
+            job.loss(wrapped).backward()
     wait()
     took = torch.tensor(1e6 * (time.perf_counter() - start), device=job.device)
     torch.distributed.all_reduce(took, torch.distributed.ReduceOp.MAX)
@@ -95,7 +99,7 @@ def race_ddp(options: argparse.Namespace, device: str) -> tuple[str, dict[str, l
         torch.distributed.barrier()
         steps_alone.append(timed_step(alone))
         for bucket in random.Random(repeat).sample(list(jobs), len(jobs)):
-            steps[bucket].append(step_us(*jobs[bucket]))
+            steps[bucket].append(step_us(*jobs[bucket], options.accumulate))
     model = csv_text(median_rows(alone, steps_alone[WARM_UP_STEPS:])[0])
     return model, {bucket: times[WARM_UP_STEPS:] for bucket, times in steps.items()}
 
@@ -116,7 +120,7 @@ def tune(options: argparse.Namespace, model: Path) -> dict[str, dict[str, str]]:
     command = [options.program, "tune", "--model", model, "--backend", *backend]
     command += ["--ranks", str(options.ranks), "--budget", options.budget, "--format", "csv"]
     command += ["--policy", "ddp", "--bucket", ",".join(options.bucket_mb)]
-    command += ["-o", model.with_name("tune")]
+    command += ["--accumulate", str(options.accumulate), "-o", model.with_name("tune")]
     text = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     rows = [row for row in csv.DictReader(io.StringIO(text)) if row["step_us"]]
     # Of two rows for one size, the first is the better ranked.
@@ -124,7 +128,7 @@ def tune(options: argparse.Namespace, model: Path) -> dict[str, dict[str, str]]:
 
 
 def report(tuned: dict[str, dict[str, str]], steps: dict[str, list[float]]) -> float:
-    """Prints both tools' figures, and returns the larger of the two misses."""
+    """Prints both tools' figures, and returns the largest of the misses."""
     print(f"{'bucket_cap_mb':>13}  {'tune ms':>8}  {'verdict':<8}  {'DDP ms':>8}  quartiles")
     for bucket, times in steps.items():
         ours = f"{float(tuned[bucket]['step_us']) / 1e3:.1f}" if bucket in tuned else ""
@@ -146,13 +150,16 @@ def report(tuned: dict[str, dict[str, str]], steps: dict[str, list[float]]) -> f
     print(f"tune picks {label(pick)}, DDP's best is {label(best)}: the pick is {miss:.1%} slower.")
     error = float(tuned[pick]["step_us"]) / median(steps[pick]) - 1
     print(f"At that size, tune's step is {error:+.1%} from DDP's.")
-    return max(miss, abs(error))
+    gain = float(tuned[pick]["gain_over_default"]) - 1
+    true_gain = median(map(operator.truediv, steps["default"], steps[pick])) - 1
+    print(f"It gains {gain:.1%} over the default in tune, and {true_gain:.1%} in DDP.")
+    return max(miss, abs(error), abs(gain - true_gain))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "factory", nargs="?", help="MODULE:FUNCTION (default: ResNet-18 at a batch of 2)"
+        "factory", nargs="?", help="MODULE:FUNCTION, or a Hugging Face model (default: ResNet-18 at a batch of 2)"
     )
     add_job_arguments(parser)
     parser.add_argument("--ranks", type=positive, default=torch.cuda.device_count() or 2)
@@ -162,6 +169,8 @@ def main() -> int:
     parser.add_argument(
         "--repeats", type=positive, default=20, help="steps timed alone, and at each size"
     )
+    parser.add_argument("--accumulate", type=positive, default=1, help="micro-batches in a step")
+    parser.add_argument("--keep", type=Path, help="a new folder for the model and all the times")
     parser.add_argument("--budget", default="90s", help="for tune")
     parser.add_argument("--tolerance", type=float, default=5, help="in percent")
     parser.add_argument("--program", type=Path, default=own_program())
@@ -176,10 +185,12 @@ def main() -> int:
     if not options.program.is_file():
         parser.error(f"{options.program} is not built; give --program")
 
-    failures = (subprocess.CalledProcessError, torch.multiprocessing.ProcessRaisedException)
-    with tempfile.TemporaryDirectory() as folder:
+    failures = (OSError, subprocess.CalledProcessError, torch.multiprocessing.ProcessRaisedException)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (options.keep or Path(scratch, "kept")).absolute()
         try:
-            torch.multiprocessing.spawn(rank_main, (options, Path(folder)), nprocs=options.ranks)
+            folder.mkdir(parents=True)
+            torch.multiprocessing.spawn(rank_main, (options, folder), nprocs=options.ranks)
             steps = Path(folder, "ddp.json").read_text()
             tuned = tune(options, Path(folder, "model.csv"))
         except failures as error:

@@ -63,6 +63,9 @@ void add_step(const Invocation& invocation, Plan& plan) {
         "explain takes one training step, so give each setting one value. tune compares several");
   const Case& step = asked.cases.front();
   refuse_idle_flags(sweeps.front().axes, {step.scheme.kind}, settings);
+  if (step.scheme.replicas > 1)
+    throw InputError(
+        "explain's loads stand in for one communicator, and HSDP has two. Leave out --replicas");
   require_replayable(plan.model, asked.cases);
   add_new_notes(policy_notes(step.scheme.kind, job_of(step, settings.ranks), plan.model),
                 asked.notes);

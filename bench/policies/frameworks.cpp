@@ -109,7 +109,8 @@ Lines other_form_to_paste(const SchemeSpec& policy, const Job& job, const Model&
 
 Sync sync_of(const SchemeSpec& policy, const Job& job) {
   if (policy.sync == Sync::shard && policy.replicas == 1)
-    throw InputError("sync shard needs replicas: give --policy fsdp2 with --replicas 2 or more");
+    throw InputError(
+        "sync shard needs replicas: tune and buckets take --replicas 2 or more for fsdp2");
   return policy.sync == Sync::usual ? rules_for(policy.kind, job).sync : policy.sync;
 }
 

@@ -191,11 +191,13 @@ class ShardedStep {
   }
 
   /// Where FSDP2 would have filled or emptied the buffer of a collective.
-  void copy_locally(Bytes elements, DataType type) {
-    writer_.add({.kind = OperationKind::copy_out,
-                 .stream = Stream::compute,
-                 .elements = elements,
-                 .type = type});
+  std::size_t copy_locally(Stream stream, Bytes elements, DataType type,
+                           std::optional<std::size_t> after = {}) {
+    return writer_.add({.kind = OperationKind::copy_out,
+                        .stream = stream,
+                        .after = after,
+                        .elements = elements,
+                        .type = type});
   }
 
   void gather(UnitState& unit) {
@@ -217,7 +219,7 @@ class ShardedStep {
 
   void make_whole(UnitState& unit) {
     if (!is_sharded() && unit.elements > 0 && !std::exchange(unit.is_whole, true)) {
-      copy_locally(unit.elements, gathered_);
+      copy_locally(Stream::compute, unit.elements, gathered_);
       memory_.allocate(unit.elements, gathered_);
     }
     gather(unit);
@@ -267,7 +269,8 @@ class ShardedStep {
   /// Returns its transfer, or kNoSubject where there is nothing to scatter.
   std::size_t scatter(const UnitState& unit) {
     if (!is_sharded()) {
-      copy_locally(unit.trained, reduced_);
+      const std::size_t filled = copy_locally(Stream::compute, unit.trained, reduced_);
+      latest_reduction_ = copy_locally(Stream::second_side, unit.trained, reduced_, filled);
       return kNoSubject;
     }
     const std::size_t transfer =
@@ -281,7 +284,7 @@ class ShardedStep {
   /// The all-reduce waits for its own reduce-scatter alone, and only the end of backward for it.
   void reduce_over_replicas(const UnitState& unit) {
     const Bytes share = unit.trained / shards_;
-    const Stream scattering = is_sharded() ? Stream::comm : Stream::compute;
+    const Stream scattering = is_sharded() ? Stream::comm : Stream::second_side;
     const std::size_t scattered = scatter(unit);
     memory_.allocate(share, reduced_);
     if (sync_ == Sync::shard && !writer_.batch().is_first) {

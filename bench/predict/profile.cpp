@@ -197,10 +197,11 @@ std::vector<Summary> alike_all_reduces(const std::vector<Summary>& summaries,
     const Case& item = summary.item;
     if (!is_measured(summary) || item.collective != CollectiveKind::all_reduce) continue;
     if (item.scheme.kind == kSerial) continue;
+    ++left_out;
+    if (item.scheme.replicas > 1) continue;  // its collectives use two links
     const auto group = std::ranges::find(
         groups, settings_of(item), [](const auto& each) { return settings_of(each[0].item); });
     (group == groups.end() ? groups.emplace_back() : *group).push_back(summary);
-    ++left_out;
   }
   if (groups.empty()) return {};
   // A limit on CTAs, say, measures a throttled link, which the user's job does not have.

@@ -12,6 +12,7 @@
 #include "bench/policies/step.hpp"
 #include "bench/session/step_model.hpp"
 #include "bench/tune/tuning.hpp"
+#include "harness/base/algorithms.hpp"
 #include "harness/contest/factors.hpp"
 
 namespace overlap {
@@ -158,10 +159,10 @@ void make_room_for_kept_weights(std::vector<Case>& cases, const Model& model) {
 /// The largest lever that the Trainer has no switch for, to say what a hand-written loop would
 /// gain.
 void add_settings_of_a_loop(std::vector<Case>& cases) {
-  const std::vector<Case> own = cases;
-  for (const Variables& env : environments_of(own)) {
-    Case loop = baseline_of(*std::ranges::find(own, env, &Case::env), own.front().scheme.kind);
-    loop.scheme.replicas = own.front().scheme.replicas;
+  for (const auto& alike : group_by(
+           cases, [](const Case& item) { return std::pair(item.env, item.scheme.replicas); })) {
+    Case loop = baseline_of(alike.front(), alike.front().scheme.kind);
+    loop.scheme.replicas = alike.front().scheme.replicas;
     if (loop.micro_batches > 1)
       loop.scheme.reshard = Reshard::never;
     else

@@ -17,11 +17,14 @@ namespace overlap {
 namespace {
 
 /// Why a limit on CTAs would change nothing in these processes, or empty.
-std::string why_limit_is_idle(int max_ctas, int channels, const Machine& machine) {
+std::string why_limit_is_idle(const Case& item, int channels, const Machine& machine) {
+  const int max_ctas = item.max_ctas;
   if (max_ctas == 0) return "";
   if (!machine.front().setting("NCCL_MAX_CTAS").empty()) return "NCCL_MAX_CTAS overrides it";
+  if (item.scheme.replicas > 1) return "";  // the communicator inside a host can have more channels
   return channels > 0 && max_ctas >= channels
-             ? "NCCL has " + counted(static_cast<std::size_t>(channels), "channel") + " here"
+             ? "NCCL has " + counted(static_cast<std::size_t>(channels), "channel") +
+                   " across all ranks"
              : "";
 }
 
@@ -67,7 +70,7 @@ std::string drop_idle_cta_limits(const RankContext& context, const Machine& mach
   std::set<std::string> names;
   std::vector<Case> kept;
   for (Case item : plan.cases) {
-    if (!why_limit_is_idle(item.max_ctas, channels, machine).empty())
+    if (!why_limit_is_idle(item, channels, machine).empty())
       dropped.insert(std::exchange(item.max_ctas, 0));
     if (names.insert(case_name(item)).second) kept.push_back(item);
   }
@@ -75,21 +78,25 @@ std::string drop_idle_cta_limits(const RankContext& context, const Machine& mach
   if (dropped.empty()) return "";
   return fmt::format("max-ctas {} would limit nothing, and is left out: {}.",
                      fmt::join(dropped, ", "),
-                     why_limit_is_idle(*dropped.begin(), channels, machine));
+                     why_limit_is_idle({.max_ctas = *dropped.begin()}, channels, machine));
 }
 
 /// Only the ranks know their hosts.
 std::string add_replicas(const Machine& machine, Plan& plan) {
-  if (!plan.open_axes.contains("replicas")) return "";
   const auto hosts = group_by(machine, [](const RankInfo& rank) { return rank.host; });
-  const std::vector<Case> added = replicated_candidates(plan, static_cast<int>(hosts.size()));
-  if (added.empty()) return "";
+  const auto shards = [](const Case& item) { return shards_weights(item.scheme.kind); };
+  if (hosts.size() == 1 || !plan.open_axes.contains("replicas") ||
+      std::ranges::none_of(plan.cases, shards))
+    return "";
   const auto is_a_block = [&](const Machine& host) {
     return host.size() == hosts.front().size() &&
            host.back().rank - host.front().rank + 1 == std::ssize(host);
   };
   if (!std::ranges::all_of(hosts, is_a_block))
     return "HSDP is not searched, since the hosts do not each have as many consecutive ranks.";
+  const std::vector<Case> added = replicated_candidates(plan, static_cast<int>(hosts.size()));
+  if (added.empty())
+    return plan.settings.max_memory > 0 ? "No setting of HSDP fits in --max-memory." : "";
   plan.cases.insert(plan.cases.end(), added.begin(), added.end());
   return fmt::format("On {} hosts, HSDP is searched too; --replicas 1 leaves it out.",
                      hosts.size());
@@ -104,7 +111,7 @@ void measure_settings(Session& session) {
   std::vector<Case> due;
   std::vector<Measurement> left_out;
   for (const Case& item : session.due_cases()) {
-    const std::string idle = why_limit_is_idle(item.max_ctas, channels, session.machine());
+    const std::string idle = why_limit_is_idle(item, channels, session.machine());
     const std::string reason = idle.empty() ? why_too_large(item, plan, device_bytes)
                                             : "its max-ctas would limit nothing: " + idle;
     if (reason.empty())
@@ -131,8 +138,8 @@ void measure_settings(Session& session) {
 
 std::string fit_candidates(const RankContext& context, const Machine& machine,
                            const std::vector<Case>& /*saved*/, Plan& plan) {
-  const std::string dropped = drop_idle_cta_limits(context, machine, plan);
-  return trim(dropped + " " + add_replicas(machine, plan));
+  const std::string added = add_replicas(machine, plan);
+  return trim(added + " " + drop_idle_cta_limits(context, machine, plan));
 }
 
 }  // namespace overlap

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "bench/advice/sentences.hpp"
 #include "bench/policies/frameworks.hpp"
 #include "bench/policies/step.hpp"
@@ -143,16 +145,16 @@ std::string loop_sentence(const Tuning& tuning, const Manifest& manifest) {
   };
   const Summary* const best =
       std::ranges::max(tuning.loops, {}, [&](const Summary* loop) { return gain_of(loop).median; });
-  const std::string text = setting_text(best->item, manifest);
-  const std::string setting = text.substr(text.find(", ") + 2);
-  if (judge(gain_of(best)) != Verdict::above)
-    return fmt::format(
-        "A hand-written loop with {}, which the Trainer cannot set, was not shown to be faster.",
-        setting);
-  return fmt::format(
-      "A hand-written loop with {}, which the Trainer cannot set, is {} as fast as this; --policy "
-      "fsdp2 tunes such a loop.",
-      setting, format_times(gain_of(best)));
+  Case beyond = best->item;
+  const int replicas = std::exchange(beyond.scheme.replicas, 1);
+  const std::string text = setting_text(beyond, manifest);
+  const std::string loop =
+      fmt::format("A hand-written loop with {}{}, which the Trainer cannot set,",
+                  replicas > 1 ? fmt::format("{} replicas and with ", replicas) : "",
+                  text.substr(text.find(", ") + 2));
+  if (judge(gain_of(best)) != Verdict::above) return loop + " was not shown to be faster.";
+  return fmt::format("{} is {} as fast as this; --policy fsdp2 tunes such a loop.", loop,
+                     format_times(gain_of(best)));
 }
 
 std::string numerics_sentence(const Case& item, const Tuning& tuning) {

@@ -1,7 +1,7 @@
 add_layer(backend
   backend.cpp collective.cpp nccl_files.cpp pattern.cpp workload.cpp host/host_streams.cpp
   USES figures ranks)
-add_layer(backend_host host/host_backend.cpp USES backend PRIVATE MPI::MPI_CXX)
+add_layer(backend_host host/host_backend.cpp host/mpi_collectives.cpp USES backend PRIVATE MPI::MPI_CXX)
 
 if(OVERLAP_HAS_CUDA)
   add_layer(backend_cuda

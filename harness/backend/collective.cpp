@@ -12,30 +12,16 @@ constexpr Bytes kAlignmentShare = 16;  // of each rank
 
 }  // namespace
 
-Collective::Collective(Backend& backend, const Case& item, Peers peers, int rank, int ranks)
+Collective::Collective(Backend& backend, const Case& item, int rank, int ranks)
     : item_(item),
-      peers_(peers),
-      all_ranks_(static_cast<std::size_t>(ranks)),
-      place_(static_cast<std::size_t>(peers.place_of(rank))),
-      group_size_(static_cast<std::size_t>(peers.size(ranks))),
+      rank_(rank),
+      ranks_(static_cast<std::size_t>(ranks)),
       own_(item.dtype, contribution(static_cast<std::size_t>(rank))) {
-  const Receives receives = traits_of(item.collective).receives;
-  const std::vector<int> senders = peers.group_of(rank, ranks);
-  std::vector<float> sum(Pattern::kPeriod);
-  for (std::size_t sender = 0; sender < group_size_; ++sender) {
-    const std::vector<float> values = contribution(static_cast<std::size_t>(senders[sender]));
-    std::ranges::transform(sum, values, sum.begin(), std::plus());
-    const bool is_received =
-        receives == Receives::each_rank ||
-        (receives == Receives::previous_rank && (sender + 1) % group_size_ == place_);
-    if (is_received) expected_.emplace_back(item.dtype, values);
-  }
-  if (receives == Receives::sum) expected_.emplace_back(item.dtype, sum);
   send_ = backend.allocate_for_collective(item, item.total);
   receive_ = backend.allocate_for_collective(item, item.total);
   own_.fill(*send_);
   if (backend.traits().aligns_ranks)
-    for_alignment_ = backend.allocate(2 * all_ranks_ * kAlignmentShare);
+    for_alignment_ = backend.allocate(2 * ranks_ * kAlignmentShare);
 }
 
 std::optional<CollectiveCall> Collective::alignment(const Case& item) const {
@@ -46,16 +32,16 @@ std::optional<CollectiveCall> Collective::alignment(const Case& item) const {
                         DataType::fp32,
                         item.progress,
                         for_alignment_->data(),
-                        for_alignment_->data() + all_ranks_ * kAlignmentShare,
+                        for_alignment_->data() + ranks_ * kAlignmentShare,
                         kAlignmentShare / sizeof(float),
                         item.communicator()};
 }
 
 std::vector<float> Collective::contribution(std::size_t rank) const {
   constexpr std::size_t kLargestExact = 256;  // in bf16
-  const std::size_t choices = std::max<std::size_t>(1, kLargestExact / all_ranks_) + 1;
+  const std::size_t choices = std::max<std::size_t>(1, kLargestExact / ranks_) + 1;
   // Past 256 ranks, they take turns to contribute.
-  const std::size_t turns = (all_ranks_ + kLargestExact - 1) / kLargestExact;
+  const std::size_t turns = (ranks_ + kLargestExact - 1) / kLargestExact;
   std::mt19937 engine(static_cast<std::uint32_t>(rank));
   std::vector<float> values(Pattern::kPeriod);
   for (std::size_t i = 0; i < values.size(); ++i) {
@@ -64,22 +50,42 @@ std::vector<float> Collective::contribution(std::size_t rank) const {
   return values;
 }
 
-CollectiveCall Collective::call_for(const Message& message, const Case& item, bool in_place) const {
+std::vector<Pattern> Collective::expected_from(Peers peers) const {
+  const Receives receives = traits_of(item_.collective).receives;
+  const std::vector<int> senders = peers.group_of(rank_, static_cast<int>(ranks_));
+  std::vector<Pattern> expected;
+  std::vector<float> sum(Pattern::kPeriod);
+  for (std::size_t i = 0; i < senders.size(); ++i) {
+    const std::vector<float> values = contribution(static_cast<std::size_t>(senders[i]));
+    std::ranges::transform(sum, values, sum.begin(), std::plus());
+    const bool is_received =
+        receives == Receives::each_rank ||
+        (receives == Receives::previous_rank && senders[(i + 1) % senders.size()] == rank_);
+    if (is_received) expected.emplace_back(item_.dtype, values);
+  }
+  if (receives == Receives::sum) expected.emplace_back(item_.dtype, sum);
+  return expected;
+}
+
+CollectiveCall Collective::call_for(const Message& message, Peers peers, const Case& item,
+                                    bool in_place) const {
   const CollectiveTraits& traits = traits_of(item_.collective);
-  const Bytes share = traits.has_shares ? message.bytes / group_size_ : message.bytes;
+  const auto place = static_cast<std::size_t>(peers.place_of(rank_));
+  const auto members = static_cast<std::size_t>(peers.size(static_cast<int>(ranks_)));
+  const Bytes share = traits.has_shares ? message.bytes / members : message.bytes;
   CollectiveCall call{.kind = item_.collective,
                       .type = item_.dtype,
                       .progress = item.progress,
                       .send = (in_place ? receive_ : send_)->data() + message.offset,
                       .receive = receive_->data() + message.offset,
                       .count = share / element_bytes(item_.dtype),
-                      .communicator = item.communicator(peers_),
+                      .communicator = item.communicator(peers),
                       .path = item.path,
                       .in_place = in_place};
   if (in_place && traits.scatters)
-    call.receive += place_ * share;
+    call.receive += place * share;
   else if (in_place && traits.has_shares)
-    call.send += place_ * share;
+    call.send += place * share;
   return call;
 }
 
@@ -87,21 +93,25 @@ void Collective::poison_output(bool in_place) {
   in_place ? own_.fill(*receive_) : receive_->poison();
 }
 
-std::string Collective::find_error(const Message& message, bool in_place) const {
+std::string Collective::find_error(const Message& message, Peers peers, bool in_place) {
+  std::vector<Pattern>& expected = expected_[peers];
+  if (expected.empty()) expected = expected_from(peers);
+  const auto place = static_cast<std::size_t>(peers.place_of(rank_));
+  const auto members = static_cast<std::size_t>(peers.size(static_cast<int>(ranks_)));
   const Bytes width = element_bytes(item_.dtype);
   const bool whole = !traits_of(item_.collective).has_shares;
   const bool scatters = traits_of(item_.collective).scatters;
   const std::size_t start = message.offset / width;
-  const std::size_t count = message.bytes / width / (whole ? 1 : group_size_);
-  const std::size_t own_share = start + (scatters ? place_ * count : 0);
-  for (std::size_t part = 0; part < expected_.size(); ++part) {
+  const std::size_t count = message.bytes / width / (whole ? 1 : members);
+  const std::size_t own_share = start + (scatters ? place * count : 0);
+  for (std::size_t part = 0; part < expected.size(); ++part) {
     const std::size_t first = (in_place ? own_share : start) + part * count;
     const std::size_t phase = in_place ? first : own_share;
-    if (const auto wrong = expected_[part].first_difference(*receive_, first, count, phase)) {
+    if (const auto wrong = expected[part].first_difference(*receive_, first, count, phase)) {
       return fmt::format(
           "{} left {} at element {}, where {} is right", name_of(item_.collective),
           read_element(*receive_, item_.dtype, static_cast<std::int64_t>(first + *wrong)),
-          first + *wrong, expected_[part].at(static_cast<std::int64_t>(phase + *wrong)));
+          first + *wrong, expected[part].at(static_cast<std::int64_t>(phase + *wrong)));
     }
   }
   return "";

@@ -93,7 +93,7 @@ Program with_bursts_for_collectives(const Program& program, int streams, const B
   std::optional<std::size_t> release;  // the latest that the collectives' stream has waited for
   return rewritten(program, [&](const Operation& each, Program& into) {
     if (each.stream == Stream::compute) return into.add(each);
-    const bool newly_released = carries_collectives(each.stream) && each.after;
+    const bool newly_released = each.stream == Stream::comm && each.after;
     if (newly_released) release = each.after;
     if (each.kind == OperationKind::pause) return release.emplace(into.add(each));
     // The casts, copies and updates go too, so that nothing but the load runs beside compute.

@@ -158,12 +158,8 @@ void add_calls(Sample& sample, const RoundRuns& runs, const Program& program) {
   }
   sample.coverage = covered_share(overlap.calls, running);
   sample.met_coverage = covered_share(met, running);
-  // Those of two communicators overlap each other.
-  const Intervals messages = std::ranges::is_sorted(overlap.messages, {}, &Interval::end_us)
-                                 ? overlap.messages
-                                 : merged(overlap.messages);
   sample.blocked_calls = static_cast<double>(std::ranges::count_if(met, [&](const Interval& call) {
-    return is_blocked(call, solo.of(call), messages, message_us) ||
+    return is_blocked(call, solo.of(call), overlap.messages, message_us) ||
            (one_train && is_blocked(call, solo.of(call), overlap.bursts, burst_us));
   }));
 }

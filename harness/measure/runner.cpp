@@ -44,7 +44,7 @@ class ProgramRun {
     // Live launching is there to feel the host, so its ranks start as their hosts do.
     if (!aligns_ranks || !program.sends() || item.launch == LaunchMode::live) return;
     const Transfer& first = program.transfers.front();
-    alignment_ = workspace_.pool(item, first, first.sent).alignment(item);
+    alignment_ = workspace_.pool(item, first.collective, first.sent).alignment(item);
     if (alignment_) schedule_ = with_ranks_aligned(std::move(schedule_));
   }
 
@@ -205,7 +205,7 @@ Outputs outputs_of(const Workspace& workspace, const Case& item, const Program& 
                              program.calls[each.subject].end());
     if (!each.is_collective()) continue;
     const Transfer& transfer = program.transfers[each.subject];
-    Collective* const pool = &workspace.pool(item, transfer, transfer.stored);
+    Collective* const pool = &workspace.pool(item, transfer.collective, transfer.stored);
     outputs.pools[pool] = transfer.in_place;
     outputs.messages[{pool, transfer.offset, transfer.elements}] = &transfer;
   }
@@ -260,7 +260,7 @@ std::string Runner::find_error(const Case& item, const Program& program, bool is
   for (const auto& [place, transfer] : outputs.messages) {
     if (error.empty())
       error = std::get<Collective*>(place)->find_error(transfer->message_in(transfer->stored),
-                                                       transfer->in_place);
+                                                       transfer->peers, transfer->in_place);
   }
   for (const std::size_t number : outputs.kernels) {
     if (!error.empty()) break;

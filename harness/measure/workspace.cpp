@@ -119,11 +119,10 @@ std::vector<std::string> Workspace::provide(const Case& item, const Program& pro
   return notes;
 }
 
-Workspace::PoolKey Workspace::key_of(const Case& item, const Transfer& transfer, DataType type) {
+Workspace::PoolKey Workspace::key_of(const Case& item, CollectiveKind kind, DataType type) {
   // Buffers are registered with one communicator.
-  if (item.buffers == Buffers::plain)
-    return {transfer.collective, type, Buffers::plain, {.peers = transfer.peers}, Path::direct};
-  return {transfer.collective, type, item.buffers, item.communicator(transfer.peers), item.path};
+  if (item.buffers == Buffers::plain) return {kind, type, Buffers::plain, {}, Path::direct};
+  return {kind, type, item.buffers, item.communicator(), item.path};
 }
 
 Workspace::Needs Workspace::needs_of(const Case& item, const Program& program) {
@@ -145,7 +144,7 @@ Workspace::Needs Workspace::needs_of(const Case& item, const Program& program) {
     }
     const Transfer& transfer = program.transfers[each.subject];
     for (const DataType type : {transfer.stored, transfer.sent}) {
-      raise(needs.pools[key_of(item, transfer, type)],
+      raise(needs.pools[key_of(item, transfer.collective, type)],
             (transfer.offset + transfer.elements) * element_bytes(type) + slack);
     }
   }
@@ -191,9 +190,8 @@ void Workspace::make_buffers(const Case& item, const Needs& needs) {
     std::tie(sized.collective, sized.dtype, std::ignore, std::ignore, std::ignore) = key;
     held_.pools.at(key)->grow(bytes, [&](Bytes room) {
       sized.total = room;
-      auto made = std::make_unique<Collective>(context_.backend, sized,
-                                               std::get<CommunicatorOptions>(key).peers,
-                                               context_.group.rank(), context_.group.size());
+      auto made = std::make_unique<Collective>(context_.backend, sized, context_.group.rank(),
+                                               context_.group.size());
       made->poison_output(true);  // so that sums in place start from ordinary numbers
       return made;
     });
@@ -216,13 +214,14 @@ Load* Workspace::load(const Case& item) const {
   return found == held_.loads.end() ? nullptr : found->second.get();
 }
 
-Collective& Workspace::pool(const Case& item, const Transfer& transfer, DataType type) const {
-  return *held_.pools.at(key_of(item, transfer, type))->held;
+Collective& Workspace::pool(const Case& item, CollectiveKind kind, DataType type) const {
+  return *held_.pools.at(key_of(item, kind, type))->held;
 }
 
 CollectiveCall Workspace::call_in(const Case& item, const Transfer& transfer, DataType type,
                                   bool in_place) const {
-  return pool(item, transfer, type).call_for(transfer.message_in(type), item, in_place);
+  return pool(item, transfer.collective, type)
+      .call_for(transfer.message_in(type), transfer.peers, item, in_place);
 }
 
 CollectiveCall Workspace::call_for(const Case& item, const Transfer& transfer) const {

@@ -23,7 +23,7 @@ class Workspace {
   Workload& workload(const Case& item, const ComputeSpec& kernel) const;
   /// Null for a case without one.
   Load* load(const Case& item) const;
-  Collective& pool(const Case& item, const Transfer& transfer, DataType type) const;
+  Collective& pool(const Case& item, CollectiveKind kind, DataType type) const;
   CollectiveCall call_for(const Case& item, const Transfer& transfer) const;
   /// For a copy, a cast or an update.
   ElementCall pass_for(const Case& item, const Program& program, const Operation& pass) const;
@@ -51,7 +51,7 @@ class Workspace {
     Bytes scratch = 0, weights = 0;
   };
 
-  static PoolKey key_of(const Case& item, const Transfer& transfer, DataType type);
+  static PoolKey key_of(const Case& item, CollectiveKind kind, DataType type);
   static Needs needs_of(const Case& item, const Program& program);
   Bytes growth_for(const Needs& needs);
   void make_kernels(const Case& item, const Program& program, Bytes buffer_bytes);

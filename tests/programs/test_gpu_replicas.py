@@ -83,7 +83,7 @@ def test_two_hosts_are_told_to_replicate_only_if_their_link_is_slow(network, rep
     scenario = f"{TWO_HOSTS},network_gb_per_s={network}"
     answer = tune("--policy fsdp2 --group 1 --prefetch 0 -g 4 -o out", scenario)
     assert pick_of(answer)["replicas"] == replicas
-    assert ("init_device_mesh(device, (2, 2)" in "".join(answer["paste"])) == (replicas == "2")
+    assert ("(2, 2), mesh_dim_names" in "".join(answer["paste"])) == (replicas == "2")
     assert {row["replicas"] for row in rows(Path("out/summary.csv"))} == {"1", "2"}
     assert json.loads(bench("report out --format json").stdout) == answer
 
@@ -147,10 +147,34 @@ def test_the_host_back_end_runs_both_at_once(progress):
     assert results == {(replicas, "ok") for replicas in "124"}
 
 
-def test_explain_takes_a_step_with_replicas():
-    write_model(blocks=3, hidden=1024, vocabulary=1024, tokens=2048)
-    scenario = TWO_HOSTS + ",network_gb_per_s=20,beside_sms=1.5"
-    job = f"--model m.csv {PLAIN} -g 4 --replicas 2 --check off"
-    causes = rows(gpu(job, command="explain", scenario=scenario))
-    assert {row["cause"] for row in causes if row["verdict"] == "reproduces"} == {"sm"}
-    assert "--replicas 2" in causes[0]["command"]
+@pytest.mark.parametrize(
+    ("flags", "note"),
+    [("-g 3 --max-memory 1G", "as many consecutive ranks"), ("-g 4 --max-memory 70K", "No setting of HSDP fits")],
+)
+def test_it_says_why_hsdp_is_not_searched(flags, note):
+    write_model(blocks=4, hidden=40, vocabulary=40)
+    answer = tune(f"{PLAIN} --rounds 1 -o out {flags}", "data=0,hosts=2")
+    assert note in " ".join(answer["notes"])
+    assert {row["replicas"] for row in rows(Path("out/summary.csv"))} == {"1"}
+
+
+def test_few_channels_between_hosts_do_not_rule_out_a_limit_inside_one():
+    write_model(blocks=1, hidden=40, vocabulary=40)
+    job = f"--model m.csv {PLAIN} -g 4 --max-ctas 8 --rounds 1 --check off -o out"
+    gpu(job, command="tune", scenario="data=0,hosts=2,channels=4")
+    limited = [row for row in rows(Path("out/summary.csv")) if row["max_ctas"] == "8"]
+    assert [(row["replicas"], row["status"]) for row in limited] == [("2", "ok")]
+
+
+def test_the_trainer_hears_of_a_loop_with_its_replicas():
+    write_model(blocks=4, hidden=2048, vocabulary=2048, tokens=1024)
+    job = "--policy trainer-fsdp2 --accumulate 4 --replicas 1,2 -g 4"
+    answer = tune(job, f"{TWO_HOSTS},network_gb_per_s=5,link_gb_per_s=20")
+    assert "ParallelismConfig(dp_replicate_size=2, dp_shard_size=2)" in "".join(answer["paste"])
+    assert "loop with 2 replicas and with reshard never" in answer["conclusion"]
+
+
+def test_explain_refuses_replicas():
+    write_model(blocks=1, hidden=40, vocabulary=40)
+    result = gpu(f"--model m.csv {PLAIN} -g 4 --replicas 2", command="explain", status=2)
+    assert "one communicator" in result.stderr

@@ -24,6 +24,14 @@ def test_every_collective_is_exact(ranks):
         )
 
 
+@pytest.mark.parametrize("ranks", [2, 5])
+def test_a_sleeping_all_reduce_is_exact_from_one_element_to_many_slices(ranks):
+    flags = f"--compute none -g {ranks} --progress sleep --in-place off,on --rounds 1"
+    for size in (4, 245_764, 6_000_004):
+        cases = rows(host(flags, f"--size {size} --total {2 * size}"))
+        assert [(case["status"], case["check"]) for case in cases] == [("ok", "on")] * 2
+
+
 @pytest.mark.parametrize("ranks", [1, 2, 3])
 def test_send_recv_is_exact_and_has_a_bandwidth_only_between_ranks(ranks):
     cases = rows(host(SMALL, f"-g {ranks} --collective send-recv --progress spin,sleep"))

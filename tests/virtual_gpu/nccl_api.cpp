@@ -32,7 +32,7 @@ constexpr std::string_view kUniqueId = "virtual";  // and the rank that made it
 
 std::map<ncclComm_t, Team> teams;
 std::map<ncclComm_t, Communicator> communicators;
-bool in_group = false;
+int open_groups = 0;
 std::vector<Transfer> sends, receives;
 
 DataType type_of(ncclDataType_t type) {
@@ -145,7 +145,7 @@ bool refuses(const char* function, ncclComm_t comm, ncclRedOp_t operation = nccl
 }
 
 ncclResult_t add_transfer(std::vector<Transfer>& transfers, const Transfer& transfer) {
-  if (!in_group)
+  if (open_groups == 0)
     broken("ungrouped-transfer",
            "sends and receives that depend on each other deadlock outside a group");
   transfers.push_back(transfer);
@@ -303,7 +303,7 @@ VIRTUAL_GPU_API ncclResult_t ncclAlltoAll(const void* sendbuff, void* recvbuff, 
 }
 
 VIRTUAL_GPU_API ncclResult_t ncclGroupStart() {
-  in_group = true;
+  ++open_groups;
   return should_fail(__func__) ? ncclInternalError : ncclSuccess;
 }
 
@@ -321,6 +321,7 @@ VIRTUAL_GPU_API ncclResult_t ncclRecv(void* recvbuff, size_t count, ncclDataType
 
 VIRTUAL_GPU_API ncclResult_t ncclGroupEnd() {
   if (should_fail(__func__)) return ncclInternalError;
+  if (--open_groups > 0 || (sends.empty() && receives.empty())) return ncclSuccess;
   const bool ring = goes_round_the_ring();
   if (!ring && (sends.empty() || !is_one_share_for_each_peer(sends) ||
                 !is_one_share_for_each_peer(receives))) {
@@ -330,7 +331,6 @@ VIRTUAL_GPU_API ncclResult_t ncclGroupEnd() {
   void* const receive = const_cast<void*>(receives.front().buffer);
   sends.clear();
   receives.clear();
-  in_group = false;
   return launch({ring ? Kind::send_recv : Kind::all_to_all, type_of(send.type), send.count},
                 send.buffer, receive, send.comm, send.stream, false);
 }

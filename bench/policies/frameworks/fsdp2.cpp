@@ -33,10 +33,9 @@ std::string shared_arguments(const SchemeSpec& policy) {
 
 Lines mesh_lines(const Choice& choice) {
   return {"from torch.distributed.device_mesh import init_device_mesh",
-          R"(device = "cuda" if torch.cuda.is_available() else "cpu")",
-          fmt::format(
-              R"(mesh = init_device_mesh(device, ({}, {}), mesh_dim_names=("replicate", "shard")))",
-              choice.given.replicas, shards_of(choice.given, choice.job))};
+          R"(mesh = init_device_mesh("cuda" if torch.cuda.is_available() else "cpu",)",
+          fmt::format(R"(                        ({}, {}), mesh_dim_names=("replicate", "shard")))",
+                      choice.given.replicas, shards_of(choice.given, choice.job))};
 }
 
 Lines unit_lines(const SchemeSpec& policy, const std::vector<std::string>& blocks) {

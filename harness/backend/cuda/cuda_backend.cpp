@@ -292,7 +292,10 @@ void CudaBackend::free_spent_graphs() {
 void CudaBackend::abandon() noexcept {
   device_abandoned = true;
   streams_->open_gate();
+  // In a group, all are told to stop before any waits for the device, and so for another's kernel.
+  static_cast<void>(ncclGroupStart());
   for (auto& [options, communicator] : communicators_) communicator.abort();
+  static_cast<void>(ncclGroupEnd());
 }
 
 }  // namespace overlap

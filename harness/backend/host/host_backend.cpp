@@ -1,13 +1,12 @@
 #include "harness/backend/host/host_backend.hpp"
 
-#include <array>
 #include <climits>
 #include <cstring>
 #include <map>
 #include <mutex>
 #include <new>
 
-#include "harness/ranks/host_sum.hpp"
+#include "harness/backend/host/mpi_collectives.hpp"
 #include "harness/ranks/mpi_check.hpp"
 
 namespace overlap {
@@ -37,108 +36,6 @@ class HostBuffer final : public Buffer {
   Bytes size_;
   std::unique_ptr<std::byte, Free> data_;
 };
-
-MPI_Datatype mpi_type(DataType type) { return type == DataType::fp32 ? MPI_FLOAT : MPI_UINT16_T; }
-
-/// MPI has no fp16, so compressed gradients are summed by a function of ours, as in Horovod.
-MPI_Op sum_of(DataType type) {
-  if (type == DataType::fp32) return MPI_SUM;
-  static MPI_Op half_sum = [] {
-    MPI_User_function* const add = [](void* from, void* into, int* count, MPI_Datatype* /*type*/) {
-      add_halves(static_cast<std::uint16_t*>(from), static_cast<std::uint16_t*>(into),
-                 static_cast<std::size_t>(*count));
-    };
-    MPI_Op created = MPI_OP_NULL;
-    OVERLAP_MPI(MPI_Op_create, add, 1, &created);
-    return created;
-  }();
-  return half_sum;
-}
-
-const void* input_of(const CollectiveCall& call) {
-  return call.in_place ? MPI_IN_PLACE : call.send;
-}
-
-struct Ring {
-  MPI_Comm all;
-  int next, previous;
-};
-
-/// The blocking calls spin inside MPI, and match a bare loop; polling the non-blocking ones is
-/// slower.
-void run_spinning(const CollectiveCall& call, const Ring& ring) {
-  MPI_Comm peers = ring.all;
-  const int count = static_cast<int>(call.count);
-  MPI_Datatype type = mpi_type(call.type);
-  switch (call.kind) {
-    case CollectiveKind::all_reduce:
-      return OVERLAP_MPI(MPI_Allreduce, input_of(call), call.receive, count, type,
-                         sum_of(call.type), peers);
-    case CollectiveKind::all_gather:
-      return OVERLAP_MPI(MPI_Allgather, input_of(call), count, type, call.receive, count, type,
-                         peers);
-    case CollectiveKind::reduce_scatter:
-      return OVERLAP_MPI(MPI_Reduce_scatter_block, call.send, call.receive, count, type,
-                         sum_of(call.type), peers);
-    case CollectiveKind::all_to_all:
-      return OVERLAP_MPI(MPI_Alltoall, call.send, count, type, call.receive, count, type, peers);
-    case CollectiveKind::send_recv:
-      return OVERLAP_MPI(MPI_Sendrecv, call.send, count, type, ring.next, 0, call.receive, count,
-                         type, ring.previous, 0, peers, MPI_STATUS_IGNORE);
-    case CollectiveKind::none: break;
-  }
-}
-
-using Requests = std::array<MPI_Request, 2>;
-
-void start(const CollectiveCall& call, const Ring& ring, Requests& requests) {
-  MPI_Comm peers = ring.all;
-  MPI_Request* const request = requests.data();
-  const int count = static_cast<int>(call.count);
-  MPI_Datatype type = mpi_type(call.type);
-  switch (call.kind) {
-    case CollectiveKind::all_reduce:
-      return OVERLAP_MPI(MPI_Iallreduce, input_of(call), call.receive, count, type,
-                         sum_of(call.type), peers, request);
-    case CollectiveKind::all_gather:
-      return OVERLAP_MPI(MPI_Iallgather, input_of(call), count, type, call.receive, count, type,
-                         peers, request);
-    case CollectiveKind::reduce_scatter:
-      return OVERLAP_MPI(MPI_Ireduce_scatter_block, call.send, call.receive, count, type,
-                         sum_of(call.type), peers, request);
-    case CollectiveKind::all_to_all:
-      return OVERLAP_MPI(MPI_Ialltoall, call.send, count, type, call.receive, count, type, peers,
-                         request);
-    case CollectiveKind::send_recv:
-      OVERLAP_MPI(MPI_Irecv, call.receive, count, type, ring.previous, 0, peers, &requests[1]);
-      return OVERLAP_MPI(MPI_Isend, call.send, count, type, ring.next, 0, peers, request);
-    case CollectiveKind::none: break;
-  }
-}
-
-bool is_done(MPI_Request& request) {
-  int done = 0;
-  OVERLAP_MPI(MPI_Test, &request, &done, MPI_STATUS_IGNORE);
-  return done != 0;
-}
-
-/// Two threads can be in here at once, and take turns inside MPI.
-void run_polling(const CollectiveCall& call, const Ring& ring, std::mutex& inside_mpi) {
-  Requests requests = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
-  std::unique_lock turn(inside_mpi);
-  start(call, ring, requests);
-  // One by one: with Open MPI, polling MPI_Testall takes longer.
-  for (MPI_Request& request : requests) {
-    while (!is_done(request)) {
-      turn.unlock();
-      if (call.progress == Progress::sleep)
-        std::this_thread::sleep_for(std::chrono::microseconds(20));
-      else
-        std::this_thread::yield();
-      turn.lock();
-    }
-  }
-}
 
 }  // namespace
 
@@ -207,9 +104,8 @@ void HostBackend::run_collective(const CollectiveCall& call) const {
     return;
   }
   const Peers& peers = call.communicator.peers;
-  const int place = peers.place_of(group_.rank());
-  const int size = peers.size(group_.size());
-  const Ring ring{communicators_->handles.at(peers), (place + 1) % size, (place + size - 1) % size};
+  const Ring ring{communicators_->handles.at(peers), peers.place_of(group_.rank()),
+                  peers.size(group_.size())};
   // A blocking call would shut the other communicator's thread out of MPI.
   if (call.progress == Progress::spin && peers.are_all()) return run_spinning(call, ring);
   run_polling(call, ring, communicators_->inside_mpi);
