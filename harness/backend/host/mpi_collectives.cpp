@@ -111,14 +111,13 @@ class RingAllReduce {
         slices_(std::max<std::size_t>(1, divide_up(call.count, ranks_ * (kSliceBytes / width_)))) {}
 
   void run(Poller& poller) && {
-    const std::size_t arrivals = 2 * (ranks_ - 1) * slices_;
     for (std::size_t i = 0; i < slices_; ++i) pass_on(call_.send, slice_sent(i));
     std::size_t expected = 0;
-    for (std::size_t i = 0; i < arrivals; ++i) {
-      for (; expected < std::min(arrivals, i + kWindow); ++expected) expect(expected);
+    for (std::size_t i = 0; i < arrivals(); ++i) {
+      for (; expected < std::min(arrivals(), i + kWindow); ++expected) expect(expected);
       poller.await(receives_[i % kWindow]);
       take_in(i, poller);
-      if (i + slices_ < arrivals) pass_on(call_.receive, slice_received(i));
+      if (i + slices_ < arrivals()) pass_on(call_.receive, slice_received(i));
     }
     for (MPI_Request& send : sends_) poller.await(send);
   }
@@ -132,6 +131,8 @@ class RingAllReduce {
     Bytes offset;
     int count;
   };
+
+  std::size_t arrivals() const { return 2 * (ranks_ - 1) * slices_; }
 
   Slice slice_sent(std::size_t number) const {
     const std::size_t step = number / slices_;
@@ -151,8 +152,10 @@ class RingAllReduce {
   }
 
   void pass_on(const std::byte* message, const Slice& slice) {
-    OVERLAP_MPI(MPI_Isend, message + slice.offset, slice.count, mpi_type(call_.type), ring_.next(),
-                0, ring_.all, &sends_.emplace_back());
+    // The last one waits to be received, or this rank could end with megabytes left in its socket.
+    const auto send = sends_.size() + 1 == arrivals() ? MPI_Issend : MPI_Isend;
+    OVERLAP_MPI(send, message + slice.offset, slice.count, mpi_type(call_.type), ring_.next(), 0,
+                ring_.all, &sends_.emplace_back());
   }
 
   void expect(std::size_t number) {
