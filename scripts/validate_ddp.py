@@ -127,8 +127,8 @@ def tune(options: argparse.Namespace, model: Path) -> dict[str, dict[str, str]]:
     return {row["bucket"] if row["policy"] == "ddp" else "serial": row for row in reversed(rows)}
 
 
-def report(tuned: dict[str, dict[str, str]], steps: dict[str, list[float]]) -> float:
-    """Prints both tools' figures, and returns the largest of the misses."""
+def report(tuned: dict[str, dict[str, str]], steps: dict[str, list[float]]) -> dict[str, float]:
+    """Prints both tools' figures, and returns by what share tune missed each."""
     print(f"{'bucket_cap_mb':>13}  {'tune ms':>8}  {'verdict':<8}  {'DDP ms':>8}  quartiles")
     for bucket, times in steps.items():
         ours = f"{float(tuned[bucket]['step_us']) / 1e3:.1f}" if bucket in tuned else ""
@@ -153,7 +153,7 @@ def report(tuned: dict[str, dict[str, str]], steps: dict[str, list[float]]) -> f
     gain = float(tuned[pick]["gain_over_default"]) - 1
     true_gain = median(map(operator.truediv, steps["default"], steps[pick])) - 1
     print(f"It gains {gain:.1%} over the default in tune, and {true_gain:.1%} in DDP.")
-    return max(miss, abs(error), abs(gain - true_gain))
+    return {"pick": miss, "step": error, "gain": gain - true_gain}
 
 
 def main() -> int:
@@ -195,9 +195,11 @@ def main() -> int:
             tuned = tune(options, Path(folder, "model.csv"))
         except failures as error:
             parser.exit(3, f"{parser.prog}: {error}\n")
-    library = "NCCL" if torch.cuda.is_available() else "Gloo, on CPUs"
-    print(f"{options.factory}, {options.ranks} ranks, PyTorch {torch.__version__} with {library}")
-    return int(100 * report(tuned, json.loads(steps)) > options.tolerance)
+        library = "NCCL" if torch.cuda.is_available() else "Gloo, on CPUs"
+        print(f"{options.factory}, {options.ranks} ranks, PyTorch {torch.__version__} with {library}")
+        misses = report(tuned, json.loads(steps))
+        (folder / "misses.json").write_text(json.dumps(misses))
+    return int(100 * max(map(abs, misses.values())) > options.tolerance)
 
 
 if __name__ == "__main__":

@@ -69,12 +69,15 @@ Prediction predict_step(const Basis& basis, const WhatIf& what_if, const SchemeS
     result.has_shards |= transfer.collective != CollectiveKind::all_reduce;
   }
   basis.link.require_latency(sizes);
+  const double speedup = link.peak_rate() / basis.link.with_ranks(what_if.ranks).peak_rate();
+  if (speedup > 1) basis.link.require_latency_for(link, sizes);
   StepCosts costs{basis.layer_us, {}, alone, basis.copy_us_per_byte};
   for (const Layer& layer : basis.model) costs.forward_us.push_back(std::fmax(layer.forward_us, 0));
   result.contention_free_us = simulate_step(step, costs);
   costs.transfer = [&](const Transfer& transfer) {
-    return TransferCost{alone(transfer).solo_us,
-                        basis.contention.beside(transfer.bytes(), link.time_us(transfer.bytes()))};
+    return TransferCost{
+        alone(transfer).solo_us,
+        basis.contention.beside(transfer.bytes(), link.time_us(transfer.bytes()), speedup)};
   };
   result.step_us = simulate_step(step, costs);
 

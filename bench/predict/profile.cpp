@@ -134,6 +134,24 @@ void Link::require_latency(const std::vector<Bytes>& sizes) const {
       is_curve ? "from" : "at", format_bytes(smallest()), format_bytes(least)));
 }
 
+// A link that is held to a rate by a token bucket refills while a collective starts up. The
+// start-up then takes no time of its own, until the link is faster.
+void Link::require_latency_for(const Link& faster, const std::vector<Bytes>& sizes) const {
+  const double shortest_us = time_us(smallest());
+  if (latency_us() >= kNoticeableShare * shortest_us) return;
+  double all_us = 0;
+  double shorter_us = 0;
+  for (const Bytes size : sizes) {
+    all_us += faster.time_us(size);
+    shorter_us += faster.time_us(size) < shortest_us ? faster.time_us(size) : 0;
+  }
+  if (shorter_us <= kNoticeableShare * all_us) return;
+  throw InputError(fmt::format(
+      "the link was measured only from {}, where its bytes hide its latency, and at that bandwidth "
+      "collectives here would be shorter than any that was measured; measure from 4K too",
+      format_bytes(smallest())));
+}
+
 double Link::latency_us() const {
   const auto [size, time] = *curve_.begin();
   return std::max(0.0, time - size / peak_bytes_per_us());
@@ -155,7 +173,8 @@ Link Link::with_ranks(int ranks) const {
 Link Link::with_peak_rate(double rate) const {
   const double change_per_byte = ring_factor(ranks_) * (1 / rate - 1 / peak_rate());
   Link result = *this;
-  for (auto& [size, time] : result.curve_) time += size * change_per_byte;
+  for (auto& [size, time] : result.curve_)
+    time = std::max(time + size * change_per_byte, std::min(time, latency_us()));
   return result;
 }
 
@@ -182,11 +201,17 @@ double Contention::at(Bytes bytes, std::vector<double> Point::* values) const {
   return interpolate(curve, std::log(static_cast<double>(bytes)));
 }
 
-Slowdowns Contention::beside(Bytes bytes, double solo_us) const {
+Slowdowns Contention::beside(Bytes bytes, double solo_us, double speedup) const {
   if (!known()) return {};
   // A collective waits as long for its share of the processor on a fast link as on a slow one.
   const double delay_us = at(bytes, &Point::delays_us_per_byte) * static_cast<double>(bytes);
-  return {.compute = 1 / (1 - at(bytes, &Point::shares_lost)), .comm = 1 + delay_us / solo_us};
+  const double measured = at(bytes, &Point::shares_lost);
+  // About half of a sleeping thread's cost is its wakings, and half is copying, which a faster link
+  // packs into less time. It gets no more than half the core, and must take longer for the rest.
+  const double wanted = sleeps_ ? measured * (1 + speedup) / 2 : measured;
+  const double share = std::min(wanted, std::max(measured, 0.5));
+  return {.compute = 1 / (1 - share),
+          .comm = std::max(1 + delay_us / solo_us, wanted > share ? wanted / share : 1)};
 }
 
 std::vector<Summary> alike_all_reduces(const std::vector<Summary>& summaries,
@@ -218,8 +243,10 @@ Factors link_settings(Summary summary) {
   return changed_settings(summary);
 }
 
-Contention contention_of(const std::vector<Summary>& summaries, const Replayed& replayed) {
-  Contention contention;
+Contention contention_of(const std::vector<Summary>& summaries, const Replayed& replayed,
+                         BackendKind backend) {
+  Contention contention(backend == BackendKind::host && !summaries.empty() &&
+                        summaries.front().item.progress == Progress::sleep);
   for (const Summary& summary : summaries) {
     const Case& item = summary.item;
     if (is_policy(item.scheme.kind)) {

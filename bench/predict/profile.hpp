@@ -36,9 +36,13 @@ class Link {
   /// Throws InputError where much of a step travels far below sizes that hide the latency.
   void require_latency(const std::vector<Bytes>& sizes) const;
 
+  /// Throws InputError where much of a step would, on `faster`, be in shorter collectives than any
+  /// of a curve that shows no latency.
+  void require_latency_for(const Link& faster, const std::vector<Bytes>& sizes) const;
+
   /// As a ring of that many ranks, over the same wires.
   Link with_ranks(int ranks) const;
-  /// Only the time that the bytes need at the peak rate changes.
+  /// Only the time that the bytes need at the peak rate changes, and none falls below the latency.
   Link with_peak_rate(double rate) const;
 
  private:
@@ -55,6 +59,10 @@ class Link {
 /// How compute and an all-reduce slowed each other, by the size of the all-reduce.
 class Contention {
  public:
+  Contention() = default;
+  /// With `sleeps`, a thread on compute's own core moves the bytes, and sleeps while it waits.
+  explicit Contention(bool sleeps) : sleeps_(sleeps) {}
+
   /// A case that sent `bytes_sent` in collectives of about `size`. One in which the two hardly met,
   /// or a load ran beside them, is left out.
   void add(const Summary& summary, double size, double bytes_sent);
@@ -62,7 +70,8 @@ class Contention {
   bool known() const { return !points_.empty(); }
   Bytes smallest() const { return static_cast<Bytes>(points_.begin()->first); }
   Bytes largest() const { return static_cast<Bytes>(points_.rbegin()->first); }
-  Slowdowns beside(Bytes bytes, double solo_us) const;
+  /// On a link that is `speedup` times as fast as the measured one.
+  Slowdowns beside(Bytes bytes, double solo_us, double speedup = 1) const;
 
  private:
   struct Point {
@@ -72,6 +81,7 @@ class Contention {
   double at(Bytes bytes, std::vector<double> Point::* values) const;
 
   std::map<double, Point> points_;
+  bool sleeps_ = false;
 };
 
 /// What `tune` replayed. The model is empty for a folder of `run`.
@@ -91,7 +101,8 @@ std::vector<Summary> alike_all_reduces(const std::vector<Summary>& summaries,
 /// The settings that a case changed, beside its policy.
 Factors link_settings(Summary summary);
 
-Contention contention_of(const std::vector<Summary>& summaries, const Replayed& replayed);
+Contention contention_of(const std::vector<Summary>& summaries, const Replayed& replayed,
+                         BackendKind backend);
 
 /// What a framework's copies on the compute stream took; 0 where none was replayed.
 double copy_us_per_byte(const std::vector<Summary>& summaries, const Replayed& replayed);

@@ -205,7 +205,7 @@ Basis read_basis(Model model, DataType dtype, const Givens& givens, Sources& sou
   basis.layer_us = known_times(basis.model, profile, givens);
   time_forward_kernels(basis);
   if (applies(givens.step_us)) sources.notes.push_back(spread_step(basis, givens.step_us));
-  basis.contention = contention_of(profile.all_reduces, profile.replayed);
+  basis.contention = contention_of(profile.all_reduces, profile.replayed, profile.facts.backend);
   basis.copy_us_per_byte = copy_us_per_byte(profile.all_reduces, profile.replayed);
   if (std::ranges::none_of(basis.layer_us, [](double time_us) { return time_us > 0; })) {
     throw InputError(

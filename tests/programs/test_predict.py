@@ -184,6 +184,19 @@ def test_large_sizes_alone_give_no_latency(sizes):
     assert "cannot give its latency" in bench(model(), "--link large.log", status=2).stderr
 
 
+def test_a_faster_link_is_refused_where_it_could_uncover_a_hidden_latency():
+    # Each takes its bytes at 1 GB/s, or 200 us if that is more.
+    def write_log(sizes):
+        write("shaped.log", nccl_log({size: max(200, size / 1000) for size in sizes}))
+
+    job = "--link shaped.log --policy per-tensor --bandwidth 100GB/s --format csv"
+    write_log([1_000_000, 4_000_000, 16_000_000])
+    assert "hide its latency" in bench(model(), job, status=2).stderr
+    write_log([1000, 1_000_000, 4_000_000, 16_000_000])
+    faster = rows(bench(model(), job))[-1]
+    assert float(faster["comm_us"]) == pytest.approx(199 * int(faster["collectives"]), rel=0.01)
+
+
 def test_rows_without_a_time_are_counted():
     Path("m.csv").write_text("name,grad_bytes,time_us\na,1M,2000\nb,1M,\nc,1M,0\nd,1M,\n")
     result = bench("predict --model m.csv --link 3gbit --format csv")

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from lib.accuracy import contests, gate, harness, predict, python_kernels, trace_speed, tune
+from lib.accuracy import contests, ddp, gate, harness, predict, python_kernels, trace_speed, tune
 from lib.accuracy.bench import Bench
 
 Part = Callable[[Bench], None]
@@ -24,6 +24,7 @@ ON_THE_HOST: dict[str, Part] = {
     "known-answers": harness.known_answers,
     "python": python_kernels.run,
     "tune": tune.run,
+    "ddp": ddp.run,
     "predict": predict.run,
     "contests": contests.run,
     "gate": gate.run,
@@ -39,9 +40,9 @@ def parse_arguments() -> argparse.Namespace:
         "--backend", choices=["host", "cuda"], default="cuda" if has_gpu else "host"
     )
     parser.add_argument(
-        "--keep", type=Path, help="a folder for the runs; contests and gate reuse those in it"
+        "--keep", type=Path, help="a folder for the runs; contests, gate and ddp reuse those in it"
     )
-    parser.add_argument("--python", help="for the part python: an interpreter that has PyTorch")
+    parser.add_argument("--python", help="for python and ddp: an interpreter that has PyTorch")
     parser.add_argument("--trace", type=Path, help="for trace-speed: a gzipped PyTorch trace")
     parser.add_argument(
         "parts", nargs="*", help=f"{', '.join(parts)} (default: the first {len(SHORT)})"
@@ -49,8 +50,8 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"unknown part '{unknown.pop()}'; the parts are {', '.join(parts)}")
-    if "python" in arguments.parts and not arguments.python:
-        parser.error("the part python needs --python")
+    if {"python", "ddp"} & set(arguments.parts) and not arguments.python:
+        parser.error("the parts python and ddp need --python")
     if "trace-speed" in arguments.parts and not (arguments.trace and arguments.trace.is_file()):
         parser.error("the part trace-speed needs --trace TRACE.json.gz")
     return arguments

@@ -1,4 +1,4 @@
-"""Calibrates `predict` on a slow link of one rate, predicts two others, and measures those."""
+"""Calibrates `predict` on a slow link of one rate, predicts three others, and measures those."""
 
 import csv
 import subprocess
@@ -19,7 +19,7 @@ def run(bench: Bench) -> None:
     def tune_at(rate: str) -> Outcome:
         return bench.measure("tune", *MEASURE, *CANDIDATES, "--exhaustive", link=rate)
 
-    curve = ["--compute", "none", "--size", "256K..8M", "--total", "8M"]
+    curve = ["--compute", "none", "--size", "16K..8M", "--total", "8M"]
     link = bench.measure("run", *MEASURE, *curve, link=CALIBRATED).folder
     basis = [
         "--link",
@@ -29,7 +29,7 @@ def run(bench: Bench) -> None:
         "--nominal",
         CALIBRATED,
     ]
-    for rate in ("1gbit", "4gbit"):
+    for rate in ("1gbit", "4gbit", "8gbit"):
         command = [PROGRAM, "predict", *CANDIDATES, *basis, "--bandwidth", rate, "--format", "csv"]
         table = subprocess.run(command, check=True, capture_output=True, text=True).stdout
         predicted = [

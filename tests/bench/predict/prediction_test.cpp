@@ -59,6 +59,18 @@ TEST(Contention, RecoversTheSlowdownsThatMadeAStep) {
   EXPECT_DOUBLE_EQ(contention.beside(2000, 10).compute, 1 / 0.75);
 }
 
+TEST(Contention, ASleepingThreadTakesMoreOfTheCoreOnAFasterLinkButNotOverHalf) {
+  Contention contention(true);
+  Summary fifth_lost = contended(25, 1);
+  fifth_lost.rounds.front().comm_slowdown = 1;
+  contention.add(fifth_lost, 1000, 4000);
+  EXPECT_DOUBLE_EQ(contention.beside(1000, 10, 1).compute, 1 / 0.8);
+  EXPECT_DOUBLE_EQ(contention.beside(1000, 10, 3).compute, 1 / 0.6);
+  EXPECT_DOUBLE_EQ(contention.beside(1000, 10, 3).comm, 1);
+  EXPECT_DOUBLE_EQ(contention.beside(1000, 10, 9).compute, 2);
+  EXPECT_DOUBLE_EQ(contention.beside(1000, 10, 9).comm, 2);
+}
+
 TEST(Prediction, AppliesEachWhatIfAndFlagsIt) {
   Basis basis{model_of({1'000'000}), DataType::fp32, {500}, two_ranks()};
   const Prediction measured = predict_step(basis, {}, {kSerial});
