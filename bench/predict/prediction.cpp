@@ -1,5 +1,7 @@
 #include "bench/predict/prediction.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -26,6 +28,20 @@ bool leaves(const Measured& measured, const std::vector<Bytes>& sizes, const Lin
     }
   }
   return outside_us > kNoticeableShare * all_us;
+}
+
+/// Refuses a step that the latency which the `measured` link may hide would noticeably lengthen.
+void require_latency_not_to_matter(const Link& measured, const Program& step,
+                                   const StepCosts& costs) {
+  StepCosts at_worst = costs;
+  at_worst.transfer = [&](const Transfer& transfer) {
+    return TransferCost{std::max(costs.transfer(transfer).solo_us, measured.hidden_latency_us())};
+  };
+  if (simulate_step(step, at_worst) <= (1 + kNoticeableShare) * simulate_step(step, costs)) return;
+  throw InputError(fmt::format(
+      "the link was measured only from {}, where its bytes hide its latency, and at that bandwidth "
+      "the latency could bound the step; measure smaller sizes too, from 4K",
+      format_bytes(measured.smallest())));
 }
 
 }  // namespace
@@ -70,10 +86,10 @@ Prediction predict_step(const Basis& basis, const WhatIf& what_if, const SchemeS
   }
   basis.link.require_latency(sizes);
   const double speedup = link.peak_rate() / basis.link.with_ranks(what_if.ranks).peak_rate();
-  if (speedup > 1) basis.link.require_latency_for(link, sizes);
   StepCosts costs{basis.layer_us, {}, alone, basis.copy_us_per_byte};
   for (const Layer& layer : basis.model) costs.forward_us.push_back(std::fmax(layer.forward_us, 0));
   result.contention_free_us = simulate_step(step, costs);
+  if (speedup > 1) require_latency_not_to_matter(basis.link, step, costs);
   costs.transfer = [&](const Transfer& transfer) {
     return TransferCost{
         alone(transfer).solo_us,

@@ -134,22 +134,9 @@ void Link::require_latency(const std::vector<Bytes>& sizes) const {
       is_curve ? "from" : "at", format_bytes(smallest()), format_bytes(least)));
 }
 
-// A link that is held to a rate by a token bucket refills while a collective starts up. The
-// start-up then takes no time of its own, until the link is faster.
-void Link::require_latency_for(const Link& faster, const std::vector<Bytes>& sizes) const {
+double Link::hidden_latency_us() const {
   const double shortest_us = time_us(smallest());
-  if (latency_us() >= kNoticeableShare * shortest_us) return;
-  double all_us = 0;
-  double shorter_us = 0;
-  for (const Bytes size : sizes) {
-    all_us += faster.time_us(size);
-    shorter_us += faster.time_us(size) < shortest_us ? faster.time_us(size) : 0;
-  }
-  if (shorter_us <= kNoticeableShare * all_us) return;
-  throw InputError(fmt::format(
-      "the link was measured only from {}, where its bytes hide its latency, and at that bandwidth "
-      "collectives here would be shorter than any that was measured; measure from 4K too",
-      format_bytes(smallest())));
+  return latency_us() < kNoticeableShare * shortest_us ? shortest_us : 0;
 }
 
 double Link::latency_us() const {

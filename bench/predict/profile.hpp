@@ -36,9 +36,9 @@ class Link {
   /// Throws InputError where much of a step travels far below sizes that hide the latency.
   void require_latency(const std::vector<Bytes>& sizes) const;
 
-  /// Throws InputError where much of a step would, on `faster`, be in shorter collectives than any
-  /// of a curve that shows no latency.
-  void require_latency_for(const Link& faster, const std::vector<Bytes>& sizes) const;
+  /// The most latency that the curve can be hiding, or 0 if it shows one. A link that is held to a
+  /// rate earns credit while a collective starts up, so the start takes no time until it is faster.
+  double hidden_latency_us() const;
 
   /// As a ring of that many ranks, over the same wires.
   Link with_ranks(int ranks) const;

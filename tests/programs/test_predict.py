@@ -190,7 +190,7 @@ def test_a_faster_link_is_refused_where_it_could_uncover_a_hidden_latency():
         write("shaped.log", nccl_log({size: max(200, size / 1000) for size in sizes}))
 
     job = "--link shaped.log --policy per-tensor --bandwidth 100GB/s --format csv"
-    write_log([1_000_000, 4_000_000, 16_000_000])
+    write_log([4_000_000, 16_000_000, 64_000_000])
     assert "hide its latency" in bench(model(), job, status=2).stderr
     write_log([1000, 1_000_000, 4_000_000, 16_000_000])
     faster = rows(bench(model(), job))[-1]
