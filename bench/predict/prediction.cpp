@@ -113,7 +113,9 @@ const Prediction& Scenario::serial() const {
 }
 
 const Prediction& Scenario::best() const {
-  return *std::ranges::min_element(predictions, {}, &Prediction::step_us);
+  return *std::ranges::min_element(predictions, {}, [](const Prediction& each) {
+    return std::pair(each.step_us, std::fmax(each.memory_bytes, 0));
+  });
 }
 
 std::vector<Scenario> Forecast::all() const {

@@ -76,8 +76,10 @@ std::string drop_idle_cta_limits(const RankContext& context, const Machine& mach
   }
   plan.cases = std::move(kept);
   if (dropped.empty()) return "";
-  return fmt::format("max-ctas {} would limit nothing, and is left out: {}.",
-                     fmt::join(dropped, ", "),
+  const bool is_kept_somewhere =
+      std::ranges::count(plan.cases, *dropped.begin(), &Case::max_ctas) > 0;
+  return fmt::format("max-ctas {} would limit nothing, and is left out{}: {}.",
+                     fmt::join(dropped, ", "), is_kept_somewhere ? " without replicas" : "",
                      why_limit_is_idle({.max_ctas = *dropped.begin()}, channels, machine));
 }
 

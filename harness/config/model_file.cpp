@@ -125,9 +125,7 @@ Layer read_layer(const std::string& file_name, const Columns& columns, const Num
   if (layer.name.empty()) throw InputError(where + "this layer has no name");
   layer.shape = columns.cell(row, "shape");
   layer.unit = columns.cell(row, "unit");
-  layer.forward_compute = read("forward_compute", parse_kernels);
-  if (!layer.forward_compute.empty() && layer.forward_us > 0)
-    throw InputError(where + "give a layer forward_compute or forward_us, not both");
+  if (!(layer.forward_us > 0)) layer.forward_compute = read("forward_compute", parse_kernels);
   if (!columns.cell(row, "activation_bytes").empty())
     layer.activation_bytes = static_cast<double>(read("activation_bytes", size));
   layer.trainer_unit = lower(columns.cell(row, "trainer_unit"));

@@ -167,6 +167,18 @@ def test_the_trainer_sends_what_was_tuned(name, flags):
     assert over_4k(sent) == listed(setting)
 
 
+def test_the_trainer_can_be_told_not_to_overlap():
+    need("accelerate")
+    export(folder_of(CONFIGS["llama"]))
+    paste, _ = tuned("--policy trainer-fsdp2", "data=0,call_us=200,latency_us=20000")
+    assert "NO_WRAP" in "".join(paste)
+    sent = real_job("trainer-fsdp2", python_and_yaml(paste)[0], accumulate=1)["sent"]
+    sizes = [size for _, size in over_4k(sent)]
+    ends, blocks = 4 * 510 * 96, 4 * 4 * (96 * 3 * 160 + 96 * (2 * 212 + 211) + 2 * 96)
+    assert sorted(set(sizes)) == [ends, ends + 4 * 96, blocks]
+    assert sizes.count(blocks) == 2
+
+
 def test_accelerate_sends_what_was_tuned_with_its_yaml_file():
     need("accelerate")
     export(folder_of(CONFIGS["moe"]), f"--batch {BATCH} --seq {SEQ} --checkpointing on")

@@ -85,6 +85,12 @@ TEST(ModelFile, ConvertsGradientsOfAStatedType) {
   EXPECT_REFUSED(parsed("name,grad_bytes,dtype\na,6,fp32\n", DataType::bf16), "m.csv:2: dtype");
 }
 
+TEST(ModelFile, AForwardTimeCountsWhateverIsBesideIt) {
+  const Model model = parsed("name,grad_bytes,forward_us,forward_compute\na,4,7,my own note\n");
+  EXPECT_EQ(model.front().forward_us, 7);
+  EXPECT_TRUE(model.front().forward_compute.empty());
+}
+
 TEST(ModelFile, NamesTheFault) {
   const std::string header = "name,grad_bytes,compute,time_us\n";
   const std::pair<std::string, std::string> faults[] = {
