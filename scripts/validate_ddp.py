@@ -159,7 +159,9 @@ def report(tuned: dict[str, dict[str, str]], steps: dict[str, list[float]]) -> d
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "factory", nargs="?", help="MODULE:FUNCTION, or a Hugging Face model (default: ResNet-18 at a batch of 2)"
+        "factory",
+        nargs="?",
+        help="MODULE:FUNCTION, or a Hugging Face model (default: ResNet-18 at a batch of 2)",
     )
     add_job_arguments(parser)
     parser.add_argument("--ranks", type=positive, default=torch.cuda.device_count() or 2)
@@ -185,7 +187,11 @@ def main() -> int:
     if not options.program.is_file():
         parser.error(f"{options.program} is not built; give --program")
 
-    failures = (OSError, subprocess.CalledProcessError, torch.multiprocessing.ProcessRaisedException)
+    failures = (
+        OSError,
+        subprocess.CalledProcessError,
+        torch.multiprocessing.ProcessRaisedException,
+    )
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch, "kept")).absolute()
         try:
@@ -196,7 +202,9 @@ def main() -> int:
         except failures as error:
             parser.exit(3, f"{parser.prog}: {error}\n")
         library = "NCCL" if torch.cuda.is_available() else "Gloo, on CPUs"
-        print(f"{options.factory}, {options.ranks} ranks, PyTorch {torch.__version__} with {library}")
+        print(
+            f"{options.factory}, {options.ranks} ranks, PyTorch {torch.__version__} with {library}"
+        )
         misses = report(tuned, json.loads(steps))
         (folder / "misses.json").write_text(json.dumps(misses))
     return int(100 * max(map(abs, misses.values())) > options.tolerance)

@@ -70,7 +70,9 @@ def test_all_reduces_fall_behind_on_their_own_stream_and_hold_no_layer_up():
     # Eight GEMMs of 100 us, and then half of 5,001,000 fp32 gradients at half a host's 1 GB/s.
     # The copies before the first all-reduce add a little.
     assert pick["step_us"] == pytest.approx(800 + 20_004, rel=0.005)
-    events = [each for each in json.loads(Path("t.json").read_text())["traceEvents"] if "ts" in each]
+    events = [
+        each for each in json.loads(Path("t.json").read_text())["traceEvents"] if "ts" in each
+    ]
     start = next(each["ts"] for each in events if each["name"] == pick["case"])
     ends = [each["ts"] + each["dur"] - start for each in events if each["name"] == "layers.0.w"]
     assert min(end for end in ends if end > 0) == pytest.approx(1200, rel=0.1)
@@ -91,7 +93,15 @@ def test_two_hosts_are_told_to_replicate_only_if_their_link_is_slow(network, rep
 @pytest.mark.parametrize(
     ("flags", "hosts", "searched"),
     [
-        ("", 4, {"1 default", "1 last", *(f"{r} {s}" for r in "24" for s in ("default", "last", "shard"))}),
+        (
+            "",
+            4,
+            {
+                "1 default",
+                "1 last",
+                *(f"{r} {s}" for r in "24" for s in ("default", "last", "shard")),
+            },
+        ),
         ("", 1, {"1 default", "1 last"}),
         ("--replicas 1", 2, {"1 default", "1 last"}),
         ("--sync each", 2, {"1 default", "2 default"}),
@@ -149,7 +159,10 @@ def test_the_host_back_end_runs_both_at_once(progress):
 
 @pytest.mark.parametrize(
     ("flags", "note"),
-    [("-g 3 --max-memory 1G", "as many consecutive ranks"), ("-g 4 --max-memory 70K", "No setting of HSDP fits")],
+    [
+        ("-g 3 --max-memory 1G", "as many consecutive ranks"),
+        ("-g 4 --max-memory 70K", "No setting of HSDP fits"),
+    ],
 )
 def test_it_says_why_hsdp_is_not_searched(flags, note):
     write_model(blocks=4, hidden=40, vocabulary=40)
