@@ -250,7 +250,9 @@ std::vector<Bucket> form_buckets(const Model& model, const SchemeSpec& policy, c
   require_whole_elements(model, job.dtype, shards);
   if (shards)
     return unit_buckets(shard_model(
-        model, policy.kind == kSerial ? without_overlap(job.framework, model) : policy, job));
+        model,
+        policy.kind == kSerial ? without_overlap(job.framework, policy.replicas, model) : policy,
+        job));
   std::vector<Bucket> buckets = depends_on_pace(policy.kind)
                                     ? paced_buckets(model, policy, job, pace)
                                     : pack_buckets(model, policy, job);

@@ -60,6 +60,9 @@ inline bool is_policy(SchemeKind kind) { return scheme_of(kind).family == Scheme
 /// The first framework that the user named, or serial if there is none.
 SchemeKind own_framework(const std::vector<Case>& cases);
 
+/// Those of the user's own job: the one value that was given, or else 1.
+int own_replicas(const std::vector<Case>& cases);
+
 bool depends_on_pace(SchemeKind kind);
 bool has_bucket_size(SchemeKind kind);
 bool has_cycle(SchemeKind kind);
@@ -89,7 +92,7 @@ const std::vector<PolicySetting>& policy_settings();
 Case without_idle_settings(Case item);
 
 /// The setting under which this framework sends what serial sends; serial if it has none.
-SchemeSpec without_overlap(SchemeKind kind, const Model& model);
+SchemeSpec without_overlap(SchemeKind kind, int replicas, const Model& model);
 
 /// What a replay of this framework leaves out that could change the advice, or empty.
 std::string caveat_of(SchemeKind kind);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 
 #include "bench/policies/deepspeed_config.hpp"
 #include "bench/policies/sharding.hpp"
@@ -121,6 +122,15 @@ SchemeKind own_framework(const std::vector<Case>& cases) {
   return kSerial;
 }
 
+int own_replicas(const std::vector<Case>& cases) {
+  const SchemeKind own = own_framework(cases);
+  std::set<int> counts;
+  for (const Case& item : cases) {
+    if (item.scheme.kind == own) counts.insert(item.scheme.replicas);
+  }
+  return counts.size() == 1 ? *counts.begin() : 1;
+}
+
 bool depends_on_pace(SchemeKind kind) { return has_cycle(kind) || has_credit(kind); }
 
 bool has_bucket_size(SchemeKind kind) {
@@ -171,15 +181,18 @@ Case without_idle_settings(Case item) {
     const Axis& axis = *find_axis(setting.name);
     if (!setting.applies_to(kind) && !axis.is_shared()) axis.set(item, axis.default_text);
   }
-  if (!shards_weights(kind)) item.scheme.prefetch = std::min(item.scheme.prefetch, 1);
+  if (!shards_weights(kind)) {
+    item.scheme.prefetch = std::min(item.scheme.prefetch, 1);
+    item.scheme.replicas = 1;
+  }
   const bool accumulates = item.micro_batches > 1;
   if (!accumulates || item.scheme.sync == framework_of(kind).sync) item.scheme.sync = Sync::usual;
   if (!accumulates && item.scheme.reshard == Reshard::never) item.scheme.reshard = Reshard::off;
   return item;
 }
 
-SchemeSpec without_overlap(SchemeKind kind, const Model& model) {
-  if (shards_weights(kind)) return {.kind = kind, .group = 0};
+SchemeSpec without_overlap(SchemeKind kind, int replicas, const Model& model) {
+  if (shards_weights(kind)) return {.kind = kind, .group = 0, .replicas = replicas};
   if (!has_bucket_size(kind) || depends_on_pace(kind)) return {kSerial};
   const Bytes padding = framework_of(kind).gathers == Gathers::each_bucket
                             ? model.size() * kParameterAlignment * sizeof(float)

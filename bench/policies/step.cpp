@@ -36,7 +36,8 @@ Program plan_step(const Model& model, const SchemeSpec& policy, const Job& job, 
   const std::vector<Bucket> buckets = form_buckets(model, policy, job, pace);
   const Framework& rules = rules_for(policy.kind, job);
   const bool shards = rules.mechanism == MechanismKind::shard;
-  const SchemeSpec own = policy.kind == kSerial ? without_overlap(job.framework, model) : policy;
+  const SchemeSpec own =
+      policy.kind == kSerial ? without_overlap(job.framework, policy.replicas, model) : policy;
   Program step = shards                     ? sharded_step(model, own, job)
                  : rules.partitions_weights ? partitioned_step(model, own, job, buckets)
                                             : bucket_step(model, policy, job, buckets);

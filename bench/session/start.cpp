@@ -52,7 +52,8 @@ Option option_of(const Axis& axis, SchemeFamily family) {
     option.value_name = "N";
   else if (axis.name == "ds-config")
     option.value_name = "FILE";
-  else if (searches && axis.is_shared() && axis.type != ValueType::variables)
+  else if (searches && axis.is_shared() && axis.type != ValueType::variables &&
+           axis.name != "replicas")
     option.value_name = "NAME";
   return option;
 }

@@ -162,7 +162,6 @@ void add_settings_of_a_loop(std::vector<Case>& cases) {
   for (const auto& alike : group_by(
            cases, [](const Case& item) { return std::pair(item.env, item.scheme.replicas); })) {
     Case loop = baseline_of(alike.front(), alike.front().scheme.kind);
-    loop.scheme.replicas = alike.front().scheme.replicas;
     if (loop.micro_batches > 1)
       loop.scheme.reshard = Reshard::never;
     else
@@ -234,7 +233,7 @@ std::vector<Case> with_default_settings(const std::vector<Case>& asked,
     return !each.is_setting() || each.is("policy") || std::ranges::none_of(sweeps, names_it);
   });
   for (Factor& factor : listed) {
-    if (!factor.is("env"))
+    if (!factor.is("env") && !factor.is("replicas"))
       factor.default_value = factor.value_in(baseline_of(asked.front(), kSerial));
   }
   return joined_by_defaults(asked, listed);
@@ -380,10 +379,12 @@ Expansion expand_candidates(const std::vector<Sweep>& sweeps, const Model& model
   asked = with_default_settings(asked, chosen);
   drop_those_that_lack_replicas(asked);
   require_room(asked.size());
+  const int replicas = own_replicas(asked);
   std::vector<Case> all;
   for (const Case& item : asked) {
     add_new_notes(policy_notes(item.scheme.kind, job_of(item, ranks), model), expansion.notes);
     all.push_back(baseline_of(item, kSerial));
+    all.back().scheme.replicas = replicas;
     all.push_back(baseline_of(item, item.scheme.kind));
   }
   all.insert(all.end(), asked.begin(), asked.end());

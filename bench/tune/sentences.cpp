@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <utility>
-
 #include "bench/advice/sentences.hpp"
 #include "bench/policies/frameworks.hpp"
 #include "bench/policies/step.hpp"
@@ -145,16 +143,29 @@ std::string loop_sentence(const Tuning& tuning, const Manifest& manifest) {
   };
   const Summary* const best =
       std::ranges::max(tuning.loops, {}, [&](const Summary* loop) { return gain_of(loop).median; });
-  Case beyond = best->item;
-  const int replicas = std::exchange(beyond.scheme.replicas, 1);
+  const Case& item = best->item;
+  Case beyond = item;
+  beyond.scheme.replicas = 1;
   const std::string text = setting_text(beyond, manifest);
-  const std::string loop =
-      fmt::format("A hand-written loop with {}{}, which the Trainer cannot set,",
-                  replicas > 1 ? fmt::format("{} replicas and with ", replicas) : "",
-                  text.substr(text.find(", ") + 2));
+  const std::string loop = fmt::format(
+      "{} hand-written loop with {}, which the Trainer cannot set,",
+      item.scheme.replicas > 1 ? fmt::format("On {} replicas, a", item.scheme.replicas) : "A",
+      text.substr(text.find(", ") + 2));
   if (judge(gain_of(best)) != Verdict::above) return loop + " was not shown to be faster.";
-  return fmt::format("{} is {} as fast as this; --policy fsdp2 tunes such a loop.", loop,
-                     format_times(gain_of(best)));
+  const bool sums_in_16_bits = item.dtype != DataType::fp32 && item.micro_batches > 1;
+  return fmt::format(
+      "{} is {} as fast as this; --policy fsdp2{} tunes such a loop.", loop,
+      format_times(gain_of(best)),
+      sums_in_16_bits ? fmt::format(" --dtype {} --sync last", name_of(item.dtype)) : "");
+}
+
+std::string unsearched_sync_sentence(const Case& pick, const Manifest& manifest) {
+  if (!shards_weights(pick.scheme.kind) || framework_of(pick.scheme.kind).is_trainer ||
+      pick.micro_batches == 1 || pick.dtype == DataType::fp32 ||
+      std::ranges::any_of(manifest.cases, starts_summing_in_16_bits))
+    return "";
+  return "Reducing only in the last micro-batch would send less, but sums in 16 bits; to try it, "
+         "give --sync each,last.";
 }
 
 std::string numerics_sentence(const Case& item, const Tuning& tuning) {
@@ -197,10 +208,12 @@ std::string setting_text(const Case& item, const Manifest& manifest) {
   if (item.scheme.bucket == 0 && has_bucket_size(item.scheme.kind) &&
       (!partitions_weights(item.scheme.kind) || item.scheme == plain.scheme))
     parts.insert(parts.begin() + 1, "default");
-  if (shards_weights(item.scheme.kind) && item.scheme == plain.scheme)
+  if (shards_weights(item.scheme.kind) && item.scheme == plain.scheme &&
+      (item.scheme.replicas == 1 || item.scheme.replicas == own_replicas(manifest.cases)))
     parts.insert(parts.begin() + 1, "default");
   if (std::ranges::count(manifest.cases, item.dtype, &Case::dtype) < std::ssize(manifest.cases))
     parts.push_back("dtype " + name_of(item.dtype));
+  if (item.scheme.replicas > 1) parts.push_back(fmt::format("replicas {}", item.scheme.replicas));
   if (environments_of(manifest.cases).size() > 1) parts.push_back(format_variables(item.env));
   return join(parts, ", ");
 }
@@ -241,6 +254,7 @@ std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
                                     format_times(summary[&Figures::compute_slowdown]))),
       whole_step ? fmt::format("Scaling efficiency is {:.0f}%.", 100 * pick.efficiency.median) : "",
       bound_sentence(tuning),
+      unsearched_sync_sentence(summary.item, run.manifest),
       caveat_of(is_serial(pick) ? tuning.framework : summary.item.scheme.kind),
       summary.has(Flag::launch_bound)
           ? "The host could not enqueue fast enough, and these times include its delay."
@@ -257,7 +271,8 @@ Paste settings_to_paste(const Tuning& tuning, const ReportedRun& run) {
   Factors chosen;
   Factors pinned;
   for (const Factor& factor : changed_settings(*tuning.pick())) {
-    if (std::ranges::count(tuning.variables, factor) == 0)
+    // The framework's own lines have the replicas.
+    if (std::ranges::count(tuning.variables, factor) == 0 && !factor.is("replicas"))
       (factor.axis->is_shared() ? pinned : chosen).push_back(factor);
   }
   std::ranges::copy_if(tuning.variables, std::back_inserter(chosen), [&](const Factor& each) {

@@ -11,12 +11,14 @@ using Finalists = Contenders;
 Tuning defaults_of(const Manifest& manifest, const Case& first) {
   Tuning tuning{.framework = own_framework(manifest.cases),
                 .variables = varied_factors(manifest.cases, facts_of(manifest).shell),
-                .dtype = first.dtype};
+                .dtype = first.dtype,
+                .replicas = own_replicas(manifest.cases)};
   std::erase_if(tuning.variables, [](const Factor& each) { return !each.is("env"); });
   const auto unchanged = std::ranges::find_if(
       manifest.cases, [&](const Case& item) { return changed_in(tuning.variables, item).empty(); });
   const bool was_tried = unchanged != manifest.cases.end();
   Case usual = baseline_of(first, tuning.framework);
+  usual.scheme.replicas = tuning.replicas;
   usual.env = tuning.environment =
       was_tried ? unchanged->env : with_defaults_for(tuning.variables, first).env;
   // Only --max-memory takes the default out of the candidates.
@@ -29,18 +31,20 @@ Tuning defaults_of(const Manifest& manifest, const Case& first) {
   return tuning;
 }
 
-const Summary* baseline_among(const Finalists& finalists, SchemeKind policy, const Variables& env,
-                              DataType dtype) {
+const Summary* baseline_among(const Finalists& finalists, const Tuning& tuning, SchemeKind policy,
+                              const Variables& env, DataType dtype) {
   Case baseline = baseline_of(finalists.front()->item, policy);
   baseline.env = env;
   baseline.dtype = dtype;
+  baseline.scheme.replicas = tuning.replicas_under(policy);
   const auto found = std::ranges::find(finalists, baseline, &Summary::item);
   return found == finalists.end() ? nullptr : *found;
 }
 
 Estimate gain_over_default(const Summary& summary, const Finalists& finalists, SchemeKind policy,
                            const Tuning& tuning) {
-  const Summary* const usual = baseline_among(finalists, policy, tuning.environment, tuning.dtype);
+  const Summary* const usual =
+      baseline_among(finalists, tuning, policy, tuning.environment, tuning.dtype);
   return usual == nullptr ? Estimate{} : time_ratio(*usual, summary, finalists.size());
 }
 
@@ -120,25 +124,36 @@ const Finalist* with_fewest_variables(const Tuning& tuning) {
 /// From the user's own default, 0, to a tuned setting of another framework.
 int distance_of(const Case& item, const Tuning& tuning, SchemeKind winner) {
   const SchemeKind policy = item.scheme.kind;
-  const bool untouched = is_default(item) && item.dtype == tuning.dtype;
+  const bool untouched = is_default(item) && item.dtype == tuning.dtype &&
+                         item.scheme.replicas == tuning.replicas_under(policy);
   if (policy == tuning.framework) return untouched ? 0 : 2;
   if (policy == kSerial && untouched && !holds_a_share_of_weights(tuning.framework)) return 1;
   return policy == winner && untouched ? 3 : 4;
 }
 
+/// Whether it limits NCCL, though a finalist without a limit is as fast.
+bool limits_in_vain(const Finalist& limited, const Tuning& tuning) {
+  return limited.summary->item.max_ctas > 0 &&
+         std::ranges::any_of(tuning.finalists, [&](const Finalist& each) {
+           return each.summary->item.max_ctas == 0 &&
+                  each.over_best.median <= (1 + kLeastGainOfALimit) * limited.over_best.median;
+         });
+}
+
 /// A setting must earn its place, and a variable or another framework all the more. Then comes the
-/// first type of reduction, and then less memory.
+/// first type of reduction, no needless limit on NCCL, and less memory.
 Preferences preferences_of(const Tuning& tuning, const Finalists& finalists) {
   const Case& lead = with_fewest_variables(tuning)->summary->item;
   const Summary* const usual =
-      baseline_among(finalists, tuning.framework, tuning.environment, tuning.dtype);
+      baseline_among(finalists, tuning, tuning.framework, tuning.environment, tuning.dtype);
   const auto effort = [&tuning, &lead](const Summary& each) {
     const Case& item = each.item;
-    const double memory =
-        std::ranges::find(tuning.finalists, &each, &Finalist::summary)->memory_bytes;
+    const Finalist& standing = *std::ranges::find(tuning.finalists, &each, &Finalist::summary);
     return std::vector{item.env == lead.env ? 0.0 : 1.0,
                        static_cast<double>(distance_of(item, tuning, lead.scheme.kind)),
-                       item.dtype == tuning.dtype ? 0.0 : 1.0, std::fmax(memory, 0)};
+                       item.dtype == tuning.dtype ? 0.0 : 1.0,
+                       limits_in_vain(standing, tuning) ? 1.0 : 0.0,
+                       std::fmax(standing.memory_bytes, 0)};
   };
   return {tuning.variables, [usual](const Summary&) { return usual; }, effort, kLeastChange,
           tuning.default_fits};
@@ -214,7 +229,7 @@ std::optional<Tuning> judge_candidates(const ReportedRun& run) {
   const bool lost = tuning.advice == Advice::do_not_overlap && attempt != tuning.finalists.end();
   tuning.bound = bound_of(
       lost ? *attempt : pick,
-      baseline_among(finalists, kSerial, pick.summary->item.env, pick.summary->item.dtype));
+      baseline_among(finalists, tuning, kSerial, pick.summary->item.env, pick.summary->item.dtype));
   return tuning;
 }
 
@@ -222,7 +237,7 @@ SchemeSpec policy_to_set(const Tuning& tuning, const Model& model) {
   const SchemeSpec& pick = tuning.chosen().summary->item.scheme;
   const SchemeKind own = tuning.framework;
   if (tuning.advice != Advice::do_not_overlap || (pick.kind == own && own != kSerial)) return pick;
-  return without_overlap(own, model);
+  return without_overlap(own, pick.replicas, model);
 }
 
 }  // namespace overlap

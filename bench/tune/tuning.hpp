@@ -49,10 +49,15 @@ struct Tuning {
   Factors variables;                // that were swept
   Variables environment;            // the default's, which changes none of them
   DataType dtype = DataType::fp32;  // the first that was listed: the default's likewise
+  int replicas = 1;                 // the default's
 
-  /// Whether it is its framework's default, with that environment and type.
+  int replicas_under(SchemeKind policy) const {
+    return policy == framework || policy == kSerial ? replicas : 1;
+  }
+  /// Whether it is its framework's default, with that environment, type and number of replicas.
   bool is_untouched(const Case& item) const {
-    return is_default(item) && item.env == environment && item.dtype == dtype;
+    return is_default(item) && item.env == environment && item.dtype == dtype &&
+           item.scheme.replicas == replicas_under(item.scheme.kind);
   }
   const Finalist& chosen() const { return finalists[favourite]; }
   /// Null where there is no verdict.

@@ -337,9 +337,10 @@ std::vector<Axis> make_axes() {
        "ZeRO-3's stage3_max_reuse_distance, in elements"},
       {"max-live", setting, kOfPolicy, step, elements<&SchemeSpec::max_live>(),
        "ZeRO-3's stage3_max_live_parameters, in elements"},
-      {"replicas", setting, kOfPolicy, step,
+      {"replicas", setting, kSharedOfPolicy, step,
        field<parse_small<1>, format_small, &Case::scheme, &SchemeSpec::replicas>(),
-       "HSDP: groups of consecutive ranks that each shard the model (FSDP2's default is 1)"},
+       "HSDP: groups of consecutive ranks that each shard the model. A single value is taken as "
+       "your job's"},
       {"env", setting, kShared, process,
        field<parse_variables, format_variables, &Case::env>(ValueType::variables),
        "NAME=a,b starts fresh processes for each value ('NAME=a\\,b' is one); repeat it for more "

@@ -26,6 +26,9 @@ std::vector<IgnoredSetting> ignored_settings(const Summary& summary, const Conte
 /// The case without them.
 Case in_effect(const Summary& summary, const Contenders& rivals);
 
+/// A limit on CTAs holds for all of a job's communicators, so a search advises none for less.
+inline constexpr double kLeastGainOfALimit = 0.01;
+
 /// What a user has now, and how to choose among contenders that are equally good.
 struct Preferences {
   Factors factors;

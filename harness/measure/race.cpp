@@ -258,7 +258,10 @@ class Knockout final : public Race {
       return is_baseline(trial->item(), kSerial) || is_baseline(trial->item(), search_.own) ||
              search_.is_aside(trial->item());
     });
-    if (!method_.exhaustive && racers.size() > kFinalists) run_heats(racers);
+    if (!method_.exhaustive && racers.size() > kFinalists) {
+      run_heats(racers);
+      bring_back_one_without_a_limit(racers);
+    }
     std::vector<Case> defaults;
     for (const Trial* trial : finalists_) {
       if (trial->is_in()) defaults.push_back(baseline_of(trial->item(), trial->item().scheme.kind));
@@ -266,6 +269,20 @@ class Knockout final : public Race {
     std::erase_if(finalists_, [&](const Trial* trial) {
       return !trial->is_in() && std::ranges::count(defaults, trial->item()) == 0;
     });
+  }
+
+  /// The heats cut among equals, and could otherwise leave only limits on CTAs that gain nothing.
+  static void bring_back_one_without_a_limit(Field racers) {
+    std::erase_if(racers, [](const Trial* trial) { return trial->result.rounds.empty(); });
+    const auto time_us = [](const Trial* trial) {
+      return estimate_of(figures_of(trial->result.rounds), &Figures::overlap_us).median;
+    };
+    sort_by(racers, time_us);
+    const auto plain =
+        std::ranges::find(racers, 0, [](const Trial* trial) { return trial->item().max_ctas; });
+    if (plain != racers.end() &&
+        time_us(*plain) <= (1 + kLeastGainOfALimit) * time_us(racers.front()))
+      (*plain)->result.stage = Stage::final;
   }
 
   /// The leader's clock decides for all.

@@ -1,7 +1,7 @@
 """Trains a Hugging Face model on CPU ranks in the real framework, with the lines that `tune` gave.
 
-Usage: PYTHON real_job.py JOB.json. Rank 0 writes to sent.json what its last step sent, with whom, and
-with "memory" its peak. Under accelerate it is one rank, and otherwise it starts them all.
+Usage: PYTHON real_job.py JOB.json. Rank 0 writes to sent.json what its last step sent, with whom,
+and with "memory" its peak. Under accelerate it is one rank, and otherwise it starts them all.
 """
 
 import contextlib

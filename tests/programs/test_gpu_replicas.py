@@ -65,7 +65,7 @@ def test_replicas_that_cannot_be_are_refused(command, flags, cause):
 def test_all_reduces_fall_behind_on_their_own_stream_and_hold_no_layer_up():
     write_model(blocks=3, hidden=1000, vocabulary=1000, tokens=5000)
     box = "data=0,call_us=0,tflops=100,latency_us=0,link_gb_per_s=1e5,hosts=2,network_gb_per_s=1"
-    answer = tune(f"{PLAIN} -g 4 --replicas 2 --timeline t.json", box)
+    answer = tune(f"{PLAIN} -g 4 --replicas 1,2 --timeline t.json", box)
     pick = pick_of(answer)
     # Eight GEMMs of 100 us, and then half of 5,001,000 fp32 gradients at half a host's 1 GB/s.
     # The copies before the first all-reduce add a little.
@@ -106,7 +106,8 @@ def test_two_hosts_are_told_to_replicate_only_if_their_link_is_slow(network, rep
         ("--replicas 1", 2, {"1 default", "1 last"}),
         ("--sync each", 2, {"1 default", "2 default"}),
         ("--dtype bf16", 2, {"1 default", "2 default"}),
-        ("--replicas 2", 1, {"1 default", "2 default", "2 last", "2 shard"}),
+        ("--replicas 2", 1, {"2 default", "2 last", "2 shard"}),
+        ("--replicas 2,4 --sync each", 1, {"1 default", "2 default", "4 default"}),
     ],
 )
 def test_what_is_searched(flags, hosts, searched):
@@ -184,7 +185,28 @@ def test_the_trainer_hears_of_a_loop_with_its_replicas():
     job = "--policy trainer-fsdp2 --accumulate 4 --replicas 1,2 -g 4"
     answer = tune(job, f"{TWO_HOSTS},network_gb_per_s=5,link_gb_per_s=20")
     assert "ParallelismConfig(dp_replicate_size=2, dp_shard_size=2)" in "".join(answer["paste"])
-    assert "loop with 2 replicas and with reshard never" in answer["conclusion"]
+    assert "On 2 replicas, a hand-written loop with reshard never" in answer["conclusion"]
+
+
+def test_a_job_that_has_replicas_is_told_its_gain_over_itself():
+    write_model(blocks=4, hidden=2048, vocabulary=2048, tokens=1024)
+    job = "--policy fsdp2 --group 1 --prefetch 0 --accumulate 4 --replicas 2 -g 4"
+    answer = tune(job, f"{TWO_HOSTS},network_gb_per_s=5")
+    steps = {row["case"]: row["step_us"] for row in answer["finalists"]}
+    pick = pick_of(answer)
+    assert {row["replicas"] for row in answer["finalists"]} == {"2"}
+    own_us = steps["fsdp2/accumulate:4/replicas:2"]
+    assert pick["gain_over_default"] == pytest.approx(own_us / pick["step_us"], rel=1e-3)
+    assert "(2, 2), mesh_dim_names" in "".join(answer["paste"])
+
+
+def test_no_limit_is_advised_that_gains_nothing_and_an_untried_sync_is_named():
+    write_model(blocks=4, hidden=1024, vocabulary=1024, tokens=1024)
+    job = "--model m.csv --policy fsdp2 --accumulate 4 --replicas 2 -g 4 --dtype bf16 --check off"
+    scenario = f"{TWO_HOSTS},link_gb_per_s=50,network_gb_per_s=2"
+    answer = json.loads(gpu(job, "--format json", command="tune", scenario=scenario).stdout)
+    assert pick_of(answer)["max_ctas"] == "auto"
+    assert "give --sync each,last" in answer["conclusion"]
 
 
 def test_explain_refuses_replicas():

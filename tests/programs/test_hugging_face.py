@@ -179,17 +179,20 @@ def test_the_trainer_can_be_told_not_to_overlap():
     assert sizes.count(blocks) == 2
 
 
-def test_accelerate_sends_what_was_tuned_with_its_yaml_file():
+@pytest.mark.parametrize("replicas", [1, 2])
+def test_accelerate_sends_what_was_tuned_with_its_yaml_file(replicas):
     need("accelerate")
     export(folder_of(CONFIGS["moe"]), f"--batch {BATCH} --seq {SEQ} --checkpointing on")
-    paste, setting = tuned("--policy trainer-fsdp2 --accumulate 3 --reshard off")
+    ranks = 2 * replicas
+    job = f"--policy trainer-fsdp2 --accumulate 3 --reshard off --replicas {replicas}"
+    paste, setting = tuned(job, ranks=ranks)
     python, yaml = python_and_yaml(paste)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    rest = f"main_process_ip: 127.0.0.1\nmain_process_port: {port}\nnum_processes: 2\n"
+    rest = f"main_process_ip: 127.0.0.1\nmain_process_port: {port}\nnum_processes: {ranks}\n"
     Path("fsdp.yaml").write_text(f"distributed_type: FSDP\n{rest}{yaml}\n")
     launcher = ["-m", "accelerate.commands.launch", "--config_file", "fsdp.yaml"]
-    sent = real_job("trainer-fsdp2", python, launcher, checkpointing=True)["sent"]
+    sent = real_job("trainer-fsdp2", python, launcher, ranks=ranks, checkpointing=True)["sent"]
     assert over_4k(sent) == listed(setting)
 
 
@@ -227,9 +230,9 @@ def test_fsdp2_sends_what_was_tuned_in_the_memory_that_was_counted(flags, checkp
     ("job", "replicas", "shards"),
     [
         ("fsdp2 --group 1 --prefetch 0 --sync shard --param-dtype bf16", 2, 3),
-        ("fsdp2 --group 2 --prefetch 2 --sync each", 3, 2),
+        ("fsdp2 --group 1 --prefetch 0 --sync each", 3, 2),
         ("fsdp2 --group 1 --prefetch 0 --sync last", 2, 1),
-        ("trainer-fsdp2 --sync each", 2, 2),
+        ("trainer-fsdp2", 2, 2),
     ],
 )
 def test_hsdp_sends_what_was_tuned_in_the_groups_that_were_listed(job, replicas, shards):
@@ -246,7 +249,7 @@ def test_hsdp_sends_what_was_tuned_in_the_groups_that_were_listed(job, replicas,
         [row["collective"], row["bytes"], groups[row["communicator"]]]
         for row in json.loads(listing.stdout)["collectives"]
     ]
-    assert f"--replicas {replicas}" in setting
+    assert listed(setting) == listed(f"{flags} -g {ranks}")
     assert [each for each in real["sent"] if each[1] > 4096] == ours
     if "peak" in real:
         assert_peak_is_near(real["peak"], flags)

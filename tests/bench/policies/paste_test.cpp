@@ -56,7 +56,7 @@ TEST(Paste, EachVariantNamesItsSwitch) {
 TEST(Paste, OddSizesCarryAComment) {
   const Model model = model_of({4 * kMiB, 4 * kMiB});
   EXPECT_TRUE(
-      says(without_overlap(kDdp, model),
+      says(without_overlap(kDdp, 1, model),
            "after the backward pass\nmodel = DistributedDataParallel(model, bucket_cap_mb=16)",
            Compress::none, {}, model));
   EXPECT_FALSE(says({kDdp, 4 * kMiB}, "#", Compress::none, {}, model));
