@@ -25,7 +25,10 @@ double due_us(const Operation& operation) {
 }
 
 void spend(Operation& operation, double passed_us, double speed) {
-  if (operation.delay_us) return operation.unspent.push_back({passed_us, speed});
+  if (operation.delay_us) {
+    operation.unspent.emplace_back(passed_us, speed);
+    return;
+  }
   const double waited_us = std::min(operation.wait_us, passed_us);
   operation.wait_us -= waited_us;
   operation.work_us = std::max(0.0, operation.work_us - (passed_us - waited_us) * speed);

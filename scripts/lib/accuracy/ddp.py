@@ -28,7 +28,8 @@ TARGETS = {
 def misses_of(bench: Bench, job: list[str], folder: Path) -> dict[str, float]:
     if not (folder / "misses.json").exists():
         script = [str(bench.python), "-B", str(ROOT / "scripts/validate_ddp.py")]
-        command = [*on_link(LINK), "env", "CUDA_VISIBLE_DEVICES=", *script, *job, "--keep", folder]
+        command = [*on_link(LINK), "env", "CUDA_VISIBLE_DEVICES=", *script, *job]
+        command += ["--keep", str(folder)]
         ended = subprocess.run(command, capture_output=True, text=True, check=False)
         if not (folder / "misses.json").exists():
             sys.exit(ended.stderr)
