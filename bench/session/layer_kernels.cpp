@@ -94,16 +94,16 @@ class LayerFitter {
     for (std::size_t unit = 0; unit < runner_.context.kernels.units_of_work.size(); ++unit)
       unit_us.push_back(time_alone_us({Call(kBatch, unit)}) / kBatch);
     // Mixed units run at another speed than each does alone, so the whole is timed and corrected.
-    // A slow moment would spoil one correction for the whole run, so the next timing must confirm
-    // it.
+    // A slow moment can spoil a correction, so the next timing must confirm it.
     constexpr int kMostCorrections = 4;
-    constexpr double kNearEnough = 0.01;
+    const double wanted_us = total_us(times_us);
+    const double near_enough_us = std::max(0.01 * wanted_us, unit_us.back());
     std::vector<Call> calls = units_for(times_us, unit_us);
     double scale = 1;
     for (int done = 0; done < kMostCorrections && !are_empty(calls); ++done) {
-      const double ratio = time_alone_us(calls) / total_us(times_us);
-      if (done > 0 && std::abs(ratio - 1) <= kNearEnough) break;
-      scale = std::clamp(scale * ratio, 0.5, 2.0);
+      const double took_us = time_alone_us(calls);
+      if (done > 0 && std::abs(took_us - wanted_us) <= near_enough_us) break;
+      scale = std::clamp(scale * took_us / wanted_us, 0.5, 2.0);
       std::vector<double> scaled_us = unit_us;
       for (double& each : scaled_us) each *= scale;
       calls = units_for(times_us, scaled_us);
