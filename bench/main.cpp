@@ -18,7 +18,14 @@ int dispatch(const std::vector<std::string>& arguments) {
     return keep_rank({arguments.begin() + 1, arguments.end()}, print_notice);
   Commands commands;
   const auto add = [&](const char* purpose, const Commands& group) {
-    for (const Command& command : group) commands.emplace_back(command).purpose = purpose;
+    for (const Command& command : group) {
+      Command& added = commands.emplace_back(command);
+      added.purpose = purpose;
+      added.options.push_back({.name = "verbose",
+                               .value_name = "",
+                               .help = "print every table and note, not only the answer",
+                               .purpose = "Output"});
+    }
   };
   add("Measure this box", {run_command(publish_parts, {gate_options(), open_gate}),
                            explain_command(), tune_command(), doctor_command()});

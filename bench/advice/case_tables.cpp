@@ -418,12 +418,9 @@ std::vector<std::string> detail_remarks(const std::vector<Summary>& summaries,
   return all;
 }
 
-void fold_details(Report& report, const std::vector<std::string>& folders) {
-  constexpr std::size_t kMostToRepeat = 3;
-  std::string command = "overlap-bench report";
-  for (const std::string& folder : folders) command += " " + shell_word(folder);
-  report.fold(folders.size() > kMostToRepeat ? "# add | less to this command"
-                                             : command + " | less");
+void begin_details(Report& report, const std::string& folder) {
+  report.details_command = "overlap-bench report " + shell_word(folder) + " --verbose";
+  report.begin(Part::details);
 }
 
 }  // namespace overlap

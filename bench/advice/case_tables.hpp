@@ -29,7 +29,7 @@ void add_details(Report& report, const std::vector<Summary>& summaries, const Ta
 std::vector<std::string> detail_remarks(const std::vector<Summary>& summaries,
                                         const RunFacts& facts);
 
-/// Ends the first screen of a report on these folders.
-void fold_details(Report& report, const std::vector<std::string>& folders);
+/// What follows waits for `report FOLDER --verbose`.
+void begin_details(Report& report, const std::string& folder);
 
 }  // namespace overlap

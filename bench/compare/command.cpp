@@ -105,8 +105,8 @@ std::vector<std::string> parse_across(const Entry& entry) {
 }
 
 int print_comparison(const Comparison& comparison, const Criteria& criteria, const RunFacts& facts,
-                     const Sides& sides, Format format) {
-  print_report(comparison_report(comparison, criteria, facts, sides, format), format);
+                     const Sides& sides, Format format, const Screen& screen) {
+  print_report(comparison_report(comparison, criteria, facts, sides, format), format, screen);
   const int exit_code = exit_code_of(comparison, criteria);
   // A CI job sends the report to a file, and its log must still say why the step failed.
   if (exit_code == kExitBadInput) print_notice(result_line(comparison, criteria));
@@ -123,7 +123,7 @@ int compare_between_logs(const Invocation& invocation, const Criteria& asked) {
   Comparison comparison = compare_logs(logs, criteria);
   comparison.warnings.insert(comparison.warnings.begin(), warnings.begin(), warnings.end());
   return print_comparison(comparison, criteria, facts_of_log(logs.back()), sides,
-                          invocation.settings.format);
+                          invocation.settings.format, invocation.screen);
 }
 
 int compare_with_log(const Invocation& invocation) {
@@ -148,14 +148,16 @@ int compare_with_log(const Invocation& invocation) {
   for (const NcclTestsLog& log : logs) log_names.push_back(log.name);
   const Sides sides =
       run_is_new ? Sides{join(log_names, ", "), run.name} : Sides{run.name, join(log_names, ", ")};
-  return print_comparison(comparison, criteria, run.facts, sides, invocation.settings.format);
+  return print_comparison(comparison, criteria, run.facts, sides, invocation.settings.format,
+                          invocation.screen);
 }
 
 int start_comparing(const Invocation& invocation) {
   if (invocation.paths.size() < 2)
     throw InputError("compare needs a baseline and a new run: overlap-bench compare BASE... NEW");
   if (has_log(invocation.paths)) return compare_with_log(invocation);
-  return compare_folders(invocation.paths, criteria_of(invocation), invocation.settings.format);
+  return compare_folders(invocation.paths, criteria_of(invocation), invocation.settings.format,
+                         invocation.screen);
 }
 
 /// As compare_runs, for each number of ranks that both sides have. Where there are several, a
@@ -239,7 +241,8 @@ std::vector<Option> criteria_options() {
           {"fail-inconclusive", "", "fail too where noise could hide that change"}};
 }
 
-int compare_folders(const std::vector<std::string>& paths, const Criteria& asked, Format format) {
+int compare_folders(const std::vector<std::string>& paths, const Criteria& asked, Format format,
+                    const Screen& screen) {
   std::vector<std::string> warnings;
   const std::vector<std::string> folders = distinct_baselines(paths, warnings);
   std::vector<RecordedFolder> baselines;
@@ -249,7 +252,8 @@ int compare_folders(const std::vector<std::string>& paths, const Criteria& asked
   const Criteria criteria = allowing_for_drift(asked, folders.size(), facts.simulated);
   Comparison comparison = compare_each_count(baselines, now, criteria);
   comparison.warnings.insert(comparison.warnings.begin(), warnings.begin(), warnings.end());
-  return print_comparison(comparison, criteria, facts, {join(folders, ", "), paths.back()}, format);
+  return print_comparison(comparison, criteria, facts, {join(folders, ", "), paths.back()}, format,
+                          screen);
 }
 
 Command compare_command() {

@@ -23,6 +23,7 @@ std::vector<Option> criteria_options();
 Criteria criteria_of(const Invocation& invocation);
 
 /// Prints the last folder against the others, and returns the exit code. Throws InputError.
-int compare_folders(const std::vector<std::string>& paths, const Criteria& asked, Format format);
+int compare_folders(const std::vector<std::string>& paths, const Criteria& asked, Format format,
+                    const Screen& screen);
 
 }  // namespace overlap

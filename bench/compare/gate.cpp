@@ -104,7 +104,8 @@ class AgainstBaselines : public Gate {
   explicit AgainstBaselines(const Invocation& invocation)
       : paths_(invocation.flags.at("baseline").values),
         criteria_(criteria_of(invocation)),
-        format_(invocation.settings.format) {
+        format_(invocation.settings.format),
+        screen_(invocation.screen) {
     invocation.flags.at("baseline").explain_errors([&] {
       for (const std::string& path : paths_) {
         std::error_code ignored;  // a resumed run can be among the folders of a wildcard
@@ -160,7 +161,7 @@ class AgainstBaselines : public Gate {
   int conclude(const std::string& folder, int exit_code) const override {
     std::vector<std::string> paths = paths_;
     paths.push_back(folder);
-    const int verdict = compare_folders(paths, criteria_, format_);
+    const int verdict = compare_folders(paths, criteria_, format_, screen_);
     return verdict == kExitDone ? exit_code : verdict;
   }
 
@@ -186,6 +187,7 @@ class AgainstBaselines : public Gate {
   std::vector<std::string> paths_;
   Criteria criteria_;
   Format format_;
+  Screen screen_;
   std::vector<RecordedRun> runs_;
 };
 

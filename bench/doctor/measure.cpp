@@ -89,15 +89,15 @@ int run_doctor(const RankContext& context, const Plan& plan, const Machine& mach
   const auto print = [&] {
     watchdog.set_last_words({});
     if (context.group.is_leader())
-      print_report(doctor_report(findings, facts), plan.settings.format);
+      print_report(doctor_report(findings, facts), plan.settings.format, plan.screen);
   };
   if (context.group.is_leader()) {
     // With a copy of the findings, since this thread may still be adding to them.
-    watchdog.set_last_words([findings, facts, format = plan.settings.format](
+    watchdog.set_last_words([findings, facts, format = plan.settings.format, screen = plan.screen](
                                 const std::string& what, const std::string& advice) mutable {
       findings.push_back({"measurements", Level::failed, what, advice});
       try {
-        print_report(doctor_report(findings, facts), format);
+        print_report(doctor_report(findings, facts), format, screen);
       } catch (const RunError& error) {  // the alarm must still follow
         print_notice(error.what());
       }

@@ -201,7 +201,7 @@ Report explanation_report(const ReportedRun& run, const std::vector<std::string>
   add_paste(report, outcome.paste);
   if (real.item.is_chain()) report.item(estimate_sentence({&real}));
   add_causes(report, explanation);
-  fold_details(report, {run.name});
+  begin_details(report, run.name);
 
   const std::vector<Summary> alone = {real};
   add_details(report, alone, summary_table(alone, facts), facts);

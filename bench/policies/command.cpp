@@ -220,7 +220,8 @@ int list_buckets(const Invocation& invocation) {
   const Pace pace = assumed_pace(model, kind, job, rate, notes);
   add_new_notes(policy_notes(kind, job, model), notes);
   const auto report = flag_value(flags, "step", false, parse_switch) ? step_report : buckets_report;
-  print_report(report(model, item.scheme, job, pace, notes), invocation.settings.format);
+  print_report(report(model, item.scheme, job, pace, notes), invocation.settings.format,
+               invocation.screen);
   return kExitDone;
 }
 

@@ -158,7 +158,8 @@ int predict_steps(const Invocation& invocation) {
     sources.notes.emplace_back(kAssumedForwardNote);
   }
   const Forecast forecast = make_forecast(basis, what_ifs_from(invocation, basis), policies);
-  print_report(prediction_report(basis, sources, forecast), invocation.settings.format);
+  print_report(prediction_report(basis, sources, forecast), invocation.settings.format,
+               invocation.screen);
   return kExitDone;
 }
 

@@ -32,7 +32,7 @@ int report_logs(const Invocation& invocation) {
         "--output: an nccl-tests log makes no page; its report goes to standard output");
   if (!invocation.settings.timeline.empty())
     throw InputError("--timeline: an nccl-tests log holds no timeline");
-  print_report(logs_report(invocation.paths), invocation.settings.format);
+  print_report(logs_report(invocation.paths), invocation.settings.format, invocation.screen);
   return kExitDone;
 }
 
@@ -73,7 +73,7 @@ int show_results(const Invocation& invocation) {
                      folders.front().runs.front().name);
   const Report report = invocation.paths.size() == 1 ? folder_report(folders.front())
                                                      : fleet_report(folders, unread, format);
-  print_report(report, format);
+  print_report(report, format, invocation.screen);
 
   const bool writes_page = can_write_page(page, !invocation.settings.output.empty());
   if (!timeline.empty()) replace_file(timeline, chrome_trace(folders.front().runs.front()));

@@ -194,7 +194,7 @@ Report logs_report(const std::vector<std::string>& paths) {
                                   : fmt::format("Conclusions from {} nccl-tests logs", logs.size()),
                  conclusions);
   if (logs.size() > 1 && shows_all) add_ranking(report, ranking);
-  if (logs.size() > 1) fold_details(report, paths);
+  if (logs.size() > 1) report.begin(Part::details);
   report.asides = fault_sentences(members);
   Value::List tables;
   for (std::size_t i = 0; i < logs.size(); ++i) {

@@ -164,9 +164,7 @@ Report fleet_report(const Folders& folders, const std::vector<Member>& unread, F
   std::ranges::copy(unread, std::back_inserter(members));
   Report report;
   add_first_screen(report, folders, members);
-  std::vector<std::string> names;
-  for (const Member& member : members) names.push_back(member.name);
-  fold_details(report, names);
+  report.begin(Part::details);
 
   Value::List parts;
   Members without_rows;

@@ -161,11 +161,11 @@ std::string html_report(const std::vector<ShownFolder>& folders, const Report& r
                      {"host", folder.host()},
                      {"relative_time", Cell::ratio({members[i].time.relative})},
                      {"outlier", folders.size() > 1 && members[i].is_outlier()},
-                     {"screen", is_alone ? Value() : first_screen(result_report(run).blocks)}});
+                     {"screen", is_alone ? Value() : page_blocks(result_report(run))}});
       runs.emplace_back(fields);
     }
   }
-  return to_html(Fields{{"screen", first_screen(report.blocks)}, {"swept", names}, {"runs", runs}});
+  return to_html(Fields{{"screen", page_blocks(report)}, {"swept", names}, {"runs", runs}});
 }
 
 Report result_report(const ReportedRun& run, std::vector<std::string> notes) {

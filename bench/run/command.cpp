@@ -42,7 +42,7 @@ void list_each_count(const std::vector<Plan>& plans) {
     runs.emplace_back(part.fields);
   }
   all.fields = {{"cases", all.rows}, {"runs", runs}};
-  print_report(all, plans.front().settings.format);
+  print_report(all, plans.front().settings.format, plans.front().screen);
 }
 
 constexpr const char* kExamples = R"(  overlap-bench run quick
@@ -113,7 +113,7 @@ int measure_each_count(const Invocation& invocation, void (*add_cases)(const Inv
   }
   if (has_results) {
     const Report report = publish(folder);
-    if (!gate.has_verdict()) print_report(report, settings.format);
+    if (!gate.has_verdict()) print_report(report, settings.format, invocation.screen);
     print_notice("results are in " + folder);
   }
   if (worst != kExitDone)

@@ -268,7 +268,7 @@ Report sweep_report(const ReportedRun& run, const std::vector<std::string>& note
   if (!controls.empty()) report.item(controls);
   add_what_was_not_measured(report, run.summaries, facts);
   add_matrix(report, run.summaries);
-  fold_details(report, {run.name});
+  begin_details(report, run.name);
 
   report.rows = summary_table(run.summaries, facts);
   add_details(report, run.summaries, report.rows, facts);

@@ -90,7 +90,7 @@ Report scaling_report(const std::string& folder, std::vector<ReportedRun> runs,
   report.heading(title(facts, all_of_text(counts) + " ranks"));
   report.items(notes);
   const Table scaling = add_scaling_tables(report, runs);
-  fold_details(report, {folder});
+  begin_details(report, folder);
 
   Value::List parts;
   for (const ReportedRun& run : runs) {

@@ -69,7 +69,7 @@ Option size_flag(const char* short_flag, const char* name, const char* value, co
 }
 
 void list_cases(const Plan& plan, bool names_only) {
-  if (!names_only) return print_report(dry_run_report(plan), plan.settings.format);
+  if (!names_only) return print_report(dry_run_report(plan), plan.settings.format, plan.screen);
   for (const Case& item : plan.cases) print_result(case_name(item) + "\n");
   std::ranges::for_each(plan.notes, print_notice);
 }
@@ -170,7 +170,7 @@ Plan plan_for(const Invocation& invocation) {
             .settings = invocation.settings,
             .resume = invocation.flags.contains("resume"),
             .notes = invocation.notes,
-            .screen = current_screen()};
+            .screen = invocation.screen};
   plan.live_progress = isatty(STDERR_FILENO) != 0 && environment_value("TERM") != "dumb";
   if (plan.resume && plan.settings.output.empty())
     throw InputError("--resume needs the folder to finish: add -o DIR");

@@ -162,14 +162,14 @@ int read_traces(const Invocation& invocation) {
     if (!settings.output.empty()) throw InputError("--output: --export-model makes no page");
     print_report(export_model(invocation.paths, {Detail::operators, comm, settings.python},
                               flags.at("export-model")),
-                 settings.format);
+                 settings.format, invocation.screen);
     return kExitDone;
   }
   const std::filesystem::path page = settings.output.empty() ? "" : page_named(settings.output);
   const bool writes_page = !page.empty() && can_write_page(page, true);
   TraceCommand command(invocation, comm);
   const Report report = command.report(view);
-  print_report(report, settings.format);
+  print_report(report, settings.format, invocation.screen);
   if (writes_page) {
     replace_file(page, trace_page(report, command.stretches()));
     print_notice("wrote " + page.string());

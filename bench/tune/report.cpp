@@ -194,7 +194,7 @@ Report tuning_report(const ReportedRun& run, const std::vector<std::string>& not
                               {"peak", "peak_bytes"},
                               {"rounds", "rounds"}}));
   }
-  fold_details(report, {run.name});
+  begin_details(report, run.name);
   report.section("Remarks", remarks_of(run));
   return report;
 }

@@ -161,6 +161,7 @@ Invocation parse_command_line(const std::vector<std::string>& arguments, const C
                     .command_line = "overlap-bench"};
   for (const std::string& argument : arguments) result.command_line += " " + shell_word(argument);
   resolve(typed, result);
+  result.screen = {screen_columns(), result.flags.contains("verbose")};
   refuse_foreign_settings(result, commands);
   if (!result.settings.rank_counts.empty() && !result.command->sweeps_ranks)
     throw InputError(fmt::format("{}: {} takes one number of ranks, not a list",

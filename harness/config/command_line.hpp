@@ -13,6 +13,7 @@ struct Invocation {
   Entries flags;  // all that were typed, but for axes; a switch is "on"
   Entries given;  // the settings, from flags or the config
   Settings settings;
+  Screen screen;
   std::vector<Sweep> sweeps;
   std::vector<std::string> notes;  // on how the config was read
 };

@@ -18,14 +18,14 @@ inline Names<Format> spellings_of(Format /*tag*/) {
       {{"table", table}, {"csv", csv}, {"json", json}, {"markdown", markdown}, {"junit", junit}}};
 }
 
-/// What a report is read on. 0 is no limit.
+/// What a report is read on, and how much of it.
 struct Screen {
-  std::size_t columns = 0;
-  std::size_t rows = 0;  // only where the report goes straight to a terminal
+  std::size_t columns = 0;  // 0 for a log or a file
+  bool verbose = false;
 };
 
-/// $COLUMNS, or else the width of this process's terminal.
-Screen current_screen();
+/// $COLUMNS, or else the width of this process's terminal, or else 0.
+std::size_t screen_columns();
 
 /// Sends what libraries print to standard error, keeping standard output for print_result alone.
 /// NCCL logs to standard output, in the middle of any CSV or JSON.

@@ -57,10 +57,10 @@ struct ToJson {
 
 std::string to_json_text(const Value& value) { return json_text(ToJson()(value)); }
 
-Value first_screen(const std::vector<Block>& blocks) {
+Value page_blocks(const Report& report) {
   Value::List shown;
-  for (const Block& block : blocks) {
-    if (block.kind == Block::Kind::fold) break;
+  Legends legends;
+  for (const Block& block : report.blocks_of({Part::answer, Part::summary})) {
     Value::List columns;
     for (const Column& column : block.table.columns())
       columns.emplace_back(Fields{{"name", column.name}, {"numeric", column.numeric}});
@@ -74,7 +74,7 @@ Value first_screen(const std::vector<Block>& blocks) {
     shown.emplace_back(Fields{{"is_heading", block.kind == Block::Kind::heading},
                               {"is_matrix", block.kind == Block::Kind::matrix},
                               {"name", block.name},
-                              {"text", block.text},
+                              {"text", columns.empty() ? block.text : legends.under(block)},
                               {"lines", block.lines},
                               {"columns", columns},
                               {"rows", rows}});

@@ -34,20 +34,22 @@ std::string markdown_table(const Table& table) {
   return text;
 }
 
-std::string markdown_of(const Block& block) {
+std::string markdown_of(const Block& block, Legends& legends) {
   using enum Block::Kind;
   switch (block.kind) {
     case title: return markdown_text(block.text) + "\n\n";
     case heading: return "### " + markdown_text(block.text) + "\n\n";
+    case verdict: return "**" + markdown_text(block.text) + "**\n\n";
     case item:
     case warning: return "- " + markdown_text(block.text) + "\n";
     case named_item: return "- " + markdown_text(block.name + ": " + block.text) + "\n";
     case code: return "\n```\n" + join(block.lines, "\n") + "\n```\n";
     case table:
-    case matrix:
+    case matrix: {
+      const std::string legend = legends.under(block);
       return markdown_table(block.table) + "\n" +
-             (block.text.empty() ? "" : markdown_text(block.text) + "\n\n");
-    case fold: break;
+             (legend.empty() ? "" : markdown_text(legend) + "\n\n");
+    }
     case checklist: return markdown_table(block.table);
   }
   return "";
@@ -55,11 +57,14 @@ std::string markdown_of(const Block& block) {
 
 }  // namespace
 
-std::string to_markdown(const std::vector<Block>& blocks) {
+std::string to_markdown(const Report& report) {
   std::string text;
-  for (const Block& block : blocks) {
-    if (block.kind == Block::Kind::heading && !text.empty()) text += "\n";
-    text += markdown_of(block);
+  Legends legends;
+  for (const Block& block : report.blocks_of({Part::answer, Part::summary, Part::details})) {
+    const bool stands_apart =
+        block.kind == Block::Kind::heading || block.kind == Block::Kind::verdict;
+    if (stands_apart && !text.empty() && !text.ends_with("\n\n")) text += "\n";
+    text += markdown_of(block, legends);
   }
   return text;
 }

@@ -22,11 +22,20 @@ std::string line_of(const Table& table, Text text_at) {
 
 using Kind = Block::Kind;
 
-void Report::title(std::string text) { blocks.push_back({Kind::title, std::move(text)}); }
+void Report::add(Block block) {
+  block.part = part_;
+  blocks.push_back(std::move(block));
+}
 
-void Report::heading(std::string text) { blocks.push_back({Kind::heading, std::move(text)}); }
+void Report::verdict(std::string text, Tone tone) {
+  add({.kind = Kind::verdict, .text = std::move(text), .tone = tone});
+}
 
-void Report::item(std::string text) { blocks.push_back({Kind::item, std::move(text)}); }
+void Report::title(std::string text) { add({Kind::title, std::move(text)}); }
+
+void Report::heading(std::string text) { add({Kind::heading, std::move(text)}); }
+
+void Report::item(std::string text) { add({Kind::item, std::move(text)}); }
 
 void Report::items(const std::vector<std::string>& texts) {
   for (const std::string& text : texts) item(text);
@@ -38,43 +47,56 @@ void Report::section(std::string text, const std::vector<std::string>& texts) {
 }
 
 void Report::named_item(std::string name, std::string text) {
-  blocks.push_back({Kind::named_item, std::move(text), std::move(name)});
+  add({Kind::named_item, std::move(text), std::move(name)});
 }
 
-void Report::warning(std::string text) { blocks.push_back({Kind::warning, std::move(text)}); }
+void Report::warning(std::string text) { add({Kind::warning, std::move(text)}); }
 
 void Report::code(std::vector<std::string> lines) {
-  blocks.push_back({.kind = Kind::code, .lines = std::move(lines)});
+  add({.kind = Kind::code, .lines = std::move(lines)});
 }
 
 void Report::table(Table view, const std::string& legend) {
-  std::string text = trim(view.legend() + " " + legend);
-  blocks.push_back({.kind = Kind::table, .text = std::move(text), .table = std::move(view)});
+  add({.kind = Kind::table, .text = legend, .table = std::move(view)});
 }
 
 void Report::matrix(Table view, std::string legend) {
-  blocks.push_back({.kind = Kind::matrix, .text = std::move(legend), .table = std::move(view)});
+  add({.kind = Kind::matrix, .text = std::move(legend), .table = std::move(view)});
 }
 
-void Report::fold(std::string command) { blocks.push_back({Kind::fold, std::move(command)}); }
-
-void Report::checklist(Table checks) {
-  blocks.push_back({.kind = Kind::checklist, .table = std::move(checks)});
-}
+void Report::checklist(Table checks) { add({.kind = Kind::checklist, .table = std::move(checks)}); }
 
 void Report::add_fields(const Fields& more) {
   fields.insert(fields.end(), more.begin(), more.end());
 }
 
 void Report::append(const Report& other) {
-  std::ranges::copy_if(other.blocks, std::back_inserter(blocks),
-                       [](const Block& block) { return block.kind != Kind::fold; });
+  for (const Block& block : other.blocks_of({Part::summary, Part::details, Part::answer}))
+    add(block);
+}
+
+std::vector<Block> Report::blocks_of(std::initializer_list<Part> parts) const {
+  std::vector<Block> chosen;
+  for (const Part part : parts)
+    std::ranges::copy_if(blocks, std::back_inserter(chosen),
+                         [&](const Block& block) { return block.part == part; });
+  return chosen;
+}
+
+std::string Legends::under(const Block& table) {
+  std::vector<std::string> sentences;
+  for (const Column& column : table.table.columns()) {
+    if (!column.meaning.empty()) sentences.push_back(column.name + ": " + column.meaning + ".");
+  }
+  if (!table.text.empty()) sentences.push_back(table.text);
+  std::erase_if(sentences, [&](const std::string& each) { return !said_.insert(each).second; });
+  return join(sentences, " ");
 }
 
 std::string render(const Report& report, Format format, const Screen& screen) {
   switch (format) {
-    case Format::table: return to_terminal(report.blocks, screen);
-    case Format::markdown: return to_markdown(report.blocks);
+    case Format::table: return to_terminal(report, screen);
+    case Format::markdown: return to_markdown(report);
     case Format::csv: return to_csv(report.rows);
     case Format::json: return to_json_text(report.fields);
     case Format::junit: return to_junit(report.suite);

@@ -136,15 +136,6 @@ Table Table::beside(const Table& right) const {
   return both;
 }
 
-std::string Table::legend() const {
-  std::string text;
-  for (const Column& column : columns_) {
-    if (!column.meaning.empty())
-      text += (text.empty() ? "" : " ") + column.name + ": " + column.meaning + ".";
-  }
-  return text;
-}
-
 Value::Value() : content_(holding(std::monostate())) {}
 Value::Value(Cell cell) : content_(holding(std::move(cell))) {}
 Value::Value(std::string text) : Value(Cell(std::move(text))) {}

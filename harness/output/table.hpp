@@ -119,8 +119,6 @@ class Table {
   Table only_rows(const std::vector<std::size_t>& positions) const;
   /// With the columns of `right`, which has as many rows, after its own.
   Table beside(const Table& right) const;
-  /// "name: meaning." for each column that has one.
-  std::string legend() const;
 
   const std::vector<Column>& columns() const { return columns_; }
   const std::vector<std::vector<Cell>>& rows() const { return rows_; }

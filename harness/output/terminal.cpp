@@ -133,12 +133,12 @@ std::vector<std::string> wrap_tightly(std::string_view text, std::size_t width) 
   return lines;
 }
 
-/// Columns padded with spaces, and numbers to the right. To fit `width`, unless that is 0, headings
+/// Columns padded with spaces, and numbers to the right. To fit `width`, headings
 /// wrap, then long text does, and then the columns that are left go into another table below.
 std::string text_table(const Table& table, std::size_t width) {
   Strips strips = strips_of(table);
   if (strips.empty()) return "";
-  if (width == 0 || width_of(strips) <= width) return panel_text(strips);
+  if (width_of(strips) <= width) return panel_text(strips);
   wrap_headings(strips);
   Strips narrow = strips;
   return wrap_text(narrow, width) ? panel_text(narrow) : panels_text(strips, width);
@@ -197,12 +197,14 @@ std::string code_line(const std::string& line, std::size_t columns) {
   return text + open + "\n";
 }
 
-std::string text_of(const Block& block, std::size_t columns) {
+std::string text_of(const Block& block, std::size_t columns, Legends& legends) {
+  constexpr std::size_t kWidestInLog = 120;
   using enum Block::Kind;
   std::string text;
   switch (block.kind) {
     case title: return one_line_if_free("", block.text, columns) + "\n";
     case heading: return one_line_if_free("", block.text, columns);
+    case verdict: return wrapped("", block.text, columns);
     case item: return wrapped("  ", block.text, columns);
     case named_item:
       return one_line_if_free("  ", block.name, columns) + wrapped("    ", block.text, columns);
@@ -211,44 +213,41 @@ std::string text_of(const Block& block, std::size_t columns) {
       break;
     case table:
     case matrix:
-      return text_table(block.table, columns) +
-             (block.text.empty() ? "" : wrapped("    ", block.text, columns));
+      text = legends.under(block);
+      return text_table(block.table, columns == 0 ? kWidestInLog : columns) +
+             (text.empty() ? "" : wrapped("    ", text, columns));
     case checklist: return wrapped_checks(block.table, columns);
-    case warning:  // the terminal shows standard error too
-    case fold: break;
+    case warning: break;  // the terminal shows standard error too
   }
   return text;
 }
 
-std::size_t lines_in(const std::string& text) {
-  return static_cast<std::size_t>(std::ranges::count(text, '\n'));
-}
-
 }  // namespace
 
-std::string to_terminal(const std::vector<Block>& blocks, const Screen& screen) {
-  constexpr std::size_t kLinesAfter = 5;  // the fold's own, where the results are, and the prompt
+std::string to_terminal(const Report& report, const Screen& screen) {
   std::string text;
-  const Block* fold = nullptr;
-  std::size_t fitting =
-      0;  // letters of the first screen, and of the whole sections that fit with it
-  const auto fits = [&] { return screen.rows == 0 || lines_in(text) + kLinesAfter <= screen.rows; };
-  for (const Block& block : blocks) {
-    if (block.kind == Block::Kind::fold) {
-      fold = &block;
-      fitting = text.size();
+  Legends legends;
+  const auto add = [&](Part part) {
+    bool follows_heading = false;
+    for (const Block& block : report.blocks_of({part})) {
+      const bool is_heading = block.kind == Block::Kind::heading;
+      const bool stands_apart =
+          is_heading || (block.kind == Block::Kind::verdict && !follows_heading);
+      if (stands_apart && !text.empty()) text += "\n";
+      text += text_of(block, screen.columns, legends);
+      follows_heading = is_heading;
     }
-    if (block.kind == Block::Kind::heading && !text.empty()) {
-      if (fold != nullptr && screen.rows > 0 && fits()) fitting = text.size();
-      text += "\n";
-    }
-    text += text_of(block, screen.columns);
+  };
+  add(Part::summary);
+  if (screen.verbose) {
+    add(Part::details);
+  } else if (std::ranges::count(report.blocks, Part::details, &Block::part) > 0) {
+    text += report.details_command.empty()
+                ? "  --verbose shows the details.\n"
+                : "  Details: " + printable(report.details_command) + "\n";
   }
-  if (fold == nullptr || fitting == text.size() || fits()) return text;
-  return text.substr(0, fitting) +
-         fmt::format("\nThe details take {} more:\n",
-                     counted(lines_in(text.substr(fitting)), "line")) +
-         code_line(printable(fold->text), screen.columns);
+  add(Part::answer);
+  return report.page.empty() ? text : text + "Page: " + printable(report.page) + "\n";
 }
 
 }  // namespace overlap

@@ -26,7 +26,7 @@ struct nlohmann::adl_serializer<std::optional<Value>> {
 
 // NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds these by argument-dependent lookup
 namespace overlap {
-OVERLAP_JSON_FIELDS(Screen, columns, rows)
+OVERLAP_JSON_FIELDS(Screen, columns, verbose)
 OVERLAP_JSON_FIELDS(Split, role, tokens, width, is_expert)
 }  // namespace overlap
 // NOLINTEND(misc-use-internal-linkage)

@@ -59,7 +59,7 @@ void add_stretches(Value::List& stretches, const GpuTrace& trace, const DeviceTi
 }
 
 std::string trace_page(const Report& report, const Value::List& stretches) {
-  return to_html(Fields{{"screen", first_screen(report.blocks)},
+  return to_html(Fields{{"screen", page_blocks(report)},
                         {"swept", Value::List{}},
                         {"runs", Value::List{}},
                         {"stretches", stretches}});
