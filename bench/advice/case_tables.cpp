@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <set>
 
@@ -183,15 +182,20 @@ std::string shared_times(const Contenders& measured) {
   if (share_times_alone(measured)) {
     if (item.has_compute())
       shared.push_back("compute alone " + time_of(pooled, &Figures::compute_us));
-    if (item.has_collective()) shared.push_back("serial " + time_of(pooled, &Figures::serial_us));
+    if (item.has_collective()) shared.push_back("no overlap " + time_of(pooled, &Figures::serial_us));
   }
   const double most = percentile(rounds, 1);
   shared.push_back(
       (percentile(rounds, 0) < most ? fmt::format("{} to ", percentile(rounds, 0)) : "") +
       counted(static_cast<std::size_t>(most), "round") +
-      (launches > 1 ? fmt::format(", over {} launches of the ranks", launches) : ""));
+      (launches > 1 ? fmt::format(", over {} starts of the ranks", launches) : ""));
   return join(shared, ", ");
 }
+
+constexpr Heading kGainFromOverlap = {"gain from overlap", "gain_over_serial",
+                                      "how many times as fast as no overlap"};
+constexpr Heading kComputeSlowdown = {"compute slowdown", "compute_slowdown",
+                                      "how many times as long a kernel takes as alone"};
 
 std::vector<Heading> headings_for(const Contenders& cases, bool settings_differ) {
   const Case& item = cases.front()->item;
@@ -206,21 +210,21 @@ std::vector<Heading> headings_for(const Contenders& cases, bool settings_differ)
            kWaitWorthShowing * (*each)[&Figures::overlap_us].median;
   });
   std::vector<Heading> headings = {
-      {"verdict", "verdict", "by the overlapped time; tied is not shown to be slower"},
+      {"verdict", "verdict", "by the overlapped time"},
       {"overlapped", "overlap_us"}};
   const auto add = [&](bool wanted, const Heading& heading) {
     if (wanted) headings.push_back(heading);
   };
   add(true,
-      {"sustained", "sustained_slowdown", "that time when kept up, over the same in short runs"});
-  add(settings_differ, {"over best", "over_best", "that time over the best one"});
+      {"sustained", "sustained_slowdown", "how many times as long it takes when kept up as in training"});
+  add(settings_differ, {"over fastest", "over_best", "how many times as long as the fastest row"});
   add(has_both,
-      {"gain over serial", "gain_over_serial", "the fastest serial run, over overlapped"});
+      kGainFromOverlap);
   add(true,
-      {"cutting costs", "cutting_cost_us", "the pieces one after another, less the uncut chain"});
+      {"cutting costs", "cutting_cost_us", "what the pieces add when nothing overlaps"});
   add(true, {"overlap wins", "overlap_saving_us", "if nothing slowed anything else"});
   add(true, {"contention takes", "contention_us"});
-  add(true, {"compute slowdown", "compute_slowdown", "a kernel that overlaps, over one alone"});
+  add(true, kComputeSlowdown);
   add(true, {"comm slowdown", "comm_slowdown", "the same for a collective"});
   add(has_rival && !item.is_chain(),
       {"added compute time", "compute_lost_us", "how much later the kernels end"});
@@ -245,13 +249,15 @@ Row label_of(Factors factors, const Case& item) {
   Remarks values;
   for (const Factor& factor : factors) {
     names.push_back(factor.name());
-    values.push_back(factor.value_in(item));
+    values.push_back(factor.is("size") && item.size > 0 ? size_text(item) : factor.value_in(item));
   }
   row.add(join(names, ", "), join(values, ", "));
   return row;
 }
 
-Table cases_view(const Contenders& measured, const Table& rows, const Summary* first_of_all) {
+/// `shown` are some of the `measured`, which decide what tells a row from the others.
+Table cases_view(const Contenders& measured, const Contenders& shown, const Table& rows,
+                 const Summary* first_of_all, const std::vector<Heading>& headings) {
   const Factors factors = factors_beside_size(measured);
   Factors labelled = factors;
   const Case& first = measured.front()->item;
@@ -261,13 +267,11 @@ Table cases_view(const Contenders& measured, const Table& rows, const Summary* f
                                                    : "policy")});
   Table labels;
   std::vector<std::size_t> positions;
-  for (const Summary* each : measured) {
+  for (const Summary* each : shown) {
     positions.push_back(static_cast<std::size_t>(each - first_of_all));
     labels.add(label_of(labelled, each->item));
   }
-  return labels.beside(rows.only_rows(positions)
-                           .view(headings_for(measured, !factors.empty()))
-                           .without_empty_columns());
+  return labels.beside(rows.only_rows(positions).view(headings).without_empty_columns());
 }
 
 std::vector<Contenders> tables_of(const std::vector<Summary>& summaries) {
@@ -298,20 +302,15 @@ std::string kernel_heading(const Contenders& cases) {
   if (!item.names_kernel()) return item.has_compute() ? "A training step" : "";
   const int calls = std::ranges::max(cases, {}, &Summary::calls)->calls;
   return item.compute.text +
-         (calls > 0 ? fmt::format(", {} launch{}", calls, calls == 1 ? "" : "es") : "");
+         (calls > 0 ? ", " + counted(static_cast<std::size_t>(calls), "call") : "");
 }
 
 /// Whatever else they all have, but for the size.
 std::string setting_heading(const Contenders& cases) {
   const Case& item = cases.front()->item;
   std::vector<std::string> parts;
-  if (item.has_collective() && item.total > 0) {
-    std::string total = format_bytes(item.total);
-    const bool has_unit = std::isalpha(static_cast<unsigned char>(total.back())) != 0;
-    if (has_unit) total.insert(total.size() - 1, " ");
-    parts.push_back(
-        fmt::format("{}{} of {}s", total, has_unit ? "iB" : " bytes", name_of(item.collective)));
-  }
+  if (item.has_collective() && item.total > 0)
+    parts.push_back(fmt::format("{} of {}s", bytes_text(item.total), name_of(item.collective)));
   for (const Axis& axis : axes()) {
     constexpr std::string_view kElsewhere[] = {"chain", "compute", "collective",
                                                "size",  "total",   "calls"};
@@ -346,7 +345,7 @@ std::string flag_advice(Flag flag, BackendKind backend) {
     case Flag::oversubscribed:
       return "ranks shared cores, so they slowed each other too. Use fewer ranks or more cores.";
     case Flag::launch_bound:
-      return "the host could not enqueue fast enough, so the times include its delay. Except with "
+      return "the CPU could not launch the work fast enough, so the times include its delay. Except with "
              "--launch live or in tune, there is then no added compute time and no verdict. Use "
              "larger sizes or shapes, or give the rank a free core.";
     case Flag::blocked:
@@ -387,6 +386,34 @@ std::vector<std::string> advice_on_flags(const std::vector<Summary>& summaries,
   return lines;
 }
 
+void add_brief_table(Report& report, const Topic& topic, const std::vector<Summary>& summaries,
+                     const Table& rows) {
+  constexpr std::size_t kMostRows = 6;
+  const Contest& contest = topic.contest;
+  const Summary& chosen = contest.chosen();
+  Contenders shown = topic.cases;
+  sort_by(shown, [&](const Summary* each) {
+    return std::tuple(each != &chosen, each != contest.default_for(chosen),
+                      (*each)[&Figures::overlap_us].median);
+  });
+  shown.resize(std::min(shown.size(), kMostRows));
+  std::ranges::sort(shown);
+
+  const Case& item = chosen.item;
+  std::vector<Heading> headings = {{"time", "overlap_us"}};
+  if (item.is_chain())
+    headings.push_back({"gain over uncut", "gain_over_serial", "how many times as fast"});
+  else if (item.has_compute() && item.has_collective())
+    headings.push_back(kGainFromOverlap);
+  headings.push_back(item.has_compute() ? kComputeSlowdown : Heading{"busbw", "busbw_gb_per_s"});
+  headings.push_back({"verdict", "verdict"});
+  report.heading(work_heading(topic.cases) +
+                 (shown.size() < topic.cases.size()
+                      ? fmt::format(" ({} of {} cases)", shown.size(), topic.cases.size())
+                      : ""));
+  report.table(cases_view(topic.cases, shown, rows, summaries.data(), headings), kIntervalsLegend);
+}
+
 void add_details(Report& report, const std::vector<Summary>& summaries, const Table& rows,
                  const RunFacts& facts) {
   const std::vector<Contenders> tables = tables_of(summaries);
@@ -398,7 +425,10 @@ void add_details(Report& report, const std::vector<Summary>& summaries, const Ta
     std::erase_if(measured, [](const Summary* each) { return each->status != Status::ok; });
     report.heading(work_heading(tables[i]));
     if (!measured.empty()) {
-      report.table(cases_view(measured, rows, summaries.data()), "In brackets: 95% intervals.");
+      const bool settings_differ = !factors_beside_size(measured).empty();
+      report.table(cases_view(measured, measured, rows, summaries.data(),
+                              headings_for(measured, settings_differ)),
+                   kIntervalsLegend);
       report.item(shared_times(measured));
     }
     report.items(remarks[i]);

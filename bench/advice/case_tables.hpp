@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/contest/contest.hpp"
+#include "bench/advice/decision.hpp"
 #include "harness/figures/summary.hpp"
 #include "harness/output/report.hpp"
 
@@ -8,7 +8,7 @@ namespace overlap {
 
 // What some cases have in common, as people read it.
 
-/// The two together.
+/// "gemm:4096x4096x4096:fp16, 64 calls beside 256 MiB of all-reduces".
 std::string work_heading(const Contenders& cases);
 
 /// What a flag means, and what to do about it.
@@ -20,8 +20,15 @@ std::vector<std::string> advice_on_flags(const std::vector<Summary>& summaries,
 
 // Every case, as people read it.
 
+inline constexpr const char* kIntervalsLegend = "Brackets hold 95% intervals.";
+
+/// The few figures that a topic's verdict rests on, for its fastest cases and its default. `rows`
+/// is the summary_table of the `summaries`.
+void add_brief_table(Report& report, const Topic& topic, const std::vector<Summary>& summaries,
+                     const Table& rows);
+
 /// A table for each kernel and collective, with its remarks. Those that hold for every table come
-/// once, at the end. `rows` is the summary_table of the `summaries`.
+/// once, at the end.
 void add_details(Report& report, const std::vector<Summary>& summaries, const Table& rows,
                  const RunFacts& facts);
 

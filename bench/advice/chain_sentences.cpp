@@ -5,43 +5,31 @@
 #include <algorithm>
 #include <set>
 
+#include "bench/advice/case_tables.hpp"
 #include "harness/base/algorithms.hpp"
 
 namespace overlap {
 namespace {
 
-std::string where_the_time_goes(const Summary& cut) {
-  const auto time = [&](Figure figure) { return format_time(std::abs(cut[figure].median)); };
-  // Smaller pieces can fit the cache, and noise can fall either way.
-  const auto verb = [&](Figure figure, const char* usual) {
-    return std::round(cut[figure].median) < 0 ? "saves" : usual;
-  };
-  return fmt::format(
-      "Uncut, it takes {}. In {} it takes {}: cutting {} {}, overlap wins back {}, and contention "
-      "{} {}.",
-      time(&Figures::serial_us), size_text(cut.item), time(&Figures::overlap_us),
-      verb(&Figures::cutting_cost_us, "costs"), time(&Figures::cutting_cost_us),
-      time(&Figures::overlap_saving_us), verb(&Figures::contention_us, "takes"),
-      time(&Figures::contention_us));
-}
-
-std::string verdict_on_cutting(const Contest& contest, const Summary& cut) {
+Conclusion verdict_on_cutting(const Contest& contest, const Summary& cut) {
   const Estimate gain = contest.gain_over_serial(cut);
   const std::string figure =
-      fmt::format("in {} it is {} as fast as uncut", size_text(cut.item), format_times(gain));
+      fmt::format("in {} the chain is {} as fast as uncut", size_text(cut.item), format_times(gain));
   const bool has_rival = std::ranges::any_of(contest.contenders, [&](const Summary* each) {
     return each->item.pieces > 1 && each->item.pieces != cut.item.pieces;
   });
   const Verdict verdict = contest.overlap_verdict(cut);
   if (verdict == Verdict::above && &cut == &contest.chosen())
-    return fmt::format("Cutting pays: {}.", figure);
-  if (verdict == Verdict::below || verdict == Verdict::tied)
-    return fmt::format("Do not cut: {}{}{}.", figure,
-                       gain.median > 1 ? ", which is too little to count" : "",
-                       has_rival ? ", and that is its best" : "");
-  return fmt::format(
+    return {fmt::format("Cutting pays: {}.", figure), Tone::act};
+  if (verdict == Verdict::below || verdict == Verdict::tied) {
+    return {fmt::format("Do not cut: {}{}{}.", figure,
+                        gain.median > 1 ? ", which is too little to count" : "",
+                        has_rival ? ", and that is its best" : ""),
+            Tone::fine};
+  }
+  return {fmt::format(
       "Whether cutting pays is inconclusive: {}; {}.", figure,
-      gain.count < kLeastRounds ? "a verdict needs 10 rounds" : "more rounds would narrow this");
+      gain.count < kLeastRounds ? "a verdict needs 10 rounds" : "more rounds would narrow this")};
 }
 
 std::string busy_expert_sentence(const Case& item) {
@@ -88,7 +76,7 @@ std::vector<std::string> size_names(const std::vector<const Topic*>& by_size) {
   for (const Topic* each : by_size) {
     const Chain& chain = chain_of(each);
     sizes.push_back(grows(rows_of)    ? fmt::format("{} rows", rows_of(chain))
-                    : grows(bytes_of) ? format_bytes(bytes_of(chain)) + " sent"
+                    : grows(bytes_of) ? bytes_text(bytes_of(chain)) + " sent"
                                       : format_chain(chain));
   }
   return sizes;
@@ -143,29 +131,53 @@ const Summary* cut_case_of(const Contest& contest) {
   return fastest == contest.placings.end() ? nullptr : fastest->summary;
 }
 
-std::string whether_cutting_pays(const Topic& topic) {
+Conclusion whether_cutting_pays(const Topic& topic) {
   const Contest& contest = topic.contest;
   const Summary* const cut = cut_case_of(contest);
-  const std::string busy = busy_expert_sentence(contest.best().item);
   if (cut == nullptr) {
-    return trim(fmt::format("Uncut, it takes {}, and nothing overlaps. No cut was measured. {}",
-                            format_time(contest.chosen()[&Figures::overlap_us].median), busy));
+    return {fmt::format("Uncut, it takes {}, and nothing overlaps.",
+                        format_time(contest.chosen()[&Figures::overlap_us].median)),
+            Tone::unsure,
+            {"No cut was measured.", busy_expert_sentence(contest.best().item)}};
   }
-  return trim(
-      fmt::format("{} {} {}", verdict_on_cutting(contest, *cut), where_the_time_goes(*cut), busy));
+  Conclusion result = verdict_on_cutting(contest, *cut);
+  result.reasons = {where_the_time_goes(*cut)};
+  return result;
 }
 
-std::string what_limits_chain(const Summary& cut) {
+std::string link_limit_sentence(const Summary& cut) {
   constexpr double kNearlyAll = 0.9;
   const double whole_us = cut[&Figures::overlap_us].median;
   const double comm_us = cut[&Figures::comm_us].median;
-  const std::string link =
-      comm_us < kNearlyAll * whole_us
-          ? ""
-          : fmt::format("The link is the limit: the collectives alone take {} of the {}. ",
-                        format_time(comm_us), format_time(whole_us));
-  return trim(
-      fmt::format("{}{} {}", link, where_the_time_goes(cut), busy_expert_sentence(cut.item)));
+  if (comm_us < kNearlyAll * whole_us) return "";
+  return fmt::format("The link is the limit: the collectives alone take {} of the {}.",
+                     format_time(comm_us), format_time(whole_us));
+}
+
+std::string where_the_time_goes(const Summary& cut) {
+  const auto time = [&](Figure figure) { return format_time(std::abs(cut[figure].median)); };
+  // Smaller pieces can fit the cache, and noise can fall either way.
+  const auto verb = [&](Figure figure, const char* usual) {
+    return std::round(cut[figure].median) < 0 ? "saves" : usual;
+  };
+  return trim(fmt::format(
+      "Uncut, it takes {}. In {} it takes {}: cutting {} {}, overlap wins back {}, and contention "
+      "{} {}. {}",
+      time(&Figures::serial_us), size_text(cut.item), time(&Figures::overlap_us),
+      verb(&Figures::cutting_cost_us, "costs"), time(&Figures::cutting_cost_us),
+      time(&Figures::overlap_saving_us), verb(&Figures::contention_us, "takes"),
+      time(&Figures::contention_us), busy_expert_sentence(cut.item)));
+}
+
+std::vector<std::string> short_chain_names(const std::vector<const Topic*>& chains) {
+  std::vector<std::string> names;
+  for (const Topic* each : chains)
+    names.push_back(fmt::format("{}, {} rows", form_of(each), rows_of(chain_of(each))));
+  const std::vector<std::string> shortened = names;
+  for (std::size_t i = 0; i < chains.size(); ++i) {
+    if (std::ranges::count(shortened, shortened[i]) > 1) names[i] = work_heading(chains[i]->cases);
+  }
+  return names;
 }
 
 std::string estimate_sentence(const Contenders& chains) {

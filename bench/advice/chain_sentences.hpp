@@ -1,18 +1,25 @@
 #pragma once
 
+#include "bench/advice/conclusion.hpp"
 #include "bench/advice/decision.hpp"
 
 namespace overlap {
 
 /// Whether to cut the topic's chain, and where its time goes.
-std::string whether_cutting_pays(const Topic& topic);
+Conclusion whether_cutting_pays(const Topic& topic);
 
 /// The cut case that the sentences speak of: the chosen one, or else the fastest. Null if none was
 /// measured.
 const Summary* cut_case_of(const Contest& contest);
 
-/// Where one cut chain's time goes, and whether the link leaves room for any remedy.
-std::string what_limits_chain(const Summary& cut);
+/// That the link leaves no room for any remedy, or empty.
+std::string link_limit_sentence(const Summary& cut);
+
+/// What the cutting, the overlap and the contention of one cut chain come to.
+std::string where_the_time_goes(const Summary& cut);
+
+/// "all-gather + gemm, 4096 rows" for each chain, or its whole name where that would not be enough.
+std::vector<std::string> short_chain_names(const std::vector<const Topic*>& chains);
 
 /// What a chain's figures cannot stand for, in a sentence or two.
 std::string estimate_sentence(const Contenders& chains);

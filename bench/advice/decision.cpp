@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <cctype>
 #include <optional>
 #include <tuple>
 
@@ -64,9 +65,15 @@ bool stops_short_of_ddp(const Contest& contest) {
 
 }  // namespace
 
+std::string bytes_text(Bytes size) {
+  std::string text = format_bytes(size);
+  const bool has_unit = std::isalpha(static_cast<unsigned char>(text.back())) != 0;
+  return has_unit ? text.insert(text.size() - 1, " ") + "iB" : text + " bytes";
+}
+
 std::string size_text(const Case& item) {
   return item.is_chain() ? counted(static_cast<std::size_t>(item.pieces), "piece")
-                         : format_bytes(item.size);
+                         : bytes_text(item.size);
 }
 
 bool has_settings(const Contest& contest) {

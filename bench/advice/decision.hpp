@@ -31,7 +31,10 @@ Decision decide(const Contest& contest);
 /// A sentence for each factor that the back end ignores or a variable overrides, or empty.
 std::string what_had_no_effect(const Contest& contest);
 
-/// "4M", or of a chain, "4 pieces".
+/// "4 MiB", or "1000 bytes".
+std::string bytes_text(Bytes size);
+
+/// "4 MiB", or of a chain, "4 pieces".
 std::string size_text(const Case& item);
 
 /// Whether it has a factor other than size.

@@ -53,7 +53,7 @@ bool had_graph_registration_off(const Case& item, const RunFacts& facts) {
 Pasted size_lines(const Case& item, const RunFacts& facts) {
   if (item.collective == CollectiveKind::all_reduce)
     return lines_to_paste({kDefaultPolicy, item.size}, {facts.ranks, item.dtype}, {});
-  return {fmt::format("# send {} in each {}", format_bytes(item.size), name_of(item.collective))};
+  return {fmt::format("# send {} in each {}", size_text(item), name_of(item.collective))};
 }
 
 std::string not_modelled(const Case& item, const Pasted& lines, bool sets_size) {
@@ -112,7 +112,7 @@ Pasted setting_lines(const Case& item, const Factors& chosen, const RunFacts& fa
   }
   if (changed.pieces > 1)
     lines.push_back(fmt::format(
-        "# cut each stage into {}, and start each as soon as its input is ready", size_text(item)));
+        "# cut each stage into {}, and start each once its input is ready", size_text(item)));
   if (changed.update == Update::per_bucket)
     lines.emplace_back("# update each bucket's weights as soon as it arrives");
   if (facts.backend == BackendKind::cuda) add_gpu_lines(changed, lines);
@@ -128,7 +128,7 @@ Pasted setting_lines(const Case& item, const Factors& chosen, const RunFacts& fa
 
 Pasted pinned_lines(const Factors& pinned, const Case& item) {
   if (pinned.empty()) return {};
-  return {fmt::format("# this holds with {}, which was given", factors_text(pinned, item))};
+  return {fmt::format("# measured with {}, as you asked", factors_text(pinned, item))};
 }
 
 std::string why_no_paste(const Case& item, const Factors& chosen) {

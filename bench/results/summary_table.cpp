@@ -98,7 +98,7 @@ std::map<const Summary*, Outcome> outcomes_of(const std::vector<Summary>& summar
 
 void add_outcome(Row& row, const Outcome& outcome) {
   row.add_with_interval("over_best", Cell::ratio(outcome.over_best));
-  row.add("verdict", Cell(outcome.verdict).shown_as(outcome.is_pick ? "pick" : outcome.verdict));
+  row.add("verdict", verdict_cell(outcome.verdict, outcome.is_pick));
   row.add("pick", outcome.is_pick ? "yes" : "");
   row.add_with_interval("gain_over_serial", Cell::ratio(outcome.gain_over_serial));
   row.add("gain_over_serial_verdict", verdict_word(outcome.overlap, "faster", "slower"));

@@ -73,7 +73,9 @@ std::vector<double> pooled_values(const Launches& launches) {
 std::string with_interval(const Estimate& value, int decimals, const std::string& unit) {
   std::string middle = format_number(value.median, decimals, unit);
   if (middle.empty() || !applies(value.lo) || !applies(value.hi)) return middle;
-  return fmt::format("{} ({:.{}f}-{:.{}f})", middle, value.lo, decimals, value.hi, decimals);
+  const std::string lo = format_number(value.lo, decimals);
+  const std::string hi = format_number(value.hi, decimals);
+  return lo == hi ? middle : fmt::format("{} ({}-{})", middle, lo, hi);
 }
 
 }  // namespace

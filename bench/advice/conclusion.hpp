@@ -1,0 +1,28 @@
+#pragma once
+
+#include "bench/advice/paste.hpp"
+#include "harness/output/report.hpp"
+
+namespace overlap {
+
+/// Any of them may be empty, and is then left out.
+using Sentences = std::vector<std::string>;
+
+std::string paragraph(Sentences sentences);
+
+/// What a measurement shows, sorted by how soon a reader needs it.
+struct Conclusion {
+  std::string verdict;  // one sentence, with the decision
+  Tone tone = Tone::unsure;
+  Sentences reasons = {};
+  Sentences caveats = {};  // without which the verdict could mislead, and so are never hidden
+  Sentences details = {};
+
+  /// All of it, for programs and for --verbose.
+  std::string text() const;
+};
+
+/// Ends the report with the verdict, its reasons and caveats, and what to paste.
+void add_answer(Report& report, const Conclusion& conclusion, const Paste& paste);
+
+}  // namespace overlap
