@@ -2,13 +2,30 @@
 
 set(OVERLAP_HAS_CUDA OFF)
 
-macro(give_up_on_cuda reason)
+# Says what the back end lacks. That is an error where it was asked for, and beside a driver, where
+# the program would choose it.
+function(leave_out_cuda)
+  list(JOIN ARGN "\n  - " missing)
   if(NOT OVERLAP_CUDA STREQUAL AUTO)
-    message(FATAL_ERROR "The cuda back end needs ${reason}")
+    message(FATAL_ERROR "The cuda back end needs:\n  - ${missing}")
   endif()
-  message(STATUS "Leaving out the cuda back end: it needs ${reason}")
-  return()
-endmacro()
+  # The files that choose_backend() goes by.
+  find_file(driver NAMES proc/driver/nvidia/version dev/nvidiactl usr/lib/wsl/lib/libcuda.so.1
+    PATHS / NO_DEFAULT_PATH NO_CACHE CMAKE_FIND_ROOT_PATH_BOTH)
+  if(NOT driver)
+    list(JOIN ARGN "; " missing)
+    message(STATUS "Leaving out the cuda back end: it needs ${missing}")
+    return()
+  endif()
+  if(SKBUILD)
+    set(opt_out "add this to the same command:\n  --config-settings=cmake.define.OVERLAP_CUDA=OFF")
+  else()
+    set(opt_out "run this, and then build again:\n  cmake -DOVERLAP_CUDA=OFF \"${PROJECT_BINARY_DIR}\"")
+  endif()
+  message(FATAL_ERROR "This box has an NVIDIA driver, but the cuda back end needs:\n  - ${missing}\n"
+    "The release wheels need no toolkit. To build without the cuda back end, and so measure on no GPU, "
+    "${opt_out}")
+endfunction()
 
 # Makes the target NAME::NAME from NAME_ROOT, the toolkit, conda, pip or the system, in that order.
 # pip's copies have no unversioned link, so the versioned names are tried too.
@@ -34,12 +51,34 @@ function(find_nvidia_library name header)
   endif()
 endfunction()
 
-if(NOT OVERLAP_CUDA OR NOT OVERLAP_HAS_RANKS)
+if(NOT OVERLAP_CUDA)
   return()
 endif()
-find_package(CUDAToolkit 12 QUIET)
-if(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE OR NOT TARGET CUDA::cublasLt)
-  give_up_on_cuda("the CUDA toolkit 12 or newer, with cuBLAS (set CUDAToolkit_ROOT)")
+
+# All that is missing is named at once, since every try costs the user an installation.
+set(missing ${OVERLAP_RANKS_LACK})
+set(cudnn_remedy "set CUDNN_ROOT")
+set(nccl_remedy "set NCCL_ROOT")
+find_package(CUDAToolkit QUIET)
+if(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE)
+  list(APPEND missing "nvcc and the CUDA toolkit, 12 or newer (install it, or set CUDAToolkit_ROOT)")
+elseif(CUDAToolkit_VERSION_MAJOR LESS 12)
+  list(APPEND missing "CUDA 12 or newer, but ${CUDAToolkit_NVCC_EXECUTABLE} is ${CUDAToolkit_VERSION} \
+(set CUDAToolkit_ROOT, in a new build folder)")
+else()
+  if(NOT TARGET CUDA::cublasLt)
+    list(APPEND missing "cuBLAS, which the toolkit of ${CUDAToolkit_NVCC_EXECUTABLE} lacks")
+  endif()
+  find_file(NVTX_HEADER nvtx3/nvToolsExt.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+  if(NOT NVTX_HEADER)
+    list(APPEND missing "NVTX, which the toolkit of ${CUDAToolkit_NVCC_EXECUTABLE} lacks")
+  endif()
+  set(cudnn nvidia-cudnn-cu${CUDAToolkit_VERSION_MAJOR})
+  if(CUDAToolkit_VERSION_MAJOR LESS 13)  # the last toolkit for Volta, which cuDNN 9.11 drops
+    set(cudnn "'${cudnn}<9.11'")
+  endif()
+  string(PREPEND cudnn_remedy "pip install ${cudnn}, or ")
+  string(PREPEND nccl_remedy "pip install nvidia-nccl-cu${CUDAToolkit_VERSION_MAJOR}, or ")
 endif()
 
 set(python python3)
@@ -50,13 +89,15 @@ execute_process(COMMAND ${python} -c "import sys; print(';'.join(filter(None, sy
   OUTPUT_VARIABLE python_sites ERROR_QUIET)
 find_nvidia_library(CUDNN cudnn.h libcudnn.so.9 libcudnn.so.8)
 find_nvidia_library(NCCL nccl.h libnccl.so.2)
-if(NOT TARGET CUDNN::CUDNN OR NOT TARGET NCCL::NCCL)
-  set(major ${CUDAToolkit_VERSION_MAJOR})
-  set(cudnn nvidia-cudnn-cu${major})
-  if(major LESS 13)  # the last toolkit for Volta, which cuDNN 9.11 drops
-    set(cudnn "'${cudnn}<9.11'")
-  endif()
-  give_up_on_cuda("cuDNN and NCCL: pip install ${cudnn} nvidia-nccl-cu${major}, or set CUDNN_ROOT and NCCL_ROOT")
+if(NOT TARGET CUDNN::CUDNN)
+  list(APPEND missing "cuDNN (${cudnn_remedy})")
+endif()
+if(NOT TARGET NCCL::NCCL)
+  list(APPEND missing "NCCL (${nccl_remedy})")
+endif()
+if(missing)
+  leave_out_cuda(${missing})
+  return()
 endif()
 
 if(NOT CMAKE_CUDA_COMPILER)
@@ -75,6 +116,5 @@ endif()
 set(CMAKE_CUDA_STANDARD 17)  # CMake asks nvcc for C++20 only from 3.25.2
 set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
 enable_language(CUDA)
-find_file(NVTX_HEADER nvtx3/nvToolsExt.h HINTS ${CUDAToolkit_INCLUDE_DIRS} REQUIRED)
 add_notice_for("${NVTX_HEADER}")
 set(OVERLAP_HAS_CUDA ON)

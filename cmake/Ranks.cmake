@@ -1,8 +1,8 @@
-# MPI and hwloc, which both back ends need. Sets OVERLAP_HAS_RANKS.
+# MPI and hwloc, which both back ends need. Sets OVERLAP_HAS_RANKS, and lists in OVERLAP_RANKS_LACK
+# which of them is missing.
 
 set(required "")
-if(OVERLAP_TESTS OR (OVERLAP_CUDA AND NOT OVERLAP_CUDA STREQUAL AUTO)
-    OR (OVERLAP_HOST AND NOT OVERLAP_HOST STREQUAL AUTO))
+if(OVERLAP_TESTS OR (OVERLAP_HOST AND NOT OVERLAP_HOST STREQUAL AUTO))
   set(required REQUIRED)
 endif()
 
@@ -12,8 +12,16 @@ find_library(HWLOC_LIBRARY hwloc ${required})
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI ${required} COMPONENTS CXX)
 
-if(NOT HWLOC_INCLUDE_DIR OR NOT HWLOC_LIBRARY OR NOT MPI_CXX_FOUND)
-  message(STATUS "Leaving out what measures: it needs MPI and hwloc (libopenmpi-dev, libhwloc-dev)")
+set(OVERLAP_RANKS_LACK "")
+if(NOT MPI_CXX_FOUND)
+  list(APPEND OVERLAP_RANKS_LACK "MPI (libopenmpi-dev)")
+endif()
+if(NOT HWLOC_INCLUDE_DIR OR NOT HWLOC_LIBRARY)
+  list(APPEND OVERLAP_RANKS_LACK "hwloc (libhwloc-dev)")
+endif()
+if(OVERLAP_RANKS_LACK)
+  list(JOIN OVERLAP_RANKS_LACK " and " missing)
+  message(STATUS "Leaving out what measures: it needs ${missing}")
   set(OVERLAP_HAS_RANKS OFF)
   set(MPIEXEC_EXECUTABLE mpiexec)
   # The layers that name these are then in no program, and are not built.

@@ -129,6 +129,7 @@ add_program_test(fsdp_paste pytorch ${OVERLAP_HAS_CUDA})
 add_program_test(hugging_face pytorch ${OVERLAP_HAS_CUDA})
 add_program_test(megatron pytorch ${OVERLAP_HAS_CUDA})
 add_program_test(install install ${OVERLAP_HAS_HOST})
+add_program_test(configure install ON)
 add_program_test(wheel_commands install ON)
 
 require_listed_tests(PATTERNS test_*.py *_test.py test_*.cpp *_test.cpp *_tests.cpp *_test.cu bench/*.cpp

@@ -141,6 +141,7 @@ def test_a_library_without_a_notice_is_named():
 def test_without_mpi_only_the_front_program_is_built():
     needs("ninja")
     configure = ("cmake", "-S", ROOT, "-G", "Ninja", "-DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON")
+    configure += ("-DOVERLAP_CUDA=OFF",)  # or a box with a driver would stop
     assert "Back ends: cuda OFF, host OFF" in execute(*configure, "-B", "readers").stdout
     steps = execute("ninja", "-C", "readers", "-t", "commands", "all").stdout
     assert "-o overlap-bench " in steps
