@@ -45,11 +45,13 @@ find_conda() { command -v micromamba || command -v mamba || command -v conda; }
 # Usage: make_conda_environment PREFIX YAML. One that was made from the same text is kept.
 make_conda_environment() {
   [[ $2 != "$(cat "$1.yml" 2>/dev/null)" ]] || return 0
+  local conda
+  conda=$(find_conda) || die "install micromamba, mamba or conda first, to create $1"
   say "creating $1"
   rm -rf "$1"
   mkdir -p "$(dirname "$1")"
   echo "$2" >"$1.new.yml"
-  "$(find_conda)" env create --yes --quiet --prefix "$1" --file "$1.new.yml" ||
+  "$conda" env create --yes --quiet --prefix "$1" --file "$1.new.yml" ||
     die "conda could not create the environment of $1.new.yml"
   mv "$1.new.yml" "$1.yml"
 }
