@@ -23,8 +23,8 @@ function(leave_out_cuda)
     set(opt_out "run this, and then build again:\n  cmake -DOVERLAP_CUDA=OFF \"${PROJECT_BINARY_DIR}\"")
   endif()
   message(FATAL_ERROR "This box has an NVIDIA driver, but the cuda back end needs:\n  - ${missing}\n"
-    "The release wheels need no toolkit. To build without the cuda back end, and so measure on no GPU, "
-    "${opt_out}")
+    "The release wheels need no toolkit. Without the cuda back end, only --backend host measures, on the "
+    "CPU. To build without it, ${opt_out}")
 endfunction()
 
 # Makes the target NAME::NAME from NAME_ROOT, the toolkit, conda, pip or the system, in that order.
