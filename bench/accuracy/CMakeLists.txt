@@ -1,7 +1,7 @@
 add_layer(bare_loops bare_loops.cpp USES measure output PRIVATE benchmark::benchmark)
 
 if(OVERLAP_HAS_HOST)
-  add_program(overlap-bench-bare-host host.cpp USES bare_loops kernels_host)
+  add_program(overlap-bench-bare-host host.cpp USES bare_loops kernels_host PRIVATE oneDNN::oneDNN)
 endif()
 
 if(OVERLAP_HAS_CUDA)
