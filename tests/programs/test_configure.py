@@ -1,5 +1,6 @@
-"""A build that cannot have the cuda back end. These only configure, beside a faked driver."""
+"""Boxes unlike this one. These only configure, most of them beside a faked NVIDIA driver."""
 
+import json
 import re
 import sys
 from pathlib import Path
@@ -77,3 +78,15 @@ def test_without_a_driver_it_stops_only_if_cuda_was_asked_for():
     left_out = configure(NO_TOOLKIT, driver=None, status=0).stdout
     assert re.search("Leaving out the cuda back end: it needs .*nvcc", left_out)
     assert "nvcc" in missing(configure("-DOVERLAP_CUDA=ON", driver=None))
+
+
+def test_whatever_includes_onednn_is_told_where_it_is():
+    """The wheels have it outside /usr/include, where a forgotten dependency goes unnoticed."""
+    folder = Path("onednn").absolute()
+    folder.mkdir()
+    onednn = (f"-DONEDNN_INCLUDE_DIR={folder}", f"-DONEDNN_LIBRARY={folder}/libdnnl.so")
+    configure(*onednn, "-DOVERLAP_CUDA=OFF", "-DOVERLAP_UNITY=OFF", status=0)
+    steps = json.loads(Path("my build/compile_commands.json").read_text())
+    users = [s for s in steps if re.search(r"(dnnl|on_host)\.hpp", Path(s["file"]).read_text())]
+    assert users
+    assert [step["file"] for step in users if str(folder) not in step["command"]] == []
