@@ -26,7 +26,7 @@ function(embed_page folder output)
     add_notice_for("${VEGA_DIR}/vega-view.min.js" ${d3})
   endif()
 
-  foreach(file page.html page.css charts.js answers.js tables.js page.js)
+  foreach(file page.html page.css blocks.js charts.js answers.js sweeps.js timelines.js page.js)
     string(REPLACE "." "_" name ${file})
     file(READ "${folder}/${file}" ${name})
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${folder}/${file}")

@@ -7,6 +7,7 @@
 namespace overlap {
 
 inline constexpr const char* kReportFile = "report.html";
+/// Every release knows its pages by this, so it stays in the file. page.js sets the real title.
 inline constexpr const char* kPageMark = "<title>overlap-bench report</title>";
 
 /// The page around its data, which CMake puts together from this folder and Vega's package.

@@ -1,38 +1,43 @@
-// The data that bench/report/page.cpp and bench/trace/page.cpp write, and what page.html defines.
+// The data that bench/report/folder_page.cpp and bench/trace/reports/page.cpp write, and what page.html defines.
 
-/** A row of summary.csv. */
+/** A row of a CSV file. */
 type Row = Record<string, any>;
 
-/** A heading, paragraph, table or lines to paste. A cell is its text and its number. */
+/** Its text and its number. */
+type Cell = [string, number | null];
+
+/** As in harness/output/report.hpp. */
 interface Block {
-  is_heading: boolean;
-  is_matrix: boolean;
+  kind: "title" | "heading" | "verdict" | "item" | "warning" | "code" | "table" | "matrix";
+  tone: "fine" | "act" | "failed" | "unsure";
   name: string;
   text: string;
   lines: string[];
   columns: { name: string; numeric: boolean }[];
-  rows: [string, number | null][][];
+  rows: Cell[][];
 }
 
-/** A typical overlapped run, and the same work without overlap. */
-interface Round {
-  work: string;
+interface Blocks {
+  answer: Block[];
+  summary: Block[];
+  details: Block[];
+}
+
+/** Its lane, start, end and, in a profile, the share of it that is busy. */
+type Bar = [string, number, number, number?];
+
+/** One run of some work, as lanes. */
+interface Track {
+  name: string;
   setting: string;
-  bars: [string, number, number][];
-  compute_us: number | null;
-  comm_us: number | null;
-  serial_us: number | null;
+  bars: Bar[];
 }
 
-interface Explanation {
-  causes: Row[];
-  remedies: Row[];
-  helped_most: string;
-}
-
-interface Tuning {
-  remarks: string[];
-  candidates: Row[];
+/** Runs that share a time axis. */
+interface Comparison {
+  title: string;
+  work: string;
+  tracks: Track[];
 }
 
 interface Run {
@@ -48,30 +53,44 @@ interface Run {
   relative_time: any;
   outlier: boolean;
   machine: Record<string, string>;
-  flags: Record<string, string>;
-  remarks: string[];
-  screen: Block[] | null;
-  cases: Row[];
-  /** Each case's value on each swept axis. */
-  places: Record<string, string>[];
-  rounds: Round[];
-  explanation: Explanation | null;
-  tuning: Tuning | null;
+  /** Its own answer, where the page has several runs. */
+  report: Blocks | null;
+  comparisons?: Comparison[];
+  /** Of `run`, with each case's value on each swept axis. */
+  cases?: Row[];
+  places?: Record<string, string>[];
+  /** Of `explain`. */
+  explanation?: { causes: Row[] };
+  /** Of `tune`. */
+  candidates?: Row[];
+  has_activations?: boolean;
 }
 
-/** A part of one GPU's profile. A bar is its lane, start, end and the share of it that is busy. */
+/** A part of one GPU's profile. */
 interface Stretch {
   name: string;
   gpu: string;
   file: string;
-  bars: [string, number, number, number][];
+  on_cpus: boolean;
+  bars: Bar[];
 }
 
 interface Page {
-  screen: Block[];
+  title: { what: string; where: string; when: string };
+  report: Blocks;
   swept: string[];
   runs: Run[];
+  /** Of `trace`. */
+  gpus?: Row[];
   stretches?: Stretch[];
+}
+
+/** `draw` gives the rest of Vega's specification. */
+interface Chart {
+  title: string;
+  notes: string[];
+  sources: Run[];
+  draw: (width: number) => object;
 }
 
 /** One case, as a chart draws it. */
@@ -79,6 +98,7 @@ interface Dot {
   run: Run;
   row: Row;
   place: Record<string, string>;
+  work: string;
   line: string;
 }
 
@@ -93,14 +113,7 @@ interface Figure {
   column: string;
   title: string;
   unit: string;
-  divisor: number;
-}
-
-interface Column {
-  name: string;
-  key: string;
-  number?: boolean;
-  show?: (row: Row) => string;
+  isRatio: boolean;
 }
 
 declare const vegaModules: Record<string, (exports: object, module: object, require: (name: string) => any) => void>;

@@ -4,6 +4,7 @@
 #include "bench/page/page_file.hpp"
 #include "bench/report/fleet_logs.hpp"
 #include "bench/report/fleet_report.hpp"
+#include "bench/report/folder_page.hpp"
 #include "bench/report/folder_reports.hpp"
 #include "bench/results/chrome_trace.hpp"
 #include "bench/results/saved_run.hpp"

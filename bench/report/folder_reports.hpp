@@ -7,10 +7,6 @@
 
 namespace overlap {
 
-/// One page that needs no other file, and opens with the `report`'s first screen. Several runs
-/// share its charts.
-std::string html_report(const std::vector<ShownFolder>& folders, const Report& report);
-
 /// What the command that made the run prints. `notes` come before its own.
 Report result_report(const ReportedRun& run, std::vector<std::string> notes = {});
 

@@ -171,7 +171,7 @@ int read_traces(const Invocation& invocation) {
   const Report report = command.report(view);
   print_report(report, settings.format, invocation.screen);
   if (writes_page) {
-    replace_file(page, trace_page(report, command.stretches()));
+    replace_file(page, trace_page(report, command.stretches(), invocation.paths));
     print_notice("wrote " + page.string());
   }
   return kExitDone;

@@ -53,33 +53,69 @@ struct ToJson {
 };
 // NOLINTEND(misc-no-recursion)
 
+const char* kind_on_page(Block::Kind kind) {
+  using enum Block::Kind;
+  switch (kind) {
+    case title: return "title";
+    case heading: return "heading";
+    case verdict: return "verdict";
+    case item:
+    case named_item: return "item";
+    case warning: return "warning";
+    case code: return "code";
+    case table:
+    case checklist: return "table";
+    case matrix: return "matrix";
+  }
+  return "";
+}
+
+const char* tone_on_page(Tone tone) {
+  switch (tone) {
+    case Tone::fine: return "fine";
+    case Tone::act: return "act";
+    case Tone::failed: return "failed";
+    case Tone::unsure: return "unsure";
+  }
+  return "";
+}
+
+Fields block_fields(const Block& block, Legends& legends) {
+  Value::List columns;
+  for (const Column& column : block.table.columns())
+    columns.emplace_back(Fields{{"name", column.name}, {"numeric", column.numeric}});
+  Value::List rows;
+  for (const auto& row : block.table.rows()) {
+    Value::List cells;
+    for (const Cell& cell : row)
+      cells.emplace_back(Value::List{cell.for_people(), cell.value().median});
+    rows.emplace_back(cells);
+  }
+  return {{"kind", kind_on_page(block.kind)},
+          {"tone", tone_on_page(block.tone)},
+          {"name", block.name},
+          {"text", columns.empty() ? block.text : legends.under(block)},
+          {"lines", block.lines},
+          {"columns", columns},
+          {"rows", rows}};
+}
+
 }  // namespace
 
 std::string to_json_text(const Value& value) { return json_text(ToJson()(value)); }
 
 Value page_blocks(const Report& report) {
-  Value::List shown;
+  Fields parts;
   Legends legends;
-  for (const Block& block : report.blocks_of({Part::answer, Part::summary})) {
-    Value::List columns;
-    for (const Column& column : block.table.columns())
-      columns.emplace_back(Fields{{"name", column.name}, {"numeric", column.numeric}});
-    Value::List rows;
-    for (const auto& row : block.table.rows()) {
-      Value::List cells;
-      for (const Cell& cell : row)
-        cells.emplace_back(Value::List{cell.for_people(), cell.value().median});
-      rows.emplace_back(cells);
-    }
-    shown.emplace_back(Fields{{"is_heading", block.kind == Block::Kind::heading},
-                              {"is_matrix", block.kind == Block::Kind::matrix},
-                              {"name", block.name},
-                              {"text", columns.empty() ? block.text : legends.under(block)},
-                              {"lines", block.lines},
-                              {"columns", columns},
-                              {"rows", rows}});
+  for (const auto& [name, part] : {std::pair("answer", Part::answer),
+                                   {"summary", Part::summary},
+                                   {"details", Part::details}}) {
+    Value::List blocks;
+    for (const Block& block : report.blocks_of({part}))
+      blocks.emplace_back(block_fields(block, legends));
+    parts.push_back({name, blocks});
   }
-  return shown;
+  return parts;
 }
 
 std::string to_script_json(const Value& data) {

@@ -1,5 +1,8 @@
 #include "bench/trace/reports/reports.hpp"
 
+#include <fmt/chrono.h>
+#include <sys/stat.h>
+
 #include "bench/page/page_file.hpp"
 #include "harness/base/algorithms.hpp"
 
@@ -32,6 +35,20 @@ void add_bars(Value::List& bars, const char* lane, const SpanSet& busy, Span win
   end_bar(window.end);
 }
 
+std::string names_of(const std::vector<std::string>& paths) {
+  std::filesystem::path first = std::filesystem::absolute(paths.front()).lexically_normal();
+  if (!first.has_filename()) first = first.parent_path();
+  return first.filename().string() +
+         (paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : "");
+}
+
+/// Few profilers record a date, so this is the file's. A pipe has none.
+std::string date_of(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0 || S_ISFIFO(status.st_mode)) return "";
+  return fmt::format("saved {:%Y-%m-%d %H:%M} UTC", fmt::gmtime(status.st_mtime));
+}
+
 }  // namespace
 
 void add_stretches(Value::List& stretches, const GpuTrace& trace, const DeviceTime& time) {
@@ -46,6 +63,7 @@ void add_stretches(Value::List& stretches, const GpuTrace& trace, const DeviceTi
     stretches.emplace_back(Fields{{"name", name},
                                   {"gpu", device_name(time.label) + step},
                                   {"file", time.label.file},
+                                  {"on_cpus", time.label.profiler == Profiler::pytorch_on_cpus},
                                   {"bars", bars}});
   };
   std::vector<StepTime> steps = time.steps;
@@ -58,10 +76,20 @@ void add_stretches(Value::List& stretches, const GpuTrace& trace, const DeviceTi
   add("The whole profile", time.window, "");
 }
 
-std::string trace_page(const Report& report, const Value::List& stretches) {
-  return to_html(Fields{{"screen", page_blocks(report)},
+std::string trace_page(const Report& report, const Value::List& stretches,
+                       const std::vector<std::string>& paths) {
+  const auto title = std::ranges::find(report.blocks, Block::Kind::title, &Block::kind);
+  const Fields heading = {{"what", "Profile " + names_of(paths)},
+                          {"where", title == report.blocks.end() ? "" : title->text},
+                          {"when", date_of(paths.front())}};
+  // Only the summary has a row for each GPU, which the stacked bars draw.
+  const bool has_gpus =
+      std::ranges::count(report.rows.columns(), "exposed_wait_us", &Column::name) > 0;
+  return to_html(Fields{{"title", heading},
+                        {"report", page_blocks(report)},
                         {"swept", Value::List{}},
                         {"runs", Value::List{}},
+                        {"gpus", has_gpus ? report.rows : Table()},
                         {"stretches", stretches}});
 }
 

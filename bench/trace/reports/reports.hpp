@@ -53,6 +53,7 @@ inline Cell process_cell(const DeviceLabel& label) {
 /// Adds what the page draws of one GPU: its whole profile, its median step and its longest.
 void add_stretches(Value::List& stretches, const GpuTrace& trace, const DeviceTime& time);
 
-std::string trace_page(const Report& report, const Value::List& stretches);
+std::string trace_page(const Report& report, const Value::List& stretches,
+                       const std::vector<std::string>& paths);
 
 }  // namespace overlap
