@@ -110,7 +110,8 @@ endfunction()
 
 foreach(name buckets command_line compare doubtful_input fleet fleet_logs frameworks jobs listed_tests manual
              nccl_tests page predict safe_files saved_files screen snapshots trace trace_causes
-             trace_comm trace_damage trace_files trace_gloo trace_hand_over trace_kinds trace_public)
+             trace_comm trace_damage trace_files trace_gloo trace_hand_over trace_kinds trace_public
+             trace_screen)
   add_program_test(${name} front ON)
 endforeach()
 foreach(name every_kernel faults host_answers host_chains host_sweeps host_results host_traces launchers own_kernels)

@@ -7,8 +7,9 @@ add_layer(trace
   readers/byteps.cpp readers/chrome_event.cpp readers/chrome_file.cpp readers/horovod.cpp
   readers/host_work.cpp readers/mending.cpp readers/nsight.cpp readers/nsys_csv.cpp
   readers/profile.cpp readers/pytorch.cpp readers/trace_file.cpp readers/trace_source.cpp
-  readers/xla.cpp reports/changes.cpp reports/collectives.cpp reports/conclusions.cpp
-  reports/devices.cpp reports/kernels.cpp reports/model.cpp reports/page.cpp reports/timelines.cpp
+  readers/xla.cpp reports/answer.cpp reports/changes.cpp reports/collectives.cpp
+  reports/conclusions.cpp reports/devices.cpp reports/kernels.cpp reports/model.cpp reports/page.cpp
+  reports/steps.cpp reports/timelines.cpp
   USES commands frameworks page
   PRIVATE simdjson::simdjson SQLite::SQLite3 ZLIB::ZLIB)
 

@@ -18,7 +18,7 @@ namespace {
 constexpr const char* kExamples =
     R"(Reads the profiles of PyTorch, on GPUs or with Gloo on CPUs, of JAX and
 TensorFlow, Nsight Systems' SQLite exports and CSV, and Horovod and BytePS
-timelines. The kind is told by the content, and it may be gzipped.
+timelines. It recognises the kind of file, which may be gzipped.
 
 Examples:
   overlap-bench trace traces/ -o trace.html
@@ -67,7 +67,9 @@ class TraceCommand {
     notes_.insert(notes_.end(), arrivals.notes.begin(), arrivals.notes.end());
     Diagnosis diagnosis = diagnose(profile.devices, arrivals);
     if (diagnosis.could_slowed_kernels_lead()) add_slowed_kernels(diagnosis, profile.devices);
-    return devices_report(profile.devices, arrivals, diagnosis, job_, notes_);
+    add_routing(job_, profile.devices);
+    return devices_report(profile.devices, arrivals, diagnosis, job_,
+                          notes_with_uncounted(profile));
   }
 
   const Value::List& stretches() const { return stretches_; }
@@ -80,10 +82,10 @@ class TraceCommand {
     const std::string& file = std::ranges::max_element(devices, {}, [](const DeviceTime& each) {
                                 return each.time.both;
                               })->label.file;
-    const bool can_have_shapes = devices[0].label.profiler != Profiler::xla;
-    if (std::error_code ignored;
-        !can_have_shapes || !std::filesystem::is_regular_file(file, ignored))
-      return;
+    if (devices[0].label.profiler == Profiler::xla) return;  // which records no shapes
+    std::error_code ignored;
+    diagnosis.was_piped = !std::filesystem::is_regular_file(file, ignored);
+    if (diagnosis.was_piped) return;
     KernelStudy study;
     double both_us = 0;
     read_profile({file}, options(Detail::operators), "",
@@ -134,7 +136,6 @@ class TraceCommand {
     return kernels_report(study, profile.devices, notes_with_uncounted(profile));
   }
 
-  /// The summary has these among its conclusions.
   Notes notes_with_uncounted(const Profile& profile) const {
     Notes notes = uncounted_lines(profile.devices);
     notes.insert(notes.end(), notes_.begin(), notes_.end());
@@ -168,12 +169,17 @@ int read_traces(const Invocation& invocation) {
   const std::filesystem::path page = settings.output.empty() ? "" : page_named(settings.output);
   const bool writes_page = !page.empty() && can_write_page(page, true);
   TraceCommand command(invocation, comm);
-  const Report report = command.report(view);
-  print_report(report, settings.format, invocation.screen);
+  Report report = command.report(view);
   if (writes_page) {
     replace_file(page, trace_page(report, command.stretches()));
-    print_notice("wrote " + page.string());
+    if (settings.format == Format::table)
+      report.page = page.string();
+    else
+      print_notice("wrote " + page.string());
+  } else if (settings.format == Format::table) {
+    report.item("-o FILE.html draws this as a page.");
   }
+  print_report(report, settings.format, invocation.screen);
   return kExitDone;
 }
 
@@ -189,7 +195,7 @@ Command trace_command() {
           .options =
               {{"collectives", "", "each kind and size of collective, with its time and bandwidth"},
                {"steps", "", "the figures of each step"},
-               {"kernels", "", "each kernel beside a collective against the same kernel alone"},
+               {"kernels", "", "the kernels that run slower beside a collective than alone"},
                {"baseline", "TRACE",
                 "what changed since this profile; with --kernels, it gives the times alone"},
                {"comm", "REGEX", "more kernels or copies that are communication"},

@@ -92,7 +92,7 @@ def test_unrelated_traces_blame_no_rank():
         profile.write(f"job/{rank}.json")
     result = trace("job")
     assert column(result, "arrived_last") == ["", ""]
-    assert "Arrivals are not compared" in result.stderr
+    assert "No search was made for a slow rank" in result.stderr
 
 
 def test_two_traces_of_one_rank_are_not_compared():
@@ -129,10 +129,11 @@ def test_without_shapes_a_slowdown_is_set_apart():
     path = contended(SMALL_ALONE_LARGE_BESIDE, shapes=False).write()
     [row] = rows(trace(path, "--kernels"))
     assert (row["shapes_matched"], row["verdict"]) == ("false", "inconclusive")
+    details = prose(path, "--kernels --verbose")
+    assert details.index("Without shapes") < details.index("37")
     text = prose(path, "--kernels")
-    assert (
-        text.index("cannot show what NCCL slows") < text.index("Without shapes") < text.index("37")
-    )
+    assert "cannot show what NCCL slows" in text
+    assert "37" not in text
     assert "record_shapes=True" in text
 
 

@@ -165,7 +165,8 @@ def test_profiles_of_different_lengths_compare_by_the_step():
     assert figures(changes["all-reduce of 1.91M"], "base_us new_us") == [100, 300]
     text = prose(new, "--baseline", old)
     assert "95.2% longer" in text
-    assert "largest part of that is exposed comm: +200 us" in text
+    assert "largest part of the difference is exposed communication: +200 us" in text
+    assert "changed most is all-reduce of 1.91 MiB: +200 us" in text
     assert "noise" not in text
     assert "within 2%" in prose(old, "--baseline", old)
 
@@ -174,4 +175,4 @@ def test_without_steps_whole_profiles_compare_with_a_warning():
     result = bench("trace --format json --baseline", stepped().write("old.json"), beside_gemm(NCCL))
     report = json.loads(result.stdout)
     assert {change["per"] for change in report["changes"]} == {"profile"}
-    assert "only if the two hold the same work" in report["conclusions"][0]
+    assert "only if the two hold the same work" in report["conclusions"][1]

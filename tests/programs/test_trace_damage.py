@@ -141,3 +141,14 @@ def test_ranks_whose_kernels_end_in_order_get_a_warning():
     for start in range(0, 30_000, 1000):
         profile.on(7, start, 600).on(7, start + 5, 800).on(20, start + 600, 400, NCCL)
     assert "merges several ranks and these figures are wrong" in trace(profile.write()).stderr
+
+
+@pytest.mark.parametrize(("offset", "is_merged"), [(1, False), (1000, True)])
+def test_dependent_launches_in_their_order_get_no_warning(offset, is_merged):
+    profile = Profile()
+    for start in range(0, 30_000, 1000):
+        profile.on(7, start, 600, "norm", correlation=start // 100)
+        profile.on(7, start + 5, 800, "gemm", correlation=start // 100 + offset)
+    warning = trace(profile.write()).stderr
+    assert ("figures are wrong" in warning) == is_merged
+    assert ("the SQLite export" in warning) == is_merged

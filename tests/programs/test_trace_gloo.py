@@ -69,7 +69,7 @@ def test_a_gather_lasts_as_long_as_gloo_says():
 def test_a_baseline_says_that_the_new_time_is_waiting():
     text = prose(GLOO / "ddp-2-slow-1", "--baseline", GLOO / "ddp-2")
     assert (
-        "waiting for other ranks went from 4.0% to 34.5% of the time. Look first at rank 1" in text
+        "Waiting for other ranks went from 4.0% to 34.5% of the time. Look first at rank 1" in text
     )
 
 
@@ -127,9 +127,9 @@ def ddp_on_gpus(buckets, world):
     ("buckets", "world", "ending", "words"),
     [
         ([1, 3, 2], 8, "--policy ddp -g 8", "with the default buckets"),
-        ([3, 3], 4, "--current bucket:25M -g 4", "a bucket cap of 25M"),
+        ([3, 3], 4, "--current bucket:25M -g 4", "a bucket cap of 25 MiB"),
         ([5, 1], 16, "--current bucket:50M", "start tune on 16 ranks with mpirun or srun"),
-        ([2, 1, 3], 2, "--policy ddp -g 2", "No setting that tune knows sends what this trace"),
+        ([2, 1, 3], 2, "--policy ddp -g 2", "its messages match no setting that tune knows"),
     ],
 )
 def test_ddps_cap_comes_from_its_buckets(buckets, world, ending, words):

@@ -1,5 +1,6 @@
 """From a profile to the other commands: times alone, commands to paste, and exported kernels."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -54,7 +55,7 @@ def test_a_slowed_kernel_comes_with_a_command_that_runs(operator, kernel):
     assert column(trace(path, "--kernels"), "command") == [f"overlap-bench {flags}"]
     text = prose(path, "--kernels")
     assert flags in text
-    assert ("Not exact" in text) == kernel.startswith("update")
+    assert ("not exact" in text) == kernel.startswith("update")
     assert kernel in bench(flags, "--backend host --dry-run").stdout
 
 
@@ -62,6 +63,56 @@ def test_no_command_is_made_up_for_attention():
     path = slowed("aten::_flash_attention_backward", [IMAGES], "flash_bwd", {})
     assert column(trace(path, "--kernels"), "command") == [""]
     assert "No built-in kernel is like it" in prose(path, "--kernels")
+
+
+def test_a_command_is_only_for_a_kernel_that_is_shown():
+    """The large ones lose most, but are hardly slower."""
+    launches = [([size], 700, False) for size in range(1, 7)]
+    launches += [([size], 750, True) for size in range(1, 7)] + [([77], 9, False), ([77], 18, True)]
+    text = bench("trace --kernels", contended(launches).write()).stdout
+    assert "--compute update:77" in text
+    assert [line for line in text.splitlines() if "[[77]]" in line and "9.00 us" in line]
+
+
+def routed(received):
+    """Each rank sends 600 tokens of width 64 to the experts, and gets them back."""
+    for rank, tokens in enumerate(received):
+        profile = Profile(rank, len(received))
+        for at in range(0, 20_000, 5000):
+            for start, sizes in [(at + 200, (600, tokens)), (at + 2000, (tokens, 600))]:
+                dims = [[sizes[0], 64], [64, 64]]
+                profile.op("aten::mm", start - 150, 20, dims=dims, types=["c10::BFloat16"] * 2)
+                profile.launch(start - 145, start - 120, 100)
+                profile.launch(start - 5, start, 900, "ncclDevKernel_SendRecv")
+                sent = message("all_to_allv", 64 * sizes[0], 64 * sizes[1], len(received))
+                profile.events[-1]["args"] |= sent | {"Process Group Name": "ep"}
+        profile.write(f"job/{rank}.json")
+
+
+@pytest.mark.parametrize(
+    ("received", "flag"),
+    [
+        ([900, 500, 500, 500], " --imbalance 1.50"),
+        ([500, 500, 900, 500], " --imbalance 1.50"),
+        ([600] * 4, ""),
+    ],
+)
+def test_the_experts_chain_has_the_mean_sizes_and_the_imbalance(received, flag):
+    routed(received)
+    product, sent = "gemm:600x64x64:bf16", "all-to-all:75K"
+    flags = f"run --chain {product}+{sent}+{product}+{sent} --dtype bf16 -g 4{flag}"
+    command = json.loads(bench("trace job --format json").stdout)["command"]
+    assert command == f"overlap-bench {flags}"
+    bench(flags, "--backend host --dry-run")
+    assert ("add your own --imbalance" in prose("job/0.json")) == bool(flag)
+
+
+def test_the_most_exposed_collective_comes_with_a_command_that_runs():
+    flags = "run --compute none --collective all-gather --size 8M --dtype bf16 -g 4"
+    text = prose(slowed(*PRODUCT), "--collectives")
+    assert "The all-gather of 8 MiB is the most exposed" in text
+    assert flags in text
+    assert "all-gather" in bench(flags, "--backend host --dry-run").stdout
 
 
 def convolution(dims=STRIDED, kernel="dgrad", transposed=False, wanted="[True, True, False]"):

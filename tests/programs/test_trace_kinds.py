@@ -11,7 +11,7 @@ import pytest
 from made_traces import NCCL, NSYS_CSV, Profile, contended, message, nsight, write, xla_text
 from test_trace import figures, prose, trace
 
-from harness import ROOT, bench, column, rows, said
+from harness import PROGRAM, ROOT, bench, column, execute, rows, said
 
 SAMPLES = ROOT / "tests/samples/traces"
 SEND_RECV = "ncclDevKernel_SendRecv"
@@ -76,6 +76,7 @@ def test_communication_on_the_host_is_not_blamed_on_input():
     text = prose(SAMPLES / "gloo.json")
     assert "Gloo runs with no compute beside it for 76.0%" in text
     assert "idle for" not in text
+    assert "try the nccl back end" in text
 
 
 @pytest.mark.parametrize("table", ["NVTX_EVENTS", "MPI_COLLECTIVES_EVENTS"])
@@ -88,6 +89,14 @@ def test_nsight_has_communication_on_the_host_too(table):
         db.execute(f"INSERT INTO {table} VALUES (1000, 8000, ?, NULL, 9)", (7 << 24 | 3,))
     assert figures(rows(trace(path))[0], "pure_comm_us idle_us") == [7, 1]
     assert column(trace(path, "--collectives"), "collective") == ["all-reduce"]
+    # A CUDA-aware MPI sends straight from the GPU.
+    assert ("the host's memory" in prose(path)) == (table == "NVTX_EVENTS")
+
+
+def test_a_barrier_on_the_host_sends_no_tensor():
+    path = Profile().on(7, 0, 100).op("gloo:barrier", 100, 800).on(7, 900, 100).write()
+    assert column(trace(path), "pure_comm_us") == ["800.000"]
+    assert "nccl back end" not in prose(path)
 
 
 def test_an_uneven_all_to_all_is_one_row():
@@ -256,7 +265,31 @@ def test_slowed_kernels_can_be_the_largest_loss():
     assert "kernels that run slower beside NCCL" in prose("trace.json")
     unknown = contended(launches, shapes=False).write()
     assert "slowed-kernels" not in losses(unknown)
-    assert "could cost more than any of this" in prose(unknown)
+    assert "could cost more than any other loss. This trace cannot show" in prose(unknown)
+
+
+def test_a_piped_trace_is_not_said_to_lack_what_was_not_read():
+    path = contended([([64], 300, False)] * 10 + [([64], 850, True)] * 30).write()
+    piped = 'cat "$1" | "$0" trace /dev/stdin $2'
+    text = said(execute("sh", "-c", piped, PROGRAM, path))
+    assert "cannot show" not in text
+    assert "To measure them, add --kernels" in text
+    assert "NCCL slows 1 kernel" in said(execute("sh", "-c", piped, PROGRAM, path, "--kernels"))
+
+
+def test_a_slow_rank_that_costs_little_is_not_called_the_largest_loss():
+    for rank in range(2):
+        profile = Profile(rank)
+        for at in range(0, 1_200_000, 100_000):
+            ready = at + 95_500 + 2500 * rank
+            profile.on(7, at, ready - at).on(20, ready, at + 98_200 - ready, NCCL)
+        profile.write(f"job/{rank}.json")
+    found = report("job")
+    assert [loss["cause"] for loss in found["losses"][:2]] == ["host", "waiting"]
+    assert found["losses"][0]["pct"] < 2
+    assert "largest loss" not in prose("job")
+    assert found["conclusions"][0].startswith("So little communication is exposed")
+    assert "Look first at rank 1" in found["conclusions"][1]
 
 
 @pytest.mark.parametrize(("events", "steps"), [(1_000_000, 1), (999_999, 2)])

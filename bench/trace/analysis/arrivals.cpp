@@ -209,28 +209,31 @@ Arrivals find_arrivals(const Devices& devices) {
                   "give a folder with every rank's trace."}};
   }
   if (repeats_a_rank(devices)) {
-    return {.notes = {"Arrivals are not compared, since a rank has several traces. Give one for "
-                      "each rank, of the same steps, such as one iteration's folder."}};
+    return {.notes = {
+                "No search was made for a slow rank, since a rank has several traces. Give one for "
+                "each rank, of the same steps, such as one iteration's folder."}};
   }
   const Meetings meetings = find_meetings(devices);
   // A few would also meet by chance in traces that have nothing to do with each other.
   if (meetings.collectives > 0 && 2 * meetings.matched <= meetings.collectives) {
     return {
         .notes = {fmt::format(
-            "Arrivals are not compared: only {} of {} collectives meet one on another rank. The "
-            "traces may be of different steps, or of ranks in different groups.",
+            "No search was made for a slow rank, since only {} of {} collectives were also found "
+            "in "
+            "another rank's trace. The traces may be of different steps, or of ranks in different "
+            "process groups.",
             meetings.matched, meetings.collectives)}};
   }
   Arrivals result{arrivals_in(devices, meetings)};
   result.slow = slow_rank(devices, meetings, result.devices);
   if (meetings.matched < meetings.collectives) {
-    result.notes.push_back(
-        fmt::format("Arrivals leave out {} of {} collectives, which meet none on another rank.",
-                    meetings.collectives - meetings.matched, meetings.collectives));
+    result.notes.push_back(fmt::format(
+        "The waiting leaves out {} of {} collectives, which were found in no other rank's trace.",
+        meetings.collectives - meetings.matched, meetings.collectives));
   }
   if (const int world = devices[0].world_size; world > ranks) {
     result.notes.push_back(fmt::format(
-        "These are {} of the job's {} ranks. One of the others may be later still.", ranks, world));
+        "These are {} of the job's {} ranks. A slow rank may be among the others.", ranks, world));
   }
   return result;
 }

@@ -75,6 +75,19 @@ void add_gpu(const DeviceTime& device, const std::map<TracedMessage, Bytes>& une
   }
 }
 
+std::string size_in(Bytes bytes, const std::array<const char*, 4>& units) {
+  auto size = static_cast<double>(bytes);
+  std::size_t power = 0;
+  for (; size >= 999.5 && power + 1 < units.size(); ++power) size /= 1024;
+  return fmt::format("{:.3g}{}", size, units[power]);
+}
+
+std::string named(const TracedMessage& message, std::string (*size_text)(Bytes)) {
+  const std::string kind = message.kind.empty() ? "unknown collective" : message.kind;
+  if (message.is_uneven) return "uneven " + kind;
+  return message.bytes ? kind + " of " + size_text(*message.bytes) : kind;
+}
+
 }  // namespace
 
 double CollectiveTime::busbw_gb_per_s() const {
@@ -113,17 +126,23 @@ std::optional<CollectiveKind> runnable_kind(const TracedMessage& message) {
   return std::nullopt;
 }
 
-std::string rounded_bytes(Bytes bytes) {
-  auto size = static_cast<double>(bytes);
-  std::size_t power = 0;
-  for (; size >= 999.5 && power < 3; ++power) size /= 1024;
-  return fmt::format("{:.3g}{}", size, std::array{"", "K", "M", "G"}[power]);
+std::string message_flags(const TracedMessage& message) {
+  std::string flags = runnable_kind(message) ? " --collective " + message.kind : "";
+  // Messages of other types travel as fp32, in whole elements.
+  const Bytes element = element_bytes(message.dtype.value_or(DataType::fp32));
+  if (message.bytes && *message.bytes >= element)
+    flags += " --size " + format_bytes(*message.bytes / element * element);
+  if (message.dtype && message.dtype != DataType::fp32)
+    flags += " --dtype " + name_of(*message.dtype);
+  return flags;
 }
 
-std::string message_text(const TracedMessage& message) {
-  const std::string kind = message.kind.empty() ? "unknown collective" : message.kind;
-  if (message.is_uneven) return "uneven " + kind;
-  return message.bytes ? kind + " of " + rounded_bytes(*message.bytes) : kind;
-}
+std::string rounded_bytes(Bytes bytes) { return size_in(bytes, {"", "K", "M", "G"}); }
+
+std::string size_words(Bytes bytes) { return size_in(bytes, {" bytes", " KiB", " MiB", " GiB"}); }
+
+std::string message_text(const TracedMessage& message) { return named(message, rounded_bytes); }
+
+std::string message_words(const TracedMessage& message) { return named(message, size_words); }
 
 }  // namespace overlap

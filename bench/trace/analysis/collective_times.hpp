@@ -32,9 +32,16 @@ std::vector<CollectiveTime> collective_times(const std::vector<DeviceTime>& devi
 /// Nothing for a collective that `run` does not have.
 std::optional<CollectiveKind> runnable_kind(const TracedMessage& message);
 
+/// The flags of `run` and `explain` that send such a message, each after a space.
+std::string message_flags(const TracedMessage& message);
+
+/// For a table: "25M". To three digits, where format_bytes is exact.
+std::string rounded_bytes(Bytes bytes);
+/// For a sentence: "25 MiB".
+std::string size_words(Bytes bytes);
 /// "all-reduce of 25M".
 std::string message_text(const TracedMessage& message);
-/// To three digits, where format_bytes is exact.
-std::string rounded_bytes(Bytes bytes);
+/// "all-reduce of 25 MiB".
+std::string message_words(const TracedMessage& message);
 
 }  // namespace overlap

@@ -55,12 +55,6 @@ bool continues(const GpuTrace& trace, const Kernel& last, const Kernel& next) {
   return last.span.end >= next.span.begin;
 }
 
-constexpr Span kNever{kMostNs, -kMostNs};
-
-void widen(Span& span, Span by) {
-  span = {std::min(span.begin, by.begin), std::max(span.end, by.end)};
-}
-
 /// By start. A step may be marked on each stream.
 std::vector<StepWindow> marks_of(const GpuTrace& trace, const DeviceId& id, bool on_gpu) {
   std::map<std::int64_t, Span> spans;
@@ -331,7 +325,7 @@ const char* unit_name(const std::vector<DeviceTime>& devices) {
   return is_on_cpus(devices) ? "rank" : "GPU";
 }
 
-std::string comm_name(const std::vector<DeviceTime>& devices) {
+std::string comm_name(std::span<const DeviceTime> devices) {
   const auto only_nccl = [](const DeviceTime& device) {
     return std::ranges::all_of(device.calls, &TracedCollective::is_nccl);
   };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 
 #include "bench/trace/events/gpu_trace.hpp"
 #include "harness/base/units.hpp"
@@ -126,7 +127,7 @@ inline constexpr const char* kOnCpusNote =
 const char* unit_name(const std::vector<DeviceTime>& devices);
 
 /// "NCCL" or "Gloo", unless other libraries' communication was counted too.
-std::string comm_name(const std::vector<DeviceTime>& devices);
+std::string comm_name(std::span<const DeviceTime> devices);
 
 std::vector<DeviceTime> device_times(const GpuTrace& trace, const std::string& file);
 

@@ -35,6 +35,10 @@ bool Diagnosis::could_slowed_kernels_lead() const {
   return is_worth_naming(mean.both) && mean.both > losses.front().time_us;
 }
 
+bool Diagnosis::is_worth_tuning() const {
+  return is_worth_naming(lost_to(LossKind::exposed_comm)) || is_worth_naming(mean.both);
+}
+
 void Diagnosis::add(Loss loss) {
   losses.push_back(loss);
   sort_by(losses, [](const Loss& each) { return -each.time_us; });

@@ -42,11 +42,14 @@ struct Diagnosis {
   bool may_be_waiting = false;  // much of that, since the traces lack its partners
   bool has_comm = false;
   bool may_miss_comm = false;  // some that looks like it was counted as compute
+  bool was_piped = false;      // and so could not be read again for slowed kernels
 
   double lost_to(LossKind kind) const;
   bool is_worth_naming(double time_us) const;
   /// Kernels lose at most the time that they spend beside communication.
   bool could_slowed_kernels_lead() const;
+  /// Whether communication costs enough for a setting to matter.
+  bool is_worth_tuning() const;
   /// Keeps the order.
   void add(Loss loss);
 };

@@ -84,7 +84,14 @@ struct TracedMessage {
   bool ranks_assumed = false;  // to be the whole job's
   bool is_uneven = false;      // an all-to-all whose ranks exchange different amounts
   PeerSide side = PeerSide::none;
-  int peer = kNoPeer;  // of a send or a receive, in the whole job
+  int peer = kNoPeer;           // of a send or a receive, in the whole job
+  Bytes input = 0, output = 0;  // the elements that this rank gives to and gets from an all-to-all
+
+  void set_all_to_all_sides(Bytes in, Bytes out) {
+    input = in;
+    output = out;
+    is_uneven = in != out;
+  }
 
   /// A send and its receive are the same message.
   auto identity() const { return std::tie(kind, bytes, dtype, ranks, ranks_assumed, is_uneven); }
@@ -223,6 +230,9 @@ struct GpuTrace {
     return place == kNoOperator ? nullptr : &operators[static_cast<std::size_t>(place)];
   }
 };
+
+/// A note with these words is shown within the answer.
+inline constexpr std::string_view kFiguresAreWrong = "these figures are wrong";
 
 inline constexpr std::string_view kStepPrefix = "ProfilerStep#";
 inline constexpr std::string_view kGradientOperator = "torch::autograd::AccumulateGrad";

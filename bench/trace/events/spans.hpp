@@ -24,6 +24,13 @@ struct Span {
   bool operator==(const Span&) const = default;
 };
 
+/// What `widen` starts from.
+inline constexpr Span kNever{kMostNs, -kMostNs};
+
+inline void widen(Span& span, Span by) {
+  span = {std::min(span.begin, by.begin), std::max(span.end, by.end)};
+}
+
 /// The union of some spans.
 class SpanSet {
  public:

@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 #include <utility>
 
 #include "bench/trace/analysis/collective_times.hpp"
+#include "bench/trace/analysis/meetings.hpp"
 #include "bench/trace/analysis/replica.hpp"
+#include "bench/trace/events/marks.hpp"
 #include "harness/base/algorithms.hpp"
 
 namespace overlap {
@@ -23,16 +26,13 @@ struct Product {
 
 /// In the order of their launches.
 std::vector<Product> products_in(const GpuTrace& trace, const DeviceActivity& device) {
-  constexpr std::size_t kMostProducts = 256;
   std::vector<Product> products;
   const Operator* last = nullptr;
   for (const Kernel& kernel : device.kernels) {
     const Operator* const op = replayable_operator(trace, kernel);
     if (op == nullptr || op == std::exchange(last, op)) continue;
     const std::string& name = trace.texts[op->name];
-    const auto replica = name == "aten::mm" || name == "aten::addmm"
-                             ? replica_of(trace, *op, {&kernel})
-                             : std::nullopt;
+    const auto replica = is_matrix_product(name) ? replica_of(trace, *op, {&kernel}) : std::nullopt;
     if (!replica) continue;
     const Extents weight = input_shapes(trace.texts[op->shapes]).at(name == "aten::mm" ? 1 : 2);
     products.push_back({op->span.begin, replica->kernel, static_cast<Bytes>(weight.front()),
@@ -72,7 +72,8 @@ Chain tensor_parallel_chain(const std::vector<Product>& products, const TracedCo
   return {{before.back().kernel}, sent};
 }
 
-/// From a dispatch and its combine. The experts' products of one shape become one tall one.
+/// From a dispatch and its combine. The experts' products of one shape become one tall one. The
+/// sizes are those of even routing, in which this rank gets as many tokens as it sends.
 Chain expert_chain(const std::vector<Product>& products, const TracedCollective& dispatch,
                    const TracedCollective& combine) {
   constexpr std::size_t kMostBefore = 5;  // an attention's four projections, and the router
@@ -84,17 +85,29 @@ Chain expert_chain(const std::vector<Product>& products, const TracedCollective&
   if (experts.back().outputs != width || elements_of(dispatch) % width != 0 ||
       elements_of(combine) % width != 0)
     return {};
+  const TracedMessage& routed = dispatch.message;
+  const auto if_even = [&](Bytes amount, Bytes now) {
+    if (routed.input == 0 || now == 0) return amount;
+    const double scale = static_cast<double>(routed.input) / static_cast<double>(now);
+    const double even = std::round(static_cast<double>(amount) * scale);
+    return static_cast<Bytes>(std::clamp(even, 1.0, static_cast<double>(kMostBytes)));
+  };
+  const auto even_stage = [&](const TracedCollective& call) {
+    ChainStage stage = stage_of(call.message);
+    stage.bytes = if_even(stage.bytes, std::max(routed.input, routed.output));
+    return stage;
+  };
   Chain chain;
   for (const Product& each : before.last(std::min(before.size(), kMostBefore)))
     chain.push_back({each.kernel});
-  chain.push_back(stage_of(dispatch.message));
+  chain.push_back(even_stage(dispatch));
   const auto shape_of = [](const Product& each) { return std::pair(each.inputs, each.outputs); };
   for (const auto& alike : group_by(std::vector(experts.begin(), experts.end()), shape_of)) {
     Bytes rows = 0;
     for (const Product& each : alike) rows += each.kernel.rows;
-    chain.push_back({with_rows(alike.front().kernel, rows)});
+    chain.push_back({with_rows(alike.front().kernel, if_even(rows, routed.output))});
   }
-  chain.push_back(stage_of(combine.message));
+  chain.push_back(even_stage(combine));
   return chain;
 }
 
@@ -140,6 +153,23 @@ std::optional<TracedChain> chain_in_trace(const GpuTrace& trace, const DeviceAct
     if (!chain.stages.empty() && (!worst || chain.exposed_us > worst->exposed_us)) worst = chain;
   }
   return worst;
+}
+
+double routing_imbalance(const std::vector<DeviceTime>& devices) {
+  double busiest = 0;
+  double mean = 0;
+  for (const Meeting& meeting : find_meetings(devices).found) {
+    if (std::ssize(meeting.members) != meeting.members[0].call->message.ranks) continue;
+    // A dispatch is uneven in what the ranks get, and its combine in what they give.
+    Bytes most = 0;
+    for (const Attendance& member : meeting.members) {
+      const TracedMessage& message = member.call->message;
+      most = std::max({most, message.input, message.output});
+      mean += static_cast<double>(message.input) / static_cast<double>(meeting.members.size());
+    }
+    busiest += static_cast<double>(most);
+  }
+  return mean > 0 ? busiest / mean : kNone;
 }
 
 }  // namespace overlap

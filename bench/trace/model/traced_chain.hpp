@@ -17,4 +17,8 @@ struct TracedChain {
 std::optional<TracedChain> chain_in_trace(const GpuTrace& trace, const DeviceActivity& device,
                                           std::vector<const TracedCollective*> calls);
 
+/// The busiest rank's part of the all-to-alls over the mean, as --imbalance takes it: 1.5 if four
+/// ranks get 900, 500, 500 and 500 tokens. Not a number unless the traces hold a whole group.
+double routing_imbalance(const std::vector<DeviceTime>& devices);
+
 }  // namespace overlap

@@ -22,20 +22,6 @@ std::string model_file_for(const DeviceTime& time) {
   return fmt::format("model-{:06x}.csv", std::hash<std::string>()(profile) & kSixDigits);
 }
 
-/// Gloo's threads sleep while they wait.
-std::string place_flags(const GpuTrace& trace, int ranks) {
-  if (trace.profiler == Profiler::pytorch_on_cpus)
-    return fmt::format(" -g {} --backend host --progress sleep", ranks);
-  return ranks > 1 && ranks <= kMostGpusOfAHost ? fmt::format(" -g {}", ranks) : "";
-}
-
-std::string place_words(const GpuTrace& trace, int ranks, const char* command) {
-  if (trace.profiler == Profiler::pytorch_on_cpus) return "run this";
-  if (ranks <= kMostGpusOfAHost) return "run this on its GPUs";
-  return fmt::format("run this on its GPUs, and start {} on {} ranks with mpirun or srun", command,
-                     ranks);
-}
-
 /// Like "reshard:off/sync:last". Empty for the framework's defaults.
 std::string current_settings(const SchemeSpec& policy) {
   const Case item{.scheme = policy};
@@ -58,7 +44,7 @@ std::string setting_words(const DataParallel& found) {
       parts.push_back(counted(static_cast<std::size_t>(policy.replicas), "replica"));
   } else {
     parts.push_back(policy.bucket == 0 ? "the default buckets"
-                                       : "a bucket cap of " + rounded_bytes(policy.bucket));
+                                       : "a bucket cap of " + size_words(policy.bucket));
     if (policy.kind != kDefaultPolicy) parts.emplace_back("find_unused_parameters");
   }
   if (found.job.micro_batches > 1) {
@@ -84,10 +70,14 @@ std::string tune_flags(const DataParallel& found) {
   return current.empty() ? flags : flags + " --current " + current;
 }
 
+const char* framework_of(const DataParallel& found) {
+  return shards_weights(found.policy.kind) ? "FSDP2" : "DDP";
+}
+
 TracedJob job_to_tune(const GpuTrace& trace, const DeviceTime& time, const DataParallel& found) {
   const std::string& file = time.label.file;
   const bool shards = shards_weights(found.policy.kind);
-  const char* const framework = shards ? "FSDP2" : "DDP";
+  const char* const framework = framework_of(found);
   if (!found.has_sizes) {
     return {
         fmt::format("The job uses {}. For its settings, and a command that tests others, profile "
@@ -104,13 +94,14 @@ TracedJob job_to_tune(const GpuTrace& trace, const DeviceTime& time, const DataP
   return {
       found.sent.empty()
           ? opening +
-                ". No setting that tune knows sends what this trace shows, as with frozen "
-                "weights or a hook, so its gains will be over the framework's default."
+                ", but its messages match no setting that tune knows (frozen weights or a hook can "
+                "cause that), so tune will compare with the framework's default."
           : fmt::format("{}, with {}.", opening, setting_words(found)),
       fmt::format(
           "overlap-bench trace {0} --export-model {1} && overlap-bench tune --model {1} {2}{3}",
-          shell_word(source), model_file_for(time), tune_flags(found), place_flags(trace, ranks)),
-      fmt::format("To test other settings, {}:", place_words(trace, ranks, "tune"))};
+          shell_word(source), model_file_for(time), tune_flags(found),
+          place_flags(trace.profiler, ranks)),
+      fmt::format("To test other settings, {}:", place_words(trace.profiler, ranks, "tune"))};
 }
 
 TracedJob job_to_cut(const GpuTrace& trace, const TracedChain& chain) {
@@ -121,12 +112,13 @@ TracedJob job_to_cut(const GpuTrace& trace, const TracedChain& chain) {
           ? "The job has expert parallelism: tokens go out in one all-to-all, and come back in the "
             "next."
           : fmt::format("The job has tensor parallelism: its {} is a matrix product's {}.",
-                        message_text(message), message.kind == "all-gather" ? "input" : "output"),
+                        message_words(message), message.kind == "all-gather" ? "input" : "output"),
       fmt::format("overlap-bench run --chain {}{}{}", format_chain(chain.stages),
                   type == DataType::fp32 ? "" : " --dtype " + name_of(type),
-                  place_flags(trace, message.ranks)),
-      fmt::format("To test whether cutting that into pieces that overlap pays, {}:",
-                  place_words(trace, message.ranks, "run"))};
+                  place_flags(trace.profiler, message.ranks)),
+      fmt::format("To test whether the layer is faster in pieces that overlap, {}:",
+                  place_words(trace.profiler, message.ranks, "run")),
+      message.kind == "all-to-all" ? message.ranks : 0};
 }
 
 bool is_sent_by(const DataParallel& found, const TracedMessage& message) {
@@ -136,16 +128,42 @@ bool is_sent_by(const DataParallel& found, const TracedMessage& message) {
          (shards_weights(found.policy.kind) && message.kind != "all-to-all");
 }
 
+/// Gloo copies a GPU's tensors to the host. A CUDA-aware MPI does not, and no trace says which it
+/// is.
+TracedJob job_on_host(const DeviceTime& time) {
+  if (std::ranges::all_of(time.calls, [](auto& call) { return call.message.kind == "barrier"; }))
+    return {};
+  if (comm_name({&time, 1}) == "Gloo") {
+    return {
+        "The job's collectives use Gloo, which sends a GPU's tensors through the host's "
+        "memory. If they are GPU tensors, try the nccl back end before any setting."};
+  }
+  return {
+      "The job communicates through MPI. The trace does not show whether that MPI is "
+      "CUDA-aware."};
+}
+
 }  // namespace
+
+/// Gloo's threads sleep while they wait.
+std::string place_flags(Profiler profiler, int ranks) {
+  if (profiler == Profiler::pytorch_on_cpus)
+    return fmt::format(" -g {} --backend host --progress sleep", ranks);
+  return ranks > 1 && ranks <= kMostGpusOfAHost ? fmt::format(" -g {}", ranks) : "";
+}
+
+std::string place_words(Profiler profiler, int ranks, const char* command) {
+  if (profiler == Profiler::pytorch_on_cpus) return "run this";
+  if (ranks <= kMostGpusOfAHost) return "run this on the job's GPUs";
+  return fmt::format("run this on the job's GPUs, and start {} on {} ranks with mpirun or srun",
+                     command, ranks);
+}
 
 TracedJob job_in_trace(const GpuTrace& trace, const DeviceTime& time) {
   if (time.calls.empty()) return {};
   if (trace.profiler != Profiler::pytorch_on_cpus &&
-      std::ranges::all_of(time.calls, &TracedCollective::on_host)) {
-    return {
-        "The job's collectives run on the host, so tensors on its GPUs go through the host's "
-        "memory. Try the nccl back end before any setting."};
-  }
+      std::ranges::all_of(time.calls, &TracedCollective::on_host))
+    return job_on_host(time);
   const std::optional<DataParallel> found = data_parallel_job(trace, time);
   double its_exposed_us = 0;
   std::vector<const TracedCollective*> others;
@@ -160,10 +178,28 @@ TracedJob job_in_trace(const GpuTrace& trace, const DeviceTime& time) {
   if (!found) return {};
   TracedJob job = job_to_tune(trace, time, *found);
   if (const double share = percent(its_exposed_us, to_us(time.time.pure_comm())); share < 50) {
-    job.description += fmt::format(" Its settings govern only {} of the exposed communication.",
-                                   format_percentage(share));
+    job.description += fmt::format(" {}'s messages are only {} of the exposed communication.",
+                                   framework_of(*found), format_percentage(share));
   }
   return job;
+}
+
+void add_routing(TracedJob& job, const std::vector<DeviceTime>& devices) {
+  constexpr double kLeastImbalance = 1.05;
+  constexpr double kMostShareOfOneRank = 0.9;  // a chain needs some tokens on every rank
+  if (job.routing_ranks < 2) return;
+  const double imbalance = routing_imbalance(devices);
+  const auto is_uneven = [](const CollectiveTime& each) { return each.message.is_uneven; };
+  if (imbalance >= kLeastImbalance) {
+    job.description +=
+        fmt::format(" The busiest rank gets {:.2f} times the mean number of tokens.", imbalance);
+    job.command += fmt::format(" --imbalance {:.2f}",
+                               std::min(imbalance, kMostShareOfOneRank * job.routing_ranks));
+  } else if (!applies(imbalance) && std::ranges::any_of(collective_times(devices), is_uneven)) {
+    job.description +=
+        " The routing is uneven, but these traces do not show by how much. Give every rank's "
+        "trace, or add your own --imbalance to the command.";
+  }
 }
 
 }  // namespace overlap

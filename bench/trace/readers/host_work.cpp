@@ -87,7 +87,7 @@ TracedMessage host_message(const GpuTrace& trace, const Operator& call, const Op
   Bytes out = message.kind == "all-gather" ? in * static_cast<Bytes>(trace.world_size) : in;
   if (issue != nullptr && has_both_sides(trace, *issue)) out = elements_of(trace, *issue, 0);
   if (message.kind == "all-to-all") {
-    message.is_uneven = in != out;
+    message.set_all_to_all_sides(in, out);
   } else if (out > 0 && out != in) {
     message.ranks =
         static_cast<int>(std::min<Bytes>(std::max(in, out) / std::min(in, out), 1 << 30));

@@ -35,15 +35,23 @@ std::size_t drop_lost_times(DeviceActivity& device, Profiler profiler) {
 struct Overruns {
   std::size_t out_of_order = 0;
   std::size_t clipped = 0;
-  std::size_t half_covered = 0;  // by the next
+  std::size_t half_covered = 0;  // by a next kernel that may be another process's
 };
 
-/// A stream's kernels end in order. A dependent launch lets one start early, and the branches of a
-/// graph run side by side, so neither is touched.
+/// A process numbers its launches, and a stream starts them in that order.
+bool is_in_order_of_launch(const std::vector<Kernel*>& stream) {
+  return stream.front()->correlation != kNoId &&
+         std::ranges::is_sorted(stream, {}, &Kernel::correlation);
+}
+
+/// A stream's kernels end in order, so one that far outlasts the next is clipped. Kernels of one
+/// launch are a graph's branches, which run side by side. A kernel that only starts early is a
+/// dependent launch, unless the stream mixes the kernels of several processes.
 void clip_stream(const std::vector<Kernel*>& stream, Overruns& overruns) {
   constexpr Ns kRoundingNs = 1000;
   constexpr Ns kMostOverrunNs = 100'000;
   constexpr std::size_t kMostOutlasted = 3;
+  const bool is_in_order = is_in_order_of_launch(stream);
   // Backwards, so that each is held against one that is already mended.
   std::size_t later = stream.size();  // the first that starts after it
   for (std::size_t i = stream.size() - 1; i-- > 0;) {
@@ -55,7 +63,9 @@ void clip_stream(const std::vector<Kernel*>& stream, Overruns& overruns) {
     const Ns overrun = kernel.span.end - next.span.end;
     if (overrun <= kRoundingNs) {
       const Ns shared = kernel.span.end - next.span.begin;
-      overruns.half_covered += shared > kRoundingNs && shared > kernel.span.length() / 2 ? 1U : 0U;
+      const bool is_dependent = is_in_order && kernel.name != next.name;
+      if (!is_dependent && shared > std::max(kRoundingNs, kernel.span.length() / 2))
+        ++overruns.half_covered;
       continue;
     }
     ++overruns.out_of_order;
@@ -89,20 +99,19 @@ std::size_t clip_overruns(DeviceActivity& device, std::vector<std::string>& note
   }
   if (overruns.half_covered >= kRarely && overruns.half_covered > device.kernels.size() / kRarely) {
     notes.push_back(fmt::format(
-        "Warning: {} of one GPU's {} kernels run mostly beside the next of their own stream. "
-        "Unless those are dependent launches, the file merges several ranks and these figures are "
-        "wrong; give each rank's own file.",
-        overruns.half_covered, device.kernels.size()));
+        "{} of one GPU's {} kernels run mostly beside the next of their own stream. Unless the job "
+        "uses programmatic dependent launch, the file merges several ranks and {}; give each "
+        "rank's own file, or from Nsight Systems the SQLite export.",
+        overruns.half_covered, device.kernels.size(), kFiguresAreWrong));
   }
   return overruns.clipped;
 }
 
 /// As when a job meets on the host long before it uses its GPU, or after.
 void drop_host_calls_outside_gpu_work(DeviceActivity& device) {
-  Span work{kMostNs, -kMostNs};
+  Span work = kNever;
   for (const Kernel& kernel : device.kernels) {
-    if (!kernel.on_host)
-      work = {std::min(work.begin, kernel.span.begin), std::max(work.end, kernel.span.end)};
+    if (!kernel.on_host) widen(work, kernel.span);
   }
   if (work.begin > work.end) return;
   std::erase_if(device.kernels, [&](const Kernel& each) {

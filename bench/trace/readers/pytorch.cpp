@@ -75,7 +75,8 @@ int PytorchEvents::message_of(const ChromeEvent& event) {
   const std::int64_t in = parse_id(args.in_elements).value_or(-1);
   const std::int64_t out = parse_id(args.out_elements).value_or(-1);
   const std::int64_t elements = std::max(in, out);
-  message.is_uneven = message.kind == "all-to-all" && in != out;
+  if (message.kind == "all-to-all" && in >= 0 && out >= 0)
+    message.set_all_to_all_sides(static_cast<Bytes>(in), static_cast<Bytes>(out));
   message.peer = small_id(parse_id(args.source_rank.empty() ? args.target_rank : args.source_rank))
                      .value_or(kNoPeer);
   if (const auto type = element_type(args.dtype)) {
@@ -137,14 +138,10 @@ TextId PytorchEvents::array_text(std::string_view array) {
 }
 
 bool PytorchEvents::is_wanted(const ChromeEvent& event) {
-  // A chain is made of the first layer's.
-  constexpr int kMostProducts = 256;
   const std::string_view name = event.name;
   if (detail_ == Detail::operators || !event.args.collective.empty()) return true;
-  if (name.starts_with("aten::")) {
-    return (name == "aten::mm" || name == "aten::addmm") &&
-           products_[trace_.texts.add(event.tid)]++ < kMostProducts;
-  }
+  if (name.starts_with("aten::"))
+    return is_matrix_product(name) && products_[trace_.texts.add(event.tid)]++ < kMostProducts;
   return name.starts_with(kCommPrefix) || name.starts_with(kIssuePrefix) ||
          is_host_collective(name) || is_mark_of_a_framework(name);
 }

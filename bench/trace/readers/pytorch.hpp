@@ -38,7 +38,7 @@ class PytorchEvents final : public ChromeDialect {
   GpuTrace trace_;
   bool recognised_ = false;
   std::set<std::string, std::less<>> launching_processes_;
-  std::map<TextId, int> products_;  // that were kept, of each thread
+  std::map<TextId, std::size_t> products_;  // that were kept, of each thread
   std::string scratch_;
 };
 

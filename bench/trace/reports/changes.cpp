@@ -17,6 +17,7 @@ struct Change {
   std::string name;
   double base_us = 0, new_us = 0;
   double base_count = kNone, new_count = kNone;
+  std::string words = {};  // its name in a sentence
 
   double difference_us() const { return new_us - base_us; }
 };
@@ -33,6 +34,7 @@ using Devices = std::vector<DeviceTime>;
 struct Amount {
   double count = 0;
   double time_us = 0;
+  std::string words;
 };
 
 using Amounts = std::map<std::string, Amount>;
@@ -74,7 +76,8 @@ Amounts collective_amounts(const Devices& devices, bool per_step) {
     const CallTotals& totals = per_step ? each.per_step : each.all;
     const double weight = static_cast<double>(each.gpus) / static_cast<double>(devices.size());
     Amount& amount = amounts[message_text(each.message)];
-    amount = {amount.count + weight * totals.count, amount.time_us + weight * totals.time_us};
+    amount = {amount.count + weight * totals.count, amount.time_us + weight * totals.time_us,
+              message_words(each.message)};
   }
   return amounts;
 }
@@ -88,19 +91,20 @@ Amounts kernel_amounts(const Devices& devices, bool per_step) {
       const Tally& tally = per_step ? use.in_steps : use.all;
       Amount& amount = amounts[key.first];
       amount = {amount.count + static_cast<double>(tally.count) / parts,
-                amount.time_us + to_us(tally.time) / parts};
+                amount.time_us + to_us(tally.time) / parts, short_kernel(key.first)};
     }
   }
   return amounts;
 }
 
 std::vector<Change> paired(Amounts base, Amounts now) {
-  for (const auto& [name, amount] : now) base.try_emplace(name);
+  for (const auto& [name, amount] : now) base.try_emplace(name, Amount{.words = amount.words});
   std::vector<Change> changes;
   for (const auto& [name, before] : base) {
     const Amount& after = now[name];
     if (before.count + after.count > 0)
-      changes.push_back({name, before.time_us, after.time_us, before.count, after.count});
+      changes.push_back(
+          {name, before.time_us, after.time_us, before.count, after.count, before.words});
   }
   sort_by(changes, [](const Change& each) { return -std::abs(each.difference_us()); });
   return changes;
@@ -115,11 +119,12 @@ Changes changes_between(const Devices& base, const Devices& now) {
   return {
       .per_step = per_step,
       .span = {per_step ? "step" : "span", before.span, after.span},
-      .compute = {"compute", before.compute, after.compute},
+      .compute = {"compute", before.compute, after.compute, kNone, kNone, "compute"},
       .comm = {"all comm", before.comm, after.comm},
-      .exposed = {"exposed comm", before.exposed, after.exposed},
-      .copies = {"copies", before.copies, after.copies},
-      .idle = {"idle", before.idle, after.idle},
+      .exposed = {"exposed comm", before.exposed, after.exposed, kNone, kNone,
+                  "exposed communication"},
+      .copies = {"copies", before.copies, after.copies, kNone, kNone, "memory copies"},
+      .idle = {"idle", before.idle, after.idle, kNone, kNone, "idle time"},
       .base_steps_us = step_times_us(base),
       .new_steps_us = step_times_us(now),
       .collectives = paired(collective_amounts(base, per_step), collective_amounts(now, per_step)),
@@ -150,13 +155,14 @@ Row change_row(const char* part, const Change& change, bool per_step) {
   row.add("base_count", count(change.base_count));
   row.add("new_count", count(change.new_count));
   row.add_for_people("counts", applies(change.base_count)
-                                   ? count(change.base_count).for_people() + " > " +
+                                   ? count(change.base_count).for_people() + " to " +
                                          count(change.new_count).for_people()
                                    : "");
   return row;
 }
 
-void add_part(Report& report, const char* part, const char* heading,
+/// The first part follows the report's title, and so has no heading.
+void add_part(Report& report, const char* part, const std::string& heading,
               const std::vector<Change>& changes, bool per_step) {
   constexpr std::size_t kMostShown = 8;
   if (changes.empty()) return;
@@ -166,55 +172,73 @@ void add_part(Report& report, const char* part, const char* heading,
     report.rows.add(row);
     if (shown.rows().size() < kMostShown) shown.add(row);
   }
-  report.heading(fmt::format("{}, in {}", heading, per_step ? "a step" : "the whole profile"));
+  if (!heading.empty()) report.heading(heading);
   report.table(shown
                    .view({{part, "name"},
-                          {"base", "base_us"},
-                          {"new", "new_us"},
+                          {"before", "base_us"},
+                          {"now", "new_us"},
                           {"change", "change_us"},
-                          {"count", "counts"}})
+                          {"calls", "counts"}})
                    .without_empty_columns());
   if (changes.size() > kMostShown)
     report.item(fmt::format("and {} more; --format csv lists all", changes.size() - kMostShown));
 }
 
-std::string step_spread(const Changes& changes) {
+/// How far single steps bear a difference out.
+void add_spread(Answer& answer, const Changes& changes) {
   constexpr std::size_t kLeastSteps = 3;
   const std::size_t steps = std::min(changes.base_steps_us.size(), changes.new_steps_us.size());
-  if (steps == 1)
-    return "A profile's last step lacks the idle time after it, and one has no other; record more "
-           "steps.";
-  if (steps < kLeastSteps) return "With so few steps, that may be noise.";
+  if (steps < kLeastSteps) {
+    answer.tone = Tone::unsure;
+    answer.add(steps == 1 ? "One profile has at most one whole step, and a last step lacks the "
+                            "idle time after it. Record more steps."
+                          : "With so few steps, the difference may be noise.");
+    return;
+  }
   const auto [base_least, base_most] = std::ranges::minmax(changes.base_steps_us);
   const auto [new_least, new_most] = std::ranges::minmax(changes.new_steps_us);
   const bool apart = new_least > base_most || new_most < base_least;
-  return fmt::format("Single steps took {} to {} before, and {} to {} now{}.",
-                     format_time(base_least), format_time(base_most), format_time(new_least),
-                     format_time(new_most), apart ? "" : ", so that may be noise");
+  if (!apart) answer.tone = Tone::unsure;
+  answer.add(fmt::format("Single steps took {} to {} before, and {} to {} now{}.",
+                         format_time(base_least), format_time(base_most), format_time(new_least),
+                         format_time(new_most), apart ? "" : ", so the difference may be noise"));
 }
 
-std::vector<std::string> change_conclusions(const Changes& changes) {
+void add_cause(Answer& answer, const Changes& changes) {
+  const Change* const cause = std::ranges::max(
+      {&changes.compute, &changes.exposed, &changes.copies, &changes.idle}, {},
+      [&](const Change* each) { return each->difference_us() * changes.span.difference_us(); });
+  std::string text = fmt::format("The largest part of the difference is {}: {}.", cause->words,
+                                 signed_time(cause->difference_us()));
+  const auto add_largest = [&](const char* what, const std::vector<Change>& parts) {
+    if (parts.empty() || parts[0].difference_us() * cause->difference_us() <= 0) return;
+    text += fmt::format(" The {} whose time changed most is {}: {}.", what, parts[0].words,
+                        signed_time(parts[0].difference_us()));
+  };
+  if (cause == &changes.compute) add_largest("kernel", changes.kernels);
+  if (cause == &changes.exposed) add_largest("collective", changes.collectives);
+  answer.add(text);
+}
+
+Answer changes_answer(const Changes& changes) {
   const Change& span = changes.span;
   const double change_pct = percent(span.difference_us(), span.base_us);
   const bool differs = std::abs(change_pct) >= 100 * kLeastChange;
-  std::vector<std::string> lines = {fmt::format(
-      "{} takes {}, against {}: {}. {}", changes.per_step ? "A step" : "The profile",
-      format_time(span.new_us), format_time(span.base_us),
-      differs
-          ? fmt::format("{:.1f}% {}", std::abs(change_pct), change_pct > 0 ? "longer" : "shorter")
-          : "within 2%",
-      !changes.per_step
-          ? "Steps are not marked in both, so times compare only if the two hold the same work."
-      : differs ? step_spread(changes)
-                : "")};
-  lines[0] = trim(lines[0]);
-  if (differs) {
-    const Change cause =
-        std::ranges::max({changes.compute, changes.exposed, changes.copies, changes.idle}, {},
-                         [&](const Change& each) { return each.difference_us() * change_pct; });
-    lines.push_back(fmt::format("The largest part of that is {}: {}.", cause.name,
-                                signed_time(cause.difference_us())));
+  Answer answer{fmt::format("{} is {} the baseline's: {}, against {}.",
+                            changes.per_step ? "The step" : "The profile",
+                            differs ? fmt::format("{:.1f}% {} than", std::abs(change_pct),
+                                                  change_pct > 0 ? "longer" : "shorter")
+                                    : "within 2% of",
+                            format_time(span.new_us), format_time(span.base_us)),
+                differs && change_pct > 0 ? Tone::act : Tone::fine};
+  if (!changes.per_step) {
+    answer.tone = Tone::unsure;
+    answer.add(
+        "A profile marks no steps, so the times compare only if the two hold the same work.");
+  } else if (differs) {
+    add_spread(answer, changes);
   }
+  if (differs) add_cause(answer, changes);
   const auto exposed = [&](double Change::* side) {
     return format_percentage(percent(changes.exposed.*side, span.*side));
   };
@@ -224,13 +248,13 @@ std::vector<std::string> change_conclusions(const Changes& changes) {
                : "none";
   };
   if (changes.comm.base_us + changes.comm.new_us > 0) {
-    lines.push_back(
-        fmt::format("Exposed communication went from {} to {} of the time, and the share that "
-                    "overlaps compute from {} to {}.",
+    answer.add(
+        fmt::format("Exposed communication went from {} to {} of the time, and the share of "
+                    "communication that compute hides from {} to {}.",
                     exposed(&Change::base_us), exposed(&Change::new_us), overlap(&Change::base_us),
                     overlap(&Change::new_us)));
   }
-  return lines;
+  return answer;
 }
 
 /// Empty unless the ranks of both were compared.
@@ -242,8 +266,8 @@ std::string change_in_waiting(const Devices& base, const Devices& now) {
   const double new_pct = percent(after.lost_to(LossKind::waiting), after.mean.span);
   if (!applies(old_pct + new_pct)) return "";
   return fmt::format(
-      "The part of it that is waiting for other ranks went from {} to {} of the time.{}",
-      format_percentage(old_pct), format_percentage(new_pct),
+      "Waiting for other ranks went from {} to {} of the time.{}", format_percentage(old_pct),
+      format_percentage(new_pct),
       arrivals.slow ? " Look first at " + device_name(now[arrivals.slow->device].label) + "." : "");
 }
 
@@ -264,31 +288,31 @@ std::string job_text(const DeviceTime& device) {
 Report changes_report(const std::vector<DeviceTime>& base, const std::vector<DeviceTime>& now,
                       Notes notes) {
   const Changes changes = changes_between(base, now);
-  std::vector<std::string> conclusions = change_conclusions(changes);
-  if (const std::string waiting = change_in_waiting(base, now); !waiting.empty())
-    conclusions.push_back(waiting);
+  Answer answer = changes_answer(changes);
+  answer.add(change_in_waiting(base, now));
   if (!base[0].calls.empty() && !now[0].calls.empty() && has_sizes(base) != has_sizes(now))
     notes.emplace_back(
         "Only one of the profiles has its messages' sizes, so their collectives cannot be paired.");
   Report report;
-  report.heading(base.size() + now.size() > 2
-                     ? fmt::format("Against the baseline, on the average {}", unit_name(now))
-                     : "Against the baseline");
-  report.items(conclusions);
+  report.title(trace_title(now) + ", against the baseline");
   add_part(
-      report, "time", "Where the time went",
+      report, "time", "",
       {changes.span, changes.compute, changes.exposed, changes.copies, changes.idle, changes.comm},
       changes.per_step);
+  report.item(fmt::format(
+      "Times are those of {}{}.", changes.per_step ? "the mean step" : "the whole profile",
+      base.size() + now.size() > 2 ? fmt::format(", on the average {}", unit_name(now)) : ""));
+  report.begin(Part::details);
   add_part(report, "collective", "Collectives", changes.collectives, changes.per_step);
   add_part(report, "kernel", "Compute kernels that changed most", changes.kernels,
            changes.per_step);
-  report.fields = {{"conclusions", conclusions}, {"changes", report.rows}};
+  report.fields = {{"conclusions", answer.sentences()}, {"changes", report.rows}};
   add_counted(report, now);
   const std::string before = job_text(base[0]);
   if (const std::string after = job_text(now[0]);
       before != after && !before.empty() && !after.empty())
     notes.push_back(fmt::format("The jobs differ: {} in the baseline, and {} now.", before, after));
-  end_with_notes(report, notes);
+  end_with(report, answer, notes);
   return report;
 }
 

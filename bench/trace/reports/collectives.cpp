@@ -39,7 +39,7 @@ Row collective_row(const CollectiveTime& each) {
   return row;
 }
 
-std::vector<std::string> collective_conclusions(const std::vector<CollectiveTime>& times) {
+Answer collectives_answer(const std::vector<CollectiveTime>& times) {
   if (times.empty()) return {"There is no NCCL kernel or other known communication."};
   double exposed_us = 0;
   for (const CollectiveTime& each : times)
@@ -47,9 +47,62 @@ std::vector<std::string> collective_conclusions(const std::vector<CollectiveTime
   if (exposed_us == 0) return {"Compute hides every collective."};
   const CollectiveTime& worst = times.front();
   return {fmt::format("The {} is the most exposed: {} in all, or {} of the exposed communication.",
-                      message_text(worst.message), format_time(worst.all.exposed_us),
+                      message_words(worst.message), format_time(worst.all.exposed_us),
                       format_percentage(percent(
-                          worst.all.exposed_us * static_cast<double>(worst.gpus), exposed_us)))};
+                          worst.all.exposed_us * static_cast<double>(worst.gpus), exposed_us))),
+          Tone::act};
+}
+
+void add_run_alone(Answer& answer, const TracedMessage& message, Profiler profiler) {
+  constexpr Bytes kLeastBytes = kKiB;  // below which the link's speed does not matter
+  // A send's group is the whole pipeline, which is not what `run` would send among.
+  if (!runnable_kind(message) || message.kind == "send-recv" || message.ranks < 2 ||
+      message.bytes.value_or(0) < kLeastBytes)
+    return;
+  answer.add(fmt::format("To see how fast that {} is with no compute and no late rank, {}:",
+                         message.kind, place_words(profiler, message.ranks, "run")),
+             "overlap-bench run --compute none" + message_flags(message) +
+                 place_flags(profiler, message.ranks));
+}
+
+void add_most_exposed(Report& report, const std::vector<DeviceTime>& devices) {
+  constexpr std::size_t kMostShown = 6;
+  const std::size_t count = report.rows.rows().size();
+  if (count == 0) return;
+  report.table(top_of(report.rows, kMostShown)
+                   .view({{"collective", "collective"},
+                          {"size", "bytes"},
+                          {"calls", "count"},
+                          {"time", "time_us"},
+                          {"exposed", "exposed_us", "the time with no compute beside it"},
+                          {"median", "median_us", "one call, on the rank that waits least"},
+                          {"busbw", "busbw_gb_per_s", "that call's GB/s, as in nccl-tests"}})
+                   .without_empty_columns(),
+               devices.size() > 1 ? fmt::format("Times are those of the average {} that ran them.",
+                                                unit_name(devices))
+                                  : "");
+  if (count > kMostShown)
+    report.item(fmt::format("These are the {} most exposed of {}.", kMostShown, count));
+}
+
+void add_every_collective(Report& report) {
+  constexpr std::size_t kMostShown = 25;
+  const std::size_t count = report.rows.rows().size();
+  if (count == 0) return;
+  report.heading("Each kind and size of collective");
+  report.table(top_of(report.rows, kMostShown)
+                   .view({{"collective", "collective"},
+                          {"size", "bytes"},
+                          {"calls", "count"},
+                          {"calls a step", "count_per_step"},
+                          {"blocks", "blocks"},
+                          {"time", "time_us"},
+                          {"exposed", "exposed_us"},
+                          {"median", "median_us"},
+                          {"busbw", "busbw_gb_per_s"}})
+                   .without_empty_columns());
+  if (count > kMostShown)
+    report.item(fmt::format("and {} more; --format csv lists all", count - kMostShown));
 }
 
 void add_collective_limits(Notes& notes, const std::vector<CollectiveTime>& times) {
@@ -117,8 +170,10 @@ void add_counted(Report& report, const std::vector<DeviceTime>& devices) {
   report.heading(devices.size() > 1
                      ? fmt::format("Counted as communication, on all {}s", unit_name(devices))
                      : "Counted as communication");
-  report.table(shown.view(
-      {{"kernel", "kernel"}, {"count", "count"}, {"time", "time_us"}, {"told by", "told_by"}}));
+  report.table(shown.view({{"kernel", "kernel"},
+                           {"count", "count"},
+                           {"time", "time_us"},
+                           {"recognised by", "told_by"}}));
   if (names.size() > kMostShown) {
     listed.push_back(fmt::format("{} more, which --format json lists", names.size() - kMostShown));
     report.item("and " + listed.back());
@@ -128,40 +183,23 @@ void add_counted(Report& report, const std::vector<DeviceTime>& devices) {
 }
 
 Report collectives_report(const std::vector<DeviceTime>& devices, Notes notes) {
-  constexpr std::size_t kMostShown = 25;
   const std::vector<CollectiveTime> times = collective_times(devices);
-  const std::vector<std::string> conclusions = collective_conclusions(times);
+  Answer answer = collectives_answer(times);
   Report report;
-  report.heading(devices.size() > 1 ? fmt::format("Collectives, on the average {} that ran them",
-                                                  unit_name(devices))
-                                    : "Collectives");
-  report.items(conclusions);
   report.rows = Table::with_columns_of(collective_row({}));
-  Table shown;
-  for (const CollectiveTime& each : times) {
-    report.rows.add(collective_row(each));
-    if (shown.rows().size() < kMostShown) shown.add(collective_row(each));
-  }
-  if (!times.empty()) {
-    report.table(shown
-                     .view({{"collective", "collective"},
-                            {"size", "bytes"},
-                            {"count", "count"},
-                            {"a step", "count_per_step", "how many in each step"},
-                            {"blocks", "blocks"},
-                            {"time", "time_us", "of them all"},
-                            {"exposed", "exposed_us", "the part with no compute beside it"},
-                            {"each", "median_us", "the median, on the rank that waits least"},
-                            {"busbw", "busbw_gb_per_s", "GB/s in that time, as in nccl-tests"}})
-                     .without_empty_columns());
-  }
-  if (times.size() > kMostShown)
-    report.item(fmt::format("and {} more; --format csv lists all", times.size() - kMostShown));
-  report.fields = {{"conclusions", conclusions}, {"collectives", report.rows}};
+  for (const CollectiveTime& each : times) report.rows.add(collective_row(each));
+  report.fields = {{"conclusions", answer.sentences()}, {"collectives", report.rows}};
+  if (answer.tone == Tone::act)
+    add_run_alone(answer, times.front().message, devices.front().label.profiler);
+
+  report.title(trace_title(devices));
+  add_most_exposed(report, devices);
+  report.begin(Part::details);
+  add_every_collective(report);
   add_steps(report, devices);
   add_counted(report, devices);
   add_collective_limits(notes, times);
-  end_with_notes(report, notes);
+  end_with(report, answer, notes);
   return report;
 }
 

@@ -55,6 +55,11 @@ std::string why_slow(const std::vector<DeviceTime>& devices, const SlowRank& fou
           : "");
 }
 
+std::string share_of(double time_us, const MeanGpu& mean) {
+  return fmt::format("{} of the time ({})", format_percentage(percent(time_us, mean.span)),
+                     format_time(time_us));
+}
+
 class Concluder {
  public:
   Concluder(const std::vector<DeviceTime>& devices, const Arrivals& arrivals,
@@ -66,65 +71,58 @@ class Concluder {
         comm_(comm_name(devices)) {}
 
   /// Small losses are left out, unless a rank is to blame.
-  void add_losses(std::vector<std::string>& lines) const {
+  std::vector<Finding> findings() const {
     constexpr double kLeastShareOfLargest = 0.2;
-    const double least_us = kLeastShareOfLargest * diagnosis_.losses.front().time_us;
+    const double largest_us = diagnosis_.losses.front().time_us;
+    std::vector<Finding> found;
+    if (!diagnosis_.is_worth_naming(largest_us)) found.push_back(without_losses());
     for (const Loss& loss : diagnosis_.losses) {
       const bool blames = loss.kind == LossKind::waiting && arrivals_.slow;
-      if (blames || (diagnosis_.is_worth_naming(loss.time_us) && loss.time_us >= least_us))
-        lines.push_back(
-            trim((lines.empty() ? "The largest loss is " : "Next is ") + text_of(loss)));
+      const bool matters = diagnosis_.is_worth_naming(loss.time_us) &&
+                           loss.time_us >= kLeastShareOfLargest * largest_us;
+      if (!blames && !matters) continue;
+      Finding finding = finding_of(loss);
+      finding.headline.insert(0, found.empty() ? "The largest loss is "
+                                 : matters     ? "Another loss is "
+                                               : "A small loss is ");
+      found.push_back(std::move(finding));
     }
-    if (lines.empty() && mean_.comm > 0 && !diagnosis_.may_miss_comm) {
-      lines.emplace_back(
-          "So little is exposed that neither more overlap nor a faster network would save much.");
-    }
-  }
-
-  std::string overlap() const {
-    if (mean_.comm == 0) {
-      return diagnosis_.has_comm        ? "Communication took no measurable time."
-             : diagnosis_.may_miss_comm ? "No kernel is known to be communication."
-                                        : "There is no NCCL kernel or other known communication, "
-                                          "so there is no overlap to measure.";
-    }
-    return fmt::format(
-        "{} runs with no compute beside it for {}{}. {} of its time overlaps compute.{}",
-        comm_ == "communication" ? "Communication" : comm_, share_of(mean_.exposed),
-        devices_.size() > 1 ? fmt::format(" on the average {}", unit_name(devices_)) : "",
-        format_percentage(percent(mean_.both, mean_.comm)),
-        arrivals_.devices.empty()
-            ? ""
-            : fmt::format(" Overlapped or not, {} of it was seen to be waiting.",
-                          format_percentage(percent(diagnosis_.waited_us, mean_.comm))));
+    return found;
   }
 
  private:
-  std::string share_of(double time_us) const {
-    return fmt::format("{} of the time ({})", format_percentage(percent(time_us, mean_.span)),
-                       format_time(time_us));
+  Finding without_losses() const {
+    if (diagnosis_.may_miss_comm) return {"No loss of 2% of the time was found.", "", Tone::unsure};
+    if (mean_.comm == 0) return {"No loss reaches 2% of the time.", "", Tone::fine};
+    return {
+        "So little communication is exposed that neither more overlap nor a faster network "
+        "would save much.",
+        "", slowed_kernels_line(diagnosis_).empty() ? Tone::fine : Tone::unsure};
   }
 
-  std::string text_of(const Loss& loss) const {
-    const std::string share = share_of(loss.time_us);
+  /// Its headline lacks the words that rank it.
+  Finding finding_of(const Loss& loss) const {
+    const std::string share = share_of(loss.time_us, mean_);
     switch (loss.kind) {
       case LossKind::waiting:
-        return fmt::format("waiting for other {}: {}, which a faster network would not shorten. {}",
-                           is_pipeline() ? "stages" : "ranks", share, who_is_slow());
+        return {fmt::format("waiting for other {}: {}, which a faster network would not shorten.",
+                            is_pipeline() ? "stages" : "ranks", share),
+                trim(who_is_slow()), Tone::act, arrivals_.slow.has_value()};
       case LossKind::exposed_comm:
-        return fmt::format("exposed communication: {}{}. {}", share,
-                           diagnosis_.may_be_waiting ? "" : ", beyond any waiting",
-                           what_overlap_gains(loss.time_us));
+        return {fmt::format("exposed communication: {}{}.", share,
+                            diagnosis_.may_be_waiting ? "" : ", not counting any waiting"),
+                what_overlap_gains(loss.time_us)};
       case LossKind::slowed_kernels:
-        return fmt::format("kernels that run slower beside {}: {}. --kernels names them.", comm_,
-                           share);
+        return {fmt::format("kernels that run slower beside {}: {}.", comm_, share),
+                "Add --kernels to see which kernels are slowed."};
       case LossKind::copies:
-        return fmt::format("copies of memory with no kernel beside them: {}.", share);
+        return {fmt::format("memory copies with no kernel beside them: {}.", share),
+                "Look for copies that block compute, such as those from unpinned host memory."};
       case LossKind::host: break;
     }
-    return fmt::format(
-        "the host: {} for {}. Look at input, Python, synchronisation, and the profiler's own cost.",
-        is_on_cpus(devices_) ? "no operator runs" : "the GPU is idle", share);
+    return {fmt::format("the host: {} for {}.",
+                        is_on_cpus(devices_) ? "no operator runs" : "the GPU is idle", share),
+            "Look at data loading, Python overhead, synchronisation, and the profiler's own cost."};
   }
 
   bool is_pipeline() const { return 2 * diagnosis_.stage_wait_us > diagnosis_.waited_us; }
@@ -141,7 +139,7 @@ class Concluder {
     return fmt::format(
         "Look first at {}: {}. {}", device_name(devices_[device].label),
         is_stage ? "it waits least"
-                 : fmt::format("it comes last to {} of {}, and alone holds the others up for {}",
+                 : fmt::format("it arrives last at {} of {}, and keeps all others waiting for {}",
                                own.last, counted(own.collectives, "collective"),
                                format_time(own.held_up_us)),
         why_slow(devices_, *arrivals_.slow, is_stage ? 0 : own.held_up_us));
@@ -149,13 +147,15 @@ class Concluder {
 
   std::string what_overlap_gains(double exposed_us) const {
     constexpr double kNearlyAll = 0.99;
-    const std::string gain =
-        fmt::format("Perfect overlap would save at most {}.", share_of(diagnosis_.most_gain_us));
-    if (diagnosis_.may_be_waiting)
-      return "Any of that may be waiting for ranks or stages, which these traces do not show. " +
-             gain;
+    const std::string gain = fmt::format("Perfect overlap would save at most {}.",
+                                         share_of(diagnosis_.most_gain_us, mean_));
+    if (diagnosis_.may_be_waiting) {
+      return gain +
+             " Exposed communication may be waiting for other ranks, which these traces do not "
+             "show.";
+    }
     if (diagnosis_.most_gain_us >= kNearlyAll * exposed_us)
-      return "Perfect overlap or a faster network could remove at most that.";
+      return "More overlap or a faster network would shorten the exposed communication.";
     return fmt::format(
         "{} There is too little compute to hide the rest, so {}'s own time must shrink.", gain,
         comm_);
@@ -179,32 +179,51 @@ std::vector<std::string> uncounted_lines(const std::vector<DeviceTime>& devices)
       if (lines.size() == kMostLines || !named.insert(work.function).second) continue;
       lines.push_back(fmt::format(
           "Not counted, but it looks like communication: {}{}, busy for {} of the time. If it is, "
-          "these figures are wrong; add --comm {}",
+          "{}; add --comm {}",
           shortened(work.function, kMostName),
           work.stream.empty() ? "" : " on stream " + work.stream.substr(work.stream.rfind(' ') + 1),
           format_percentage(percent(std::min(work.time, device.time.span), device.time.span)),
-          shell_word(pattern_for(work.function))));
+          kFiguresAreWrong, shell_word(pattern_for(work.function))));
     }
   }
   return lines;
 }
 
-std::vector<std::string> trace_conclusions(const std::vector<DeviceTime>& devices,
-                                           const Arrivals& arrivals, const Diagnosis& diagnosis) {
-  const Concluder concluder(devices, arrivals, diagnosis);
-  std::vector<std::string> lines;
-  concluder.add_losses(lines);
-  lines.push_back(concluder.overlap());
-  if (diagnosis.could_slowed_kernels_lead() &&
-      !applies(diagnosis.lost_to(LossKind::slowed_kernels))) {
-    lines.push_back(
-        fmt::format("Kernels that run slower in those {} of overlap could cost more than any of "
-                    "this. This trace "
-                    "cannot show it, and --kernels says why.",
-                    format_time(diagnosis.mean.both)));
+std::vector<Finding> findings_of(const std::vector<DeviceTime>& devices, const Arrivals& arrivals,
+                                 const Diagnosis& diagnosis) {
+  return Concluder(devices, arrivals, diagnosis).findings();
+}
+
+std::string overlap_line(const std::vector<DeviceTime>& devices, const Arrivals& arrivals,
+                         const Diagnosis& diagnosis) {
+  const MeanGpu& mean = diagnosis.mean;
+  if (mean.comm == 0) {
+    return diagnosis.has_comm        ? "Communication took no measurable time."
+           : diagnosis.may_miss_comm ? "No kernel is known to be communication."
+                                     : "There is no NCCL kernel or other known communication, "
+                                       "so there is no overlap to measure.";
   }
-  std::ranges::move(uncounted_lines(devices), std::back_inserter(lines));
-  return lines;
+  const std::string comm = comm_name(devices);
+  return fmt::format(
+      "{} runs with no compute beside it for {}{}. Compute hides {} of all communication time{}.",
+      comm == "communication" ? "Communication" : comm, share_of(mean.exposed, mean),
+      devices.size() > 1 ? fmt::format(" on the average {}", unit_name(devices)) : "",
+      format_percentage(percent(mean.both, mean.comm)),
+      arrivals.devices.empty()
+          ? ""
+          : fmt::format(", and waiting for other ranks makes up {}",
+                        format_percentage(percent(diagnosis.waited_us, mean.comm))));
+}
+
+std::string slowed_kernels_line(const Diagnosis& diagnosis) {
+  if (!diagnosis.could_slowed_kernels_lead() ||
+      applies(diagnosis.lost_to(LossKind::slowed_kernels)))
+    return "";
+  return fmt::format(
+      "Kernels that run slower during the {} of overlap could cost more than any other loss. {}",
+      format_time(diagnosis.mean.both),
+      diagnosis.was_piped ? "To measure them, add --kernels, or give the trace as a file."
+                          : "This trace cannot show their slowdown, and --kernels says why.");
 }
 
 }  // namespace overlap

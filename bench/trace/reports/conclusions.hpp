@@ -1,12 +1,28 @@
 #pragma once
 
 #include "bench/trace/analysis/diagnosis.hpp"
+#include "harness/output/report.hpp"
 
 namespace overlap {
 
-/// What the job loses time to, the largest loss first.
-std::vector<std::string> trace_conclusions(const std::vector<DeviceTime>& devices,
-                                           const Arrivals& arrivals, const Diagnosis& diagnosis);
+/// One thing that a job loses time to, or that it loses none.
+struct Finding {
+  std::string headline;     // one sentence
+  std::string advice = {};  // what to look at
+  Tone tone = Tone::act;
+  bool names_a_rank = false;
+};
+
+/// The largest loss first. Never empty.
+std::vector<Finding> findings_of(const std::vector<DeviceTime>& devices, const Arrivals& arrivals,
+                                 const Diagnosis& diagnosis);
+
+/// How much communication is exposed, hidden and waiting.
+std::string overlap_line(const std::vector<DeviceTime>& devices, const Arrivals& arrivals,
+                         const Diagnosis& diagnosis);
+
+/// Empty unless slowed kernels could be the largest loss, and were not measured.
+std::string slowed_kernels_line(const Diagnosis& diagnosis);
 
 /// Names what looks like communication and was not counted.
 std::vector<std::string> uncounted_lines(const std::vector<DeviceTime>& devices);

@@ -1,62 +1,15 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <filesystem>
+#include <functional>
+#include <set>
 
 #include "bench/trace/analysis/diagnosis.hpp"
 #include "bench/trace/reports/conclusions.hpp"
 #include "bench/trace/reports/reports.hpp"
-#include "harness/base/errors.hpp"
 
 namespace overlap {
 namespace {
-
-/// A row for each GPU and step.
-Table step_rows(const std::vector<DeviceTime>& devices) {
-  Table table;
-  for (const DeviceTime& device : devices) {
-    for (const StepTime& step : device.steps) {
-      Row row;
-      row.add("step", Cell::count(step.window.number));
-      row.add("rank", Cell::count(device.label.rank));
-      row.add("device", Cell::count(device.label.id.device));
-      add_split(row, step.time);
-      add_origin(row, device.label);
-      table.add(std::move(row));
-    }
-  }
-  return table;
-}
-
-void add_step_table(Report& report, const std::vector<DeviceTime>& devices, std::size_t most) {
-  std::map<std::int64_t, std::vector<TimeSplit>> steps;
-  for (const DeviceTime& device : devices) {
-    for (const StepTime& step : device.steps) steps[step.window.number].push_back(step.time);
-  }
-  report.add_fields({{"by_step", step_rows(devices)}});
-  if (steps.empty()) return;
-  Table table;
-  for (const auto& [number, times] : steps) {
-    if (table.rows().size() == most) break;
-    const MeanGpu mean = mean_of(times);
-    Row row;
-    row.add("step", Cell::count(number));
-    row.add("time", Cell::length(mean.span));
-    row.add("compute", Cell::length(mean.compute));
-    row.add("comm", Cell::length(mean.comm));
-    row.add("exposed comm", Cell::length(mean.exposed));
-    row.add("idle", Cell::length(mean.idle));
-    row.add("overlap", Cell::percentage(percent(mean.both, mean.comm)));
-    table.add(std::move(row));
-  }
-  report.heading(devices.size() > 1
-                     ? fmt::format("Each step, on the average {}", unit_name(devices))
-                     : "Each step");
-  report.table(
-      table.without_empty_columns(),
-      "time: from its first kernel to the next step's, or for the last, to its last kernel.");
-  if (steps.size() > most)
-    report.item(fmt::format("and {} more; --steps lists all", steps.size() - most));
-}
 
 Cell length_of(Ns time) { return Cell::length(to_us(time)); }
 
@@ -111,24 +64,6 @@ Row device_row(const std::vector<DeviceTime>& devices, const Arrivals& arrivals,
   return row;
 }
 
-std::string heading_of(const std::vector<DeviceTime>& devices) {
-  const DeviceTime& first = devices.front();
-  const auto alike = [&](auto member) {
-    return std::ranges::all_of(
-        devices, [&](const DeviceTime& each) { return member(each) == member(first); });
-  };
-  std::string heading = alike([](auto& each) { return each.label.profiler; })
-                            ? name_of(first.label.profiler) + " trace"
-                            : "Traces";
-  heading += " of " + counted(devices.size(), unit_name(devices));
-  if (!first.label.model.empty() && !is_on_cpus(devices) &&
-      alike([](auto& each) { return each.label.model; }))
-    heading += " (" + first.label.model + ")";
-  if (first.marked_steps > 0 && alike([](auto& each) { return each.marked_steps; }))
-    heading += ", " + counted(first.marked_steps, "step");
-  return heading;
-}
-
 Table losses_table(const Diagnosis& diagnosis) {
   Table table;
   for (const Loss& loss : diagnosis.losses) {
@@ -141,35 +76,147 @@ Table losses_table(const Diagnosis& diagnosis) {
   return table;
 }
 
-void add_next_step(Report& report, const Diagnosis& diagnosis, const TracedJob& job) {
+/// All of a few GPUs. Of many, the slow one and those with most compute, exposed and idle time.
+std::set<std::size_t> gpus_that_matter(const std::vector<DeviceTime>& devices,
+                                       const Arrivals& arrivals) {
+  constexpr std::size_t kFew = 4;
+  std::set<std::size_t> places;
+  for (std::size_t i = 0; devices.size() <= kFew && i < devices.size(); ++i) places.insert(i);
+  if (arrivals.slow) places.insert(arrivals.slow->device);
+  const auto add_most = [&](auto figure) {
+    const auto most = std::ranges::max_element(
+        devices, {}, [&](const DeviceTime& each) { return std::invoke(figure, each.time); });
+    places.insert(static_cast<std::size_t>(most - devices.begin()));
+  };
+  add_most(&TimeSplit::compute);
+  add_most(&TimeSplit::pure_comm);
+  add_most(&TimeSplit::idle);
+  return places;
+}
+
+void add_overview(Report& report, const std::vector<DeviceTime>& devices, const Arrivals& arrivals,
+                  const Diagnosis& diagnosis) {
+  Table table;
+  const auto add = [&](std::string where, const MeanGpu& time, double waiting_us) {
+    Row row;
+    row.add("where", std::move(where));
+    row.add("time", Cell::length(time.span));
+    row.add("compute", Cell::length(time.compute));
+    row.add("exposed", Cell::length(time.exposed));
+    row.add("waiting", Cell::length(waiting_us));
+    row.add("copies", Cell::length(time.copies).shown_if(diagnosis.mean.copies > 0));
+    row.add("idle", Cell::length(time.idle));
+    table.add(std::move(row));
+  };
+  const std::set<std::size_t> places = gpus_that_matter(devices, arrivals);
+  for (const std::size_t i : places) {
+    add(place_of(devices[i].label, devices), mean_of({devices[i].time}),
+        arrivals.devices.empty() ? kNone : arrivals.devices[i].exposed_wait_us);
+  }
+  if (devices.size() > 1) {
+    add(fmt::format("mean of all {}", devices.size()), diagnosis.mean,
+        diagnosis.lost_to(LossKind::waiting));
+  }
+  report.table(
+      table
+          .view({{"where", "where"},
+                 {"time", "time"},
+                 {"compute", "compute"},
+                 {"exposed", "exposed", "communication with no compute beside it"},
+                 {"waiting", "waiting", "the exposed time that is spent waiting for other ranks"},
+                 {"copies", "copies"},
+                 {"idle", "idle"}})
+          .without_empty_columns(),
+      places.size() == devices.size()
+          ? ""
+          : fmt::format("Shown: {}the {}s with most compute, exposed and idle time.",
+                        arrivals.slow ? "the slow rank, and " : "", unit_name(devices)));
+}
+
+void add_every_gpu(Report& report, const Arrivals& arrivals, const Diagnosis& diagnosis) {
+  report.heading("Where the time went");
+  report.table(
+      report.rows
+          .view({{"where", "where"},
+                 {"time", "span_us"},
+                 {"compute only", "pure_compute_us"},
+                 {"overlapped", "both_us", "compute and communication at once"},
+                 {"exposed", "pure_comm_us", "communication with no compute beside it"},
+                 {"copies", "copy_us"},
+                 {"idle", "idle_us"},
+                 {"overlap", "overlap_pct", "the share of the communication that compute hides"},
+                 {"could save", "max_gain_pct", "the most time that perfect overlap would save"}})
+          .without_empty_columns());
+  std::vector<std::size_t> matched;
+  for (std::size_t i = 0; i < arrivals.devices.size(); ++i) {
+    if (arrivals.devices[i].collectives > 0 || diagnosis.stage_wait_us > 0) matched.push_back(i);
+  }
+  if (matched.empty()) return;
+  report.heading("Who arrives late");
+  report.table(
+      report.rows.only_rows(matched)
+          .view({{"where", "where"},
+                 {"came last", "arrived_last", "the collectives at which it arrived last"},
+                 {"held others up", "held_up_us"},
+                 {"waited", "waited_us", "the time that it waited for later ranks"},
+                 {"waited for stages", "stage_wait_us", "its waiting in sends and receives"},
+                 {"of its comm time", "waited_pct"}})
+          .without_empty_columns());
+}
+
+std::string text_of(const Finding& finding) {
+  return trim(finding.headline + " " + finding.advice);
+}
+
+/// The two largest losses, and any slow rank. The others go into the report's open part.
+Answer losses_answer(Report& report, const std::vector<Finding>& findings) {
+  Answer answer{findings[0].headline, findings[0].tone};
+  answer.add(findings[0].advice);
+  std::vector<std::string> smaller;
+  for (std::size_t i = 1; i < findings.size(); ++i) {
+    if (i == 1 || findings[i].names_a_rank)
+      answer.add(text_of(findings[i]));
+    else
+      smaller.push_back(text_of(findings[i]));
+  }
+  report.section("Smaller losses", smaller);
+  return answer;
+}
+
+/// A job whose communication costs next to nothing is not sent on to tune it.
+void add_next_step(Report& report, Answer& answer, const Diagnosis& diagnosis,
+                   const TracedJob& job) {
   if (diagnosis.mean.comm == 0) return;
-  if (!job.description.empty()) report.item(trim(job.description + " " + job.purpose));
-  if (!job.command.empty()) report.code({job.command});
-  report.item(std::string("For more, --collectives lists the messages") +
-              (diagnosis.mean.both > 0 ? ", and --kernels shows which compute they slow." : "."));
+  const std::string text = trim(job.description + " " + job.purpose);
+  if (diagnosis.is_worth_tuning()) {
+    answer.add(text, job.command);
+  } else if (!text.empty()) {
+    report.section("The job's settings, which can gain little", {text});
+    if (!job.command.empty()) report.code({job.command});
+  }
+  answer.add(diagnosis.mean.both > 0
+                 ? "--collectives lists the messages, and --kernels the compute that they slow."
+                 : "--collectives lists the messages.");
 }
 
 }  // namespace
 
-void add_steps(Report& report, const std::vector<DeviceTime>& devices) {
-  constexpr std::size_t kMostSteps = 10;
-  add_step_table(report, devices, kMostSteps);
-}
-
-Report steps_report(const std::vector<DeviceTime>& devices, const Notes& notes) {
-  Report report;
-  report.rows = step_rows(devices);
-  if (report.rows.rows().empty()) {
-    throw InputError(
-        "--steps: the profile marks no step with GPU work; call profiler.step() under a schedule "
-        "in PyTorch, use "
-        "StepTraceAnnotation in JAX, or an NVTX range such as 'step 12' in a Nsight Systems SQLite "
-        "export");
-  }
-  add_step_table(report, devices, SIZE_MAX);
-  add_counted(report, devices);
-  end_with_notes(report, notes);
-  return report;
+std::string trace_title(const std::vector<DeviceTime>& devices) {
+  const DeviceTime& first = devices.front();
+  const auto alike = [&](auto member) {
+    return std::ranges::all_of(
+        devices, [&](const DeviceTime& each) { return member(each) == member(first); });
+  };
+  std::string title = alike([](auto& each) { return each.label.profiler; })
+                          ? name_of(first.label.profiler) + " trace"
+                          : "Traces";
+  title += " of " + counted(devices.size(), unit_name(devices));
+  if (!first.label.model.empty() && !is_on_cpus(devices) &&
+      alike([](auto& each) { return each.label.model; }))
+    title += " (" + first.label.model + ")";
+  if (first.marked_steps > 0 && alike([](auto& each) { return each.marked_steps; }))
+    title += ", " + counted(first.marked_steps, "step");
+  return title;
 }
 
 void add_split(Row& row, const TimeSplit& time) {
@@ -197,51 +244,33 @@ void add_origin(Row& row, const DeviceLabel& label) {
 Report devices_report(const std::vector<DeviceTime>& devices, const Arrivals& arrivals,
                       const Diagnosis& diagnosis, const TracedJob& job, const Notes& notes) {
   Report report;
-  Table matched;
-  for (std::size_t i = 0; i < devices.size(); ++i) {
-    const Row row = device_row(devices, arrivals, i);
-    report.rows.add(row);
-    if (!arrivals.devices.empty() &&
-        (arrivals.devices[i].collectives > 0 || diagnosis.stage_wait_us > 0))
-      matched.add(row);
-  }
-  const std::vector<std::string> conclusions = trace_conclusions(devices, arrivals, diagnosis);
-  report.heading(heading_of(devices));
-  report.items(conclusions);
-  add_next_step(report, diagnosis, job);
-  report.heading("Where the time went");
-  report.table(
-      report.rows
-          .view({{"where", "where"},
-                 {"span", "span_us"},
-                 {"pure compute", "pure_compute_us"},
-                 {"both", "both_us", "compute and a collective at once"},
-                 {"exposed comm", "pure_comm_us", "a collective with no compute"},
-                 {"copies", "copy_us"},
-                 {"idle", "idle_us"},
-                 {"overlap", "overlap_pct", "the share of the communication that compute hides"},
-                 {"most gain", "max_gain_pct", "from hiding the rest"}})
-          .without_empty_columns());
-  if (!matched.rows().empty()) {
-    report.heading("Who arrives late");
-    report.table(matched
-                     .view({{"where", "where"},
-                            {"came last", "arrived_last", "in that many collectives"},
-                            {"held others up", "held_up_us"},
-                            {"waited", "waited_us", "for later ranks"},
-                            {"waited for stages", "stage_wait_us", "in sends and receives"},
-                            {"of its comm time", "waited_pct"}})
-                     .without_empty_columns());
-  }
+  for (std::size_t i = 0; i < devices.size(); ++i)
+    report.rows.add(device_row(devices, arrivals, i));
+  const std::vector<Finding> findings = findings_of(devices, arrivals, diagnosis);
+  const std::string overlap = overlap_line(devices, arrivals, diagnosis);
+  const std::string slowed = slowed_kernels_line(diagnosis);
+  std::vector<std::string> conclusions;
+  std::ranges::transform(findings, std::back_inserter(conclusions), text_of);
+  conclusions.push_back(overlap);
+  if (!slowed.empty()) conclusions.push_back(slowed);
+  std::ranges::move(uncounted_lines(devices), std::back_inserter(conclusions));
   report.fields = {{"conclusions", conclusions},
                    {"losses", losses_table(diagnosis)},
                    {"job", job.description},
                    {"command", job.command},
                    {"devices", report.rows}};
+
+  report.title(trace_title(devices));
+  add_overview(report, devices, arrivals, diagnosis);
+  report.item(overlap);
+  report.begin(Part::details);
+  Answer answer = losses_answer(report, findings);
+  answer.add(slowed);
+  add_next_step(report, answer, diagnosis, job);
+  add_every_gpu(report, arrivals, diagnosis);
   add_steps(report, devices);
   add_counted(report, devices);
-  std::ranges::move(uncounted_lines(devices), std::back_inserter(report.asides));
-  end_with_notes(report, notes);
+  end_with(report, answer, notes);
   return report;
 }
 

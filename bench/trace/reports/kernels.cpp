@@ -15,25 +15,24 @@ namespace {
 /// have no kernel like it.
 std::string reproducing_command(const KernelSlowdown& row) {
   if (!row.replica) return "";
-  const TracedMessage& message = row.beside.message;
-  std::string command = "overlap-bench explain --compute " + row.replica->kernel.text;
-  if (runnable_kind(message)) command += " --collective " + message.kind;
-  // Messages of other types travel as fp32, in whole elements.
-  const Bytes element = element_bytes(message.dtype.value_or(DataType::fp32));
-  if (message.bytes && *message.bytes >= element)
-    command += " --size " + format_bytes(*message.bytes / element * element);
-  if (message.dtype && message.dtype != DataType::fp32)
-    command += " --dtype " + name_of(*message.dtype);
-  return command;
+  return "overlap-bench explain --compute " + row.replica->kernel.text +
+         message_flags(row.beside.message);
+}
+
+std::string operator_text(const KernelSlowdown& row) {
+  constexpr std::size_t kMostLetters = 44;
+  std::string shapes = row.shapes;
+  std::erase(shapes, ' ');
+  return shortened(trim(row.op + " " + shapes), kMostLetters);
 }
 
 /// What that command runs, and where it departs from the job.
 std::string reproduction_text(const KernelSlowdown& row) {
   const TracedMessage& message = row.beside.message;
-  std::string text = "It ran mostly beside the " + message_text(message);
+  std::string text = operator_text(row) + " ran mostly beside the " + message_words(message);
   if (row.beside.blocks > 0)
-    text += ", of " + counted(static_cast<std::size_t>(row.beside.blocks), "block");
-  if (!row.replica) return text + ". No built-in kernel is like it.";
+    text += " (" + counted(static_cast<std::size_t>(row.beside.blocks), "block") + ")";
+  if (!row.replica) return text + ". No built-in kernel is like it, so there is no command to run.";
   std::vector<std::string> differences;
   if (!row.replica->difference.empty()) differences.push_back(row.replica->difference);
   if (!runnable_kind(message))
@@ -41,13 +40,8 @@ std::string reproduction_text(const KernelSlowdown& row) {
   if (!message.bytes)
     differences.emplace_back("the profile lacks the message's size, so add your --size");
   if (!row.beside.is_nccl) differences.emplace_back("NCCL stands in for the job's library");
-  return text + (differences.empty() ? ":" : ". Not exact: " + join(differences, "; ") + ".");
-}
-
-std::string operator_text(const KernelSlowdown& row) {
-  std::string shapes = row.shapes;
-  std::erase(shapes, ' ');
-  return shortened(trim(row.op + " " + shapes), 56);
+  return text + ". To find the cause, run this on the job's GPUs" +
+         (differences.empty() ? ":" : " (not exact: " + join(differences, "; ") + "):");
 }
 
 Cell launches_cell(const Estimate& time) {
@@ -85,6 +79,9 @@ Row kernel_row(const KernelSlowdown& each) {
   return row;
 }
 
+constexpr Heading kAddedTime = {"added time", "lost_us", "the sum over all its overlapped calls"};
+constexpr Heading kSlowdown = {"slowdown", "slowdown", "how many times as long it takes as alone"};
+
 void add_section(Report& report, const KernelStudy& study, Evidence evidence, const char* heading,
                  std::size_t most) {
   Table table;
@@ -99,10 +96,7 @@ void add_section(Report& report, const KernelStudy& study, Evidence evidence, co
     return each.label.file == first.file && each.label.id == first.id;
   });
   std::vector<Heading> headings = {
-      {"added time", "lost_us", "over all its launches beside a collective"},
-      {"slowdown", "slowdown", "one such launch, over one alone"},
-      {"alone", "alone_us"},
-      {"beside", "overlapped_us"}};
+      kAddedTime, kSlowdown, {"alone", "alone_us"}, {"overlapped", "overlapped_us"}};
   if (!one_device) headings.push_back({"where", "where"});
   headings.insert(headings.end(), {{"kernel", "kernel"}, {"operator", "operator"}});
   report.heading(heading);
@@ -111,56 +105,83 @@ void add_section(Report& report, const KernelStudy& study, Evidence evidence, co
     report.item(fmt::format("and {} more; --format csv lists all, with whole names", count - most));
 }
 
-std::vector<std::string> kernel_conclusions(const KernelStudy& study,
-                                            const std::vector<DeviceTime>& devices) {
+using Kernels = std::vector<const KernelSlowdown*>;
+
+/// A trace suggests, and a controlled run confirms: so also for slowdowns on too few calls.
+bool is_suspect(const KernelSlowdown& row) {
+  constexpr double kWorthConfirming = 1.1;
+  return row.evidence == Evidence::few_samples && row.slowdown.median >= kWorthConfirming;
+}
+
+/// The slowed kernels and then the suspects, each on the GPU where it lost most.
+Kernels kernels_that_matter(const KernelStudy& study) {
+  constexpr std::size_t kMostShown = 5;
+  Kernels chosen;
+  std::set<std::array<std::string, 3>> seen;
+  for (const KernelSlowdown& row : study.kernels) {
+    if (chosen.size() < kMostShown && (row.verdict() == Verdict::above || is_suspect(row)) &&
+        seen.insert({row.kernel, row.op, row.shapes}).second)
+      chosen.push_back(&row);
+  }
+  return chosen;
+}
+
+void add_overview(Report& report, const Kernels& kernels, std::size_t gpus) {
+  if (kernels.empty()) return;
+  Table table;
+  for (const KernelSlowdown* const each : kernels) {
+    Row row;
+    row.add("operator", operator_text(*each));
+    row.add("lost_us", Cell::length(each->lost_us));
+    row.add("slowdown", Cell::ratio(each->slowdown)
+                            .shown_as(is_suspect(*each) ? fmt::format("{:.2f}x (few calls)",
+                                                                      each->slowdown.median)
+                                                        : format_times(each->slowdown)));
+    table.add(std::move(row));
+  }
+  report.table(table.view({{"operator", "operator"}, kAddedTime, kSlowdown}),
+               gpus > 1 ? "Each row is from the rank where that kernel lost most." : "");
+}
+
+Answer kernels_answer(const KernelStudy& study, const std::vector<DeviceTime>& devices) {
   const std::string comm = comm_name(devices);
   if (std::ranges::all_of(devices, [](const DeviceTime& device) { return device.calls.empty(); }))
     return {"There is no NCCL kernel or other known communication, so nothing ran beside any."};
   if (study.overlapped_us == 0) return {"No compute kernel ran beside " + comm + "."};
   const auto [slowed, lost_us, judged_us, says_nothing, covers_all] = losses_of(study);
+  const std::string judged = format_percentage(percent(judged_us, study.overlapped_us));
   if (says_nothing) {
-    return {fmt::format(
-        "This trace cannot show what {} slows. That needs {} launches both alone and "
-        "beside it with the same recorded shapes, which {} of the overlapped compute has.",
-        comm, kLeastRounds, format_percentage(percent(judged_us, study.overlapped_us)))};
+    return {fmt::format("This trace cannot show what {} slows.", comm),
+            Tone::unsure,
+            {{fmt::format("To be judged, a kernel needs {0} calls alone and {0} beside {1}, with "
+                          "the same recorded shapes. Only {2} of the overlapped compute has them.",
+                          kLeastRounds, comm, judged)}}};
   }
-  std::vector<std::string> lines;
-  if (slowed.empty()) {
-    lines.push_back("No kernel is measurably slower beside " + comm + ".");
-  } else {
+  Answer answer{"No kernel is measurably slower beside " + comm + "."};
+  if (!slowed.empty()) {
     const KernelSlowdown& worst = *slowed.front();
-    lines.push_back(
-        fmt::format("Beside {}, {} measurably slower, and lost {}: {} of all compute.", comm,
-                    counted(slowed.size(), "kernel") + (slowed.size() == 1 ? " was" : " were"),
-                    format_time(lost_us), format_percentage(percent(lost_us, study.compute_us))));
-    lines.push_back(fmt::format("{} lost most, {}: its kernel takes {} as long.",
-                                operator_text(worst), format_time(worst.lost_us),
-                                format_times(worst.slowdown)));
+    answer = {fmt::format("{} slows {}, which adds {}, or {} of all compute time.",
+                          comm == "communication" ? "Communication" : comm,
+                          counted(slowed.size(), "kernel"), format_time(lost_us),
+                          format_percentage(percent(lost_us, study.compute_us))),
+              lost_us >= kLeastChange * study.compute_us ? Tone::act : Tone::fine};
+    answer.add(fmt::format("{} loses most, {}: it takes {} as long as alone.", operator_text(worst),
+                           format_time(worst.lost_us), format_times(worst.slowdown)));
   }
   if (!covers_all) {
-    lines.push_back(fmt::format(
-        "That covers the {} of overlapped compute that can be judged; the rest may lose time too.",
-        format_percentage(percent(judged_us, study.overlapped_us))));
+    answer.add(fmt::format(
+        "Only {} of the overlapped compute could be judged; the rest may lose time too.", judged));
   }
-  return lines;
+  return answer;
 }
 
-/// A trace suggests, and a controlled run confirms: so also for slowdowns on too few launches.
-void add_commands(Report& report, const KernelStudy& study) {
-  constexpr std::size_t kMostCommands = 3;
-  constexpr double kWorthConfirming = 1.1;
+void add_commands(Answer& answer, const Kernels& shown) {
+  constexpr std::size_t kMostCommands = 2;
   std::set<std::string> given;
-  for (const KernelSlowdown& row : study.kernels) {
-    const bool is_suspect =
-        row.evidence == Evidence::few_samples && row.slowdown.median >= kWorthConfirming;
-    if (row.verdict() != Verdict::above && !is_suspect) continue;
-    const std::string command = reproducing_command(row);
-    if (given.size() == kMostCommands || !given.insert(command.empty() ? row.op : command).second)
-      continue;
-    if (given.size() == 1) report.heading("To reproduce it on the job's GPUs, and find the cause");
-    report.item(fmt::format("{}, {:.2f}x{}. {}", operator_text(row), row.slowdown.median,
-                            is_suspect ? " on few launches" : "", reproduction_text(row)));
-    if (!command.empty()) report.code({command});
+  for (const KernelSlowdown* const row : shown) {
+    const std::string command = reproducing_command(*row);
+    if (given.size() < kMostCommands && given.insert(command.empty() ? row->op : command).second)
+      answer.add(reproduction_text(*row), command);
   }
 }
 
@@ -194,7 +215,7 @@ void add_limits(Notes& notes, const KernelStudy& study, Profiler profiler) {
     notes.push_back(std::string("The trace has no shapes. ") + how_to_record_shapes(profiler));
   if (study.baseline) add_baseline_limits(notes, study);
   if (study.without_launch > 0) {
-    notes.push_back("Left out, as launched before the profile began: " +
+    notes.push_back("Left out, since the host queued them before the profile began: " +
                     counted(study.without_launch, "kernel") + ".");
   }
   if (study.never_alone_us > 0) {
@@ -212,22 +233,24 @@ void add_limits(Notes& notes, const KernelStudy& study, Profiler profiler) {
 
 Report kernels_report(const KernelStudy& study, const std::vector<DeviceTime>& devices,
                       Notes notes) {
-  const std::vector<std::string> conclusions = kernel_conclusions(study, devices);
+  Answer answer = kernels_answer(study, devices);
   Report report;
-  report.heading("Kernels beside " + comm_name(devices) + ", against the same kernels alone");
-  report.items(conclusions);
-  add_section(report, study, Evidence::sound, "By time lost", 15);
-  add_commands(report, study);
-  add_section(report, study, Evidence::few_samples, "Too few launches to judge", 5);
-  add_section(report, study, Evidence::no_shapes,
-              "Without shapes: these may compare different work", 5);
-
   report.rows = Table::with_columns_of(kernel_row({}));
   for (const KernelSlowdown& each : study.kernels) report.rows.add(kernel_row(each));
-  report.fields = {{"conclusions", conclusions}, {"kernels", report.rows}};
+  report.fields = {{"conclusions", answer.sentences()}, {"kernels", report.rows}};
+
+  const Kernels shown = kernels_that_matter(study);
+  report.title(trace_title(devices));
+  add_overview(report, shown, devices.size());
+  add_commands(answer, shown);
+  report.begin(Part::details);
+  add_section(report, study, Evidence::sound, "Kernels by time lost", 15);
+  add_section(report, study, Evidence::few_samples, "Too few calls to judge", 5);
+  add_section(report, study, Evidence::no_shapes,
+              "Without shapes: these may compare different work", 5);
   add_counted(report, devices);
   add_limits(notes, study, devices.front().label.profiler);
-  end_with_notes(report, notes);
+  end_with(report, answer, notes);
   return report;
 }
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include "bench/trace/analysis/collective_times.hpp"
 #include "bench/trace/reports/reports.hpp"
 
 namespace overlap {
@@ -20,11 +21,12 @@ std::string replay_line(const Model& model, double backward_us) {
     for (const ComputeSpec& kernel : layer.compute) ++counts[kernel.type->name];
     kernels_us += std::fmax(layer.kernels_us, 0);
   }
-  if (counts.empty()) return "No kernel here is one of ours, so tune replays the times as GEMMs.";
+  if (counts.empty())
+    return "The trace has no kernel that is built in, so tune replays its times as GEMMs.";
   std::vector<std::string> kinds;
   for (const auto& [name, count] : counts) kinds.push_back(fmt::format("{} {}", count, name));
   return fmt::format(
-      "tune replays {} of backward as its own kernels, {}, and any other time as GEMMs.",
+      "tune replays {} of backward with built-in kernels ({}), and the rest as GEMMs.",
       format_percentage(percent(kernels_us, backward_us)), all_of_text(kinds));
 }
 
@@ -69,17 +71,19 @@ Report exported_model_report(const TracedModel& traced, const std::string& trace
     forward_us += layer.forward_us;
   }
   Report report;
-  report.heading("Wrote " + model_file);
-  report.item(fmt::format("{} of {} bytes in all, as {}, from {}.",
-                          counted(model.size(), "gradient"), gradient_bytes(model),
-                          name_of(gradient_type(model)), trace_file));
-  report.item(fmt::format("Compute: {} backward{}, {}.", format_time(backward_us),
+  report.title("A model from " + trace_file);
+  report.item(fmt::format("Compute takes {} backward{}, {}.", format_time(backward_us),
                           has_forward(model) ? " and " + format_time(forward_us) + " forward" : "",
                           traced.passes == 1
-                              ? "in one pass"
+                              ? "in the only pass"
                               : fmt::format("by medians over {} passes", traced.passes)));
   report.item(replay_line(model, backward_us));
-  report.item("Next: overlap-bench tune --model " + shell_word(model_file));
+  const Answer answer{fmt::format("Wrote {}: {} of {} in all, as {}.", model_file,
+                                  counted(model.size(), "gradient tensor"),
+                                  size_words(gradient_bytes(model)), name_of(gradient_type(model))),
+                      Tone::fine,
+                      {{"To find the fastest settings for this model, run:",
+                        "overlap-bench tune --model " + shell_word(model_file)}}};
 
   report.rows = model_table(model);
   report.fields = {{"trace", trace_file},
@@ -87,7 +91,7 @@ Report exported_model_report(const TracedModel& traced, const std::string& trace
                    {"passes", traced.passes},
                    {"grad_bytes", gradient_bytes(model)},
                    {"layers", report.rows}};
-  end_with_notes(report, notes);
+  end_with(report, answer, notes);
   return report;
 }
 

@@ -6,13 +6,12 @@
 #include "bench/trace/events/comm_timeline.hpp"
 #include "bench/trace/model/traced_job.hpp"
 #include "bench/trace/model/traced_model.hpp"
+#include "bench/trace/reports/answer.hpp"
 #include "harness/output/report.hpp"
 
 namespace overlap {
 
 // What `trace` prints.
-
-using Notes = std::vector<std::string>;
 
 Report devices_report(const std::vector<DeviceTime>& devices, const Arrivals& arrivals,
                       const Diagnosis& diagnosis, const TracedJob& job, const Notes& notes);
@@ -28,6 +27,8 @@ Report kernels_report(const KernelStudy& study, const std::vector<DeviceTime>& d
 void add_split(Row& row, const TimeSplit& time);
 /// The columns that say which GPU of which file a row is about, after its rank and device.
 void add_origin(Row& row, const DeviceLabel& label);
+/// "PyTorch profiler trace of 8 GPUs (H100), 3 steps".
+std::string trace_title(const std::vector<DeviceTime>& devices);
 /// Each step on the average GPU, where steps are marked.
 void add_steps(Report& report, const std::vector<DeviceTime>& devices);
 /// Which kernels were counted as communication, and why.
@@ -38,13 +39,6 @@ Report timelines_report(const std::vector<TimelineSummary>& timelines, const Not
 Table model_table(const Model& model);
 Report exported_model_report(const TracedModel& traced, const std::string& trace_file,
                              const std::string& model_file, const Notes& notes);
-
-/// How each of them ends.
-inline void end_with_notes(Report& report, const Notes& notes) {
-  report.section("Notes", notes);
-  report.add_fields({{"notes", notes}});
-  report.asides.insert(report.asides.end(), notes.begin(), notes.end());
-}
 
 inline Cell process_cell(const DeviceLabel& label) {
   return label.id.process == 0 ? Cell::count(kNone) : Cell::count(label.id.process);
