@@ -23,8 +23,7 @@ int dispatch(const std::vector<std::string>& arguments) {
       added.purpose = purpose;
       added.options.push_back({.name = "verbose",
                                .value_name = "",
-                               .help = "print every table and note, not only the answer",
-                               .purpose = "Output"});
+                               .help = "print every table and note, not only the answer"});
     }
   };
   add("Measure this box", {run_command(publish_parts, {gate_options(), open_gate}),

@@ -104,15 +104,6 @@ std::vector<std::string> parse_across(const Entry& entry) {
   return names;
 }
 
-int print_comparison(const Comparison& comparison, const Criteria& criteria, const RunFacts& facts,
-                     const Sides& sides, Format format, const Screen& screen) {
-  print_report(comparison_report(comparison, criteria, facts, sides, format), format, screen);
-  const int exit_code = exit_code_of(comparison, criteria);
-  // A CI job sends the report to a file, and its log must still say why the step failed.
-  if (exit_code == kExitBadInput) print_notice(result_line(comparison, criteria));
-  return exit_code;
-}
-
 int compare_between_logs(const Invocation& invocation, const Criteria& asked) {
   std::vector<std::string> warnings;
   std::vector<std::string> paths = distinct_baselines(invocation.paths, warnings);
@@ -202,6 +193,24 @@ Comparison compare_each_count(const std::vector<RecordedFolder>& baselines,
   return all;
 }
 
+constexpr const char* kIntro =
+    R"(Compares saved results, and needs no GPU. For a CI gate, run --baseline is
+better, since it can measure a doubtful case again.
+
+Examples:
+  Did the new driver make anything 10% slower?
+    overlap-bench compare before after --fail-above 10%
+  Which is faster, of two runs that differ in --env?
+    overlap-bench compare ring tree --across env)";
+
+constexpr const char* kFooter =
+    R"(The last line starts with Passed, FAILED or CANNOT JUDGE, and counts the cases.
+An "inconclusive" case was too noisy to show a change of --fail-above, but is
+not much slower. An "unjudged" case may be 25% slower, or was not measured.
+
+Exit codes: 0 nothing is slower, and a regression of 25% is ruled out;
+1 a case is slower, is missing or gave wrong data; 2 bad input, or cannot judge.)";
+
 }  // namespace
 
 RecordedFolder read_recorded_folder(const std::string& name) {
@@ -235,10 +244,15 @@ Criteria criteria_of(const Invocation& invocation) {
 
 std::vector<Option> criteria_options() {
   return {{"metric", "LIST",
-           "what to gate on (default overlap_us, comm_us, compute_slowdown and compute_us)",
+           "the figures to compare (default: the first four)\n"
+           "overlap_us: the time when overlapped\n"
+           "comm_us, compute_us: the collectives or the kernel alone\n"
+           "compute_slowdown, comm_slowdown: how many times as long each takes when overlapped\n"
+           "serial_us: the time with no overlap\n"
+           "speedup: serial_us divided by overlap_us",
            metric_names},
-          {"fail-above", "SHARE", "the change that counts (default 5%)"},
-          {"fail-inconclusive", "", "fail too where noise could hide that change"}};
+          {"fail-above", "SHARE", "fail if a case is this much slower (default 5%)"},
+          {"fail-inconclusive", "", "also fail if a case is too noisy to rule that out"}};
 }
 
 int compare_folders(const std::vector<std::string>& paths, const Criteria& asked, Format format,
@@ -260,23 +274,21 @@ Command compare_command() {
   Option format = setting("format", "table (default), markdown, json, junit or csv");
   format.choices = printed_names<Format>;
   std::vector<Option> options = criteria_options();
-  options.push_back({"across", "LIST",
-                     "axes, or ranks, that the two sides differ in; ends with which to choose",
-                     across_names});
+  options.push_back(
+      {"across", "LIST",
+       "choose between two runs: name the flags that they differ in, like env, max-ctas or ranks",
+       across_names});
   options.push_back(format);
-  return {.name = "compare",
-          .summary = "Gate on saved runs, or choose between two",
-          .footer =
-              "Examples:\n  overlap-bench compare before after --fail-above 10% --format markdown\n"
-              "  overlap-bench compare ring tree --across env\n\n"
-              "For a CI gate, use run --baseline, which can also measure again.\n\n"
-              "Exit codes: 0 nothing is slower, and a regression of 25% is ruled out;\n"
-              "1 a case is slower, missing or failed; 2 bad input, or cannot judge.",
-          .operands = {"FOLDERS",
-                       "one or more baselines, then the new run: folders or nccl-tests logs"},
-          .options = std::move(options),
-          .run = start_comparing,
-          .writes_junit = true};
+  return {
+      .name = "compare",
+      .summary = "Check whether a saved run is slower than earlier ones",
+      .intro = kIntro,
+      .footer = kFooter,
+      .operands = {"FOLDERS",
+                   "one or more baselines, then the new run: result folders or nccl-tests logs"},
+      .options = std::move(options),
+      .run = start_comparing,
+      .writes_junit = true};
 }
 
 }  // namespace overlap

@@ -12,8 +12,7 @@
 namespace overlap {
 namespace {
 
-// The budget, in sets of launches. A machine's slow spells can outlast two sets.
-constexpr int kMostSets = 8;
+// A machine's slow spells can outlast two sets of launches.
 constexpr int kSetsToFail = 3;
 
 std::set<std::string> contests_of(const Plan& plan, const std::set<std::string>& names) {
@@ -195,11 +194,11 @@ class AgainstBaselines : public Gate {
 
 std::vector<Option> gate_options() {
   std::vector<Option> options = criteria_options();
-  options.insert(options.begin(),
-                 {"baseline", "DIR...",
-                  "compare with these folders, measure again what failed or is undecided, and "
-                  "print the verdict, in any format of compare"});
-  for (Option& option : options) option.purpose = "A gate";
+  options.insert(
+      options.begin(),
+      {"baseline", "DIR...",
+       "a CI gate: compare with these earlier result folders, measure again any case that is "
+       "slower or in doubt, and exit 1 if one stays slower. --format may then be junit too"});
   return options;
 }
 

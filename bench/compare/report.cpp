@@ -1,10 +1,12 @@
 #include "bench/compare/report.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 
 #include "bench/compare/across.hpp"
+#include "bench/compare/summary.hpp"
 #include "bench/results/reported_run.hpp"
 #include "harness/base/algorithms.hpp"
 
@@ -14,10 +16,6 @@ namespace {
 Cell value_cell(Figure metric, double value) {
   return Cell::number(value, 4).shown_as(is_time(metric) ? Cell::time(value).for_people()
                                                          : format_number(value, 2, "x"));
-}
-
-std::string signed_percent(double share) {
-  return applies(share) ? fmt::format("{:+.1f}%", 100 * share) : "";
 }
 
 std::string percent_change(const MetricChange& change) {
@@ -65,15 +63,16 @@ Table changes_table(const std::vector<CaseChange>& cases, const RunFacts& facts)
 Table changes_view(std::vector<CaseChange> cases, const RunFacts& facts) {
   sort_by(cases, [](const CaseChange& each) { return -static_cast<int>(each.verdict); });
   return changes_table(cases, facts)
-      .view(
-          {{"case", "case"},
-           {"metric", "metric"},
-           {"base", "base"},
-           {"new", "new"},
-           {"change", "change", "new over base, less 1"},
-           {"at most", "at_most", "the largest regression that is not ruled out"},
-           {"verdict", "verdict", "slower and faster are beyond both the threshold and the noise"},
-           {"reason", "reason"}})
+      .view({{"case", "case"},
+             {"metric", "metric"},
+             {"base", "base"},
+             {"new", "new"},
+             {"change", "change"},
+             {"at most", "at_most", "the largest regression that is not ruled out"},
+             {"verdict", "verdict",
+              "slower and faster mean beyond both --fail-above and the noise; inconclusive means "
+              "that noise could hide a small change, and unjudged a large one"},
+             {"reason", "reason"}})
       .without_empty_columns();
 }
 
@@ -158,8 +157,7 @@ TestSuite suite_of(const Comparison& comparison, const Criteria& criteria, const
   return suite;
 }
 
-}  // namespace
-
+/// Says "Passed" only of what was decided, and why the rest was not.
 std::string result_line(const Comparison& comparison, const Criteria& criteria) {
   std::map<ChangeVerdict, std::vector<std::string>, std::greater<>> reasons;
   for (const CaseChange& each : comparison.cases) reasons[each.verdict].push_back(each.reason);
@@ -184,64 +182,116 @@ std::string result_line(const Comparison& comparison, const Criteria& criteria) 
   return line("Passed", decided) + (open.empty() ? "" : ". Not decided: " + join(open, ", "));
 }
 
+/// A terminal has room for the first few.
+std::vector<std::string> warnings_for(std::vector<std::string> warnings, bool is_brief) {
+  constexpr std::size_t kMost = 3;
+  const std::size_t all = warnings.size();
+  if (!is_brief || all <= kMost) return warnings;
+  warnings.resize(kMost - 1);
+  warnings.push_back(
+      fmt::format("there are {} more warnings, which --verbose shows", all - warnings.size()));
+  return warnings;
+}
+
+/// "a, b", or of many baselines "a and 6 more".
+std::string sides_text(const Sides& sides) {
+  const std::vector<std::string> bases = split(sides.base, ',');
+  return sides.now + " against " +
+         (bases.size() > 3 ? fmt::format("{} and {} more", bases.front(), bases.size() - 1)
+                           : sides.base);
+}
+
+void add_details(Report& report, const Comparison& comparison, const RunFacts& facts) {
+  report.begin(Part::details);
+  if (!comparison.environment.empty()) {
+    report.heading("The environment changed");
+    report.table(difference_table(comparison.environment, "what"));
+  }
+  report.heading("Every case");
+  report.table(changes_view(comparison.cases, facts));
+  if (!comparison.best_sizes.empty()) {
+    report.heading("The best size moved");
+    report.table(difference_table(comparison.best_sizes, "series"));
+  }
+}
+
+std::string choice_in(const Comparison& comparison, const Criteria& criteria, const Sides& sides) {
+  return criteria.across.empty() ? "" : choice_line(comparison, criteria, sides.base, sides.now);
+}
+
+/// The documented lines that scripts read at the end.
+std::vector<std::string> last_lines(const Comparison& comparison, const Criteria& criteria,
+                                    const Sides& sides) {
+  std::vector<std::string> lines = {criteria.gates ? result_line(comparison, criteria) : "",
+                                    choice_in(comparison, criteria, sides)};
+  std::erase(lines, "");
+  return lines;
+}
+
 Report comparison_report(const Comparison& comparison, const Criteria& criteria,
-                         const RunFacts& facts, const Sides& sides, Format format) {
-  const std::string heading = sides.now + " against " + sides.base;
-  const std::string choice =
-      criteria.across.empty() ? "" : choice_line(comparison, criteria, sides.base, sides.now);
-  const Table environment = difference_table(comparison.environment, "what");
-  const Table best_sizes = difference_table(comparison.best_sizes, "series");
-  const std::string result = criteria.gates ? result_line(comparison, criteria) : choice;
+                         const RunFacts& facts, const Sides& sides, Format format, bool verbose) {
+  const std::string choice = choice_in(comparison, criteria, sides);
+  const std::vector<std::string> last = last_lines(comparison, criteria, sides);
   const std::vector<double> detectable = detectable_changes(comparison);
   std::vector<std::string> remarks = {criteria.gates ? sensitivity_text(detectable) : "",
                                       what_to_do(comparison, criteria)};
   std::erase(remarks, "");
   Report report;
-  const auto add_remarks = [&] {
-    report.items(remarks);
-    for (const std::string& warning : comparison.warnings) report.warning(warning);
-  };
-  // A CI summary is read from its top, and a terminal from its last line.
+  report.title(sides_text(sides) + ": " + title(facts));
+  add_worst_cases(report, comparison, criteria);
+  add_details(report, comparison, facts);
   if (format == Format::markdown) {
-    report.heading(result);
-    add_remarks();
+    for (const std::string& line : last) report.heading(line);
   }
-  report.heading(heading);
-  report.item(title(facts));
-  report.heading(comparison.environment.empty() ? "The environment is the same"
-                                                : "The environment changed");
-  if (!comparison.environment.empty()) report.table(environment);
-  report.heading("Cases");
-  report.table(changes_view(comparison.cases, facts));
-  if (!comparison.best_sizes.empty()) {
-    report.heading("The best size moved");
-    report.table(best_sizes);
-  }
-  if (format != Format::markdown) {
-    if (!remarks.empty()) report.heading("How sure this is");
-    add_remarks();
-  }
-  report.heading(result);
-  if (criteria.gates && !choice.empty()) report.heading(choice);
+
+  report.begin(Part::answer);
+  if (format == Format::markdown) report.heading(last.front());  // it is read from its top
+  if (criteria.gates)
+    add_gate_answer(report, comparison, criteria);
+  else
+    report.item(environment_sentence(comparison.environment));
+  report.items(remarks);
+  for (const std::string& warning :
+       warnings_for(comparison.warnings, format == Format::table && !verbose))
+    report.warning(warning);
 
   report.rows = changes_table(comparison.cases, facts);
-  report.suite = suite_of(comparison, criteria, facts, heading);
+  report.suite = suite_of(comparison, criteria, facts, sides.now + " against " + sides.base);
   for (const std::string& remark : remarks) report.suite.properties.emplace_back("note", remark);
   report.asides = remarks;
   report.fields = fields_of(facts);
   report.add_fields({{"passed", exit_code_of(comparison, criteria) == kExitDone},
-                     {"result", result},
+                     {"result", last.front()},
                      {"fail_above", criteria.threshold},
                      {"detectable", Cell::number(percentile(detectable, 1), 4)},
                      {"notes", remarks},
                      {"warnings", comparison.warnings},
-                     {"environment", environment},
-                     {"best_sizes", best_sizes},
+                     {"environment", difference_table(comparison.environment, "what")},
+                     {"best_sizes", difference_table(comparison.best_sizes, "series")},
                      {"cases", report.rows}});
   if (!choice.empty())
     report.add_fields(
         {{"choice", choice}, {"across", difference_table(comparison.across, "axis")}});
   return report;
+}
+
+}  // namespace
+
+int print_comparison(const Comparison& comparison, const Criteria& criteria, const RunFacts& facts,
+                     const Sides& sides, Format format, const Screen& screen) {
+  print_report(comparison_report(comparison, criteria, facts, sides, format, screen.verbose),
+               format, screen);
+  // Not as part of the report, which would wrap them.
+  if (format == Format::table) {
+    print_result("\n");
+    for (const std::string& line : last_lines(comparison, criteria, sides))
+      print_result(printable(line) + "\n");
+  }
+  const int exit_code = exit_code_of(comparison, criteria);
+  // A CI job sends the report to a file, and its log must still say why the step failed.
+  if (exit_code == kExitBadInput && isatty(STDOUT_FILENO) == 0)
+    print_notice(result_line(comparison, criteria));
+  return exit_code;
 }
 
 }  // namespace overlap

@@ -11,10 +11,8 @@ struct Sides {
   std::string base, now;
 };
 
-Report comparison_report(const Comparison& comparison, const Criteria& criteria,
-                         const RunFacts& facts, const Sides& sides, Format format);
-
-/// Says "Passed" only of what was decided, and why the rest was not.
-std::string result_line(const Comparison& comparison, const Criteria& criteria);
+/// Returns the exit code.
+int print_comparison(const Comparison& comparison, const Criteria& criteria, const RunFacts& facts,
+                     const Sides& sides, Format format, const Screen& screen);
 
 }  // namespace overlap

@@ -49,13 +49,14 @@ Finding review_noise(const Summary& summary) {
                   ratio.lo, ratio.hi, ratio.count);
   if (judge(ratio) == Verdict::tied) return {"noise", Level::ok, detail};
   return {"noise", Level::warning, detail,
-          "small differences will be inconclusive: stop other work on this box, or give run a "
+          "small differences will be lost in the noise: stop other work on this box, or give run a "
           "larger --budget"};
 }
 
 Finding review_stamps(double stamp_us, double call_us) {
-  const std::string detail = fmt::format(
-      "one adds {} to a call of {}", format_time(std::max(0.0, stamp_us)), format_time(call_us));
+  const std::string detail =
+      fmt::format("recording one adds {} to a kernel of {}", format_time(std::max(0.0, stamp_us)),
+                  format_time(call_us));
   constexpr double kUsualUs = 5;
   if (stamp_us <= kUsualUs) return {"time-stamps", Level::ok, detail};
   return {"time-stamps", Level::warning, detail,

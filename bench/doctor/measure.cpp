@@ -5,6 +5,7 @@
 #include "bench/doctor/checks.hpp"
 #include "bench/results/reported_run.hpp"
 #include "bench/session/fitness.hpp"
+#include "harness/base/text.hpp"
 #include "harness/measure/observe.hpp"
 #include "harness/measure/race.hpp"
 #include "harness/output/console.hpp"
@@ -12,6 +13,34 @@
 
 namespace overlap {
 namespace {
+
+std::vector<std::string> checks_at(Level level, const Findings& findings) {
+  std::vector<std::string> checks;
+  for (const Finding& finding : findings) {
+    if (finding.level == level) add_new_notes({finding.check}, checks);
+  }
+  return checks;
+}
+
+void add_answer(Report& report, const Findings& findings) {
+  const std::vector<std::string> failed = checks_at(Level::failed, findings);
+  const std::vector<std::string> warned = checks_at(Level::warning, findings);
+  report.begin(Part::answer);
+  if (!failed.empty()) {
+    report.verdict("Do not measure on this box yet. What failed: " + all_of_text(failed) + ".",
+                   Tone::failed);
+    for (const Finding& finding : findings) {
+      if (finding.level == Level::failed) report.item("To fix it: " + finding.remedy);
+    }
+  } else if (!warned.empty()) {
+    report.verdict(
+        "You can measure on this box, but the times may be off. See the warnings above about " +
+            all_of_text(warned) + ".",
+        Tone::act);
+  } else {
+    report.verdict("This box is fit to measure on.", Tone::fine);
+  }
+}
 
 Report doctor_report(const Findings& findings, const RunFacts& facts) {
   Report report;
@@ -26,6 +55,7 @@ Report doctor_report(const Findings& findings, const RunFacts& facts) {
   }
   report.title(title(facts));
   report.checklist(report.rows);
+  add_answer(report, findings);
   report.fields = fields_of(facts);
   report.add_fields({{"checks", report.rows}});
   return report;

@@ -10,11 +10,20 @@
 namespace overlap {
 namespace {
 
-constexpr const char* kExamples =
-    R"(  overlap-bench explain --compute bn-bwd:64x256x56x56:nhwc:fp16 --size 32M
-  overlap-bench explain quick     (of several cases, the one that suffers most)
-  overlap-bench explain --model resnet50     (the layer that loses most)
-  overlap-bench explain --model resnet50 --policy ddp     (the whole step))";
+constexpr const char* kIntro =
+    R"(Finds out why a kernel is slower while a collective runs. It replaces the
+collective with loads that each use one resource (SMs, memory bandwidth, PCIe or
+the CPU), sees which one causes the same slowdown, and then measures the fixes.
+
+Examples:
+  Your own kernel, step() in mine.py, beside 32 MiB all-reduces:
+    overlap-bench explain --compute py:mine.py:step --size 32M
+  A built-in kernel, here batch-norm backward:
+    overlap-bench explain --compute bn-bwd:64x256x56x56:nhwc:fp16 --size 32M
+  The layer of a model that loses most time:
+    overlap-bench explain --model resnet50
+  A whole training step:
+    overlap-bench explain --model resnet50 --policy ddp)";
 
 void keep_explainable(std::vector<Case>& cases, int ranks) {
   std::erase_if(cases, [](const Case& item) {
@@ -121,10 +130,8 @@ int start_explain(const Invocation& invocation) {
 
 std::vector<Option> explain_options() {
   std::vector<Option> options = sweep_options(setting("ranks"));
-  options.push_back(setting(
-      "model",
-      "explain the layer that loses most: a Hugging Face model, a CSV, or a shipped model's name"));
-  for (const char* name : {"batch", "seq", "checkpointing"}) options.push_back(setting(name));
+  for (const char* name : {"model", "batch", "seq", "checkpointing"})
+    options.push_back(setting(name));
   for (const Axis& axis : axes()) {
     if (axis.is_for(SchemeFamily::release)) continue;
     options.push_back({.name = axis.name,
@@ -136,12 +143,18 @@ std::vector<Option> explain_options() {
   const auto help_of = [&](const char* name) -> std::string& {
     return std::ranges::find(options, name, &Option::name)->help;
   };
-  help_of("policy") =
-      "explain the model's whole training step under " + one_of_text(policy_names());
-  help_of("bucket") = "with --policy: the cap, threshold or partition in bytes, or default";
+  help_of("policy") = "explain a whole training step of --model, under " + help_of("policy");
+  help_of("bucket") = "with --policy: the size of a gradient bucket in bytes, or default";
   help_of("observe") =
-      "see which kernels ran, in an untimed pass with CUPTI (default: on, but not with --launch "
-      "live)";
+      "profile one extra, untimed pass with CUPTI, to see how many SMs NCCL holds (default: on, "
+      "but not with --launch live)";
+  // Each of these is refused with its reason, or could change nothing here.
+  for (const char* name :
+       {"load", "pulse", "launches", "current", "replicas", "tp", "sequence-parallel", "ep",
+        "capacity", "moe-overlap", "tp-ctas", "ep-ctas"})
+    help_of(name).clear();
+  help_of("env") =
+      "set an environment variable for the ranks, like NCCL_ALGO=Tree. To compare values, use run";
   return options;
 }
 
@@ -149,10 +162,12 @@ std::vector<Option> explain_options() {
 
 Command explain_command() {
   return {.name = "explain",
-          .summary = "Why: find what slows a kernel or a step, and try the remedies",
-          .footer = measuring_footer(kExamples),
+          .summary = "Why: find what slows a kernel or a step, and try the fixes",
+          .intro = kIntro,
+          .footer = measuring_footer(),
           .operands = config_operand(),
           .options = explain_options(),
+          .common_flags = "compute collective size model ranks python output dry-run verbose",
           .run = start_explain};
 }
 

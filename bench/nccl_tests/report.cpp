@@ -95,6 +95,35 @@ Table sizes_table(const NcclTestsLog& log, std::size_t position, bool is_outlier
   return sizes;
 }
 
+Table sizes_view(const Table& sizes) {
+  return sizes
+      .view({{"size", "size_bytes"},
+             {"type", "dtype"},
+             {"op", "redop"},
+             {"root", "root"},
+             {"time", "comm_us"},
+             {"algbw GB/s", "algbw_gb_per_s", "the size divided by the time"},
+             {"busbw GB/s", "busbw_gb_per_s", "what each link carries"},
+             {"in-place", "in_place_us"}})
+      .without_empty_columns();
+}
+
+Table peaks_table(const NcclTestsLog& log) {
+  Table peaks;
+  for (const NcclTestsTable& table : log.tables) {
+    const NcclTestsRow peak = std::ranges::max(table.rows, {}, &NcclTestsRow::busbw_gb_per_s);
+    Row row;
+    row.add("collective", table.collective);
+    row.add("ranks", Cell::count(table.ranks > 0 ? table.ranks : kNone));
+    row.add("quickest",
+            Cell::length(std::ranges::min(table.rows, {}, &NcclTestsRow::time_us).time_us));
+    row.add("peak busbw GB/s", Cell::number(peak.busbw_gb_per_s, 2));
+    row.add("at size", Cell::bytes(peak.size));
+    peaks.add(std::move(row));
+  }
+  return peaks;
+}
+
 /// Adds one table of a log to the report, and returns its fields.
 Fields add_table(Report& report, const NcclTestsLog& log, std::size_t position, bool is_outlier) {
   const NcclTestsTable& table = log.tables[position];
@@ -106,16 +135,7 @@ Fields add_table(Report& report, const NcclTestsLog& log, std::size_t position, 
   report.items(notes);
   report.heading(fmt::format("One collective, {}, from {}",
                              table.in_place_only ? "in-place" : "out-of-place", log.name));
-  report.table(sizes
-                   .view({{"size", "size_bytes"},
-                          {"type", "dtype"},
-                          {"op", "redop"},
-                          {"root", "root"},
-                          {"time", "comm_us"},
-                          {"algbw GB/s", "algbw_gb_per_s", "size over time"},
-                          {"busbw GB/s", "busbw_gb_per_s", "what each link carries"},
-                          {"in-place", "in_place_us"}})
-                   .without_empty_columns());
+  report.table(sizes_view(sizes));
 
   report.rows.append(sizes);
   if (table.wrong_data)
@@ -156,6 +176,44 @@ std::string collapse_in(const NcclTestsTable& table) {
       "from {:.2f} GB/s at {} to {:.2f} GB/s at {}.",
       format_bytes(first->size), peak->busbw_gb_per_s, format_bytes(peak->size),
       rows.back().busbw_gb_per_s, format_bytes(rows.back().size));
+}
+
+void add_overview(Report& report, const NcclTestsLog& log) {
+  constexpr std::size_t kMostRows = 12;
+  const bool is_single = log.tables.size() == 1;
+  const Table all = is_single ? sizes_view(sizes_table(log, 0, false)) : peaks_table(log);
+  const std::size_t count = all.rows().size();
+  const std::size_t stride = (count + kMostRows - 1) / kMostRows;
+  std::vector<std::size_t> shown;
+  for (std::size_t row = (count - 1) % stride; row < count; row += stride) shown.push_back(row);
+  report.title(is_single ? heading_of(log.tables.front())
+                         : fmt::format("nccl-tests: {} tables in {}", count, log.name));
+  report.table(all.only_rows(shown),
+               stride == 1 ? "" : fmt::format("These are {} of {} rows.", shown.size(), count));
+}
+
+std::vector<std::string> log_findings(const NcclTestsLog& log) {
+  const bool is_single = log.tables.size() == 1;
+  std::vector<std::string> findings;
+  std::vector<std::string> notes;
+  for (const NcclTestsTable& table : log.tables) {
+    const std::string subject = is_single ? "" : table.collective + ": ";
+    // The last conclusion is the weightiest: a collapse, or else the peak.
+    std::vector<std::string> conclusions = conclusions_of(table);
+    std::ranges::reverse(conclusions);
+    if (!is_single && !conclusions.empty())
+      conclusions.resize(collapse_in(table).empty() && !table.wrong_data ? 0 : 1);
+    for (const std::string& each : conclusions) findings.push_back(subject + each);
+    for (const std::string& each : notes_on(table)) add_new_notes({subject + each}, notes);
+  }
+  if (findings.empty()) {
+    findings.emplace_back(
+        is_single
+            ? "This log is not one sweep of sizes, so it shows no peak of bandwidth."
+            : "No table of this log shows wrong data, or bandwidth that collapses at large sizes.");
+  }
+  add_new_notes(notes, findings);
+  return findings;
 }
 
 Report log_report(const NcclTestsLog& log, bool is_outlier, Value::List& tables) {

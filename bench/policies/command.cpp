@@ -53,12 +53,19 @@ Pace assumed_pace(const Model& model, SchemeKind kind, const Job& job, double ra
   return pace;
 }
 
+/// Programs get every byte, and people a unit.
+Cell size_cell(Bytes bytes) {
+  const auto size = static_cast<double>(bytes);
+  return Cell::count(bytes).shown_as(bytes < kMiB ? fmt::format("{} B", bytes)
+                                                  : format_memory(size));
+}
+
 Table bucket_table(const Model& model, const std::vector<Bucket>& buckets, SchemeKind kind) {
   Table table;
   for (const Bucket& bucket : buckets) {
     Row row;
     row.add("bucket", Cell::count(table.rows().size()));
-    row.add("bytes", Cell::count(bucket.bytes()));
+    row.add("bytes", size_cell(bucket.bytes()));
     row.add("tensors", Cell::count(bucket.pieces.size()));
     row.add("first", model[bucket.pieces.front().layer].name);
     row.add("last", model[bucket.pieces.back().layer].name);
@@ -110,7 +117,7 @@ Table transfer_table(const Program& step) {
     Row row;
     row.add("phase", name_of(transfer.phase));
     row.add("collective", name_of(transfer.collective));
-    row.add("bytes", Cell::count(transfer.bytes()));
+    row.add("bytes", size_cell(transfer.bytes()));
     row.add("communicator", std::string(transfer.communicator));
     table.add(std::move(row));
   }
@@ -132,15 +139,17 @@ std::vector<std::string> group_notes(const Program& step, int ranks) {
 struct Listing {
   std::string name;
   Table rows;
-  std::string heading, legend;
+  std::string totals, legend;
 };
 
 Report report_of(const Listing& listing, const Model& model, const SchemeSpec& policy,
                  const Job& job, const std::vector<std::string>& notes) {
   Report report;
   report.rows = listing.rows;
-  report.heading(settings_text(policy, job) + ": " + listing.heading);
+  report.title(settings_text(policy, job));
   report.table(report.rows, listing.legend);
+  report.begin(Part::answer);
+  report.verdict(listing.totals, Tone::fine);
   report.items(notes);
   report.fields = {{"policy", name_of(policy.kind)},
                    {"settings", settings_text(policy, job)},
@@ -155,9 +164,11 @@ Report buckets_report(const Model& model, const SchemeSpec& policy, const Job& j
                       const Pace& pace, const std::vector<std::string>& notes) {
   const std::vector<Bucket> buckets = form_buckets(model, policy, job, pace);
   return report_of({"buckets", bucket_table(model, buckets, policy.kind),
-                    fmt::format("{} bytes of {} gradients in {}", gradient_bytes(model),
-                                name_of(job.dtype), counted(buckets.size(), "collective")),
-                    "first, last: the layers that it holds. after: the layer that it waits for."},
+                    fmt::format("{} sends {} of {} gradients in {}.", name_of(policy.kind),
+                                size_cell(gradient_bytes(model)).for_people(), name_of(job.dtype),
+                                counted(buckets.size(), "collective")),
+                    "first, last: the first and last tensor in it. after: the gradient that it "
+                    "waits for before it is sent."},
                    model, policy, job, notes);
 }
 
@@ -167,17 +178,17 @@ Report step_report(const Model& model, const SchemeSpec& policy, const Job& job,
   const Program step = plan_step(model, policy, job, pace);
   std::vector<std::string> notes = earlier_notes;
   add_new_notes(group_notes(step, job.ranks), notes);
-  std::string heading =
-      fmt::format("{} in a step on {}", counted(step.transfers.size(), "collective"),
-                  counted(static_cast<std::size_t>(job.ranks), "rank"));
+  std::string totals =
+      fmt::format("A step on {} has {}.", counted(static_cast<std::size_t>(job.ranks), "rank"),
+                  counted(step.transfers.size(), "collective"));
   if (applies(step.memory_bytes))
-    heading +=
-        ", with " + format_memory(step.memory_bytes) + " of weights, gradients and buffers on each";
+    totals += " Each rank needs " + format_memory(step.memory_bytes) +
+              " for weights, gradients and buffers.";
   const double with_activations =
       has_activations(model) ? step.memory_with_activations_bytes : kNone;
   if (applies(with_activations))
-    heading += ", or " + format_memory(with_activations) + " with activations";
-  Report report = report_of({"collectives", transfer_table(step), heading,
+    totals += " With activations, that is " + format_memory(with_activations) + ".";
+  Report report = report_of({"collectives", transfer_table(step), totals,
                              "bytes: the larger of a rank's input and output, as in nccl-tests."},
                             model, policy, job, notes);
   report.add_fields({{"memory_bytes", step.memory_bytes}});
@@ -186,18 +197,20 @@ Report step_report(const Model& model, const SchemeSpec& policy, const Job& job,
   return report;
 }
 
-constexpr const char* kFooter = R"(
-Examples:
-  overlap-bench buckets --model resnet50 --policy ddp --bucket default
-  overlap-bench buckets --model mine.csv --policy horovod --cycle 5ms
-  overlap-bench buckets --model mine.csv --policy byteps --bandwidth 25gbit
-  overlap-bench buckets --model llama-8b --policy fsdp2 --ranks 8 --step
-  overlap-bench buckets --model config.json --batch 1 --seq 4096 \
-      --policy zero3 --ds-config ds_config.json --ranks 8 --step
-  overlap-bench buckets --model config.json --batch 1 --seq 4096 \
-      --policy megatron --tp 2 --ep 4 --step
+constexpr const char* kIntro =
+    R"(Lists the collectives that a framework would send for a model, from the
+framework's rules alone. Nothing is measured.
 
-Exit codes: 0 done, 2 bad input.)";
+Examples:
+  DDP's gradient buckets:
+    overlap-bench buckets --model resnet50 --policy ddp --bucket 50M
+  Every collective of an FSDP2 step, and the memory that it needs:
+    overlap-bench buckets --model llama-8b --policy fsdp2 --ranks 8 --step
+  The same for DeepSpeed ZeRO-3, and for Megatron:
+    overlap-bench buckets --model config.json --batch 1 --seq 4096 \
+        --policy zero3 --ds-config ds_config.json --ranks 8 --step
+    overlap-bench buckets --model config.json --batch 1 --seq 4096 \
+        --policy megatron --tp 2 --ep 4 --step)";
 
 int list_buckets(const Invocation& invocation) {
   Entries flags = invocation.flags;
@@ -229,12 +242,16 @@ int list_buckets(const Invocation& invocation) {
 
 Command buckets_command() {
   return {.name = "buckets",
-          .summary = "List the buckets a framework would form",
-          .footer = kFooter,
+          .summary = "List the gradient buckets and collectives of a training step",
+          .intro = kIntro,
+          .footer = "Exit codes: 0 done, 2 bad input.",
           .options = with_policy_flags(
-              {{"policy", "NAME", choices_text(policy_names(), kDefaultPolicy.name), policy_names},
-               {"bucket", "SIZE", "the cap, threshold or partition in bytes, or default"},
-               {"bandwidth", "RATE", "the link that paces ByteScheduler and BytePS, like 25gbit"},
+              {{"policy", "NAME", find_axis("policy")->help, policy_names},
+               {"bucket", "SIZE",
+                "the size of a gradient bucket in bytes, as DDP's bucket_cap_mb, or default"},
+               {"bandwidth", "RATE",
+                "the network's speed, like 25gbit, on which ByteScheduler's and BytePS's order "
+                "depends"},
                {"compress", "TYPE", "none (default), or fp16: --step then gives the bytes as sent",
                 printed_names<Compress>},
                {"replicas", "N", find_axis("replicas")->help},
@@ -244,8 +261,9 @@ Command buckets_command() {
                {"capacity", "FACTOR", find_axis("capacity")->help},
                {"moe-overlap", "on|off", find_axis("moe-overlap")->help, on_or_off},
                {.name = "step",
-                .help = "list every collective of a step, gathers too, in order of issue"}},
+                .help = "list every collective of a step in order, all-gathers of weights too"}},
               "the job's ranks, which some defaults depend on (default 2, or --tp times --ep)"),
+          .common_flags = "model batch seq policy bucket step ranks format",
           .run = list_buckets};
 }
 

@@ -39,7 +39,7 @@ inline std::vector<Option> with_policy_flags(const std::vector<Option>& own,
        {"dtype", "TYPE", "the gradients' type: fp32, fp16 or bf16 (default: the model's, or fp32)",
         printed_names<DataType>},
        setting("ranks", ranks_help),
-       setting("python", "the interpreter of a Hugging Face model (default: python3)"),
+       setting("python", "the Python that loads a Hugging Face model (default: python3)"),
        setting("format")});
   return flags;
 }

@@ -11,15 +11,19 @@
 namespace overlap {
 namespace {
 
-constexpr const char* kFooter = R"(
-Examples:
-  overlap-bench predict --model resnet50 --link 3gbit --step 285ms \
-      --bandwidth 25gbit --compress fp16
-  overlap-bench predict --model mine.csv --link all_reduce_perf.log
-  overlap-bench predict --model mine.csv --link results/sweep \
-      --profile results/tuned --nominal 3gbit --bandwidth 25gbit
+constexpr const char* kIntro =
+    R"(Works out a training step's time from the model and a network's speed, without
+running anything. Tensor, expert and pipeline parallelism are not predicted.
 
-Exit codes: 0 done, 2 bad input.)";
+Examples:
+  A step takes 285 ms on one GPU. How long on 3 Gbit/s, and on 25?
+    overlap-bench predict --model resnet50 --step 285ms --link 3gbit \
+        --bandwidth 25gbit
+  On a network that nccl-tests measured:
+    overlap-bench predict --model mine.csv --link all_reduce_perf.log
+  With the slowdown of compute that tune measured:
+    overlap-bench predict --model mine.csv --link results/sweep \
+        --profile results/tuned --nominal 3gbit --bandwidth 25gbit)";
 
 std::vector<Bytes> sizes_in(const std::string& text) {
   const std::size_t dots = text.find("..");
@@ -166,26 +170,35 @@ int predict_steps(const Invocation& invocation) {
 }  // namespace
 
 Command predict_command() {
-  return {
-      .name = "predict",
-      .summary = "Predict a model's step on a link that is not at hand",
-      .footer = kFooter,
-      .options = with_policy_flags(
-          {{"link", "LINK",
-            "a rate like 3gbit, a result folder of run, or an nccl-tests log; repeat it for logs "
-            "of all-gather and reduce-scatter"},
-           {"step", "TIME",
-            "one GPU's step with all its micro-batches, like 285ms, which is spread over the "
-            "model's layers"},
-           {"profile", "DIR", "a result folder of tune or run: slowdowns and layer times"},
-           {"nominal", "RATE", "the rate that the measured link is sold as, like 3gbit"},
-           {"bandwidth", "LIST", "what if the link had this nominal rate, like 25gbit"},
-           {"compress", "LIST", "what if gradients travelled as fp16", printed_names<Compress>},
-           {"policy", "LIST", "ddp (default), others of buckets, or all; serial is always shown",
-            find_axis("policy")->choices},
-           {"bucket", "LIST", "sizes, ranges like 1M..64M, or default (default: a spread)"}},
-          "the ranks on a link that is a rate (default 2); otherwise a what-if"),
-      .run = predict_steps};
+  return {.name = "predict",
+          .summary = "Predict a model's step on a network that you do not have",
+          .intro = kIntro,
+          .footer = "Exit codes: 0 done, 2 bad input.",
+          .options = with_policy_flags(
+              {{"link", "LINK",
+                "the network: a speed like 3gbit, a result folder of run, or an nccl-tests log. "
+                "Repeat it for logs of all-gather and reduce-scatter"},
+               {"step", "TIME",
+                "how long a step takes on one GPU, with all its micro-batches, like 285ms. Needed "
+                "if the model has no times of its own"},
+               {"profile", "DIR",
+                "a result folder of tune or run, for the layers' times and for how much overlap "
+                "slows them"},
+               {"nominal", "RATE",
+                "the advertised speed of the network that --link measured, like 3gbit"},
+               {"bandwidth", "LIST",
+                "also predict for a network of this advertised speed, like 25gbit"},
+               {"compress", "LIST", "fp16: also predict with fp32 gradients sent as fp16",
+                printed_names<Compress>},
+               {"policy", "LIST",
+                find_axis("policy")->help + "\nall: every one that does not shard the weights",
+                find_axis("policy")->choices},
+               {"bucket", "LIST",
+                "the sizes of a gradient bucket to compare: 25M, 1M..64M, or default (without the "
+                "flag, several if --link was measured)"}},
+              "the number of GPUs (default 2). With a measured --link, also predict for this many"),
+          .common_flags = "model batch seq link step bandwidth policy ranks verbose",
+          .run = predict_steps};
 }
 
 }  // namespace overlap

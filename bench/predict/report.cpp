@@ -29,7 +29,7 @@ std::string link_note(const Basis& basis) {
       link.ranks(), format_bytes(link.smallest()), format_bytes(link.largest()),
       format_rate(link.peak_rate()));
   if (!applies(basis.nominal_rate)) {
-    return text + ". Hold that against its nominal rate with --nominal.";
+    return text + ". Give its advertised speed as --nominal to see what share of that it reached.";
   }
   const double efficiency = basis.efficiency();
   return fmt::format(
@@ -58,7 +58,7 @@ std::string explained(Extrapolation kind, const Basis& basis) {
 
 std::string change(double step_us, double from_us, std::string_view what) {
   const double ratio = step_us / from_us;
-  if (std::abs(ratio - 1) < kLeastGain) return fmt::format("within 2% of {}", what);
+  if (std::abs(ratio - 1) < kLeastGain) return fmt::format("about as long as {}", what);
   return fmt::format("{:.0f}% {} than {}", 100 * std::abs(ratio - 1),
                      ratio < 1 ? "shorter" : "longer", what);
 }
@@ -69,6 +69,7 @@ bool is_upper_bound(const WhatIf& what_if) {
 }
 
 std::string setting_name(const SchemeSpec& policy) {
+  if (policy.kind == kSerial) return "no overlap";
   std::string name = trim(name_of(policy.kind) + " " + bucket_name(policy));
   if (policy.group != 1) name += fmt::format(", group {}", policy.group);
   if (policy.prefetch > 0) name += fmt::format(", prefetch {}", policy.prefetch);
@@ -121,8 +122,8 @@ std::vector<std::string> prediction_notes(const Basis& basis, const Sources& sou
   notes.push_back(link_note(basis));
   if (!basis.contention.known()) {
     notes.emplace_back(
-        "Contention is ignored, which favours overlap. To count it, give --profile a result folder "
-        "in which compute met an all-reduce, without a load.");
+        "Contention is ignored: compute and collectives are taken not to slow each other, which "
+        "favours overlap. To count it, give --profile a result folder of run or tune.");
   }
   if (!has_forward(basis.model)) {
     notes.emplace_back("Backward only: the model has no forward_us, so gains look larger.");
@@ -166,21 +167,22 @@ std::string prediction_conclusion(const Basis& basis, const Scenario& scenario,
   const Prediction& serial = scenario.serial();
   const Prediction& best = scenario.best();
   std::string text =
-      &best == &serial
-          ? fmt::format("Best is not to overlap: {} a step", format_time(best.step_us))
-          : fmt::format("Best is {}: {} a step, {}", setting_name(best.policy),
-                        format_time(best.step_us), change(best.step_us, serial.step_us, "serial"));
+      &best == &serial ? fmt::format("Best is not to overlap: {} a step", format_time(best.step_us))
+                       : fmt::format("Best is {}: {} a step, {}", setting_name(best.policy),
+                                     format_time(best.step_us),
+                                     change(best.step_us, serial.step_us, "with no overlap"));
   if (has_forward(basis.model)) {
-    text += fmt::format(", {:.0f}% scaling", 100 * basis.compute_us() / best.step_us);
+    text +=
+        fmt::format(". Compute is {:.0f}% of that step", 100 * basis.compute_us() / best.step_us);
   }
   if (what_if == as_measured.what_if) {
-    text += fmt::format(". No link can take more than {:.0f}% off that.",
+    text += fmt::format(". A faster network could take at most {:.0f}% off it.",
                         100 * (1 - basis.compute_us() / best.step_us));
   } else {
-    text +=
-        fmt::format(". That is {}{}.", is_upper_bound(what_if) ? "at best " : "",
-                    change(best.step_us, as_measured.best().step_us,
-                           basis.link.is_assumed() ? "the best as it is" : "the best as measured"));
+    text += fmt::format(
+        ". The step is {}{}.", is_upper_bound(what_if) ? "at best " : "",
+        change(best.step_us, as_measured.best().step_us,
+               basis.link.is_assumed() ? "on the link as it is" : "on the link as measured"));
   }
   if (std::ranges::count(best.extrapolated, Extrapolation::link_size) > 0)
     text += " Its collectives lie outside the link's measured sizes, so that choice is a guess.";
@@ -209,7 +211,9 @@ Row prediction_row(const Basis& basis, const Sources& sources, const Scenario& s
   row.add("bandwidth_gbit_per_s",
           Cell::number(what_if.rate > 0 ? what_if.rate / kGigabit : kNone, Cell::kShortest));
   row.add("compress", name_of(what_if.compress));
-  row.add("policy", name_of(each.policy.kind));
+  row.add("policy",
+          Cell(name_of(each.policy.kind))
+              .shown_as(each.policy.kind == kSerial ? "no overlap" : name_of(each.policy.kind)));
   row.add("bucket",
           each.policy.bucket > 0 ? std::to_string(each.policy.bucket) : bucket_name(each.policy));
   row.add_for_people("size", Cell::bytes(each.policy.bucket).shown_as(bucket_name(each.policy)));
@@ -254,10 +258,24 @@ Table side_by_side(const Basis& basis, const Sources& sources, const Forecast& f
       .view({{"what if", "what_if"},
              {"best setting", "setting"},
              {"step", "step_us"},
-             {"scaling", "scaling", "compute alone over the step"},
+             {"compute", "scaling", "its share of the step"},
              {"throughput", "gain",
               "of each GPU, against the first row; 'at best' is an upper bound"}})
       .without_empty_columns();
+}
+
+/// The link as it is, and then the what-if that gains most.
+void add_answer(Report& report, const Basis& basis, const Forecast& forecast) {
+  report.begin(Part::answer);
+  report.verdict(prediction_conclusion(basis, forecast.as_measured, forecast.as_measured),
+                 Tone::unsure);
+  if (!forecast.changed.empty()) {
+    const Scenario& best = *std::ranges::min_element(
+        forecast.changed, {}, [](const Scenario& each) { return each.best().step_us; });
+    report.named_item("With " + what_if_name(basis, best.what_if),
+                      prediction_conclusion(basis, best, forecast.as_measured));
+  }
+  report.item("This is a prediction. To measure it on real GPUs, use overlap-bench tune.");
 }
 
 }  // namespace
@@ -265,11 +283,13 @@ Table side_by_side(const Basis& basis, const Sources& sources, const Forecast& f
 Report prediction_report(const Basis& basis, const Sources& sources, const Forecast& forecast) {
   const std::vector<std::string> notes = prediction_notes(basis, sources, forecast);
   Report report;
-  report.heading(
-      fmt::format("Predicted, not measured: {} of compute and {} bytes of gradients a step",
-                  format_time(basis.compute_us()), gradient_bytes(basis.model)));
+  report.title(fmt::format("Predicted, not measured: {} of compute and {} of gradients a step",
+                           format_time(basis.compute_us()),
+                           format_memory(static_cast<double>(gradient_bytes(basis.model)))));
   report.table(side_by_side(basis, sources, forecast));
   report.section("What this rests on", notes);
+  add_answer(report, basis, forecast);
+  report.begin(Part::details);
   Value::List conclusions;
   for (const Scenario& scenario : forecast.all()) {
     Table table;
@@ -289,7 +309,7 @@ Report prediction_report(const Basis& basis, const Sources& sources, const Forec
                             {"without contention", "contention_free_us",
                              "if compute and collectives did not slow each other"},
                             {"exposed", "exposed_us", "communication that nothing hides"},
-                            {"scaling", "scaling", "compute alone over the step"},
+                            {"compute", "scaling", "its share of the step"},
                             {"memory", "memory_bytes", "weights, gradients and buffers on a rank"},
                             {"extrapolated", "extrapolated"}})
                      .without_empty_columns());

@@ -89,9 +89,10 @@ int show_results(const Invocation& invocation) {
 Command report_command() {
   return {.name = "report",
           .summary = "Show results: one run, a fleet or many nights",
-          .footer =
+          .intro =
               "Examples:\n  overlap-bench report results/h100-contention\n  overlap-bench report "
               "nodes/* -o fleet.html\n  overlap-bench report pairs/*.log",
+          .footer = "Exit codes: 0 done, even if a folder stands apart; 2 bad input.",
           .operands = {"FOLDERS", "folders, which share one report.html; or logs"},
           .options = {setting("output", "the page (default: in the folder, or for several, here)"),
                       setting("format"), setting("timeline")},

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include "bench/advice/case_tables.hpp"
 #include "bench/nccl_tests/report.hpp"
-#include "bench/report/fleet.hpp"
+#include "bench/report/fleet_report.hpp"
 #include "harness/base/algorithms.hpp"
 #include "harness/base/statistics.hpp"
 
@@ -15,6 +15,7 @@ using Logs = std::vector<NcclTestsLog>;
 
 // Of more logs, people read only those that are named. CSV and JSON have all.
 constexpr std::size_t kMostLogsInFull = 10;
+constexpr std::string_view kLookFirst = "Look first at";
 
 Logs read_set(const std::vector<std::string>& paths) {
   Logs logs;
@@ -115,7 +116,7 @@ std::vector<std::string> common_hosts(const Logs& logs, const std::vector<Member
   for (const auto& [host, counts] : named_and_all) {
     if (counts.first > 1 && counts.first == counts.second && counts.second < logs.size())
       sentences.push_back(
-          fmt::format("Look first at {}: all {} of its logs are named here.", host, counts.first));
+          fmt::format("{} {}: all {} of its logs are named here.", kLookFirst, host, counts.first));
   }
   return sentences;
 }
@@ -145,16 +146,41 @@ Row ranking_row(const NcclTestsLog& log, const Member& member) {
   return row;
 }
 
-void add_ranking(Report& report, const Table& ranking) {
-  report.heading("Logs, the slowest first");
-  report.table(ranking
-                   .view({{"log", "file"},
-                          {"hosts", "hosts"},
-                          {"time", "relative_time", "over the typical log's"},
-                          {"largest size", "largest_bytes"},
-                          {"busbw GB/s", "largest_busbw_gb_per_s", "at that size"},
-                          {"outlier", "outlier", "it is slow, failed, or could not be compared"}})
-                   .without_empty_columns());
+/// The first screen of several logs.
+void add_set(Report& report, const std::vector<Member>& members, const Table& ranking,
+             std::vector<std::string> conclusions) {
+  std::vector<std::string> names;
+  std::vector<bool> named;
+  for (const std::size_t i : worst_first(members)) {
+    named.push_back(members[i].is_outlier());
+    if (named.back()) names.push_back(members[i].name);
+  }
+  report.title(counted(members.size(), "nccl-tests log"));
+  add_ranking(report, "Logs, the slowest first",
+              ranking
+                  .view({{"log", "file"},
+                         {"hosts", "hosts"},
+                         {"time", "relative_time", "1.10 is 10% slower than the typical log"},
+                         {"largest size", "largest_bytes"},
+                         {"busbw GB/s", "largest_busbw_gb_per_s", "at that size"},
+                         {"outlier", "outlier", "it is slow, failed, or could not be compared"}})
+                  .without_empty_columns(),
+              named);
+  // What to do first must not be among the findings that are cut.
+  std::ranges::stable_partition(conclusions,
+                                [](const auto& each) { return each.starts_with(kLookFirst); });
+  const Tone tone = names.empty() && conclusions.size() == 1 ? Tone::fine : Tone::act;
+  if (!names.empty())
+    conclusions.insert(conclusions.begin(), named_sentence(names, members.size(), "log"));
+  add_findings(report, conclusions, tone);
+}
+
+/// The first screen of one log. Its faults come before what its figures say.
+void add_single(Report& report, const NcclTestsLog& log, std::vector<std::string> findings) {
+  const bool has_faults = !findings.empty();
+  add_overview(report, log);
+  std::ranges::move(log_findings(log), std::back_inserter(findings));
+  add_findings(report, findings, has_faults ? Tone::failed : Tone::fine);
 }
 
 std::vector<std::string> set_conclusions(const Logs& logs, const std::vector<Member>& members) {
@@ -190,11 +216,11 @@ Report logs_report(const std::vector<std::string>& paths) {
 
   Report report;
   const bool shows_all = logs.size() <= kMostLogsInFull;
-  report.section(logs.size() == 1 ? "Conclusions"
-                                  : fmt::format("Conclusions from {} nccl-tests logs", logs.size()),
-                 conclusions);
-  if (logs.size() > 1 && shows_all) add_ranking(report, ranking);
-  if (logs.size() > 1) report.begin(Part::details);
+  if (logs.size() == 1)
+    add_single(report, logs.front(), conclusions);
+  else
+    add_set(report, members, ranking, conclusions);
+  report.begin(Part::details);
   report.asides = fault_sentences(members);
   Value::List tables;
   for (std::size_t i = 0; i < logs.size(); ++i) {
@@ -203,7 +229,6 @@ Report logs_report(const std::vector<std::string>& paths) {
     report.rows.append(part.rows);
     std::ranges::copy(part.asides, std::back_inserter(report.asides));
   }
-  if (!shows_all) add_ranking(report, ranking);
   for (std::size_t i = 0; i < logs.size(); ++i) {
     if (logs[i].tables.empty()) report.rows.add_sparse(ranking_row(logs[i], members[i]));
   }

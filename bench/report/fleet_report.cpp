@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <numeric>
 #include "bench/advice/case_tables.hpp"
 #include "bench/report/folder_reports.hpp"
 #include "harness/base/algorithms.hpp"
@@ -70,9 +71,8 @@ void tell_of_step(const Folders& folders, std::vector<Member>& nights, Standing 
   }
 }
 
-std::vector<std::string> fleet_conclusions(const Folders& folders,
-                                           const std::vector<Member>& members,
-                                           const std::vector<Members>& hosts) {
+/// Empty where no folder stands apart, and no host has changed.
+std::vector<std::string> findings_in(const Folders& folders, const std::vector<Members>& hosts) {
   std::vector<std::string> findings;
   for (const Members& host : hosts) {
     std::vector<Member> nights;
@@ -83,10 +83,7 @@ std::vector<std::string> fleet_conclusions(const Folders& folders,
     std::ranges::transform(nights, std::back_inserter(findings), outlier_sentence);
   }
   std::erase(findings, "");
-  if (findings.empty()) findings.push_back(spread_sentence(members, "folder"));
-  std::vector<std::string> sentences = fault_sentences(members);
-  std::ranges::move(findings, std::back_inserter(sentences));
-  return sentences;
+  return findings;
 }
 
 Row origin_row(const Member& member, bool is_outlier) {
@@ -131,33 +128,94 @@ Table with_origins(const Table& rows, const ShownFolder& folder, const Member& m
 
 void add_first_screen(Report& report, const Folders& folders, const std::vector<Member>& members) {
   const std::vector<Members> hosts = by_host(members);
-  const std::vector<std::string> conclusions = fleet_conclusions(folders, members, hosts);
+  const std::vector<std::string> findings = findings_in(folders, hosts);
+  std::vector<std::string> conclusions = fault_sentences(members);
+  std::ranges::copy(findings, std::back_inserter(conclusions));
+  if (findings.empty()) conclusions.push_back(spread_sentence(members, "folder"));
   const Table table = members_table(hosts);
   const auto known = static_cast<std::size_t>(std::ranges::count_if(
       hosts, [](const Members& nights) { return !nights.front()->host.empty(); }));
-  report.heading(
-      fmt::format("{} from {}", counted(members.size(), "folder"), counted(known, "host")));
   std::vector<std::string> titles;
   for (const ShownFolder& folder : folders)
     add_new_notes({title(facts_of(folder.runs.back().manifest))}, titles);
-  report.items(titles);
-  report.section("Conclusions", conclusions);
-  report.heading(known == 1 ? "Trend, by date" : "Hosts, the slowest first");
-  report.table(
+  report.title(fmt::format("{} from {}: {}", counted(members.size(), "folder"),
+                           counted(known, "host"), join(titles, "; ")));
+  std::vector<bool> named;
+  std::vector<std::string> names;
+  for (const Members& nights : hosts) {
+    for (const Member* each : nights) {
+      named.push_back(each->is_outlier() ||
+                      (known == 1 && each == nights.back()));  // the latest night
+      if (each->is_outlier()) names.push_back(each->name);
+    }
+  }
+  add_ranking(
+      report, known == 1 ? "Trend, by date" : "Hosts, the slowest first",
       table
-          .view(
-              {{"folder", "folder"},
-               {"host", "host"},
-               {"created", "created"},
-               {"time", "relative_time", "over the typical folder's, in the cases that they share"},
-               {"link", "relative_link_time", "the same for the collectives alone"},
-               {"outlier", "outlier", "it stands apart, failed, or could not be compared"}})
-          .without_empty_columns());
+          .view({{"folder", "folder"},
+                 {"host", "host"},
+                 {"created", "created"},
+                 {"time", "relative_time", "1.10 is 10% slower than the typical folder"},
+                 {"link", "relative_link_time", "the same for the collectives alone"},
+                 {"outlier", "outlier", "it stands apart, failed, or could not be compared"}})
+          .without_empty_columns(),
+      named);
+  std::vector<std::string> answer = conclusions;
+  if (!names.empty())
+    answer.insert(answer.begin(), named_sentence(names, members.size(), "folder"));
+  add_findings(report, answer, names.empty() && findings.empty() ? Tone::fine : Tone::act);
   report.fields = {{"conclusions", conclusions}, {"ranking", table}};
   report.asides = fault_sentences(members);
 }
 
 }  // namespace
+
+void add_ranking(Report& report, const std::string& heading, const Table& view,
+                 const std::vector<bool>& named) {
+  constexpr std::size_t kMostRows = 6;
+  std::vector<std::size_t> shown(named.size());
+  std::iota(shown.begin(), shown.end(), 0);
+  std::ranges::stable_partition(shown, [&](std::size_t row) { return named[row]; });
+  shown.resize(std::min(shown.size(), kMostRows));
+  std::ranges::sort(shown);
+  const bool is_cut = shown.size() < named.size();
+  report.begin(Part::summary);
+  report.heading(is_cut ? fmt::format("{} ({} of {})", heading, shown.size(), named.size())
+                        : heading);
+  report.table(view.only_rows(shown));
+  if (!is_cut) return;
+  report.begin(Part::details);
+  report.heading(heading);
+  report.table(view);
+}
+
+void add_findings(Report& report, std::vector<std::string> findings, Tone tone) {
+  constexpr std::size_t kMost = 4;
+  std::string verdict = std::move(findings.front());
+  findings.erase(findings.begin());
+  if (const std::size_t all = findings.size(); all > kMost) {
+    report.begin(Part::details);
+    report.section("Every finding", findings);
+    findings.resize(kMost - 1);
+    findings.push_back(
+        fmt::format("There are {} more findings, which --verbose shows.", all - findings.size()));
+  }
+  report.begin(Part::answer);
+  report.verdict(std::move(verdict), tone);
+  report.items(findings);
+}
+
+std::string named_sentence(const std::vector<std::string>& names, std::size_t all,
+                           std::string_view noun) {
+  constexpr std::size_t kMostNamed = 6;
+  std::vector<std::string> listed = names;
+  if (names.size() > kMostNamed) {
+    listed.resize(kMostNamed - 1);
+    listed.push_back(fmt::format("{} more", names.size() - listed.size()));
+  }
+  return fmt::format("{} of {} {} a look: {}.", names.size(), counted(all, noun),
+                     names.size() == 1 ? "needs" : "need", all_of_text(listed));
+}
 
 Report fleet_report(const Folders& folders, const std::vector<Member>& unread, Format format) {
   std::vector<Member> members = members_of(folders);

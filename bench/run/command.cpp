@@ -5,7 +5,9 @@
 #include "bench/results/reported_run.hpp"
 #include "bench/results/result_folder.hpp"
 #include "bench/results/saved_run.hpp"
+#include "bench/session/dry_run.hpp"
 #include "bench/session/user_kernels.hpp"
+#include "bench/session/variable_warnings.hpp"
 #include "bench/session/workers.hpp"
 #include "harness/base/text.hpp"
 #include "harness/output/console.hpp"
@@ -31,28 +33,26 @@ std::vector<Plan> plans_for(const Invocation& invocation,
   return plans;
 }
 
-void list_each_count(const std::vector<Plan>& plans) {
-  Report all;
-  Value::List runs;
-  for (const Plan& plan : plans) {
-    const Report part = dry_run_report(plan);
-    all.append(part);
-    all.rows.append(part.rows);
-    all.asides = part.asides;
-    runs.emplace_back(part.fields);
-  }
-  all.fields = {{"cases", all.rows}, {"runs", runs}};
-  print_report(all, plans.front().settings.format, plans.front().screen);
-}
+constexpr const char* kIntro =
+    R"(Times a kernel alone, collectives alone, one after the other, and overlapped.
+It says whether overlap pays, and which value of each setting is fastest.
 
-constexpr const char* kExamples = R"(  overlap-bench run quick
-  overlap-bench run --size 32M --max-ctas auto,4,8,16       (needs 2 GPUs)
-  overlap-bench run --size 32M --env NCCL_ALGO=unset,Tree   (needs 2 GPUs)
-  overlap-bench run --chain all-gather:32M+gemm:2048x7168x8192:bf16
-  overlap-bench run ci --baseline base                      (a CI gate)
-  overlap-bench run -g 2,4,8 ci                             (needs 8 GPUs)
-  overlap-bench run --collective none --load sm:16          (needs a GPU)
-  mpirun -n 16 --bind-to none overlap-bench run sweep.toml)";
+Examples:
+  A first look at this box, in about a minute:
+    overlap-bench run quick
+  How much do 32 MiB all-reduces slow my own kernel, step() in mine.py?
+    overlap-bench run --compute py:mine.py:step --size 32M
+  Which NCCL settings are best? (needs 2 GPUs)
+    overlap-bench run --size 32M --max-ctas 4,8,16 --env NCCL_ALGO=Ring,Tree
+  Tensor parallelism: does it pay to overlap an all-gather with its GEMM?
+  Here 8192 tokens of hidden size 8192 in bf16 are 128 MiB, and each rank's
+  share of the weight has 7168 columns:
+    overlap-bench run --chain all-gather:128M+gemm:8192x7168x8192:bf16
+  A CI gate: record a baseline once, and then fail if the box gets slower:
+    overlap-bench run ci -o base
+    overlap-bench run ci --baseline base
+  On several hosts:
+    mpirun -n 16 --bind-to none overlap-bench run quick)";
 
 bool sets_gpu_knob(const Case& item) {
   return item.communicator() != CommunicatorOptions{} || item.buffers != Buffers::plain ||
@@ -81,13 +81,14 @@ int measure_each_count(const Invocation& invocation, void (*add_cases)(const Inv
     return start_measuring(invocation, add_cases);
   std::vector<Plan> plans = plans_for(invocation, add_cases);
   if (only_lists(invocation)) {
-    list_each_count(plans);
+    print_report(dry_run_report(plans), invocation.settings.format, invocation.screen);
     return kExitDone;
   }
   const Settings settings = plans.front().settings;
   const std::string folder =
       settings.output.empty() ? default_folder_name(settings.backend) : settings.output;
   open_for_parts(folder, settings.rank_counts, invocation.command_line, plans.front().resume);
+  warn_of_variables(plans.front());
 
   int worst = kExitDone;
   bool has_results = false;
@@ -137,23 +138,27 @@ int start_run(const Invocation& invocation, PublishParts publish, const Gate& ga
 Command run_command(PublishParts publish, const Gating& gating) {
   std::vector<Option> options =
       sweep_options(setting("ranks",
-                            "ranks to start, or a list like 2,4,8 for a scaling table (default: "
-                            "every visible GPU, or 2 on the host)"));
+                            "how many processes to start, one for each GPU; a list like 2,4,8 "
+                            "shows how it scales (default: every visible GPU, or 2 on CPUs)"));
   std::ranges::find(options, "launches", &Option::name)->help =
-      "how often to start the ranks (default 1, or 6 for each value of --env); auto records a "
-      "baseline, in 6 to 48";
+      "how many times to start fresh processes, since two starts can differ (default 1, or 6 for "
+      "each value of --env). auto, for a gate's baseline, starts them 6 to 48 times. Not to be "
+      "confused with --launch";
   std::ranges::copy(gating.options, std::back_inserter(options));
-  return {.name = "run",
-          .summary = "How much: time kernels and collectives, alone and overlapped",
-          .footer =
-              measuring_footer(kExamples) + "\nWith --baseline, also 1 slower and 2 cannot judge.",
-          .operands = config_operand(),
-          .options = std::move(options),
-          .run =
-              [publish, open = gating.open](const Invocation& invocation) {
-                return start_run(invocation, publish, *open(invocation));
-              },
-          .sweeps_ranks = true};
+  return {
+      .name = "run",
+      .summary = "How much: time kernels and collectives, alone and overlapped",
+      .intro = kIntro,
+      .footer = measuring_footer() + "\nWith --baseline, also 1 slower and 2 cannot judge.",
+      .operands = config_operand(),
+      .options = std::move(options),
+      .common_flags =
+          "compute collective size chain pieces max-ctas env baseline ranks output dry-run verbose",
+      .run =
+          [publish, open = gating.open](const Invocation& invocation) {
+            return start_run(invocation, publish, *open(invocation));
+          },
+      .sweeps_ranks = true};
 }
 
 }  // namespace overlap

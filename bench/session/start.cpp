@@ -2,42 +2,21 @@
 
 #include <fmt/format.h>
 #include <unistd.h>
-#include <set>
 
 #include "bench/results/chrome_trace.hpp"
 #include "bench/results/google_benchmark.hpp"
 #include "bench/results/reported_run.hpp"
 #include "bench/results/result_folder.hpp"
 #include "bench/results/summary_table.hpp"
+#include "bench/session/dry_run.hpp"
 #include "bench/session/user_kernels.hpp"
+#include "bench/session/variable_warnings.hpp"
 #include "harness/cases/axes.hpp"
 #include "harness/output/console.hpp"
 #include "harness/ranks/launcher.hpp"
 
 namespace overlap {
 namespace {
-
-/// The variables that a run would set, and where it would write.
-std::vector<std::string> effects_of(const Plan& plan) {
-  std::set<std::string> changes;
-  for (const Case& item : plan.cases) {
-    for (const auto& [name, value] : item.env)
-      changes.insert(value ? fmt::format("It would set {}={}", name, *value)
-                           : "It would unset " + name);
-  }
-  std::vector<std::string> effects(changes.begin(), changes.end());
-  if (!changes.empty()) {
-    effects.emplace_back(
-        "Variables can make NCCL load a library or write a file, so trust a config like a script.");
-  }
-  for (const auto& [typed, file] : plan.kernel_files)
-    effects.push_back("It would run the code in " + file);
-  if (!plan.settings.output.empty())
-    effects.push_back("It would write its results to " + plan.settings.output);
-  if (!plan.settings.timeline.empty())
-    effects.push_back("It would write a timeline to " + plan.settings.timeline);
-  return effects;
-}
 
 Option option_of(const Axis& axis, SchemeFamily family) {
   const bool searches = family == SchemeFamily::policy;
@@ -47,7 +26,11 @@ Option option_of(const Axis& axis, SchemeFamily family) {
                 .choices = axis.choices,
                 .axis = axis.role};
   if (searches && axis.name == "dtype")
-    option.help += "; several only for fsdp2";
+    option.help =
+        "the type that gradients are reduced in: fp32, fp16 or bf16 (default: the model's, or "
+        "fp32); a list only for fsdp2";
+  else if (axis.name == "policy")
+    option.help += "\nall: every one that does not shard the weights";
   else if (axis.name == "accumulate" || axis.name == "tp" || axis.name == "ep")
     option.value_name = "N";
   else if (axis.name == "capacity")
@@ -69,7 +52,7 @@ Option size_flag(const char* short_flag, const char* name, const char* value, co
 }
 
 void list_cases(const Plan& plan, bool names_only) {
-  if (!names_only) return print_report(dry_run_report(plan), plan.settings.format, plan.screen);
+  if (!names_only) return print_report(dry_run_report({plan}), plan.settings.format, plan.screen);
   for (const Case& item : plan.cases) print_result(case_name(item) + "\n");
   std::ranges::for_each(plan.notes, print_notice);
 }
@@ -89,42 +72,27 @@ void say_how_to_resume(const Invocation& invocation, const Plan& plan) {
 
 }  // namespace
 
-Report dry_run_report(const Plan& plan) {
-  const Settings& settings = plan.settings;
-  const std::vector<std::string> effects = effects_of(plan);
-  Report report;
-  report.heading(fmt::format("{} for the {} back end with {}", counted(plan.cases.size(), "case"),
-                             name_of(settings.backend),
-                             counted(static_cast<std::size_t>(settings.ranks), "rank")));
-  for (const Case& item : plan.cases) {
-    report.item(case_name(item));
-    Row row = case_row(item, item.calls, {settings.backend, settings.ranks});
-    report.rows.add(std::move(row));
-  }
-  report.section("Besides measuring", effects);
-  report.section("Notes", plan.notes);
-  report.fields = {{"notes", plan.notes}, {"effects", effects}, {"cases", report.rows}};
-  report.asides = plan.notes;
-  report.asides.insert(report.asides.end(), effects.begin(), effects.end());
-  return report;
+Operands config_operand() {
+  return {"CONFIG",
+          "flags saved in a TOML file, a CSV file with one case a row, or the name of a config "
+          "that comes with the tool, like quick. Flags override it",
+          true};
 }
 
-std::string measuring_footer(std::string_view examples) {
-  return fmt::format(
-      R"(A LIST is comma-separated, and the sweep is the product of the lists.
-A setting's default joins its list; a single value pins the setting.
-Flags override the config. Sizes use K, M and G as powers of 1024.
+std::string measuring_footer() {
+  return R"(A LIST has commas between its values, and every combination is measured. Each
+combination is a case, and a round is one measurement of it. A list for a
+setting also gets that setting's default, as the value to beat; a single value
+just fixes it. In sizes, K, M and G are KiB, MiB and GiB. An SM is one of a
+GPU's streaming multiprocessors, which kernels and NCCL have to share.
 
-Examples:
-{}
-
-Exit codes: 0 done, 2 bad input, 3 the run failed.)",
-      examples);
+Exit codes: 0 done, 2 bad input, 3 the run failed.)";
 }
 
 std::vector<Option> measuring_options(std::vector<Option> settings, SchemeFamily family) {
-  settings.push_back({"dry-run", "", "list the cases and stop; needs no GPU or launcher"});
-  settings.push_back({"resume", "", "finish the same command's run in the -o folder"});
+  settings.push_back({"dry-run", "", "list the cases, estimate the time, and stop; needs no GPU"});
+  settings.push_back(
+      {"resume", "", "continue an interrupted run: repeat its command, with its folder as -o"});
   for (const Axis& axis : axes()) {
     if (axis.is_for(family)) settings.push_back(option_of(axis, family));
   }
@@ -158,8 +126,8 @@ std::vector<Option> sweep_options(const Option& ranks) {
                    .help = "run the cases whose names match",
                    .repeats = false},
                   {"benchmark_list_tests", "", "list the cases' names and stop"},
-                  size_flag("-b", "minbytes", "SIZE", "the smallest size, as in nccl-tests"),
-                  size_flag("-e", "maxbytes", "SIZE", "the largest size"),
+                  size_flag("-b", "minbytes", "SIZE", "the smallest --size"),
+                  size_flag("-e", "maxbytes", "SIZE", "the largest --size"),
                   size_flag("-f", "stepfactor", "N", "the factor between sizes (default 2)")});
   return options;
 }
@@ -220,6 +188,7 @@ int start_measuring(const Invocation& invocation, void (*add_cases)(const Invoca
 
   if (leads) {
     for (const std::string& note : plan.notes) print_notice(note);
+    warn_of_variables(plan);
   }
   const auto [exit_code, was_stopped, report, reached_all] = start_workers(plan, gate);
   if (!gate.has_verdict()) print_result(report);

@@ -12,13 +12,11 @@
 
 namespace overlap {
 
-Report dry_run_report(const Plan& plan);
-
 // What the commands that measure share in their help.
 
-inline Operands config_operand() { return {"CONFIG", "TOML sweeps or a CSV case list", true}; }
+Operands config_operand();
 
-std::string measuring_footer(std::string_view examples);
+std::string measuring_footer();
 
 /// The flags of `run` and `explain`.
 std::vector<Option> sweep_options(const Option& ranks);

@@ -7,6 +7,9 @@
 
 namespace overlap {
 
+/// A gate's budget, in sets of launches.
+inline constexpr int kMostSets = 8;
+
 /// What a run that is meant for a gate does beyond measuring. As it stands, this one does nothing.
 class Gate {
  public:

@@ -25,9 +25,7 @@ Examples:
   overlap-bench trace traces/ --collectives
   overlap-bench trace after/ --baseline before/
   overlap-bench trace rank0.json.gz --kernels --baseline one-gpu.json.gz
-  overlap-bench trace one-gpu.json.gz --export-model model.csv
-
-Exit codes: 0 done, 2 bad input, 3 the output could not be written.)";
+  overlap-bench trace one-gpu.json.gz --export-model model.csv)";
 
 /// The one flag that chooses what is printed, or empty for the summary.
 std::string view_in(const Entries& flags) {
@@ -184,7 +182,8 @@ Command trace_command() {
   page.value_name = "HTML";
   return {.name = "trace",
           .summary = "Show compute, communication and overlap in a real job's profile",
-          .footer = kExamples,
+          .intro = kExamples,
+          .footer = "Exit codes: 0 done, 2 bad input, 3 the output could not be written.",
           .operands = {"TRACES", "files, or a folder with one for each rank"},
           .options =
               {{"collectives", "", "each kind and size of collective, with its time and bandwidth"},

@@ -9,18 +9,23 @@
 namespace overlap {
 namespace {
 
-constexpr const char* kExamples =
-    R"(  overlap-bench tune --model meta-llama/Llama-3.1-8B --batch 1 --seq 4096 \
-      --accumulate 8 --policy trainer-fsdp2 --param-dtype bf16
-  overlap-bench tune --model config.json --batch 1 --seq 4096 \
-      --accumulate 8 --policy zero3 --ds-config ds.json --param-dtype bf16
-  overlap-bench tune --model config.json --batch 1 --seq 4096 \
-      --accumulate 4 --policy megatron-sharded --ep 8
-  overlap-bench tune --model resnet50
-  overlap-bench tune --model mine.csv --policy horovod --cycle 1ms,5ms
-  overlap-bench tune --model llama-8b --policy fsdp2 --param-dtype bf16 \
-      -g 8 --max-memory 24G
-  overlap-bench tune --model bert-large --env NCCL_ALGO=unset,Tree)";
+constexpr const char* kIntro =
+    R"(Replays one training step of your model, with its kernels and your framework's
+collectives but without your training script, under many settings. It ends with
+the lines to paste. Run it on the GPUs that the job will use, at least two.
+
+Examples:
+  A Hugging Face Trainer job with FSDP2, bf16=True and 8 accumulation steps:
+    overlap-bench tune --model meta-llama/Llama-3.1-8B --batch 1 --seq 4096 \
+        --accumulate 8 --policy trainer-fsdp2 --param-dtype bf16
+  DeepSpeed ZeRO-3, against the config that you have now:
+    overlap-bench tune --model config.json --batch 1 --seq 4096 \
+        --accumulate 8 --policy zero3 --ds-config ds.json --param-dtype bf16
+  Megatron with tensor parallelism (--ep for expert parallelism):
+    overlap-bench tune --model config.json --batch 1 --seq 4096 \
+        --accumulate 4 --policy megatron-sharded --tp 4 --param-dtype bf16
+  DDP's bucket size, for a model that comes with the tool:
+    overlap-bench tune --model resnet50)";
 
 constexpr double kBudgetSeconds = 120;
 
@@ -65,12 +70,14 @@ std::vector<Option> tune_options() {
        setting("format"),
        setting("timeout"),
        setting("python"),
-       setting("rounds", "rounds a finalist, or auto (default); a verdict needs 10"),
+       setting("rounds",
+               "how many times to measure each of the fastest few settings, or auto (default). "
+               "Advice needs 10 rounds or more"),
        setting("precision"),
        setting("launches"),
        setting("budget",
-               "the time to search for, beyond which finalists only finish their 10 rounds "
-               "(default 2m; none with --exhaustive or --rounds)"),
+               "how long to search (default 2m; no limit with --exhaustive or --rounds). The "
+               "fastest few settings always get their 10 rounds"),
        setting("check"),
        setting("seed"),
        setting("timeline"),
@@ -89,9 +96,13 @@ std::vector<Option> tune_options() {
 Command tune_command() {
   return {.name = "tune",
           .summary = "What to set: replay a training step, and search the settings",
-          .footer = measuring_footer(kExamples),
+          .intro = kIntro,
+          .footer = measuring_footer(),
           .operands = config_operand(),
           .options = tune_options(),
+          .common_flags =
+              "model batch seq policy accumulate param-dtype checkpointing current ranks budget "
+              "output dry-run verbose",
           .run = start_tune};
 }
 

@@ -218,9 +218,57 @@ AxisCodec release_codec() {
 }
 
 std::string release_help() {
-  std::vector<std::string> helps;
-  for (const std::string& name : release_names()) helps.emplace_back(scheme_of({name}).help);
-  return join(helps, "; ");
+  std::string help = "when the collectives start";
+  for (const std::string& name : release_names())
+    help += fmt::format("\n{}", scheme_of({name}).help);
+  return help;
+}
+
+using Meanings = std::initializer_list<std::pair<Text, Text>>;
+
+/// A line for each of `names`: first those that have a meaning, in its order, and then the others.
+std::string listed_with(std::vector<std::string> names, Meanings meanings, Text separator,
+                        Text others) {
+  std::string text;
+  for (const auto& [name, meaning] : meanings) {
+    const auto found =
+        std::ranges::find(names, name, [](Text each) { return each.substr(0, each.find(':')); });
+    if (found == names.end()) continue;
+    text += fmt::format("\n{}{}{}", *found, separator, meaning);
+    names.erase(found);
+  }
+  return names.empty() ? text : fmt::format("{}\n{}{}", text, others, join(names, ", "));
+}
+
+std::string compute_help() {
+  return "the kernel to time; A+B times two as one" +
+         listed_with(kernel_forms(),
+                     {{"py",
+                       "your own. FUNCTION(device) makes its tensors and returns a function that "
+                       "runs the kernel once"},
+                      {"gemm", "an MxK matrix times a KxN one"},
+                      {"bn-bwd", "batch-norm backward"},
+                      {"conv-bwd", "convolution backward, with K filters of RxS"},
+                      {"update", "an optimizer's update"},
+                      {"plugin", "your own, in C or CUDA"}},
+                     " is ", "") +
+         "\nnone times the collective alone\nDTYPE is fp32, fp16 or bf16";
+}
+
+std::string policy_help() {
+  return "the framework that your job uses" +
+         listed_with(policy_names(),
+                     {{"ddp", "PyTorch DDP (default)"},
+                      {"fsdp2", "PyTorch FSDP2 (fully_shard), and HSDP"},
+                      {"trainer-fsdp2", "Hugging Face's Trainer with FSDP2"},
+                      {"zero3", "DeepSpeed ZeRO-3"},
+                      {"deepspeed", "DeepSpeed ZeRO-2"},
+                      {"megatron", "Megatron-LM"},
+                      {"megatron-sharded", "with its distributed optimizer"},
+                      {"ddp-unused", "DDP with find_unused_parameters"},
+                      {"per-tensor", "one all-reduce for each gradient"},
+                      {"serial", "no overlap: reduce after backward"}},
+                     ": ", "also ");
 }
 
 Reason without_compute(const Case& item, BackendKind /*backend*/) {
@@ -292,112 +340,145 @@ std::vector<Axis> make_axes() {
   constexpr int kMostCtas = 64;  // NCCL's own limit
   return {
       {"chain", work, kOfRelease, kernel, chain_codec(),
-       "kernels and collectives that each need the one before, like "
-       "all-gather:128M+gemm:8192x7168x8192:bf16"},
+       "kernels and collectives of which each needs the output of the one before, as in tensor or "
+       "expert parallelism. Join them with +. A kernel is as in --compute, and a collective is "
+       "NAME:SIZE"},
       {"compute", work, kOfRelease, kernel,
-       field<parse_compute, format_compute, &Case::compute>(ValueType::subject),
-       join(kernel_forms(), ", ") + " or none; A+B is one call of both"},
+       field<parse_compute, format_compute, &Case::compute>(ValueType::subject), compute_help()},
       {"collective", work, kOfRelease, collective, named<&Case::collective>(ValueType::subject),
        choices_text(printed_names<CollectiveKind>(), name_of(Case{}.collective))},
       {"size", setting, kOfRelease, messages, bytes<&Case::size>(),
-       "bytes in one message: 4M, or 64K..64M (doubling)"},
+       "bytes in one collective: 4M, or 64K..64M, which doubles. As in nccl-tests, it is the "
+       "larger of a rank's input and output"},
       {"total", work, kOfRelease, messages, bytes<&Case::total>(),
-       "bytes in a round (default: 4 times the largest size, 256M or more on GPUs)"},
+       "bytes to send in one round, as collectives of --size (default: 4 times the largest size, "
+       "and at least 256M on GPUs)"},
       {"calls", work, kOfRelease, kernel,
        field<parse_count<kMostCalls>, format_count, &Case::calls>(ValueType::count),
-       "compute launches in a round, or auto (default)", without_compute},
+       "how many times the kernel runs in one round, or auto (default): for about as long as the "
+       "collectives take",
+       without_compute},
       {"imbalance", work, kOfRelease, step,
        field<parse_imbalance, format_factor, &Case::imbalance>(),
-       "in a chain's all-to-all, the busiest rank's tokens over the mean (default 1)",
+       "uneven routing in a chain's all-to-all: the busiest rank gets this many times the mean "
+       "number of tokens (default 1)",
        without_all_to_all},
       {"pieces", setting, kOfRelease, step, field<parse_small<1>, format_small, &Case::pieces>(),
-       "the parts that each stage of a chain is cut into (default 1,2,4,8)"},
-      {"policy", setting, kOfPolicy, step, policy_codec(),
-       choices_text(policies_or_all(), kDefaultPolicy.name) +
-           ", which leaves out those that shard the weights"},
+       "cut each kernel and collective of a chain into this many parts, so that the parts can "
+       "overlap (default 1,2,4,8; 1 is no overlap)"},
+      {"policy", setting, kOfPolicy, step, policy_codec(), policy_help()},
       {"bucket", setting, kOfPolicy, step, policy_bytes<&SchemeSpec::bucket>(),
-       "the cap, threshold or partition in bytes: 25M, 1M..256M or default (default: a search)"},
+       "the size of a gradient bucket in bytes, as DDP's bucket_cap_mb: 25M, 1M..256M, or default "
+       "(without the flag, several are tried)"},
       {"cycle", setting, kOfPolicy, step,
        field<parse_cycle, format_cycle, &Case::scheme, &SchemeSpec::cycle_us>(),
        "Horovod's cycle time, like 5ms, or default"},
       {"credit", setting, kOfPolicy, step, policy_bytes<&SchemeSpec::credit>(),
        "bytes that ByteScheduler and BytePS may have in flight, or default"},
       {"compress", setting, kOfPolicy, step, named<&Case::compress>(),
-       "none (default), or fp16 with its casts"},
+       "fp16 casts fp32 gradients before sending them, as DDP's fp16 hook does; or none (default)"},
       {"update", setting, kOfPolicy, step, named<&Case::update>(),
-       "the optimizer's step: none (default), at-end or per-bucket"},
+       "whether the optimizer's update is timed too: none (default), at-end, or per-bucket, as "
+       "soon as each bucket is reduced"},
       {"dtype", work, kShared, collective, named<&Case::dtype>(),
-       "the collective's elements: fp32 (default), fp16 or bf16", without_collective},
+       "the type that collectives send: fp32 (default), fp16 or bf16", without_collective},
       {"release", work, kOfRelease, messages, release_codec(), release_help(), without_pair},
-      {"load", work, kOfRelease, load, field<parse_load, format_load, &Case::load>(), kLoadForms},
+      {"load", work, kOfRelease, load, field<parse_load, format_load, &Case::load>(),
+       "a synthetic load beside the kernel, to see which resource it is sensitive to (default "
+       "none)\n"
+       "sm:COUNT holds that many SMs\n"
+       "memory[:GB_PER_S|max[:SMS]] uses memory bandwidth\n"
+       "pcie:h2d|d2h|both copies to or from the GPU\n"
+       "cpu:THREADS[:own|other] keeps the rank's own cores busy, or others"},
       {"cache", work, kOfRelease, kernel, named<&Case::cache>(),
-       "the kernel's tensors in L2 (host: last-level cache): warm (default) or cold",
+       "whether the kernel finds its tensors in the L2 cache (on CPUs, the last-level cache): warm "
+       "(default) or cold",
        without_compute},
       {"progress", setting, kShared, collective, named<&Case::progress>(),
-       "how the host back end waits for MPI: spin (default) or sleep", without_mpi_collective},
+       "on CPUs, how a rank waits for MPI: spin (default) or sleep", without_mpi_collective},
       {"pulse", work, kOfRelease, load, short_time<&Case::burst_us>(),
-       "the load takes the collective's place, with a burst this long for each message",
+       "with --load and --collective none: run the load in bursts of this length, like 200us, one "
+       "in place of each collective",
        without_burst_load},
       {"max-ctas", setting, kOfAll, collective,
        field<parse_count<kMostCtas>, format_count, &Case::max_ctas>(),
-       "the most blocks, and so SMs, that NCCL may use, or auto", without_gpu<without_nccl>},
+       "the most thread blocks (CTAs), and so SMs, that NCCL may use, as NCCL_MAX_CTAS; or auto",
+       without_gpu<without_nccl>},
       {"sm-carveout", setting, kOfAll, kernel,
        field<parse_small<0>, format_small, &Case::kernel, &KernelOptions::sm_carveout>(),
-       "SMs that GEMM is asked to leave free (default 0)", without_gpu<without_gemm>},
+       "how many SMs cuBLAS is asked to leave free for NCCL (default 0)",
+       without_gpu<without_gemm>},
       {"bn-mode", setting, kOfAll, kernel, named<&Case::kernel, &KernelOptions::bn_mode>(),
        "cuDNN's batch-norm mode: auto (default, as PyTorch), spatial or persistent",
        without_gpu<without_batch_norm>},
       {"priority", setting, kOfAll, messages, named<&Case::priority>(),
-       "of the collective's stream: normal (default) or high", without_gpu<without_messages>},
+       "the priority of NCCL's CUDA stream: normal (default) or high",
+       without_gpu<without_messages>},
       {"order", setting, kOfRelease, messages, field<parse_order, format_order, &Case::order>(),
-       "comm-first (default) or compute-first; add :TIME to start the other that much later",
+       "which stream starts first: comm-first (default) or compute-first. comm-first:50us starts "
+       "the other that much later",
        without_pair},
       {"skew", work, kOfRelease, collective, short_time<&Case::skew_us>(),
-       "how late the last rank starts the serial and overlapped runs, like 500us"},
+       "imitate a straggler: the last rank starts this much later, like 500us"},
       {"launch", setting, kShared, process, named<&Case::launch>(),
-       "gated (default): queued in advance; live: queued while it runs; graph: one CUDA graph",
+       "how the CPU launches kernels (--launches is another flag)\n"
+       "gated (default): queued before the GPU may start, so that launch overhead is not timed\n"
+       "live: while the GPU runs, as in eager PyTorch\n"
+       "graph: as one CUDA graph",
        without_graphs},
       {"path", setting, kOfRelease, collective, named<&Case::path>(),
        "direct (default), or staged: copy to the host, reduce with MPI, copy back",
        without_collective},
       {"min-ctas", setting, kOfRelease, collective,
        field<parse_count<kMostCtas>, format_count, &Case::min_ctas>(),
-       "the fewest blocks that NCCL should use, or auto", without_gpu<without_nccl>},
+       "the fewest thread blocks that NCCL should use, as NCCL_MIN_CTAS; or auto",
+       without_gpu<without_nccl>},
       {"buffers", setting, kOfRelease, collective, named<&Case::buffers>(),
-       "plain (default), registered with NCCL, or symmetric: in windows",
+       "the memory that NCCL sends from\n"
+       "plain (default): from cudaMalloc\n"
+       "registered: with ncclCommRegister\n"
+       "symmetric: in NCCL's symmetric memory windows",
        without_gpu<without_nccl>},
       {"cta-policy", setting, kOfRelease, collective, named<&Case::cta_policy>(),
-       "default, efficiency, or zero: copy engines, which need symmetric buffers",
+       "as NCCL_CTA_POLICY: default, efficiency, or zero, which uses copy engines and no SM, and "
+       "needs --buffers symmetric",
        without_gpu<without_nccl>},
       {"in-place", setting, kOfRelease, collective, switched<&Case::in_place>(),
-       "off (default), or on: the output overwrites the input, as in DDP", without_collective},
+       "on makes the collective overwrite its input, as in DDP; or off (default)",
+       without_collective},
       {"first-bucket", setting, kOfPolicy, step,
        field<parse_caps, format_caps, &Case::scheme, &SchemeSpec::first_buckets>(),
-       "DDP's first cap, like 1M; its first few, like 2M+16M; or default"},
+       "the size of DDP's first bucket, like 1M; of its first few, like 2M+16M; or default"},
       {"group", setting, kOfPolicy, step,
        field<parse_small<1>, format_small, &Case::scheme, &SchemeSpec::group>(),
-       "FSDP2's blocks in a unit (its default is 1)"},
+       "how many transformer blocks share one fully_shard call, and so one all-gather (FSDP2's "
+       "usual is 1)"},
       {"prefetch", setting, kOfPolicy, step,
        field<parse_small<0>, format_small, &Case::scheme, &SchemeSpec::prefetch>(),
-       "units that FSDP2 gathers ahead (0: implicit). In megatron-sharded, 1 gathers during "
-       "forward"},
+       "how many blocks (or groups) ahead FSDP2 is told to all-gather weights; 0 leaves that to "
+       "FSDP2. For megatron-sharded, 1 is --overlap-param-gather"},
       {"reshard", setting, kOfPolicy, step, reshard_codec(),
-       "whether FSDP2 frees a unit's weights after forward: on (its default), off, or never: not "
-       "between micro-batches either"},
+       "when FSDP2 frees the weights that it gathered\n"
+       "on: after forward and backward (its default)\n"
+       "off: after backward (reshard_after_forward=False)\n"
+       "never: not until the last micro-batch ends"},
       {"param-dtype", work, kSharedOfPolicy, step, param_dtype_codec(),
        "the type that weights are gathered in, and that a Hugging Face model computes in: fp32, "
-       "fp16 or bf16"},
+       "fp16 or bf16 (the Trainer's bf16=True)"},
       {"accumulate", work, kSharedOfPolicy, step,
        field<parse_small<1>, format_small, &Case::micro_batches>(),
-       "micro-batches in an optimizer step (default 1)"},
+       "gradient accumulation: micro-batches in one optimizer step (default 1)"},
       {"sync", setting, kOfPolicy, step, named<&Case::scheme, &SchemeSpec::sync>(),
-       "which micro-batches reduce their gradients: each, last, shard (each within a replica, the "
-       "last across them), or default (the framework's)"},
+       "which micro-batches reduce their gradients\n"
+       "each: all of them\n"
+       "last: only the last, as under no_sync()\n"
+       "shard: with HSDP, each within its replica, and only the last across replicas\n"
+       "default: as the framework does"},
       {"current", work, kSharedOfPolicy, step, field<parse_current, as_typed, &Case::current>(),
-       "the settings that your job has now, like bucket:50M or reshard:off/sync:last. They are "
-       "then the default to beat"},
+       "the settings that your job has now, if not the framework's defaults, as FLAG:VALUE, like "
+       "bucket:50M or reshard:off/sync:last. Gains are measured against them"},
       {"ds-config", work, kSharedOfPolicy, step, field<as_typed, as_typed, &Case::ds_config>(),
-       "your ds_config.json, which is the default of zero3"},
+       "your ds_config.json, for zero3: the settings that the job has now"},
       {"prefetch-bucket", setting, kOfPolicy, step, elements<&SchemeSpec::prefetch_bucket>(),
        "ZeRO-3's stage3_prefetch_bucket_size, in elements"},
       {"persistence", setting, kOfPolicy, step, elements<&SchemeSpec::persistence>(),
@@ -408,17 +489,18 @@ std::vector<Axis> make_axes() {
        "ZeRO-3's stage3_max_live_parameters, in elements"},
       {"replicas", setting, kSharedOfPolicy, step,
        field<parse_small<1>, format_small, &Case::scheme, &SchemeSpec::replicas>(),
-       "HSDP: groups of consecutive ranks that each shard the model. A single value is taken as "
-       "your job's"},
+       "HSDP: how many copies of the model there are, each sharded over consecutive ranks. A "
+       "single value is taken as what your job has now"},
       {"tp", work, kSharedOfPolicy, step,
        field<parse_small<1>, format_small, &Case::parallelism, &Parallelism::tensor>(),
-       "Megatron's tensor-parallel ranks, with a config.json as the model (default 1)"},
+       "the tensor-parallel size, with a config.json as the model (default 1). Pipeline "
+       "parallelism is not replayed"},
       {"sequence-parallel", work, kSharedOfPolicy, step,
        switched<&Case::parallelism, &Parallelism::sequence>(),
-       "with --tp: on or off (the default, unless the model has experts)"},
+       "sequence parallelism, with --tp: on or off (default: off, unless the model has experts)"},
       {"ep", work, kSharedOfPolicy, step,
        field<parse_small<1>, format_small, &Case::parallelism, &Parallelism::expert>(),
-       "Megatron's expert-parallel ranks, with a config.json as the model (default 1)"},
+       "the expert-parallel size, with a config.json as the model (default 1)"},
       {"capacity", work, kSharedOfPolicy, step,
        field<parse_capacity, format_factor, &Case::parallelism, &Parallelism::capacity>(),
        "the capacity factor that each expert's tokens are padded to (default: none are dropped)"},
@@ -432,8 +514,9 @@ std::vector<Axis> make_axes() {
        "as --max-ctas, for Megatron's expert-parallel communicator", without_gpu<without_nccl>},
       {"env", setting, kShared, process,
        field<parse_variables, format_variables, &Case::env>(ValueType::variables),
-       "NAME=a,b starts fresh processes for each value ('NAME=a\\,b' is one); repeat it for more "
-       "names"},
+       "compare values of an environment variable, like NCCL_ALGO=Ring,Tree; the value unset "
+       "removes it. Repeat the flag for more variables. A comma inside one value is written "
+       "'NAME=a\\,b'"},
   };
 }
 

@@ -4,15 +4,11 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include "harness/config/config_file.hpp"
+#include "harness/config/help.hpp"
 #include "harness/config/shell_help.hpp"
 
 namespace overlap {
 namespace {
-
-constexpr std::size_t kFlagColumns = 28;
-
-/// So that the help fits 80 columns.
-std::string folded(const std::string& help) { return join(wrap(help, 80 - kFlagColumns), "\n"); }
 
 struct Typed {
   Entries flags;
@@ -30,35 +26,28 @@ void add_option(CLI::App& command, const Option& option, Typed& typed) {
     if (option.set != nullptr) typed.settings[option.name] = {values, flag};
   };
   if (option.value_name.empty()) {
-    command.add_flag_callback(
-               flag, [keep] { keep({"on"}); }, folded(option.help))
-        ->group(option.group());
+    command.add_flag_callback(flag, [keep] { keep({"on"}); });
     return;
   }
   const std::string names = option.short_flag.empty() ? flag : option.short_flag + "," + flag;
   CLI::Option* const added =
-      option.repeats
-          ? command.add_option_function<std::vector<std::string>>(names, keep, folded(option.help))
-                ->allow_extra_args(option.value_name.ends_with("..."))
-          : command
-                .add_option_function<std::string>(
-                    names, [keep](const std::string& value) { keep({value}); }, folded(option.help))
-                ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+      option.repeats ? command.add_option_function<std::vector<std::string>>(names, keep)
+                           ->allow_extra_args(option.value_name.ends_with("..."))
+                     : command
+                           .add_option_function<std::string>(
+                               names, [keep](const std::string& value) { keep({value}); })
+                           ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   added->type_name(option.value_name.substr(0, option.value_name.find("...")));
-  added->group(option.group());
 }
 
 void add_command(CLI::App& app, const Command& command, Typed& typed) {
-  CLI::App& added =
-      *app.add_subcommand(command.name, folded(command.summary))->group(command.purpose);
-  added.allow_extras()->footer(command.footer);
+  CLI::App& added = *app.add_subcommand(command.name)->allow_extras();
   const Operands& operands = command.operands;
   if (operands.is_config) {
     const auto keep = [&typed](const std::string& path) { typed.operands = {path}; };
-    added.add_option_function<std::string>(operands.name, keep, folded(operands.help))
-        ->type_name("");
+    added.add_option_function<std::string>(operands.name, keep);
   } else if (!operands.name.empty()) {
-    added.add_option(operands.name, typed.operands, folded(operands.help))->type_name("");
+    added.add_option(operands.name, typed.operands);
   }
   for (const Option& option : command.options) add_option(added, option, typed);
 }
@@ -106,7 +95,26 @@ void resolve(const Typed& typed, Invocation& result) {
   result.sweeps = std::move(request.sweeps);
 }
 
-[[noreturn]] void refuse_argument(const CLI::App& command, const std::string& argument) {
+std::vector<std::string> listed_flags(const Command& command) {
+  std::vector<std::string> flags = {"--help"};
+  for (const Option& option : command.options) {
+    if (option.is_listed()) flags.push_back("--" + option.name);
+  }
+  return flags;
+}
+
+/// The commands that have this very flag, or else the flag that it may be a slip for.
+std::string hint_for(const std::string& flag, const Command& command, const Commands& commands) {
+  std::vector<std::string> owners;
+  for (const Command& other : commands) {
+    if (std::ranges::count(listed_flags(other), flag) > 0) owners.push_back(other.name);
+  }
+  return owners.empty() ? did_you_mean(flag, listed_flags(command))
+                        : "; it is a flag of " + all_of_text(owners);
+}
+
+[[noreturn]] void refuse_argument(const std::string& argument, const Command& command,
+                                  const Commands& commands) {
   const std::string flag = argument.substr(0, argument.find('='));
   if (flag == "--benchmark_min_time" || flag == "--benchmark_min_warmup_time" ||
       flag == "--benchmark_repetitions" || flag == "--benchmark_enable_random_interleaving") {
@@ -121,12 +129,22 @@ void resolve(const Typed& typed, Invocation& result) {
     throw InputError(
         fmt::format("unexpected argument '{}'; separate list values with commas", argument));
   }
-  std::vector<std::string> flags;
-  for (const CLI::Option* option : command.get_options()) {
-    for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
+  if (flag == "--pp" || flag.starts_with("--pipeline")) {
+    throw InputError(
+        flag +
+        ": pipeline parallelism is not replayed. Give --model the layers of one stage, or profile "
+        "the real job and read that with overlap-bench trace");
   }
   throw InputError(fmt::format("unknown flag '{}'{} (see overlap-bench {} --help)", flag,
-                               did_you_mean(flag, flags), command.get_name()));
+                               hint_for(flag, command, commands), command.name));
+}
+
+std::string help_for(const CLI::App& app, const std::vector<std::string>& arguments,
+                     const Commands& commands) {
+  if (app.get_subcommands().empty()) return program_help(commands);
+  return command_help(
+      command_named(app.get_subcommands().front()->get_name(), commands),
+      std::ranges::count(arguments, "--help") > 0 ? HelpLength::full : HelpLength::brief);
 }
 
 }  // namespace
@@ -140,25 +158,24 @@ Invocation parse_command_line(const std::vector<std::string>& arguments, const C
   CLI::App app(kProgramSummary, "overlap-bench");
   app.set_version_flag("--version", "overlap-bench " OVERLAP_VERSION);
   app.require_subcommand(1);
-  app.get_formatter()->column_width(kFlagColumns);
   for (const Command& command : commands) add_command(app, command, typed);
 
-  if (arguments.empty()) throw InputError("no command given\n\n" + app.help());
+  if (arguments.empty()) throw InputError("no command given\n\n" + program_help(commands));
   if (!arguments[0].starts_with('-')) command_named(arguments[0], commands);
   try {
     app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
   } catch (const CLI::CallForHelp&) {
-    return {.reply = app.help()};
+    return {.reply = help_for(app, arguments, commands)};
   } catch (const CLI::CallForVersion& version) {
     return {.reply = std::string(version.what()) + "\n"};
   } catch (const CLI::ParseError& error) {
     throw InputError(std::string(error.what()) + "; see overlap-bench --help");
   }
   const CLI::App& chosen = *app.get_subcommands().front();
-  for (const std::string& extra : chosen.remaining()) refuse_argument(chosen, extra);
-
   Invocation result{.command = &command_named(chosen.get_name(), commands),
                     .command_line = "overlap-bench"};
+  for (const std::string& extra : chosen.remaining())
+    refuse_argument(extra, *result.command, commands);
   for (const std::string& argument : arguments) result.command_line += " " + shell_word(argument);
   resolve(typed, result);
   result.screen = {screen_columns(), result.flags.contains("verbose")};

@@ -34,17 +34,6 @@ std::string parse_path(std::string_view text, const std::string& what) {
   return std::string(text);
 }
 
-std::string purpose_of(const Option& option) {
-  const auto is_among = [&](std::initializer_list<std::string_view> names) {
-    return std::ranges::count(names, option.name) > 0;
-  };
-  if (is_among({"ranks", "backend", "timeout", "python"})) return "Where it runs";
-  if (is_among({"output", "format", "timeline"})) return "Output";
-  return is_among({"model", "batch", "seq", "checkpointing", "max-memory", "optimizer-bytes"})
-             ? option.purpose
-             : "How it measures";
-}
-
 }  // namespace
 
 const std::string& Entry::only_value() const {
@@ -72,11 +61,15 @@ const std::vector<Option>& all_settings() {
   static const std::vector<Option> kSettings = {
       {"ranks",
        "N",
-       "ranks to start (default: every visible GPU, or 2 on the host)",
+       "how many processes to start, one for each GPU (default: every visible GPU, or 2 on CPUs)",
        {},
        "-g",
        set_ranks},
-      {"backend", "NAME", "auto (default: cuda where there is an NVIDIA driver), cuda or host",
+      {"backend", "NAME",
+       "what to measure on\n"
+       "cuda: GPUs, with NCCL\n"
+       "host: CPUs, with oneDNN and MPI\n"
+       "auto (default): cuda if there is an NVIDIA driver",
        printed_names<BackendKind>, "",
        [](Settings& to, Text text) { to.backend = parse_name<BackendKind>(text); }},
       {"output",
@@ -89,13 +82,13 @@ const std::vector<Option>& all_settings() {
        [](Settings& to, Text text) { to.format = parse_name<Format>(text); }},
       {"timeout",
        "TIME",
-       "the longest that any one step may take (default 120s)",
+       "give up if one operation hangs for this long (default 120s)",
        {},
        "",
        [](Settings& to, Text text) { to.timeout_s = parse_seconds(text); }},
       {"python",
        "PATH",
-       "the interpreter of py: kernels and Hugging Face models (default: python3)",
+       "the Python that runs py: kernels and loads Hugging Face models (default: python3)",
        {},
        "",
        [](Settings& to, Text text) { to.python = parse_path(text, "interpreter"); },
@@ -104,7 +97,8 @@ const std::vector<Option>& all_settings() {
        true},
       {"rounds",
        "N",
-       "rounds a case, or auto (default); a verdict needs 10",
+       "how many times to measure each case, or auto (default): until --precision or --budget is "
+       "reached. Advice needs 10 rounds or more",
        {},
        "",
        [](Settings& to, Text text) {
@@ -114,19 +108,20 @@ const std::vector<Option>& all_settings() {
        }},
       {"precision",
        "SHARE",
-       "stop when every interval is this narrow (default 2%)",
+       "stop measuring once every 95% confidence interval is this narrow (default 2%)",
        {},
        "",
        [](Settings& to, Text text) { to.method.precision = parse_fraction(text); }},
       {"budget",
        "TIME",
-       "or when a case has had 10 rounds and this long (default 5s)",
+       "stop measuring a case after this long, once it has had 10 rounds (default 5s)",
        {},
        "",
        [](Settings& to, Text text) { to.method.budget_s = parse_seconds(text); }},
       {"launches",
        "N",
-       "how often to start the ranks for each value of --env (default 6); a verdict needs 4",
+       "how many times to start fresh processes for each value of --env, since two starts can "
+       "differ (default 6; advice needs 4). Not to be confused with --launch",
        {},
        "",
        [](Settings& to, Text text) {
@@ -136,26 +131,28 @@ const std::vector<Option>& all_settings() {
        }},
       {"fit-link",
        "TIME",
-       "divide sizes and totals by 4 until one collective of the total takes no longer, or off "
-       "(default)",
+       "keep a run short on a slow network: shrink --size and --total until sending the total "
+       "takes no longer than this, like 20ms (default off)",
        {},
        "",
        [](Settings& to, Text text) {
          to.fit_link_us = normal_spelling(text) == "off" ? 0 : parse_short_time(text);
        }},
-      {"check", "on|off", "check outputs after overlapped runs (default on)", on_or_off, "",
-       [](Settings& to, Text text) { to.method.check = parse_switch(text); }},
+      {"check", "on|off",
+       "check that kernels and collectives still give the right numbers when overlapped (default "
+       "on)",
+       on_or_off, "", [](Settings& to, Text text) { to.method.check = parse_switch(text); }},
       {"seed",
        "N",
-       "seeds the order within each round (default 1)",
+       "the seed that shuffles the order of the cases in each round (default 1)",
        {},
        "",
        [](Settings& to, Text text) {
          to.method.seed = static_cast<std::uint32_t>(parse_integer(text, 0, UINT32_MAX));
        }},
       {"observe", "on|off",
-       "see which kernels ran, in an untimed pass with CUPTI (default: on where a GPU knob is set, "
-       "but not with --launch live)",
+       "profile one extra, untimed pass with CUPTI, to check that a setting took effect (default: "
+       "on if a GPU setting is given, but not with --launch live)",
        on_or_off, "", [](Settings& to, Text text) { to.method.observe = parse_switch(text); }},
       {"timeline",
        "FILE",
@@ -165,8 +162,11 @@ const std::vector<Option>& all_settings() {
        [](Settings& to, Text text) { to.timeline = parse_path(text, "file"); }},
       {"model",
        "MODEL",
-       "a Hugging Face name, folder or config.json; a CSV file; or resnet50, bert-large, "
-       "gpt-block, llama-8b or small",
+       "the model, as one of\n"
+       "a Hugging Face name, folder or config.json, with --batch and --seq. No weights are "
+       "downloaded\n"
+       "a CSV file, as trace --export-model writes\n"
+       "resnet50, bert-large, gpt-block, llama-8b or small",
        shipped_models,
        "",
        [](Settings& to, Text text) { to.model = parse_path(text, "model"); },
@@ -190,20 +190,19 @@ const std::vector<Option>& all_settings() {
          to.seq = static_cast<int>(parse_integer(text, 1, kMostTokens));
        }},
       {"checkpointing", "on|off",
-       "with a Hugging Face model: run each block again in backward (default off)", on_or_off, "",
-       [](Settings& to, Text text) { to.checkpointing = parse_switch(text); }},
+       "with a Hugging Face model: activation checkpointing of each block (default off)", on_or_off,
+       "", [](Settings& to, Text text) { to.checkpointing = parse_switch(text); }},
       {"max-memory",
        "SIZE",
-       "leave out FSDP2 and ZeRO-3 settings whose weights, gradients and buffers need more on each "
-       "GPU",
+       "do not try FSDP2 and ZeRO-3 settings whose weights, gradients and buffers need more than "
+       "this on each GPU, like 24G",
        {},
        "",
        [](Settings& to, Text text) { to.max_memory = parse_bytes(text); }},
       {"optimizer-bytes",
        "N",
-       "the optimizer's state for each parameter, which must fit too (default: Adam's 8, or 12 "
-       "with "
-       "16-bit weights)",
+       "bytes of optimizer state for each parameter, to check that a setting fits in memory "
+       "(default: Adam's 8, or 12 with 16-bit weights)",
        {},
        "",
        [](Settings& to, Text text) {
@@ -211,7 +210,7 @@ const std::vector<Option>& all_settings() {
        }},
       {"exhaustive",
        "",
-       "give every candidate the finalists' rounds, instead of racing them",
+       "measure every setting in full. By default, the slow ones are dropped after a few rounds",
        {},
        "",
        [](Settings& to, Text text) { to.method.exhaustive = parse_switch(text); }},
@@ -224,7 +223,6 @@ Option setting(std::string_view name, std::string_view help) {
   if (found == all_settings().end()) throw std::logic_error("there is no such setting");
   Option option = *found;
   if (!help.empty()) option.help = help;
-  option.purpose = purpose_of(option);
   return option;
 }
 

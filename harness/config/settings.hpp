@@ -54,7 +54,7 @@ std::vector<std::string> sweep_keys();
 Entries overlay(Entries below, const Entries& above);
 
 inline constexpr const char* kProgramSummary =
-    "Measures how compute and collectives slow each other.";
+    "Measures how compute and collectives slow each other, why, and what to set.";
 
 using Choices = std::function<std::vector<std::string>()>;
 
@@ -62,19 +62,17 @@ using Choices = std::function<std::vector<std::string>()>;
 struct Option {
   std::string name;        // without the dashes
   std::string value_name;  // empty for a switch; with "..." it takes several words
-  std::string help;
-  Choices choices = {};  // for completion
+  std::string help;        // its lines after the first are a list
+  Choices choices = {};    // for completion
   std::string short_flag = {};
   /// Makes it a setting: one value for the whole run, with a TOML key of the same name.
   void (*set)(Settings&, std::string_view) = nullptr;
   std::optional<AxisRole> axis = {};  // makes it a key of every sweep
   bool repeats = set == nullptr;      // and otherwise the last one counts
   bool takes_own_file = false;        // beside the choices
-  std::string purpose = "Options";    // its group in the help, unless it is an axis
 
-  std::string group() const {
-    return !axis ? purpose : axis == AxisRole::work ? "The work" : "Settings to choose between";
-  }
+  /// One without help is parsed only so that its command can say why it refuses it.
+  bool is_listed() const { return !help.empty(); }
 };
 
 /// What a command takes beside flags.
@@ -89,9 +87,11 @@ struct Invocation;
 struct Command {
   std::string name;
   std::string summary;
-  std::string footer;  // examples and exit codes
+  std::string intro = {};  // what it does, and examples
+  std::string footer;      // after the flags: exit codes
   Operands operands = {};
   std::vector<Option> options;
+  std::string common_flags = {};  // names between spaces, listed first; empty if all flags are
   std::function<int(const Invocation&)> run;  // returns the exit code
   bool writes_junit = false;
   bool sweeps_ranks = false;  // -g takes a list

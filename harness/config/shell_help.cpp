@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "harness/base/algorithms.hpp"
+#include "harness/config/help.hpp"
 #include "harness/config/shipped_files.hpp"
 
 namespace overlap {
@@ -20,6 +20,7 @@ Words with_files(Words words) {
 Words offers_of(const Command& command, const std::string& previous, const std::string& current) {
   Words flags = {"-h", "--help"};
   for (const Option& option : command.options) {
+    if (!option.is_listed()) continue;
     const std::string flag = "--" + option.name;
     const bool is_previous =
         previous == flag || (!previous.empty() && previous == option.short_flag);
@@ -85,18 +86,23 @@ std::string line_of(std::string_view text) {
 }
 
 std::string entry(std::string_view term, std::string_view help) {
-  return ".TP\n.B\n" + line_of(term) + line_of(help);
+  Words lines;
+  for (const std::string& line : split(help, '\n')) lines.push_back(line_of(line));
+  return ".TP\n.B\n" + line_of(term) + join(lines, ".br\n");
+}
+
+std::string as_written(const std::string& text) {
+  std::string block = ".PP\n.nf\n";
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) block += line_of(line);
+  return block + ".fi\n";
 }
 
 std::string options_of(const Command& command) {
   std::string text;
-  for (const std::vector<Option>& group : group_by(command.options, &Option::group)) {
-    text += fmt::format(".SS \"{}\"\n", group.front().group());
-    for (const Option& option : group) {
-      const std::string flags =
-          (option.short_flag.empty() ? "--" : option.short_flag + ", --") + option.name;
-      text += entry(trim(flags + " " + option.value_name), option.help);
-    }
+  for (const OptionGroup& group : option_groups(command)) {
+    text += fmt::format(".SS \"{}\"\n", group.title);
+    for (const Option* option : group.options) text += entry(flag_text(*option), option->help);
   }
   return text;
 }
@@ -106,12 +112,11 @@ std::string section_of(const Command& command) {
   std::ranges::transform(name, name.begin(),
                          [](char letter) { return static_cast<char>(std::toupper(letter)); });
   std::string section = fmt::format(".SH \"OVERLAP-BENCH {}\"\n{}", name, line_of(command.summary));
+  section += as_written(command.intro);
   if (!command.operands.name.empty())
     section += entry(command.operands.name, command.operands.help);
-  section += entry("-h, --help", "print this command's help") + options_of(command) + ".PP\n.nf\n";
-  std::istringstream footer(trim(command.footer));
-  for (std::string line; std::getline(footer, line);) section += line_of(line);
-  return section + ".fi\n";
+  return section + entry("-h, --help", "print this command's common flags, or all of them") +
+         options_of(command) + as_written(command.footer);
 }
 
 }  // namespace

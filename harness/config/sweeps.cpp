@@ -219,6 +219,20 @@ void require_possible(const Draft& draft) {
   }
 }
 
+/// The busiest rank cannot get all the tokens. Where other cases can run, such a one is skipped.
+void check_imbalance(const std::vector<Case>& cases, int ranks, std::vector<std::string>& notes) {
+  const auto is_impossible = [&](const Case& item) {
+    return item.imbalance > 1 && item.imbalance >= ranks &&
+           has_collective(item.chain, CollectiveKind::all_to_all);
+  };
+  const auto found = std::ranges::find_if(cases, is_impossible);
+  if (found == cases.end()) return;
+  const std::string fault = fmt::format("--imbalance {} must be less than the number of ranks, {}",
+                                        found->imbalance, ranks);
+  if (std::ranges::all_of(cases, is_impossible)) throw InputError(fault);
+  notes.push_back(fault + ", so its cases are skipped.");
+}
+
 /// No setting can be advised unless it was measured against doing nothing.
 void add_default_settings(std::vector<Case>& cases) {
   std::set<std::string> seen;
@@ -336,6 +350,7 @@ Expansion expand_sweeps(const std::vector<Sweep>& sweeps, BackendKind backend, i
   Expansion expansion;
   const std::vector<Sweep> chosen = sweeps_that_apply(sweeps, backend, ranks, expansion.notes);
   std::vector<Case> cases = cases_of(chosen, backend);
+  check_imbalance(cases, ranks, expansion.notes);
   add_default_settings(cases);
   for (const auto& series : group_by_series(cases)) {
     expansion.cases.insert(expansion.cases.end(), series.begin(), series.end());

@@ -41,24 +41,24 @@ Program side_by_side(const Case& item, const Sizing& sizing) {
   return program;
 }
 
-const Registered<Scheme> kPacedScheme({.name = kPaced.name,
-                                       .place = 1,
-                                       .help = "paced as in a backward pass (default)",
-                                       .overlapped = side_by_side<true>});
+const Registered<Scheme> kPacedScheme(
+    {.name = kPaced.name,
+     .place = 1,
+     .help = "paced (default): each after its share of the kernel calls, as in a backward pass",
+     .overlapped = side_by_side<true>});
 
 const Registered<Scheme> kAtOnceScheme({.name = kAtOnce.name,
                                         .place = 2,
-                                        .help = "at-once",
+                                        .help = "at-once: all are queued at the start",
                                         .overlapped = side_by_side<false>,
                                         .starts_together = true});
 
 // Calibration repeats its messages until they outlast the calls.
-const Registered<Scheme> kThroughoutScheme(
-    {.name = kThroughout.name,
-     .place = 3,
-     .help = "throughout, again and again until compute ends",
-     .overlapped = side_by_side<false>,
-     .starts_together = true});
+const Registered<Scheme> kThroughoutScheme({.name = kThroughout.name,
+                                            .place = 3,
+                                            .help = "throughout: repeated until the kernels finish",
+                                            .overlapped = side_by_side<false>,
+                                            .starts_together = true});
 
 }  // namespace
 }  // namespace overlap

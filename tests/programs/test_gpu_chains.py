@@ -162,13 +162,18 @@ def test_a_chain_that_cannot_be_cut_evenly_keeps_its_work():
         ("all-gather:1M+gemm:7x8x8:fp32 --pieces 8", "7 rows on some ranks"),
         ("all-gather:64+gemm:64x8x8:fp32 --pieces 4", "less than 16 bytes"),
         ("all-reduce:1M+bn-bwd:2x8x1x1:nchw:fp32 --pieces 2", "more than one value per channel"),
-        (f"{SMALL_MOE} --pieces 2 --imbalance 2", "less than the number of ranks"),
     ],
 )
 def test_what_cannot_be_cut_is_skipped_with_the_cause(flags, cause):
     (case,) = measure(f"--chain {flags}")
     assert case["status"] == "skipped"
     assert cause in case["reason"]
+
+
+def test_an_impossible_imbalance_beside_a_possible_one_is_skipped():
+    even, uneven = measure(f"--chain {SMALL_MOE} --pieces 1 --imbalance 1,2")
+    assert (even["status"], uneven["status"]) == ("ok", "skipped")
+    assert "less than the number of ranks" in uneven["reason"]
 
 
 @pytest.mark.parametrize(

@@ -57,8 +57,6 @@ def test_the_stall_is_on_the_first_screen_and_stays_there():
 def test_everything_fits_80_columns(command):
     shutil.copytree(SAMPLES, ".", dirs_exist_ok=True)
     shutil.copytree("format-1-virtual", "copy")
-    if "--help" in command and "OPTIONS:" in bench("--help").stdout:
-        pytest.skip("CLI11 lays out its help in another way since 2.5")
     lines = bench(command, env={"COLUMNS": "80"}).stdout.splitlines()
     assert [line for line in lines if len(line) > 80] == []
 

@@ -183,8 +183,6 @@ def assert_snapshot(name, text):
 
 @pytest.mark.parametrize("name", SCRIPTS)
 def test_output(name):
-    if name == "help" and "OPTIONS:" in bench("--help").stdout:
-        pytest.skip("CLI11 lays out its help in another way since 2.5")
     assert_snapshot(name, "\n".join(map(transcript, SCRIPTS[name])))
 
 
