@@ -108,7 +108,8 @@ function(add_program_test name label built)
   endif()
 endfunction()
 
-foreach(name buckets command_line compare doubtful_input fleet fleet_logs frameworks jobs listed_tests manual
+foreach(name dry_run help screen_of_many
+             buckets command_line compare doubtful_input fleet fleet_logs frameworks jobs listed_tests manual
              nccl_tests page predict safe_files saved_files screen snapshots trace trace_causes
              trace_comm trace_damage trace_files trace_gloo trace_hand_over trace_kinds trace_public)
   add_program_test(${name} front ON)
