@@ -56,7 +56,7 @@ void add_effort(const Plan& plan, Effort& effort) {
   std::size_t set_ups = 0;
   int most_launches = 1;
   for (const std::vector<Case>& contest :
-       searches ? std::vector{plan.cases} : group_by_contest(plan.cases)) {
+       searches ? std::vector(1, plan.cases) : group_by_contest(plan.cases)) {
     const int launches = launches_for(contest, plan);
     most_launches = std::max(most_launches, launches);
     set_ups += contest.size() * static_cast<std::size_t>(searches ? 1 : launches);

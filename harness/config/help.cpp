@@ -59,7 +59,7 @@ COMMAND --help all its flags. overlap-bench --version prints the version.
 )";
 
 /// Fits 80 columns. Each line of `help` after its first is an item of a list.
-std::string entry(std::string_view term, const std::string& help, std::size_t indent = 26) {
+std::string term_lines(std::string_view term, const std::string& help, std::size_t indent = 26) {
   constexpr std::size_t kWidth = 80;
   std::string text;
   std::string margin = fmt::format("  {:<{}}", term, indent - 2);
@@ -77,7 +77,7 @@ std::string entry(std::string_view term, const std::string& help, std::size_t in
 
 std::string group_text(const OptionGroup& group) {
   std::string text = "\n" + group.title + ":\n";
-  for (const Option* option : group.options) text += entry(flag_text(*option), option->help);
+  for (const Option* option : group.options) text += term_lines(flag_text(*option), option->help);
   return text;
 }
 
@@ -115,7 +115,7 @@ std::string program_help(const Commands& commands) {
   std::string text = fmt::format("{}\n\nUsage: overlap-bench COMMAND [FLAGS]\n", kProgramSummary);
   for (const Commands& group : group_by(commands, &Command::purpose)) {
     text += "\n" + group.front().purpose + ":\n";
-    for (const Command& command : group) text += entry(command.name, command.summary, 11);
+    for (const Command& command : group) text += term_lines(command.name, command.summary, 11);
   }
   return text + kJobs;
 }
@@ -127,7 +127,7 @@ std::string command_help(const Command& command, HelpLength length) {
     text += "[FLAGS]\n";
   } else {
     text += operands.is_config ? "[" + operands.name + "]" : operands.name;
-    text += " [FLAGS]\n" + entry(operands.name, operands.help, operands.name.size() + 4);
+    text += " [FLAGS]\n" + term_lines(operands.name, operands.help, operands.name.size() + 4);
   }
   text += "\n" + command.intro + "\n";
   const std::vector<OptionGroup> groups = option_groups(command);
