@@ -47,7 +47,7 @@ using Lines = std::vector<std::string>;
 
 struct Choice;
 
-/// A framework's rules. docs/models.md says where each comes from.
+/// A framework's rules. docs/accuracy.md says how far each is checked.
 struct Framework {
   MechanismKind mechanism = MechanismKind::pack;
   Unit unit = Unit::bytes;  // of the size and the credit

@@ -1,5 +1,10 @@
 // ZeRO-3's step. DeepSpeed gathers and frees parameters as the passes enter and leave modules, by a
-// trace of an earlier micro-batch. docs/models.md has the rules.
+// trace of an earlier micro-batch. Its keys mean:
+// - reduce_bucket_size: a reduce-scatter goes when the next gradient would overfill the bucket.
+// - stage3_prefetch_bucket_size: a module gathers its own parameters, then this many more elements.
+// - stage3_max_live_parameters: prefetching stops while this many are gathered.
+// - stage3_max_reuse_distance: a parameter is kept if fewer elements come before its next use.
+// - stage3_param_persistence_threshold: a parameter up to this size is gathered after the update.
 
 #include <algorithm>
 #include <map>

@@ -1,4 +1,12 @@
-// FSDP2's step. docs/models.md has its rules.
+// FSDP2's step, by the rules of PyTorch 2.16. Dimension 0 is padded to a multiple of the ranks, and
+// the gathers and reduce-scatters share one high-priority stream.
+// - Forward gathers the root and then each unit, at most two ahead of compute, or `prefetch` ahead.
+//   Compute copies each unit out before it runs.
+// - Backward gathers each resharded unit again, one ahead or `prefetch`; the root stays gathered.
+//   Compute waits for the previous reduce-scatter, and then copies the gradients into the next.
+// - HSDP all-reduces each rank's share on a second communicator, at normal priority.
+// - The Trainer keeps the final norm and the head gathered after forward. A tied embedding joins
+//   their unit, which is then gathered first and reduced last.
 
 #include <algorithm>
 #include <map>

@@ -1,4 +1,7 @@
 // Megatron's step on a model that it splits over tensor- and expert-parallel ranks.
+// Tensor parallelism sends two all-reduces in each pass of a block, or with sequence parallelism
+// all-gathers and reduce-scatters. Its ranks are neighbours, and those that remain are
+// data-parallel. Experts' gradients have buckets of their own, among the ranks with those experts.
 
 #include <fmt/format.h>
 

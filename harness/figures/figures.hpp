@@ -7,7 +7,7 @@
 
 namespace overlap {
 
-/// One round's figures over all ranks. docs/method.md defines them.
+/// One round's figures over all ranks. docs/results.md defines them.
 struct Figures {
   double compute_us = kNone;
   double comm_us = kNone;

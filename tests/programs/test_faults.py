@@ -1,4 +1,4 @@
-"""Faults with real processes on the host back end. docs/reliability.md has the table they prove."""
+"""Faults with real processes on the host back end. docs/usage.md says what users see."""
 
 import contextlib
 import itertools

@@ -1,4 +1,8 @@
-"""`run --chain` against the same chains in plain PyTorch on a slow link, five times each."""
+"""`run --chain` against the same chains in plain PyTorch on a slow link, five times each.
+
+Both have 2,048 tokens of width 1,024, and use the same GEMM. Gloo gets one thread, since two would
+send two pieces at once.
+"""
 
 import json
 import operator

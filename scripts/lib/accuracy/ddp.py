@@ -1,4 +1,9 @@
-"""`tune` against real DistributedDataParallel on a slow link, five times for each of two jobs."""
+"""`tune` against real DistributedDataParallel on a slow link, five times for each of two jobs.
+
+The jobs are ResNet-18 at batch 2, and a Llama of six blocks with 128 tokens and 2 micro-batches.
+Real DDP runs at its default and at 1, 5, 25 and 100 MiB in 20 shuffled rounds. The model is
+exported with the times of those rounds, and `tune` then picks a size.
+"""
 
 import json
 import statistics

@@ -1,4 +1,10 @@
-"""Trials of the gate, which follow the guide's recipe with default flags."""
+"""Trials of the gate, which follow the recipe of docs/gate.md with default flags.
+
+There are two cases of a GEMM beside shared-memory all-reduces. The load is a process on each core
+that spins for a third of the time. The regressions are in compute, in the link or in both, and are
+gated on times or on ratios, against one baseline or three. Under load, half have baselines that
+were recorded under it too.
+"""
 
 import contextlib
 import csv

@@ -1,4 +1,11 @@
-"""How truly the harness times, and how often its verdicts are wrong."""
+"""How truly the harness times, and how often its verdicts are wrong.
+
+The bare loops are Google Benchmark programs, in which each repetition times the loop and the
+harness on the same tensors, in alternating order. An unchanged case is 20 calls of a small
+GEMM, with `--budget 500ms`. For `detection`, one of them runs twice in the overlapped run.
+The known answers use `--cache cold`: a warm cache is lost in each wait for the core, and NHWC batch
+norm then read 5.0-5.5 beside three spinning threads, where 4 is expected.
+"""
 
 import json
 import os
