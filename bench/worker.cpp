@@ -62,6 +62,7 @@ Machine survey(const Group& group, const Backend& backend,
 Report publish(const ReportedRun& run) {
   Report report = result_report(run);
   write_reports(run.name, run, report);
+  report.page = std::filesystem::path(run.name) / kReportFile;
   return report;
 }
 

@@ -1,5 +1,7 @@
 #include "bench/advice/conclusion.hpp"
 
+#include <algorithm>
+
 #include "harness/base/text.hpp"
 
 namespace overlap {
@@ -13,10 +15,28 @@ std::string Conclusion::text() const {
   return paragraph({verdict, paragraph(reasons), paragraph(caveats), paragraph(details)});
 }
 
-void add_answer(Report& report, const Conclusion& conclusion, const Paste& paste) {
+Conclusion withheld(std::string verdict, Sentences reasons) {
+  return {.verdict = std::move(verdict), .reasons = std::move(reasons), .is_withheld = true};
+}
+
+Conclusion followed_by(Conclusion first, const Conclusion& second, const char* lead_in) {
+  if (first.verdict.empty()) return second;
+  first.reasons.push_back(paragraph({lead_in, second.verdict, paragraph(second.reasons)}));
+  std::ranges::copy(second.caveats, std::back_inserter(first.caveats));
+  std::ranges::copy(second.details, std::back_inserter(first.details));
+  return first;
+}
+
+void add_answer(Report& report, const Conclusion& conclusion, const Paste& paste,
+                const RunFacts& facts) {
+  // The title says so too, but the answer is what people see last, and quote.
+  const char* const origin = facts.simulated                       ? "These figures are simulated."
+                             : facts.backend == BackendKind::host ? "These are CPU figures."
+                                                                  : "";
   report.begin(Part::answer);
   report.verdict(conclusion.verdict, conclusion.tone);
-  for (const std::string& text : {paragraph(conclusion.reasons), paragraph(conclusion.caveats)}) {
+  for (const std::string& text :
+       {paragraph(conclusion.reasons), paragraph({paragraph(conclusion.caveats), origin})}) {
     if (!text.empty()) report.item(text);
   }
   add_paste(report, paste);

@@ -17,12 +17,19 @@ struct Conclusion {
   Sentences reasons = {};
   Sentences caveats = {};  // without which the verdict could mislead, and so are never hidden
   Sentences details = {};
+  bool is_withheld = false;  // the measurement allowed no decision at all
 
   /// All of it, for programs and for --verbose.
   std::string text() const;
 };
 
+Conclusion withheld(std::string verdict, Sentences reasons = {});
+
+/// `second` becomes a reason for `first`, after `lead_in`. Either may be empty.
+Conclusion followed_by(Conclusion first, const Conclusion& second, const char* lead_in = "");
+
 /// Ends the report with the verdict, its reasons and caveats, and what to paste.
-void add_answer(Report& report, const Conclusion& conclusion, const Paste& paste);
+void add_answer(Report& report, const Conclusion& conclusion, const Paste& paste,
+                const RunFacts& facts);
 
 }  // namespace overlap

@@ -37,9 +37,8 @@ std::string why_no_pick(const Contest& contest) {
 Conclusion what_to_set(const Contest& contest, const Decision& decision) {
   const Summary& chosen = contest.chosen();
   if (contest.favourite == nullptr) {
-    return {fmt::format("No advice: {}.", why_no_pick(contest)),
-            Tone::unsure,
-            {fmt::format("So far, {} is fastest.", factors_text(contest.factors, chosen.item))}};
+    return withheld(fmt::format("No advice: {}.", why_no_pick(contest)),
+            {fmt::format("So far, {} is fastest.", factors_text(contest.factors, chosen.item))});
   }
   const std::string to_set = factors_text(decision.to_set, decision.advised);
   if (decision.by_default == &chosen) {
@@ -86,15 +85,6 @@ Conclusion which_settings(const Contest& contest, const Decision& decision) {
   result.reasons.push_back(what_mattered(decision));
   result.caveats.push_back(what_had_no_effect(contest));
   return result;
-}
-
-/// `second` becomes a reason for `first`, after `lead_in`.
-Conclusion followed_by(Conclusion first, const Conclusion& second, const char* lead_in = "") {
-  if (first.verdict.empty()) return second;
-  first.reasons.push_back(paragraph({lead_in, second.verdict, paragraph(second.reasons)}));
-  first.caveats.push_back(paragraph(second.caveats));
-  first.details.push_back(paragraph(second.details));
-  return first;
 }
 
 /// A speed-up of 0.8 (0.77-0.83) is "25% slower than no overlap (20-30%)".
@@ -223,7 +213,7 @@ Conclusion what_a_load_does(const Contenders& cases) {
   Conclusion result =
       followed_by(slowdown_beside(cases, &Figures::compute_slowdown, "compute", rival),
                   slowdown_beside(cases, &Figures::comm_slowdown, "the collective", rival));
-  if (result.verdict.empty()) result.verdict = "No conclusion: nothing overlapped the load.";
+  if (result.verdict.empty()) result = withheld("No conclusion: nothing overlapped the load.");
   if (has_both) {
     result.caveats.emplace_back(
         "The run without overlap had no load, so the speed-up does not say whether overlap pays.");
@@ -319,19 +309,17 @@ std::string harm_to_compute(const Summary& summary) {
 Conclusion conclusion_of(const Topic& topic) {
   const Summary& best = topic.contest.chosen();
   const Case& item = best.item;
-  if (best.has(Flag::shared_gpu)) return {"No conclusion: the ranks took turns on one GPU."};
+  if (best.has(Flag::shared_gpu)) return withheld("No conclusion: the ranks took turns on one GPU.");
   if (!has_settings(topic.contest) && !item.is_chain() &&
       std::ranges::all_of(topic.cases, &Summary::missed_each_other)) {
-    return {"No conclusion: nothing overlapped.",
-            Tone::unsure,
+    return withheld("No conclusion: nothing overlapped.",
             {item.scheme.kind == kPaced ? "Use smaller sizes, more calls or --release at-once."
-                                        : "Use a larger total or more calls."}};
+                                        : "Use a larger total or more calls."});
   }
   // Alone, a collective's time is what a host this fast gets, as it is in nccl-tests.
   if (best.is_host_limited() && item.has_compute()) {
-    return {"No conclusion: the times are the CPU's.",
-            Tone::unsure,
-            {sizes_limited_by_the_host(topic.cases), "Use larger sizes or shapes."}};
+    return withheld("No conclusion: the times are the CPU's.",
+            {sizes_limited_by_the_host(topic.cases), "Use larger sizes or shapes."});
   }
 
   Conclusion result = what_it_shows(topic);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "harness/base/algorithms.hpp"
+
 namespace overlap {
 namespace {
 
@@ -246,6 +248,25 @@ bool is_share_of_the_slowdown(CauseKind kind) {
     case control: break;
   }
   return false;
+}
+
+bool waits_for_every_sm(const Summary& real) {
+  return real.has(Flag::blocked) && (has_knob(real.item.compute, KernelKnob::bn_mode) ||
+                                     real.observed.launch_type == "cooperative");
+}
+
+const Cause* Explanation::named(CauseKind kind) const {
+  const auto found = std::ranges::find(causes, kind, &Cause::kind);
+  return found != causes.end() && found->is_named() ? &*found : nullptr;
+}
+
+std::vector<const Cause*> Explanation::culprits() const {
+  std::vector<const Cause*> found;
+  for (const Cause& cause : causes) {
+    if (cause.is_named() && is_share_of_the_slowdown(cause.kind)) found.push_back(&cause);
+  }
+  sort_by(found, [](const Cause* each) { return std::pair(each->verdict, -each->slowdown.median); });
+  return found;
 }
 
 const Summary& real_case(const ReportedRun& run) {

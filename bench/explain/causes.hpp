@@ -28,7 +28,7 @@ inline Names<CauseVerdict> spellings_of(CauseVerdict /*tag*/) {
           {{"reproduces", reproduces}, {"partly", partly}, {"no", no}, {"skipped", skipped}}};
 }
 
-/// What a verdict rests on. words.cpp puts it in English.
+/// What a verdict rests on. sentences.cpp puts it in English.
 enum class Grounds {
   // Of any cause.
   shared_gpu,
@@ -91,7 +91,15 @@ struct Explanation {
   bool slows;  // whether there is a slowdown of compute to explain
   std::vector<Cause> causes;
   Estimate unexplained;  // the real slowdown over that of the load that does most harm
+
+  /// Null unless that cause was named.
+  const Cause* named(CauseKind kind) const;
+  /// The named causes that are a share of the slowdown, the weightiest first.
+  std::vector<const Cause*> culprits() const;
 };
+
+/// Whether the kernel stalls, and is of a kind whose blocks must all run at the same time.
+bool waits_for_every_sm(const Summary& real);
 
 /// The case that a run of `explain` explains: the one that it did not add itself. Throws
 /// InputError.

@@ -63,11 +63,6 @@ AxisValues smaller_messages(const Case& item) {
   return {{"pieces", fmt::format("{},{}", item.pieces, std::min(2 * item.pieces, kMostPieces))}};
 }
 
-bool waits_for_every_sm(const Summary& real) {
-  return real.has(Flag::blocked) && (has_knob(real.item.compute, KernelKnob::bn_mode) ||
-                                     real.observed.launch_type == "cooperative");
-}
-
 std::vector<Case> listed_beside(const Case& real, const Manifest& manifest) {
   std::vector<Case> listed = manifest.cases;
   std::erase_if(listed, [&](const Case& each) {

@@ -49,7 +49,7 @@ Table remedies_table(const Contest& contest, const RunFacts& facts) {
     row.add("remedy", &each == &usual ? "as it was" : changes_text(contest, each));
     row.add("case", case_name(each.item));
     row.add("backend", facts.backend_label());
-    row.add("verdict", Cell(verdict).shown_as(is_pick ? "pick" : verdict));
+    row.add("verdict", verdict_cell(verdict, is_pick));
     row.add("pick", is_pick ? "yes" : "");
     row.add("overlap_us", Cell::time(each[&Figures::overlap_us]));
     row.add_with_interval("gain",
@@ -66,16 +66,28 @@ std::string what_helped(const Contest& contest) {
   const Decision decision = decide(contest);
   const bool serial_wins = decision.overlap == Verdict::below;
   if (contest.favourite == nullptr || &chosen == &usual) {
-    return trim(fmt::format("None of the remedies that were measured was shown to help.{} {}",
-                            serial_wins ? " Do not overlap: serial is faster." : "",
-                            what_had_no_effect(contest)));
+    Sentences tried;
+    for (const Summary* each : contest.contenders) {
+      for (const Factor& factor : changed_in(contest.factors, each->item))
+        add_new_notes({factor.is("size") ? "smaller messages" : factor.name()}, tried);
+    }
+    const std::string gain = format_times(decision.gain_over_serial);
+    return paragraph(
+        {fmt::format("No remedy was shown to help; those tried were {}.", all_of_text(tried)),
+         serial_wins ? fmt::format("Do not overlap: it is only {} as fast as no overlap.", gain)
+         : decision.overlap == Verdict::above
+             ? fmt::format("Keep overlapping: it is still {} as fast as no overlap.", gain)
+         : decision.overlap == Verdict::tied
+             ? fmt::format("Overlap gains nothing here: it is {} as fast as no overlap.", gain)
+             : "",
+         what_had_no_effect(contest)});
   }
-  return trim(fmt::format("{} helped most: the overlapped work runs {} as fast. {}",
-                          changes_text(contest, chosen), format_times(contest.ratio(usual, chosen)),
-                          serial_wins
-                              ? fmt::format("Not overlapping is faster still, by {:.0f}%.",
-                                            100 * (1 / decision.gain_over_serial.median - 1))
-                              : why_no_paste(decision.advised, decision.to_set)));
+  return paragraph(
+      {fmt::format("The best remedy is {}: the work then runs {} as fast.",
+                   changes_text(contest, chosen), format_times(contest.ratio(usual, chosen))),
+       serial_wins ? fmt::format("Not overlapping is faster still, by {:.0f}%.",
+                                 100 * (1 / decision.gain_over_serial.median - 1))
+                   : why_no_paste(decision.advised, decision.to_set)});
 }
 
 RemedyOutcome remedy_outcome(const ReportedRun& run) {
@@ -145,31 +157,96 @@ Table causes_table(const Explanation& explanation, const ReportedRun& run) {
   return table;
 }
 
+std::string load_in_words(const Cause& cause) {
+  switch (cause.kind) {
+    case CauseKind::sm: return "SMs held, with no data moved";
+    case CauseKind::memory:
+      return cause.reference == nullptr ? "memory traffic" : "memory traffic, on top of that";
+    case CauseKind::pcie: return "copies over PCIe";
+    case CauseKind::cpu: return "busy CPU threads";
+    default: return "a lower GPU clock";
+  }
+}
+
+std::string verdict_in_words(CauseVerdict verdict) {
+  if (verdict == CauseVerdict::skipped) return "not known";
+  return verdict == CauseVerdict::reproduces ? "yes" : name_of(verdict);
+}
+
+/// The real slowdown, and under it that of each resource alone.
+void add_evidence(Report& report, const Explanation& explanation) {
+  const Summary& real = *explanation.real;
+  report.heading(work_heading({&real}) + (real.item.size > 0 || real.item.is_chain() ? ", in " + std::string(real.item.is_chain() ? "" : "messages of ") + size_text(real.item) : ""));
+  if (explanation.causes.empty()) return;
+  Table table;
+  const auto add = [&](std::string rival, const Estimate& slowdown, std::string verdict) {
+    Row row;
+    row.add("rival", std::move(rival));
+    row.add("slowdown", Cell::ratio(slowdown));
+    row.add("verdict", std::move(verdict));
+    table.add(std::move(row));
+  };
+  add("the real collective", real[&Figures::compute_slowdown], "");
+  for (const Cause& cause : explanation.causes) {
+    if (is_share_of_the_slowdown(cause.kind))
+      add(load_in_words(cause), cause.slowdown, verdict_in_words(cause.verdict));
+  }
+  report.table(table.view({{"compute runs beside", "rival"},
+                           {"slowdown", "slowdown", "how many times as long a kernel takes as alone"},
+                           {"the cause?", "verdict"}}),
+               kIntervalsLegend);
+}
+
 void add_causes(Report& report, const Explanation& explanation) {
   if (explanation.causes.empty()) return;
   report.heading("Each cause alone, in the collective's place");
-  report.table(
-      report.rows
-          .view({{"cause", "cause"},
-                 {"verdict", "verdict", "whether it does the collective's harm"},
-                 {"compute slowdown", "compute_slowdown", "a kernel beside it, over one alone"},
-                 {"added compute time", "compute_lost_us"},
-                 {"synthetic load", "load"},
-                 {"reached", "load_achieved"}})
-          .without_empty_columns());
+  report.table(report.rows
+                   .view({{"cause", "cause"},
+                          {"verdict", "verdict", "whether it does the collective's harm"},
+                          {"compute slowdown", "compute_slowdown"},
+                          {"added compute time", "compute_lost_us"},
+                          {"synthetic load", "load"},
+                          {"reached", "load_achieved"}})
+                   .without_empty_columns());
+  std::vector<std::string> details;
+  for (const Cause& cause : explanation.causes) {
+    if (const std::string detail = detail_of(cause, *explanation.real); !detail.empty())
+      details.push_back(name_of(cause.kind) + ": " + detail);
+  }
+  report.section("What each verdict rests on", details);
 }
 
-void add_outcome(Report& report, const RemedyOutcome& outcome) {
+void add_remedies(Report& report, const Explanation& explanation, const ReportedRun& run,
+                  const RemedyOutcome& outcome) {
+  for (const Cause& cause : explanation.causes) {
+    const Remedy remedy = remedy_to_offer(cause, run);
+    if (remedy.advice.empty()) continue;
+    report.heading("Remedy for " + name_of(cause.kind));
+    report.item(remedy.advice + (remedy.tried.empty() || outcome.conclusion.empty()
+                                     ? " To test it:"
+                                     : " It is measured below. To repeat that:"));
+    report.code({remedy.command});
+  }
   if (outcome.conclusion.empty()) return;
   report.heading("The remedies, measured");
   report.table(outcome.remedies.view({{"remedy", "remedy"},
                                       {"verdict", "verdict"},
                                       {"overlapped", "overlap_us"},
-                                      {"gain", "gain", "the time as it was, over this one"},
+                                      {"gain", "gain", "how many times as fast as it was"},
                                       {"compute slowdown", "compute_slowdown"}}));
-  report.heading("What helped most");
-  report.item(outcome.conclusion);
-  add_paste(report, outcome.paste);
+}
+
+/// The weightiest remedy that explain could not measure itself, or an empty one.
+Remedy untested_remedy(const Explanation& explanation, const ReportedRun& run,
+                       const RemedyOutcome& outcome) {
+  std::vector<const Cause*> causes = explanation.culprits();
+  for (const Cause& cause : explanation.causes) causes.push_back(&cause);
+  for (const Cause* cause : causes) {
+    Remedy remedy = remedy_to_offer(*cause, run);
+    if (!remedy.advice.empty() && (remedy.tried.empty() || outcome.conclusion.empty()))
+      return remedy;
+  }
+  return {};
 }
 
 }  // namespace
@@ -178,7 +255,7 @@ Fields explanation_fields(const ReportedRun& run) {
   const Explanation explanation = find_causes(run);
   const RemedyOutcome outcome = remedy_outcome(run);
   Fields fields = {{"case", case_name(explanation.real->item)},
-                   {"conclusion", conclusion_of(explanation)},
+                   {"conclusion", conclusion_of(explanation, facts_of(run.manifest)).text()},
                    {"causes", causes_table(explanation, run)},
                    {"helped_most", outcome.conclusion},
                    {"remedies", outcome.remedies}};
@@ -195,32 +272,24 @@ Report explanation_report(const ReportedRun& run, const std::vector<std::string>
   report.rows = causes_table(explanation, run);
 
   const RemedyOutcome outcome = remedy_outcome(run);
-  report.heading(fmt::format("Conclusion ({})", facts.backend_label()));
-  report.named_item(work_heading({&real}),
-                    trim(conclusion_of(explanation) + " " + outcome.conclusion));
-  add_paste(report, outcome.paste);
-  if (real.item.is_chain()) report.item(estimate_sentence({&real}));
-  add_causes(report, explanation);
-  begin_details(report, run.name);
+  Conclusion answer = conclusion_of(explanation, facts);
+  add_evidence(report, explanation);
 
+  begin_details(report, run.name);
   const std::vector<Summary> alone = {real};
   add_details(report, alone, summary_table(alone, facts), facts);
-  std::vector<std::string> details;
-  for (const Cause& cause : explanation.causes) {
-    if (const std::string detail = detail_of(cause, real); !detail.empty())
-      details.push_back(name_of(cause.kind) + ": " + detail);
-  }
-  report.section("What each verdict rests on", details);
-  for (const Cause& cause : explanation.causes) {
-    const Remedy remedy = remedy_to_offer(cause, run);
-    if (remedy.advice.empty()) continue;
-    report.heading("Remedy for " + name_of(cause.kind));
-    report.item(remedy.advice + (remedy.tried.empty() || outcome.conclusion.empty()
-                                     ? " To test it:"
-                                     : " It is measured below. To repeat that:"));
+  add_causes(report, explanation);
+  if (const std::string more = paragraph(answer.details); !more.empty()) report.item(more);
+  add_remedies(report, explanation, run, outcome);
+
+  answer.reasons.push_back(outcome.conclusion);
+  answer.caveats.push_back(estimate_sentence({&real}));
+  add_answer(report, answer, outcome.paste, facts);
+  if (const Remedy remedy = untested_remedy(explanation, run, outcome);
+      !remedy.advice.empty() && outcome.paste.lines.empty()) {
+    report.item(remedy.advice + " To test it:");
     report.code({remedy.command});
   }
-  add_outcome(report, outcome);
   return report;
 }
 

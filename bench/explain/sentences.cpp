@@ -1,6 +1,7 @@
 #include "bench/explain/sentences.hpp"
 
 #include <fmt/format.h>
+#include <span>
 
 #include "bench/advice/chain_sentences.hpp"
 #include "bench/advice/sentences.hpp"
@@ -21,58 +22,110 @@ std::string clocks_of(const Summary& real) {
 }
 
 std::string stalls_of(const Summary& real, const Summary& longer, bool follows) {
-  return fmt::format("a call waits {} for a collective of {}, and {} for one of {}: the delay {}",
+  return fmt::format("a kernel waits {} beside a collective of {}, and {} beside one of {}, so it {}",
                      time_of(real, &Figures::stall_us), time_of(real, &Figures::message_us),
                      time_of(longer, &Figures::stall_us), time_of(longer, &Figures::message_us),
-                     follows ? "follows it" : "does not follow it");
+                     follows ? "waits for the whole collective" : "does not wait for the whole collective");
 }
 
-std::string what_happens(const Explanation& explanation) {
-  const Summary& real = *explanation.real;
+/// Where there is no slowdown to explain.
+Conclusion why_no_story(const Summary& real) {
   const std::string slowdown = format_times(real[&Figures::compute_slowdown]);
-  if (explanation.slows) {
-    return fmt::format(
-        "Kernels that overlap the collective take {} as long, which adds {} to {} of compute.",
-        slowdown, format_time(real[&Figures::compute_lost_us].median),
-        format_time(real[&Figures::compute_us].median));
-  }
   if (real.is_host_limited()) {
-    return "The host's CPU could not enqueue the work fast enough, which hides any other cause. "
-           "Use larger sizes or shapes, or --launch live to study that.";
+    return {"The CPU could not launch the work fast enough, which hides any other cause.",
+            Tone::unsure,
+            {"Use larger sizes or shapes, or --launch live to study that."}};
   }
   if (real.verdict(&Figures::compute_slowdown) == Verdict::inconclusive) {
-    return fmt::format(
-        "Whether compute slows down is inconclusive: {}. More rounds would narrow this.", slowdown);
+    return {fmt::format("Whether compute slows down is inconclusive: {}.", slowdown),
+            Tone::unsure,
+            {"A larger --budget would narrow this."}};
   }
   if (real.verdict(&Figures::compute_slowdown) == Verdict::above) {
-    return fmt::format(
-        "Kernels take {} as long between CUDA events, but without those compute loses no "
-        "measurable time.",
-        slowdown);
+    return {fmt::format("Kernels take {} as long between CUDA events, but without those compute "
+                        "loses no measurable time.",
+                        slowdown),
+            Tone::fine};
   }
-  return fmt::format("Compute does not slow down beside this collective: {}.", slowdown);
+  return {fmt::format("Compute does not slow down beside this collective: {}.", slowdown),
+          Tone::fine};
 }
 
-/// The causes that are sized against the real slowdown, and got this verdict.
-std::string causes_with(const Explanation& explanation, CauseVerdict verdict) {
-  std::vector<std::string> found;
-  for (const Cause& cause : explanation.causes) {
-    if (cause.verdict == verdict && is_share_of_the_slowdown(cause.kind))
-      found.push_back(name_of(cause.kind));
-  }
-  return join(found, ", ");
+std::string resource_of(CauseKind kind) {
+  return kind == CauseKind::sm       ? "the SMs that NCCL holds"
+         : kind == CauseKind::memory ? "the collective's memory traffic"
+         : kind == CauseKind::pcie   ? "copies over PCIe"
+         : kind == CauseKind::cpu    ? "the collective's CPU threads"
+                                     : "a lower GPU clock";
 }
 
-std::string what_reproduces(const Explanation& explanation) {
-  const std::string whole = causes_with(explanation, CauseVerdict::reproduces);
-  const std::string part = causes_with(explanation, CauseVerdict::partly);
-  if (whole.empty() && part.empty()) return "No load reproduces it, so it stays unexplained.";
-  return fmt::format(
-      "{}{}{} stays unexplained: the real slowdown is {} that of the worst load.",
-      whole.empty() ? "" : "Reproduced by: " + whole + ". ",
-      part.empty() ? "" : "In part by: " + part + "; causes do not add up. ",
-      judge(explanation.unexplained) == Verdict::above ? "Some" : "Nothing measurable",
-      format_times(explanation.unexplained));
+std::string mechanism(const Explanation& explanation, CauseKind kind, const RunFacts& facts) {
+  const Summary& real = *explanation.real;
+  const bool is_one_kernel = real.item.names_kernel() && !real.item.is_chain();
+  const std::string victim = is_one_kernel ? "this kernel" : "compute";
+  const std::string subject = is_one_kernel ? "This kernel" : "A kernel";
+  const bool stalls = explanation.named(CauseKind::stall) != nullptr;
+  if (kind == CauseKind::sm && stalls) {
+    return fmt::format("{} {}, so it waits until NCCL's kernel has finished.", subject,
+                       waits_for_every_sm(real) ? "needs every SM at once"
+                                                : "cannot finish on the SMs that NCCL leaves free");
+  }
+  if (kind == CauseKind::sm) {
+    return fmt::format("NCCL's kernel holds {} of the GPU's {} SMs, so {} has fewer to run on.",
+                       real.observed.ctas > 0 ? fmt::format("{:.0f}", real.observed.ctas) : "some",
+                       facts.sms, victim);
+  }
+  if (kind == CauseKind::cpu && facts.backend == BackendKind::cuda)
+    return "The collective's threads take CPU time from the thread that launches the kernels.";
+  if (kind == CauseKind::cpu && stalls)
+    return subject + " loses its core to the collective, and waits until that has finished.";
+  if (kind == CauseKind::clocks) return "The GPU lowers its clock while the two overlap.";
+  if (kind == CauseKind::pcie) return fmt::format("The collective's copies over PCIe slow {}.", victim);
+  return fmt::format("The collective and {} compete for {}.", victim, kind == CauseKind::memory ? "memory bandwidth" : "the CPU's cores");
+}
+
+Conclusion story_of(const Explanation& explanation, const RunFacts& facts) {
+  const Summary& real = *explanation.real;
+  const std::vector<const Cause*> culprits = explanation.culprits();
+  const std::string harm = fmt::format(
+      "Beside the collective, kernels take {} as long, which adds {} to {} of compute.",
+      format_times(real[&Figures::compute_slowdown]), time_of(real, &Figures::compute_lost_us),
+      time_of(real, &Figures::compute_us));
+  if (culprits.empty()) {
+    return {"Compute slows down, but no cause that was tested explains it.", Tone::unsure, {harm}};
+  }
+  Conclusion story{mechanism(explanation, culprits.front()->kind, facts), Tone::act, {harm}};
+  Sentences others;
+  for (const Cause* each : std::span(culprits).subspan(1)) others.push_back(resource_of(each->kind));
+  if (culprits.front()->verdict == CauseVerdict::partly)
+    story.reasons.emplace_back("That cause explains only a part of it.");
+  if (!others.empty())
+    story.reasons.push_back(fmt::format("It is also slowed by {}.", all_of_text(others)));
+  const bool some_is_left = judge(explanation.unexplained) == Verdict::above;
+  (some_is_left ? story.caveats : story.details)
+      .push_back(fmt::format(
+          "{} stays unexplained: the real slowdown is {} that of the worst cause alone.",
+          some_is_left ? "Some" : "Nothing measurable", format_times(explanation.unexplained)));
+  return story;
+}
+
+/// A stall, and a collective that waits for the stalled kernel in turn, are the story itself.
+void add_symptoms(Conclusion& conclusion, const Explanation& explanation) {
+  const std::vector<const Cause*> culprits = explanation.culprits();
+  const bool is_told = explanation.named(CauseKind::stall) != nullptr && !culprits.empty() &&
+                       (culprits.front()->kind == CauseKind::sm ||
+                        culprits.front()->kind == CauseKind::cpu);
+  for (const CauseKind kind : {CauseKind::stall, CauseKind::late_start, CauseKind::late_rank}) {
+    const Cause* const cause = explanation.named(kind);
+    if (cause == nullptr) continue;
+    (is_told && kind != CauseKind::late_rank ? conclusion.details : conclusion.reasons)
+        .push_back(fmt::format("Also, {}.", detail_of(*cause, *explanation.real)));
+  }
+  if (explanation.named(CauseKind::control) == nullptr) return;
+  conclusion.tone = Tone::unsure;
+  conclusion.caveats.emplace_back(
+      "The kernel slowed with nothing beside it too, so this machine is too noisy to trust these "
+      "causes.");
 }
 
 }  // namespace
@@ -148,24 +201,23 @@ std::string detail_of(const Cause& cause, const Summary& real) {
   return "";
 }
 
-std::string conclusion_of(const Explanation& explanation) {
+Conclusion conclusion_of(const Explanation& explanation, const RunFacts& facts) {
   const Summary& real = *explanation.real;
-  if (real.status != Status::ok)
-    return fmt::format("Nothing was explained: the case {}: {}.",
-                       real.status == Status::failed ? "failed" : "was skipped", real.reason);
-  if (real.has(Flag::shared_gpu) || real.missed_each_other()) return conclusion({real});
-  std::vector<std::string> sentences;
-  if (real.item.is_chain()) sentences.push_back(what_limits_chain(real));
-  sentences.push_back(what_happens(explanation));
-  if (explanation.slows) sentences.push_back(what_reproduces(explanation));
-  for (const Cause& cause : explanation.causes) {
-    if (!cause.is_named() || is_share_of_the_slowdown(cause.kind)) continue;
-    sentences.push_back(cause.kind == CauseKind::control
-                            ? "The A/A control failed."
-                            : fmt::format("Also, {}.", detail_of(cause, real)));
+  if (real.status != Status::ok) {
+    return {fmt::format("Nothing was explained: the case {}: {}.",
+                        real.status == Status::failed ? "failed" : "was skipped", real.reason),
+            Tone::failed};
   }
-  if (real.sustained.was_measured()) sentences.push_back(sustained_sentence(real));
-  return join(sentences, " ");
+  if (real.has(Flag::shared_gpu) || real.missed_each_other())
+    return conclusion_of(std::vector{real});
+  Conclusion result = explanation.slows ? story_of(explanation, facts) : why_no_story(real);
+  add_symptoms(result, explanation);
+  if (real.item.is_chain()) {
+    result.reasons.push_back(link_limit_sentence(real));
+    result.details.push_back(where_the_time_goes(real));
+  }
+  result.reasons.push_back(sustained_sentence(real));
+  return result;
 }
 
 }  // namespace overlap

@@ -72,16 +72,15 @@ int show_results(const Invocation& invocation) {
   if (!timeline.empty() && folders.front().has_parts())
     throw InputError("--timeline takes one number of ranks, like " +
                      folders.front().runs.front().name);
-  const Report report = invocation.paths.size() == 1 ? folder_report(folders.front())
+  Report report = invocation.paths.size() == 1 ? folder_report(folders.front())
                                                      : fleet_report(folders, unread, format);
-  print_report(report, format, invocation.screen);
-
   const bool writes_page = can_write_page(page, !invocation.settings.output.empty());
   if (!timeline.empty()) replace_file(timeline, chrome_trace(folders.front().runs.front()));
   if (writes_page) {
     replace_file(page, html_report(folders, report));
-    print_notice("wrote " + page.string());
+    report.page = page;
   }
+  print_report(report, format, invocation.screen);
   return kExitDone;
 }
 

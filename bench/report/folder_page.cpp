@@ -19,7 +19,7 @@ namespace {
 /// Every candidate's step, with what it is drawn against.
 Value::List candidates_of(const Tuning& tuning, const ReportedRun& run) {
   const Manifest& manifest = run.manifest;
-  const Summary* const usual = default_in(tuning);
+  const Summary* const usual = tuning.by_default();
   Value::List candidates;
   for (const Summary& each : run.summaries) {
     if (each.status != Status::ok || each.rounds.empty()) continue;

@@ -21,7 +21,6 @@ Value::List topic_timelines(const std::vector<Summary>& summaries);
 /// The default's step against the pick's, or where they are one, against the best of the others.
 Value::List tuning_timelines(const Tuning& tuning, const Manifest& manifest);
 
-/// What the user runs now. Null if that was not measured.
-const Summary* default_in(const Tuning& tuning);
+
 
 }  // namespace overlap

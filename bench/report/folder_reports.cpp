@@ -32,7 +32,8 @@ Report publish_parts(const std::string& folder) {
   const ShownFolder shown = read_folder(folder);
   Report report = folder_report(shown);
   replace_file(std::filesystem::path(folder) / kSummaryFile, to_csv(report.rows));
-  replace_file(std::filesystem::path(folder) / kReportFile, html_report({shown}, report));
+  report.page = std::filesystem::path(folder) / kReportFile;
+  replace_file(report.page, html_report({shown}, report));
   return report;
 }
 

@@ -93,16 +93,8 @@ Value::List topic_timelines(const std::vector<Summary>& summaries) {
   return comparisons;
 }
 
-const Summary* default_in(const Tuning& tuning) {
-  const auto found = std::ranges::find_if(tuning.finalists, [&](const Finalist& each) {
-    const Case& item = each.summary->item;
-    return item.scheme.kind == tuning.framework && tuning.is_untouched(item);
-  });
-  return found == tuning.finalists.end() ? nullptr : found->summary;
-}
-
 Value::List tuning_timelines(const Tuning& tuning, const Manifest& manifest) {
-  const Summary* const usual = default_in(tuning);
+  const Summary* const usual = tuning.by_default();
   const Summary* const chosen = tuning.chosen().summary;
   Value::List tracks;
   const auto add = [&](const char* name, const Summary& summary) {

@@ -153,6 +153,13 @@ Row case_row(const Case& item, int calls, const RunFacts& facts) {
   return row;
 }
 
+Cell verdict_cell(const std::string& verdict, bool is_pick) {
+  return Cell(verdict).shown_as(is_pick                                      ? "recommended"
+                                : verdict == name_of(SettingVerdict::best) ? "fastest"
+                                : verdict == name_of(SettingVerdict::tied) ? "within noise"
+                                                                           : verdict);
+}
+
 Table summary_table(const std::vector<Summary>& summaries, const RunFacts& facts) {
   if (summaries.empty()) return Table::with_columns_of(summary_row({}, facts));
   Table table;

@@ -114,8 +114,8 @@ int measure_each_count(const Invocation& invocation, void (*add_cases)(const Inv
   }
   if (has_results) {
     const Report report = publish(folder);
-    if (!gate.has_verdict()) print_report(report, settings.format, invocation.screen);
     print_notice("results are in " + folder);
+    if (!gate.has_verdict()) print_report(report, settings.format, invocation.screen);
   }
   if (worst != kExitDone)
     print_notice("To measure what is missing: " + resuming_command(invocation, folder));

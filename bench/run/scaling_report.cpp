@@ -1,5 +1,6 @@
 #include "bench/run/scaling_report.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include "bench/advice/case_tables.hpp"
 #include "bench/advice/decision.hpp"
@@ -65,7 +66,7 @@ Table add_scaling_tables(Report& report, const std::vector<ReportedRun>& runs) {
                    {"scaling", "scaling_efficiency", "the first row's time over this one's"},
                    {"busbw", "busbw_gb_per_s"},
                    {"compute slowdown", "compute_slowdown"},
-                   {"gain over serial", "gain_over_serial", "above 1, overlap pays"},
+                   {"gain from overlap", "gain_over_serial", "how many times as fast as no overlap"},
                    {"flags", "flags"}})
             .without_empty_columns());
     all.append(table);
@@ -100,6 +101,10 @@ Report scaling_report(const std::string& folder, std::vector<ReportedRun> runs,
     std::erase_if(part.fields, [](const Field& field) { return field.name == "cases"; });
     parts.emplace_back(part.fields);
   }
+  Conclusion answer = sweep_conclusion(runs.back());
+  answer.verdict = fmt::format("With {}: {}", counted(runs.back().manifest.machine.size(), "rank"), answer.verdict);
+  answer.reasons.emplace_back("The details have each number of ranks, with its lines to paste.");
+  add_answer(report, answer, {}, facts);
   report.fields = fields_of(facts);
   report.add_fields(
       {{"notes", notes}, {"cases", report.rows}, {"scaling", scaling}, {"runs", parts}});

@@ -12,16 +12,7 @@ namespace {
 
 constexpr std::size_t kMostMatrixRows = 12;
 
-Figure slowdown_figure(const Summary& summary) {
-  return summary.item.has_compute() ? &Figures::compute_slowdown : &Figures::comm_slowdown;
-}
-
 double slowdown_in(const Summary* summary) { return (*summary)[slowdown_figure(*summary)].median; }
-
-std::string victim_of(const Summary* summary) {
-  return summary->item.has_compute() ? summary->item.compute.text
-                                     : name_of(summary->item.collective) + " itself";
-}
 
 /// The signs after each case's figure, padded so that the figures line up.
 class Marks {
@@ -31,7 +22,7 @@ class Marks {
     for (const Contest& contest : contests_in(summaries)) picks.insert(contest.pick);
     for (const Summary* each : shown) {
       std::vector<std::string>& meanings = meanings_[each];
-      if (picks.contains(each)) meanings.emplace_back("* the pick, by overlapped time.");
+      if (picks.contains(each)) meanings.emplace_back("* recommended.");
       if (each->has(Flag::blocked)) meanings.emplace_back("! some kernels stall.");
       if (each->is_host_limited() || each->has(Flag::shared_gpu))
         meanings.emplace_back("? not to be trusted: see its flags.");
@@ -94,6 +85,16 @@ bool keep_defaults(Contenders& cases, Factors& factors) {
 
 }  // namespace
 
+Figure slowdown_figure(const Summary& summary) {
+  return summary.item.has_compute() ? &Figures::compute_slowdown : &Figures::comm_slowdown;
+}
+
+std::string victim_of(const Summary* summary) {
+  const Case& item = summary->item;
+  if (item.is_chain()) return format_chain(item.chain);
+  return item.has_compute() ? item.compute.text : name_of(item.collective) + " itself";
+}
+
 Factor leading_factor(const Factors& factors) {
   return std::ranges::min(factors, {}, [](const Factor& each) {
     if (each.is("load")) return 0;
@@ -116,7 +117,7 @@ void add_matrix(Report& report, const std::vector<Summary>& summaries) {
       leading_factor(down).is("compute") ? Factor{find_axis("size")} : leading_factor(down);
   const bool is_list = has_many_settings(down);
   std::erase_if(down, [&](const Factor& each) { return each == across || each.is("compute"); });
-  std::string legend = "Time beside the collective or load, over the time alone";
+  std::string legend = "How many times as long it takes as alone";
   if (is_list && keep_defaults(cases, down))
     legend += ", with the other settings at their defaults";
 

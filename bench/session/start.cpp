@@ -191,10 +191,10 @@ int start_measuring(const Invocation& invocation, void (*add_cases)(const Invoca
     warn_of_variables(plan);
   }
   const auto [exit_code, was_stopped, report, reached_all] = start_workers(plan, gate);
-  if (!gate.has_verdict()) print_result(report);
   const bool saved =
       exit_code != kExitBadInput && exists(std::filesystem::path(settings.output) / kManifestFile);
   if (saved) print_notice("results are in " + settings.output);
+  if (!gate.has_verdict()) print_result(report);
   if (saved && exit_code == kExitRunFailed) say_how_to_resume(invocation, plan);
   return reached_all ? gate.conclude(settings.output, exit_code) : exit_code;
 }

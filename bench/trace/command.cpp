@@ -170,10 +170,7 @@ int read_traces(const Invocation& invocation) {
   Report report = command.report(view);
   if (writes_page) {
     replace_file(page, trace_page(report, command.stretches(), invocation.paths));
-    if (settings.format == Format::table)
-      report.page = page.string();
-    else
-      print_notice("wrote " + page.string());
+    report.page = page;
   } else if (settings.format == Format::table) {
     report.item("-o FILE.html draws this as a page.");
   }

@@ -25,7 +25,7 @@ Row finalist_row(const Finalist& each, const Tuning& tuning, const ReportedRun& 
   const Estimate slowdown = summary[&Figures::compute_slowdown];
   Row row = case_row(summary.item, 0, facts_of(run.manifest));
   row.add("setting", setting_text(summary.item, run.manifest));
-  row.add("verdict", Cell(verdict).shown_as(verdict + (picked ? ", pick" : "")));
+  row.add("verdict", verdict_cell(verdict, picked));
   row.add("pick", picked ? "yes" : "");
   row.add_with_interval("step_us", Cell::time(step).shown_as(format_time(step)));
   row.add_with_interval("over_best", Cell::ratio(each.over_best));
@@ -89,7 +89,7 @@ std::vector<std::string> remarks_of(const ReportedRun& run) {
   std::vector<std::string> remarks;
   if (at_stage(Stage::dropped) + at_stage(Stage::outraced) > 0) {
     remarks.push_back(
-        fmt::format("Of {}, the race dropped {} as clearly slower and {} as no faster; summary.csv "
+        fmt::format("Of {}, quick runs eliminated {} as clearly slower and {} as no faster; summary.csv "
                     "has their times. The finalists were then measured afresh.",
                     counted(run.summaries.size(), "candidate"), at_stage(Stage::dropped),
                     at_stage(Stage::outraced)));
@@ -114,7 +114,7 @@ std::vector<std::string> remarks_of(const ReportedRun& run) {
 std::string model_heading(const Manifest& manifest) {
   const Model& model = manifest.model;
   const int micro_batches = manifest.cases.empty() ? 1 : manifest.cases.front().micro_batches;
-  return fmt::format("{}, {:.1f} MiB of gradients, {}{}", counted(model.size(), "layer"),
+  return fmt::format("{}, {:.1f} MiB of gradients, {}{}", counted(model.size(), "tensor"),
                      static_cast<double>(gradient_bytes(model)) / kMiB,
                      !covers_forward(manifest) ? "backward only"
                      : has_forward(model)      ? "backward and the next forward pass"
@@ -123,18 +123,116 @@ std::string model_heading(const Manifest& manifest) {
 }
 
 struct Answer {
+  std::optional<Tuning> tuning;
   Table finalists;
-  std::string conclusion = "No candidate could be measured.";
+  Conclusion conclusion = {"No candidate could be measured.", Tone::failed};
   Paste paste;
 };
 
 Answer answer_of(const ReportedRun& run) {
-  const std::optional<Tuning> tuning = judge_candidates(run);
-  if (!tuning) return {};
-  Answer answer{{}, tuning_conclusion(*tuning, run), settings_to_paste(*tuning, run)};
-  for (const Finalist& each : tuning->finalists)
-    answer.finalists.add(finalist_row(each, *tuning, run));
+  Answer answer{judge_candidates(run)};
+  if (!answer.tuning) {
+    if (!run.summaries.empty())
+      answer.conclusion.reasons = {fmt::format("{} {}: {}.", setting_text(run.summaries.back().item, run.manifest),
+          run.summaries.back().status == Status::failed ? "failed" : "was skipped", run.summaries.back().reason)};
+    return answer;
+  }
+  const Tuning& tuning = *answer.tuning;
+  answer.conclusion = tuning_conclusion(tuning, run);
+  answer.paste = settings_to_paste(tuning, run);
+  for (const Finalist& each : tuning.finalists)
+    answer.finalists.add(finalist_row(each, tuning, run));
   return answer;
+}
+
+Heading gain_heading(const Manifest& manifest) {
+  return {std::ranges::any_of(manifest.cases, has_own_settings) ? "gain over current"
+                                                                : "gain over default",
+          "gain_over_default"};
+}
+
+/// What the settings that `text` names do.
+std::string glossary_for(const std::string& text) {
+  constexpr std::pair<std::string_view, std::string_view> kTerms[] = {
+      {"group", "transformer blocks in one fully_shard"},
+      {"prefetch", "how far ahead weights are gathered"},
+      {"reshard", "whether weights are freed after forward"},
+      {"sync", "which micro-batches reduce gradients"},
+      {"replicas", "copies of the model (HSDP)"},
+      {"persistence", "smaller tensors stay gathered"},
+      {"reuse-distance", "weights needed again this soon are kept"},
+      {"max-ctas", "the most SMs that NCCL may use"},
+      {"tp-ctas", "NCCL's SMs for tensor parallelism"},
+      {"ep-ctas", "NCCL's SMs for the experts"}};
+  Sentences meanings;
+  for (const auto& [term, meaning] : kTerms) {
+    if (text.find(fmt::format(" {} ", term)) != std::string::npos)
+      meanings.push_back(fmt::format("{}: {}.", term, meaning));
+  }
+  return paragraph(meanings);
+}
+
+/// The pick, the default and no overlap, and the fastest of the rest while there is room.
+void add_leaders(Report& report, const Tuning& tuning, const ReportedRun& run) {
+  constexpr std::size_t kMostRows = 4;
+  std::vector<const Finalist*> shown;
+  for (const Finalist& each : tuning.finalists) shown.push_back(&each);
+  sort_by(shown, [&](const Finalist* each) {
+    const Case& item = each->summary->item;
+    return std::tuple(each->summary != tuning.pick(), each->summary != tuning.by_default(),
+                      item.scheme.kind != kSerial || !tuning.is_untouched(item), each);
+  });
+  shown.resize(std::min(shown.size(), kMostRows));
+  std::ranges::sort(shown);
+
+  Table table;
+  std::string settings;
+  const std::string own = name_of(tuning.framework) + ", ";
+  for (const Finalist* each : shown) {
+    const Summary& summary = *each->summary;
+    std::string setting = setting_text(summary.item, run.manifest);
+    settings += " " + setting;
+    if (summary.item.scheme.kind == kSerial)
+      setting.replace(0, name_of(kSerial).size(), "no overlap");
+    else if (setting.starts_with(own))
+      setting.erase(0, own.size());
+    Row row;
+    row.add("setting", setting);
+    row.add("step", Cell::time(summary[&Figures::overlap_us].median));
+    row.add("peak", memory_cell(each->peak_bytes).shown_if(applies(each->memory_bytes)));
+    row.add("verdict", verdict_cell(tuning.pick() == nullptr ? "" : name_of(each->verdict),
+                                    &summary == tuning.pick()));
+    table.add(std::move(row));
+  }
+  report.table(table
+                   .view({{name_of(tuning.framework) + " setting", "setting"},
+                          {"step", "step"},
+                          {has_activations(run.manifest.model) ? "memory" : "memory without activations", "peak"},
+                          {"verdict", "verdict"}})
+                   .without_empty_columns(),
+               glossary_for(settings));
+}
+
+void add_finalists(Report& report, const Table& finalists, const Manifest& manifest) {
+  report.heading("The finalists");
+  report.table(
+      finalists
+          .view({{"setting", "setting"},
+                 {"verdict", "verdict"},
+                 {"step", "step_us"},
+                 {"sustained", "sustained_slowdown", "how many times as long it takes when kept up as in training"},
+                 {"memory", "memory_bytes", "weights, gradients and buffers on a rank"},
+                 {"peak", "peak_bytes",
+                  has_activations(manifest.model)
+                      ? "with activations and the optimizer's state"
+                      : "with the optimizer's state, and without activations"},
+                 {"gain from overlap", "gain_over_serial", "how many times as fast as no overlap (serial)"},
+                 gain_heading(manifest),
+                 {"buckets", "buckets"},
+                 {"exposed", "exposed_comm_us", "communication that nothing hides"},
+                 {"slowdown", "compute_slowdown", "how many times as long the layers take as alone"}})
+          .without_empty_columns(),
+      kIntervalsLegend);
 }
 
 }  // namespace
@@ -142,7 +240,7 @@ Answer answer_of(const ReportedRun& run) {
 Fields tuning_fields(const ReportedRun& run) {
   const Answer answer = answer_of(run);
   Fields fields = {{"model", model_heading(run.manifest)},
-                   {"conclusion", answer.conclusion},
+                   {"conclusion", answer.conclusion.text()},
                    {"remarks", remarks_of(run)},
                    {"finalists", answer.finalists},
                    {"eliminated", eliminated_with_memory(run)}};
@@ -157,45 +255,25 @@ Report tuning_report(const ReportedRun& run, const std::vector<std::string>& not
   report.add_fields(tuning_fields(run));
   report.rows = answer.finalists;
 
-  report.heading(fmt::format("Conclusion ({})", facts.backend_label()));
-  report.item(answer.conclusion);
-  if (!answer.paste.lines.empty()) report.heading("To paste");
-  add_paste(report, answer.paste);
   report.heading(model_heading(run.manifest));
-  if (!answer.finalists.rows().empty()) {
-    report.table(
-        answer.finalists
-            .view({{"setting", "setting"},
-                   {"verdict", "verdict", "tied is not shown to be slower than the best"},
-                   {"step", "step_us"},
-                   {"sustained", "sustained_slowdown",
-                    "that step when kept up, over the same in short runs"},
-                   {"memory", "memory_bytes", "weights, gradients and buffers on a rank"},
-                   {"peak", "peak_bytes",
-                    has_activations(run.manifest.model)
-                        ? "with activations and the optimizer's state"
-                        : "with the optimizer's state, and without activations"},
-                   {"gain over serial", "gain_over_serial", "that step over this one"},
-                   {std::ranges::any_of(run.manifest.cases, has_own_settings) ? "gain over current"
-                                                                              : "gain over default",
-                    "gain_over_default", "that step over this one"},
-                   {"buckets", "buckets"},
-                   {"exposed", "exposed_comm_us", "communication that nothing hides"},
-                   {"slowdown", "compute_slowdown",
-                    "the layers up to backward's end, over the same alone"}})
-            .without_empty_columns(),
-        "In brackets: 95% intervals.");
+  if (answer.tuning) add_leaders(report, *answer.tuning, run);
+
+  begin_details(report, run.name);
+  if (answer.tuning) {
+    add_finalists(report, answer.finalists, run.manifest);
+    report.heading("The conclusion in full");
+    report.item(answer.conclusion.text());
   }
   if (const Table others = eliminated_with_memory(run); !others.rows().empty()) {
-    report.heading("Eliminated in the race");
+    report.heading("Eliminated by quick runs");
     report.table(others.view({{"setting", "setting"},
                               {"step", "step_us"},
                               {"memory", "memory_bytes"},
                               {"peak", "peak_bytes"},
                               {"rounds", "rounds"}}));
   }
-  begin_details(report, run.name);
   report.section("Remarks", remarks_of(run));
+  add_answer(report, answer.conclusion, answer.paste, facts);
   return report;
 }
 

@@ -51,8 +51,21 @@ std::string why_no_verdict(const Tuning& tuning, const ReportedRun& run) {
       setting);
 }
 
-std::string verdict_sentence(const Tuning& tuning, const ReportedRun& run) {
-  if (tuning.advice == Advice::none) return why_no_verdict(tuning, run);
+Conclusion what_to_change(const Tuning& tuning, const std::string& setting) {
+  const Finalist& pick = tuning.chosen();
+  const std::string best =
+      fmt::format("Best setting{}: {}.", tuning.default_fits ? "" : " that fits", setting);
+  if (judge(pick.gain_over_default) != Verdict::above || pick.summary->item.scheme.kind != tuning.framework)
+    return {best, Tone::act, {against_default(pick, tuning)}};
+  return {fmt::format("Change your settings: a step is then {} as fast as with {}.",
+                      format_times(pick.gain_over_default),
+                      has_own_settings(pick.summary->item) ? "your current ones" : "the default"),
+          Tone::act,
+          {best}};
+}
+
+Conclusion decision_on(const Tuning& tuning, const ReportedRun& run) {
+  if (tuning.advice == Advice::none) return {why_no_verdict(tuning, run)};
   const Finalist& pick = tuning.chosen();
   const std::string setting = setting_text(pick.summary->item, run.manifest);
   if (tuning.advice == Advice::do_not_overlap) {
@@ -66,28 +79,33 @@ std::string verdict_sentence(const Tuning& tuning, const ReportedRun& run) {
         : framework_of(tuning.framework).gathers == Gathers::each_bucket
             ? "one reduce-scatter after the backward pass"
             : "one all-reduce after the backward pass";
-    return "Do not overlap: nothing beat " + serial + ".";
+    return {"Do not overlap: nothing beat " + serial + ".", Tone::act, {against_default(pick, tuning)}};
   }
-  if (tuning.advice == Advice::serial_only)
-    return fmt::format("No policy that overlaps was compared. Of the others, choose: {}.", setting);
+  if (tuning.advice == Advice::serial_only) {
+    return {fmt::format("No policy that overlaps was compared. Of the others, choose: {}.", setting),
+            Tone::unsure,
+            {against_default(pick, tuning)}};
+  }
   if (tuning.advice == Advice::other_framework) {
     const std::string own = name_of(tuning.framework);
-    return trim(fmt::format(
-        "Fastest: {}. That is no setting of {}; to choose among those, give --policy {} alone. {}",
-        setting, own, own, against(tuning.gain_over_own_default, "the default of " + own)));
+    return {fmt::format("Fastest: {}.", setting),
+            Tone::act,
+            {fmt::format("That is no setting of {}; to choose among those, give --policy {} alone.",
+                         own, own),
+             against(tuning.gain_over_own_default, "the default of " + own),
+             against_default(pick, tuning)}};
   }
-  if (tuning.advice == Advice::change)
-    return fmt::format("Best setting{}: {}.", tuning.default_fits ? "" : " that fits", setting);
-  if (has_own_settings(pick.summary->item))
-    return fmt::format("No setting is measurably better than yours. Keep it: {}.", setting);
+  if (tuning.advice == Advice::change) return what_to_change(tuning, setting);
+  if (has_own_settings(pick.summary->item)) {
+    return {fmt::format("No setting is measurably better than yours. Keep it: {}.", setting),
+            Tone::fine};
+  }
   const bool all_alike =
       std::ranges::count(tuning.finalists, SettingVerdict::slower, &Finalist::verdict) == 0 &&
       std::ranges::count(run.summaries, Stage::dropped, &Summary::stage) == 0;
-  return fmt::format("{} Keep the default of {}.",
-                     all_alike
-                         ? "It does not matter here: no setting is measurably better than another."
-                         : "No setting is measurably better than the default.",
-                     name_of(pick.summary->item.scheme.kind));
+  return {fmt::format("Keep the default of {}: no setting is measurably better{}.",
+                      name_of(pick.summary->item.scheme.kind), all_alike ? " than another" : ""),
+          Tone::fine};
 }
 
 std::string untried_sentence(const Tuning& tuning) {
@@ -114,22 +132,17 @@ std::string variables_sentence(const Tuning& tuning) {
 std::string bound_sentence(const Tuning& tuning) {
   // Without an attempt at overlap, the link would be blamed for what overlap might hide.
   if (tuning.advice == Advice::none || tuning.advice == Advice::serial_only) return "";
-  const std::string step =
-      tuning.advice == Advice::do_not_overlap ? "an overlapped step" : "the step";
+  const std::string limit =
+      tuning.advice == Advice::do_not_overlap ? "An overlapped step is limited by " : "The step is limited by ";
   switch (tuning.bound) {
-    case Bound::compute: return "Compute bounds " + step + ": no setting or link could gain 5%.";
-    case Bound::link:
-      return "The link bounds " + step + ": only fewer bytes or a faster link would gain more.";
-    case Bound::latency:
-      return "Latency bounds " + step + ": the collectives are too many for their bytes.";
+    case Bound::compute: return limit + "compute: no other setting or link could gain 5%.";
+    case Bound::link: return limit + "the link: only fewer bytes or a faster link would gain more.";
+    case Bound::latency: return limit + "latency: the collectives are too many for their bytes.";
     case Bound::copies:
-      return "The framework's copies into and out of its buffers bound " + step +
-             ": a faster link would gain little.";
+      return limit + "the framework's copies into and out of its buffers: a faster link would gain little.";
     case Bound::contention: break;
   }
-  return "Contention bounds " + step +
-         ": compute and the collectives slow each other. overlap-bench "
-         "explain says why.";
+  return limit + "compute and collectives slowing each other; overlap-bench explain says why.";
 }
 
 std::string memory_sentence(const Finalist& pick, const Model& model) {
@@ -140,8 +153,8 @@ std::string memory_sentence(const Finalist& pick, const Model& model) {
       has_activations(model) ? "activations and " : "");
 }
 
-std::string loop_sentence(const Tuning& tuning, const Manifest& manifest) {
-  if (tuning.loops.empty() || tuning.advice == Advice::none) return "";
+void add_hand_written_loop(Conclusion& conclusion, const Tuning& tuning, const Manifest& manifest) {
+  if (tuning.loops.empty() || tuning.advice == Advice::none) return;
   const auto gain_of = [&](const Summary* loop) {
     return time_ratio(*tuning.chosen().summary, *loop, tuning.loops.size() + 1);
   };
@@ -155,12 +168,12 @@ std::string loop_sentence(const Tuning& tuning, const Manifest& manifest) {
       "{} hand-written loop with {}, which the Trainer cannot set,",
       item.scheme.replicas > 1 ? fmt::format("On {} replicas, a", item.scheme.replicas) : "A",
       text.substr(text.find(", ") + 2));
-  if (judge(gain_of(best)) != Verdict::above) return loop + " was not shown to be faster.";
+  if (judge(gain_of(best)) != Verdict::above) return conclusion.details.push_back(loop + " was not shown to be faster.");
   const bool sums_in_16_bits = item.dtype != DataType::fp32 && item.micro_batches > 1;
-  return fmt::format(
+  conclusion.reasons.push_back(fmt::format(
       "{} is {} as fast as this; --policy fsdp2{} tunes such a loop.", loop,
       format_times(gain_of(best)),
-      sums_in_16_bits ? fmt::format(" --dtype {} --sync last", name_of(item.dtype)) : "");
+      sums_in_16_bits ? fmt::format(" --dtype {} --sync last", name_of(item.dtype)) : ""));
 }
 
 std::string unsearched_sync_sentence(const Case& pick, const Manifest& manifest) {
@@ -182,21 +195,18 @@ std::string numerics_sentence(const Case& item, const Tuning& tuning) {
 std::string what_a_split_model_lacks(const Case& item, const Manifest& manifest) {
   const auto has_experts = [](const Layer& layer) { return layer.split.role == Role::gather; };
   std::string text =
-      "The replay has NCCL's collectives, and not those of --tp-comm-overlap or "
-      "DeepEP; overlap-bench run --chain estimates whether those can pay.";
+      "Nor are --tp-comm-overlap and DeepEP; overlap-bench run --chain estimates whether those can "
+      "pay.";
   if (std::ranges::none_of(manifest.model, has_experts)) return text;
   const Parallelism& ranks = item.parallelism;
   if (ranks.expert > 1 &&
       ranks.data_peers(static_cast<int>(manifest.machine.size()), true).count > 1)
-    text =
-        "The experts' buckets took turns with the others, where Megatron can send both at once. " +
-        text;
+    text += " The experts' buckets took turns with the others, where Megatron can send both at once.";
   return fmt::format(
-      "A rank's experts ran as one dense GEMM, and tokens were dispatched in {}{}. {}",
+      "{} A rank's experts ran as one dense GEMM, and tokens were dispatched in {}{}.", text,
       name_of(item.param_dtype.value_or(DataType::fp32)),
       item.parallelism.capacity > 0 ? ""
-                                    : ", evenly, and with no wait of the host for their counts",
-      text);
+                                    : ", evenly, and with no wait of the host for their counts");
 }
 
 std::string left_out_of_the_replay(const Tuning& tuning, const Manifest& manifest,
@@ -248,49 +258,50 @@ std::string setting_text(const Case& item, const Manifest& manifest) {
   return join(parts, ", ");
 }
 
-std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
+Conclusion tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
   const Finalist& pick = tuning.advice == Advice::none ? tuning.finalists.front() : tuning.chosen();
   const Summary& summary = *pick.summary;
-  if (summary.has(Flag::shared_gpu)) return "No conclusion: the ranks took turns on one GPU.";
+  if (summary.has(Flag::shared_gpu)) return {"No conclusion: the ranks took turns on one GPU."};
   const bool whole_step = covers_forward(run.manifest);
-  std::vector<std::string> sentences = {
-      tuning.default_fits ? "" : "The default does not fit in memory.",
-      verdict_sentence(tuning, run),
-      untried_sentence(tuning),
-      fmt::format("{} takes {}.",
-                  whole_step ? "A step" : "The step (backward only: the model has no forward_us)",
-                  format_time(summary[&Figures::overlap_us])),
-      std::ranges::count(summary.notes, kExtrapolatedNote) > 0 ? std::string(kExtrapolatedNote)
-                                                               : "",
-      sustained_sentence(summary),
-      memory_sentence(pick, run.manifest.model),
-      variables_sentence(tuning),
-      is_serial(pick) ? "" : against(pick.gain_over_serial, "serial"),
-      against_default(pick, tuning),
-      loop_sentence(tuning, run.manifest),
-      numerics_sentence(summary.item, tuning),
-      starts_summing_in_16_bits(summary.item)
-          ? "It sums the micro-batches in 16 bits, which changes numerics."
-          : "",
-      why_no_paste(summary.item, changed_settings(summary)),
-      fmt::format("{} of communication is exposed{}.",
-                  format_time(std::max(0.0, pick.exposed_us.median)),
-                  tuning.advice == Advice::do_not_overlap || is_serial(pick)
-                      ? ""
-                      : fmt::format(", and {} {} as long as alone",
-                                    applies(pick.memory_bytes) || summary.item.micro_batches > 1
-                                        ? "the layers take"
-                                        : "backward takes",
-                                    format_times(summary[&Figures::compute_slowdown]))),
-      whole_step ? fmt::format("Scaling efficiency is {:.0f}%.", 100 * pick.efficiency.median) : "",
-      bound_sentence(tuning),
-      unsearched_sync_sentence(summary.item, run.manifest),
-      caveat_of(is_serial(pick) ? tuning.framework : summary.item.scheme.kind),
-      summary.has(Flag::launch_bound)
-          ? "The host could not enqueue fast enough, and these times include its delay."
-          : ""};
-  std::erase(sentences, "");
-  return join(sentences, " ");
+  const auto add = [](Sentences& to, const Sentences& more) {
+    to.insert(to.end(), more.begin(), more.end());
+  };
+  Conclusion result = decision_on(tuning, run);
+  add(result.reasons,
+      {fmt::format("{} takes {}.",
+                   whole_step ? "A step" : "The backward pass (the model has no forward_us)",
+                   format_time(summary[&Figures::overlap_us].median)),
+       sustained_sentence(summary), bound_sentence(tuning)});
+  add(result.caveats,
+      {tuning.default_fits ? "" : "The default does not fit in memory.", untried_sentence(tuning),
+       numerics_sentence(summary.item, tuning),
+       starts_summing_in_16_bits(summary.item)
+           ? "It sums the micro-batches in 16 bits, which changes numerics."
+           : "",
+       why_no_paste(summary.item, changed_settings(summary)),
+       caveat_of(is_serial(pick) ? tuning.framework : summary.item.scheme.kind),
+       summary.has(Flag::launch_bound)
+           ? "These times include the CPU's delay in launching the work."
+           : ""});
+  add(result.details,
+      {fmt::format("With its interval, the time is {}.", format_time(summary[&Figures::overlap_us])),
+       std::ranges::count(summary.notes, kExtrapolatedNote) > 0 ? std::string(kExtrapolatedNote)
+                                                                : "",
+       memory_sentence(pick, run.manifest.model), variables_sentence(tuning),
+       is_serial(pick) ? "" : against(pick.gain_over_serial, "no overlap"),
+       fmt::format("{} of communication is exposed{}.",
+                   format_time(std::max(0.0, pick.exposed_us.median)),
+                   tuning.advice == Advice::do_not_overlap || is_serial(pick)
+                       ? ""
+                       : fmt::format(", and {} {} as long as alone",
+                                     applies(pick.memory_bytes) || summary.item.micro_batches > 1
+                                         ? "the layers take"
+                                         : "backward takes",
+                                     format_times(summary[&Figures::compute_slowdown]))),
+       whole_step ? fmt::format("Scaling efficiency is {:.0f}%.", 100 * pick.efficiency.median) : "",
+       unsearched_sync_sentence(summary.item, run.manifest)});
+  add_hand_written_loop(result, tuning, run.manifest);
+  return result;
 }
 
 Paste settings_to_paste(const Tuning& tuning, const ReportedRun& run) {

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "bench/advice/paste.hpp"
+#include "bench/advice/conclusion.hpp"
 #include "bench/results/reported_run.hpp"
 #include "bench/tune/tuning.hpp"
 
 namespace overlap {
 
 /// The answer in plain sentences.
-std::string tuning_conclusion(const Tuning& tuning, const ReportedRun& run);
+Conclusion tuning_conclusion(const Tuning& tuning, const ReportedRun& run);
 
 /// What to set, for a framework that was measured; empty if there is nothing.
 Paste settings_to_paste(const Tuning& tuning, const ReportedRun& run);

@@ -179,6 +179,13 @@ Advice advice_for(const Summary& pick, const Tuning& tuning,
 
 }  // namespace
 
+const Summary* Tuning::by_default() const {
+  const auto found = std::ranges::find_if(finalists, [&](const Finalist& each) {
+    return each.summary->item.scheme.kind == framework && is_untouched(each.summary->item);
+  });
+  return found == finalists.end() ? nullptr : found->summary;
+}
+
 Job job_in(const Case& item, const Manifest& manifest) {
   return job_of(item, static_cast<int>(manifest.machine.size()), own_framework(manifest.cases));
 }

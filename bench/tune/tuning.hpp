@@ -59,6 +59,8 @@ struct Tuning {
     return is_default(item) && item.env == environment && item.dtype == dtype &&
            item.scheme.replicas == replicas_under(item.scheme.kind);
   }
+  /// The finalist that the user runs now. Null if it was not measured.
+  const Summary* by_default() const;
   const Finalist& chosen() const { return finalists[favourite]; }
   /// Null where there is no verdict.
   const Summary* pick() const { return advice == Advice::none ? nullptr : chosen().summary; }

@@ -109,6 +109,7 @@ void print_report(const Report& report, Format format, const Screen& screen) {
     if (block.kind == Block::Kind::warning) print_notice("warning: " + block.text);
   }
   print_result(render(report, format, screen));
+  if (format != Format::table && !report.page.empty()) print_notice("wrote " + report.page);
   if (format != Format::csv) return;
   for (const std::string& aside : report.asides) print_notice(aside);
 }

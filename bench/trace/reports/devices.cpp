@@ -164,7 +164,7 @@ void add_every_gpu(Report& report, const Arrivals& arrivals, const Diagnosis& di
           .without_empty_columns());
 }
 
-std::string text_of(const Finding& finding) {
+std::string finding_text(const Finding& finding) {
   return trim(finding.headline + " " + finding.advice);
 }
 
@@ -175,9 +175,9 @@ Answer losses_answer(Report& report, const std::vector<Finding>& findings) {
   std::vector<std::string> smaller;
   for (std::size_t i = 1; i < findings.size(); ++i) {
     if (i == 1 || findings[i].names_a_rank)
-      answer.add(text_of(findings[i]));
+      answer.add(finding_text(findings[i]));
     else
-      smaller.push_back(text_of(findings[i]));
+      smaller.push_back(finding_text(findings[i]));
   }
   report.section("Smaller losses", smaller);
   return answer;
@@ -250,7 +250,7 @@ Report devices_report(const std::vector<DeviceTime>& devices, const Arrivals& ar
   const std::string overlap = overlap_line(devices, arrivals, diagnosis);
   const std::string slowed = slowed_kernels_line(diagnosis);
   std::vector<std::string> conclusions;
-  std::ranges::transform(findings, std::back_inserter(conclusions), text_of);
+  std::ranges::transform(findings, std::back_inserter(conclusions), finding_text);
   conclusions.push_back(overlap);
   if (!slowed.empty()) conclusions.push_back(slowed);
   std::ranges::move(uncounted_lines(devices), std::back_inserter(conclusions));

@@ -10,11 +10,13 @@ Summary at(Bytes size, double overlap_us, std::size_t rounds = 10) {
   return summarise(steady(gemm_case(size), sample_with_overlap(overlap_us), rounds), kTwoHostRanks);
 }
 
+std::string conclusion(const std::vector<Summary>& series) { return conclusion_of(series).text(); }
+
 std::string printed(const std::vector<Summary>& summaries, Format format = Format::table,
                     const std::vector<std::string>& notes = {}) {
   Machine machine = two_gpus();
   for (RankInfo& rank : machine) rank.device = {};
-  return render(sweep_report({"", {.machine = machine}, summaries}, notes), format);
+  return render(sweep_report({"", {.machine = machine}, summaries}, notes), format, {.verbose = true});
 }
 
 TEST(Conclusion, GivesBestSizeVerdictAndBound) {

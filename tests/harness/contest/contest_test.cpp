@@ -41,7 +41,7 @@ Summary with_variable(const std::string& value, const std::vector<double>& launc
 }
 
 std::string answer(const std::vector<Summary>& summaries) {
-  return conclusion(topics_in(summaries).at(0));
+  return conclusion_of(topics_in(summaries).at(0)).text();
 }
 
 std::vector<std::string> pasted(const std::vector<Summary>& summaries) {
