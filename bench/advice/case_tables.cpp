@@ -411,7 +411,7 @@ void add_brief_table(Report& report, const Topic& topic, const std::vector<Summa
                  (shown.size() < topic.cases.size()
                       ? fmt::format(" ({} of {} cases)", shown.size(), topic.cases.size())
                       : ""));
-  report.table(cases_view(topic.cases, shown, rows, summaries.data(), headings), kIntervalsLegend);
+  report.table(cases_view(topic.cases, shown, rows, summaries.data(), headings));
 }
 
 void add_details(Report& report, const std::vector<Summary>& summaries, const Table& rows,
@@ -427,8 +427,7 @@ void add_details(Report& report, const std::vector<Summary>& summaries, const Ta
     if (!measured.empty()) {
       const bool settings_differ = !factors_beside_size(measured).empty();
       report.table(cases_view(measured, measured, rows, summaries.data(),
-                              headings_for(measured, settings_differ)),
-                   kIntervalsLegend);
+                              headings_for(measured, settings_differ)));
       report.item(shared_times(measured));
     }
     report.items(remarks[i]);

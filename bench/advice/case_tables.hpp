@@ -20,8 +20,6 @@ std::vector<std::string> advice_on_flags(const std::vector<Summary>& summaries,
 
 // Every case, as people read it.
 
-inline constexpr const char* kIntervalsLegend = "Brackets hold 95% intervals.";
-
 /// The few figures that a topic's verdict rests on, for its fastest cases and its default. `rows`
 /// is the summary_table of the `summaries`.
 void add_brief_table(Report& report, const Topic& topic, const std::vector<Summary>& summaries,

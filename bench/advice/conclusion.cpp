@@ -12,7 +12,7 @@ std::string paragraph(Sentences sentences) {
 }
 
 std::string Conclusion::text() const {
-  return paragraph({verdict, paragraph(reasons), paragraph(caveats), paragraph(details)});
+  return paragraph({verdict, paragraph(reasons), remedy, paragraph(caveats), paragraph(details)});
 }
 
 Conclusion withheld(std::string verdict, Sentences reasons) {
@@ -35,11 +35,14 @@ void add_answer(Report& report, const Conclusion& conclusion, const Paste& paste
                                                                   : "";
   report.begin(Part::answer);
   report.verdict(conclusion.verdict, conclusion.tone);
-  for (const std::string& text :
-       {paragraph(conclusion.reasons), paragraph({paragraph(conclusion.caveats), origin})}) {
-    if (!text.empty()) report.item(text);
-  }
-  add_paste(report, paste);
+  const auto add = [&](const Sentences& sentences) {
+    if (const std::string text = paragraph(sentences); !text.empty()) report.item(text);
+  };
+  add(conclusion.reasons);
+  add({conclusion.remedy});
+  if (paste.lines.empty()) return add({paragraph(conclusion.caveats), origin});
+  add({paragraph(conclusion.caveats), "To paste:"});
+  add_paste(report, {paste.lines, paragraph({paste.not_modelled, origin})});
 }
 
 }  // namespace overlap

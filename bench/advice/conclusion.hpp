@@ -17,6 +17,7 @@ struct Conclusion {
   Sentences reasons = {};
   Sentences caveats = {};  // without which the verdict could mislead, and so are never hidden
   Sentences details = {};
+  std::string remedy = {};   // what to do, where the verdict is a diagnosis
   bool is_withheld = false;  // the measurement allowed no decision at all
 
   /// All of it, for programs and for --verbose.

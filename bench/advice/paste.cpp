@@ -86,7 +86,7 @@ Pasted by_language(const Pasted& lines) {
                           (line.starts_with('#') && python.empty());
     (is_shell ? shell : python).push_back(line);
   }
-  if (!python.empty()) python.insert(python.begin(), "# In PyTorch:");
+  if (!shell.empty() && !python.empty()) python.insert(python.begin(), "# In PyTorch:");
   if (!shell.empty() && !python.empty() && !shell.front().starts_with('#'))
     shell.insert(shell.begin(), "# In the shell:");
   shell.insert(shell.end(), python.begin(), python.end());
@@ -112,7 +112,7 @@ Pasted setting_lines(const Case& item, const Factors& chosen, const RunFacts& fa
   }
   if (changed.pieces > 1)
     lines.push_back(fmt::format(
-        "# cut each stage into {}, and start each once its input is ready", size_text(item)));
+        "# cut the tensors into {}, and start each piece once its input is ready", size_text(item)));
   if (changed.update == Update::per_bucket)
     lines.emplace_back("# update each bucket's weights as soon as it arrives");
   if (facts.backend == BackendKind::cuda) add_gpu_lines(changed, lines);

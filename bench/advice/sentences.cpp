@@ -83,7 +83,8 @@ Conclusion which_settings(const Contest& contest, const Decision& decision) {
   Conclusion result = what_to_set(contest, decision);
   if (contest.favourite == nullptr) return result;
   result.reasons.push_back(what_mattered(decision));
-  result.caveats.push_back(what_had_no_effect(contest));
+  // "Keep the default" would otherwise read as if the other values had been tried.
+  (decision.to_set.empty() ? result.caveats : result.details).push_back(what_had_no_effect(contest));
   return result;
 }
 
@@ -201,7 +202,7 @@ std::string sizes_limited_by_the_host(const Contenders& series) {
 Conclusion control(const Summary& summary) {
   const Estimate ratio = summary[&Figures::compute_slowdown];
   const bool is_alarm = differs(judge(ratio));
-  return {fmt::format("A/A control: the same work twice gives {}{}.", format_times(ratio),
+  return {fmt::format("As a control, the same work was measured twice, and the ratio is {}{}.", format_times(ratio),
                       is_alarm ? ", a false alarm: this machine is too noisy" : ""),
           is_alarm ? Tone::unsure : Tone::fine};
 }
@@ -237,7 +238,7 @@ Conclusion what_a_collective_takes(const Summary& best) {
           Tone::fine,
           {},
           {},
-          {"With nothing beside it, its slowdown is an A/A control."}};
+          {"With nothing beside it, its slowdown only shows the noise."}};
 }
 
 /// Of a kernel beside a collective. `choice` is empty, or says which settings to use.

@@ -59,7 +59,7 @@ std::string footprint_note(const Footprint& footprint, const Summary& real, cons
           : fmt::format("sends {:.3g} GB/s", footprint.link_gb_per_s);
   if (facts.backend == BackendKind::host) {
     return fmt::format(
-        "The collective's footprint: each message uses {} of CPU time, in which it {}.",
+        "Each message uses {} of CPU time, in which it {}.",
         format_time(footprint.burst_us), moves);
   }
   const std::string holds =
@@ -68,7 +68,7 @@ std::string footprint_note(const Footprint& footprint, const Summary& real, cons
           ? "holds no SM, keeps the copy engines busy for"
           : fmt::format("holds {} SMs ({}) for", footprint.ctas, footprint.ctas_source);
   return fmt::format(
-      "The collective's footprint: each message {} {} and {}{}; its threads keep "
+      "Each message {} {} and {}{}; its threads keep "
       "{:.2f} cores busy.",
       holds, format_time(footprint.burst_us), moves,
       real.observed.transport.empty() ? "" : " over " + real.observed.transport, footprint.cores);

@@ -78,7 +78,7 @@ std::string what_helped(const Contest& contest) {
          : decision.overlap == Verdict::above
              ? fmt::format("Keep overlapping: it is still {} as fast as no overlap.", gain)
          : decision.overlap == Verdict::tied
-             ? fmt::format("Overlap gains nothing here: it is {} as fast as no overlap.", gain)
+             ? fmt::format("You lose nothing by not overlapping it: overlap is {} as fast.", gain)
              : "",
          what_had_no_effect(contest)});
   }
@@ -168,15 +168,20 @@ std::string load_in_words(const Cause& cause) {
   }
 }
 
-std::string verdict_in_words(CauseVerdict verdict) {
-  if (verdict == CauseVerdict::skipped) return "not known";
-  return verdict == CauseVerdict::reproduces ? "yes" : name_of(verdict);
+std::string verdict_in_words(const Cause& cause) {
+  if (cause.grounds == Grounds::other_path || cause.grounds == Grounds::holds_no_sm)
+    return "no, not used";
+  if (cause.verdict == CauseVerdict::skipped)
+    return cause.slowdown.count == 0 ? "not tested" : "unclear";
+  return cause.verdict == CauseVerdict::reproduces ? "yes" : name_of(cause.verdict);
 }
 
 /// The real slowdown, and under it that of each resource alone.
 void add_evidence(Report& report, const Explanation& explanation) {
   const Summary& real = *explanation.real;
-  report.heading(work_heading({&real}) + (real.item.size > 0 || real.item.is_chain() ? ", in " + std::string(real.item.is_chain() ? "" : "messages of ") + size_text(real.item) : ""));
+  const bool is_cut = real.item.size > 0 || real.item.is_chain();
+  report.heading(work_heading({&real}) +
+                 (!is_cut ? "" : (real.item.is_chain() ? " in " : " of ") + size_text(real.item)));
   if (explanation.causes.empty()) return;
   Table table;
   const auto add = [&](std::string rival, const Estimate& slowdown, std::string verdict) {
@@ -189,12 +194,11 @@ void add_evidence(Report& report, const Explanation& explanation) {
   add("the real collective", real[&Figures::compute_slowdown], "");
   for (const Cause& cause : explanation.causes) {
     if (is_share_of_the_slowdown(cause.kind))
-      add(load_in_words(cause), cause.slowdown, verdict_in_words(cause.verdict));
+      add(load_in_words(cause), cause.slowdown, verdict_in_words(cause));
   }
   report.table(table.view({{"compute runs beside", "rival"},
                            {"slowdown", "slowdown", "how many times as long a kernel takes as alone"},
-                           {"the cause?", "verdict"}}),
-               kIntervalsLegend);
+                           {"the cause?", "verdict"}}));
 }
 
 void add_causes(Report& report, const Explanation& explanation) {
@@ -282,7 +286,7 @@ Report explanation_report(const ReportedRun& run, const std::vector<std::string>
   if (const std::string more = paragraph(answer.details); !more.empty()) report.item(more);
   add_remedies(report, explanation, run, outcome);
 
-  answer.reasons.push_back(outcome.conclusion);
+  answer.remedy = outcome.conclusion;
   answer.caveats.push_back(estimate_sentence({&real}));
   add_answer(report, answer, outcome.paste, facts);
   if (const Remedy remedy = untested_remedy(explanation, run, outcome);

@@ -17,7 +17,7 @@ namespace {
 // These keep the answer on a screen of 24 lines. The details have everything.
 constexpr std::size_t kMostRows = 8;
 constexpr std::size_t kMostNames = 3;
-constexpr std::size_t kMostPastedLines = 9;
+constexpr std::size_t kMostPastedLines = 12;
 
 /// A topic, with a name that tells it from the others.
 struct Workload {
@@ -88,14 +88,18 @@ Workloads workloads_of(const std::vector<Topic>& topics) {
 }
 
 /// "a, b and c", or "a, b and 7 more".
+std::string some_of_text(std::vector<std::string> names) {
+  if (const std::size_t all = names.size(); all > kMostNames) {
+    names.resize(kMostNames - 1);
+    names.push_back(fmt::format("{} more", all - names.size()));
+  }
+  return all_of_text(names);
+}
+
 std::string names_of(const Workloads& workloads) {
   std::vector<std::string> names;
   for (const Workload& each : workloads) names.push_back(each.name);
-  if (names.size() > kMostNames) {
-    names.resize(kMostNames - 1);
-    names.push_back(fmt::format("{} more", workloads.size() - names.size()));
-  }
-  return all_of_text(names);
+  return some_of_text(names);
 }
 
 /// "2 of the 3 chains", or "all 3 chains".
@@ -232,6 +236,25 @@ std::string rival_of(const Summary* summary) {
                                         : name_of(item.collective) + "s";
 }
 
+/// Those that stall beside the same rivals share a sentence.
+Sentences stall_sentences(Contenders cases) {
+  std::erase_if(cases, [](const Summary* each) { return !each->has(Flag::blocked); });
+  const auto rivals_of = [](const Contenders& of_one_victim) {
+    Sentences rivals;
+    for (const Summary* each : of_one_victim) add_new_notes({rival_of(each)}, rivals);
+    return some_of_text(rivals);
+  };
+  Sentences sentences;
+  for (const auto& alike : group_by(group_by(cases, victim_of), rivals_of)) {
+    Sentences victims;
+    for (const Contenders& each : alike) victims.push_back(victim_of(each.front()));
+    sentences.push_back(fmt::format("Beside {}, some calls of {} stall.", rivals_of(alike.front()),
+                                    some_of_text(victims)));
+  }
+  sentences.resize(std::min(sentences.size(), kMostNames));
+  return sentences;
+}
+
 /// The worst of these cases, and where kernels stall.
 Conclusion on_harm(Contenders cases) {
   std::erase_if(cases, [](const Summary* each) { return each->verdict(slowdown_figure(*each)) == Verdict::none; });
@@ -243,23 +266,12 @@ Conclusion on_harm(Contenders cases) {
   if (cases.empty()) return {"No slowdown was shown.", all_tied ? Tone::fine : Tone::unsure};
   const Summary* const worst = std::ranges::max(
       cases, {}, [](const Summary* each) { return (*each)[slowdown_figure(*each)].median; });
-  Conclusion result{fmt::format("{} slows most: it takes {} as long beside {} at {}.",
+  Conclusion result{fmt::format("The largest slowdown is {1}, for {0} beside {2} at {3}.",
                                 victim_of(worst), format_times((*worst)[slowdown_figure(*worst)]),
                                 rival_of(worst), size_text(worst->item)),
-                    Tone::act};
-  std::erase_if(cases, [](const Summary* each) { return !each->has(Flag::blocked); });
-  const std::vector<Contenders> stalled = group_by(cases, victim_of);
-  for (std::size_t i = 0; i < std::min(stalled.size(), kMostNames); ++i) {
-    std::vector<std::string> rivals;
-    for (const Contenders& same : group_by(stalled[i], rival_of))
-      rivals.push_back(rival_of(same.front()));
-    const std::string victim = victim_of(stalled[i].front());
-    result.reasons.push_back(fmt::format("{} stands still beside {}.",
-                                         i == 0 && victim == victim_of(worst) ? "It" : victim,
-                                         all_of_text(rivals)));
-  }
+                    Tone::act, stall_sentences(cases)};
   if (!worst->item.has_load() && worst->item.has_compute())
-    result.reasons.emplace_back("To learn why, run the same command with explain in place of run.");
+    result.reasons.emplace_back("To learn why, give the same command with explain in place of run.");
   return result;
 }
 
@@ -278,10 +290,7 @@ Sentences said_once(const Workloads& all, TextsOf texts_of) {
   const std::size_t hidden = order.size() - std::min(order.size(), kMostNames);
   order.resize(order.size() - hidden);
   for (std::string& text : order) {
-    if (about[text].size() < all.size() && !std::ranges::all_of(all, [&](const Workload& each) {
-          return each.has_stand_in() && about[text].front().has_stand_in();
-        }))
-      text = fmt::format("For {}: {}", names_of(about[text]), text);
+    if (about[text].size() < all.size()) text = fmt::format("For {}: {}", names_of(about[text]), text);
   }
   if (hidden > 0) order.push_back(fmt::format("The details have {}.", counted(hidden, "more warning")));
   return order;
@@ -302,7 +311,7 @@ void add_overview_tables(Report& report, const std::vector<Topic>& topics) {
              {"overlap pays", "pays"}});
   add_table(report, those(choices, std::mem_fn(&Workload::is_chain)), chain_row,
             {{"chain", "name"},
-             {"best cut", "pieces", "its number of pieces"},
+             {"best number of pieces", "pieces"},
              {"settings", "settings"},
              {"gain over uncut", "gain", "how many times as fast"},
              {"cutting pays", "pays"}});
@@ -319,15 +328,17 @@ Conclusion overall_conclusion(const std::vector<Topic>& topics) {
       harmed.push_back(&each.chosen());
   }
   Conclusion result;
+  const Conclusion settings = on_settings(all);
+  const bool changes = settings.tone == Tone::act;
   for (const Conclusion& part :
-       {on_settings(all),
+       {changes ? settings : Conclusion{},
         on_paying(
             those(payers, std::not_fn(&Workload::is_chain)),
             [](const Workload& each) { return each.decision.overlap; }, "Overlap", "workload",
             "Do not overlap"),
         on_paying(those(payers, std::mem_fn(&Workload::is_chain)), verdict_on_cutting, "Cutting",
                   "chain", "Do not cut"),
-        on_harm(harmed)})
+        changes ? Conclusion{} : settings, on_harm(harmed)})
     result = followed_by(result, part);
   std::ranges::copy(threshold_sentences(topics), std::back_inserter(result.reasons));
   result.caveats = said_once(all, [](const Workload& each) {

@@ -31,7 +31,7 @@ std::string controls_text(const std::vector<Topic>& topics) {
     }
   }
   if (ratios.empty()) return "";
-  return fmt::format("A/A control: in {}, the same work twice is within {:.1f}%{}.",
+  return fmt::format("As a control, {} had nothing beside the kernel, and changed by at most {:.1f}%{}.",
                      counted(ratios.size(), "case"),
                      100 * std::max(1 - percentile(ratios, 0), percentile(ratios, 1) - 1),
                      alarms == 0 ? ""

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <functional>
 #include <set>
+#include "bench/advice/conclusion.hpp"
 #include "harness/base/algorithms.hpp"
 #include "harness/base/text.hpp"
 
@@ -70,6 +71,20 @@ Cell worst_cell(Contenders cases, const Factor& across, const std::string& value
       .shown_as(format_number(slowdown, slowdown < 9.995 ? 2 : 1) + marks.of(worst));
 }
 
+std::string loads_legend(const Contenders& cases) {
+  constexpr std::pair<LoadKind, const char*> kMeanings[] = {
+      {LoadKind::sm, "sm:N holds N SMs."},
+      {LoadKind::memory, "memory reads and writes memory."},
+      {LoadKind::pcie, "pcie copies to the GPU (h2d) or from it (d2h)."},
+      {LoadKind::cpu, "cpu:N keeps N threads busy."}};
+  Sentences meanings;
+  for (const auto& [kind, meaning] : kMeanings) {
+    if (std::ranges::count(cases, kind, [](const Summary* each) { return each->item.load.kind; }) > 0)
+      meanings.emplace_back(meaning);
+  }
+  return paragraph(meanings);
+}
+
 /// Drops the settings from `factors`, and the cases that change one, unless none would be left.
 bool keep_defaults(Contenders& cases, Factors& factors) {
   const auto changes_one = [&](const Summary* summary) {
@@ -117,7 +132,7 @@ void add_matrix(Report& report, const std::vector<Summary>& summaries) {
       leading_factor(down).is("compute") ? Factor{find_axis("size")} : leading_factor(down);
   const bool is_list = has_many_settings(down);
   std::erase_if(down, [&](const Factor& each) { return each == across || each.is("compute"); });
-  std::string legend = "How many times as long it takes as alone";
+  std::string legend = "Each figure is how many times as long it takes as alone";
   if (is_list && keep_defaults(cases, down))
     legend += ", with the other settings at their defaults";
 
@@ -145,7 +160,7 @@ void add_matrix(Report& report, const std::vector<Summary>& summaries) {
     table.add(std::move(row));
   }
   report.heading("Slowdown by " + across.name());
-  report.matrix(table, trim(legend + ". " + marks.legend()));
+  report.matrix(table, paragraph({legend + ".", loads_legend(cases), marks.legend()}));
 }
 
 }  // namespace overlap

@@ -66,6 +66,13 @@ bool report_wrong_data(const std::vector<Summary>& summaries, const Variables& e
   return found;
 }
 
+void move_to_details(Report& report, const std::vector<std::string>& notes) {
+  for (Block& block : report.blocks) {
+    if (block.part == Part::summary && std::ranges::count(notes, block.text) > 0)
+      block.part = Part::details;
+  }
+}
+
 }  // namespace
 
 std::string fit_sizes(const RankContext& context, const Machine& /*machine*/,
@@ -294,7 +301,8 @@ int Session::report(Report (*publish)(const ReportedRun&)) {
     finish();
     ReportedRun run = saved();
     run.remedies = read_remedies(run.name);
-    const Report report = publish(run);
+    Report report = publish(run);
+    if (plan.live_progress) move_to_details(report, plan.notes);  // they are on the terminal already
     if (!plan.settings.timeline.empty()) replace_file(plan.settings.timeline, chrome_trace(run));
     failed = report_wrong_data(run.summaries, plan.env);
     if (run.remedies && report_wrong_data(run.remedies->summaries, plan.env)) failed = true;

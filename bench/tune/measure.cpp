@@ -39,13 +39,24 @@ Bytes free_device_bytes(const RankContext& context) {
 
 /// Why the job could not run with this candidate's settings, or empty.
 std::string why_too_large(const Case& item, const Plan& plan, Bytes device_bytes) {
-  const Job job = job_of(item, plan.settings.ranks, own_framework(plan.cases));
+  // The estimate has no fragmentation and no workspaces, so a setting that just fits would not.
+  constexpr double kUsableShare = 0.9;
+  const SchemeKind framework = own_framework(plan.cases);
+  const auto peak = [&](const Case& each) {
+    return peak_of(each, plan.model, job_of(each, plan.settings.ranks, framework),
+                   plan.settings.method);
+  };
+  Case usual = baseline_of(item, framework);
+  usual.scheme.replicas = own_replicas(plan.cases);
   const auto room = static_cast<double>(device_bytes);
-  if (room == 0 || peak_of(item, plan.model, job, plan.settings.method) <= room) return "";
+  // What needs no more than the job does now is no new risk.
+  const double limit = std::clamp(peak(usual), kUsableShare * room, room);
+  if (room == 0 || peak(item) <= limit) return "";
   return fmt::format(
-      "with {}the optimizer's state (see --optimizer-bytes), the job would need more than the {} "
-      "that a GPU has free",
-      has_activations(plan.model) ? "activations and " : "", format_memory(room));
+      "with {}the optimizer's state (see --optimizer-bytes), the job would need {} the {} that a "
+      "GPU has free",
+      has_activations(plan.model) ? "activations and " : "",
+      peak(item) > room ? "more than" : "over 90% of", format_memory(room));
 }
 
 /// Each value of the env axis has a race in its first launch. The later ones add to its final.

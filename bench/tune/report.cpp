@@ -114,12 +114,12 @@ std::vector<std::string> remarks_of(const ReportedRun& run) {
 std::string model_heading(const Manifest& manifest) {
   const Model& model = manifest.model;
   const int micro_batches = manifest.cases.empty() ? 1 : manifest.cases.front().micro_batches;
-  return fmt::format("{}, {:.1f} MiB of gradients, {}{}", counted(model.size(), "tensor"),
-                     static_cast<double>(gradient_bytes(model)) / kMiB,
+  return fmt::format("{}, {} of gradients, {}{}", counted(model.size(), "tensor"),
+                     format_memory(static_cast<double>(gradient_bytes(model))),
                      !covers_forward(manifest) ? "backward only"
-                     : has_forward(model)      ? "backward and the next forward pass"
+                     : has_forward(model)      ? "forward and backward"
                                                : "backward and an assumed forward pass",
-                     micro_batches > 1 ? fmt::format(", in {} micro-batches", micro_batches) : "");
+                     micro_batches > 1 ? fmt::format(", {} micro-batches", micro_batches) : "");
 }
 
 struct Answer {
@@ -231,8 +231,7 @@ void add_finalists(Report& report, const Table& finalists, const Manifest& manif
                  {"buckets", "buckets"},
                  {"exposed", "exposed_comm_us", "communication that nothing hides"},
                  {"slowdown", "compute_slowdown", "how many times as long the layers take as alone"}})
-          .without_empty_columns(),
-      kIntervalsLegend);
+          .without_empty_columns());
 }
 
 }  // namespace

@@ -153,8 +153,8 @@ std::string memory_sentence(const Finalist& pick, const Model& model) {
       has_activations(model) ? "activations and " : "");
 }
 
-void add_hand_written_loop(Conclusion& conclusion, const Tuning& tuning, const Manifest& manifest) {
-  if (tuning.loops.empty() || tuning.advice == Advice::none) return;
+std::string loop_sentence(const Tuning& tuning, const Manifest& manifest) {
+  if (tuning.loops.empty() || tuning.advice == Advice::none) return "";
   const auto gain_of = [&](const Summary* loop) {
     return time_ratio(*tuning.chosen().summary, *loop, tuning.loops.size() + 1);
   };
@@ -168,12 +168,12 @@ void add_hand_written_loop(Conclusion& conclusion, const Tuning& tuning, const M
       "{} hand-written loop with {}, which the Trainer cannot set,",
       item.scheme.replicas > 1 ? fmt::format("On {} replicas, a", item.scheme.replicas) : "A",
       text.substr(text.find(", ") + 2));
-  if (judge(gain_of(best)) != Verdict::above) return conclusion.details.push_back(loop + " was not shown to be faster.");
+  if (judge(gain_of(best)) != Verdict::above) return loop + " was not shown to be faster.";
   const bool sums_in_16_bits = item.dtype != DataType::fp32 && item.micro_batches > 1;
-  conclusion.reasons.push_back(fmt::format(
+  return fmt::format(
       "{} is {} as fast as this; --policy fsdp2{} tunes such a loop.", loop,
       format_times(gain_of(best)),
-      sums_in_16_bits ? fmt::format(" --dtype {} --sync last", name_of(item.dtype)) : ""));
+      sums_in_16_bits ? fmt::format(" --dtype {} --sync last", name_of(item.dtype)) : "");
 }
 
 std::string unsearched_sync_sentence(const Case& pick, const Manifest& manifest) {
@@ -299,8 +299,7 @@ Conclusion tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
                                          : "backward takes",
                                      format_times(summary[&Figures::compute_slowdown]))),
        whole_step ? fmt::format("Scaling efficiency is {:.0f}%.", 100 * pick.efficiency.median) : "",
-       unsearched_sync_sentence(summary.item, run.manifest)});
-  add_hand_written_loop(result, tuning, run.manifest);
+       loop_sentence(tuning, run.manifest), unsearched_sync_sentence(summary.item, run.manifest)});
   return result;
 }
 
@@ -341,7 +340,7 @@ Paste settings_to_paste(const Tuning& tuning, const ReportedRun& run) {
       std::ranges::count(pinned, kConnections, &Factor::variable) == 0)
     add({fmt::format("export {}={}", kConnections, shell_word(facts.shell.at(kConnections)))});
   if (lines.empty()) return {};
-  if (shards_weights(policy.kind)) lines = by_language(lines);
+  if (shards_weights(policy.kind) || policy.kind == kDefaultPolicy) lines = by_language(lines);
   add(other_form_to_paste(policy, job_of(item, facts.ranks), run.manifest.model));
   add(pinned_lines(pinned, item));
   return {lines, left_out_of_the_replay(tuning, run.manifest, framework)};

@@ -18,6 +18,14 @@ std::string line_of(const Table& table, Text text_at) {
   return texts.empty() ? "" : csv_line(texts);
 }
 
+bool shows_an_interval(const Table& table) {
+  return std::ranges::any_of(table.rows(), [](const std::vector<Cell>& row) {
+    return std::ranges::any_of(row, [](const Cell& cell) {
+      return cell.value().lo < cell.value().hi && cell.for_people().ends_with(')');
+    });
+  });
+}
+
 }  // namespace
 
 using Kind = Block::Kind;
@@ -88,6 +96,7 @@ std::string Legends::under(const Block& table) {
   for (const Column& column : table.table.columns()) {
     if (!column.meaning.empty()) sentences.push_back(column.name + ": " + column.meaning + ".");
   }
+  if (shows_an_interval(table.table)) sentences.emplace_back("Brackets hold 95% intervals.");
   if (!table.text.empty()) sentences.push_back(table.text);
   std::erase_if(sentences, [&](const std::string& each) { return !said_.insert(each).second; });
   return join(sentences, " ");
