@@ -63,6 +63,17 @@ void add_what_nccl_did(Remarks& lines, const Case& item, const Observed& seen) {
     lines.emplace_back("NCCL used the buffers as registered ones");
 }
 
+std::string idle_carve_out(const Summary& summary, const RunFacts& facts) {
+  const Case& item = summary.item;
+  const int left = facts.sms - item.kernel.sm_carveout;
+  const bool is_idle = left < facts.sms && item.compute.joined.empty() &&
+                       has_knob(item.compute, KernelKnob::sm_carveout) &&
+                       summary.observed.kernel_blocks > left;
+  return is_idle ? fmt::format("sm-carveout {} did not limit the grid: {:.0f} blocks for the {} SMs left",
+                               item.kernel.sm_carveout, summary.observed.kernel_blocks, left)
+                 : "";
+}
+
 /// What was asked for stands beside what the profiler saw.
 void add_observations(std::vector<std::string>& lines, const Summary& summary,
                       const RunFacts& facts) {
@@ -72,13 +83,7 @@ void add_observations(std::vector<std::string>& lines, const Summary& summary,
     lines.push_back(fmt::format("kernel: {}, {:.0f} blocks, {} launch", seen.kernel,
                                 seen.kernel_blocks, seen.launch_type));
   }
-  if (const int left = facts.sms - item.kernel.sm_carveout;
-      left < facts.sms && item.compute.joined.empty() &&
-      has_knob(item.compute, KernelKnob::sm_carveout) && seen.kernel_blocks > left) {
-    lines.push_back(
-        fmt::format("sm-carveout {} did not limit the grid: {:.0f} blocks for the {} SMs left",
-                    item.kernel.sm_carveout, seen.kernel_blocks, left));
-  }
+  if (const std::string text = idle_carve_out(summary, facts); !text.empty()) lines.push_back(text);
   add_what_nccl_did(lines, item, seen);
   if (summary.has(Flag::late_start))
     lines.push_back("the collective starts " + format_time(seen.start_delay_us) + " late");
@@ -387,7 +392,7 @@ std::vector<std::string> advice_on_flags(const std::vector<Summary>& summaries,
 }
 
 void add_brief_table(Report& report, const Topic& topic, const std::vector<Summary>& summaries,
-                     const Table& rows) {
+                     const Table& rows, const RunFacts& facts) {
   constexpr std::size_t kMostRows = 6;
   const Contest& contest = topic.contest;
   const Summary& chosen = contest.chosen();
@@ -412,6 +417,13 @@ void add_brief_table(Report& report, const Topic& topic, const std::vector<Summa
                       ? fmt::format(" ({} of {} cases)", shown.size(), topic.cases.size())
                       : ""));
   report.table(cases_view(topic.cases, shown, rows, summaries.data(), headings));
+  // Where the chosen case did not run as it was asked to, that cannot wait for the details.
+  report.items(chosen.notes);
+  if (const std::string text = idle_carve_out(chosen, facts); !text.empty()) report.item(text);
+  if (item.max_ctas > 0 && chosen.observed.ctas > item.max_ctas) {
+    report.item(fmt::format("NCCL used {:.0f} blocks{}", chosen.observed.ctas,
+                            limits_asked(item, chosen.observed.ctas)));
+  }
 }
 
 void add_details(Report& report, const std::vector<Summary>& summaries, const Table& rows,

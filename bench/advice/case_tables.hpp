@@ -23,7 +23,7 @@ std::vector<std::string> advice_on_flags(const std::vector<Summary>& summaries,
 /// The few figures that a topic's verdict rests on, for its fastest cases and its default. `rows`
 /// is the summary_table of the `summaries`.
 void add_brief_table(Report& report, const Topic& topic, const std::vector<Summary>& summaries,
-                     const Table& rows);
+                     const Table& rows, const RunFacts& facts);
 
 /// A table for each kernel and collective, with its remarks. Those that hold for every table come
 /// once, at the end.

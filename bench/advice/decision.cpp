@@ -80,7 +80,7 @@ bool has_settings(const Contest& contest) {
   return std::ranges::any_of(contest.factors, [](const Factor& each) { return !each.is("size"); });
 }
 
-std::string what_had_no_effect(const Contest& contest) {
+std::vector<std::string> what_had_no_effect(const Contest& contest) {
   std::map<std::string, std::string> sentences;  // one for each factor and reason
   for (const Summary* each : contest.contenders) {
     for (const Factor& factor : contest.factors) {
@@ -95,9 +95,9 @@ std::string what_had_no_effect(const Contest& contest) {
       }
     }
   }
-  std::string text;
-  for (const auto& [name, sentence] : sentences) text += " " + sentence;
-  return trim(text);
+  std::vector<std::string> all;
+  for (const auto& [name, sentence] : sentences) all.push_back(sentence);
+  return all;
 }
 
 Decision decide(const Contest& contest) {

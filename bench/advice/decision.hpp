@@ -28,8 +28,8 @@ struct Decision {
 
 Decision decide(const Contest& contest);
 
-/// A sentence for each factor that the back end ignores or a variable overrides, or empty.
-std::string what_had_no_effect(const Contest& contest);
+/// A sentence for each factor that the back end ignores or a variable overrides.
+std::vector<std::string> what_had_no_effect(const Contest& contest);
 
 /// "4 MiB", or "1000 bytes".
 std::string bytes_text(Bytes size);

@@ -83,8 +83,7 @@ Conclusion which_settings(const Contest& contest, const Decision& decision) {
   Conclusion result = what_to_set(contest, decision);
   if (contest.favourite == nullptr) return result;
   result.reasons.push_back(what_mattered(decision));
-  // "Keep the default" would otherwise read as if the other values had been tried.
-  (decision.to_set.empty() ? result.caveats : result.details).push_back(what_had_no_effect(contest));
+  result.caveats = what_had_no_effect(contest);
   return result;
 }
 

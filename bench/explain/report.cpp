@@ -80,7 +80,7 @@ std::string what_helped(const Contest& contest) {
          : decision.overlap == Verdict::tied
              ? fmt::format("You lose nothing by not overlapping it: overlap is {} as fast.", gain)
              : "",
-         what_had_no_effect(contest)});
+         paragraph(what_had_no_effect(contest))});
   }
   return paragraph(
       {fmt::format("The best remedy is {}: the work then runs {} as fast.",

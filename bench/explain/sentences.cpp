@@ -22,7 +22,7 @@ std::string clocks_of(const Summary& real) {
 }
 
 std::string stalls_of(const Summary& real, const Summary& longer, bool follows) {
-  return fmt::format("a kernel waits {} beside a collective of {}, and {} beside one of {}, so it {}",
+  return fmt::format("a kernel waits {} for a collective of {}, and {} for one of {}, so it {}",
                      time_of(real, &Figures::stall_us), time_of(real, &Figures::message_us),
                      time_of(longer, &Figures::stall_us), time_of(longer, &Figures::message_us),
                      follows ? "waits for the whole collective" : "does not wait for the whole collective");
@@ -92,7 +92,7 @@ Conclusion story_of(const Explanation& explanation, const RunFacts& facts) {
       format_times(real[&Figures::compute_slowdown]), time_of(real, &Figures::compute_lost_us),
       time_of(real, &Figures::compute_us));
   if (culprits.empty()) {
-    return {"Compute slows down, but no cause that was tested explains it.", Tone::unsure, {harm}};
+    return {"Compute slows down, but no cause that was tested does the same, so it stays unexplained.", Tone::unsure, {harm}};
   }
   Conclusion story{mechanism(explanation, culprits.front()->kind, facts), Tone::act, {harm}};
   Sentences others;

@@ -287,7 +287,13 @@ Report prediction_report(const Basis& basis, const Sources& sources, const Forec
                            format_time(basis.compute_us()),
                            format_memory(static_cast<double>(gradient_bytes(basis.model)))));
   report.table(side_by_side(basis, sources, forecast));
-  report.section("What this rests on", notes);
+  constexpr std::ptrdiff_t kMostNotes = 5;
+  const auto rest = notes.begin() + std::min(std::ssize(notes), kMostNotes);
+  report.section("What this rests on", {notes.begin(), rest});
+  if (rest != notes.end())
+    report.item(fmt::format("The details have {} more.", notes.end() - rest));
+  report.begin(Part::details);
+  report.section("What else this rests on", {rest, notes.end()});
   add_answer(report, basis, forecast);
   report.begin(Part::details);
   Value::List conclusions;

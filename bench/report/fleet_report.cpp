@@ -207,7 +207,7 @@ void add_findings(Report& report, std::vector<std::string> findings, Tone tone) 
 
 std::string named_sentence(const std::vector<std::string>& names, std::size_t all,
                            std::string_view noun) {
-  constexpr std::size_t kMostNamed = 6;
+  constexpr std::size_t kMostNamed = 10;
   std::vector<std::string> listed = names;
   if (names.size() > kMostNamed) {
     listed.resize(kMostNamed - 1);

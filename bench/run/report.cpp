@@ -62,7 +62,7 @@ bool has_stand_in(const Summary& summary) {
 void add_summary(Report& report, const std::vector<Topic>& topics, const ReportedRun& run) {
   const bool shows_harm = std::ranges::any_of(run.summaries, has_stand_in);
   if (topics.size() == 1)
-    add_brief_table(report, topics.front(), run.summaries, report.rows);
+    add_brief_table(report, topics.front(), run.summaries, report.rows, facts_of(run.manifest));
   else
     add_overview_tables(report, topics);
   if (topics.size() == 1 || !shows_harm) report.begin(Part::details);

@@ -59,7 +59,7 @@ Conclusion what_to_change(const Tuning& tuning, const std::string& setting) {
     return {best, Tone::act, {against_default(pick, tuning)}};
   return {fmt::format("Change your settings: a step is then {} as fast as with {}.",
                       format_times(pick.gain_over_default),
-                      has_own_settings(pick.summary->item) ? "your current ones" : "the default"),
+                      has_own_settings(pick.summary->item) ? "your current settings" : "the default"),
           Tone::act,
           {best}};
 }
@@ -267,13 +267,14 @@ Conclusion tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
     to.insert(to.end(), more.begin(), more.end());
   };
   Conclusion result = decision_on(tuning, run);
+  if (!tuning.default_fits) result.verdict.insert(0, "The default does not fit in memory. ");
   add(result.reasons,
       {fmt::format("{} takes {}.",
-                   whole_step ? "A step" : "The backward pass (the model has no forward_us)",
+                   whole_step ? "A step" : "The step (backward only: the model has no forward_us)",
                    format_time(summary[&Figures::overlap_us].median)),
        sustained_sentence(summary), bound_sentence(tuning)});
   add(result.caveats,
-      {tuning.default_fits ? "" : "The default does not fit in memory.", untried_sentence(tuning),
+      {untried_sentence(tuning),
        numerics_sentence(summary.item, tuning),
        starts_summing_in_16_bits(summary.item)
            ? "It sums the micro-batches in 16 bits, which changes numerics."

@@ -28,6 +28,7 @@ constexpr Topic kTopics[] = {
     {"Megatron", "tp sequence-parallel ep capacity moe-overlap tp-ctas ep-ctas"},
     {"Settings of NCCL, CUDA and the kernel",
      "max-ctas min-ctas env priority buffers cta-policy in-place sm-carveout bn-mode order launch"},
+    {"More about the link and the kernels", "nominal profile"},
     {"A CI gate", "baseline fail-above fail-inconclusive metric"},
     {"Where it runs", "ranks backend python timeout"},
     {"Output", "output format verbose timeline dry-run resume"},

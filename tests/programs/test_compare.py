@@ -134,7 +134,7 @@ def test_a_finalist_that_is_now_dropped_is_slower():
     tune = SAMPLE.with_name("format-1-tune")
     saved_run("base", sample=tune)
     saved_run("new", sample=tune, cases=drop)
-    assert "is now dropped as slower" in bench("compare base new", status=1).stdout
+    assert "is now dropped as slower" in bench("compare base new --verbose", status=1).stdout
 
 
 @pytest.mark.parametrize("cell", ["", "nan", "0"])
@@ -190,15 +190,14 @@ def test_a_gate_on_ratios_looks_at_the_times_too():
         assert ("overlap_us" in column(result, "metric")) == (status == 1)
 
 
-def test_the_environment_comes_first():
+def test_the_answer_names_what_changed_in_the_environment():
     saved_run("base", cases=steady(1))
     saved_run(
         "new", cases=steady(1), manifest=lambda m: m["machine"][1]["versions"].update(onednn="9.9")
     )
     text = bench("compare base new").stdout
-    assert (
-        text.index("onednn version") < text.index("9.9") < text.index("Cases") < text.index("at 5%")
-    )
+    assert "The environment changed: onednn version from" in text
+    assert text.index("onednn version") < text.index("9.9") < text.index("Passed at 5%")
 
 
 def test_an_unfinished_run_fails():

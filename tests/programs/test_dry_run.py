@@ -78,7 +78,7 @@ def test_of_the_shells_variables_only_likely_slips_are_named():
     ]
 
 
-@pytest.mark.parametrize("ranks", ["1", "1,2"])
+@pytest.mark.parametrize("ranks", ["2", "2,3"])
 def test_a_real_run_warns_before_it_starts_any_rank(ranks):
     command = f"run --backend host -g {ranks} {ONE_CASE} --env NCCL_PORTO=LL;NCCL_ALGO=Ring"
     lines = bench(command, env={"OVERLAP_BENCH_MPIEXEC": "false"}, status=3).stderr.splitlines()

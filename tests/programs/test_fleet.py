@@ -181,4 +181,6 @@ def test_a_fleet_of_which_half_has_other_cases_is_not_called_even():
     folders = sound(4)
     for folder in folders[2:]:
         other_sizes(folder)
-    assert said(bench("report", *folders)).count("no case was measured by most of them") == 4
+    assert "4 of 4 folders need a look" in said(bench("report", *folders))
+    conclusions = json.loads(bench("report --format json", *folders).stdout)["conclusions"]
+    assert sum("no case was measured by most of them" in each for each in conclusions) == 4

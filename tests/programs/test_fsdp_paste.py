@@ -63,7 +63,7 @@ def test_pytorch_sends_what_was_tuned(setting):
     scenario = "data=0,latency_us=40,link_gb_per_s=0.2"
     tuned = gpu(flags, "-g 2 --check off --format json", command="tune", scenario=scenario)
     result = json.loads(tuned.stdout)
-    assert result["conclusion"].startswith("Best setting")
+    assert result["conclusion"].startswith("Change your settings")
     Path("paste.py").write_text("\n".join(result["paste"]))
     execute(TORCH_PYTHON, "job.py", Path("store").absolute(), env={"GLOO_SOCKET_IFNAME": "lo"})
     ours = rows(bench("buckets --step --format csv", flags))

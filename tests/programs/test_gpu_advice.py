@@ -42,7 +42,7 @@ def test_the_gain_is_over_the_jobs_current_setting():
     (pick,) = (row for row in found["finalists"] if row["pick"])
     assert pick["gain_over_default"] == pytest.approx(own["step_us"] / pick["step_us"], rel=1e-3)
     assert pick["gain_over_default"] > 1.2
-    assert "as fast as your current setting" in found["conclusion"]
+    assert "as fast as with your current settings" in found["conclusion"]
     assert "Keep it" in answer("tune", flags + "4M", "call_us=1000,link_gb_per_s=8")["conclusion"]
     assert "ddp/current:bucket:32M" in listed(flags + "32M", "case", command="tune")  # DDP's own
 
@@ -174,7 +174,9 @@ def test_batch_norm_gets_no_paste_that_was_not_measured():
     # Smaller messages were tried for the stall, and were worse.
     assert min(row["gain"] for row in found["remedies"] if "size" in row["remedy"]) < 0.98
     assert [row["remedy"] for row in found["causes"] if row["cause"] == "stall"] == [""]
-    assert "maller messages" not in said(bench("report out")).split("Flags")[0]
+    shown = said(bench("report out"))
+    assert "No remedy was shown to help; those tried were smaller messages" in shown
+    assert "Send smaller messages" not in shown
 
     asked = contest(f"--compute {NHWC} --size 16M --bn-mode persistent,spatial")
     assert asked["paste"] == []

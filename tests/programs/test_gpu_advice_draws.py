@@ -199,10 +199,13 @@ def outcome_of_fsdp2(draw):
         return int(row["memory_bytes"]) + 4 * BLOCKS * BLOCK_MIB * MIB / box.ranks
 
     # The GPU holds some of them, and the tool's own buffers take a little of it.
-    room = draw.choice(sorted({needs(row) for row in every})) + 48 * MIB
+    room = draw.choice(sorted({needs(row) for row in every})) / 0.9 + 48 * MIB
     rounds = draw_rounds(draw)
     answer = box.advice("tune", f"{search} {rounds}", f",memory_mib={int(room / MIB)}")
-    fitting = [row for row in every if needs(row) <= room - 44 * MIB]
+    # What needs more than the default must leave a tenth free.
+    free = room - 44 * MIB
+    (usual,) = (needs(row) for row in every if row["case"] == "fsdp2")
+    fitting = [row for row in every if needs(row) <= min(free, max(usual, 0.9 * free))]
     pasted_us = None
     if paste := answer["paste"]:
         row = fsdp2_row_for(paste, box)

@@ -60,7 +60,7 @@ def test_the_best_size_is_between_latency_and_tail():
     assert "diluted" in middle["flags"]
     report = gpu("-g 2 --check off --format table", sweep, scenario="data=0").stdout
     assert "Overlap pays" in report
-    assert "Best size: 16M." in " ".join(report.split())
+    assert "The best message size is 16 MiB." in " ".join(report.split())
     assert "cuda back end (simulated)" in report
 
 

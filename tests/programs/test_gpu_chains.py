@@ -105,7 +105,7 @@ def test_a_planted_best_of_four_pieces_is_picked():
     (contest,) = answer(f"--chain all-gather:64M+{gemm(4096)}", BOX + ",call_us=50")["contests"]
     assert contest["pick"].endswith("/pieces:4")
     assert contest["text"].startswith("Cutting pays: in 4 pieces")
-    assert contest["paste"][0].startswith("# cut each stage into 4 pieces")
+    assert contest["paste"][0].startswith("# cut the tensors into 4 pieces")
 
 
 def test_where_cutting_loses_the_uncut_chain_is_the_pick():
@@ -249,7 +249,7 @@ def test_each_shipped_config_ends_in_a_decision(config, copy_engines):
     found = answer(config, "call_us=5,tflops=600,link_gb_per_s=100,channels=32,beside_sms=1.5")
     assert {case["status"] for case in found["cases"]} == {"ok"}
     pastes = ["\n".join(contest["paste"]) for contest in found["contests"]]
-    assert all("cut each stage into" in paste for paste in pastes)
+    assert all("cut the tensors into" in paste for paste in pastes)
     # They are free here, but cannot sum.
     assert ["NCCL_CTA_POLICY=2" in paste for paste in pastes] == copy_engines
 

@@ -109,7 +109,7 @@ def test_explain_ends_with_the_remedy_that_helped_most():
     result = run(f"-g 2 {WORK} --format table -o out", command="explain")
     answer, _ = result.stdout.rsplit("Not modelled: ", 1)
     assert answer.split()[-2:] == ["export", "NCCL_MAX_CTAS=8"]
-    assert "max-ctas 8 helped most" in said(result)
+    assert "The best remedy is max-ctas 8" in said(result)
     assert picked(rows(Path("out/remedies/summary.csv")), "max_ctas") == ["8"]
     assert bench("report out").stdout == result.stdout
 

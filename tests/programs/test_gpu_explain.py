@@ -73,7 +73,7 @@ def test_what_no_load_reproduces_stays_unexplained():
     causes = explain("beside_collective=1.5", f"--compute {GEMM} -o out")
     assert named(causes) == {}
     assert float(causes["sm"]["unexplained"]) > 1.1
-    assert "stays unexplained" in bench("report out").stdout
+    assert "stays unexplained" in " ".join(bench("report out").stdout.split())
 
 
 @pytest.mark.parametrize(("scenario", "reason"), [("nvlink=1", "NVLink"), ("", "another path")])
@@ -137,9 +137,8 @@ def test_of_several_cases_it_takes_the_worst_and_the_folder_holds_the_answer():
     causes = explain("", f"--compute {GEMM},{NHWC} -o out")
     assert causes["sm"]["case"].startswith(NHWC)
     assert bench("report out --format csv").stdout == Path("out/causes.csv").read_text()
-    assert (
-        "Reproduced by: sm." in json.loads(bench("report out --format json").stdout)["conclusion"]
-    )
+    story = json.loads(bench("report out --format json").stdout)["conclusion"]
+    assert story.startswith("This kernel needs every SM at once, so it waits until NCCL's kernel")
     assert explain("fail=cublasLtMatmul", f"--compute {GEMM},{NHWC} -o out --resume") == causes
 
 

@@ -28,7 +28,7 @@ def test_the_algorithm_and_protocol_of_each_size(env):
     assert_figures(cases[1], observed_channels=24)
     assert manifest()["transports"] == ["NVLS"]
     assert (
-        "NCCL chose NVLS with protocol SIMPLE on 24 channels (at 4M)" in bench("report out").stdout
+        "NCCL chose NVLS with protocol SIMPLE on 24 channels (at 4M)" in bench("report out --verbose").stdout
     )
 
 
@@ -61,7 +61,7 @@ def test_nccl_conf_is_recorded_judged_and_compared():
     assert "NCCL_COMM_BLOCKING=0" in gpu("-g 2", ONE_CASE, env=conf, status=2).stderr
     conf["NCCL_COMM_BLOCKING"] = "1"  # the environment wins
     gpu("-g 2 -o new", ONE_CASE, env=conf)
-    assert "NCCL_NVLS_ENABLE=0" in bench("compare out new", status=2).stdout
+    assert "NCCL_NVLS_ENABLE=0" in bench("compare out new --verbose", status=2).stdout
 
 
 def test_a_changed_nccl_conf_is_not_resumed():

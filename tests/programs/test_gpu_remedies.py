@@ -231,7 +231,7 @@ def test_explain_blames_no_sms_for_a_collective_that_holds_none(planted, causes)
     found = rows(gpu(case, command="explain", scenario=f"data=0,nvlink=1,{planted}=1.5"))
     assert [row["cause"] for row in found if row["verdict"] in ("reproduces", "partly")] == causes
     assert (found[0]["cause"], found[0]["verdict"], found[0]["load"]) == ("sm", "no", "")
-    assert "each message holds no SM" in said(bench("report out"))
+    assert "Each message holds no SM" in said(bench("report out"))
     for row in found[1:2] if causes else []:
         assert float(row["unexplained"]) == pytest.approx(1, abs=0.05)
         assert "max-ctas" not in row["command"]
@@ -244,4 +244,4 @@ def test_the_config_of_remedies_ends_in_a_decision():
     for contest, pick in zip(contests(), picks, strict=True):
         assert contest["pick"].endswith(pick)
         assert contest["paste"]
-    assert "buffers registered, in-place on " in bench("report out").stdout
+    assert "buffers registered, in-place on " in bench("report out --verbose").stdout

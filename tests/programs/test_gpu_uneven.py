@@ -95,7 +95,7 @@ def test_the_wait_for_a_late_rank_is_reported(ranks):
     assert_figures(case, rank_wait_us=4 * 500)
     waits = [float(row["rank_wait_us"]) for row in rows(Path("out/samples.csv"))[:ranks]]
     assert waits == pytest.approx([2000] * (ranks - 1) + [0], abs=1)
-    assert "rank wait" in bench("report out").stdout
+    assert "rank wait" in bench("report out --verbose").stdout
 
 
 def test_tune_does_not_take_waiting_for_contention():
@@ -130,7 +130,7 @@ def test_where_the_host_is_the_limit_there_is_no_lost_time_and_no_verdict():
     assert {small[f"{ratio}_verdict"] for ratio in ratios} == {"inconclusive"}
     assert (large["compute_slowdown_verdict"], "launch-bound" in large["flags"]) == ("tied", False)
     (series,) = json.loads(bench("report out --format json").stdout)["conclusions"]
-    assert "could not enqueue fast enough at 256K" in series["text"]
+    assert "could not launch the work fast enough at 256 KiB" in series["text"]
 
 
 def test_explain_passes_over_a_case_that_the_host_limits():
@@ -240,6 +240,7 @@ def test_compare_says_that_a_definition_differs(output):
     old = ROOT / "tests/samples/format-1-method-1-cuda"
     measure(f"--compute {GEMM} --size 4M --calls 64 -o new", "rank=1,late_us=200")
     flags = f"--metric comm_slowdown --format {output}"
-    assert "definition" in bench("compare", old, "new", flags).stdout
+    differing = bench("compare", old, "new", flags)
+    assert "definition" in (differing.stderr if output == "table" else differing.stdout)
     shutil.copytree("new", "again")
-    assert "definition" not in bench("compare again new", flags).stdout
+    assert "definition" not in said(bench("compare again new", flags))

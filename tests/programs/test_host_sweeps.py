@@ -149,7 +149,7 @@ def test_what_libraries_print_stays_out_of_the_results():
 def test_piped_output_is_plain_and_concludes():
     result = bench("run --backend host", SMALL)
     assert result.stdout.startswith("host back end, 2 ranks")
-    assert "Conclusions (host)" in result.stdout
+    assert "These are CPU figures." in said(result)
     assert not any(code in result.stdout + result.stderr for code in "\033\r")
     document = json.loads(bench("run --backend host --format json", SMALL).stdout)
     assert [case["size_bytes"] for case in document["cases"]] == [1024, 3072]

@@ -57,7 +57,7 @@ def test_json_is_read_without_its_environment():
 
 def test_wrong_data_is_said_first():
     log = write("a.log", nccl_log(TIMES).replace("0 OK", "4 FAILED"))
-    assert "gave wrong data" in bench("report", log).stdout.splitlines()[1]
+    assert "gave wrong data" in bench("report", log).stdout.split("\n\n")[-1].splitlines()[0]
     assert "wrong data" in bench("report --format csv", log).stderr
     assert "wrong data" in bench("compare", log, our_run(), status=2).stderr
 
@@ -197,7 +197,7 @@ def test_in_place_times_are_called_so():
     for path in [text, write("a.json", json.dumps(results))]:
         [row] = rows(bench("report --format csv", path))
         assert row["in_place_us"] == row["comm_us"] == "100.000"
-        assert "One collective, in-place" in bench("report", path).stdout
+        assert "timed only in-place collectives" in bench("report", path).stdout
 
 
 @pytest.mark.parametrize("lead", [0, 3, 5])

@@ -71,7 +71,7 @@ def test_what_ifs_stand_beside_the_measured_link():
     table = predicted(model(), log(), flags)
     assert steps(table) == pytest.approx([12000, 9000, 10000, 8500])
     assert [row["extrapolated"] for row in table] == ["", "bandwidth", "", "bandwidth"]
-    text = " ".join(bench(model(), log(), flags).stdout.split())
+    text = " ".join(bench(model(), log(), flags, "--verbose").stdout.split())
     assert text.startswith("Predicted, not measured")
     assert "8.39 Gbit/s: 84% of its nominal 10 Gbit/s" in text
     assert "the gain is an upper bound" in text
@@ -184,10 +184,10 @@ def test_resnet50_scales_as_a_horovod_user_measured():
     flags = "predict --model resnet50 --policy horovod --link 3gbit --step 285ms"
     assert float(predicted(flags)[1]["scaling"]) == pytest.approx(0.82, abs=0.10)
     lines = bench(flags, "--bandwidth 25gbit").stdout.splitlines()
-    assert lines[1].split()[:2] == ["what", "if"]
-    assert "25 Gbit/s" in lines[3]
-    assert "at best" in lines[3]
-    assert "upper bound" in lines[4] + lines[5]
+    assert lines[2].split()[:2] == ["what", "if"]
+    assert "25 Gbit/s" in lines[4]
+    assert "at best" in lines[4]
+    assert "upper bound" in lines[5] + lines[6]
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,7 @@ def test_a_read_only_folder_can_be_read():
     saved_run("base")
     saved_run("new").chmod(0o555)
     result = execute(*without_privilege(), PROGRAM, "report", "new")
-    assert "Conclusions (host)" in result.stdout
+    assert "These are CPU figures." in result.stdout
     assert "wrote no page" in result.stderr
     compared = execute(*without_privilege(), PROGRAM, "compare", "base", "new", status=2)
     assert "the intervals are too wide" in compared.stdout

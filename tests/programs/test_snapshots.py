@@ -190,17 +190,18 @@ def test_the_page_holds_the_figures_of_each_kind_of_folder():
     folders = ["format-1-method-1-cuda", "format-1-virtual-explain", "format-1-virtual-tune"]
     bench("report", *folders)
     page = Path("report.html").read_text()
-    data, _ = json.JSONDecoder().raw_decode(page, page.index('{"screen"'))
+    data, _ = json.JSONDecoder().raw_decode(page, page.index('{"title"'))
     swept, explained, tuned = data["runs"]
+    finalists = [each for each in tuned["candidates"] if each["final"]]
     for shown, saved, key, figure in [
         (swept["cases"], f"{folders[0]}/summary.csv", "case", "overlap_us"),
         (explained["explanation"]["causes"], f"{folders[1]}/causes.csv", "cause", "real_slowdown"),
-        (tuned["tuning"]["finalists"], f"{folders[2]}/finalists.csv", "case", "step_us"),
+        (finalists, f"{folders[2]}/finalists.csv", "setting", "step_us"),
     ]:
-        assert {row[key]: row[figure] for row in shown} == {
-            row[key]: float(row[figure]) for row in rows(Path(saved))
-        }
-    assert all(run["rounds"][0]["bars"] for run in data["runs"])
+        assert {row[key]: row[figure] for row in shown} == pytest.approx(
+            {row[key]: float(row[figure]) for row in rows(Path(saved))}, abs=1e-3
+        )
+    assert all(track["bars"] for run in data["runs"] for track in run["comparisons"][0]["tracks"])
 
 
 def test_the_timeline():

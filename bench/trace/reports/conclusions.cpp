@@ -71,18 +71,18 @@ class Concluder {
         comm_(comm_name(devices)) {}
 
   /// Small losses are left out, unless a rank is to blame.
-  std::vector<Finding> findings() const {
+  std::vector<Headline> findings() const {
     constexpr double kLeastShareOfLargest = 0.2;
     const double largest_us = diagnosis_.losses.front().time_us;
-    std::vector<Finding> found;
+    std::vector<Headline> found;
     if (!diagnosis_.is_worth_naming(largest_us)) found.push_back(without_losses());
     for (const Loss& loss : diagnosis_.losses) {
       const bool blames = loss.kind == LossKind::waiting && arrivals_.slow;
       const bool matters = diagnosis_.is_worth_naming(loss.time_us) &&
                            loss.time_us >= kLeastShareOfLargest * largest_us;
       if (!blames && !matters) continue;
-      Finding finding = finding_of(loss);
-      finding.headline.insert(0, found.empty() ? "The largest loss is "
+      Headline finding = finding_of(loss);
+      finding.sentence.insert(0, found.empty() ? "The largest loss is "
                                  : matters     ? "Another loss is "
                                                : "A small loss is ");
       found.push_back(std::move(finding));
@@ -91,7 +91,7 @@ class Concluder {
   }
 
  private:
-  Finding without_losses() const {
+  Headline without_losses() const {
     if (diagnosis_.may_miss_comm) return {"No loss of 2% of the time was found.", "", Tone::unsure};
     if (mean_.comm == 0) return {"No loss reaches 2% of the time.", "", Tone::fine};
     return {
@@ -101,7 +101,7 @@ class Concluder {
   }
 
   /// Its headline lacks the words that rank it.
-  Finding finding_of(const Loss& loss) const {
+  Headline finding_of(const Loss& loss) const {
     const std::string share = share_of(loss.time_us, mean_);
     switch (loss.kind) {
       case LossKind::waiting:
@@ -189,7 +189,7 @@ std::vector<std::string> uncounted_lines(const std::vector<DeviceTime>& devices)
   return lines;
 }
 
-std::vector<Finding> findings_of(const std::vector<DeviceTime>& devices, const Arrivals& arrivals,
+std::vector<Headline> findings_of(const std::vector<DeviceTime>& devices, const Arrivals& arrivals,
                                  const Diagnosis& diagnosis) {
   return Concluder(devices, arrivals, diagnosis).findings();
 }

@@ -6,15 +6,15 @@
 namespace overlap {
 
 /// One thing that a job loses time to, or that it loses none.
-struct Finding {
-  std::string headline;     // one sentence
+struct Headline {
+  std::string sentence;
   std::string advice = {};  // what to look at
   Tone tone = Tone::act;
   bool names_a_rank = false;
 };
 
 /// The largest loss first. Never empty.
-std::vector<Finding> findings_of(const std::vector<DeviceTime>& devices, const Arrivals& arrivals,
+std::vector<Headline> findings_of(const std::vector<DeviceTime>& devices, const Arrivals& arrivals,
                                  const Diagnosis& diagnosis);
 
 /// How much communication is exposed, hidden and waiting.

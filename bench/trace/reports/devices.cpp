@@ -164,13 +164,13 @@ void add_every_gpu(Report& report, const Arrivals& arrivals, const Diagnosis& di
           .without_empty_columns());
 }
 
-std::string finding_text(const Finding& finding) {
-  return trim(finding.headline + " " + finding.advice);
+std::string finding_text(const Headline& finding) {
+  return trim(finding.sentence + " " + finding.advice);
 }
 
 /// The two largest losses, and any slow rank. The others go into the report's open part.
-Answer losses_answer(Report& report, const std::vector<Finding>& findings) {
-  Answer answer{findings[0].headline, findings[0].tone};
+Answer losses_answer(Report& report, const std::vector<Headline>& findings) {
+  Answer answer{findings[0].sentence, findings[0].tone};
   answer.add(findings[0].advice);
   std::vector<std::string> smaller;
   for (std::size_t i = 1; i < findings.size(); ++i) {
@@ -246,7 +246,7 @@ Report devices_report(const std::vector<DeviceTime>& devices, const Arrivals& ar
   Report report;
   for (std::size_t i = 0; i < devices.size(); ++i)
     report.rows.add(device_row(devices, arrivals, i));
-  const std::vector<Finding> findings = findings_of(devices, arrivals, diagnosis);
+  const std::vector<Headline> findings = findings_of(devices, arrivals, diagnosis);
   const std::string overlap = overlap_line(devices, arrivals, diagnosis);
   const std::string slowed = slowed_kernels_line(diagnosis);
   std::vector<std::string> conclusions;

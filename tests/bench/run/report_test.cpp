@@ -21,18 +21,18 @@ std::string printed(const std::vector<Summary>& summaries, Format format = Forma
 
 TEST(Conclusion, GivesBestSizeVerdictAndBound) {
   EXPECT_EQ(conclusion({at(kKiB, 150), at(kMiB, 112)}),
-            "Overlap pays: it is 1.25x (1.25-1.25) as fast as serial at 1M. There, kernels that "
-            "overlap a collective take 1.50x (1.50-1.50) as long. Best size: 1M. "
-            "Perfect overlap could gain at most 1.40x.");
+            "Overlap pays: it is 1.25x as fast as no overlap, with messages of 1 MiB. Beside the "
+"collective, kernels take 1.50x as long. The best message size is 1 MiB. "
+"Perfect overlap could gain at most 1.40x.");
 }
 
 TEST(Conclusion, ClaimsNoMoreThanWasShown) {
   EXPECT_THAT(conclusion({at(kMiB, 175)}),
-              HasSubstr("Do not overlap: it is 25% slower than serial (25-25%)"));
-  EXPECT_THAT(conclusion({at(kMiB, 139)}), HasSubstr("ties with serial"));
-  EXPECT_THAT(conclusion({at(kKiB, 113), at(kMiB, 112)}), HasSubstr("No size is measurably best"));
+              HasSubstr("Do not overlap: it is 25% slower than no overlap"));
+  EXPECT_THAT(conclusion({at(kMiB, 139)}), HasSubstr("Overlap does not pay: it is 1.01x"));
+  EXPECT_THAT(conclusion({at(kKiB, 113), at(kMiB, 112)}), HasSubstr("No message size is measurably best"));
   EXPECT_THAT(conclusion({at(kKiB, 150, 3), at(kMiB, 112, 3)}),
-              AllOf(HasSubstr("inconclusive"), Not(HasSubstr("Best size"))));
+              AllOf(HasSubstr("inconclusive"), Not(HasSubstr("The best message size"))));
 }
 
 TEST(Conclusion, NeverBoundsTheGainBelowWhatWasMeasured) {
@@ -61,7 +61,7 @@ TEST(Conclusion, IsWithheldWhenNothingOverlapped) {
   for (Figures& round : serial.rounds) round.coverage = 0;
   EXPECT_THAT(conclusion({serial}), HasSubstr("nothing overlapped. Use smaller sizes"));
   EXPECT_THAT(printed({at(kMiB, 112), serial}),
-              AllOf(HasSubstr("waited for the last kernel (at 16M)"), HasSubstr("Best size: 1M")));
+              AllOf(HasSubstr("waited for the last kernel (at 16M)"), HasSubstr("best message size is 1 MiB")));
 }
 
 TEST(Conclusion, DoesNotJudgeOverlapAgainstAnUnloadedSerialArm) {
@@ -82,7 +82,7 @@ TEST(Report, NamesItsBackEndAndSkips) {
       {.item = gemm_case(kKiB), .status = Status::skipped, .reason = "why not"}, kTwoHostRanks);
   EXPECT_THAT(printed({skipped, at(kMiB, 112)}),
               AllOf(testing::StartsWith("host back end, 2 ranks on Test CPU"),
-                    HasSubstr("skipped: why not (at 1K)"), HasSubstr("Conclusions (host)")));
+                    HasSubstr("skipped: why not (at 1K)"), HasSubstr("These are CPU figures.")));
 }
 
 TEST(Report, HasNoMatrixForCasesThatDifferInNothing) {

@@ -21,7 +21,7 @@ std::string advice(const std::vector<std::pair<SchemeSpec, double>>& steps, doub
     run.manifest.cases.push_back(measurement.item);
     run.summaries.push_back(summarise(measurement, kTwoHostRanks));
   }
-  std::vector<std::string> words = split(printable(render(result_report(run), Format::table)), ' ');
+  std::vector<std::string> words = split(printable(render(result_report(run), Format::table, {.verbose = true})), ' ');
   std::erase(words, "");
   return join(words, " ");
 }
@@ -29,7 +29,7 @@ std::string advice(const std::vector<std::pair<SchemeSpec, double>>& steps, doub
 TEST(TuningAdvice, OneCandidateBeatsNothing) {
   EXPECT_THAT(advice({{{kSerial}, 140}}),
               AllOf(HasSubstr("Nothing was compared"), Not(HasSubstr("nothing beat")),
-                    Not(HasSubstr("bounds"))));
+                    Not(HasSubstr("is limited by"))));
   EXPECT_THAT(advice({{{kSerial}, 140}, {{kDdp}, 160}}), HasSubstr("Do not overlap: nothing beat"));
   EXPECT_THAT(advice({{{kSerial}, 140}, {{kDdp}, 160}}, 40), HasSubstr("Keep the default of ddp"));
 }
@@ -39,7 +39,7 @@ TEST(TuningAdvice, KeepsOnlyTheUsersOwnDefault) {
               HasSubstr("Keep the default of ddp"));
   EXPECT_THAT(advice({{{kSerial}, 140}, {{kDdp}, 130}, {{kXla}, 110}}),
               AllOf(HasSubstr("That is no setting of ddp"), Not(HasSubstr("Keep the default")),
-                    HasSubstr("To paste # for xla, not for ddp")));
+                    HasSubstr("To paste: # for xla, not for ddp")));
   EXPECT_THAT(advice({{{kSerial}, 140}, {{kDdp}, 130}, {{kDdp, 4 * kMiB}, 111}, {{kXla}, 110}}),
               HasSubstr("Best setting: ddp, bucket 4M."));
 }

@@ -61,7 +61,7 @@ TEST(Contest, SaysWhatToSetAndWhatMattered) {
   EXPECT_THAT(
       answer(all),
       testing::StartsWith(
-          "Set max-ctas 8: it is 1.20x (1.20-1.20) as fast as the default. Mattered: max-ctas (2 "
+          "Set max-ctas 8: it is 1.20x as fast as the default. Mattered: max-ctas (2 "
           "takes 2.00x as long). Did not matter: priority. Overlap pays: it is 1.40x"));
   EXPECT_THAT(pasted(all), ElementsAre("export NCCL_MAX_CTAS=8"));
 }
@@ -76,7 +76,7 @@ TEST(Contest, PrefersTheDefaultInATie) {
 
 TEST(Contest, AdvisesNothingWithoutTheDefault) {
   const std::vector<Summary> all = {with_ctas(1, 130), with_ctas(2, 100)};
-  EXPECT_THAT(answer(all), testing::StartsWith("No pick: the default was not measured"));
+  EXPECT_THAT(answer(all), testing::StartsWith("No advice: the default was not measured"));
   EXPECT_EQ(contests_in(all).at(0).pick, nullptr);
   EXPECT_THAT(pasted(all), IsEmpty());
 }
@@ -93,7 +93,7 @@ TEST(Contest, PassesOverAPlainerSettingThatWasNotShownToBeatTheDefault) {
 
 TEST(Contest, NamesAPinnedSettingAndDoesNotAdviseIt) {
   EXPECT_THAT(pasted({with_ctas(2, 120), with_ctas(2, 100, Priority::high)}),
-              ElementsAre(testing::StartsWith("# this holds with max-ctas 2"),
+              ElementsAre(testing::StartsWith("# measured with max-ctas 2"),
                           testing::StartsWith("export TORCH_NCCL_HIGH_PRIORITY=1")));
 }
 
@@ -206,7 +206,7 @@ TEST(Launches, WidenTheIntervalAndAreNeededForAVerdict) {
               HasSubstr("Set NCCL_ALGO=Ring: it is 2.00x"));
   std::vector<Summary> few = {uneven, with_variable("unset", std::vector(6, 200.0))};
   for (Figures& round : few[1].rounds) round.launch_number = 0;
-  EXPECT_THAT(answer(few), HasSubstr("No pick: a verdict needs 4 launches"));
+  EXPECT_THAT(answer(few), HasSubstr("No advice: a verdict needs the ranks started 4 times"));
 }
 
 // Of the 924 orders of 6 against 6, 12 give a side 4 pairs or fewer (1.3%), and 19 give it 5

@@ -45,7 +45,7 @@ TEST(Render, SplitsATableThatIsTooWideAndRepeatsItsFirstColumn) {
             "  a     1.00 (0.50-2.00)\n\n"
             "  name               two\n"
             "  a     1.00 (0.50-2.00)\n"
-            "    one: the first.\n");
+            "    one: the first. Brackets\n    hold 95% intervals.\n");
 }
 
 TEST(Render, GivesProgramsEveryColumnOfTheirs) {
