@@ -161,11 +161,11 @@ std::string where_the_time_goes(const Summary& cut) {
     return std::round(cut[figure].median) < 0 ? "saves" : usual;
   };
   return trim(fmt::format(
-      "Uncut, it takes {}. In {} it takes {}: cutting {} {}, overlap wins back {}, and contention "
-      "{} {}. {}",
+      "Uncut, it takes {}. In {} it takes {}: cutting {} {}, overlap wins back {}, and the pieces "
+      "slowing each other {} {}. {}",
       time(&Figures::serial_us), size_text(cut.item), time(&Figures::overlap_us),
       verb(&Figures::cutting_cost_us, "costs"), time(&Figures::cutting_cost_us),
-      time(&Figures::overlap_saving_us), verb(&Figures::contention_us, "takes"),
+      time(&Figures::overlap_saving_us), verb(&Figures::contention_us, "costs"),
       time(&Figures::contention_us), busy_expert_sentence(cut.item)));
 }
 

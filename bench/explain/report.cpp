@@ -181,7 +181,7 @@ void add_evidence(Report& report, const Explanation& explanation) {
   const Summary& real = *explanation.real;
   const bool is_cut = real.item.size > 0 || real.item.is_chain();
   report.heading(work_heading({&real}) +
-                 (!is_cut ? "" : (real.item.is_chain() ? " in " : " of ") + size_text(real.item)));
+                 (!is_cut ? "" : (real.item.is_chain() ? " in " : ", each of ") + size_text(real.item)));
   if (explanation.causes.empty()) return;
   Table table;
   const auto add = [&](std::string rival, const Estimate& slowdown, std::string verdict) {

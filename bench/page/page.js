@@ -1,6 +1,6 @@
 // Lays out the page: the title, the answer beside the pictures that prove it, and the rest folded away.
 /* global MOST_LINES, hasCharts, add, addFolded, addCode, addBlocks, addChart, addChosenChart, causesChart, stepChart,
-   trendChart, sweepCharts, comparisonChart, profileChart, splitChart */
+   trendChart, isChain, sweepCharts, comparisonChart, profileChart, splitChart */
 "use strict";
 
 /** @type {Page} */
@@ -46,19 +46,34 @@ function addProfile(parent) {
 function addProof(parent) {
   if (gpus.length > 0) addChart(parent, splitChart(gpus, stretches));
   addChart(parent, trendChart(folders));
-  const isOneChain = runs.length === 1 && (runs[0].cases || []).every((row) => row.chain);
+  const isOneChain = runs.length === 1 && (runs[0].cases || []).every(isChain);
   if (isOneChain) addPicturesOf(parent, runs[0]);
   // It leaves its panel, which so does not show it again.
   if (panels.length > 0 && folders.length <= MOST_LINES) addChart(parent, panels[0].charts.shift() || null);
   if (runs.length === 1 && !isOneChain) addPicturesOf(parent, runs[0]);
 }
 
+/**
+ * A run's report opens with what the title has said, and with its notes. Only those that cast doubt stay in view.
+ * @param {Element} parent
+ */
+function addSummary(parent) {
+  const blocks = report.summary.filter(({ kind }) => kind !== "title");
+  const isOneRun = folders.length === 1 && blocks.length > 0;
+  const end = blocks.findIndex(({ kind }, place) => place > 0 && kind !== "item");
+  const notes = isOneRun ? blocks.splice(0, end < 0 ? blocks.length : end).slice(1) : [];
+  const doubts = notes.filter(({ text }) => /^(Warning|The run is unfinished)/.test(text));
+  for (const { text } of doubts) add(parent, "p", text, "caution");
+  addBlocks(parent, blocks);
+  const rest = notes.filter((note) => !doubts.includes(note));
+  if (rest.length > 0) addFolded(parent, `Notes (${rest.length})`, (inside) => addBlocks(inside, rest));
+}
+
 function addFirstScreen() {
   const screen = add(main, "div", "", "screen");
   addBlocks(add(screen, "section", "", "answer"), report.answer);
   const proof = add(screen, "section", "", "proof");
-  // The heading has said what a report's title says.
-  addBlocks(add(screen, "section", "", "summary"), report.summary.filter(({ kind }) => kind !== "title"));
+  addSummary(add(screen, "section", "", "summary"));
   if (hasCharts) addProof(proof);
   if (proof.childElementCount === 0) proof.remove();
   screen.classList.toggle("plain", !proof.isConnected);

@@ -1,5 +1,5 @@
 // The charts of `run`: each figure against each axis that was swept.
-/* exported sweepCharts */
+/* exported isChain, sweepCharts */
 /* global COLOURS, SHAPES, DASHES, MOST_LINES, formatBytes, isFlat, legend, pickRing, scaled */
 "use strict";
 
@@ -14,13 +14,18 @@ const FIGURES = {
   bandwidth: { column: "busbw_gb_per_s", title: "Bus bandwidth of the collective alone", unit: "GB/s", isRatio: false },
 };
 
+/** @param {Row} row @returns {boolean} */
+function isChain(row) {
+  return row.chain !== "none";
+}
+
 /**
  * First comes the one that the verdict is about.
  * @param {Dot[]} dots @returns {Figure[]}
  */
 function figuresFor(dots) {
   const { gain, cutting, compute, comm, time, bandwidth } = FIGURES;
-  if (dots.every(({ row }) => row.chain)) return [cutting, time, compute, comm];
+  if (dots.every(({ row }) => isChain(row))) return [cutting, time, compute, comm];
   const isAboutHarm = dots.some(({ row }) => row.load_unit || row.flags.includes("loopback"));
   return [...(isAboutHarm ? [compute, gain] : [gain, compute]), time, comm, bandwidth];
 }
@@ -139,7 +144,7 @@ function sweepChart({ axis, setting, dots: all }, figure, [least, most]) {
 /** @param {Run[]} runs @returns {Dot[]} */
 function dotsOf(runs) {
   const dots = runs.flatMap((run) => (run.cases || []).map((row, index) => ({
-    run, row, line: "", work: row.chain || (row.compute === "none" ? "no compute" : row.compute),
+    run, row, line: "", work: isChain(row) ? row.chain : (row.compute === "none" ? "no compute" : row.compute),
     place: { ...(run.places || [])[index], size: formatBytes(row.size_bytes), ranks: String(run.ranks) },
   }))).filter(({ row }) => row.status === "ok");
   const worksDiffer = dots.some(({ work }) => work !== dots[0].work);

@@ -231,7 +231,8 @@ Conclusion on_paying(const Workloads& tried, VerdictOf verdict_of, const char* w
 
 std::string rival_of(const Summary* summary) {
   const Case& item = summary->item;
-  return item.has_load()                ? format_load(item.load)
+  if (item.load.kind == LoadKind::sm) return fmt::format("a load on {} SMs", item.load.count);
+  return item.has_load()                ? "the load " + format_load(item.load)
          : summary->has(Flag::loopback) ? "a send to itself"
                                         : name_of(item.collective) + "s";
 }

@@ -70,7 +70,7 @@ class TraceCommand {
                           notes_with_uncounted(profile));
   }
 
-  const Value::List& stretches() const { return stretches_; }
+  const Stretches& stretches() const { return stretches_; }
 
  private:
   ReadOptions options(Detail detail) const { return {detail, comm_, invocation_.settings.python}; }
@@ -145,7 +145,7 @@ class TraceCommand {
   Notes notes_;
   bool wants_job_ = false;  // which the first GPU's trace shows
   TracedJob job_;
-  Value::List stretches_;
+  Stretches stretches_;
 };
 
 int read_traces(const Invocation& invocation) {

@@ -7,6 +7,9 @@
 
 namespace overlap {
 
+/// How the reason ends for which a candidate that would not fit is skipped.
+inline constexpr std::string_view kLacksMemory = "that a GPU has free";
+
 // What the job would hold on each rank. The replay holds far less, so it fits where the job cannot.
 
 /// Weights, gradients and buffers. Known for FSDP2 only.

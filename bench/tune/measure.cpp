@@ -53,10 +53,9 @@ std::string why_too_large(const Case& item, const Plan& plan, Bytes device_bytes
   const double limit = std::clamp(peak(usual), kUsableShare * room, room);
   if (room == 0 || peak(item) <= limit) return "";
   return fmt::format(
-      "with {}the optimizer's state (see --optimizer-bytes), the job would need {} the {} that a "
-      "GPU has free",
+      "with {}the optimizer's state (see --optimizer-bytes), the job would need {} the {} {}",
       has_activations(plan.model) ? "activations and " : "",
-      peak(item) > room ? "more than" : "over 90% of", format_memory(room));
+      peak(item) > room ? "more than" : "over 90% of", format_memory(room), kLacksMemory);
 }
 
 /// Each value of the env axis has a race in its first launch. The later ones add to its final.

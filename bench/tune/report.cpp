@@ -272,7 +272,16 @@ Report tuning_report(const ReportedRun& run, const std::vector<std::string>& not
                               {"rounds", "rounds"}}));
   }
   report.section("Remarks", remarks_of(run));
-  add_answer(report, answer.conclusion, answer.paste, facts);
+  if (!answer.tuning || answer.tuning->advice != Advice::keep_default) {
+    add_answer(report, answer.conclusion, answer.paste, facts);
+    return report;
+  }
+  // Lines under "Keep the default" would read as a change to make.
+  if (!answer.paste.lines.empty()) report.heading("The default, written out");
+  add_paste(report, answer.paste);
+  Conclusion kept = answer.conclusion;
+  kept.caveats.push_back(answer.paste.not_modelled);
+  add_answer(report, kept, {}, facts);
   return report;
 }
 

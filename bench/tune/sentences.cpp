@@ -114,6 +114,15 @@ std::string untried_sentence(const Tuning& tuning) {
                      counted(tuning.untried, "setting"));
 }
 
+std::string too_large_sentence(const ReportedRun& run) {
+  const auto count = std::ranges::count_if(run.summaries, [](const Summary& each) {
+    return each.item.scheme.kind != kSerial && each.reason.ends_with(kLacksMemory);
+  });
+  return count == 0 ? ""
+                    : fmt::format("For lack of memory, {} went untried.",
+                                  counted(static_cast<std::size_t>(count), "setting"));
+}
+
 /// Each value of the env axis, by its best finalist.
 std::string variables_sentence(const Tuning& tuning) {
   if (tuning.variables.empty() || tuning.advice == Advice::none) return "";
@@ -274,7 +283,7 @@ Conclusion tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
                    format_time(summary[&Figures::overlap_us].median)),
        sustained_sentence(summary), bound_sentence(tuning)});
   add(result.caveats,
-      {untried_sentence(tuning),
+      {untried_sentence(tuning), too_large_sentence(run),
        numerics_sentence(summary.item, tuning),
        starts_summing_in_16_bits(summary.item)
            ? "It sums the micro-batches in 16 bits, which changes numerics."

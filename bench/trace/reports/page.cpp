@@ -51,16 +51,16 @@ std::string date_of(const std::string& path) {
 
 }  // namespace
 
-void add_stretches(Value::List& stretches, const GpuTrace& trace, const DeviceTime& time) {
+void add_stretches(Stretches& stretches, const GpuTrace& trace, const DeviceTime& time) {
   constexpr std::size_t kMostStretches = 48;  // 16 GPUs
-  if (stretches.size() >= kMostStretches) return;
+  if (stretches.drawn.size() >= kMostStretches) return;
   const Lanes lanes(trace.devices.at(time.label.id));
   const auto add = [&](const char* name, Span window, const std::string& step) {
     Value::List bars;
     add_bars(bars, "compute", lanes.compute, window);
     add_bars(bars, "comm", lanes.comm, window);
     add_bars(bars, "exposed", lanes.exposed, window);
-    stretches.emplace_back(Fields{{"name", name},
+    stretches.drawn.emplace_back(Fields{{"name", name},
                                   {"gpu", device_name(time.label) + step},
                                   {"file", time.label.file},
                                   {"on_cpus", time.label.profiler == Profiler::pytorch_on_cpus},
@@ -68,7 +68,11 @@ void add_stretches(Value::List& stretches, const GpuTrace& trace, const DeviceTi
   };
   std::vector<StepTime> steps = time.steps;
   sort_by(steps, [](const StepTime& step) { return step.time.span; });
-  const auto add_step = [&](const char* name, const StepWindow& step) {
+  const auto add_step = [&](const char* name, const StepWindow& own) {
+    // Ranks can only be read against each other in the same step.
+    const auto number = stretches.step_numbers.try_emplace(name, own.number).first->second;
+    const auto same = std::ranges::find(steps, number, [](const StepTime& each) { return each.window.number; });
+    const StepWindow& step = same == steps.end() ? own : same->window;
     add(name, step.span, ", step " + std::to_string(step.number));
   };
   if (!steps.empty()) add_step("The step of median length", steps[(steps.size() - 1) / 2].window);
@@ -76,7 +80,7 @@ void add_stretches(Value::List& stretches, const GpuTrace& trace, const DeviceTi
   add("The whole profile", time.window, "");
 }
 
-std::string trace_page(const Report& report, const Value::List& stretches,
+std::string trace_page(const Report& report, const Stretches& stretches,
                        const std::vector<std::string>& paths) {
   const auto title = std::ranges::find(report.blocks, Block::Kind::title, &Block::kind);
   const Fields heading = {{"what", "Profile " + names_of(paths)},
@@ -90,7 +94,7 @@ std::string trace_page(const Report& report, const Value::List& stretches,
                         {"swept", Value::List{}},
                         {"runs", Value::List{}},
                         {"gpus", has_gpus ? report.rows : Table()},
-                        {"stretches", stretches}});
+                        {"stretches", stretches.drawn}});
 }
 
 }  // namespace overlap

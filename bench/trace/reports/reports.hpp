@@ -44,10 +44,16 @@ inline Cell process_cell(const DeviceLabel& label) {
   return label.id.process == 0 ? Cell::count(kNone) : Cell::count(label.id.process);
 }
 
-/// Adds what the page draws of one GPU: its whole profile, its median step and its longest.
-void add_stretches(Value::List& stretches, const GpuTrace& trace, const DeviceTime& time);
+/// The parts of a profile that its page draws.
+struct Stretches {
+  Value::List drawn;
+  std::map<std::string, std::int64_t> step_numbers;  // of each part, as the first GPU chose them
+};
 
-std::string trace_page(const Report& report, const Value::List& stretches,
+/// Adds what the page draws of one GPU: its whole profile, its median step and its longest.
+void add_stretches(Stretches& stretches, const GpuTrace& trace, const DeviceTime& time);
+
+std::string trace_page(const Report& report, const Stretches& stretches,
                        const std::vector<std::string>& paths);
 
 }  // namespace overlap

@@ -39,7 +39,7 @@ void as_trace(std::string_view bytes) {
   const std::string path = "input-" + std::to_string(getpid());
   std::ofstream(path, std::ios::binary) << bytes;
   KernelStudy study;
-  Value::List stretches;
+  Stretches stretches;
   const Profile profile = read_profile(
       {path}, {Detail::operators}, "", [&](const GpuTrace& trace, const DeviceTime& time) {
         add_alone_times(study.baseline.emplace(), trace, time.label);
