@@ -69,8 +69,9 @@ std::string idle_carve_out(const Summary& summary, const RunFacts& facts) {
   const bool is_idle = left < facts.sms && item.compute.joined.empty() &&
                        has_knob(item.compute, KernelKnob::sm_carveout) &&
                        summary.observed.kernel_blocks > left;
-  return is_idle ? fmt::format("sm-carveout {} did not limit the grid: {:.0f} blocks for the {} SMs left",
-                               item.kernel.sm_carveout, summary.observed.kernel_blocks, left)
+  return is_idle ? fmt::format(
+                       "sm-carveout {} did not limit the grid: {:.0f} blocks for the {} SMs left",
+                       item.kernel.sm_carveout, summary.observed.kernel_blocks, left)
                  : "";
 }
 
@@ -187,7 +188,8 @@ std::string shared_times(const Contenders& measured) {
   if (share_times_alone(measured)) {
     if (item.has_compute())
       shared.push_back("compute alone " + time_of(pooled, &Figures::compute_us));
-    if (item.has_collective()) shared.push_back("no overlap " + time_of(pooled, &Figures::serial_us));
+    if (item.has_collective())
+      shared.push_back("no overlap " + time_of(pooled, &Figures::serial_us));
   }
   const double most = percentile(rounds, 1);
   shared.push_back(
@@ -199,8 +201,9 @@ std::string shared_times(const Contenders& measured) {
 
 constexpr Heading kGainFromOverlap = {"gain from overlap", "gain_over_serial",
                                       "how many times as fast as no overlap"};
-constexpr Heading kComputeSlowdown = {"compute slowdown", "compute_slowdown",
-                                      "how many times as long a kernel takes as alone"};
+constexpr Heading kComputeSlowdown = {
+    "compute slowdown", "compute_slowdown",
+    "how many times as long an overlapped call takes as one alone"};
 
 std::vector<Heading> headings_for(const Contenders& cases, bool settings_differ) {
   const Case& item = cases.front()->item;
@@ -214,19 +217,16 @@ std::vector<Heading> headings_for(const Contenders& cases, bool settings_differ)
     return (*each)[&Figures::rank_wait_us].median >
            kWaitWorthShowing * (*each)[&Figures::overlap_us].median;
   });
-  std::vector<Heading> headings = {
-      {"verdict", "verdict", "by the overlapped time"},
-      {"overlapped", "overlap_us"}};
+  std::vector<Heading> headings = {{"verdict", "verdict", "by the overlapped time"},
+                                   {"overlapped", "overlap_us"}};
   const auto add = [&](bool wanted, const Heading& heading) {
     if (wanted) headings.push_back(heading);
   };
-  add(true,
-      {"sustained", "sustained_slowdown", "how many times as long it takes when kept up as in training"});
+  add(true, {"sustained", "sustained_slowdown",
+             "how many times as long it takes when kept up as in training"});
   add(settings_differ, {"over fastest", "over_best", "how many times as long as the fastest row"});
-  add(has_both,
-      kGainFromOverlap);
-  add(true,
-      {"cutting costs", "cutting_cost_us", "what the pieces add when nothing overlaps"});
+  add(has_both, kGainFromOverlap);
+  add(true, {"cutting costs", "cutting_cost_us", "what the pieces add when nothing overlaps"});
   add(true, {"overlap wins", "overlap_saving_us", "if nothing slowed anything else"});
   add(true, {"contention takes", "contention_us"});
   add(true, kComputeSlowdown);
@@ -350,7 +350,8 @@ std::string flag_advice(Flag flag, BackendKind backend) {
     case Flag::oversubscribed:
       return "ranks shared cores, so they slowed each other too. Use fewer ranks or more cores.";
     case Flag::launch_bound:
-      return "the CPU could not launch the work fast enough, so the times include its delay. Except with "
+      return "the CPU could not launch the work fast enough, so the times include its delay. "
+             "Except with "
              "--launch live or in tune, there is then no added compute time and no verdict. Use "
              "larger sizes or shapes, or give the rank a free core.";
     case Flag::blocked:
@@ -410,7 +411,8 @@ void add_brief_table(Report& report, const Topic& topic, const std::vector<Summa
     headings.push_back({"gain over uncut", "gain_over_serial", "how many times as fast"});
   else if (item.has_compute() && item.has_collective())
     headings.push_back(kGainFromOverlap);
-  headings.push_back(item.has_compute() ? kComputeSlowdown : Heading{"busbw", "busbw_gb_per_s"});
+  if (!item.is_chain())
+    headings.push_back(item.has_compute() ? kComputeSlowdown : Heading{"busbw", "busbw_gb_per_s"});
   headings.push_back({"verdict", "verdict"});
   report.heading(work_heading(topic.cases) +
                  (shown.size() < topic.cases.size()

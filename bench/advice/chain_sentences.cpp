@@ -13,8 +13,8 @@ namespace {
 
 Conclusion verdict_on_cutting(const Contest& contest, const Summary& cut) {
   const Estimate gain = contest.gain_over_serial(cut);
-  const std::string figure =
-      fmt::format("in {} the chain is {} as fast as uncut", size_text(cut.item), format_times(gain));
+  const std::string figure = fmt::format("in {} the chain is {} as fast as uncut",
+                                         size_text(cut.item), format_times(gain));
   const bool has_rival = std::ranges::any_of(contest.contenders, [&](const Summary* each) {
     return each->item.pieces > 1 && each->item.pieces != cut.item.pieces;
   });
@@ -142,6 +142,11 @@ Conclusion whether_cutting_pays(const Topic& topic) {
   }
   Conclusion result = verdict_on_cutting(contest, *cut);
   result.reasons = {where_the_time_goes(*cut)};
+  const auto pieces_of = [](const Summary* each) { return each->item.pieces; };
+  if (cut == contest.pick && contest.contenders.size() > 2 &&
+      pieces_of(cut) == pieces_of(std::ranges::max(contest.contenders, {}, pieces_of)))
+    result.reasons.push_back(fmt::format("To try more pieces, give --pieces {},{}.", pieces_of(cut),
+                                         2 * pieces_of(cut)));
   return result;
 }
 
@@ -186,13 +191,14 @@ std::string estimate_sentence(const Contenders& chains) {
   for (const Summary* each : chains) {
     if (!each->item.is_chain()) continue;
     const bool has_experts = has_collective(each->item.chain, CollectiveKind::all_to_all);
-    add_new_notes({has_experts ? "DeepEP" : "TransformerEngine's --tp-comm-overlap"}, libraries);
+    add_new_notes({has_experts ? "DeepEP" : "Megatron's --tp-comm-overlap (TransformerEngine)"},
+                  libraries);
     if (has_experts) types.insert(name_of(each->item.dtype));
   }
   if (libraries.empty()) return "";
   return fmt::format(
-      "For {}, this is only an estimate of whether overlap can pay. Such libraries communicate "
-      "with kernels of their own, so no count of SMs carries over.{}",
+      "For {}, this is only an estimate of whether overlap can pay. Such libraries send with "
+      "their own kernels, not NCCL's.{}",
       all_of_text(libraries),
       types.empty()
           ? ""

@@ -30,7 +30,7 @@ Conclusion followed_by(Conclusion first, const Conclusion& second, const char* l
 void add_answer(Report& report, const Conclusion& conclusion, const Paste& paste,
                 const RunFacts& facts) {
   // The title says so too, but the answer is what people see last, and quote.
-  const char* const origin = facts.simulated                       ? "These figures are simulated."
+  const char* const origin = facts.simulated                      ? "These figures are simulated."
                              : facts.backend == BackendKind::host ? "These are CPU figures."
                                                                   : "";
   report.begin(Part::answer);
@@ -41,7 +41,9 @@ void add_answer(Report& report, const Conclusion& conclusion, const Paste& paste
   add(conclusion.reasons);
   add({conclusion.remedy});
   if (paste.lines.empty()) return add({paragraph(conclusion.caveats), origin});
-  add({paragraph(conclusion.caveats), "To paste:"});
+  const bool is_prose = std::ranges::all_of(
+      paste.lines, [](const std::string& line) { return line.starts_with('#'); });
+  add({paragraph(conclusion.caveats), is_prose ? "In your job:" : "To paste:"});
   add_paste(report, {paste.lines, paragraph({paste.not_modelled, origin})});
 }
 

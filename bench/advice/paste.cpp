@@ -10,6 +10,8 @@ namespace {
 
 using Pasted = std::vector<std::string>;
 
+constexpr const char* kPythonFollows = "# In PyTorch:";
+
 void add_buffer_lines(const Case& item, Pasted& lines) {
   if (item.buffers == Buffers::plain) return;
   lines.insert(
@@ -70,12 +72,17 @@ std::string not_modelled(const Case& item, const Pasted& lines, bool sets_size) 
 
 void add_paste(Report& report, const Paste& paste) {
   if (paste.lines.empty()) return;
-  report.code(paste.lines);
+  // On the page, each language has its own button to copy it.
+  const auto python = std::ranges::find(paste.lines, kPythonFollows);
+  report.code({paste.lines.begin(), python});
+  if (python != paste.lines.end()) report.code({python, paste.lines.end()});
   report.item(paste.not_modelled);
 }
 
 Fields paste_fields(const Paste& paste) {
-  return {{"paste", paste.lines}, {"not_modelled", paste.not_modelled}};
+  Pasted all = paste.lines;
+  all.insert(all.end(), paste.other_form.begin(), paste.other_form.end());
+  return {{"paste", all}, {"not_modelled", paste.not_modelled}};
 }
 
 Pasted by_language(const Pasted& lines) {
@@ -86,7 +93,7 @@ Pasted by_language(const Pasted& lines) {
                           (line.starts_with('#') && python.empty());
     (is_shell ? shell : python).push_back(line);
   }
-  if (!shell.empty() && !python.empty()) python.insert(python.begin(), "# In PyTorch:");
+  if (!shell.empty() && !python.empty()) python.insert(python.begin(), kPythonFollows);
   if (!shell.empty() && !python.empty() && !shell.front().starts_with('#'))
     shell.insert(shell.begin(), "# In the shell:");
   shell.insert(shell.end(), python.begin(), python.end());
@@ -111,8 +118,9 @@ Pasted setting_lines(const Case& item, const Factors& chosen, const RunFacts& fa
     }
   }
   if (changed.pieces > 1)
-    lines.push_back(fmt::format(
-        "# cut the tensors into {}, and start each piece once its input is ready", size_text(item)));
+    lines.push_back(
+        fmt::format("# cut the tensors into {}, and start each piece once its input is ready",
+                    size_text(item)));
   if (changed.update == Update::per_bucket)
     lines.emplace_back("# update each bucket's weights as soon as it arrives");
   if (facts.backend == BackendKind::cuda) add_gpu_lines(changed, lines);

@@ -7,8 +7,9 @@ namespace overlap {
 
 /// Advice as a job takes it.
 struct Paste {
-  std::vector<std::string> lines;  // empty where there is none
-  std::string not_modelled;        // what the job has and the measurement had not
+  std::vector<std::string> lines;            // empty where there is none
+  std::string not_modelled;                  // what the job has and the measurement had not
+  std::vector<std::string> other_form = {};  // the same for another kind of file
 
   bool operator==(const Paste&) const = default;
 };

@@ -16,8 +16,7 @@ std::string best_size(const Contest& contest, bool is_named) {
   const std::string best = size_text(contest.chosen().item);
   Sentences as_good;
   for (const Placing& each : contest.placings) {
-    if (each.verdict == SettingVerdict::tied)
-      as_good.push_back(size_text(each.summary->item));
+    if (each.verdict == SettingVerdict::tied) as_good.push_back(size_text(each.summary->item));
   }
   if (as_good.empty()) return is_named ? "" : fmt::format("The best message size is {}.", best);
   if (as_good.size() + 1 == contest.placings.size())
@@ -37,8 +36,9 @@ std::string why_no_pick(const Contest& contest) {
 Conclusion what_to_set(const Contest& contest, const Decision& decision) {
   const Summary& chosen = contest.chosen();
   if (contest.favourite == nullptr) {
-    return withheld(fmt::format("No advice: {}.", why_no_pick(contest)),
-            {fmt::format("So far, {} is fastest.", factors_text(contest.factors, chosen.item))});
+    return withheld(
+        fmt::format("No advice: {}.", why_no_pick(contest)),
+        {fmt::format("So far, {} is fastest.", factors_text(contest.factors, chosen.item))});
   }
   const std::string to_set = factors_text(decision.to_set, decision.advised);
   if (decision.by_default == &chosen) {
@@ -122,8 +122,8 @@ Conclusion whether_overlap_pays(const Contest& contest, const Decision& decision
       "Whether overlap pays is inconclusive: it is {} as fast as no overlap, {}; {}.",
       format_times(gain), with_size,
       gain.count < kLeastRounds ? "a verdict needs 10 rounds"
-      : differs(judge(gain))    ? "the collective's head start can cost that much, so use more calls"
-                                : "more rounds would narrow this")};
+      : differs(judge(gain)) ? "the collective's head start can cost that much, so use more calls"
+                             : "more rounds would narrow this")};
 }
 
 std::string perfect_gain(const Contest& contest, const Decision& decision) {
@@ -191,17 +191,18 @@ std::string sizes_limited_by_the_host(const Contenders& series) {
     const std::string size = size_text(each->item);
     if (each->is_host_limited() && std::ranges::count(sizes, size) == 0) sizes.push_back(size);
   }
-  return sizes.empty()
-             ? ""
-             : fmt::format(
-                   "The CPU could not launch the work fast enough at {}, so there is no verdict there.",
-                   join(sizes, ", "));
+  return sizes.empty() ? ""
+                       : fmt::format(
+                             "The CPU could not launch the work fast enough at {}, so there is no "
+                             "verdict there.",
+                             join(sizes, ", "));
 }
 
 Conclusion control(const Summary& summary) {
   const Estimate ratio = summary[&Figures::compute_slowdown];
   const bool is_alarm = differs(judge(ratio));
-  return {fmt::format("As a control, the same work was measured twice, and the ratio is {}{}.", format_times(ratio),
+  return {fmt::format("As a control, the same work was measured twice, and the ratio is {}{}.",
+                      format_times(ratio),
                       is_alarm ? ", a false alarm: this machine is too noisy" : ""),
           is_alarm ? Tone::unsure : Tone::fine};
 }
@@ -301,7 +302,7 @@ std::string sustained_sentence(const Summary& summary) {
 
 std::string harm_to_compute(const Summary& summary) {
   if (summary.verdict(&Figures::compute_slowdown) != Verdict::above) return "";
-  return fmt::format("Beside the collective, kernels take {} as long{}.",
+  return fmt::format("The calls that overlap a collective take {} as long{}.",
                      format_times(summary[&Figures::compute_slowdown]),
                      summary.has(Flag::blocked) ? ", and some stall until it ends" : "");
 }
@@ -309,17 +310,19 @@ std::string harm_to_compute(const Summary& summary) {
 Conclusion conclusion_of(const Topic& topic) {
   const Summary& best = topic.contest.chosen();
   const Case& item = best.item;
-  if (best.has(Flag::shared_gpu)) return withheld("No conclusion: the ranks took turns on one GPU.");
+  if (best.has(Flag::shared_gpu))
+    return withheld("No conclusion: the ranks took turns on one GPU.");
   if (!has_settings(topic.contest) && !item.is_chain() &&
       std::ranges::all_of(topic.cases, &Summary::missed_each_other)) {
-    return withheld("No conclusion: nothing overlapped.",
-            {item.scheme.kind == kPaced ? "Use smaller sizes, more calls or --release at-once."
-                                        : "Use a larger total or more calls."});
+    return withheld(
+        "No conclusion: nothing overlapped.",
+        {item.scheme.kind == kPaced ? "Use smaller sizes, more calls or --release at-once."
+                                    : "Use a larger total or more calls."});
   }
   // Alone, a collective's time is what a host this fast gets, as it is in nccl-tests.
   if (best.is_host_limited() && item.has_compute()) {
     return withheld("No conclusion: the times are the CPU's.",
-            {sizes_limited_by_the_host(topic.cases), "Use larger sizes or shapes."});
+                    {sizes_limited_by_the_host(topic.cases), "Use larger sizes or shapes."});
   }
 
   Conclusion result = what_it_shows(topic);

@@ -256,7 +256,7 @@ std::vector<Option> criteria_options() {
 }
 
 int compare_folders(const std::vector<std::string>& paths, const Criteria& asked, Format format,
-                    const Screen& screen) {
+                    const Screen& screen, const WritePage& write_page) {
   std::vector<std::string> warnings;
   const std::vector<std::string> folders = distinct_baselines(paths, warnings);
   std::vector<RecordedFolder> baselines;
@@ -267,7 +267,7 @@ int compare_folders(const std::vector<std::string>& paths, const Criteria& asked
   Comparison comparison = compare_each_count(baselines, now, criteria);
   comparison.warnings.insert(comparison.warnings.begin(), warnings.begin(), warnings.end());
   return print_comparison(comparison, criteria, facts, {join(folders, ", "), paths.back()}, format,
-                          screen);
+                          screen, write_page);
 }
 
 Command compare_command() {

@@ -2,6 +2,7 @@
 
 #include "bench/compare/compare_metric.hpp"
 #include "bench/compare/comparison.hpp"
+#include "bench/compare/report.hpp"
 #include "harness/config/settings.hpp"
 
 namespace overlap {
@@ -24,6 +25,6 @@ Criteria criteria_of(const Invocation& invocation);
 
 /// Prints the last folder against the others, and returns the exit code. Throws InputError.
 int compare_folders(const std::vector<std::string>& paths, const Criteria& asked, Format format,
-                    const Screen& screen);
+                    const Screen& screen, const WritePage& write_page = {});
 
 }  // namespace overlap

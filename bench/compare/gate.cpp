@@ -4,7 +4,10 @@
 #include <algorithm>
 #include "bench/compare/command.hpp"
 #include "bench/compare/compare_metric.hpp"
+#include "bench/page/page_file.hpp"
+#include "bench/report/folder_page.hpp"
 #include "bench/results/saved_run.hpp"
+#include "harness/base/files.hpp"
 #include "harness/config/command_line.hpp"
 #include "harness/output/console.hpp"
 #include "harness/ranks/launcher.hpp"
@@ -160,11 +163,25 @@ class AgainstBaselines : public Gate {
   int conclude(const std::string& folder, int exit_code) const override {
     std::vector<std::string> paths = paths_;
     paths.push_back(folder);
-    const int verdict = compare_folders(paths, criteria_, format_, screen_);
+    const int verdict =
+        compare_folders(paths, criteria_, format_, screen_,
+                        [&](const Report& report) { return write_page(folder, report); });
     return verdict == kExitDone ? exit_code : verdict;
   }
 
  private:
+  /// The run's own page would advise on overlap, and so look like a pass even after a failure.
+  std::string write_page(const std::string& folder, const Report& report) const {
+    std::vector<ShownFolder> shown;
+    for (const std::string& path : paths_) {
+      if (!std::filesystem::equivalent(path, folder)) shown.push_back(read_folder(path));
+    }
+    shown.push_back(read_folder(folder));
+    const std::filesystem::path page = std::filesystem::path(folder) / kReportFile;
+    replace_file(page, html_report(shown, report));
+    return page;
+  }
+
   std::vector<RecordedRun> baselines_for(const Plan& plan) const {
     std::vector<RecordedRun> alike;
     std::ranges::copy_if(runs_, std::back_inserter(alike), [&](const RecordedRun& run) {

@@ -278,9 +278,15 @@ Report comparison_report(const Comparison& comparison, const Criteria& criteria,
 }  // namespace
 
 int print_comparison(const Comparison& comparison, const Criteria& criteria, const RunFacts& facts,
-                     const Sides& sides, Format format, const Screen& screen) {
-  print_report(comparison_report(comparison, criteria, facts, sides, format, screen.verbose),
-               format, screen);
+                     const Sides& sides, Format format, const Screen& screen,
+                     const WritePage& write_page) {
+  Report report = comparison_report(comparison, criteria, facts, sides, format, screen.verbose);
+  if (write_page) {
+    Report whole = comparison_report(comparison, criteria, facts, sides, Format::table, true);
+    whole.items(last_lines(comparison, criteria, sides));
+    report.page = write_page(whole);
+  }
+  print_report(report, format, screen);
   // Not as part of the report, which would wrap them.
   if (format == Format::table) {
     print_result("\n");

@@ -135,7 +135,7 @@ std::string signed_percent(double share) {
 }
 
 void add_worst_cases(Report& report, const Comparison& comparison, const Criteria& criteria) {
-  constexpr std::size_t kMostRows = 5;
+  constexpr std::size_t kMostRows = 6;
   Cases cases;
   for (const CaseChange& each : comparison.cases) cases.push_back(&each);
   sort_by(cases, [](const CaseChange* each) {

@@ -265,7 +265,8 @@ std::vector<const Cause*> Explanation::culprits() const {
   for (const Cause& cause : causes) {
     if (cause.is_named() && is_share_of_the_slowdown(cause.kind)) found.push_back(&cause);
   }
-  sort_by(found, [](const Cause* each) { return std::pair(each->verdict, -each->slowdown.median); });
+  sort_by(found,
+          [](const Cause* each) { return std::pair(each->verdict, -each->slowdown.median); });
   return found;
 }
 

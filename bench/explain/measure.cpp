@@ -58,9 +58,8 @@ std::string footprint_note(const Footprint& footprint, const Summary& real, cons
           ? fmt::format("reads and writes {:.3g} GB/s of memory", footprint.memory_gb_per_s)
           : fmt::format("sends {:.3g} GB/s", footprint.link_gb_per_s);
   if (facts.backend == BackendKind::host) {
-    return fmt::format(
-        "Each message uses {} of CPU time, in which it {}.",
-        format_time(footprint.burst_us), moves);
+    return fmt::format("Each message uses {} of CPU time, in which it {}.",
+                       format_time(footprint.burst_us), moves);
   }
   const std::string holds =
       real.item.path == Path::staged ? "takes"
@@ -108,11 +107,6 @@ void measure_loads(Session& session) {
       manifest.findings.insert(
           manifest.findings.begin(),
           worst_layer_note(plan.model, real.item.compute, lost_by_a_call_us(real)));
-    else if (plan.cases.size() > 1)
-      manifest.findings.insert(manifest.findings.begin(),
-                               fmt::format("Of the {} cases, this one cost compute the most. A "
-                                           "launch-bound case is chosen only if all are.",
-                                           plan.cases.size()));
   });
   session.save(std::move(results));
 }

@@ -9,6 +9,7 @@
 #include "bench/explain/remedies.hpp"
 #include "bench/explain/sentences.hpp"
 #include "bench/results/summary_table.hpp"
+#include "harness/base/algorithms.hpp"
 #include "harness/base/statistics.hpp"
 #include "harness/base/text.hpp"
 #include "harness/cases/axes.hpp"
@@ -77,9 +78,8 @@ std::string what_helped(const Contest& contest) {
          serial_wins ? fmt::format("Do not overlap: it is only {} as fast as no overlap.", gain)
          : decision.overlap == Verdict::above
              ? fmt::format("Keep overlapping: it is still {} as fast as no overlap.", gain)
-         : decision.overlap == Verdict::tied
-             ? fmt::format("You lose nothing by not overlapping it: overlap is {} as fast.", gain)
-             : "",
+         : decision.overlap == Verdict::tied ? fmt::format("Overlap gains nothing here ({}).", gain)
+                                             : "",
          paragraph(what_had_no_effect(contest))});
   }
   return paragraph(
@@ -160,8 +160,7 @@ Table causes_table(const Explanation& explanation, const ReportedRun& run) {
 std::string load_in_words(const Cause& cause) {
   switch (cause.kind) {
     case CauseKind::sm: return "SMs held, with no data moved";
-    case CauseKind::memory:
-      return cause.reference == nullptr ? "memory traffic" : "memory traffic, on top of that";
+    case CauseKind::memory: return "memory traffic";
     case CauseKind::pcie: return "copies over PCIe";
     case CauseKind::cpu: return "busy CPU threads";
     default: return "a lower GPU clock";
@@ -180,8 +179,9 @@ std::string verdict_in_words(const Cause& cause) {
 void add_evidence(Report& report, const Explanation& explanation) {
   const Summary& real = *explanation.real;
   const bool is_cut = real.item.size > 0 || real.item.is_chain();
-  report.heading(work_heading({&real}) +
-                 (!is_cut ? "" : (real.item.is_chain() ? " in " : ", each of ") + size_text(real.item)));
+  report.heading(
+      work_heading({&real}) +
+      (!is_cut ? "" : (real.item.is_chain() ? " in " : ", each of ") + size_text(real.item)));
   if (explanation.causes.empty()) return;
   Table table;
   const auto add = [&](std::string rival, const Estimate& slowdown, std::string verdict) {
@@ -196,9 +196,10 @@ void add_evidence(Report& report, const Explanation& explanation) {
     if (is_share_of_the_slowdown(cause.kind))
       add(load_in_words(cause), cause.slowdown, verdict_in_words(cause));
   }
-  report.table(table.view({{"compute runs beside", "rival"},
-                           {"slowdown", "slowdown", "how many times as long a kernel takes as alone"},
-                           {"the cause?", "verdict"}}));
+  report.table(table.view(
+      {{"compute runs beside", "rival"},
+       {"slowdown", "slowdown", "how many times as long an overlapped call takes as one alone"},
+       {"the cause?", "verdict"}}));
 }
 
 void add_causes(Report& report, const Explanation& explanation) {
@@ -238,6 +239,35 @@ void add_remedies(Report& report, const Explanation& explanation, const Reported
                                       {"overlapped", "overlap_us"},
                                       {"gain", "gain", "how many times as fast as it was"},
                                       {"compute slowdown", "compute_slowdown"}}));
+}
+
+/// Both change more of a job than this one kernel, and so are not measured or pasted here.
+std::string ways_round_a_stall(const Explanation& explanation) {
+  const Summary& real = *explanation.real;
+  if (!waits_for_every_sm(real) || explanation.named(CauseKind::sm) == nullptr ||
+      !real.item.names_kernel() || real.has(Flag::loopback))
+    return "";
+  return fmt::format(
+      "To avoid the wait, send gradients after the backward pass; overlap-bench tune measures "
+      "whether that suits your model.{}",
+      has_knob(real.item.compute, KernelKnob::bn_mode)
+          ? " NCHW batch norm does not need every SM, but that layout can slow your convolutions."
+          : "");
+}
+
+/// Only one case is explained, which is easy to miss after asking about several kernels.
+std::string which_case_it_is(const Summary& real, const Manifest& manifest) {
+  const std::size_t kernels =
+      group_by(manifest.cases, [](const Case& each) { return each.compute.text; }).size();
+  if (kernels > 1) {
+    return fmt::format(
+        "Of the {} kernels, only {} was explained, since it loses the most time. To explain "
+        "another, give it alone with --compute.",
+        kernels, real.item.compute.text);
+  }
+  return manifest.cases.size() > 1 ? fmt::format("Of the {} cases, this one cost compute the most.",
+                                                 manifest.cases.size())
+                                   : "";
 }
 
 /// The weightiest remedy that explain could not measure itself, or an empty one.
@@ -286,7 +316,9 @@ Report explanation_report(const ReportedRun& run, const std::vector<std::string>
   if (const std::string more = paragraph(answer.details); !more.empty()) report.item(more);
   add_remedies(report, explanation, run, outcome);
 
-  answer.remedy = outcome.conclusion;
+  answer.remedy = paragraph(
+      {outcome.conclusion, outcome.paste.lines.empty() ? ways_round_a_stall(explanation) : ""});
+  answer.caveats.push_back(which_case_it_is(real, run.manifest));
   answer.caveats.push_back(estimate_sentence({&real}));
   add_answer(report, answer, outcome.paste, facts);
   if (const Remedy remedy = untested_remedy(explanation, run, outcome);

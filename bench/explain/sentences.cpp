@@ -22,10 +22,11 @@ std::string clocks_of(const Summary& real) {
 }
 
 std::string stalls_of(const Summary& real, const Summary& longer, bool follows) {
-  return fmt::format("a kernel waits {} for a collective of {}, and {} for one of {}, so it {}",
-                     time_of(real, &Figures::stall_us), time_of(real, &Figures::message_us),
-                     time_of(longer, &Figures::stall_us), time_of(longer, &Figures::message_us),
-                     follows ? "waits for the whole collective" : "does not wait for the whole collective");
+  return fmt::format(
+      "a kernel waits {} for a collective of {}, and {} for one of {}, so it {}",
+      time_of(real, &Figures::stall_us), time_of(real, &Figures::message_us),
+      time_of(longer, &Figures::stall_us), time_of(longer, &Figures::message_us),
+      follows ? "waits for the whole collective" : "does not wait for the whole collective");
 }
 
 /// Where there is no slowdown to explain.
@@ -80,23 +81,30 @@ std::string mechanism(const Explanation& explanation, CauseKind kind, const RunF
   if (kind == CauseKind::cpu && stalls)
     return subject + " loses its core to the collective, and waits until that has finished.";
   if (kind == CauseKind::clocks) return "The GPU lowers its clock while the two overlap.";
-  if (kind == CauseKind::pcie) return fmt::format("The collective's copies over PCIe slow {}.", victim);
-  return fmt::format("The collective and {} compete for {}.", victim, kind == CauseKind::memory ? "memory bandwidth" : "the CPU's cores");
+  if (kind == CauseKind::pcie)
+    return fmt::format("The collective's copies over PCIe slow {}.", victim);
+  return fmt::format("The collective and {} compete for {}.", victim,
+                     kind == CauseKind::memory ? "memory bandwidth" : "the CPU's cores");
 }
 
 Conclusion story_of(const Explanation& explanation, const RunFacts& facts) {
   const Summary& real = *explanation.real;
   const std::vector<const Cause*> culprits = explanation.culprits();
   const std::string harm = fmt::format(
-      "Beside the collective, kernels take {} as long, which adds {} to {} of compute.",
+      "The calls that overlap a collective take {} as long. Over all the calls, that adds {} to "
+      "{}.",
       format_times(real[&Figures::compute_slowdown]), time_of(real, &Figures::compute_lost_us),
       time_of(real, &Figures::compute_us));
   if (culprits.empty()) {
-    return {"Compute slows down, but no cause that was tested does the same, so it stays unexplained.", Tone::unsure, {harm}};
+    return {
+        "Compute slows down, but no cause that was tested does the same, so it stays unexplained.",
+        Tone::unsure,
+        {harm}};
   }
   Conclusion story{mechanism(explanation, culprits.front()->kind, facts), Tone::act, {harm}};
   Sentences others;
-  for (const Cause* each : std::span(culprits).subspan(1)) others.push_back(resource_of(each->kind));
+  for (const Cause* each : std::span(culprits).subspan(1))
+    others.push_back(resource_of(each->kind));
   if (culprits.front()->verdict == CauseVerdict::partly)
     story.reasons.emplace_back("That cause explains only a part of it.");
   if (!others.empty())
@@ -112,9 +120,9 @@ Conclusion story_of(const Explanation& explanation, const RunFacts& facts) {
 /// A stall, and a collective that waits for the stalled kernel in turn, are the story itself.
 void add_symptoms(Conclusion& conclusion, const Explanation& explanation) {
   const std::vector<const Cause*> culprits = explanation.culprits();
-  const bool is_told = explanation.named(CauseKind::stall) != nullptr && !culprits.empty() &&
-                       (culprits.front()->kind == CauseKind::sm ||
-                        culprits.front()->kind == CauseKind::cpu);
+  const bool is_told =
+      explanation.named(CauseKind::stall) != nullptr && !culprits.empty() &&
+      (culprits.front()->kind == CauseKind::sm || culprits.front()->kind == CauseKind::cpu);
   for (const CauseKind kind : {CauseKind::stall, CauseKind::late_start, CauseKind::late_rank}) {
     const Cause* const cause = explanation.named(kind);
     if (cause == nullptr) continue;

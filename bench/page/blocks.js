@@ -20,10 +20,10 @@ function addFolded(parent, title, draw) {
   details.addEventListener("toggle", () => draw(add(details, "div")), { once: true });
 }
 
-/** @param {HTMLElement} element @returns {Promise<boolean>} */
-async function copyText(element) {
+/** @param {string} text @param {HTMLElement} element That shows it. @returns {Promise<boolean>} */
+async function copyText(text, element) {
   try {
-    await navigator.clipboard.writeText(element.textContent || "");
+    await navigator.clipboard.writeText(text);
     return true;
   } catch {
     // A page that is served over plain HTTP, or in a CI system's frame, gets no clipboard.
@@ -36,10 +36,15 @@ async function copyText(element) {
 /** @param {Element} parent @param {string[]} lines */
 function addCode(parent, lines) {
   const box = add(parent, "div", "", "code");
-  const text = add(box, "pre", lines.join("\n"));
+  const text = add(box, "pre");
+  // A long line wraps at its spaces, and never inside a flag.
+  for (const line of lines) {
+    const row = add(text, "div");
+    for (const part of line.split(/( +)/)) add(row, "span", part, part.trim() ? "word" : "");
+  }
   const button = add(box, "button", "Copy");
   button.addEventListener("click", async () => {
-    button.textContent = (await copyText(text)) ? "Copied" : "Press Ctrl+C";
+    button.textContent = (await copyText(lines.join("\n"), text)) ? "Copied" : "Press Ctrl+C";
     setTimeout(() => (button.textContent = "Copy"), 3000);
   });
 }

@@ -25,6 +25,7 @@ function isChain(row) {
  */
 function figuresFor(dots) {
   const { gain, cutting, compute, comm, time, bandwidth } = FIGURES;
+  if (dots.some(({ run }) => run.folder !== dots[0].run.folder)) return [time, bandwidth, compute, gain, comm];
   if (dots.every(({ row }) => isChain(row))) return [cutting, time, compute, comm];
   const isAboutHarm = dots.some(({ row }) => row.load_unit || row.flags.includes("loopback"));
   return [...(isAboutHarm ? [compute, gain] : [gain, compute]), time, comm, bandwidth];

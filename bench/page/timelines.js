@@ -5,7 +5,7 @@
 
 /** @type {Record<string, string>} */
 const LANE_COLOURS = {
-  compute: COLOURS[0], comm: COLOURS[1], load: COLOURS[2], "in turn": "#999", exposed: "#000" };
+  compute: COLOURS[0], comm: COLOURS[1], load: COLOURS[2], serial: "#999", exposed: "#000" };
 
 /**
  * Groups of lanes on one time axis, each under its name and with a gap before the next.
@@ -55,7 +55,8 @@ function tracksChart(tracks, laneHeight, width) {
 /** @param {Run} run @param {Comparison} comparison @returns {Chart} */
 function comparisonChart(run, { title, work, tracks }) {
   return { title, sources: [run], draw: (width) => tracksChart(tracks, 18, width),
-    notes: [work, "The times are medians. The bars are a typical run on rank 0, one for each kernel or message."] };
+    notes: [work, "The times are medians. The bars are a typical run on rank 0, one for each kernel or message, " +
+      "in alternating shades."] };
 }
 
 /** @param {Stretch[]} stretches @returns {Chart} */
@@ -65,7 +66,7 @@ function profileChart(stretches) {
   return { title: stretches[0].name, sources: [],
     draw: (width) => tracksChart(tracks, tracks.length > 2 ? 11 : 18, width),
     notes: ["Exposed is communication with no compute beside it. A paler bar is busy for only a part of its time.",
-      `Each from its own start. ${profileOrigin(stretches)}`] };
+      `Each rank is drawn from its own start. ${profileOrigin(stretches)}`] };
 }
 
 /** @param {Stretch[]} stretches @returns {string} */
@@ -79,7 +80,7 @@ function profileOrigin(stretches) {
 const TIME_PARTS = [
   ["compute", COLOURS[0], (gpu) => gpu.pure_compute_us],
   ["compute and comm at once", "#56B4E9", (gpu) => gpu.both_us],
-  ["exposed comm", COLOURS[1], (gpu) => gpu.pure_comm_us - gpu.exposed_wait_us],
+  ["other exposed comm", COLOURS[1], (gpu) => gpu.pure_comm_us - gpu.exposed_wait_us],
   ["waiting for other ranks", COLOURS[4], (gpu) => gpu.exposed_wait_us],
   ["copies", COLOURS[2], (gpu) => gpu.copy_us],
   ["idle", "#ccc", (gpu) => gpu.idle_us],

@@ -73,7 +73,7 @@ int show_results(const Invocation& invocation) {
     throw InputError("--timeline takes one number of ranks, like " +
                      folders.front().runs.front().name);
   Report report = invocation.paths.size() == 1 ? folder_report(folders.front())
-                                                     : fleet_report(folders, unread, format);
+                                               : fleet_report(folders, unread, format);
   const bool writes_page = can_write_page(page, !invocation.settings.output.empty());
   if (!timeline.empty()) replace_file(timeline, chrome_trace(folders.front().runs.front()));
   if (writes_page) {

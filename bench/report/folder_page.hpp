@@ -21,6 +21,4 @@ Value::List topic_timelines(const std::vector<Summary>& summaries);
 /// The default's step against the pick's, or where they are one, against the best of the others.
 Value::List tuning_timelines(const Tuning& tuning, const Manifest& manifest);
 
-
-
 }  // namespace overlap

@@ -46,7 +46,7 @@ Value::List chain_tracks(const Topic& topic, const Summary& cut) {
   Factors settings = varied_factors(topic.cases);
   std::erase_if(settings, [](const Factor& each) { return each.is("pieces"); });
   return {uncut == topic.cases.end()
-              ? whole_track("Uncut", "in turn", rival[&Figures::serial_us].median)
+              ? whole_track("Uncut", "serial", rival[&Figures::serial_us].median)
               : recorded_track("Uncut", **uncut, factors_text(settings, (*uncut)->item)),
           recorded_track("In " + size_text(cut.item), cut, factors_text(settings, cut.item))};
 }
@@ -57,7 +57,7 @@ Value::List overlap_tracks(const Topic& topic, const Summary& shown) {
   if (item.has_compute() && item.has_collective()) {
     // The gain is over this one, since a setting can slow its own run without overlap too.
     const Summary& rival = topic.is_choice() ? topic.contest.fastest_serial() : shown;
-    return {whole_track("No overlap", "in turn", rival[&Figures::serial_us].median),
+    return {whole_track("No overlap", "serial", rival[&Figures::serial_us].median),
             recorded_track("Overlapped", shown, setting)};
   }
   return {item.has_compute() ? whole_track("Alone", "compute", shown[&Figures::compute_us].median)

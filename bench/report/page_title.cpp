@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 
+#include "bench/explain/causes.hpp"
 #include "bench/report/folder_page.hpp"
 #include "harness/base/text.hpp"
 
@@ -49,7 +50,10 @@ std::string what_was_measured(const ReportedRun& run) {
                            ? "a model of " + counted(manifest.model.size(), "tensor")
                            : manifest.model_name);
   }
-  const std::string work = work_of(manifest.cases);
+  const std::string work =
+      work_of(manifest.kind == ResultKind::explanation && !run.summaries.empty()
+                  ? std::vector{real_case(run).item}
+                  : manifest.cases);
   if (work.empty()) return run.name;
   return (manifest.kind == ResultKind::explanation ? "Explaining " : "Timing ") + work;
 }

@@ -155,9 +155,10 @@ Row case_row(const Case& item, int calls, const RunFacts& facts) {
 
 Cell verdict_cell(const std::string& verdict, bool is_pick) {
   return Cell(verdict).shown_as(is_pick                                      ? "recommended"
-                                : verdict == name_of(SettingVerdict::best) ? "fastest"
-                                : verdict == name_of(SettingVerdict::tied) ? "within noise"
-                                                                           : verdict);
+                                : verdict == name_of(SettingVerdict::best)   ? "fastest"
+                                : verdict == name_of(SettingVerdict::tied)   ? "within noise"
+                                : verdict == name_of(SettingVerdict::slower) ? "slower than best"
+                                                                             : verdict);
 }
 
 Table summary_table(const std::vector<Summary>& summaries, const RunFacts& facts) {

@@ -258,12 +258,16 @@ Sentences stall_sentences(Contenders cases) {
 
 /// The worst of these cases, and where kernels stall.
 Conclusion on_harm(Contenders cases) {
-  std::erase_if(cases, [](const Summary* each) { return each->verdict(slowdown_figure(*each)) == Verdict::none; });
+  std::erase_if(cases, [](const Summary* each) {
+    return each->verdict(slowdown_figure(*each)) == Verdict::none;
+  });
   if (cases.empty()) return {};
-  const bool all_tied = std::ranges::all_of(
-      cases, [](const Summary* each) { return each->verdict(slowdown_figure(*each)) == Verdict::tied; });
-  std::erase_if(cases,
-                [](const Summary* each) { return each->verdict(slowdown_figure(*each)) != Verdict::above; });
+  const bool all_tied = std::ranges::all_of(cases, [](const Summary* each) {
+    return each->verdict(slowdown_figure(*each)) == Verdict::tied;
+  });
+  std::erase_if(cases, [](const Summary* each) {
+    return each->verdict(slowdown_figure(*each)) != Verdict::above;
+  });
   if (cases.empty()) return {"No slowdown was shown.", all_tied ? Tone::fine : Tone::unsure};
   const Summary* const worst = std::ranges::max(
       cases, {}, [](const Summary* each) { return (*each)[slowdown_figure(*each)].median; });
@@ -272,7 +276,8 @@ Conclusion on_harm(Contenders cases) {
                                 rival_of(worst), size_text(worst->item)),
                     Tone::act, stall_sentences(cases)};
   if (!worst->item.has_load() && worst->item.has_compute())
-    result.reasons.emplace_back("To learn why, give the same command with explain in place of run.");
+    result.reasons.emplace_back(
+        "To learn why, give the same command with explain in place of run.");
   return result;
 }
 
@@ -291,9 +296,11 @@ Sentences said_once(const Workloads& all, TextsOf texts_of) {
   const std::size_t hidden = order.size() - std::min(order.size(), kMostNames);
   order.resize(order.size() - hidden);
   for (std::string& text : order) {
-    if (about[text].size() < all.size()) text = fmt::format("For {}: {}", names_of(about[text]), text);
+    if (about[text].size() < all.size())
+      text = fmt::format("For {}: {}", names_of(about[text]), text);
   }
-  if (hidden > 0) order.push_back(fmt::format("The details have {}.", counted(hidden, "more warning")));
+  if (hidden > 0)
+    order.push_back(fmt::format("The details have {}.", counted(hidden, "more warning")));
   return order;
 }
 
@@ -301,13 +308,15 @@ Sentences said_once(const Workloads& all, TextsOf texts_of) {
 
 void add_overview_tables(Report& report, const std::vector<Topic>& topics) {
   const Workloads choices = those(workloads_of(topics), std::mem_fn(&Workload::offers_a_choice));
-  const bool sets = std::ranges::any_of(
-      choices, [](const Workload& each) { return !each.is_chain() && has_settings(each.contest()); });
+  const bool sets = std::ranges::any_of(choices, [](const Workload& each) {
+    return !each.is_chain() && has_settings(each.contest());
+  });
   add_table(report, those(choices, std::not_fn(&Workload::is_chain)), kernel_row,
             {{"workload", "name"},
              {sets ? "best setting" : "best size", "choice"},
              {"gain over default", "default"},
-             {"compute slowdown", "slowdown", "how many times as long a kernel takes as alone"},
+             {"compute slowdown", "slowdown",
+              "how many times as long an overlapped call takes as one alone"},
              {"gain from overlap", "gain", "how many times as fast as no overlap"},
              {"overlap pays", "pays"}});
   add_table(report, those(choices, std::mem_fn(&Workload::is_chain)), chain_row,
@@ -331,24 +340,25 @@ Conclusion overall_conclusion(const std::vector<Topic>& topics) {
   Conclusion result;
   const Conclusion settings = on_settings(all);
   const bool changes = settings.tone == Tone::act;
-  for (const Conclusion& part :
-       {changes ? settings : Conclusion{},
-        on_paying(
-            those(payers, std::not_fn(&Workload::is_chain)),
-            [](const Workload& each) { return each.decision.overlap; }, "Overlap", "workload",
-            "Do not overlap"),
-        on_paying(those(payers, std::mem_fn(&Workload::is_chain)), verdict_on_cutting, "Cutting",
-                  "chain", "Do not cut"),
-        changes ? Conclusion{} : settings, on_harm(harmed)})
+  for (const Conclusion& part : {changes ? settings : Conclusion{},
+                                 on_paying(
+                                     those(payers, std::not_fn(&Workload::is_chain)),
+                                     [](const Workload& each) { return each.decision.overlap; },
+                                     "Overlap", "workload", "Do not overlap"),
+                                 on_paying(those(payers, std::mem_fn(&Workload::is_chain)),
+                                           verdict_on_cutting, "Cutting", "chain", "Do not cut"),
+                                 changes ? Conclusion{} : settings, on_harm(harmed)})
     result = followed_by(result, part);
   std::ranges::copy(threshold_sentences(topics), std::back_inserter(result.reasons));
   result.caveats = said_once(all, [](const Workload& each) {
     Conclusion own = conclusion_of(*each.topic);
-    if (own.is_withheld) own.caveats.insert(own.caveats.begin(), paragraph({own.verdict, paragraph(own.reasons)}));
+    if (own.is_withheld)
+      own.caveats.insert(own.caveats.begin(), paragraph({own.verdict, paragraph(own.reasons)}));
     return own.caveats;
   });
   if (result.verdict.empty()) {
-    result.verdict = fmt::format("There is nothing to advise on these {}.", counted(all.size(), "workload"));
+    result.verdict =
+        fmt::format("There is nothing to advise on these {}.", counted(all.size(), "workload"));
     result.reasons.emplace_back("The details have their times.");
   }
   return result;

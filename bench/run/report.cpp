@@ -31,12 +31,13 @@ std::string controls_text(const std::vector<Topic>& topics) {
     }
   }
   if (ratios.empty()) return "";
-  return fmt::format("As a control, {} had nothing beside the kernel, and changed by at most {:.1f}%{}.",
-                     counted(ratios.size(), "case"),
-                     100 * std::max(1 - percentile(ratios, 0), percentile(ratios, 1) - 1),
-                     alarms == 0 ? ""
-                                 : fmt::format(", with {}: this machine is noisy",
-                                               counted(alarms, "false alarm")));
+  return fmt::format(
+      "As a control, {} had nothing beside the kernel, and changed by at most {:.1f}%{}.",
+      counted(ratios.size(), "case"),
+      100 * std::max(1 - percentile(ratios, 0), percentile(ratios, 1) - 1),
+      alarms == 0
+          ? ""
+          : fmt::format(", with {}: this machine is noisy", counted(alarms, "false alarm")));
 }
 
 /// A sentence for the cases that failed, and one for those that were skipped.
@@ -46,10 +47,10 @@ Sentences what_was_not_measured(const std::vector<Summary>& summaries) {
     const auto count =
         static_cast<std::size_t>(std::ranges::count(summaries, status, &Summary::status));
     if (count == 0) continue;
-    sentences.push_back(fmt::format("Not measured: {} of {} {}{}: {}.", count,
-                                    counted(summaries.size(), "case"), name_of(status),
-                                    count > 1 ? ". The first" : "",
-                                    std::ranges::find(summaries, status, &Summary::status)->reason));
+    sentences.push_back(
+        fmt::format("Not measured: {} of {} {}{}: {}.", count, counted(summaries.size(), "case"),
+                    name_of(status), count > 1 ? ". The first" : "",
+                    std::ranges::find(summaries, status, &Summary::status)->reason));
   }
   return sentences;
 }
@@ -98,8 +99,8 @@ std::string advice_word(const Contest& contest) {
 Value series_conclusions(const std::vector<Summary>& summaries) {
   Value::List conclusions;
   for (const auto& series : split_into_series(summaries))
-    conclusions.emplace_back(
-        Fields{{"series", series_name(series.front().item)}, {"text", conclusion_of(series).text()}});
+    conclusions.emplace_back(Fields{{"series", series_name(series.front().item)},
+                                    {"text", conclusion_of(series).text()}});
   return conclusions;
 }
 

@@ -60,14 +60,15 @@ Table add_scaling_tables(Report& report, const std::vector<ReportedRun>& runs) {
     report.heading(work_heading(line.front().topic.cases));
     report.table(
         table
-            .view({{"ranks", "ranks"},
-                   {"best at", "setting"},
-                   {"overlapped", "overlap_us"},
-                   {"scaling", "scaling_efficiency", "the first row's time over this one's"},
-                   {"busbw", "busbw_gb_per_s"},
-                   {"compute slowdown", "compute_slowdown"},
-                   {"gain from overlap", "gain_over_serial", "how many times as fast as no overlap"},
-                   {"flags", "flags"}})
+            .view(
+                {{"ranks", "ranks"},
+                 {"best at", "setting"},
+                 {"overlapped", "overlap_us"},
+                 {"scaling", "scaling_efficiency", "the first row's time over this one's"},
+                 {"busbw", "busbw_gb_per_s"},
+                 {"compute slowdown", "compute_slowdown"},
+                 {"gain from overlap", "gain_over_serial", "how many times as fast as no overlap"},
+                 {"flags", "flags"}})
             .without_empty_columns());
     all.append(table);
   }
@@ -102,7 +103,8 @@ Report scaling_report(const std::string& folder, std::vector<ReportedRun> runs,
     parts.emplace_back(part.fields);
   }
   Conclusion answer = sweep_conclusion(runs.back());
-  answer.verdict = fmt::format("With {}: {}", counted(runs.back().manifest.machine.size(), "rank"), answer.verdict);
+  answer.verdict = fmt::format("With {}: {}", counted(runs.back().manifest.machine.size(), "rank"),
+                               answer.verdict);
   answer.reasons.emplace_back("The details have each number of ranks, with its lines to paste.");
   add_answer(report, answer, {}, facts);
   report.fields = fields_of(facts);

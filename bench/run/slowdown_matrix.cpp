@@ -79,7 +79,8 @@ std::string loads_legend(const Contenders& cases) {
       {LoadKind::cpu, "cpu:N keeps N threads busy."}};
   Sentences meanings;
   for (const auto& [kind, meaning] : kMeanings) {
-    if (std::ranges::count(cases, kind, [](const Summary* each) { return each->item.load.kind; }) > 0)
+    if (std::ranges::count(cases, kind, [](const Summary* each) { return each->item.load.kind; }) >
+        0)
       meanings.emplace_back(meaning);
   }
   return paragraph(meanings);

@@ -302,7 +302,8 @@ int Session::report(Report (*publish)(const ReportedRun&)) {
     ReportedRun run = saved();
     run.remedies = read_remedies(run.name);
     Report report = publish(run);
-    if (plan.live_progress) move_to_details(report, plan.notes);  // they are on the terminal already
+    if (plan.live_progress)
+      move_to_details(report, plan.notes);  // they are on the terminal already
     if (!plan.settings.timeline.empty()) replace_file(plan.settings.timeline, chrome_trace(run));
     failed = report_wrong_data(run.summaries, plan.env);
     if (run.remedies && report_wrong_data(run.remedies->summaries, plan.env)) failed = true;

@@ -88,11 +88,11 @@ std::vector<std::string> remarks_of(const ReportedRun& run) {
   };
   std::vector<std::string> remarks;
   if (at_stage(Stage::dropped) + at_stage(Stage::outraced) > 0) {
-    remarks.push_back(
-        fmt::format("Of {}, quick runs eliminated {} as clearly slower and {} as no faster; summary.csv "
-                    "has their times. The finalists were then measured afresh.",
-                    counted(run.summaries.size(), "candidate"), at_stage(Stage::dropped),
-                    at_stage(Stage::outraced)));
+    remarks.push_back(fmt::format(
+        "Of {}, quick runs eliminated {} as clearly slower and {} as no faster; summary.csv "
+        "has their times. The finalists were then measured afresh.",
+        counted(run.summaries.size(), "candidate"), at_stage(Stage::dropped),
+        at_stage(Stage::outraced)));
   }
   std::map<std::string, std::vector<std::string>> settings;
   for (const Summary& each : run.summaries) {
@@ -133,8 +133,10 @@ Answer answer_of(const ReportedRun& run) {
   Answer answer{judge_candidates(run)};
   if (!answer.tuning) {
     if (!run.summaries.empty())
-      answer.conclusion.reasons = {fmt::format("{} {}: {}.", setting_text(run.summaries.back().item, run.manifest),
-          run.summaries.back().status == Status::failed ? "failed" : "was skipped", run.summaries.back().reason)};
+      answer.conclusion.reasons = {
+          fmt::format("{} {}: {}.", setting_text(run.summaries.back().item, run.manifest),
+                      run.summaries.back().status == Status::failed ? "failed" : "was skipped",
+                      run.summaries.back().reason)};
     return answer;
   }
   const Tuning& tuning = *answer.tuning;
@@ -157,10 +159,11 @@ std::string glossary_for(const std::string& text) {
       {"group", "transformer blocks in one fully_shard"},
       {"prefetch", "how far ahead weights are gathered"},
       {"reshard", "whether weights are freed after forward"},
-      {"sync", "which micro-batches reduce gradients"},
+      {"sync", "which micro-batches reduce gradients; each saves memory"},
       {"replicas", "copies of the model (HSDP)"},
       {"persistence", "smaller tensors stay gathered"},
       {"reuse-distance", "weights needed again this soon are kept"},
+      {"moe-overlap", "one micro-batch's forward runs beside another's backward"},
       {"max-ctas", "the most SMs that NCCL may use"},
       {"tp-ctas", "NCCL's SMs for tensor parallelism"},
       {"ep-ctas", "NCCL's SMs for the experts"}};
@@ -204,33 +207,57 @@ void add_leaders(Report& report, const Tuning& tuning, const ReportedRun& run) {
                                     &summary == tuning.pick()));
     table.add(std::move(row));
   }
-  report.table(table
-                   .view({{name_of(tuning.framework) + " setting", "setting"},
-                          {"step", "step"},
-                          {has_activations(run.manifest.model) ? "memory" : "memory without activations", "peak"},
-                          {"verdict", "verdict"}})
-                   .without_empty_columns(),
-               glossary_for(settings));
+  report.table(
+      table
+          .view({{name_of(tuning.framework) + " setting", "setting"},
+                 {"step", "step"},
+                 {has_activations(run.manifest.model) ? "peak memory" : "peak, no activations",
+                  "peak"},
+                 {"verdict", "verdict"}})
+          .without_empty_columns(),
+      glossary_for(settings));
+}
+
+/// A paste that is not the thing to do now goes to the details.
+void end_with_answer(Report& report, Answer answer, const RunFacts& facts) {
+  Paste& paste = answer.paste;
+  if (answer.tuning && answer.tuning->advice == Advice::keep_default) {
+    if (!paste.lines.empty()) report.heading("The default, written out");
+    add_paste(report, paste);
+    answer.conclusion.caveats.push_back(paste.not_modelled);
+    paste.lines.clear();
+  } else if (!paste.other_form.empty()) {
+    answer.conclusion.caveats.emplace_back(
+        "If accelerate's YAML file sets up FSDP, see the details for its lines.");
+  }
+  if (!paste.other_form.empty()) {
+    report.heading("For accelerate's YAML file");
+    report.code(paste.other_form);
+  }
+  add_answer(report, answer.conclusion, paste, facts);
 }
 
 void add_finalists(Report& report, const Table& finalists, const Manifest& manifest) {
   report.heading("The finalists");
   report.table(
       finalists
-          .view({{"setting", "setting"},
-                 {"verdict", "verdict"},
-                 {"step", "step_us"},
-                 {"sustained", "sustained_slowdown", "how many times as long it takes when kept up as in training"},
-                 {"memory", "memory_bytes", "weights, gradients and buffers on a rank"},
-                 {"peak", "peak_bytes",
-                  has_activations(manifest.model)
-                      ? "with activations and the optimizer's state"
-                      : "with the optimizer's state, and without activations"},
-                 {"gain from overlap", "gain_over_serial", "how many times as fast as no overlap (serial)"},
-                 gain_heading(manifest),
-                 {"buckets", "buckets"},
-                 {"exposed", "exposed_comm_us", "communication that nothing hides"},
-                 {"slowdown", "compute_slowdown", "how many times as long the layers take as alone"}})
+          .view(
+              {{"setting", "setting"},
+               {"verdict", "verdict"},
+               {"step", "step_us"},
+               {"sustained", "sustained_slowdown",
+                "how many times as long it takes when kept up as in training"},
+               {"model memory", "memory_bytes", "weights, gradients and buffers on a rank"},
+               {"peak memory", "peak_bytes",
+                has_activations(manifest.model)
+                    ? "with activations and the optimizer's state"
+                    : "with the optimizer's state, and without activations"},
+               {"gain from overlap", "gain_over_serial",
+                "how many times as fast as no overlap (serial)"},
+               gain_heading(manifest),
+               {"messages", "buckets", "the collectives that carry gradients"},
+               {"exposed", "exposed_comm_us", "communication that nothing hides"},
+               {"slowdown", "compute_slowdown", "how many times as long the layers take as alone"}})
           .without_empty_columns());
 }
 
@@ -267,21 +294,12 @@ Report tuning_report(const ReportedRun& run, const std::vector<std::string>& not
     report.heading("Eliminated by quick runs");
     report.table(others.view({{"setting", "setting"},
                               {"step", "step_us"},
-                              {"memory", "memory_bytes"},
-                              {"peak", "peak_bytes"},
+                              {"model memory", "memory_bytes"},
+                              {"peak memory", "peak_bytes"},
                               {"rounds", "rounds"}}));
   }
   report.section("Remarks", remarks_of(run));
-  if (!answer.tuning || answer.tuning->advice != Advice::keep_default) {
-    add_answer(report, answer.conclusion, answer.paste, facts);
-    return report;
-  }
-  // Lines under "Keep the default" would read as a change to make.
-  if (!answer.paste.lines.empty()) report.heading("The default, written out");
-  add_paste(report, answer.paste);
-  Conclusion kept = answer.conclusion;
-  kept.caveats.push_back(answer.paste.not_modelled);
-  add_answer(report, kept, {}, facts);
+  end_with_answer(report, answer, facts);
   return report;
 }
 

@@ -55,13 +55,15 @@ Conclusion what_to_change(const Tuning& tuning, const std::string& setting) {
   const Finalist& pick = tuning.chosen();
   const std::string best =
       fmt::format("Best setting{}: {}.", tuning.default_fits ? "" : " that fits", setting);
-  if (judge(pick.gain_over_default) != Verdict::above || pick.summary->item.scheme.kind != tuning.framework)
+  if (judge(pick.gain_over_default) != Verdict::above ||
+      pick.summary->item.scheme.kind != tuning.framework)
     return {best, Tone::act, {against_default(pick, tuning)}};
-  return {fmt::format("Change your settings: a step is then {} as fast as with {}.",
-                      format_times(pick.gain_over_default),
-                      has_own_settings(pick.summary->item) ? "your current settings" : "the default"),
-          Tone::act,
-          {best}};
+  return {
+      fmt::format("Change your settings: a step is then {} as fast as with {}.",
+                  format_times(pick.gain_over_default),
+                  has_own_settings(pick.summary->item) ? "your current settings" : "the default"),
+      Tone::act,
+      {best}};
 }
 
 Conclusion decision_on(const Tuning& tuning, const ReportedRun& run) {
@@ -79,12 +81,14 @@ Conclusion decision_on(const Tuning& tuning, const ReportedRun& run) {
         : framework_of(tuning.framework).gathers == Gathers::each_bucket
             ? "one reduce-scatter after the backward pass"
             : "one all-reduce after the backward pass";
-    return {"Do not overlap: nothing beat " + serial + ".", Tone::act, {against_default(pick, tuning)}};
+    return {
+        "Do not overlap: nothing beat " + serial + ".", Tone::act, {against_default(pick, tuning)}};
   }
   if (tuning.advice == Advice::serial_only) {
-    return {fmt::format("No policy that overlaps was compared. Of the others, choose: {}.", setting),
-            Tone::unsure,
-            {against_default(pick, tuning)}};
+    return {
+        fmt::format("No policy that overlaps was compared. Of the others, choose: {}.", setting),
+        Tone::unsure,
+        {against_default(pick, tuning)}};
   }
   if (tuning.advice == Advice::other_framework) {
     const std::string own = name_of(tuning.framework);
@@ -115,12 +119,10 @@ std::string untried_sentence(const Tuning& tuning) {
 }
 
 std::string too_large_sentence(const ReportedRun& run) {
-  const auto count = std::ranges::count_if(run.summaries, [](const Summary& each) {
+  const bool has_any = std::ranges::any_of(run.summaries, [](const Summary& each) {
     return each.item.scheme.kind != kSerial && each.reason.ends_with(kLacksMemory);
   });
-  return count == 0 ? ""
-                    : fmt::format("For lack of memory, {} went untried.",
-                                  counted(static_cast<std::size_t>(count), "setting"));
+  return has_any ? "Settings that need more memory than the GPUs can spare were left out." : "";
 }
 
 /// Each value of the env axis, by its best finalist.
@@ -138,17 +140,21 @@ std::string variables_sentence(const Tuning& tuning) {
              : fmt::format("Even at its best, it is slower with {}.", one_of_text(slower));
 }
 
-std::string bound_sentence(const Tuning& tuning) {
+std::string bound_sentence(const Tuning& tuning, bool tried_all) {
   // Without an attempt at overlap, the link would be blamed for what overlap might hide.
   if (tuning.advice == Advice::none || tuning.advice == Advice::serial_only) return "";
-  const std::string limit =
-      tuning.advice == Advice::do_not_overlap ? "An overlapped step is limited by " : "The step is limited by ";
+  const std::string limit = tuning.advice == Advice::do_not_overlap
+                                ? "An overlapped step is limited by "
+                                : "The step is limited by ";
   switch (tuning.bound) {
     case Bound::compute: return limit + "compute: no other setting or link could gain 5%.";
-    case Bound::link: return limit + "the link: only fewer bytes or a faster link would gain more.";
+    case Bound::link:
+      return limit + (tried_all ? "the link: only fewer bytes or a faster link would gain more."
+                                : "the link.");
     case Bound::latency: return limit + "latency: the collectives are too many for their bytes.";
     case Bound::copies:
-      return limit + "the framework's copies into and out of its buffers: a faster link would gain little.";
+      return limit +
+             "the framework's copies into and out of its buffers: a faster link would gain little.";
     case Bound::contention: break;
   }
   return limit + "compute and collectives slowing each other; overlap-bench explain says why.";
@@ -210,7 +216,8 @@ std::string what_a_split_model_lacks(const Case& item, const Manifest& manifest)
   const Parallelism& ranks = item.parallelism;
   if (ranks.expert > 1 &&
       ranks.data_peers(static_cast<int>(manifest.machine.size()), true).count > 1)
-    text += " The experts' buckets took turns with the others, where Megatron can send both at once.";
+    text +=
+        " The experts' buckets took turns with the others, where Megatron can send both at once.";
   return fmt::format(
       "{} A rank's experts ran as one dense GEMM, and tokens were dispatched in {}{}.", text,
       name_of(item.param_dtype.value_or(DataType::fp32)),
@@ -229,18 +236,20 @@ std::string left_out_of_the_replay(const Tuning& tuning, const Manifest& manifes
   if (pick.summary->item.update == Update::none) parts.emplace_back("the optimizer's step");
   const bool is_split = pick.summary->item.parallelism.splits_model();
   parts.emplace_back(is_split ? "pipelines, context parallelism" : "other communicators");
-  const std::string unseen =
-      has_activations(manifest.model) ? "the allocator's waste" : "activations";
+  const bool has_all = has_activations(manifest.model);
+  std::string room;
   if (manifest.device_bytes > 0) {
-    parts.push_back(
-        fmt::format("{}, which must fit in the {} that this leaves on each GPU", unseen,
-                    format_memory(static_cast<double>(manifest.device_bytes) - pick.peak_bytes)));
-  } else if (!has_activations(manifest.model)) {
+    room = fmt::format(
+        "Each GPU has {} left{}.",
+        format_memory(static_cast<double>(manifest.device_bytes) - pick.peak_bytes),
+        has_all ? ", less what the allocator wastes" : ", in which your activations must fit");
+  } else if (!has_all) {
     parts.emplace_back("the activations' memory");
   }
-  return trim(fmt::format("Not modelled: {}. {}", all_of_text(parts),
-                          is_split ? what_a_split_model_lacks(pick.summary->item, manifest)
-                                   : std::string(framework.condition)));
+  return paragraph({fmt::format("Not modelled: {}.", all_of_text(parts)),
+                    is_split ? what_a_split_model_lacks(pick.summary->item, manifest)
+                             : std::string(framework.condition),
+                    room});
 }
 
 }  // namespace
@@ -281,10 +290,10 @@ Conclusion tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
       {fmt::format("{} takes {}.",
                    whole_step ? "A step" : "The step (backward only: the model has no forward_us)",
                    format_time(summary[&Figures::overlap_us].median)),
-       sustained_sentence(summary), bound_sentence(tuning)});
+       sustained_sentence(summary),
+       bound_sentence(tuning, tuning.untried == 0 && too_large_sentence(run).empty())});
   add(result.caveats,
-      {untried_sentence(tuning), too_large_sentence(run),
-       numerics_sentence(summary.item, tuning),
+      {untried_sentence(tuning), too_large_sentence(run), numerics_sentence(summary.item, tuning),
        starts_summing_in_16_bits(summary.item)
            ? "It sums the micro-batches in 16 bits, which changes numerics."
            : "",
@@ -294,7 +303,8 @@ Conclusion tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
            ? "These times include the CPU's delay in launching the work."
            : ""});
   add(result.details,
-      {fmt::format("With its interval, the time is {}.", format_time(summary[&Figures::overlap_us])),
+      {fmt::format("With its interval, the time is {}.",
+                   format_time(summary[&Figures::overlap_us])),
        std::ranges::count(summary.notes, kExtrapolatedNote) > 0 ? std::string(kExtrapolatedNote)
                                                                 : "",
        memory_sentence(pick, run.manifest.model), variables_sentence(tuning),
@@ -308,7 +318,8 @@ Conclusion tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
                                          ? "the layers take"
                                          : "backward takes",
                                      format_times(summary[&Figures::compute_slowdown]))),
-       whole_step ? fmt::format("Scaling efficiency is {:.0f}%.", 100 * pick.efficiency.median) : "",
+       whole_step ? fmt::format("Scaling efficiency is {:.0f}%.", 100 * pick.efficiency.median)
+                  : "",
        loop_sentence(tuning, run.manifest), unsearched_sync_sentence(summary.item, run.manifest)});
   return result;
 }
@@ -351,9 +362,9 @@ Paste settings_to_paste(const Tuning& tuning, const ReportedRun& run) {
     add({fmt::format("export {}={}", kConnections, shell_word(facts.shell.at(kConnections)))});
   if (lines.empty()) return {};
   if (shards_weights(policy.kind) || policy.kind == kDefaultPolicy) lines = by_language(lines);
-  add(other_form_to_paste(policy, job_of(item, facts.ranks), run.manifest.model));
   add(pinned_lines(pinned, item));
-  return {lines, left_out_of_the_replay(tuning, run.manifest, framework)};
+  return {lines, left_out_of_the_replay(tuning, run.manifest, framework),
+          other_form_to_paste(policy, job_of(item, facts.ranks), run.manifest.model)};
 }
 
 }  // namespace overlap

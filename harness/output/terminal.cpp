@@ -246,7 +246,16 @@ std::string to_terminal(const Report& report, const Screen& screen) {
                 ? "  --verbose shows the details.\n"
                 : "  Details: " + printable(report.details_command) + "\n";
   }
+  const auto lines_before = std::ranges::count(text, '\n');
   add(Part::answer);
+  // A long paste would push the verdict off the smallest terminal, above the page and the prompt.
+  constexpr std::ptrdiff_t kMostLinesInView = 23;
+  const auto verdict = std::ranges::find_if(report.blocks, [](const Block& block) {
+    return block.part == Part::answer && block.kind == Block::Kind::verdict;
+  });
+  if (screen.columns > 0 && verdict != report.blocks.end() &&
+      std::ranges::count(text, '\n') - lines_before > kMostLinesInView)
+    text += text_of(*verdict, screen.columns, legends);
   return report.page.empty() ? text : text + "Page: " + printable(report.page) + "\n";
 }
 

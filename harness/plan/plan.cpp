@@ -33,7 +33,7 @@ Method share_of_launch(Method method, int number, int launches) {
 
 std::string launch_label(const Plan& plan, int launches) {
   if (launches == 1) return "";
-  return fmt::format("launch {}/{}{}, ", plan.launch_number + 1,
+  return fmt::format("start {}/{}{}, ", plan.launch_number + 1,
                      (plan.launch_number / launches + 1) * launches,
                      plan.env.empty() ? "" : " of " + format_variables(plan.env));
 }

@@ -168,7 +168,7 @@ const Registered<Scheme> kChainScheme(
      .place = 4,
      .overlapped = chain_in_pieces,
      .serial = uncut_chain,
-     .not_modelled = "cache misses between pieces, which share their tensors here"});
+     .not_modelled = "separate tensors for each piece, which could miss the cache more often"});
 
 }  // namespace
 }  // namespace overlap

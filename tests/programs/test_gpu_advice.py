@@ -228,6 +228,12 @@ def test_a_setting_must_fit_the_gpu_with_the_optimizers_state():
         answer("tune", f"{FSDP2} --optimizer-bytes 4", tight)["paste"]
     )
 
+    # It would fit only with nothing to spare.
+    barely = answer("tune", FSDP2, f"{SLOW},memory_mib={int(1.05 * kept['peak_bytes']) // MIB}")
+    assert "fsdp2/reshard:off" not in [row["case"] for row in barely["finalists"]]
+    assert any("over 90% of" in line for line in barely["remarks"])
+    assert "more memory than the GPUs can spare" in barely["conclusion"]
+
     too_small = f"data=0,memory_mib={default['peak_bytes'] // MIB - 1}"
     refused = gpu("-g 2", FSDP2, command="tune", scenario=too_small, status=3)
     assert "cannot run here: with the optimizer's state" in refused.stderr

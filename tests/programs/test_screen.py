@@ -1,4 +1,4 @@
-"""What a terminal of 80 by 40 shows."""
+"""What a terminal of 80 by 24 shows."""
 
 import contextlib
 import fcntl
@@ -10,37 +10,79 @@ import subprocess
 import termios
 
 import pytest
+from small_job import write_model
 from test_snapshots import COMMANDS
 
-from harness import PROGRAM, ROOT, bench, environment
+from harness import HAS_CUDA, PROGRAM, ROOT, bench, environment, virtual
 
 SAMPLES = ROOT / "tests/samples"
 
 
-def on_a_terminal(*arguments):
+def on_a_terminal(*arguments, env=None):
     ours, theirs = pty.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 40, 80, 0, 0))
-    with subprocess.Popen([PROGRAM, *arguments], stdout=theirs, stderr=theirs, env=environment()):
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 24, 80, 0, 0))
+    env = environment(TERM="xterm", **(env or {}))
+    with subprocess.Popen([PROGRAM, *arguments], stdout=theirs, stderr=theirs, env=env):
         os.close(theirs)
         shown = b""
         # Reading fails once the program has closed its end.
         with open(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
             while True:
                 shown += terminal.read(4096)
-    return shown.decode().splitlines()
+    # A line of progress is written over.
+    lines = shown.decode().removesuffix("\r\n").split("\r\n")
+    return [line.rpartition("\r")[2].rpartition("\x1b[K")[2] for line in lines]
 
 
-def test_the_stall_is_on_the_first_screen_and_stays_there():
+def in_view(*arguments, env=None):
+    """The last 24 lines of a terminal, as one, of at most 40 in all; and the very last."""
+    lines = on_a_terminal(*arguments, env=env)
+    heights = [max(1, -(-len(line) // 80)) for line in lines]
+    assert sum(heights) <= 40, "\n".join(lines)
+    while sum(heights[-len(lines) :]) > 24:
+        del lines[0]
+    return " ".join(" ".join(lines).split()), lines[-1]
+
+
+def test_the_stall_is_in_view():
     shutil.copytree(ROOT / "results/h100-contention", "h100")
-    lines = on_a_terminal("report", "h100")
-    assert len(lines) < 40
-    assert max(map(len, lines)) <= 80
-    text = " ".join(" ".join(lines).split())
-    assert "nhwc:fp16 Stalls beside sm:8 and sm:32. At worst 8.24x" in text
-    assert "nchw:fp16 Does not stall." in text
+    text, last = in_view("report", "h100")
+    assert "8.24x (8.22-8.24), for bn-bwd:64x256x56x56:nhwc:fp16 beside a load on 8 SMs" in text
     assert "nhwc:fp16 64M 8.24! 8.22!" in text
     assert "nchw:fp16 64M 1.01 1.03" in text
-    assert "overlap-bench report h100 | less" in text
+    assert "overlap-bench report h100 --verbose" in text
+    assert last == "Page: h100/report.html"
+
+
+TUNE = "tune --model m.csv --accumulate 4 --param-dtype bf16 --policy"
+
+
+@pytest.mark.skipif(not HAS_CUDA, reason="it needs the virtual GPU")
+@pytest.mark.parametrize(
+    ("command", "verdict"),
+    [
+        ("run quick --rounds 10", "Overlap pays for 2 of the 3 workloads."),
+        (
+            "explain --compute bn-bwd:64x256x56x56:nhwc:fp16 --size 32M --rounds 10",
+            "This kernel needs every SM at once, so it waits until NCCL's kernel has finished.",
+        ),
+        ("run --chain all-gather:128M+gemm:8192x7168x8192:bf16", "Cutting pays: in "),
+        (f"{TUNE} trainer-fsdp2", "Change your settings: "),
+        (f"{TUNE} fsdp2 --group 1,2 --prefetch 0,2 --max-ctas auto,8", "Change your settings: "),
+        ("tune --model resnet50 --bucket 4M,16M --max-ctas auto,8", "Change your settings: "),
+    ],
+)
+def test_a_measurement_ends_with_its_answer(command, verdict):
+    write_model(blocks=4, hidden=2048, vocabulary=4096)
+    words = [*command.split(), "-g", "2", "--backend", "cuda", "--check", "off", "-o", "out"]
+    text, last = in_view(*words, env=virtual("data=0,link_gb_per_s=40,call_us=5,tflops=220"))
+    assert verdict in text
+    assert "These figures are simulated." in text
+    assert ("Not modelled: " in text) >= ("To paste:" in text)
+    assert last == "Page: out/report.html"
+    piped = bench("report out --verbose").stdout
+    assert max(map(len, piped.splitlines())) <= 120
+    assert piped.count("how many times as fast as no overlap") <= 1
 
 
 @pytest.mark.parametrize(

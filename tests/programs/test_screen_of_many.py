@@ -4,7 +4,7 @@ import made_traces as made
 import pytest
 from saved_runs import saved_run
 from test_fleet import node
-from test_screen import on_a_terminal
+from test_screen import in_view
 
 from harness import bench, said
 
@@ -37,16 +37,6 @@ def fifty_cases(name, factor_of, spread=0.01, variables=0):
     return name
 
 
-def in_view(*arguments):
-    """The last 24 lines of a terminal, as one, of at most 40 in all."""
-    lines = on_a_terminal(*arguments)
-    heights = [max(1, -(-len(line) // 80)) for line in lines]
-    assert sum(heights) <= 40, "\n".join(lines)
-    while sum(heights[-len(lines) :]) > 24:
-        del lines[0]
-    return " ".join(" ".join(lines).split()), lines[-1]
-
-
 @pytest.mark.parametrize(
     ("factor_of", "spread", "answer", "result"),
     [
@@ -77,7 +67,7 @@ def test_the_worst_case_is_the_first_row():
     first = next(line for line in lines if "conv-bwd" in line)
     assert first.split()[0] == KERNELS[7]
     assert first.split()[-2:] == ["+100.0%", "slower"]
-    assert "Not shown: 45 more." in said(bench("compare base new", status=1))
+    assert "Not shown: 44 more." in said(bench("compare base new", status=1))
 
 
 def test_warnings_about_many_baselines_do_not_fill_the_screen():

@@ -75,7 +75,7 @@ def test_verbose_has_every_rank_and_note():
     job = large_job(8, 2)
     short, whole = prose(job), prose(job, "--verbose")
     assert f"rank {SLOW} (GPU 0) 9" in short
-    assert "mean of all 8" in short
+    assert "mean of 8" in short
     assert short.count("left out for lack") == 1
     assert "7 more like this" in short
     assert whole.count("left out for lack") == 8

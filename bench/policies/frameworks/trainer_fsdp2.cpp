@@ -19,14 +19,13 @@ std::string mixed_precision(const Job& job) {
 }
 
 Lines trainer_lines(const Choice& choice) {
-  Lines lines = {
-      "from accelerate import ParallelismConfig",
-      "tuned = dict(  # for TrainingArguments(..., **tuned)", "    fsdp=True,",
-      fmt::format(
-          R"(    fsdp_config={{"version": 2, "reshard_after_forward": {}{}}},  # and your other keys)",
-          reshards(choice) ? "True" : "False",
-          choice.given.group == 0 ? R"(, "auto_wrap_policy": "NO_WRAP")" : ""),
-      fmt::format("    gradient_accumulation_steps={},", choice.job.micro_batches)};
+  Lines lines = {"from accelerate import ParallelismConfig",
+                 "tuned = dict(  # for TrainingArguments(..., **tuned); keep your other keys",
+                 "    fsdp=True,",
+                 fmt::format(R"(    fsdp_config={{"version": 2, "reshard_after_forward": {}{}}},)",
+                             reshards(choice) ? "True" : "False",
+                             choice.given.group == 0 ? R"(, "auto_wrap_policy": "NO_WRAP")" : ""),
+                 fmt::format("    gradient_accumulation_steps={},", choice.job.micro_batches)};
   if (choice.given.replicas == 1) lines.erase(lines.begin());
   if (choice.given.sync == Sync::each) {
     lines.emplace_back(
@@ -45,7 +44,8 @@ Lines trainer_lines(const Choice& choice) {
 
 Lines accelerate_lines(const Choice& choice) {
   return {
-      "# If accelerate's YAML file sets up FSDP, put this there in place of fsdp and fsdp_config:",
+      "# If accelerate's YAML file sets up FSDP, put this there in place of fsdp and fsdp_config, "
+      "and keep the other arguments:",
       "fsdp_config:", "  fsdp_version: 2", "  fsdp_auto_wrap_policy: " + wrap_policy(choice),
       fmt::format("  fsdp_reshard_after_forward: {}", reshards(choice))};
 }

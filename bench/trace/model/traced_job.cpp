@@ -153,7 +153,8 @@ std::string place_flags(Profiler profiler, int ranks) {
 }
 
 std::string place_words(Profiler profiler, int ranks, const char* command) {
-  if (profiler == Profiler::pytorch_on_cpus) return "run this";
+  if (profiler == Profiler::pytorch_on_cpus)
+    return "run this (--progress sleep sends as Gloo does)";
   if (ranks <= kMostGpusOfAHost) return "run this on the job's GPUs";
   return fmt::format("run this on the job's GPUs, and start {} on {} ranks with mpirun or srun",
                      command, ranks);

@@ -136,13 +136,13 @@ class Concluder {
     }
     const auto [device, rival, is_stage] = *arrivals_.slow;
     const Arrival& own = arrivals_.devices[device];
-    return fmt::format(
-        "Look first at {}: {}. {}", device_name(devices_[device].label),
-        is_stage ? "it waits least"
-                 : fmt::format("it arrives last at {} of {}, and keeps all others waiting for {}",
-                               own.last, counted(own.collectives, "collective"),
-                               format_time(own.held_up_us)),
-        why_slow(devices_, *arrivals_.slow, is_stage ? 0 : own.held_up_us));
+    return fmt::format("Look first at {}: {}. {}", device_name(devices_[device].label),
+                       is_stage ? "it waits least"
+                                : fmt::format("it arrives last at {} of {}, and keeps all others "
+                                              "waiting for {} (counting waits behind compute)",
+                                              own.last, counted(own.collectives, "collective"),
+                                              format_time(own.held_up_us)),
+                       why_slow(devices_, *arrivals_.slow, is_stage ? 0 : own.held_up_us));
   }
 
   std::string what_overlap_gains(double exposed_us) const {
@@ -190,7 +190,7 @@ std::vector<std::string> uncounted_lines(const std::vector<DeviceTime>& devices)
 }
 
 std::vector<Headline> findings_of(const std::vector<DeviceTime>& devices, const Arrivals& arrivals,
-                                 const Diagnosis& diagnosis) {
+                                  const Diagnosis& diagnosis) {
   return Concluder(devices, arrivals, diagnosis).findings();
 }
 

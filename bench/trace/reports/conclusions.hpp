@@ -15,7 +15,7 @@ struct Headline {
 
 /// The largest loss first. Never empty.
 std::vector<Headline> findings_of(const std::vector<DeviceTime>& devices, const Arrivals& arrivals,
-                                 const Diagnosis& diagnosis);
+                                  const Diagnosis& diagnosis);
 
 /// How much communication is exposed, hidden and waiting.
 std::string overlap_line(const std::vector<DeviceTime>& devices, const Arrivals& arrivals,

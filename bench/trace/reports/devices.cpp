@@ -114,7 +114,7 @@ void add_overview(Report& report, const std::vector<DeviceTime>& devices, const 
         arrivals.devices.empty() ? kNone : arrivals.devices[i].exposed_wait_us);
   }
   if (devices.size() > 1) {
-    add(fmt::format("mean of all {}", devices.size()), diagnosis.mean,
+    add(fmt::format("mean of {}", devices.size()), diagnosis.mean,
         diagnosis.lost_to(LossKind::waiting));
   }
   report.table(

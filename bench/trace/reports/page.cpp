@@ -60,18 +60,20 @@ void add_stretches(Stretches& stretches, const GpuTrace& trace, const DeviceTime
     add_bars(bars, "compute", lanes.compute, window);
     add_bars(bars, "comm", lanes.comm, window);
     add_bars(bars, "exposed", lanes.exposed, window);
-    stretches.drawn.emplace_back(Fields{{"name", name},
-                                  {"gpu", device_name(time.label) + step},
-                                  {"file", time.label.file},
-                                  {"on_cpus", time.label.profiler == Profiler::pytorch_on_cpus},
-                                  {"bars", bars}});
+    stretches.drawn.emplace_back(
+        Fields{{"name", name},
+               {"gpu", device_name(time.label) + step},
+               {"file", time.label.file},
+               {"on_cpus", time.label.profiler == Profiler::pytorch_on_cpus},
+               {"bars", bars}});
   };
   std::vector<StepTime> steps = time.steps;
   sort_by(steps, [](const StepTime& step) { return step.time.span; });
   const auto add_step = [&](const char* name, const StepWindow& own) {
     // Ranks can only be read against each other in the same step.
     const auto number = stretches.step_numbers.try_emplace(name, own.number).first->second;
-    const auto same = std::ranges::find(steps, number, [](const StepTime& each) { return each.window.number; });
+    const auto same =
+        std::ranges::find(steps, number, [](const StepTime& each) { return each.window.number; });
     const StepWindow& step = same == steps.end() ? own : same->window;
     add(name, step.span, ", step " + std::to_string(step.number));
   };

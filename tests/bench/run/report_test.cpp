@@ -16,21 +16,24 @@ std::string printed(const std::vector<Summary>& summaries, Format format = Forma
                     const std::vector<std::string>& notes = {}) {
   Machine machine = two_gpus();
   for (RankInfo& rank : machine) rank.device = {};
-  return render(sweep_report({"", {.machine = machine}, summaries}, notes), format, {.verbose = true});
+  return render(sweep_report({"", {.machine = machine}, summaries}, notes), format,
+                {.verbose = true});
 }
 
 TEST(Conclusion, GivesBestSizeVerdictAndBound) {
-  EXPECT_EQ(conclusion({at(kKiB, 150), at(kMiB, 112)}),
-            "Overlap pays: it is 1.25x as fast as no overlap, with messages of 1 MiB. Beside the "
-"collective, kernels take 1.50x as long. The best message size is 1 MiB. "
-"Perfect overlap could gain at most 1.40x.");
+  EXPECT_EQ(
+      conclusion({at(kKiB, 150), at(kMiB, 112)}),
+      "Overlap pays: it is 1.25x as fast as no overlap, with messages of 1 MiB. The calls that "
+      "overlap a collective take 1.50x as long. The best message size is 1 MiB. "
+      "Perfect overlap could gain at most 1.40x.");
 }
 
 TEST(Conclusion, ClaimsNoMoreThanWasShown) {
   EXPECT_THAT(conclusion({at(kMiB, 175)}),
               HasSubstr("Do not overlap: it is 25% slower than no overlap"));
   EXPECT_THAT(conclusion({at(kMiB, 139)}), HasSubstr("Overlap does not pay: it is 1.01x"));
-  EXPECT_THAT(conclusion({at(kKiB, 113), at(kMiB, 112)}), HasSubstr("No message size is measurably best"));
+  EXPECT_THAT(conclusion({at(kKiB, 113), at(kMiB, 112)}),
+              HasSubstr("No message size is measurably best"));
   EXPECT_THAT(conclusion({at(kKiB, 150, 3), at(kMiB, 112, 3)}),
               AllOf(HasSubstr("inconclusive"), Not(HasSubstr("The best message size"))));
 }
@@ -61,7 +64,8 @@ TEST(Conclusion, IsWithheldWhenNothingOverlapped) {
   for (Figures& round : serial.rounds) round.coverage = 0;
   EXPECT_THAT(conclusion({serial}), HasSubstr("nothing overlapped. Use smaller sizes"));
   EXPECT_THAT(printed({at(kMiB, 112), serial}),
-              AllOf(HasSubstr("waited for the last kernel (at 16M)"), HasSubstr("best message size is 1 MiB")));
+              AllOf(HasSubstr("waited for the last kernel (at 16M)"),
+                    HasSubstr("best message size is 1 MiB")));
 }
 
 TEST(Conclusion, DoesNotJudgeOverlapAgainstAnUnloadedSerialArm) {

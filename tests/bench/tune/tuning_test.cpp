@@ -21,7 +21,8 @@ std::string advice(const std::vector<std::pair<SchemeSpec, double>>& steps, doub
     run.manifest.cases.push_back(measurement.item);
     run.summaries.push_back(summarise(measurement, kTwoHostRanks));
   }
-  std::vector<std::string> words = split(printable(render(result_report(run), Format::table, {.verbose = true})), ' ');
+  std::vector<std::string> words =
+      split(printable(render(result_report(run), Format::table, {.verbose = true})), ' ');
   std::erase(words, "");
   return join(words, " ");
 }

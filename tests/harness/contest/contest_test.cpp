@@ -58,11 +58,10 @@ TEST(Contest, SaysWhatToSetAndWhatMattered) {
     for (const auto& [ctas, time] : {std::pair(0, 120.0), {2, 200.0}, {8, 100.0}})
       all.push_back(with_ctas(ctas, priority == Priority::high ? time - 1 : time, priority));
   }
-  EXPECT_THAT(
-      answer(all),
-      testing::StartsWith(
-          "Set max-ctas 8: it is 1.20x as fast as the default. Mattered: max-ctas (2 "
-          "takes 2.00x as long). Did not matter: priority. Overlap pays: it is 1.40x"));
+  EXPECT_THAT(answer(all),
+              testing::StartsWith(
+                  "Set max-ctas 8: it is 1.20x as fast as the default. Mattered: max-ctas (2 "
+                  "takes 2.00x as long). Did not matter: priority. Overlap pays: it is 1.40x"));
   EXPECT_THAT(pasted(all), ElementsAre("export NCCL_MAX_CTAS=8"));
 }
 
