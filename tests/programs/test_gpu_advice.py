@@ -263,7 +263,7 @@ def test_without_a_verdict_tune_has_no_pick_in_any_format():
     assert found["paste"] == []
     for row in rows(Path("out/finalists.csv")):
         assert (row["pick"], row["verdict"]) == ("", "")
-    assert "pick" not in bench("report out").stdout
+    assert "recommended" not in bench("report out").stdout
 
 
 @python_ranks

@@ -139,6 +139,8 @@ def test_of_several_cases_it_takes_the_worst_and_the_folder_holds_the_answer():
     assert bench("report out --format csv").stdout == Path("out/causes.csv").read_text()
     story = json.loads(bench("report out --format json").stdout)["conclusion"]
     assert story.startswith("This kernel needs every SM at once, so it waits until NCCL's kernel")
+    shown = " ".join(bench("report out").stdout.split())
+    assert f"Of the 2 kernels, only {NHWC} was explained" in shown
     assert explain("fail=cublasLtMatmul", f"--compute {GEMM},{NHWC} -o out --resume") == causes
 
 

@@ -45,6 +45,16 @@ def verdicts(document):
     return {row["metric"]: row["verdict"] for row in document["cases"]}
 
 
+def test_the_page_of_a_failed_gate_opens_with_the_failure():
+    record(machine(1))
+    last_line = gate(machine(1, link=1.5), status=1)["result"]
+    page = Path("new/report.html").read_text()
+    data, _ = json.JSONDecoder().raw_decode(page, page.index('{"title"'))
+    verdict, *_, last = data["report"]["answer"]
+    assert (verdict["tone"], last["text"]) == ("failed", last_line)
+    assert [run["folder"] for run in data["runs"]] == ["base", "new"]
+
+
 def test_a_drift_of_3_percent_passes_and_a_regression_of_10_fails():
     assert "as a baseline, this run can show a regression of" in record(machine(*DRIFT)).stderr
     assert launches("base")[0] > 6

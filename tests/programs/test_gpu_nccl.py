@@ -28,7 +28,8 @@ def test_the_algorithm_and_protocol_of_each_size(env):
     assert_figures(cases[1], observed_channels=24)
     assert manifest()["transports"] == ["NVLS"]
     assert (
-        "NCCL chose NVLS with protocol SIMPLE on 24 channels (at 4M)" in bench("report out --verbose").stdout
+        "NCCL chose NVLS with protocol SIMPLE on 24 channels (at 4M)"
+        in bench("report out --verbose").stdout
     )
 
 

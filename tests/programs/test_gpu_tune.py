@@ -106,7 +106,9 @@ def test_do_not_overlap():
 def test_it_does_not_matter_here():
     write_model(4096)
     result = answer("--max-ctas auto", "latency_us=1")
-    assert result["conclusion"].startswith("Keep the default of ddp: no setting is measurably better than another.")
+    assert result["conclusion"].startswith(
+        "Keep the default of ddp: no setting is measurably better than another."
+    )
     assert [row["case"] for row in result["finalists"] if row["pick"]] == ["ddp"]
 
 

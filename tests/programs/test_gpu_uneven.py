@@ -7,7 +7,20 @@ from pathlib import Path
 import pytest
 from planted import MIB, assert_figures, collective_us, measure
 
-from harness import GEMM, MPIEXEC, NCHW, NHWC, PROGRAM, ROOT, bench, execute, gpu, rows, virtual
+from harness import (
+    GEMM,
+    MPIEXEC,
+    NCHW,
+    NHWC,
+    PROGRAM,
+    ROOT,
+    bench,
+    execute,
+    gpu,
+    rows,
+    said,
+    virtual,
+)
 
 each_box = pytest.mark.parametrize("ranks", [2, 8])
 EVERYTHING = "speed_spread=0.03,rank=1,late_us=200,enqueue_us=10,cross_stream_us=3"

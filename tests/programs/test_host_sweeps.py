@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import GEMM, MPIEXEC, PROGRAM, bench, column, execute, host, rows
+from harness import GEMM, MPIEXEC, PROGRAM, bench, column, execute, host, rows, said
 
 SMALL = f"--compute {GEMM} --size 1K,3K --total 8K --calls 4 --rounds 2"
 COLLECTIVES = "all-reduce,all-gather,reduce-scatter,all-to-all"

@@ -22,9 +22,9 @@ def open_page(page, width=1280):
     probe = (Path(__file__).parent / "page_probe.js").read_text()
     probed = Path("probed.html").resolve()
     probed.write_text(page.read_text().replace("</body>", f"<script>{probe}</script></body>"))
-    flags = f"""--headless --no-sandbox --disable-gpu --enable-logging=stderr --user-data-dir=profile
-        --disable-background-networking --disable-component-update --virtual-time-budget=20000
-        --window-size={width},800"""
+    flags = f"""--headless --no-sandbox --disable-gpu --enable-logging=stderr
+        --user-data-dir=profile --disable-background-networking --disable-component-update
+        --virtual-time-budget=20000 --window-size={width},800"""
     offline = "--host-resolver-rules=MAP * ~NOTFOUND"
     result = execute(browser, *flags.split(), offline, "--dump-dom", probed.as_uri())
     assert "CONSOLE" not in result.stderr, result.stderr
@@ -134,7 +134,9 @@ def test_folders_overlay_and_names_stay_text():
 def test_each_cause_is_a_bar_beside_the_real_slowdown():
     folder = SAMPLE.parent / "format-1-explain"
     saved = [row for row in rows(folder / "causes.csv") if row["compute_slowdown"]]
-    slowdowns = [float(saved[0]["real_slowdown"])] + [float(row["compute_slowdown"]) for row in saved]
+    slowdowns = [float(saved[0]["real_slowdown"])] + [
+        float(row["compute_slowdown"]) for row in saved
+    ]
     bars = page_of(folder)["proof"][0]["bars"]
     assert [float(description.split()[-1]) for description, _ in bars] == slowdowns
     per_unit = bars[0][1] / (slowdowns[0] - 1)

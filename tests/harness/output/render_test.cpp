@@ -48,6 +48,34 @@ TEST(Render, SplitsATableThatIsTooWideAndRepeatsItsFirstColumn) {
             "    one: the first. Brackets\n    hold 95% intervals.\n");
 }
 
+TEST(Render, EndsWithTheAnswerAndKeepsTheDetailsForVerbose) {
+  Report report;
+  report.begin(Part::answer);
+  report.verdict("Do this.", Tone::act);
+  report.begin(Part::details);
+  report.item("detail");
+  report.begin(Part::summary);
+  report.item("figure");
+  report.page = "p.html";
+  EXPECT_EQ(render(report, Format::table),
+            "  figure\n  --verbose shows the details.\n\nDo this.\nPage: p.html\n");
+  EXPECT_EQ(render(report, Format::table, {.verbose = true}),
+            "  figure\n  detail\n\nDo this.\nPage: p.html\n");
+}
+
+TEST(Render, RepeatsAVerdictThatItsPasteWouldPushOffTheScreen) {
+  const auto with_lines = [](std::size_t count, std::size_t columns) {
+    Report report;
+    report.begin(Part::answer);
+    report.verdict("Do this.", Tone::act);
+    report.code(std::vector<std::string>(count, "line"));
+    return render(report, Format::table, {.columns = columns});
+  };
+  EXPECT_THAT(with_lines(30, 80), testing::EndsWith("line\nDo this.\n"));
+  EXPECT_THAT(with_lines(10, 80), testing::EndsWith("line\n"));
+  EXPECT_THAT(with_lines(30, 0), testing::EndsWith("line\n"));
+}
+
 TEST(Render, GivesProgramsEveryColumnOfTheirs) {
   EXPECT_EQ(render(two_rows(), Format::csv),
             "name,time_us,time_us_lo,time_us_hi,size,fits\n"
