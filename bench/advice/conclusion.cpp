@@ -41,9 +41,15 @@ void add_answer(Report& report, const Conclusion& conclusion, const Paste& paste
   add(conclusion.reasons);
   add({conclusion.remedy});
   if (paste.lines.empty()) return add({paragraph(conclusion.caveats), origin});
-  const bool is_prose = std::ranges::all_of(
-      paste.lines, [](const std::string& line) { return line.starts_with('#'); });
-  add({paragraph(conclusion.caveats), is_prose ? "In your job:" : "To paste:"});
+  if (std::ranges::all_of(paste.lines,
+                          [](const std::string& line) { return line.starts_with("# "); })) {
+    // Comments alone are nothing to paste.
+    Sentences steps;
+    for (const std::string& line : paste.lines) steps.push_back(line.substr(2));
+    add({"In your job: " + join(steps, "; ") + "."});
+    return add({paragraph(conclusion.caveats), paste.not_modelled, origin});
+  }
+  add({paragraph(conclusion.caveats), "To paste:"});
   add_paste(report, {paste.lines, paragraph({paste.not_modelled, origin})});
 }
 

@@ -109,8 +109,8 @@ std::string sensitivity_text(const std::vector<double>& detectable) {
   if (!applies(median(detectable))) return "The gate could not have seen a regression of any size.";
   const std::string least = fmt::format("{:.0f}%", 100 * percentile(detectable, 0));
   const std::string most = fmt::format("{:.0f}%", 100 * percentile(detectable, 1));
-  return fmt::format("The gate could have seen a regression of {} in every figure{}{}.", most,
-                     std::ranges::all_of(detectable, applies) ? "" : " that it could read",
+  return fmt::format("The runs were steady enough to show a regression of {} in every figure{}{}.",
+                     most, std::ranges::all_of(detectable, applies) ? "" : " that it could read",
                      least == most ? "" : ", and of " + least + " in the steadiest");
 }
 

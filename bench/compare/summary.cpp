@@ -151,10 +151,8 @@ void add_worst_cases(Report& report, const Comparison& comparison, const Criteri
       cases.size() > 1 ? shared_parts(cases) : std::vector<std::string>{};
   Table table;
   for (const CaseChange* each : cases) table.add(row_for(*each, shared));
-  std::string legend =
-      shared.empty() ? "" : fmt::format("Each of these is {}. ", join(shared, "/"));
-  if (all > kMostRows) legend += fmt::format("Not shown: {} more.", all - kMostRows);
-  report.table(table.without_empty_columns(), trim(legend));
+  report.table(table.without_empty_columns(),
+               all > kMostRows ? fmt::format("Not shown: {} more.", all - kMostRows) : "");
 }
 
 void add_gate_answer(Report& report, const Comparison& comparison, const Criteria& criteria) {

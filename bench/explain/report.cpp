@@ -74,7 +74,7 @@ std::string what_helped(const Contest& contest) {
     }
     const std::string gain = format_times(decision.gain_over_serial);
     return paragraph(
-        {fmt::format("No remedy was shown to help; those tried were {}.", all_of_text(tried)),
+        {fmt::format("No remedy was shown to help (tried: {}).", all_of_text(tried)),
          serial_wins ? fmt::format("Do not overlap: it is only {} as fast as no overlap.", gain)
          : decision.overlap == Verdict::above
              ? fmt::format("Keep overlapping: it is still {} as fast as no overlap.", gain)
@@ -83,11 +83,14 @@ std::string what_helped(const Contest& contest) {
          paragraph(what_had_no_effect(contest))});
   }
   return paragraph(
-      {fmt::format("The best remedy is {}: the work then runs {} as fast.",
+      {fmt::format("The best remedy is {}: kernels and collectives together then run {} as fast.",
                    changes_text(contest, chosen), format_times(contest.ratio(usual, chosen))),
        serial_wins ? fmt::format("Not overlapping is faster still, by {:.0f}%.",
                                  100 * (1 / decision.gain_over_serial.median - 1))
-                   : why_no_paste(decision.advised, decision.to_set)});
+       : decision.overlap == Verdict::above ? fmt::format("That is {} as fast as no overlap.",
+                                                          format_times(decision.gain_over_serial))
+                                            : "",
+       why_no_paste(decision.advised, decision.to_set)});
 }
 
 RemedyOutcome remedy_outcome(const ReportedRun& run) {

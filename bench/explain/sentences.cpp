@@ -91,8 +91,8 @@ Conclusion story_of(const Explanation& explanation, const RunFacts& facts) {
   const Summary& real = *explanation.real;
   const std::vector<const Cause*> culprits = explanation.culprits();
   const std::string harm = fmt::format(
-      "The calls that overlap a collective take {} as long. Over all the calls, that adds {} to "
-      "{}.",
+      "The calls that overlap a collective take {} as long. Over all the calls, compute takes {} "
+      "more than its {} alone.",
       format_times(real[&Figures::compute_slowdown]), time_of(real, &Figures::compute_lost_us),
       time_of(real, &Figures::compute_us));
   if (culprits.empty()) {

@@ -99,7 +99,9 @@ function addItem(parent, { name, text }) {
   const paragraph = add(parent, "p");
   const [lead] = name ? [""] : text.match(/^Not modelled:?/) || [""];
   if (name || lead) add(paragraph, "b", lead || `${name}: `);
-  paragraph.append(text.slice(lead.length));
+  // A browser would break a flag after its dashes.
+  text.slice(lead.length).split(/(--[a-z-]+)/).forEach((part, place) =>
+    add(paragraph, "span", part, place % 2 ? "word" : ""));
 }
 
 /** @param {Element} parent @param {Block[]} blocks */

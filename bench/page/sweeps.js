@@ -19,13 +19,29 @@ function isChain(row) {
   return row.chain !== "none";
 }
 
+/** @param {Dot[]} dots @returns {boolean} */
+function areOfSeveralFolders(dots) {
+  return dots.some(({ run }) => run.folder !== dots[0].run.folder);
+}
+
+/**
+ * The largest ratio between two folders' values of one case.
+ * @param {Dot[]} dots @param {Figure} figure @returns {number}
+ */
+function change(dots, { column }) {
+  const cases = grouped(dots.filter(({ row }) => row[column] > 0), ({ row }) => `${row.case} ${row.ranks}`);
+  return [...cases.values()].map((same) => same.map(({ row }) => row[column]))
+    .reduce((most, values) => Math.max(most, Math.max(...values) / Math.min(...values)), 1);
+}
+
 /**
  * First comes the one that the verdict is about.
  * @param {Dot[]} dots @returns {Figure[]}
  */
 function figuresFor(dots) {
   const { gain, cutting, compute, comm, time, bandwidth } = FIGURES;
-  if (dots.some(({ run }) => run.folder !== dots[0].run.folder)) return [time, bandwidth, compute, gain, comm];
+  if (areOfSeveralFolders(dots))
+    return [...[time, bandwidth, compute].sort((one, other) => change(dots, other) - change(dots, one)), gain, comm];
   if (dots.every(({ row }) => isChain(row))) return [cutting, time, compute, comm];
   const isAboutHarm = dots.some(({ row }) => row.load_unit || row.flags.includes("loopback"));
   return [...(isAboutHarm ? [compute, gain] : [gain, compute]), time, comm, bandwidth];
@@ -87,11 +103,12 @@ function sweepChart({ axis, setting, dots: all }, figure, [least, most]) {
   // Two kernels' ratios can be set against each other, but not their times.
   const lines = grouped(dots, (dot) => dot.line);
   if ((isRatio ? [dots] : [...lines.values()]).every((each) => isFlat(each.map(({ row }) => row[column])))) return null;
+  const marksPicks = !areOfSeveralFolders(dots);
   const points = dots.map(({ row, line, place }) => {
     const [value, lo, hi] = estimateIn(row, figure);
     // A line from `auto` to 4, or between two algorithms, would suggest something between them.
     const isQuantity = /^[0-9]/.test(place[axis]);
-    return { line, x: place[axis], value, lo, hi, isQuantity, pick: row.pick === "yes",
+    return { line, x: place[axis], value, lo, hi, isQuantity, pick: marksPicks && row.pick === "yes",
       order: axis === "size" ? row.size_bytes : Number(isQuantity) + (Number(place[axis]) || 0),
       description: `${column} of ${line} at ${place[axis]}: ${row[column]}` };
   }).sort((one, other) => one.order - other.order);
@@ -149,7 +166,7 @@ function dotsOf(runs) {
     place: { ...(run.places || [])[index], size: formatBytes(row.size_bytes), ranks: String(run.ranks) },
   }))).filter(({ row }) => row.status === "ok");
   const worksDiffer = dots.some(({ work }) => work !== dots[0].work);
-  const foldersDiffer = dots.some(({ run }) => run.folder !== dots[0].run.folder);
+  const foldersDiffer = areOfSeveralFolders(dots);
   return dots.map((dot) => ({ ...dot,
     line: [foldersDiffer ? dot.run.folder : "", worksDiffer || !foldersDiffer ? dot.work : ""].filter(Boolean)
       .join(": ") }));

@@ -378,7 +378,7 @@ Paste overall_paste(const std::vector<Topic>& topics, const RunFacts& facts) {
     if (own.not_modelled.size() > all.not_modelled.size()) all.not_modelled = own.not_modelled;
   }
   if (all.lines.size() > kMostPastedLines)
-    all.lines = {"# The lines to paste differ for each workload, and are in the details."};
+    all.lines = {"# paste the lines that the details give for your workload"};
   return all;
 }
 

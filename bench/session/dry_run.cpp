@@ -113,6 +113,8 @@ std::vector<std::string> conditions_of(const Effort& effort, const Plan& plan) {
             : "",
         kLeastRounds));
   }
+  if (plan.command == "explain" && plan.cases.size() > 1)
+    lines.emplace_back("Only the case whose compute loses the most time is explained.");
   if (effort.starts > 1)
     lines.push_back(fmt::format("That includes starting the ranks {} times.", effort.starts));
   if (plan.restarts) {

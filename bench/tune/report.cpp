@@ -158,8 +158,10 @@ std::string glossary_for(const std::string& text) {
   constexpr std::pair<std::string_view, std::string_view> kTerms[] = {
       {"group", "transformer blocks in one fully_shard"},
       {"prefetch", "how far ahead weights are gathered"},
-      {"reshard", "whether weights are freed after forward"},
-      {"sync", "which micro-batches reduce gradients; each saves memory"},
+      {"reshard", "on frees the weights after forward; off keeps them, which sends less"},
+      {"sync each",
+       "gradients are reduced in every micro-batch, which sends more but saves memory"},
+      {"sync last", "gradients are reduced only in the last micro-batch"},
       {"replicas", "copies of the model (HSDP)"},
       {"persistence", "smaller tensors stay gathered"},
       {"reuse-distance", "weights needed again this soon are kept"},
@@ -194,7 +196,8 @@ void add_leaders(Report& report, const Tuning& tuning, const ReportedRun& run) {
   for (const Finalist* each : shown) {
     const Summary& summary = *each->summary;
     std::string setting = setting_text(summary.item, run.manifest);
-    settings += " " + setting;
+    settings += " " + setting + " ";
+    std::ranges::replace(settings, ',', ' ');
     if (summary.item.scheme.kind == kSerial)
       setting.replace(0, name_of(kSerial).size(), "no overlap");
     else if (setting.starts_with(own))

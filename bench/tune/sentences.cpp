@@ -119,10 +119,12 @@ std::string untried_sentence(const Tuning& tuning) {
 }
 
 std::string too_large_sentence(const ReportedRun& run) {
-  const bool has_any = std::ranges::any_of(run.summaries, [](const Summary& each) {
+  const auto first = std::ranges::find_if(run.summaries, [](const Summary& each) {
     return each.item.scheme.kind != kSerial && each.reason.ends_with(kLacksMemory);
   });
-  return has_any ? "Settings that need more memory than the GPUs can spare were left out." : "";
+  if (first == run.summaries.end()) return "";
+  return fmt::format("Some settings need more memory than the GPUs can spare, such as \"{}\".",
+                     setting_text(first->item, run.manifest));
 }
 
 /// Each value of the env axis, by its best finalist.

@@ -137,6 +137,7 @@ std::string command_help(const Command& command, HelpLength length) {
                        group_text(groups.front()), command.name);
   }
   for (const OptionGroup& group : groups) text += group_text(group);
+  text += term_lines("-h, --help", "-h shows the common flags, and --help all of them");
   return text + "\n" + command.footer + "\n";
 }
 

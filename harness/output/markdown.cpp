@@ -61,10 +61,11 @@ std::string to_markdown(const Report& report) {
   std::string text;
   Legends legends;
   for (const Block& block : report.blocks_of({Part::answer, Part::summary, Part::details})) {
-    const bool stands_apart =
-        block.kind == Block::Kind::heading || block.kind == Block::Kind::verdict;
+    // Straight after a list, anything else would become a part of its last item.
+    const std::string own = markdown_of(block, legends);
+    const bool stands_apart = !own.starts_with("- ") && block.kind != Block::Kind::code;
     if (stands_apart && !text.empty() && !text.ends_with("\n\n")) text += "\n";
-    text += markdown_of(block, legends);
+    text += own;
   }
   return text;
 }

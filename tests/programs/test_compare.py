@@ -134,7 +134,7 @@ def test_a_finalist_that_is_now_dropped_is_slower():
     tune = SAMPLE.with_name("format-1-tune")
     saved_run("base", sample=tune)
     saved_run("new", sample=tune, cases=drop)
-    assert "is now dropped as slower" in bench("compare base new --verbose", status=1).stdout
+    assert "is now dropped as slower" in bench("compare base new --format csv", status=1).stdout
 
 
 @pytest.mark.parametrize("cell", ["", "nan", "0"])
@@ -176,7 +176,7 @@ def test_a_run_that_may_be_far_slower_does_not_pass_in_any_format():
     assert ElementTree.fromstring(compare("junit"))[0].get("errors") == "4"
     verdict = compare("markdown").split("###")[1]
     assert verdict.startswith(" CANNOT JUDGE at 5%")
-    for remark in ("could have seen a regression of 183%", "To get a verdict", "times drift"):
+    for remark in ("to show a regression of 183%", "To get a verdict", "times drift"):
         assert remark in verdict
 
 

@@ -175,7 +175,7 @@ def test_batch_norm_gets_no_paste_that_was_not_measured():
     assert min(row["gain"] for row in found["remedies"] if "size" in row["remedy"]) < 0.98
     assert [row["remedy"] for row in found["causes"] if row["cause"] == "stall"] == [""]
     shown = said(bench("report out"))
-    assert "No remedy was shown to help; those tried were smaller messages" in shown
+    assert "No remedy was shown to help (tried: smaller messages" in shown
     assert "Send smaller messages" not in shown
 
     asked = contest(f"--compute {NHWC} --size 16M --bn-mode persistent,spatial")

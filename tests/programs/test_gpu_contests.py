@@ -69,7 +69,7 @@ def test_clear_losers_leave_a_large_contest_and_can_still_be_gated():
 
 def test_values_of_a_variable_take_turns():
     result = run(f"-g 2 {WORK} --max-ctas 32 --env NCCL_MAX_CTAS=unset,8 --rounds 12 -o out")
-    turns = [line.split()[3] for line in result.stderr.splitlines() if " launch " in line]
+    turns = [line.split()[3] for line in result.stderr.splitlines() if " start " in line]
     assert turns == [f"{launch}/6" for launch in range(1, 7) for _ in range(2)]
     cases = rows(result)
     assert picked(cases, "env") == ["NCCL_MAX_CTAS=8"]

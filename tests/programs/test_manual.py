@@ -26,7 +26,7 @@ FOREIGN_FLAGS = """--micro-batch-size --seq-length --tensor-model-parallel-size 
     --expert-model-parallel-size --moe-expert-capacity-factor --grad-reduce-in-bf16
     --use-distributed-optimizer --nccl-communicator-config-path --tp-comm-overlap --ddp-bucket-size
     --overlap-param-gather --xla_gpu_all_reduce_combine_threshold_bytes --gpus-per-node
-    --gpus-per-task --gpu-bind --help --measure --device"""
+    --gpus-per-task --gpu-bind --help --config-settings --measure --device"""
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 

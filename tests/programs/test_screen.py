@@ -69,7 +69,7 @@ TUNE = "tune --model m.csv --accumulate 4 --param-dtype bf16 --policy"
         ("run --chain all-gather:128M+gemm:8192x7168x8192:bf16", "Cutting pays: in "),
         (f"{TUNE} trainer-fsdp2", "Change your settings: "),
         (f"{TUNE} fsdp2 --group 1,2 --prefetch 0,2 --max-ctas auto,8", "Change your settings: "),
-        ("tune --model resnet50 --bucket 4M,16M --max-ctas auto,8", "Change your settings: "),
+        ("tune --model resnet50 --bucket 4M,16M --max-ctas auto,8", "Keep the default of ddp"),
     ],
 )
 def test_a_measurement_ends_with_its_answer(command, verdict):

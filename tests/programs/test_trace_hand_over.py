@@ -145,7 +145,7 @@ def test_every_command_takes_the_models_type_and_times():
     path = backward_of(NORM, PRODUCT).write()
     bench("trace --export-model m.csv", path)
     assert "2048 B of bf16" in bench("buckets --model m.csv").stdout
-    assert "4096 bytes of fp32" in bench("buckets --model m.csv --dtype fp32").stdout
+    assert "4096 B of fp32" in bench("buckets --model m.csv --dtype fp32").stdout
     predicted = bench("predict --model m.csv --link 3gbit --format csv")
     assert set(column(predicted, "compute_us")) == {"50.000"}
     assert "dtype:bf16" in bench("tune --model m.csv --backend host --dry-run --format csv").stdout

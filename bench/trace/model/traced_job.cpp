@@ -154,7 +154,7 @@ std::string place_flags(Profiler profiler, int ranks) {
 
 std::string place_words(Profiler profiler, int ranks, const char* command) {
   if (profiler == Profiler::pytorch_on_cpus)
-    return "run this (--progress sleep sends as Gloo does)";
+    return "run this. Its --progress sleep imitates Gloo, which uses no CPU while it waits";
   if (ranks <= kMostGpusOfAHost) return "run this on the job's GPUs";
   return fmt::format("run this on the job's GPUs, and start {} on {} ranks with mpirun or srun",
                      command, ranks);

@@ -136,13 +136,14 @@ class Concluder {
     }
     const auto [device, rival, is_stage] = *arrivals_.slow;
     const Arrival& own = arrivals_.devices[device];
-    return fmt::format("Look first at {}: {}. {}", device_name(devices_[device].label),
-                       is_stage ? "it waits least"
-                                : fmt::format("it arrives last at {} of {}, and keeps all others "
-                                              "waiting for {} (counting waits behind compute)",
-                                              own.last, counted(own.collectives, "collective"),
-                                              format_time(own.held_up_us)),
-                       why_slow(devices_, *arrivals_.slow, is_stage ? 0 : own.held_up_us));
+    return fmt::format(
+        "Look first at {}: {}. {}", device_name(devices_[device].label),
+        is_stage ? "it waits least"
+                 : fmt::format("it arrives last at {} of {}, and keeps all others "
+                               "waiting for {} in all, during which they may also compute",
+                               own.last, counted(own.collectives, "collective"),
+                               format_time(own.held_up_us)),
+        why_slow(devices_, *arrivals_.slow, is_stage ? 0 : own.held_up_us));
   }
 
   std::string what_overlap_gains(double exposed_us) const {
@@ -205,13 +206,13 @@ std::string overlap_line(const std::vector<DeviceTime>& devices, const Arrivals&
   }
   const std::string comm = comm_name(devices);
   return fmt::format(
-      "{} runs with no compute beside it for {}{}. Compute hides {} of all communication time{}.",
+      "{} runs with no compute beside it for {}{}. Of all communication time, compute hides {}{}.",
       comm == "communication" ? "Communication" : comm, share_of(mean.exposed, mean),
       devices.size() > 1 ? fmt::format(" on the average {}", unit_name(devices)) : "",
       format_percentage(percent(mean.both, mean.comm)),
       arrivals.devices.empty()
           ? ""
-          : fmt::format(", and waiting for other ranks makes up {}",
+          : fmt::format(", and {} is spent waiting for other ranks",
                         format_percentage(percent(diagnosis.waited_us, mean.comm))));
 }
 
