@@ -118,9 +118,9 @@ Pasted setting_lines(const Case& item, const Factors& chosen, const RunFacts& fa
     }
   }
   if (changed.pieces > 1)
-    lines.push_back(
-        fmt::format("# cut the tensors into {}, and start each piece once its input is ready",
-                    size_text(item)));
+    lines.push_back(fmt::format(
+        "# cut the tensors into {} by rows (tokens), and start each piece once its input is ready",
+        size_text(item)));
   if (changed.update == Update::per_bucket)
     lines.emplace_back("# update each bucket's weights as soon as it arrives");
   if (facts.backend == BackendKind::cuda) add_gpu_lines(changed, lines);
@@ -144,9 +144,9 @@ std::string why_no_paste(const Case& item, const Factors& chosen) {
   const bool needs_mode =
       item.kernel.bn_mode != BatchNormMode::automatic &&
       std::ranges::any_of(chosen, [](const Factor& each) { return each.is("bn-mode"); });
-  return needs_mode ? "PyTorch has no switch for cuDNN's batch-norm mode, so there is nothing to "
-                      "paste."
-                    : "";
+  return needs_mode
+             ? "PyTorch has no switch for cuDNN's batch-norm mode, so there is nothing to paste."
+             : "";
 }
 
 Paste paste_for(const Contest& contest, const RunFacts& facts) {

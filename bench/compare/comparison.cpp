@@ -160,9 +160,11 @@ void leave_out_copies(std::vector<RecordedRun>& baselines, const RecordedRun& no
   if (copies.empty()) return;
   const bool has_others = copies.size() < baselines.size();
   if (has_others) std::erase_if(baselines, is_copy);
-  warnings.push_back(fmt::format("The figures of {} are exactly those of {}, as in a copy{}",
-                                 join(copies, ", "), now.name,
-                                 has_others ? ", and are left out of the baselines" : ""));
+  warnings.push_back(
+      fmt::format("'{}' has exactly the figures of '{}', as a copy of that folder would{}",
+                  join(copies, ", "), now.name,
+                  has_others ? ", and is left out of the baselines"
+                             : ". If it is one, the comparison proves nothing"));
 }
 
 /// A best size has moved only if the new run shows the old one to be slower.

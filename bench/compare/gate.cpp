@@ -153,8 +153,8 @@ class AgainstBaselines : public Gate {
       if (open.contains(case_name(each.item))) names.insert(each.saved_name);
     }
     if (!names.empty())
-      print_notice(
-          fmt::format("{} failed or undecided: measuring again", counted(names.size(), "case")));
+      print_notice(fmt::format("{} failed or undecided, so the ranks will be started more times",
+                               counted(names.size(), "case")));
     return contests_of(plan, names);
   }
 

@@ -109,9 +109,10 @@ std::string sensitivity_text(const std::vector<double>& detectable) {
   if (!applies(median(detectable))) return "The gate could not have seen a regression of any size.";
   const std::string least = fmt::format("{:.0f}%", 100 * percentile(detectable, 0));
   const std::string most = fmt::format("{:.0f}%", 100 * percentile(detectable, 1));
-  return fmt::format("The runs were steady enough to show a regression of {} in every figure{}{}.",
-                     most, std::ranges::all_of(detectable, applies) ? "" : " that it could read",
-                     least == most ? "" : ", and of " + least + " in the steadiest");
+  return fmt::format(
+      "The runs were steady enough to detect a regression of {} in every figure{}{}.", most,
+      std::ranges::all_of(detectable, applies) ? "" : " that it could read",
+      least == most ? "" : ", and of " + least + " in the steadiest");
 }
 
 /// Empty unless the gate cannot judge.
@@ -123,9 +124,8 @@ std::string what_to_do(const Comparison& comparison, const Criteria& criteria) {
   if (!lacks_precision) return "To get a verdict, finish or repeat the run that lacks these cases.";
   return applies(criteria.limit())
              ? "To get a verdict, measure while nothing else runs on the machine. Record the "
-               "baseline with "
-               "run CONFIG --launches auto, and gate with run CONFIG --baseline DIR. If that is "
-               "how these were made, raise --rounds."
+               "baseline with run CONFIG --launches auto, and gate with run CONFIG --baseline DIR. "
+               "If that is how these were made, raise --rounds."
              : "To get a verdict, measure again, and give three or more baselines.";
 }
 

@@ -121,6 +121,18 @@ std::string finding(ChangeVerdict verdict, const Comparison& comparison, const C
   }
 }
 
+/// Empty unless one side changed most in every one of these cases.
+std::string which_side_slowed(const Cases& slower) {
+  const auto all_in = [&](Figure metric) {
+    return !slower.empty() && std::ranges::all_of(slower, [&](const CaseChange* each) {
+      const MetricChange* const change = telling_figure(*each);
+      return change != nullptr && change->metric == metric;
+    });
+  };
+  if (all_in(kCommTime)) return "Communication slowed most, even with no compute beside it.";
+  return all_in(kComputeTime) ? "Compute slowed most, even with no communication beside it." : "";
+}
+
 std::string clipped(const std::string& value) {
   constexpr std::size_t kMostLetters = 40;
   if (value.size() <= kMostLetters) return value;
@@ -170,6 +182,8 @@ void add_gate_answer(Report& report, const Comparison& comparison, const Criteri
     findings.erase(findings.begin());
   }
   report.items(findings);
+  if (const std::string side = which_side_slowed(cases_with(slower, comparison)); !side.empty())
+    report.item(side);
   report.item(environment_sentence(comparison.environment));
   if (!cases_with(failed, comparison).empty()) {
     report.item(

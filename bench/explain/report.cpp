@@ -83,8 +83,9 @@ std::string what_helped(const Contest& contest) {
          paragraph(what_had_no_effect(contest))});
   }
   return paragraph(
-      {fmt::format("The best remedy is {}: kernels and collectives together then run {} as fast.",
-                   changes_text(contest, chosen), format_times(contest.ratio(usual, chosen))),
+      {fmt::format(
+           "The best remedy is {}: kernels and collectives together then run {} as fast as now.",
+           changes_text(contest, chosen), format_times(contest.ratio(usual, chosen))),
        serial_wins ? fmt::format("Not overlapping is faster still, by {:.0f}%.",
                                  100 * (1 / decision.gain_over_serial.median - 1))
        : decision.overlap == Verdict::above ? fmt::format("That is {} as fast as no overlap.",

@@ -167,8 +167,7 @@ void add_set(Report& report, const std::vector<Member>& members, const Table& ra
                   .without_empty_columns(),
               named);
   // What to do first must not be among the findings that are cut.
-  std::ranges::stable_partition(conclusions,
-                                [](const auto& each) { return each.starts_with(kLookFirst); });
+  sort_by(conclusions, [](const std::string& each) { return !each.starts_with(kLookFirst); });
   const Tone tone = names.empty() && conclusions.size() == 1 ? Tone::fine : Tone::act;
   if (!names.empty())
     conclusions.insert(conclusions.begin(), named_sentence(names, members.size(), "log"));

@@ -175,7 +175,7 @@ void add_ranking(Report& report, const std::string& heading, const Table& view,
   constexpr std::size_t kMostRows = 6;
   std::vector<std::size_t> shown(named.size());
   std::iota(shown.begin(), shown.end(), 0);
-  std::ranges::stable_partition(shown, [&](std::size_t row) { return named[row]; });
+  sort_by(shown, [&](std::size_t row) { return !named[row]; });
   shown.resize(std::min(shown.size(), kMostRows));
   std::ranges::sort(shown);
   const bool is_cut = shown.size() < named.size();

@@ -88,11 +88,11 @@ std::vector<std::string> remarks_of(const ReportedRun& run) {
   };
   std::vector<std::string> remarks;
   if (at_stage(Stage::dropped) + at_stage(Stage::outraced) > 0) {
-    remarks.push_back(fmt::format(
-        "Of {}, quick runs eliminated {} as clearly slower and {} as no faster; summary.csv "
-        "has their times. The finalists were then measured afresh.",
-        counted(run.summaries.size(), "candidate"), at_stage(Stage::dropped),
-        at_stage(Stage::outraced)));
+    remarks.push_back(
+        fmt::format("Of {}, quick runs eliminated {} as clearly slower and {} as no faster; "
+                    "summary.csv has their times. The finalists were then measured afresh.",
+                    counted(run.summaries.size(), "candidate"), at_stage(Stage::dropped),
+                    at_stage(Stage::outraced)));
   }
   std::map<std::string, std::vector<std::string>> settings;
   for (const Summary& each : run.summaries) {
@@ -231,7 +231,8 @@ void end_with_answer(Report& report, Answer answer, const RunFacts& facts) {
     paste.lines.clear();
   } else if (!paste.other_form.empty()) {
     answer.conclusion.caveats.emplace_back(
-        "If accelerate's YAML file sets up FSDP, see the details for its lines.");
+        "If accelerate's YAML file sets up FSDP, use the YAML that --verbose shows, or the page's "
+        "Details.");
   }
   if (!paste.other_form.empty()) {
     report.heading("For accelerate's YAML file");

@@ -118,13 +118,20 @@ std::string untried_sentence(const Tuning& tuning) {
                      counted(tuning.untried, "setting"));
 }
 
-std::string too_large_sentence(const ReportedRun& run) {
-  const auto first = std::ranges::find_if(run.summaries, [](const Summary& each) {
+std::string too_large_sentence(const Tuning& tuning, const ReportedRun& run) {
+  const auto is_too_large = [](const Summary& each) {
     return each.item.scheme.kind != kSerial && each.reason.ends_with(kLacksMemory);
-  });
-  if (first == run.summaries.end()) return "";
-  return fmt::format("Some settings need more memory than the GPUs can spare, such as \"{}\".",
-                     setting_text(first->item, run.manifest));
+  };
+  if (std::ranges::none_of(run.summaries, is_too_large)) return "";
+  const Case& pick = tuning.chosen().summary->item;
+  const bool needs_its_sync = pick.scheme.sync == Sync::each &&
+                              std::ranges::any_of(run.summaries, [&](const Summary& each) {
+                                Case synced = each.item;
+                                synced.scheme.sync = Sync::each;
+                                return synced == pick && is_too_large(each);
+                              });
+  return needs_its_sync ? "Sync each sends more, but without it the rest would not fit in memory."
+                        : "Settings that need more memory than the GPUs can spare were left out.";
 }
 
 /// Each value of the env axis, by its best finalist.
@@ -293,17 +300,17 @@ Conclusion tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
                    whole_step ? "A step" : "The step (backward only: the model has no forward_us)",
                    format_time(summary[&Figures::overlap_us].median)),
        sustained_sentence(summary),
-       bound_sentence(tuning, tuning.untried == 0 && too_large_sentence(run).empty())});
-  add(result.caveats,
-      {untried_sentence(tuning), too_large_sentence(run), numerics_sentence(summary.item, tuning),
-       starts_summing_in_16_bits(summary.item)
-           ? "It sums the micro-batches in 16 bits, which changes numerics."
-           : "",
-       why_no_paste(summary.item, changed_settings(summary)),
-       caveat_of(is_serial(pick) ? tuning.framework : summary.item.scheme.kind),
-       summary.has(Flag::launch_bound)
-           ? "These times include the CPU's delay in launching the work."
-           : ""});
+       bound_sentence(tuning, tuning.untried == 0 && too_large_sentence(tuning, run).empty())});
+  add(result.caveats, {untried_sentence(tuning), too_large_sentence(tuning, run),
+                       numerics_sentence(summary.item, tuning),
+                       starts_summing_in_16_bits(summary.item)
+                           ? "It sums the micro-batches in 16 bits, which changes numerics."
+                           : "",
+                       why_no_paste(summary.item, changed_settings(summary)),
+                       caveat_of(is_serial(pick) ? tuning.framework : summary.item.scheme.kind),
+                       summary.has(Flag::launch_bound)
+                           ? "These times include the CPU's delay in launching the work."
+                           : ""});
   add(result.details,
       {fmt::format("With its interval, the time is {}.",
                    format_time(summary[&Figures::overlap_us])),

@@ -168,7 +168,8 @@ const Registered<Scheme> kChainScheme(
      .place = 4,
      .overlapped = chain_in_pieces,
      .serial = uncut_chain,
-     .not_modelled = "separate tensors for each piece, which could miss the cache more often"});
+     .not_modelled =
+         "new data in each piece (here the pieces reuse one tensor, which may stay in the cache)"});
 
 }  // namespace
 }  // namespace overlap

@@ -90,7 +90,7 @@ def test_the_new_run_is_not_its_own_baseline():
     result = bench("compare base copy latest new new --format csv", status=1)
     assert float(rows(result)[0]["base"]) == 100
     assert "latest is the new run" in result.stderr
-    assert "as in a copy" in result.stderr
+    assert "as a copy of that folder would" in result.stderr
 
 
 def test_a_slow_night_is_named_and_blinds_nothing():
@@ -176,7 +176,7 @@ def test_a_run_that_may_be_far_slower_does_not_pass_in_any_format():
     assert ElementTree.fromstring(compare("junit"))[0].get("errors") == "4"
     verdict = compare("markdown").split("###")[1]
     assert verdict.startswith(" CANNOT JUDGE at 5%")
-    for remark in ("to show a regression of 183%", "To get a verdict", "times drift"):
+    for remark in ("to detect a regression of 183%", "To get a verdict", "times drift"):
         assert remark in verdict
 
 

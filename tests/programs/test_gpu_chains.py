@@ -105,7 +105,7 @@ def test_a_planted_best_of_four_pieces_is_picked():
     (contest,) = answer(f"--chain all-gather:64M+{gemm(4096)}", BOX + ",call_us=50")["contests"]
     assert contest["pick"].endswith("/pieces:4")
     assert contest["text"].startswith("Cutting pays: in 4 pieces")
-    assert contest["paste"][0].startswith("# cut the tensors into 4 pieces")
+    assert contest["paste"][0].startswith("# cut the tensors into 4 pieces by rows")
 
 
 def test_where_cutting_loses_the_uncut_chain_is_the_pick():

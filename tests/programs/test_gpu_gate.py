@@ -52,6 +52,7 @@ def test_the_page_of_a_failed_gate_opens_with_the_failure():
     data, _ = json.JSONDecoder().raw_decode(page, page.index('{"title"'))
     verdict, *_, last = data["report"]["answer"]
     assert (verdict["tone"], last["text"]) == ("failed", last_line)
+    assert "Communication slowed most" in str(data["report"]["answer"])
     assert [run["folder"] for run in data["runs"]] == ["base", "new"]
 
 

@@ -91,17 +91,16 @@ TracedJob job_to_tune(const GpuTrace& trace, const DeviceTime& time, const DataP
   const int ranks = found.job.ranks;
   const std::string opening = fmt::format("The job uses {} on {} ranks", framework, ranks);
   const std::string source = file.starts_with('-') ? "./" + file : file;
-  return {
-      found.sent.empty()
-          ? opening +
-                ", but its messages match no setting that tune knows (frozen weights or a hook can "
-                "cause that), so tune will compare with the framework's default."
-          : fmt::format("{}, with {}.", opening, setting_words(found)),
-      fmt::format(
-          "overlap-bench trace {0} --export-model {1} && overlap-bench tune --model {1} {2}{3}",
-          shell_word(source), model_file_for(time), tune_flags(found),
-          place_flags(trace.profiler, ranks)),
-      fmt::format("To test other settings, {}:", place_words(trace.profiler, ranks, "tune"))};
+  return {found.sent.empty()
+              ? opening +
+                    ", but its messages match no setting that tune knows (frozen weights or a hook "
+                    "can cause that), so tune will compare with the framework's default."
+              : fmt::format("{}, with {}.", opening, setting_words(found)),
+          fmt::format(
+              "overlap-bench trace {0} --export-model {1} && overlap-bench tune --model {1} {2}{3}",
+              shell_word(source), model_file_for(time), tune_flags(found),
+              place_flags(trace.profiler, ranks)),
+          fmt::format("To test other settings, {}:", place_words(trace.profiler, ranks, "tune"))};
 }
 
 TracedJob job_to_cut(const GpuTrace& trace, const TracedChain& chain) {
@@ -135,12 +134,11 @@ TracedJob job_on_host(const DeviceTime& time) {
     return {};
   if (comm_name({&time, 1}) == "Gloo") {
     return {
-        "The job's collectives use Gloo, which sends a GPU's tensors through the host's "
-        "memory. If they are GPU tensors, try the nccl back end before any setting."};
+        "The job's collectives use Gloo, which sends a GPU's tensors through the host's memory. If "
+        "they are GPU tensors, try the nccl back end before any setting."};
   }
   return {
-      "The job communicates through MPI. The trace does not show whether that MPI is "
-      "CUDA-aware."};
+      "The job communicates through MPI. The trace does not show whether that MPI is CUDA-aware."};
 }
 
 }  // namespace
@@ -154,7 +152,8 @@ std::string place_flags(Profiler profiler, int ranks) {
 
 std::string place_words(Profiler profiler, int ranks, const char* command) {
   if (profiler == Profiler::pytorch_on_cpus)
-    return "run this. Its --progress sleep imitates Gloo, which uses no CPU while it waits";
+    return "run this on CPUs (the last flag makes its collectives leave the cores free, as Gloo "
+           "does)";
   if (ranks <= kMostGpusOfAHost) return "run this on the job's GPUs";
   return fmt::format("run this on the job's GPUs, and start {} on {} ranks with mpirun or srun",
                      command, ranks);

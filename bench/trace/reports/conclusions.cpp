@@ -95,8 +95,8 @@ class Concluder {
     if (diagnosis_.may_miss_comm) return {"No loss of 2% of the time was found.", "", Tone::unsure};
     if (mean_.comm == 0) return {"No loss reaches 2% of the time.", "", Tone::fine};
     return {
-        "So little communication is exposed that neither more overlap nor a faster network "
-        "would save much.",
+        "So little communication is exposed that neither more overlap nor a faster network would "
+        "save much.",
         "", slowed_kernels_line(diagnosis_).empty() ? Tone::fine : Tone::unsure};
   }
 
@@ -105,9 +105,11 @@ class Concluder {
     const std::string share = share_of(loss.time_us, mean_);
     switch (loss.kind) {
       case LossKind::waiting:
-        return {fmt::format("waiting for other {}: {}, which a faster network would not shorten.",
-                            is_pipeline() ? "stages" : "ranks", share),
-                trim(who_is_slow()), Tone::act, arrivals_.slow.has_value()};
+        return {
+            fmt::format(
+                "waiting for other {}: {} on average, which a faster network would not shorten.",
+                is_pipeline() ? "stages" : "ranks", share),
+            trim(who_is_slow()), Tone::act, arrivals_.slow.has_value()};
       case LossKind::exposed_comm:
         return {fmt::format("exposed communication: {}{}.", share,
                             diagnosis_.may_be_waiting ? "" : ", not counting any waiting"),
@@ -122,7 +124,9 @@ class Concluder {
     }
     return {fmt::format("the host: {} for {}.",
                         is_on_cpus(devices_) ? "no operator runs" : "the GPU is idle", share),
-            "Look at data loading, Python overhead, synchronisation, and the profiler's own cost."};
+            fmt::format("Look at data loading, Python overhead, synchronisation, and the "
+                        "profiler's own cost{}.",
+                        arrivals_.slow ? "; a late rank's idle time is part of this" : "")};
   }
 
   bool is_pipeline() const { return 2 * diagnosis_.stage_wait_us > diagnosis_.waited_us; }
@@ -139,8 +143,8 @@ class Concluder {
     return fmt::format(
         "Look first at {}: {}. {}", device_name(devices_[device].label),
         is_stage ? "it waits least"
-                 : fmt::format("it arrives last at {} of {}, and keeps all others "
-                               "waiting for {} in all, during which they may also compute",
+                 : fmt::format("it arrives last at {} of {}, and keeps all others waiting for {} "
+                               "in all, during which they may also compute",
                                own.last, counted(own.collectives, "collective"),
                                format_time(own.held_up_us)),
         why_slow(devices_, *arrivals_.slow, is_stage ? 0 : own.held_up_us));
@@ -201,18 +205,18 @@ std::string overlap_line(const std::vector<DeviceTime>& devices, const Arrivals&
   if (mean.comm == 0) {
     return diagnosis.has_comm        ? "Communication took no measurable time."
            : diagnosis.may_miss_comm ? "No kernel is known to be communication."
-                                     : "There is no NCCL kernel or other known communication, "
-                                       "so there is no overlap to measure.";
+                                     : "There is no NCCL kernel or other known communication, so "
+                                       "there is no overlap to measure.";
   }
   const std::string comm = comm_name(devices);
   return fmt::format(
-      "{} runs with no compute beside it for {}{}. Of all communication time, compute hides {}{}.",
+      "{} runs with no compute beside it for {}{}. Compute hides {} of all communication time.{}",
       comm == "communication" ? "Communication" : comm, share_of(mean.exposed, mean),
       devices.size() > 1 ? fmt::format(" on the average {}", unit_name(devices)) : "",
       format_percentage(percent(mean.both, mean.comm)),
       arrivals.devices.empty()
           ? ""
-          : fmt::format(", and {} is spent waiting for other ranks",
+          : fmt::format(" Hidden or not, {} of that time is spent waiting for other ranks.",
                         format_percentage(percent(diagnosis.waited_us, mean.comm))));
 }
 
