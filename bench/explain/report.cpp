@@ -70,7 +70,7 @@ std::string what_helped(const Contest& contest) {
     Sentences tried;
     for (const Summary* each : contest.contenders) {
       for (const Factor& factor : changed_in(contest.factors, each->item))
-        add_new_notes({factor.is("size") ? "smaller messages" : factor.name()}, tried);
+        add_new_notes({factor.is("size") ? "smaller messages" : "--" + factor.name()}, tried);
     }
     const std::string gain = format_times(decision.gain_over_serial);
     return paragraph(
