@@ -83,7 +83,7 @@ Conclusion which_settings(const Contest& contest, const Decision& decision) {
   Conclusion result = what_to_set(contest, decision);
   if (contest.favourite == nullptr) return result;
   result.reasons.push_back(what_mattered(decision));
-  result.caveats = what_had_no_effect(contest);
+  std::ranges::move(what_had_no_effect(contest), std::back_inserter(result.caveats));
   return result;
 }
 
