@@ -11,13 +11,6 @@ namespace overlap {
 /// "gemm:4096x4096x4096:fp16, 64 calls beside 256 MiB of all-reduces".
 std::string work_heading(const Contenders& cases);
 
-/// What a flag means, and what to do about it.
-std::string flag_advice(Flag flag, BackendKind backend);
-
-/// "FLAG: ADVICE" for each flag that any of the cases has.
-std::vector<std::string> advice_on_flags(const std::vector<Summary>& summaries,
-                                         BackendKind backend);
-
 // Every case, as people read it.
 
 /// The few figures that a topic's verdict rests on, for its fastest cases and its default. `rows`
@@ -29,10 +22,6 @@ void add_brief_table(Report& report, const Topic& topic, const std::vector<Summa
 /// once, at the end.
 void add_details(Report& report, const std::vector<Summary>& summaries, const Table& rows,
                  const RunFacts& facts);
-
-/// The same remarks, without the tables.
-std::vector<std::string> detail_remarks(const std::vector<Summary>& summaries,
-                                        const RunFacts& facts);
 
 /// What follows waits for `report FOLDER --verbose`.
 void begin_details(Report& report, const std::string& folder);

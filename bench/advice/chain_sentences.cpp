@@ -11,16 +11,15 @@
 namespace overlap {
 namespace {
 
-Conclusion verdict_on_cutting(const Contest& contest, const Summary& cut) {
+Conclusion decision_on(const Contest& contest, const Summary& cut) {
   const Estimate gain = contest.gain_over_serial(cut);
   const std::string figure = fmt::format("in {} the chain is {} as fast as uncut",
                                          size_text(cut.item), format_times(gain));
   const bool has_rival = std::ranges::any_of(contest.contenders, [&](const Summary* each) {
     return each->item.pieces > 1 && each->item.pieces != cut.item.pieces;
   });
-  const Verdict verdict = contest.overlap_verdict(cut);
-  if (verdict == Verdict::above && &cut == &contest.chosen())
-    return {fmt::format("Cutting pays: {}.", figure), Tone::act};
+  const Verdict verdict = verdict_on_cutting(contest);
+  if (verdict == Verdict::above) return {fmt::format("Cutting pays: {}.", figure), Tone::act};
   if (verdict == Verdict::below || verdict == Verdict::tied) {
     return {fmt::format("Do not cut: {}{}{}.", figure,
                         gain.median > 1 ? ", which is too little to count" : "",
@@ -84,15 +83,10 @@ std::vector<std::string> size_names(const std::vector<const Topic*>& by_size) {
 
 /// Of the fastest case in that many pieces, or with 0, in any number above one.
 Verdict verdict_in(const Contest& contest, int pieces) {
-  const Summary* cut = cut_case_of(contest);
-  if (pieces > 0) {
-    const auto found = std::ranges::find(
-        contest.placings, pieces, [](const Placing& each) { return each.summary->item.pieces; });
-    cut = found == contest.placings.end() ? nullptr : found->summary;
-  }
-  const Verdict verdict = cut == nullptr ? Verdict::none : contest.overlap_verdict(*cut);
-  const bool is_passed_over = pieces == 0 && verdict == Verdict::above && cut != &contest.chosen();
-  return is_passed_over ? Verdict::inconclusive : verdict;
+  if (pieces == 0) return verdict_on_cutting(contest);
+  const auto found = std::ranges::find(
+      contest.placings, pieces, [](const Placing& each) { return each.summary->item.pieces; });
+  return found == contest.placings.end() ? Verdict::none : contest.overlap_verdict(*found->summary);
 }
 
 /// "pays from 4096 rows on, and not at 2048 rows". Empty if fewer than two sizes have a verdict.
@@ -131,6 +125,13 @@ const Summary* cut_case_of(const Contest& contest) {
   return fastest == contest.placings.end() ? nullptr : fastest->summary;
 }
 
+Verdict verdict_on_cutting(const Contest& contest) {
+  const Summary* const cut = cut_case_of(contest);
+  if (cut == nullptr) return Verdict::none;
+  const Verdict verdict = contest.overlap_verdict(*cut);
+  return verdict == Verdict::above && cut != &contest.chosen() ? Verdict::inconclusive : verdict;
+}
+
 Conclusion whether_cutting_pays(const Topic& topic) {
   const Contest& contest = topic.contest;
   const Summary* const cut = cut_case_of(contest);
@@ -140,7 +141,7 @@ Conclusion whether_cutting_pays(const Topic& topic) {
             Tone::unsure,
             {"No cut was measured.", busy_expert_sentence(contest.best().item)}};
   }
-  Conclusion result = verdict_on_cutting(contest, *cut);
+  Conclusion result = decision_on(contest, *cut);
   result.reasons = {where_the_time_goes(*cut)};
   const auto pieces_of = [](const Summary* each) { return each->item.pieces; };
   if (cut == contest.pick && contest.contenders.size() > 2 &&

@@ -12,6 +12,9 @@ Conclusion whether_cutting_pays(const Topic& topic);
 /// measured.
 const Summary* cut_case_of(const Contest& contest);
 
+/// Of that case against the uncut chain. It is `above` only if the cut case was chosen.
+Verdict verdict_on_cutting(const Contest& contest);
+
 /// That the link leaves no room for any remedy, or empty.
 std::string link_limit_sentence(const Summary& cut);
 

@@ -208,13 +208,8 @@ void add_findings(Report& report, std::vector<std::string> findings, Tone tone) 
 std::string named_sentence(const std::vector<std::string>& names, std::size_t all,
                            std::string_view noun) {
   constexpr std::size_t kMostNamed = 10;
-  std::vector<std::string> listed = names;
-  if (names.size() > kMostNamed) {
-    listed.resize(kMostNamed - 1);
-    listed.push_back(fmt::format("{} more", names.size() - listed.size()));
-  }
   return fmt::format("{} of {} {} a look: {}.", names.size(), counted(all, noun),
-                     names.size() == 1 ? "needs" : "need", all_of_text(listed));
+                     names.size() == 1 ? "needs" : "need", some_of_text(names, kMostNamed));
 }
 
 Report fleet_report(const Folders& folders, const std::vector<Member>& unread, Format format) {

@@ -10,10 +10,6 @@ namespace {
 
 using Texts = std::vector<std::string>;
 
-void add_once(Texts& texts, const std::string& text) {
-  if (!text.empty() && std::ranges::count(texts, text) == 0) texts.push_back(text);
-}
-
 /// The one, or how many there are.
 std::string named_or_counted(const Texts& names, const char* noun) {
   return names.size() == 1 ? names.front() : counted(names.size(), noun);
@@ -25,18 +21,18 @@ std::string work_of(const std::vector<Case>& cases) {
   Texts rivals;
   for (const Case& item : cases) {
     if (item.is_chain()) {
-      add_once(chains, format_chain(item.chain));
+      add_new_notes({format_chain(item.chain)}, chains);
       continue;
     }
-    if (item.names_kernel()) add_once(kernels, item.compute.text);
-    if (item.has_collective()) add_once(rivals, name_of(item.collective));
-    if (item.has_load()) add_once(rivals, "synthetic loads");
+    if (item.names_kernel()) add_new_notes({item.compute.text}, kernels);
+    if (item.has_collective()) add_new_notes({name_of(item.collective)}, rivals);
+    if (item.has_load()) add_new_notes({"synthetic loads"}, rivals);
   }
   Texts sides;
   if (!kernels.empty()) sides.push_back(named_or_counted(kernels, "kernel"));
   if (!rivals.empty()) sides.push_back(all_of_text(rivals));
   Texts parts;
-  add_once(parts, join(sides, " beside "));
+  if (!sides.empty()) parts.push_back(join(sides, " beside "));
   if (!chains.empty()) parts.push_back(named_or_counted(chains, "chain") + " in pieces");
   return join(parts, ", and ");
 }
@@ -74,12 +70,12 @@ Fields page_title(const std::vector<ShownFolder>& folders) {
   Texts processors;
   Texts times;
   for (const ShownFolder& folder : folders) {
-    add_once(times, time_text(folder.created()));
+    add_new_notes({time_text(folder.created())}, times);
     for (const ReportedRun& run : folder.runs) {
       const RunFacts facts = facts_of(run.manifest);
-      add_once(works, what_was_measured(run));
-      add_once(ranks, std::to_string(facts.ranks));
-      add_once(processors, facts.processor + (facts.simulated ? " (simulated)" : ""));
+      add_new_notes({what_was_measured(run)}, works);
+      add_new_notes({std::to_string(facts.ranks)}, ranks);
+      add_new_notes({facts.processor + (facts.simulated ? " (simulated)" : "")}, processors);
     }
   }
   std::ranges::sort(times);

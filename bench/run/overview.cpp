@@ -28,11 +28,10 @@ struct Workload {
   const Contest& contest() const { return topic->contest; }
   const Summary& chosen() const { return contest().chosen(); }
   bool is_chain() const { return chosen().item.is_chain(); }
-  /// A load, or a send to itself, shows harm and says nothing of what overlap gains.
-  bool has_stand_in() const { return chosen().item.has_load() || chosen().has(Flag::loopback); }
-  bool offers_a_choice() const { return !has_stand_in() || has_settings(contest()); }
+  bool offers_a_choice() const { return !chosen().has_stand_in() || has_settings(contest()); }
   bool can_pay() const {
-    return !has_stand_in() && chosen().item.has_compute() && chosen().item.has_collective();
+    return !chosen().has_stand_in() && chosen().item.has_compute() &&
+           chosen().item.has_collective();
   }
   /// The changes to make, without the size.
   std::string settings() const {
@@ -87,19 +86,10 @@ Workloads workloads_of(const std::vector<Topic>& topics) {
   return workloads;
 }
 
-/// "a, b and c", or "a, b and 7 more".
-std::string some_of_text(std::vector<std::string> names) {
-  if (const std::size_t all = names.size(); all > kMostNames) {
-    names.resize(kMostNames - 1);
-    names.push_back(fmt::format("{} more", all - names.size()));
-  }
-  return all_of_text(names);
-}
-
 std::string names_of(const Workloads& workloads) {
   std::vector<std::string> names;
   for (const Workload& each : workloads) names.push_back(each.name);
-  return some_of_text(names);
+  return some_of_text(names, kMostNames);
 }
 
 /// "2 of the 3 chains", or "all 3 chains".
@@ -146,13 +136,6 @@ Row kernel_row(const Workload& each) {
   return row;
 }
 
-Verdict verdict_on_cutting(const Workload& each) {
-  const Summary* const cut = cut_case_of(each.contest());
-  if (cut == nullptr) return Verdict::none;
-  const Verdict verdict = each.contest().overlap_verdict(*cut);
-  return verdict == Verdict::above && cut != &each.chosen() ? Verdict::inconclusive : verdict;
-}
-
 Row chain_row(const Workload& each) {
   const Summary* const fastest_cut = cut_case_of(each.contest());
   const Summary& cut = fastest_cut == nullptr ? each.chosen() : *fastest_cut;
@@ -161,7 +144,7 @@ Row chain_row(const Workload& each) {
   row.add("pieces", Cell::count(cut.item.pieces));
   row.add("settings", each.settings());
   row.add("gain", bare_ratio(each.contest().gain_over_serial(cut)));
-  row.add("pays", pays_word(verdict_on_cutting(each)));
+  row.add("pays", pays_word(verdict_on_cutting(each.contest())));
   return row;
 }
 
@@ -205,12 +188,13 @@ Conclusion on_settings(const Workloads& all) {
 template <typename VerdictOf>
 Conclusion on_paying(const Workloads& tried, VerdictOf verdict_of, const char* what,
                      const char* noun, const char* refusal) {
-  const auto with = [&](std::string_view word) {
-    return those(tried, [&](const Workload& each) { return pays_word(verdict_of(each)) == word; });
+  const auto with = [&](auto... verdicts) {
+    return those(tried,
+                 [&](const Workload& each) { return ((verdict_of(each) == verdicts) || ...); });
   };
-  const Workloads pay = with("yes");
-  const Workloads lose = with("no");
-  const Workloads unclear = with("unclear");
+  const Workloads pay = with(Verdict::above);
+  const Workloads lose = with(Verdict::below, Verdict::tied);
+  const Workloads unclear = with(Verdict::inconclusive);
   if (pay.empty() && lose.empty() && unclear.empty()) return {};
   const std::string doubt =
       unclear.empty()
@@ -243,14 +227,14 @@ Sentences stall_sentences(Contenders cases) {
   const auto rivals_of = [](const Contenders& of_one_victim) {
     Sentences rivals;
     for (const Summary* each : of_one_victim) add_new_notes({rival_of(each)}, rivals);
-    return some_of_text(rivals);
+    return some_of_text(rivals, kMostNames);
   };
   Sentences sentences;
   for (const auto& alike : group_by(group_by(cases, victim_of), rivals_of)) {
     Sentences victims;
     for (const Contenders& each : alike) victims.push_back(victim_of(each.front()));
     sentences.push_back(fmt::format("Beside {}, some calls of {} stall.", rivals_of(alike.front()),
-                                    some_of_text(victims)));
+                                    some_of_text(victims, kMostNames)));
   }
   sentences.resize(std::min(sentences.size(), kMostNames));
   return sentences;
@@ -332,7 +316,7 @@ Conclusion overall_conclusion(const std::vector<Topic>& topics) {
   const Workloads payers = those(all, std::mem_fn(&Workload::can_pay));
   Contenders harmed;
   for (const Workload& each : all) {
-    if (each.has_stand_in())
+    if (each.chosen().has_stand_in())
       std::ranges::copy(each.topic->cases, std::back_inserter(harmed));
     else if (each.can_pay() && !each.is_chain())
       harmed.push_back(&each.chosen());
@@ -340,14 +324,17 @@ Conclusion overall_conclusion(const std::vector<Topic>& topics) {
   Conclusion result;
   const Conclusion settings = on_settings(all);
   const bool changes = settings.tone == Tone::act;
-  for (const Conclusion& part : {changes ? settings : Conclusion{},
-                                 on_paying(
-                                     those(payers, std::not_fn(&Workload::is_chain)),
-                                     [](const Workload& each) { return each.decision.overlap; },
-                                     "Overlap", "workload", "Do not overlap"),
-                                 on_paying(those(payers, std::mem_fn(&Workload::is_chain)),
-                                           verdict_on_cutting, "Cutting", "chain", "Do not cut"),
-                                 changes ? Conclusion{} : settings, on_harm(harmed)})
+  for (const Conclusion& part :
+       {changes ? settings : Conclusion{},
+        on_paying(
+            those(payers, std::not_fn(&Workload::is_chain)),
+            [](const Workload& each) { return each.decision.overlap; }, "Overlap", "workload",
+            "Do not overlap"),
+        on_paying(
+            those(payers, std::mem_fn(&Workload::is_chain)),
+            [](const Workload& each) { return verdict_on_cutting(each.contest()); }, "Cutting",
+            "chain", "Do not cut"),
+        changes ? Conclusion{} : settings, on_harm(harmed)})
     result = followed_by(result, part);
   std::ranges::copy(threshold_sentences(topics), std::back_inserter(result.reasons));
   result.caveats = said_once(all, [](const Workload& each) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 
+#include "bench/advice/case_remarks.hpp"
 #include "bench/advice/case_tables.hpp"
 #include "bench/advice/chain_sentences.hpp"
 #include "bench/advice/decision.hpp"
@@ -55,13 +56,9 @@ Sentences what_was_not_measured(const std::vector<Summary>& summaries) {
   return sentences;
 }
 
-bool has_stand_in(const Summary& summary) {
-  return summary.item.has_load() || summary.has(Flag::loopback);
-}
-
 /// Where nothing can be chosen, the figure that matters is the slowdown.
 void add_summary(Report& report, const std::vector<Topic>& topics, const ReportedRun& run) {
-  const bool shows_harm = std::ranges::any_of(run.summaries, has_stand_in);
+  const bool shows_harm = std::ranges::any_of(run.summaries, &Summary::has_stand_in);
   if (topics.size() == 1)
     add_brief_table(report, topics.front(), run.summaries, report.rows, facts_of(run.manifest));
   else

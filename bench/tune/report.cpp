@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "bench/advice/case_remarks.hpp"
 #include "bench/advice/case_tables.hpp"
 #include "bench/results/summary_table.hpp"
 #include "bench/tune/candidates.hpp"

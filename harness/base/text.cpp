@@ -195,6 +195,14 @@ std::string all_of_text(std::vector<std::string> parts) {
   return listed(std::move(parts), " and ");
 }
 
+std::string some_of_text(std::vector<std::string> parts, std::size_t most) {
+  if (const std::size_t all = parts.size(); all > most) {
+    parts.resize(most - 1);
+    parts.push_back(fmt::format("{} more", all - parts.size()));
+  }
+  return all_of_text(std::move(parts));
+}
+
 std::vector<std::string> wrap(std::string_view text, std::size_t width) {
   std::vector<std::string> lines(1);
   for (const std::string& word : split(text, ' ')) {

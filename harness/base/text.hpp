@@ -23,6 +23,9 @@ std::string one_of_text(std::vector<std::string> choices);
 /// "a, b and c".
 std::string all_of_text(std::vector<std::string> parts);
 
+/// As all_of_text, or "a, b and 7 more" where there are over `most`.
+std::string some_of_text(std::vector<std::string> parts, std::size_t most);
+
 /// Folds case, and '_' or ' ' to '-', so that "All_Reduce" is "all-reduce".
 std::string normal_spelling(std::string_view word);
 

@@ -94,6 +94,8 @@ struct Summary {
     return has(Flag::launch_bound) && item.launch == LaunchMode::gated &&
            depth == Depth::operations;
   }
+  /// A load, or a send to itself, shows harm and says nothing of what overlap gains.
+  bool has_stand_in() const { return item.has_load() || has(Flag::loopback); }
   /// Compute and a collective ran, but never at the same time.
   bool missed_each_other() const {
     return item.has_collective() && (*this)[&Figures::coverage].median == 0;
