@@ -140,14 +140,11 @@ class Concluder {
     }
     const auto [device, rival, is_stage] = *arrivals_.slow;
     const Arrival& own = arrivals_.devices[device];
-    return fmt::format(
-        "Look first at {}: {}. {}", device_name(devices_[device].label),
-        is_stage ? "it waits least"
-                 : fmt::format("it arrives last at {} of {}, and keeps all others waiting for {} "
-                               "in all, during which they may also compute",
-                               own.last, counted(own.collectives, "collective"),
-                               format_time(own.held_up_us)),
-        why_slow(devices_, *arrivals_.slow, is_stage ? 0 : own.held_up_us));
+    return fmt::format("Look first at {}: {}. {}", device_name(devices_[device].label),
+                       is_stage ? "it waits least"
+                                : fmt::format("it arrives last at {} of {}", own.last,
+                                              counted(own.collectives, "collective")),
+                       why_slow(devices_, *arrivals_.slow, is_stage ? 0 : own.held_up_us));
   }
 
   std::string what_overlap_gains(double exposed_us) const {
@@ -199,8 +196,7 @@ std::vector<Headline> findings_of(const std::vector<DeviceTime>& devices, const 
   return Concluder(devices, arrivals, diagnosis).findings();
 }
 
-std::string overlap_line(const std::vector<DeviceTime>& devices, const Arrivals& arrivals,
-                         const Diagnosis& diagnosis) {
+std::string overlap_line(const std::vector<DeviceTime>& devices, const Diagnosis& diagnosis) {
   const MeanGpu& mean = diagnosis.mean;
   if (mean.comm == 0) {
     return diagnosis.has_comm        ? "Communication took no measurable time."
@@ -210,14 +206,17 @@ std::string overlap_line(const std::vector<DeviceTime>& devices, const Arrivals&
   }
   const std::string comm = comm_name(devices);
   return fmt::format(
-      "{} runs with no compute beside it for {}{}. Compute hides {} of all communication time.{}",
+      "{} runs with no compute beside it for {}{}. Compute hides {} of all communication time.",
       comm == "communication" ? "Communication" : comm, share_of(mean.exposed, mean),
       devices.size() > 1 ? fmt::format(" on the average {}", unit_name(devices)) : "",
-      format_percentage(percent(mean.both, mean.comm)),
-      arrivals.devices.empty()
-          ? ""
-          : fmt::format(" Hidden or not, {} of that time is spent waiting for other ranks.",
-                        format_percentage(percent(diagnosis.waited_us, mean.comm))));
+      format_percentage(percent(mean.both, mean.comm)));
+}
+
+std::string waiting_line(const Arrivals& arrivals, const Diagnosis& diagnosis) {
+  if (arrivals.devices.empty() || diagnosis.mean.comm == 0) return "";
+  return fmt::format(
+      "Of all communication time, hidden or exposed, {} is spent waiting for other ranks.",
+      format_percentage(percent(diagnosis.waited_us, diagnosis.mean.comm)));
 }
 
 std::string slowed_kernels_line(const Diagnosis& diagnosis) {

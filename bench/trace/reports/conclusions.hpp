@@ -17,9 +17,11 @@ struct Headline {
 std::vector<Headline> findings_of(const std::vector<DeviceTime>& devices, const Arrivals& arrivals,
                                   const Diagnosis& diagnosis);
 
-/// How much communication is exposed, hidden and waiting.
-std::string overlap_line(const std::vector<DeviceTime>& devices, const Arrivals& arrivals,
-                         const Diagnosis& diagnosis);
+/// How much communication is exposed, and how much is hidden.
+std::string overlap_line(const std::vector<DeviceTime>& devices, const Diagnosis& diagnosis);
+
+/// Empty unless the ranks' arrivals could be compared.
+std::string waiting_line(const Arrivals& arrivals, const Diagnosis& diagnosis);
 
 /// Empty unless slowed kernels could be the largest loss, and were not measured.
 std::string slowed_kernels_line(const Diagnosis& diagnosis);

@@ -183,15 +183,18 @@ Answer losses_answer(Report& report, const std::vector<Headline>& findings) {
   return answer;
 }
 
-/// A job whose communication costs next to nothing is not sent on to tune it.
+/// A job is not sent on to tune its communication if that costs next to nothing, or while it mainly
+/// waits for a slow rank, which no setting speeds up.
 void add_next_step(Report& report, Answer& answer, const Diagnosis& diagnosis,
-                   const TracedJob& job) {
+                   const Headline& first, const TracedJob& job) {
   if (diagnosis.mean.comm == 0) return;
   const std::string text = trim(job.description + " " + job.purpose);
-  if (diagnosis.is_worth_tuning()) {
+  if (diagnosis.is_worth_tuning() && !first.names_a_rank) {
     answer.add(text, job.command);
   } else if (!text.empty()) {
-    report.section("The job's settings, which can gain little", {text});
+    report.section(first.names_a_rank ? "The job's settings, for when the slow rank is fixed"
+                                      : "The job's settings, which can gain little",
+                   {text});
     if (!job.command.empty()) report.code({job.command});
   }
   answer.add(diagnosis.mean.both > 0
@@ -247,11 +250,12 @@ Report devices_report(const std::vector<DeviceTime>& devices, const Arrivals& ar
   for (std::size_t i = 0; i < devices.size(); ++i)
     report.rows.add(device_row(devices, arrivals, i));
   const std::vector<Headline> findings = findings_of(devices, arrivals, diagnosis);
-  const std::string overlap = overlap_line(devices, arrivals, diagnosis);
+  const std::string overlap = overlap_line(devices, diagnosis);
+  const std::string waiting = waiting_line(arrivals, diagnosis);
   const std::string slowed = slowed_kernels_line(diagnosis);
   std::vector<std::string> conclusions;
   std::ranges::transform(findings, std::back_inserter(conclusions), finding_text);
-  conclusions.push_back(overlap);
+  conclusions.push_back(trim(overlap + " " + waiting));
   if (!slowed.empty()) conclusions.push_back(slowed);
   std::ranges::move(uncounted_lines(devices), std::back_inserter(conclusions));
   report.fields = {{"conclusions", conclusions},
@@ -264,9 +268,10 @@ Report devices_report(const std::vector<DeviceTime>& devices, const Arrivals& ar
   add_overview(report, devices, arrivals, diagnosis);
   report.item(overlap);
   report.begin(Part::details);
+  if (!waiting.empty()) report.item(waiting);
   Answer answer = losses_answer(report, findings);
   answer.add(slowed);
-  add_next_step(report, answer, diagnosis, job);
+  add_next_step(report, answer, diagnosis, findings.front(), job);
   add_every_gpu(report, arrivals, diagnosis);
   add_steps(report, devices);
   add_counted(report, devices);
