@@ -112,8 +112,9 @@ CaseChange compare_figures(const Match& match, const RunFacts& facts, const Crit
                            double stretch) {
   const RecordedCase& now = *match.now;
   CaseChange change{case_name(now.item), ChangeVerdict::skipped};
-  const Bars bars{criteria.threshold, stretch, criteria.limit(),
-                  unseen_drift(facts.backend, match.baselines.size())};
+  const Bars bars{
+      criteria.threshold, stretch, criteria.limit(),
+      criteria.allows_for_drift ? 0 : unseen_drift(facts.backend, match.baselines.size())};
   for (const Figure metric : metrics_for(match, criteria)) {
     MetricChange found = compare_figure(metric, match, bars);
     // Every measured case has an overlapped time. Of other figures it may have none.

@@ -17,6 +17,8 @@ namespace {
 // not put down to noise, however wide the intervals, even where no limit is set.
 constexpr double kBeyondNoise = 2.5;
 
+constexpr const char* kDrifts = "a CPU's speed drifts too much";
+
 bool has_interval(const Estimate& run) { return applies(run.lo) && applies(run.hi); }
 
 double relative_half_width(const Estimate& estimate) {
@@ -208,7 +210,8 @@ MetricChange compare_metric(Figure metric, const std::vector<Estimate>& baseline
   if (higher_is_better) std::swap(top, bottom);
   const double ratio = top.median / bottom.median;
   const double noise = (top.median / top.lo) * (bottom.hi / bottom.median);
-  if (noise > 0) change.detectable = std::max(threshold, noise - 1);
+  const double least = std::max(threshold, is_time(metric) ? bars.drift : 0);
+  if (noise > 0) change.detectable = std::max(least, noise - 1);
   const Estimate& plain_top = higher_is_better ? base.estimate : now;
   const Estimate& plain_bottom = higher_is_better ? now : base.estimate;
   change.at_most =
@@ -217,16 +220,18 @@ MetricChange compare_metric(Figure metric, const std::vector<Estimate>& baseline
       1;
 
   const bool disagree = base.most / base.least > 1 + 2 * threshold;
-  const std::string cause =
+  std::string cause =
       disagree ? "the baselines differ too much among themselves" : "the intervals are too wide";
   const double worse = higher_is_better ? base.most / change.now : change.now / base.least;
-  if (ratio > 1 + threshold && top.lo > bottom.hi) {
-    change.verdict = ChangeVerdict::slower;
-  } else if (1 / ratio > 1 + threshold && top.hi < bottom.lo) {
-    change.verdict = ChangeVerdict::faster;
-  } else if (std::max(ratio, 1 / ratio) <= 1 + threshold &&
-             std::hypot(relative_half_width(base.estimate), relative_half_width(now)) <=
-                 2 * threshold) {
+  const bool is_apart = top.lo > bottom.hi || top.hi < bottom.lo;
+  const double size = std::max(ratio, 1 / ratio);
+  if (is_apart && size > 1 + least) {
+    change.verdict = ratio > 1 ? ChangeVerdict::slower : ChangeVerdict::faster;
+  } else if (is_apart && size > 1 + threshold) {
+    change.verdict = ChangeVerdict::inconclusive;
+    cause = change.reason = kDrifts;
+  } else if (size <= 1 + threshold && std::hypot(relative_half_width(base.estimate),
+                                                 relative_half_width(now)) <= 2 * threshold) {
     change.verdict = ChangeVerdict::same;
   } else if (worse < std::max(kBeyondNoise, 1 + threshold)) {
     change.verdict = ChangeVerdict::inconclusive;
@@ -284,8 +289,7 @@ MetricChange compare_starts(Figure metric, const std::vector<Launches>& baseline
       .at_most = std::expm1(std::max(best.size + kRuledOut * best.error_up, typical.size))};
   const bool is_drift =
       drift > 0 && kSurelyWorse * best.error_down < drift && std::abs(typical.size) > least;
-  const std::string cause =
-      is_drift ? "a CPU's speed drifts too much" : "the starts differ too much";
+  const std::string cause = is_drift ? kDrifts : "the starts differ too much";
   if (is_shown(1, &Gap::error_down)) {
     change.verdict = ChangeVerdict::slower;
   } else if (is_shown(-1, &Gap::error_up)) {

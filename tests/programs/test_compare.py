@@ -17,6 +17,10 @@ def with_comm_us(median, spread=1):
     return edit
 
 
+def on_gpus(manifest):
+    manifest.update(backend="cuda")
+
+
 @pytest.mark.parametrize(
     ("median", "spread", "flags", "verdict", "status"),
     [
@@ -32,8 +36,8 @@ def with_comm_us(median, spread=1):
     ],
 )
 def test_the_gate(median, spread, flags, verdict, status):
-    saved_run("base", cases=with_comm_us(100))
-    saved_run("new", cases=with_comm_us(median, spread))
+    saved_run("base", manifest=on_gpus, cases=with_comm_us(100))
+    saved_run("new", manifest=on_gpus, cases=with_comm_us(median, spread))
     result = bench("compare base new --metric comm_us --format csv", flags, status=status)
     assert column(result, "verdict") == [verdict] * 4 + ["skipped"] * 4
     assert float(rows(result)[0]["change"]) == pytest.approx(median / 100 - 1)
@@ -80,6 +84,14 @@ def test_few_rounds_hide_nothing(rounds, status, line):
     result = bench("compare base new", status=status)
     assert last_line(result).startswith(line)
     assert f"new has a case of only {rounds} rounds" in result.stderr
+
+
+def test_on_cpus_a_time_fails_within_25_percent_only_against_three_baselines():
+    for name, factor in {"a": 1, "b": 1.01, "c": 0.99, "drifted": 1.18, "slow": 1.3}.items():
+        saved_run(name, cases=steady(factor))
+    assert "4 inconclusive (a CPU's speed drifts too much)" in last_line(bench("compare a drifted"))
+    assert last_line(bench("compare a slow", status=1)).startswith("FAILED at 5%: 4 slower")
+    assert last_line(bench("compare a b c drifted", status=1)).startswith("FAILED at 5%: 4 slower")
 
 
 def test_the_new_run_is_not_its_own_baseline():
@@ -245,7 +257,7 @@ def test_names_stay_text_in_every_format():
 )
 def test_bad_input(arguments, cause):
     saved_run("base")
-    saved_run("gpu", manifest=lambda manifest: manifest.update(backend="cuda"))
+    saved_run("gpu", manifest=on_gpus)
     saved_run("damaged", cases=lambda summary: summary[0].update(comm_us="fast"))
     before = sorted(Path().rglob("*"))
     assert cause in bench(arguments, status=2).stderr
