@@ -52,6 +52,13 @@ bool had_graph_registration_off(const Case& item, const RunFacts& facts) {
          !item.env.contains(found->first);
 }
 
+/// Alone, the largest size always wins, which says nothing of a job's buckets.
+bool is_size_advised(const Contest& contest, const Decision& decision) {
+  return std::ranges::any_of(decision.to_set, [](const Factor& each) { return each.is("size"); }) &&
+         decision.overlap == Verdict::above && !decision.stops_short_of_ddp &&
+         !contest.pick->missed_each_other();
+}
+
 Pasted size_lines(const Case& item, const RunFacts& facts) {
   if (item.collective == CollectiveKind::all_reduce)
     return lines_to_paste({kDefaultPolicy, item.size}, {facts.ranks, item.dtype}, {});
@@ -149,17 +156,21 @@ std::string why_no_paste(const Case& item, const Factors& chosen) {
              : "";
 }
 
-Paste paste_for(const Contest& contest, const RunFacts& facts) {
+std::optional<Bytes> bucket_to_paste(const Contest& contest) {
+  if (contest.pick == nullptr || contest.pick->item.collective != CollectiveKind::all_reduce ||
+      !is_size_advised(contest, decide(contest)))
+    return std::nullopt;
+  return contest.pick->item.size;
+}
+
+Paste paste_for(const Contest& contest, const RunFacts& facts, bool with_bucket) {
   if (contest.pick == nullptr) return {};
   const Decision decision = decide(contest);
   const Case& item = decision.advised;
   if (!why_no_paste(item, decision.to_set).empty()) return {};
   Pasted lines = setting_lines(item, decision.to_set, facts);
-  // Alone, the largest size always wins, which says nothing of a job's buckets.
   const bool sets_size =
-      std::ranges::any_of(decision.to_set, [](const Factor& each) { return each.is("size"); }) &&
-      decision.overlap == Verdict::above && !decision.stops_short_of_ddp &&
-      !contest.pick->missed_each_other();
+      is_size_advised(contest, decision) && (with_bucket || !bucket_to_paste(contest));
   if (sets_size) std::ranges::copy(size_lines(item, facts), std::back_inserter(lines));
   if (lines.empty()) return {};
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "bench/advice/decision.hpp"
 #include "harness/output/report.hpp"
 
@@ -28,8 +30,11 @@ std::vector<std::string> pinned_lines(const Factors& pinned, const Case& item);
 /// A sentence on why PyTorch cannot be given one of the case's `chosen` settings, or empty.
 std::string why_no_paste(const Case& item, const Factors& chosen);
 
+/// The size that the paste gives DDP's buckets, if it gives one.
+std::optional<Bytes> bucket_to_paste(const Contest& contest);
+
 /// For the pick. Empty if there is none, or if it changes nothing.
-Paste paste_for(const Contest& contest, const RunFacts& facts);
+Paste paste_for(const Contest& contest, const RunFacts& facts, bool with_bucket = true);
 
 /// The shell's lines, then Python's. A block that mixes the two could be pasted nowhere.
 std::vector<std::string> by_language(const std::vector<std::string>& lines);

@@ -213,6 +213,16 @@ Conclusion on_paying(const Workloads& tried, VerdictOf verdict_of, const char* w
           {lose.empty() ? "" : fmt::format("{} {}.", refusal, names_of(lose)), doubt}};
 }
 
+/// A job has one bucket size, so one that suits only some of its kernels is no advice.
+bool disagree_on_buckets(const Workloads& all) {
+  const Workloads reducers = those(all, [](const Workload& each) {
+    return each.can_pay() && !each.is_chain() &&
+           each.chosen().item.collective == CollectiveKind::all_reduce;
+  });
+  const auto bucket_of = [](const Workload& each) { return bucket_to_paste(each.contest()); };
+  return group_by(reducers, bucket_of).size() > 1;
+}
+
 std::string rival_of(const Summary* summary) {
   const Case& item = summary->item;
   if (item.load.kind == LoadKind::sm) return fmt::format("a load on {} SMs", item.load.count);
@@ -337,6 +347,9 @@ Conclusion overall_conclusion(const std::vector<Topic>& topics) {
         changes ? Conclusion{} : settings, on_harm(harmed)})
     result = followed_by(result, part);
   std::ranges::copy(threshold_sentences(topics), std::back_inserter(result.reasons));
+  if (disagree_on_buckets(all))
+    result.reasons.emplace_back(
+        "No single bucket size suits every workload; tune finds the best for a whole model.");
   result.caveats = said_once(all, [](const Workload& each) {
     Conclusion own = conclusion_of(*each.topic);
     if (own.is_withheld)
@@ -352,8 +365,11 @@ Conclusion overall_conclusion(const std::vector<Topic>& topics) {
 }
 
 Paste overall_paste(const std::vector<Topic>& topics, const RunFacts& facts) {
-  const auto paste_of = [&](const Workload& each) { return paste_for(each.contest(), facts); };
   const Workloads choices = those(workloads_of(topics), std::mem_fn(&Workload::offers_a_choice));
+  const bool with_bucket = !disagree_on_buckets(choices);
+  const auto paste_of = [&](const Workload& each) {
+    return paste_for(each.contest(), facts, with_bucket);
+  };
   const auto groups = group_by(choices, [&](const Workload& each) { return paste_of(each).lines; });
   if (groups.size() == 1) return paste_of(choices.front());
   Paste all;

@@ -34,6 +34,19 @@ def write_model(dtype="fp32", block="4M"):
     Path("m.csv").write_text("\n".join(["name,grad_bytes,dtype,unit,compute,forward_us", *lines]))
 
 
+def test_a_bucket_size_is_pasted_only_if_it_suits_every_kernel():
+    def screen(*kernels):
+        flags = f"--compute {','.join(kernels)} --size 4M,16M,64M --total 256M --calls 32"
+        flags += " -g 2 --check off --format table"
+        return said(gpu(flags, scenario="data=0,link_gb_per_s=100"))
+
+    large = "gemm:4096x4096x4096:fp16"
+    assert "bucket_cap_mb=16" in screen(large)
+    both = screen(large, "bn-bwd:64x256x56x56:nhwc:fp16")
+    assert "bucket_cap_mb" not in both
+    assert "No single bucket size suits every workload" in both
+
+
 def test_the_gain_is_over_the_jobs_current_setting():
     write_model()
     flags = "--model m.csv --policy ddp --max-ctas auto --current bucket:"
