@@ -91,8 +91,10 @@ class Recording : public Gate {
           "--rounds",
           counted(faults.size(), "case"), faults.front()));
     } else if (detectable > 0 && exit_code == kExitDone) {
-      print_notice(fmt::format("as a baseline, this run can show a regression of {:.0f}% or more",
-                               100 * detectable));
+      print_notice(
+          fmt::format("as a baseline, this run can show a regression of {:.0f}% or more. To gate a "
+                      "change, run the same again with --baseline {} and a new -o",
+                      100 * detectable, shell_word(folder)));
     }
     return exit_code;
   }

@@ -57,7 +57,9 @@ def test_the_page_of_a_failed_gate_opens_with_the_failure():
 
 
 def test_a_drift_of_3_percent_passes_and_a_regression_of_10_fails():
-    assert "as a baseline, this run can show a regression of" in record(machine(*DRIFT)).stderr
+    told = record(machine(*DRIFT)).stderr
+    assert "as a baseline, this run can show a regression of" in told
+    assert "with --baseline base" in told
     assert launches("base")[0] > 6
     same = gate(machine(*DRIFT[::-1]), folder="same")
     assert same["passed"]
