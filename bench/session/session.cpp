@@ -104,6 +104,8 @@ int Session::check_fitness(std::vector<std::string>& notes) const {
   const BackendKind backend = plan.settings.backend;
   const bool has_tensor_parallelism =
       std::ranges::any_of(plan.cases, [](const Case& item) { return item.parallelism.tensor > 1; });
+  const bool is_first_start =
+      plan.launch_number == 0 && (plan.cases.empty() || plan.env == plan.cases.front().env);
   for (const auto& [findings, exit_code] :
        {std::pair(review_environment(machine_, backend), kExitBadInput),
         {review_what_bears_on_times(machine_, backend), kExitRunFailed}}) {
@@ -113,7 +115,7 @@ int Session::check_fitness(std::vector<std::string>& notes) const {
       if (finding.level != Level::failed && (finding.level != Level::warning || asked_for))
         continue;
       const std::string text = fmt::format("{}; {}", finding.detail, finding.remedy);
-      if (leads() && plan.launch_number == 0)
+      if (leads() && (is_first_start || finding.level == Level::failed))
         print_notice(finding.level == Level::failed ? text : "warning: " + text);
       if (finding.level == Level::failed) return exit_code;
       notes.push_back(fmt::format("Warning: {}.", finding.detail));

@@ -116,8 +116,9 @@ def test_pcie_is_cleared_only_where_nvlink_joins_every_pair(nvlink, ranks, clear
 def test_a_poor_binding_is_printed_and_saved():
     cpu = min(os.sched_getaffinity(0))
     command = ["taskset", "-c", cpu, PROGRAM, "run", "--backend", "cuda", "-g", "1", "-o", "out"]
-    result = execute(*command, *ONE_CASE.split(), "--collective", "send-recv", env=virtual())
-    assert "warning: one CPU each for rank 0" in result.stderr
+    command += ["--collective", "send-recv", "--env", "NCCL_BUFFSIZE=1048576,2097152"]
+    result = execute(*command, *ONE_CASE.split(), "--launches", "1", env=virtual())
+    assert result.stderr.count("warning: one CPU each for rank 0") == 1
     assert any("one CPU each" in note for note in manifest()["notes"])
 
 
