@@ -91,7 +91,7 @@ Lines lines_to_paste(const SchemeSpec& policy, const Job& job, const Model& mode
   if (!has_bucket_size(policy.kind) || choice.is_default_size()) return lines;
   // A size can look like a slip of the pen.
   if (framework_of(policy.kind).unit == Unit::elements) {
-    lines.insert(lines.begin(), fmt::format("# the size counts elements: it is {} of {}",
+    lines.insert(lines.begin(), fmt::format("# the bucket size counts elements: it is {} of {}",
                                             format_bytes(policy.bucket), name_of(job.dtype)));
   }
   if (!model.empty() && !depends_on_pace(policy.kind) && policy.first_buckets.empty() &&

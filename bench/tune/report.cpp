@@ -179,8 +179,9 @@ std::string glossary_for(const std::string& text) {
 }
 
 /// The pick, the default and no overlap, and the fastest of the rest while there is room.
-void add_leaders(Report& report, const Tuning& tuning, const ReportedRun& run) {
-  constexpr std::size_t kMostRows = 4;
+void add_leaders(Report& report, const Tuning& tuning, const Paste& paste, const ReportedRun& run) {
+  constexpr std::size_t kLongPaste = 8;
+  const std::size_t most_rows = paste.lines.size() < kLongPaste ? 4 : 3;
   std::vector<const Finalist*> shown;
   for (const Finalist& each : tuning.finalists) shown.push_back(&each);
   sort_by(shown, [&](const Finalist* each) {
@@ -188,15 +189,20 @@ void add_leaders(Report& report, const Tuning& tuning, const ReportedRun& run) {
     return std::tuple(each->summary != tuning.pick(), each->summary != tuning.by_default(),
                       item.scheme.kind != kSerial || !tuning.is_untouched(item), each);
   });
-  shown.resize(std::min(shown.size(), kMostRows));
+  shown.resize(std::min(shown.size(), most_rows));
   std::ranges::sort(shown);
 
   Table table;
   std::string settings;
   const std::string own = name_of(tuning.framework) + ", ";
+  const Summary* const usual = tuning.by_default();
   for (const Finalist* each : shown) {
     const Summary& summary = *each->summary;
     std::string setting = setting_text(summary.item, run.manifest);
+    // Like any other setting, a variable is named only where it differs from the default's.
+    if (const std::string variables = ", " + format_variables(summary.item.env);
+        usual != nullptr && summary.item.env == usual->item.env && setting.ends_with(variables))
+      setting.resize(setting.size() - variables.size());
     settings += " " + setting + " ";
     std::ranges::replace(settings, ',', ' ');
     if (summary.item.scheme.kind == kSerial)
@@ -287,7 +293,7 @@ Report tuning_report(const ReportedRun& run, const std::vector<std::string>& not
   report.rows = answer.finalists;
 
   report.heading(model_heading(run.manifest));
-  if (answer.tuning) add_leaders(report, *answer.tuning, run);
+  if (answer.tuning) add_leaders(report, *answer.tuning, answer.paste, run);
 
   begin_details(report, run.name);
   if (answer.tuning) {

@@ -216,22 +216,31 @@ std::string numerics_sentence(const Case& item, const Tuning& tuning) {
                      name_of(tuning.dtype));
 }
 
-std::string what_a_split_model_lacks(const Case& item, const Manifest& manifest) {
+std::vector<std::string> what_a_split_model_lacks(const Parallelism& ranks,
+                                                  const Manifest& manifest) {
   const auto has_experts = [](const Layer& layer) { return layer.split.role == Role::gather; };
-  std::string text =
-      "Nor are --tp-comm-overlap and DeepEP; overlap-bench run --chain estimates whether those can "
-      "pay.";
-  if (std::ranges::none_of(manifest.model, has_experts)) return text;
-  const Parallelism& ranks = item.parallelism;
-  if (ranks.expert > 1 &&
-      ranks.data_peers(static_cast<int>(manifest.machine.size()), true).count > 1)
-    text +=
-        " The experts' buckets took turns with the others, where Megatron can send both at once.";
-  return fmt::format(
-      "{} A rank's experts ran as one dense GEMM, and tokens were dispatched in {}{}.", text,
-      name_of(item.param_dtype.value_or(DataType::fp32)),
-      item.parallelism.capacity > 0 ? ""
-                                    : ", evenly, and with no wait of the host for their counts");
+  std::vector<std::string> parts = {"pipelines", "context parallelism"};
+  if (ranks.tensor > 1) parts.emplace_back("--tp-comm-overlap");
+  if (std::ranges::any_of(manifest.model, has_experts)) {
+    parts.emplace_back("grouped GEMMs");
+    if (ranks.capacity == 0) parts.emplace_back("uneven routing");
+  }
+  if (ranks.expert > 1) {
+    if (ranks.data_peers(static_cast<int>(manifest.machine.size()), true).count > 1)
+      parts.emplace_back("sending dense and expert buckets at once");
+    parts.emplace_back("DeepEP");
+  }
+  return parts;
+}
+
+std::string split_model_sentences(const Case& item) {
+  if (!item.parallelism.splits_model()) return "";
+  return paragraph(
+      {item.parallelism.expert > 1
+           ? fmt::format("Tokens were dispatched in {}, with no wait of the host for their counts.",
+                         name_of(item.param_dtype.value_or(DataType::fp32)))
+           : "",
+       "overlap-bench run --chain estimates whether --tp-comm-overlap or DeepEP can pay."});
 }
 
 std::string left_out_of_the_replay(const Tuning& tuning, const Manifest& manifest,
@@ -243,8 +252,11 @@ std::string left_out_of_the_replay(const Tuning& tuning, const Manifest& manifes
   if (has_forward_kernels(manifest.model)) parts.emplace_back("the model's element-wise kernels");
   if (!covers_forward(manifest)) parts.emplace_back("the forward pass");
   if (pick.summary->item.update == Update::none) parts.emplace_back("the optimizer's step");
-  const bool is_split = pick.summary->item.parallelism.splits_model();
-  parts.emplace_back(is_split ? "pipelines, context parallelism" : "other communicators");
+  const Parallelism& ranks = pick.summary->item.parallelism;
+  if (ranks.splits_model())
+    std::ranges::copy(what_a_split_model_lacks(ranks, manifest), std::back_inserter(parts));
+  else
+    parts.emplace_back("other communicators");
   const bool has_all = has_activations(manifest.model);
   std::string room;
   if (manifest.device_bytes > 0) {
@@ -256,9 +268,7 @@ std::string left_out_of_the_replay(const Tuning& tuning, const Manifest& manifes
     parts.emplace_back("the activations' memory");
   }
   return paragraph({fmt::format("Not modelled: {}.", all_of_text(parts)),
-                    is_split ? what_a_split_model_lacks(pick.summary->item, manifest)
-                             : std::string(framework.condition),
-                    room});
+                    ranks.splits_model() ? "" : std::string(framework.condition), room});
 }
 
 }  // namespace
@@ -329,7 +339,8 @@ Conclusion tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
                                      format_times(summary[&Figures::compute_slowdown]))),
        whole_step ? fmt::format("Scaling efficiency is {:.0f}%.", 100 * pick.efficiency.median)
                   : "",
-       loop_sentence(tuning, run.manifest), unsearched_sync_sentence(summary.item, run.manifest)});
+       loop_sentence(tuning, run.manifest), unsearched_sync_sentence(summary.item, run.manifest),
+       split_model_sentences(summary.item)});
   return result;
 }
 

@@ -174,7 +174,7 @@ def test_megatron_gets_a_limit_for_its_gradients_communicator_alone():
     write_model(block="32M")
     flags = "--model m.csv --policy megatron --bucket 32M --max-ctas 4,8"
     found = answer("tune", flags, "call_us=1000,channels=32,beside_sms=2")
-    assert "--nccl-communicator-config-path nccl.yaml" in found["paste"]
+    assert "--nccl-communicator-config-path nccl-ctas.yaml" in found["paste"]
     assert "dp_cp: {max_ctas: 8}" in "".join(found["paste"])
     assert "NCCL_MAX_CTAS" not in "".join(found["paste"])
     assert "give --tp and --ep" in found["not_modelled"]

@@ -66,14 +66,15 @@ def test_paired_micro_batches_hide_all_but_the_first_and_the_last_pass():
     assert exposed_us(answer, "megatron, default") == pytest.approx(50 * (72 + 1), rel=0.02)
     assert exposed_us(answer, "megatron, moe-overlap") == pytest.approx(50 * (18 + 1), rel=0.02)
     assert "--overlap-moe-expert-parallel-comm" in answer["paste"]
-    assert "one dense GEMM, and tokens were dispatched in bf16" in answer["not_modelled"]
+    assert "context parallelism, grouped GEMMs and DeepEP." in answer["not_modelled"]
+    assert "Tokens were dispatched in bf16" in answer["conclusion"]
 
 
 def test_each_communicator_gets_its_own_limit_and_the_rest_is_not_tried():
     flags = f"{write_config(MIXTRAL)} -g 4 --policy megatron-sharded --ep 2 --accumulate 8"
     box = "data=0,call_us=200,latency_us=0,link_gb_per_s=0.05,beside_sms=1.5,speed_spread=0.03"
     answer = tune(f"{flags} --env {QUEUES}=8 -o out", box)
-    (line,) = (line for line in answer["paste"] if line.startswith("# save as nccl.yaml"))
+    (line,) = (line for line in answer["paste"] if line.startswith("echo "))
     # Fewer than 8 CTAs slow the link, and more slow compute.
     assert "ep: {max_ctas: 8}" in line
     assert "NCCL_MAX_CTAS" not in str(answer["paste"])

@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from pathlib import Path
+import subprocess
 
 import pytest
 from small_transformer import LLAMA, MIXTRAL, write_config
@@ -55,8 +55,8 @@ def test_megatron_accepts_the_flags_and_reads_every_key_of_the_file():
     flags += " --env CUDA_DEVICE_MAX_CONNECTIONS=1 --check off --format json"
     result = gpu(flags, command="tune", scenario="data=0,call_us=200,latency_us=300")
     paste = json.loads(result.stdout)["paste"]
-    (text,) = (line.partition(": ")[2] for line in paste if line.startswith("# save as nccl.yaml"))
-    Path("nccl.yaml").write_text(text)
+    (writes_the_file,) = (line for line in paste if line.startswith("echo "))
+    subprocess.run(["sh", "-c", writes_the_file], check=True)
     exported = dict(line.split()[1].split("=") for line in paste if line.startswith("export "))
     pasted = [word for line in paste if line.startswith("--") for word in shlex.split(line)]
     model = "--num-layers 3 --hidden-size 96 --num-attention-heads 8 --seq-length 20"

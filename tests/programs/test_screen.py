@@ -11,6 +11,7 @@ import termios
 
 import pytest
 from small_job import write_model
+from small_transformer import MIXTRAL, write_config
 from test_snapshots import COMMANDS
 
 from harness import HAS_CUDA, PROGRAM, ROOT, bench, environment, virtual
@@ -83,6 +84,19 @@ def test_a_measurement_ends_with_its_answer(command, verdict):
     piped = bench("report out --verbose").stdout
     assert max(map(len, piped.splitlines())) <= 120
     assert piped.count("how many times as fast as no overlap") <= 1
+
+
+@pytest.mark.skipif(not HAS_CUDA, reason="it needs the virtual GPU")
+def test_megatrons_long_paste_is_in_view():
+    job = f"tune {write_config(MIXTRAL, num_hidden_layers=2)} --batch 2 --seq 24 --param-dtype bf16"
+    job += " -g 4 --policy megatron-sharded --tp 2 --ep 2 --accumulate 4"
+    job += " --env CUDA_DEVICE_MAX_CONNECTIONS=1 --dtype bf16"
+    box = "data=0,call_us=200,latency_us=0,link_gb_per_s=0.05,beside_sms=3"
+    env = virtual(box) | {"CUDA_DEVICE_MAX_CONNECTIONS": "1"}
+    text, _ = in_view(*f"{job} --backend cuda --check off -o out".split(), env=env)
+    assert "Change your settings: " in text
+    assert "--overlap-moe-expert-parallel-comm" in text
+    assert "tp: {max_ctas: 8}" in text
 
 
 @pytest.mark.parametrize(

@@ -30,8 +30,7 @@ Lines job_as_replayed(const Job& job) {
 Lines megatron_lines(const Choice& choice) {
   Lines lines = job_as_replayed(choice.job);
   if (choice.given.moe_overlap) {
-    lines.emplace_back(
-        "# this excludes --moe-shared-expert-overlap, and in a pipeline needs virtual stages");
+    lines.emplace_back("# not with --moe-shared-expert-overlap; a pipeline needs virtual stages");
     lines.emplace_back("--overlap-moe-expert-parallel-comm");
   }
   std::string flags = "--overlap-grad-reduce";
@@ -44,7 +43,8 @@ Lines megatron_lines(const Choice& choice) {
     flags += fmt::format(" --ddp-bucket-size {}", choice.elements(choice.applied.bucket));
   }
   if (choice.job.is_halved() || choice.job.dtype == DataType::bf16) {
-    lines.emplace_back("# Megatron's 16-bit reduction is bf16, for a model trained with --bf16");
+    if (choice.job.param_dtype != DataType::bf16)
+      lines.emplace_back("# Megatron's 16-bit reduction is bf16, for a model trained with --bf16");
     flags += " --grad-reduce-in-bf16";
   }
   lines.push_back(flags);
@@ -76,8 +76,8 @@ Lines communicator_lines(const Case& item) {
                     item.scheme.moe_overlap ? " ep --high-priority-a2a-comm-stream" : ""));
   }
   if (limits.empty()) return lines;
-  lines.push_back(fmt::format("# save as nccl.yaml: {{{}}}", join(limits, ", ")));
-  lines.emplace_back("--nccl-communicator-config-path nccl.yaml");
+  lines.emplace_back("--nccl-communicator-config-path nccl-ctas.yaml");
+  lines.push_back(fmt::format("echo '{{{}}}' > nccl-ctas.yaml", join(limits, ", ")));
   return lines;
 }
 

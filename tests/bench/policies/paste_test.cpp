@@ -62,7 +62,7 @@ TEST(Paste, OddSizesCarryAComment) {
   EXPECT_FALSE(says({kDdp, 4 * kMiB}, "#", Compress::none, {}, model));
   EXPECT_TRUE(says({kPerTensor}, "# a cap of one byte"));
   EXPECT_TRUE(says({kDdp, 64 * kKiB}, "# a cap of 64K"));
-  EXPECT_TRUE(says({kMegatron, 8 * kMiB}, "# the size counts elements: it is 8M of fp32"));
+  EXPECT_TRUE(says({kMegatron, 8 * kMiB}, "# the bucket size counts elements: it is 8M of fp32"));
 }
 
 TEST(Paste, ABlocksNameStaysAString) {
