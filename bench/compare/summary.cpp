@@ -47,16 +47,15 @@ std::string verdict_words(ChangeVerdict verdict) {
   return verdict == ChangeVerdict::failed ? "wrong data" : name_of(verdict);
 }
 
-/// The parts between slashes that all these names have, if that leaves each some of its own.
+/// The parts between slashes that all these names have. The first, which is the work, is none.
 std::vector<std::string> shared_parts(const Cases& cases) {
   std::vector<std::string> shared = split(cases.front()->name, '/');
-  std::size_t fewest = shared.size();
   for (const CaseChange* each : cases) {
     const std::vector<std::string> own = split(each->name, '/');
-    fewest = std::min(fewest, own.size());
-    std::erase_if(shared, [&](const auto& part) { return std::ranges::count(own, part) != 1; });
+    std::erase_if(shared, [&](const auto& part) {
+      return part == own.front() || std::ranges::count(own, part) != 1;
+    });
   }
-  if (shared.size() == fewest) shared.pop_back();
   return shared;
 }
 
@@ -90,6 +89,19 @@ double most_at_stake(const Cases& cases) {
   return most;
 }
 
+/// A ratio's change in percent would be taken for that of a time.
+std::string worst_change(const Cases& slower) {
+  const CaseChange* const worst = std::ranges::max(slower, {}, size_of_change);
+  const MetricChange* const change = telling_figure(*worst);
+  if (change != nullptr && !is_time(change->metric)) {
+    return fmt::format(": {}the {} went from {:.2f}x to {:.2f}x.",
+                       slower.size() > 1 ? "at worst, " : "", figure_words(change->metric),
+                       change->base, change->now);
+  }
+  return fmt::format(", {}by {:.0f}%.", slower.size() > 1 ? "the worst " : "",
+                     100 * size_of_change(worst));
+}
+
 /// Empty for a verdict that needs no sentence. The last line's own words are in quotes.
 std::string finding(ChangeVerdict verdict, const Comparison& comparison, const Criteria& criteria) {
   const Cases cases = cases_with(verdict, comparison);
@@ -101,10 +113,7 @@ std::string finding(ChangeVerdict verdict, const Comparison& comparison, const C
     case ChangeVerdict::failed: return fmt::format("{} gave wrong data: {}.", count, reason);
     case ChangeVerdict::missing:
       return fmt::format("The new run lacks {}, which a baseline has: {}.", count, reason);
-    case ChangeVerdict::slower:
-      return fmt::format("{} got slower, {}by {:.0f}%.", count,
-                         cases.size() > 1 ? "the worst " : "",
-                         100 * size_of_change(std::ranges::max(cases, {}, size_of_change)));
+    case ChangeVerdict::slower: return count + " got slower" + worst_change(cases);
     case ChangeVerdict::unjudged:
       return fmt::format(
           R"({} could not be judged ("unjudged"), so a large regression is possible.)", count);
@@ -156,11 +165,12 @@ void add_worst_cases(Report& report, const Comparison& comparison, const Criteri
   const auto is_fine = [](const CaseChange* each) {
     return each->verdict < ChangeVerdict::inconclusive;
   };
+  // Of all cases, so that a row never lacks what sets it apart from one that is not shown.
+  const std::vector<std::string> shared =
+      cases.size() > 1 ? shared_parts(cases) : std::vector<std::string>{};
   if (criteria.gates && !is_fine(cases.front())) std::erase_if(cases, is_fine);
   const std::size_t all = cases.size();
   cases.resize(std::min(all, kMostRows));
-  const std::vector<std::string> shared =
-      cases.size() > 1 ? shared_parts(cases) : std::vector<std::string>{};
   Table table;
   for (const CaseChange* each : cases) table.add(row_for(*each, shared));
   report.table(table.without_empty_columns(),

@@ -56,6 +56,17 @@ def test_the_page_of_a_failed_gate_opens_with_the_failure():
     assert [run["folder"] for run in data["runs"]] == ["base", "new"]
 
 
+def test_a_failed_gate_names_the_kernel_and_gives_a_ratio_as_one():
+    work = "--compute gemm:64x64x64:fp32,bn-bwd:64x256x56x56:nhwc:fp16 --size 4M,8M --total 16M"
+    work += " --check off --rounds 12 -g 2 --launches auto"
+    for folder, beside in (("base", 1.1), ("new", 2)):
+        gpu(work, "-o", folder, scenario=f"data=0,call_us=100,beside_collective={beside}")
+    text = said(bench("compare base new --metric compute_slowdown", status=1))
+    assert "gemm:64x64x64:fp32/size:4M" in text
+    assert "bn-bwd" not in text
+    assert "2 of 4 cases got slower: at worst, the compute slowdown went from 1.09x to " in text
+
+
 def test_a_drift_of_3_percent_passes_and_a_regression_of_10_fails():
     told = record(machine(*DRIFT)).stderr
     assert "as a baseline, this run can show a regression of" in told
