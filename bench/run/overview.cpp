@@ -270,8 +270,8 @@ Conclusion on_harm(Contenders cases) {
                                 rival_of(worst), size_text(worst->item)),
                     Tone::act, stall_sentences(cases)};
   if (!worst->item.has_load() && worst->item.has_compute())
-    result.reasons.emplace_back(
-        "To learn why, give the same command with explain in place of run.");
+    result.reasons.insert(result.reasons.begin(),
+                          "To learn why, run explain with that kernel and size.");
   return result;
 }
 
