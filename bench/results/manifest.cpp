@@ -69,6 +69,7 @@ Manifest make_manifest(const Plan& plan, const Machine& machine) {
           .model = plan.model,
           .python = plan.settings.python == Settings{}.python ? "" : plan.settings.python,
           .model_name = plan.settings.model,
+          .checkpointing = plan.settings.checkpointing,
           .kernel_checksums = checksums_of(plan.kernel_files)};
 }
 
@@ -90,6 +91,7 @@ std::string manifest_text(const Manifest& manifest) {
                     {"stand_ins", manifest.added_cases},
                     {"model", manifest.model},
                     {"model_name", manifest.model_name},
+                    {"checkpointing", manifest.checkpointing},
                     {"layer_us", manifest.layer_us},
                     {"findings", manifest.findings},
                     {"device_bytes", manifest.device_bytes},
@@ -123,6 +125,7 @@ Manifest parse_manifest(const std::string& text) {
     manifest.device_bytes = json.value("device_bytes", Bytes{0});
     manifest.python = json.value("python", "");
     manifest.model_name = json.value("model_name", "");
+    manifest.checkpointing = json.value("checkpointing", false);
     json.at("notes").get_to(manifest.notes);
     json.at("transports").get_to(manifest.transports);
     Json machine = json.at("machine");

@@ -41,6 +41,7 @@ struct Manifest {
   Bytes device_bytes = 0;             // that `tune` found free on the fullest GPU; 0: unknown
   std::string python;                 // of its py: kernels, if the user named one
   std::string model_name;             // as the user gave it
+  bool checkpointing = false;         // was asked for with the model
   bool has_fabric_variables = true;   // without this, only UCX_TLS of them was recorded
   std::map<std::string, std::string> kernel_checksums;  // of the user's files, as they were typed
 };

@@ -126,18 +126,14 @@ std::string model_heading(const Manifest& manifest) {
 struct Answer {
   std::optional<Tuning> tuning;
   Table finalists;
-  Conclusion conclusion = {"No candidate could be measured.", Tone::failed};
+  Conclusion conclusion;
   Paste paste;
 };
 
 Answer answer_of(const ReportedRun& run) {
   Answer answer{judge_candidates(run)};
   if (!answer.tuning) {
-    if (!run.summaries.empty())
-      answer.conclusion.reasons = {
-          fmt::format("{} {}: {}.", setting_text(run.summaries.back().item, run.manifest),
-                      run.summaries.back().status == Status::failed ? "failed" : "was skipped",
-                      run.summaries.back().reason)};
+    answer.conclusion = why_none_was_measured(run);
     return answer;
   }
   const Tuning& tuning = *answer.tuning;

@@ -118,10 +118,11 @@ std::string untried_sentence(const Tuning& tuning) {
                      counted(tuning.untried, "setting"));
 }
 
+bool is_too_large(const Summary& each) {
+  return each.item.scheme.kind != kSerial && each.reason.ends_with(kLacksMemory);
+}
+
 std::string too_large_sentence(const Tuning& tuning, const ReportedRun& run) {
-  const auto is_too_large = [](const Summary& each) {
-    return each.item.scheme.kind != kSerial && each.reason.ends_with(kLacksMemory);
-  };
   if (std::ranges::none_of(run.summaries, is_too_large)) return "";
   const Case& pick = tuning.chosen().summary->item;
   const bool needs_its_sync = pick.scheme.sync == Sync::each &&
@@ -175,6 +176,11 @@ std::string memory_sentence(const Finalist& pick, const Model& model) {
       "Each rank holds {} of weights, gradients and buffers, or {} with {}the optimizer's state.",
       format_memory(pick.memory_bytes), format_memory(pick.peak_bytes),
       has_activations(model) ? "activations and " : "");
+}
+
+std::string copies_sentence(const Summary& summary) {
+  const double copy_us = summary[&Figures::copy_us].median;
+  return copy_us > 0 ? fmt::format("The framework's copies take {}.", format_time(copy_us)) : "";
 }
 
 std::string loop_sentence(const Tuning& tuning, const Manifest& manifest) {
@@ -295,6 +301,37 @@ std::string setting_text(const Case& item, const Manifest& manifest) {
   return join(parts, ", ");
 }
 
+Conclusion why_none_was_measured(const ReportedRun& run) {
+  const Manifest& manifest = run.manifest;
+  double least_bytes = kNone;
+  for (const Summary& each : run.summaries) {
+    if (!is_too_large(each)) continue;
+    least_bytes = std::fmin(least_bytes, peak_of(each.item, manifest.model,
+                                                 job_in(each.item, manifest), manifest.method));
+  }
+  const auto failed = std::ranges::find(run.summaries, Status::failed, &Summary::status);
+  const auto free_bytes = static_cast<double>(manifest.device_bytes);
+  if (failed == run.summaries.end() && free_bytes > 0 && least_bytes > free_bytes) {
+    return {"This job does not fit in the GPUs' memory with any setting that was tried.",
+            Tone::failed,
+            {fmt::format("It needs at least {} on each GPU, and {} is free.",
+                         format_memory(least_bytes), format_memory(free_bytes)),
+             fmt::format("Try more GPUs{}.",
+                         !has_activations(manifest.model) ? ", with a sharded policy"
+                         : manifest.checkpointing
+                             ? ", or a smaller --batch or --seq"
+                             : ", a smaller --batch or --seq, or --checkpointing on"),
+             "If your optimizer holds less than Adam does, give --optimizer-bytes."}};
+  }
+  Conclusion result = {"No candidate could be measured.", Tone::failed};
+  if (run.summaries.empty()) return result;
+  const Summary& named = failed == run.summaries.end() ? run.summaries.back() : *failed;
+  result.reasons = {fmt::format("{} {}: {}.", setting_text(named.item, manifest),
+                                named.status == Status::failed ? "failed" : "was skipped",
+                                named.reason)};
+  return result;
+}
+
 Conclusion tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
   const Finalist& pick = tuning.advice == Advice::none ? tuning.finalists.front() : tuning.chosen();
   const Summary& summary = *pick.summary;
@@ -311,6 +348,8 @@ Conclusion tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
                    format_time(summary[&Figures::overlap_us].median)),
        sustained_sentence(summary),
        bound_sentence(tuning, tuning.untried == 0 && too_large_sentence(tuning, run).empty())});
+  if (run.manifest.checkpointing)
+    result.reasons.emplace_back("This holds only with activation checkpointing on in your job.");
   add(result.caveats, {untried_sentence(tuning), too_large_sentence(tuning, run),
                        numerics_sentence(summary.item, tuning),
                        starts_summing_in_16_bits(summary.item)
@@ -337,7 +376,9 @@ Conclusion tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
                                          ? "the layers take"
                                          : "backward takes",
                                      format_times(summary[&Figures::compute_slowdown]))),
-       whole_step ? fmt::format("Scaling efficiency is {:.0f}%.", 100 * pick.efficiency.median)
+       copies_sentence(summary),
+       whole_step ? fmt::format("Compute alone would take {:.0f}% of the step's time.",
+                                100 * pick.efficiency.median)
                   : "",
        loop_sentence(tuning, run.manifest), unsearched_sync_sentence(summary.item, run.manifest),
        split_model_sentences(summary.item)});

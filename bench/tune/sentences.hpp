@@ -15,4 +15,6 @@ Paste settings_to_paste(const Tuning& tuning, const ReportedRun& run);
 /// "ddp, bucket 4M, max-ctas 8", or "ddp, default". Variables are named where several were tried.
 std::string setting_text(const Case& item, const Manifest& manifest);
 
+Conclusion why_none_was_measured(const ReportedRun& run);
+
 }  // namespace overlap

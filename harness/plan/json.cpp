@@ -88,8 +88,8 @@ void from_json(const Json& json, Case& value) { value = case_from(json.get<AxisV
 // NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds these by argument-dependent lookup
 OVERLAP_JSON_FIELDS(Method, rounds, precision, budget_s, check, seed, observe, exhaustive, launches,
                     optimizer_bytes)
-OVERLAP_JSON_FIELDS(Settings, backend, ranks, output, format, timeout_s, timeline, model, python,
-                    fit_link_us, max_memory, method)
+OVERLAP_JSON_FIELDS(Settings, backend, ranks, output, format, timeout_s, timeline, model,
+                    checkpointing, python, fit_link_us, max_memory, method)
 OVERLAP_JSON_FIELDS(Plan, open_axes, command, command_line, settings, resume, live_progress,
                     report_path, roll_path, cases, notes, model, env, replaced_env, launch_number,
                     restarts, pilot_calls, screen, kernel_files)

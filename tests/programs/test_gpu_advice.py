@@ -248,8 +248,10 @@ def test_a_setting_must_fit_the_gpu_with_the_optimizers_state():
     assert "more memory than the GPUs can spare" in barely["conclusion"]
 
     too_small = f"data=0,memory_mib={default['peak_bytes'] // MIB - 1}"
-    refused = gpu("-g 2", FSDP2, command="tune", scenario=too_small, status=3)
+    refused = gpu("-g 2 --format table", FSDP2, command="tune", scenario=too_small, status=3)
     assert "cannot run here: with the optimizer's state" in refused.stderr
+    needed = f"It needs at least {default['peak_bytes'] / 2**30:.2f} GiB on each GPU"
+    assert needed in said(refused)
 
 
 def test_where_the_default_does_not_fit_the_fastest_that_does_is_advised():

@@ -121,6 +121,15 @@ def test_tune_says_what_it_leaves_out():
     assert "takes one value" in said(gpu(job, "--tp 2,4", command="tune", status=2))
 
 
+def test_an_answer_that_rests_on_checkpointing_says_so():
+    job = f"{write_config(LLAMA)} -g 2 --policy megatron --tp 2 {PINNED} --checkpointing"
+    said_so = [
+        "with activation checkpointing on" in tune(f"{job} {state}", EVEN)["conclusion"]
+        for state in ("on", "off")
+    ]
+    assert said_so == [True, False]
+
+
 def test_four_communicators_at_once_give_right_outputs():
     flags = f"{write_config(MIXTRAL, num_hidden_layers=2)} -g 8 --policy megatron-sharded --tp 2"
     flags += " --ep 2 --accumulate 2 --moe-overlap on --prefetch 1 --bucket 64K --priority high"
