@@ -40,7 +40,7 @@ def fifty_cases(name, factor_of, spread=0.01, variables=0):
 @pytest.mark.parametrize(
     ("factor_of", "spread", "answer", "result"),
     [
-        (lambda n: 1.2 + n / 100, 0.01, "50 of 50 cases got slower, the worst by 69%.", "FAILED"),
+        (lambda n: 1.3 + n / 100, 0.01, "50 of 50 cases got slower, the worst by 79%.", "FAILED"),
         (lambda n: 1.5 if n == 31 else 1, 0.01, "1 of 50 cases got slower, by 50%.", "FAILED"),
         (lambda _: 1.2, 0.4, "50 of 50 cases could not be judged", "CANNOT JUDGE"),
         (lambda _: 1.001, 0.01, "Nothing got slower.", "Passed"),
