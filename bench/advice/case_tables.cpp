@@ -80,7 +80,8 @@ std::vector<Heading> headings_for(const Contenders& cases, bool settings_differ)
   add(true, {"overlap wins", "overlap_saving_us", "if nothing slowed anything else"});
   add(true, {"contention takes", "contention_us"});
   add(true, kComputeSlowdown);
-  add(true, {"comm slowdown", "comm_slowdown", "the same for a collective"});
+  add(true, {"comm slowdown", "comm_slowdown",
+             "how many times as long a collective takes beside compute as alone"});
   add(has_rival && !item.is_chain(),
       {"added compute time", "compute_lost_us", "how much later the kernels end"});
   add(has_rival, {"share overlapped", "coverage", "of the kernels' time"});

@@ -3,6 +3,7 @@
 #include "bench/advice/case_tables.hpp"
 #include "bench/advice/chain_sentences.hpp"
 #include "bench/advice/decision.hpp"
+#include "bench/policies/step.hpp"
 #include "bench/report/folder_page.hpp"
 #include "bench/tune/candidates.hpp"
 #include "bench/tune/sentences.hpp"
@@ -108,7 +109,12 @@ Value::List tuning_timelines(const Tuning& tuning, const Manifest& manifest) {
     add("Recommended", *chosen);
   else if (other != tuning.finalists.end())
     add("The fastest other setting", *other->summary);
-  return {Fields{{"title", "One training step"}, {"work", ""}, {"tracks", tracks}}};
+  const bool is_extrapolated = std::ranges::count(chosen->notes, kExtrapolatedNote) > 0;
+  return {Fields{{"title", "One training step"},
+                 {"work", is_extrapolated ? "Only a few of the identical layers or micro-batches "
+                                            "ran. Stretched bars stand for the rest."
+                                          : ""},
+                 {"tracks", tracks}}};
 }
 
 }  // namespace overlap

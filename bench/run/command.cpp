@@ -47,7 +47,8 @@ Examples:
   Tensor parallelism: does it pay to overlap an all-gather with its GEMM?
   Here 8192 tokens of hidden size 8192 in bf16 are 128 MiB, and each rank's
   share of the weight has 7168 columns:
-    overlap-bench run --chain all-gather:128M+gemm:8192x7168x8192:bf16
+    overlap-bench run --chain all-gather:128M+gemm:8192x7168x8192:bf16 \
+        --dtype bf16
   A CI gate: record a baseline once, and then fail if the box gets slower:
     overlap-bench run ci -o base
     overlap-bench run ci --baseline base

@@ -180,7 +180,10 @@ std::string memory_sentence(const Finalist& pick, const Model& model) {
 
 std::string copies_sentence(const Summary& summary) {
   const double copy_us = summary[&Figures::copy_us].median;
-  return copy_us > 0 ? fmt::format("The framework's copies take {}.", format_time(copy_us)) : "";
+  return copy_us > 0
+             ? fmt::format("The framework spends {} copying tensors into and out of its messages.",
+                           format_time(copy_us))
+             : "";
 }
 
 std::string loop_sentence(const Tuning& tuning, const Manifest& manifest) {
@@ -349,7 +352,9 @@ Conclusion tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
        sustained_sentence(summary),
        bound_sentence(tuning, tuning.untried == 0 && too_large_sentence(tuning, run).empty())});
   if (run.manifest.checkpointing)
-    result.reasons.emplace_back("This holds only with activation checkpointing on in your job.");
+    result.reasons.push_back(fmt::format(
+        "This holds only with activation checkpointing on in your job{}.",
+        framework_of(tuning.framework).is_trainer ? ": gradient_checkpointing=True" : ""));
   add(result.caveats, {untried_sentence(tuning), too_large_sentence(tuning, run),
                        numerics_sentence(summary.item, tuning),
                        starts_summing_in_16_bits(summary.item)
@@ -361,8 +366,7 @@ Conclusion tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
                            ? "These times include the CPU's delay in launching the work."
                            : ""});
   add(result.details,
-      {fmt::format("With its interval, the time is {}.",
-                   format_time(summary[&Figures::overlap_us])),
+      {fmt::format("Over all rounds, the time is {}.", format_time(summary[&Figures::overlap_us])),
        std::ranges::count(summary.notes, kExtrapolatedNote) > 0 ? std::string(kExtrapolatedNote)
                                                                 : "",
        memory_sentence(pick, run.manifest.model), variables_sentence(tuning),

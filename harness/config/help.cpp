@@ -48,7 +48,8 @@ Where to start:
     overlap-bench tune --model meta-llama/Llama-3.1-8B --batch 1 --seq 4096 \
         --accumulate 8 --policy trainer-fsdp2 --param-dtype bf16
   Does it pay to overlap a tensor-parallel all-gather with its GEMM?
-    overlap-bench run --chain all-gather:128M+gemm:8192x7168x8192:bf16
+    overlap-bench run --chain all-gather:128M+gemm:8192x7168x8192:bf16 \
+        --dtype bf16
   Fail a CI job if this box gets slower:
     overlap-bench run ci -o base            (once, to record the baseline)
     overlap-bench run ci --baseline base
