@@ -43,11 +43,9 @@ Lines trainer_lines(const Choice& choice) {
 }
 
 Lines accelerate_lines(const Choice& choice) {
-  return {
-      "# If accelerate's YAML file sets up FSDP, put this there, and take fsdp and fsdp_config out "
-      "of TrainingArguments:",
-      "fsdp_config:", "  fsdp_version: 2", "  fsdp_auto_wrap_policy: " + wrap_policy(choice),
-      fmt::format("  fsdp_reshard_after_forward: {}", reshards(choice))};
+  return {"# If accelerate's YAML sets up FSDP, put this there, and give the Trainer no fsdp keys:",
+          "fsdp_config:", "  fsdp_version: 2", "  fsdp_auto_wrap_policy: " + wrap_policy(choice),
+          fmt::format("  fsdp_reshard_after_forward: {}", reshards(choice))};
 }
 
 const RegisteredFramework kTrainer("trainer-fsdp2", 13, trainer_lines,
