@@ -169,8 +169,8 @@ Paste paste_for(const Contest& contest, const RunFacts& facts, bool with_bucket)
   const Case& item = decision.advised;
   if (!why_no_paste(item, decision.to_set).empty()) return {};
   Pasted lines = setting_lines(item, decision.to_set, facts);
-  const bool sets_size =
-      is_size_advised(contest, decision) && (with_bucket || !bucket_to_paste(contest));
+  const bool sets_size = is_size_advised(contest, decision) &&
+                         (with_bucket || item.collective != CollectiveKind::all_reduce);
   if (sets_size) std::ranges::copy(size_lines(item, facts), std::back_inserter(lines));
   if (lines.empty()) return {};
 

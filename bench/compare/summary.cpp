@@ -47,7 +47,7 @@ std::string verdict_words(ChangeVerdict verdict) {
   return verdict == ChangeVerdict::failed ? "wrong data" : name_of(verdict);
 }
 
-/// The parts between slashes that all these names have. The first, which is the work, is none.
+/// The parts between slashes that all these names have, except the first, which names the work.
 std::vector<std::string> shared_parts(const Cases& cases) {
   std::vector<std::string> shared = split(cases.front()->name, '/');
   for (const CaseChange* each : cases) {
@@ -165,7 +165,7 @@ void add_worst_cases(Report& report, const Comparison& comparison, const Criteri
   const auto is_fine = [](const CaseChange* each) {
     return each->verdict < ChangeVerdict::inconclusive;
   };
-  // Of all cases, so that a row never lacks what sets it apart from one that is not shown.
+  // The cases that are not shown count too, so that a row keeps what sets it apart from them.
   const std::vector<std::string> shared =
       cases.size() > 1 ? shared_parts(cases) : std::vector<std::string>{};
   if (criteria.gates && !is_fine(cases.front())) std::erase_if(cases, is_fine);

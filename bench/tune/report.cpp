@@ -7,6 +7,7 @@
 #include "bench/results/summary_table.hpp"
 #include "bench/tune/candidates.hpp"
 #include "bench/tune/sentences.hpp"
+#include "bench/tune/settings_to_paste.hpp"
 #include "harness/base/algorithms.hpp"
 #include "harness/base/statistics.hpp"
 

@@ -5,7 +5,6 @@
 #include "bench/advice/sentences.hpp"
 #include "bench/policies/frameworks.hpp"
 #include "bench/policies/step.hpp"
-#include "bench/session/fitness.hpp"
 #include "bench/tune/candidates.hpp"
 #include "harness/base/algorithms.hpp"
 #include "harness/base/statistics.hpp"
@@ -135,6 +134,12 @@ std::string too_large_sentence(const Tuning& tuning, const ReportedRun& run) {
                         : "Settings that need more memory than the GPUs can spare were left out.";
 }
 
+std::string ways_to_fit(const Manifest& manifest) {
+  if (!has_activations(manifest.model)) return "Try more GPUs, with a sharded policy.";
+  if (manifest.checkpointing) return "Try more GPUs, or a smaller --batch or --seq.";
+  return "Try more GPUs, a smaller --batch or --seq, or --checkpointing on.";
+}
+
 /// Each value of the env axis, by its best finalist.
 std::string variables_sentence(const Tuning& tuning) {
   if (tuning.variables.empty() || tuning.advice == Advice::none) return "";
@@ -225,23 +230,6 @@ std::string numerics_sentence(const Case& item, const Tuning& tuning) {
                      name_of(tuning.dtype));
 }
 
-std::vector<std::string> what_a_split_model_lacks(const Parallelism& ranks,
-                                                  const Manifest& manifest) {
-  const auto has_experts = [](const Layer& layer) { return layer.split.role == Role::gather; };
-  std::vector<std::string> parts = {"pipelines", "context parallelism"};
-  if (ranks.tensor > 1) parts.emplace_back("--tp-comm-overlap");
-  if (std::ranges::any_of(manifest.model, has_experts)) {
-    parts.emplace_back("grouped GEMMs");
-    if (ranks.capacity == 0) parts.emplace_back("uneven routing");
-  }
-  if (ranks.expert > 1) {
-    if (ranks.data_peers(static_cast<int>(manifest.machine.size()), true).count > 1)
-      parts.emplace_back("sending dense and expert buckets at once");
-    parts.emplace_back("DeepEP");
-  }
-  return parts;
-}
-
 std::string split_model_sentences(const Case& item) {
   if (!item.parallelism.splits_model()) return "";
   return paragraph(
@@ -250,34 +238,6 @@ std::string split_model_sentences(const Case& item) {
                          name_of(item.param_dtype.value_or(DataType::fp32)))
            : "",
        "overlap-bench run --chain estimates whether --tp-comm-overlap or DeepEP can pay."});
-}
-
-std::string left_out_of_the_replay(const Tuning& tuning, const Manifest& manifest,
-                                   const Framework& framework) {
-  const Finalist& pick = tuning.chosen();
-  std::vector<std::string> parts = {"Python's overhead"};
-  if (pick.summary->item.micro_batches == 1)
-    parts.insert(parts.begin(), "gradient accumulation (see --accumulate)");
-  if (has_forward_kernels(manifest.model)) parts.emplace_back("the model's element-wise kernels");
-  if (!covers_forward(manifest)) parts.emplace_back("the forward pass");
-  if (pick.summary->item.update == Update::none) parts.emplace_back("the optimizer's step");
-  const Parallelism& ranks = pick.summary->item.parallelism;
-  if (ranks.splits_model())
-    std::ranges::copy(what_a_split_model_lacks(ranks, manifest), std::back_inserter(parts));
-  else
-    parts.emplace_back("other communicators");
-  const bool has_all = has_activations(manifest.model);
-  std::string room;
-  if (manifest.device_bytes > 0) {
-    room = fmt::format(
-        "Each GPU has {} left{}.",
-        format_memory(static_cast<double>(manifest.device_bytes) - pick.peak_bytes),
-        has_all ? ", less what the allocator wastes" : ", in which your activations must fit");
-  } else if (!has_all) {
-    parts.emplace_back("the activations' memory");
-  }
-  return paragraph({fmt::format("Not modelled: {}.", all_of_text(parts)),
-                    ranks.splits_model() ? "" : std::string(framework.condition), room});
 }
 
 }  // namespace
@@ -319,11 +279,7 @@ Conclusion why_none_was_measured(const ReportedRun& run) {
             Tone::failed,
             {fmt::format("It needs at least {} on each GPU, and {} is free.",
                          format_memory(least_bytes), format_memory(free_bytes)),
-             fmt::format("Try more GPUs{}.",
-                         !has_activations(manifest.model) ? ", with a sharded policy"
-                         : manifest.checkpointing
-                             ? ", or a smaller --batch or --seq"
-                             : ", a smaller --batch or --seq, or --checkpointing on"),
+             ways_to_fit(manifest),
              "If your optimizer holds less than Adam does, give --optimizer-bytes."}};
   }
   Conclusion result = {"No candidate could be measured.", Tone::failed};
@@ -353,7 +309,7 @@ Conclusion tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
        bound_sentence(tuning, tuning.untried == 0 && too_large_sentence(tuning, run).empty())});
   if (run.manifest.checkpointing)
     result.reasons.push_back(fmt::format(
-        "This holds only with activation checkpointing on in your job{}.",
+        "This advice holds only with activation checkpointing on in your job{}.",
         framework_of(tuning.framework).is_trainer ? ": gradient_checkpointing=True" : ""));
   add(result.caveats, {untried_sentence(tuning), too_large_sentence(tuning, run),
                        numerics_sentence(summary.item, tuning),
@@ -387,49 +343,6 @@ Conclusion tuning_conclusion(const Tuning& tuning, const ReportedRun& run) {
        loop_sentence(tuning, run.manifest), unsearched_sync_sentence(summary.item, run.manifest),
        split_model_sentences(summary.item)});
   return result;
-}
-
-Paste settings_to_paste(const Tuning& tuning, const ReportedRun& run) {
-  if (tuning.pick() == nullptr) return {};
-  const Case& item = tuning.pick()->item;
-  const RunFacts facts = facts_of(run.manifest);
-  // What the baselines share with the pick was never compared, unless it is a swept variable.
-  Factors chosen;
-  Factors pinned;
-  for (const Factor& factor : changed_settings(*tuning.pick())) {
-    // The framework's own lines have the replicas.
-    if (std::ranges::count(tuning.variables, factor) == 0 && !factor.is("replicas"))
-      (factor.axis->is_shared() ? pinned : chosen).push_back(factor);
-  }
-  std::ranges::copy_if(tuning.variables, std::back_inserter(chosen), [&](const Factor& each) {
-    return each.is_changed_in(item) || each.value_in(item) == kUnset;
-  });
-  if (!why_no_paste(item, chosen).empty()) return {};
-
-  const SchemeSpec policy = policy_to_set(tuning, run.manifest.model);
-  const Framework& framework = framework_of(policy.kind);
-  Lines lines = lines_to_paste(policy, job_of(item, facts.ranks), run.manifest.model);
-  if (tuning.advice == Advice::other_framework && !lines.empty()) {
-    lines.insert(lines.begin(), fmt::format("# for {}, not for {}", name_of(policy.kind),
-                                            name_of(tuning.framework)));
-  }
-  const auto add = [&](const Lines& more) { lines.insert(lines.end(), more.begin(), more.end()); };
-  if (framework.set_communicators != nullptr) {
-    std::erase_if(chosen,
-                  [](const Factor& each) { return each.is("max-ctas") || each.is("priority"); });
-    if (facts.backend == BackendKind::cuda) add(framework.set_communicators(item));
-  }
-  add(setting_lines(item, chosen, facts));
-  // The tool itself may have set it, for Megatron's sake.
-  if (item.parallelism.tensor > 1 && facts.shell.contains(kConnections) &&
-      std::ranges::count(chosen, kConnections, &Factor::variable) == 0 &&
-      std::ranges::count(pinned, kConnections, &Factor::variable) == 0)
-    add({fmt::format("export {}={}", kConnections, shell_word(facts.shell.at(kConnections)))});
-  if (lines.empty()) return {};
-  if (shards_weights(policy.kind) || policy.kind == kDefaultPolicy) lines = by_language(lines);
-  add(pinned_lines(pinned, item));
-  return {lines, left_out_of_the_replay(tuning, run.manifest, framework),
-          other_form_to_paste(policy, job_of(item, facts.ranks), run.manifest.model)};
 }
 
 }  // namespace overlap

@@ -9,12 +9,10 @@ namespace overlap {
 /// The answer in plain sentences.
 Conclusion tuning_conclusion(const Tuning& tuning, const ReportedRun& run);
 
-/// What to set, for a framework that was measured; empty if there is nothing.
-Paste settings_to_paste(const Tuning& tuning, const ReportedRun& run);
-
 /// "ddp, bucket 4M, max-ctas 8", or "ddp, default". Variables are named where several were tried.
 std::string setting_text(const Case& item, const Manifest& manifest);
 
+/// The answer where no candidate ran.
 Conclusion why_none_was_measured(const ReportedRun& run);
 
 }  // namespace overlap
